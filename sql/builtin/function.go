@@ -1,0 +1,121 @@
+// Package builtin declares the functions, operators, casts and aggregates, as data, one file for
+// each family. A function is written once over Go types and lifted to vectors by generics.
+package builtin
+
+import "github.com/freshetdb/freshet/sql/types"
+
+// Function is one overload. An operator is a function named by its symbol, with one argument if
+// it is a prefix. Exactly one of Scalar, Rows, Aggregate and Window is set.
+type Function struct {
+	// Schema is empty for pg_catalog. It may name a database too, as in "relationalai.api".
+	Schema string
+	Name   string
+	// Args may hold polymorphic types, which the binder resolves as PostgreSQL does.
+	Args []*types.Type
+	// ArgNames allows named arguments; Defaults gives values to the last len(Defaults) arguments.
+	ArgNames []string
+	Defaults []types.Value
+	// Variadic repeats the last of Args. The implementation receives the values one by one.
+	Variadic bool
+	// Result is types.Row when Columns names several result columns.
+	Result  *types.Type
+	Columns []types.Field
+
+	Volatility Volatility
+	// SeesNull passes NULL arguments to the implementation. Otherwise a row with a NULL argument
+	// gives NULL, yields no rows or is left out of the aggregate.
+	SeesNull bool
+	// Comparison says that this is an ordering operator which agrees with the arguments' key
+	// encoding, so that an index or a hash table can stand in for it.
+	Comparison Comparison
+	// Spatial is set when the function can be true only for a point within a geometry's envelope.
+	Spatial *Spatial
+	// Procedure is run with CALL and not inside a query. It is implemented by Rows.
+	Procedure bool
+	// DirectArgs counts the arguments before WITHIN GROUP; OrderedSet requires that clause.
+	OrderedSet bool
+	DirectArgs int
+
+	Scalar    Scalar
+	Rows      RowSource
+	Aggregate Aggregate
+	Window    Window
+}
+
+// Volatility says on what a function's result depends.
+type Volatility uint8
+
+// The volatilities, from the most predictable to the least.
+const (
+	Immutable Volatility = iota // the arguments alone
+	Zoned                       // also the session's time zone and output styles
+	Stable                      // anything that holds still for one statement
+	Volatile                    // anything; or it has an effect
+)
+
+// Comparison is one of the six ordering operators, or zero.
+type Comparison uint8
+
+// The comparisons.
+const (
+	Equal Comparison = iota + 1
+	NotEqual
+	Less
+	LessOrEqual
+	Greater
+	GreaterOrEqual
+)
+
+// Spatial gives the positions of a point's coordinates and of a geometry among the arguments.
+type Spatial struct{ X, Y, Shape int }
+
+// Call is one place in a plan where a function is called, with the polymorphic types resolved.
+// An implementation is set up once for each Call, and may keep state such as a compiled pattern.
+// It outlives a statement, so settings are read from Env when it runs.
+type Call struct {
+	Args   []*types.Type
+	Result *types.Type
+	// Env is the session. Functions declared outside this package may assert a richer interface.
+	Env types.Env
+}
+
+// Scalar sets up a function of one row.
+type Scalar func(call *Call) Kernel
+
+// Kernel computes the selected rows. out arrives long enough, with none of those rows NULL.
+type Kernel func(args []*types.Vector, rows types.Selection, out *types.Vector) error
+
+// RowSource starts a set-returning function for one row of arguments.
+type RowSource func(call *Call, args []types.Value) (Generator, error)
+
+// Generator appends up to limit rows to out, which has a vector for each result column, and
+// returns how many. Zero means that there are no more.
+type Generator func(out []*types.Vector, limit int) (int, error)
+
+// Aggregate sets up an aggregate function.
+type Aggregate func(call *Call) Accumulator
+
+// Accumulator holds an aggregate's state for many groups, numbered from zero.
+type Accumulator interface {
+	// Reset forgets all groups; Grow adds empty ones until there are n.
+	Reset()
+	Grow(n int)
+	// Add folds each selected row i into group groups[i]. Any ORDER BY has been applied.
+	Add(groups []int32, args []*types.Vector, rows types.Selection) error
+	// Result leaves the state as it is, so that a window can go on adding rows.
+	Result(group int) (types.Value, error)
+}
+
+// Window computes a window function for one row of a partition.
+type Window func(partition Partition, row int) (types.Value, error)
+
+// Partition is the sorted rows that a window function looks at, numbered from zero.
+type Partition interface {
+	Len() int
+	// Arg is the function's argument as evaluated for a row.
+	Arg(arg, row int) types.Value
+	// Peers gives the rows [start, end) that tie with a row, and how many such groups precede them.
+	Peers(row int) (start, end, group int)
+	// FrameRow finds the nth row of a row's frame, counted from zero, or from -1 at the end.
+	FrameRow(row, n int) (int, bool)
+}

@@ -1,0 +1,89 @@
+package builtin
+
+import "github.com/freshetdb/freshet/sql/types"
+
+// Unary lifts a function of one value to vectors.
+func Unary[A, R types.Native](f func(A) (R, error)) Scalar {
+	return func(*Call) Kernel {
+		return func(args []*types.Vector, rows types.Selection, out *types.Vector) (err error) {
+			a, r := types.Data[A](args[0]), types.Data[R](out)
+			for _, i := range rows {
+				if r[i], err = f(a[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+}
+
+// Binary lifts a function of two values to vectors.
+func Binary[A, B, R types.Native](f func(A, B) (R, error)) Scalar {
+	return func(*Call) Kernel {
+		return func(args []*types.Vector, rows types.Selection, out *types.Vector) (err error) {
+			a, b, r := types.Data[A](args[0]), types.Data[B](args[1]), types.Data[R](out)
+			for _, i := range rows {
+				if r[i], err = f(a[i], b[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+}
+
+// Ternary lifts a function of three values to vectors.
+func Ternary[A, B, C, R types.Native](f func(A, B, C) (R, error)) Scalar {
+	return func(*Call) Kernel {
+		return func(args []*types.Vector, rows types.Selection, out *types.Vector) (err error) {
+			a, b, c, r := types.Data[A](args[0]), types.Data[B](args[1]), types.Data[C](args[2]), types.Data[R](out)
+			for _, i := range rows {
+				if r[i], err = f(a[i], b[i], c[i]); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+}
+
+// PerCall builds an implementation anew for each call site, for one that needs the session, the
+// resolved types or a cache of its own.
+func PerCall(build func(call *Call) Scalar) Scalar {
+	return func(call *Call) Kernel { return build(call)(call) }
+}
+
+// OnValues lifts a function that is polymorphic, variadic, or may take or return NULL. It must
+// not keep args, which is reused.
+func OnValues(f func(call *Call, args []types.Value) (types.Value, error)) Scalar {
+	return func(call *Call) Kernel {
+		values := make([]types.Value, len(call.Args))
+		return func(args []*types.Vector, rows types.Selection, out *types.Vector) error {
+			for _, i := range rows {
+				for n, arg := range args {
+					values[n] = arg.Get(int(i))
+				}
+				result, err := f(call, values)
+				if err != nil {
+					return err
+				}
+				out.Set(int(i), result)
+			}
+			return nil
+		}
+	}
+}
+
+// Listed yields rows that are already computed.
+func Listed(rows [][]types.Value) Generator {
+	return func(out []*types.Vector, limit int) (int, error) {
+		n := min(limit, len(rows))
+		for _, row := range rows[:n] {
+			for column, value := range row {
+				out[column].Append(value)
+			}
+		}
+		rows = rows[n:]
+		return n, nil
+	}
+}

@@ -1,0 +1,67 @@
+package types
+
+import "time"
+
+// OID identifies a type or any other catalog object.
+type OID uint32
+
+// Category groups the types among which the binder may choose, as pg_type.typcategory does.
+type Category byte
+
+// The categories.
+const (
+	CategoryArray    Category = 'A'
+	CategoryBoolean  Category = 'B'
+	CategoryDateTime Category = 'D'
+	CategoryEnum     Category = 'E'
+	CategoryNumeric  Category = 'N'
+	CategoryPseudo   Category = 'P'
+	CategoryString   Category = 'S'
+	CategoryTimespan Category = 'T'
+	CategoryUser     Category = 'U'
+	CategoryUnknown  Category = 'X'
+	CategoryInternal Category = 'Z'
+)
+
+// Mod is a type modifier, such as a length or a precision, in PostgreSQL's encoding.
+type Mod int32
+
+// NoMod is the modifier of an unconstrained type.
+const NoMod Mod = -1
+
+// Type is a SQL type. Built-in types are singletons. An enum has a Type for each catalog version,
+// so two types that may both be enums are compared by OID.
+type Type struct {
+	OID OID
+	// Name is the catalog's spelling, such as int4; Display is SQL's, such as integer.
+	Name, Display string
+	Category      Category
+	Preferred     bool
+	Rep           Rep
+	// Size is pg_type.typlen.
+	Size int16
+	// Elem is the element type of an array; Array is the type of an array of this type.
+	Elem, Array *Type
+	// Labels are an enum's values, in sort order.
+	Labels []Label
+}
+
+// Label is one value of an enum. Rows store Order, so a rename or an addition rewrites nothing.
+type Label struct {
+	OID   OID     `json:"oid"`
+	Name  string  `json:"name"`
+	Order float64 `json:"order"`
+}
+
+// Env is what text forms need of the session.
+type Env interface {
+	// Zone is the TimeZone setting.
+	Zone() *time.Location
+	// Now is when the transaction began.
+	Now() time.Time
+	// Setting reads a setting such as DateStyle, IntervalStyle, bytea_output or extra_float_digits.
+	Setting(name string) (string, bool)
+	// ObjectName and ObjectID print and read the values of regclass and its kin.
+	ObjectName(regType *Type, id OID) (string, bool)
+	ObjectID(regType *Type, name string) (OID, error)
+}

@@ -1,0 +1,188 @@
+package types
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/types/calendar"
+	"github.com/freshetdb/freshet/sql/types/decimal"
+	"github.com/freshetdb/freshet/sql/types/geo"
+	"github.com/freshetdb/freshet/sql/types/jsonb"
+)
+
+// BatchSize is the most rows that a Batch holds.
+const BatchSize = 1024
+
+// Selection lists, in ascending order, the positions of a batch's vectors that hold live rows.
+type Selection []int32
+
+var everyRow = func() Selection {
+	rows := make(Selection, BatchSize)
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}()
+
+// All selects the first n rows, up to BatchSize. The result is shared: never write to it.
+func All(n int) Selection { return everyRow[:n:n] }
+
+// Span is the length that a vector needs in order to hold the selected positions.
+func (s Selection) Span() int {
+	if len(s) == 0 {
+		return 0
+	}
+	return int(s[len(s)-1]) + 1
+}
+
+// Batch is some rows, column by column. It belongs to its producer, who may overwrite it when
+// asked for the next one; a consumer changes nothing in it and copies what it keeps.
+type Batch struct {
+	Columns []*Vector
+	Rows    Selection
+}
+
+// Vector is a column of values of one type. It grows to the work and is reused.
+type Vector struct {
+	Type *Type
+	// Nulls has an entry for each position. The data at a NULL position is arbitrary.
+	Nulls []bool
+	data  column
+}
+
+// NewVector makes an empty vector.
+func NewVector(t *Type) *Vector { return &Vector{Type: t, data: newColumn(t.Rep)} }
+
+// Data exposes a vector's values. T must be the Go type of the vector's Rep.
+func Data[T Native](v *Vector) []T { return v.data.(*typedColumn[T]).values }
+
+// Len is the number of positions.
+func (v *Vector) Len() int { return len(v.Nulls) }
+
+// Reset gives v n positions, none NULL, of arbitrary contents.
+func (v *Vector) Reset(n int) {
+	v.Nulls = v.Nulls[:0]
+	v.Extend(n)
+}
+
+// Extend adds n positions, none NULL, of arbitrary contents.
+func (v *Vector) Extend(n int) {
+	old := len(v.Nulls)
+	v.Nulls = slices.Grow(v.Nulls, n)[:old+n]
+	clear(v.Nulls[old:])
+	v.data.resize(old, old+n)
+}
+
+// Get reads one position.
+func (v *Vector) Get(i int) Value {
+	if v.Nulls[i] {
+		return Null
+	}
+	return v.data.get(i)
+}
+
+// Set writes one position.
+func (v *Vector) Set(i int, value Value) {
+	if v.Nulls[i] = value.IsNull(); !v.Nulls[i] {
+		v.data.set(i, value)
+	}
+}
+
+// Append adds one position.
+func (v *Vector) Append(value Value) {
+	v.Extend(1)
+	v.Set(v.Len()-1, value)
+}
+
+// Fill makes v hold n copies of a value.
+func (v *Vector) Fill(n int, value Value) {
+	v.Reset(n)
+	if !value.IsNull() {
+		v.data.fill(value)
+		return
+	}
+	for i := range v.Nulls {
+		v.Nulls[i] = true
+	}
+}
+
+// Gather appends the listed positions of from, in any order. A negative position appends NULL.
+func (v *Vector) Gather(from *Vector, positions []int32) {
+	start := v.Len()
+	v.Extend(len(positions))
+	for i, position := range positions {
+		v.Nulls[start+i] = position < 0 || from.Nulls[position]
+	}
+	v.data.gather(start, from.data, positions)
+}
+
+// Copy overwrites the selected positions with the same positions of from.
+func (v *Vector) Copy(from *Vector, rows Selection) {
+	for _, i := range rows {
+		v.Nulls[i] = from.Nulls[i]
+	}
+	v.data.copy(from.data, rows)
+}
+
+// column is a typedColumn of any Native type, so that a vector dispatches once for each batch.
+type column interface {
+	resize(keep, n int)
+	get(i int) Value
+	set(i int, value Value)
+	fill(value Value)
+	gather(start int, from column, positions []int32)
+	copy(from column, rows Selection)
+}
+
+func newColumn(rep Rep) column {
+	switch rep {
+	case RepBool:
+		return &typedColumn[bool]{}
+	case RepInt:
+		return &typedColumn[int64]{}
+	case RepFloat:
+		return &typedColumn[float64]{}
+	case RepDecimal:
+		return &typedColumn[decimal.Decimal]{}
+	case RepInterval:
+		return &typedColumn[calendar.Interval]{}
+	case RepArray:
+		return &typedColumn[*Array]{}
+	case RepRecord:
+		return &typedColumn[*Record]{}
+	case RepJSON:
+		return &typedColumn[*jsonb.Value]{}
+	case RepShape:
+		return &typedColumn[*geo.Shape]{}
+	default:
+		return &typedColumn[string]{}
+	}
+}
+
+type typedColumn[T Native] struct{ values []T }
+
+func (c *typedColumn[T]) resize(keep, n int)     { c.values = slices.Grow(c.values[:keep], n-keep)[:n] }
+func (c *typedColumn[T]) get(i int) Value        { return Of(c.values[i]) }
+func (c *typedColumn[T]) set(i int, value Value) { c.values[i] = As[T](value) }
+
+func (c *typedColumn[T]) fill(value Value) {
+	x := As[T](value)
+	for i := range c.values {
+		c.values[i] = x
+	}
+}
+
+func (c *typedColumn[T]) gather(start int, from column, positions []int32) {
+	source, target := from.(*typedColumn[T]).values, c.values[start:]
+	for i, position := range positions {
+		if position >= 0 {
+			target[i] = source[position]
+		}
+	}
+}
+
+func (c *typedColumn[T]) copy(from column, rows Selection) {
+	source := from.(*typedColumn[T]).values
+	for _, i := range rows {
+		c.values[i] = source[i]
+	}
+}
