@@ -33,8 +33,8 @@ type Option struct {
 	Location int32
 }
 
-// SetVariable is `SET name = expression` where PostgreSQL's SET cannot read the expression.
-// Any SET that it can read is a [Standard].
+// SetVariable is `SET name = expression` where PostgreSQL's SET cannot read the expression, or
+// would read TRUE or FALSE as text. Any other SET is a [Standard].
 type SetVariable struct {
 	Name  string
 	Local bool
@@ -52,10 +52,6 @@ type Use struct{ Database string }
 
 // Backup is `BACKUP TO 'directory'`.
 type Backup struct{ Directory string }
-
-// ApplicationRoleSchema qualifies the predefined roles in GRANT APPLICATION ROLE, which is
-// lowered to PostgreSQL's GRANT of the role.
-const ApplicationRoleSchema = "relationalai"
 
 // Command implements [Statement].
 func (*SetVariable) Command() string { return "SET" }

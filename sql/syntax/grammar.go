@@ -17,7 +17,8 @@ func ParseQuery(sql string) (*pg_query.Node, error) {
 	if err := checkText(sql); err != nil {
 		return nil, err
 	}
-	return parseStandard(sql)
+	node, err := parseStandard(sql)
+	return node, withoutPosition(err)
 }
 
 // ParseExpr parses one expression of lowered text, such as a column's stored default.
@@ -159,4 +160,11 @@ func withoutPosition(err error) error {
 	return bare
 }
 
-func checkText(string) error { return nil }
+// checkText bounds the depth of text that did not come through [Source.Parse].
+func checkText(sql string) error {
+	sources, err := Split(sql)
+	for i := 0; err == nil && i < len(sources); i++ {
+		err = sources[i].checkDepth()
+	}
+	return err
+}

@@ -5,7 +5,8 @@ import pg_query "github.com/pganalyze/pg_query_go/v6"
 // Lowering hides the added FROM syntax behind these names. Views and streams store lowered text,
 // so the names and the forms below are a released format.
 const (
-	// `a LEFT SEMI JOIN b ON c` is `a LEFT JOIN b ON "freshet:semi" AND (c)`, and with USING it is
+	// `a LEFT SEMI JOIN b ON c` is `a LEFT JOIN b ON "freshet:semi" OR c`: OR binds loosest, so
+	// lowering need not find where c ends. With USING it is
 	// `a LEFT JOIN b USING (k) AS "freshet:semi N"`, N making the alias unique.
 	semiMarker = "freshet:semi"
 	antiMarker = "freshet:anti"
@@ -33,20 +34,20 @@ func JoinFlavor(join *pg_query.JoinExpr) (flavor Flavor, on *pg_query.Node) {
 	if alias := join.JoinUsingAlias.GetAliasname(); len(alias) > len(semiMarker) {
 		return markerFlavor(alias[:len(semiMarker)]), nil
 	}
-	and := join.Quals.GetBoolExpr()
-	if and.GetBoolop() != pg_query.BoolExprType_AND_EXPR {
+	or := join.Quals.GetBoolExpr()
+	if or.GetBoolop() != pg_query.BoolExprType_OR_EXPR {
 		return Plain, join.Quals
 	}
-	if fields := and.Args[0].GetColumnRef().GetFields(); len(fields) == 1 {
+	if fields := or.Args[0].GetColumnRef().GetFields(); len(fields) == 1 {
 		flavor = markerFlavor(fields[0].GetString_().GetSval())
 	}
 	switch {
 	case flavor == Plain:
 		return Plain, join.Quals
-	case len(and.Args) == 2:
-		return flavor, and.Args[1]
+	case len(or.Args) == 2:
+		return flavor, or.Args[1]
 	}
-	return flavor, pg_query.MakeBoolExprNode(and.Boolop, and.Args[1:], and.Location)
+	return flavor, pg_query.MakeBoolExprNode(or.Boolop, or.Args[1:], or.Location)
 }
 
 func markerFlavor(name string) Flavor {
