@@ -1,0 +1,43 @@
+package storage
+
+import (
+	"cmp"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// batch is the atomic write of one group of commits. It keeps its first error, so that is checked once.
+type batch struct {
+	*pebble.Batch
+	err        error
+	key, value []byte // scratch
+}
+
+func (b *batch) set(key, value []byte) { b.err = cmp.Or(b.err, b.Set(key, value, nil)) }
+func (b *batch) delete(key []byte)     { b.err = cmp.Or(b.err, b.Delete(key, nil)) }
+
+func (b *batch) deleteRange(lower, upper []byte) {
+	b.err = cmp.Or(b.err, b.DeleteRange(lower, upper, nil))
+}
+
+func (b *batch) deleteSpace(space SpaceID) {
+	b.deleteRange(spaceKey(nil, space, nil), spaceKey(nil, space+1, nil))
+}
+
+// addWrites adds the last write of each key, in key order, which is the order that Pebble takes fastest.
+func (b *batch) addWrites(buf *buffer, txnID uint64) {
+	for id, sb := range buf.spaces {
+		for s := sb.head[0]; s != 0; s = buf.after(sb, s, allWrites) {
+			w := buf.at(s)
+			b.key = spaceKey(b.key[:0], id, w.key())
+			switch {
+			case !w.deleted:
+				rec := w.record(txnID)
+				b.value = append(appendUvarints(b.value[:0], rec.RowID, rec.Writer), rec.Value...)
+				b.set(b.key, b.value)
+			case !sb.private:
+				b.delete(b.key)
+			}
+		}
+	}
+}

@@ -1,0 +1,329 @@
+package storage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+const (
+	// A group takes no more commits once it has this many, or this many bytes.
+	maxGroupCommits = 1024
+	maxGroupBytes   = 16 << 20
+	// ackDelay is how long an acknowledged cursor may wait for a commit to carry it to disk.
+	ackDelay = 200 * time.Millisecond
+)
+
+// committer is the one goroutine that changes what views show. While it syncs one group, the next one gathers.
+type committer struct {
+	store   *Store
+	queue   chan *request
+	closing sync.RWMutex // held shared to send on queue, and exclusively to close it
+	closed  bool
+	done    chan struct{}
+	ackDue  *time.Timer
+	trimDue *time.Timer
+
+	// The rest belongs to the goroutine, and runs ahead of the published view by the group being built.
+	position Position
+	micros   int64
+	state    State
+	logs     logTable
+	history  history
+	views    []*View // those that may still be held, oldest first
+	sweepAt  int     // the length of views at which to look for released ones among them all
+
+	batch   batch
+	group   []*request
+	cursors cursorEdits
+	woken   map[LogID]struct{}
+}
+
+// request asks for a transaction's commit, or without one, for a trim.
+type request struct {
+	txn      *Txn
+	position Position
+	err      error
+	done     chan struct{}
+}
+
+var requests = sync.Pool{New: func() any { return &request{done: make(chan struct{}, 1)} }}
+
+func newCommitter(s *Store) (*committer, error) {
+	c := &committer{
+		store: s, queue: make(chan *request, maxGroupCommits), done: make(chan struct{}),
+		ackDue: time.NewTimer(ackDelay), trimDue: time.NewTimer(s.opts.TrimEvery),
+		cursors: cursorEdits{}, woken: map[LogID]struct{}{},
+	}
+	head, found, err := getCopy(s.db, systemKey(tagHead))
+	if found {
+		d := decoder{rest: head}
+		c.position, c.micros = Position(d.uvarint()), int64(d.uvarint())
+		err = d.err
+	}
+	if err = cmp.Or(err, c.logs.load(s.db, s.Cursors())); err != nil {
+		return nil, err
+	}
+	c.publishView()
+	return c, nil
+}
+
+func (c *committer) commit(t *Txn) (Position, error) {
+	r := requests.Get().(*request)
+	defer requests.Put(r)
+	r.txn, r.position, r.err = t, 0, nil
+	c.closing.RLock()
+	if c.closed {
+		c.closing.RUnlock()
+		return 0, ErrClosed
+	}
+	c.queue <- r
+	c.closing.RUnlock()
+	<-r.done
+	r.txn = nil
+	return r.position, r.err
+}
+
+func (c *committer) saveAcksSoon() { c.ackDue.Reset(ackDelay) }
+
+func (c *committer) stop() {
+	c.closing.Lock()
+	c.closed = true
+	close(c.queue)
+	c.closing.Unlock()
+	<-c.done
+}
+
+func (c *committer) run() {
+	defer close(c.done)
+	for open := true; open; {
+		var first *request
+		select {
+		case first, open = <-c.queue:
+		case <-c.ackDue.C:
+		case <-c.trimDue.C:
+			first = &request{done: make(chan struct{}, 1)}
+		}
+		c.runGroup(first)
+	}
+}
+
+// runGroup writes the acknowledged cursors, first if there is one, and whatever else is waiting.
+func (c *committer) runGroup(first *request) {
+	c.batch.Batch = c.store.db.NewBatchWithSize(first.sizeHint())
+	c.store.cursors.saveAcks(&c.batch, nil)
+	for r := first; r != nil; r = c.nextInGroup() {
+		c.group = append(c.group, r)
+		if r.txn == nil {
+			r.err = c.trim()
+		} else {
+			r.position, r.err = c.stage(r.txn)
+		}
+	}
+	c.apply()
+	for i, r := range c.group {
+		r.done <- struct{}{}
+		c.group[i] = nil
+	}
+	c.group = c.group[:0]
+	for log := range c.woken {
+		c.store.watchers.wake(log)
+	}
+	clear(c.woken)
+}
+
+// sizeHint spares a large batch from being copied as it grows.
+func (r *request) sizeHint() int {
+	if r == nil || r.txn == nil || r.txn.buf == nil {
+		return 0
+	}
+	const perKey = 24
+	return int(r.txn.buf.bytes - int64(r.txn.buf.count)*(writeOverhead-perKey))
+}
+
+func (c *committer) nextInGroup() *request {
+	if len(c.group) >= maxGroupCommits || c.batch.Len() >= maxGroupBytes {
+		return nil
+	}
+	select {
+	case r := <-c.queue:
+		return r
+	default:
+		return nil
+	}
+}
+
+// apply makes the group durable, and then visible.
+func (c *committer) apply() {
+	b, options := &c.batch, pebble.NoSync
+	if len(c.group) > 0 {
+		options = pebble.Sync
+		b.set(systemKey(tagHead), appendUvarints(b.value[:0], uint64(c.position), uint64(c.micros)))
+	}
+	if b.err == nil {
+		b.err = b.Commit(options)
+	}
+	if err := cmp.Or(b.err, b.Close()); err != nil {
+		// The committer's own state now differs from the disk's. Only a restart can make them agree.
+		pebbleLogger{c.store.opts.Logger}.Fatalf("cannot write a commit: %v", err)
+	}
+	if cap(b.value) > maxGroupBytes {
+		b.value = nil
+	}
+	if len(c.group) > 0 {
+		c.store.cursors.publish(c.cursors)
+		clear(c.cursors)
+		c.publishView()
+	}
+}
+
+func (c *committer) publishView() {
+	v := &View{snap: c.store.db.NewSnapshot(), position: c.position, time: time.UnixMicro(c.micros), state: c.state}
+	if old := c.store.view.Swap(v.retain()); old != nil {
+		old.Release()
+	}
+	released := func(v *View) bool { return v.refs.Load() == 0 }
+	if c.views = append(c.views, v); len(c.views) > c.sweepAt || released(c.views[0]) {
+		c.views = slices.DeleteFunc(c.views, released)
+		c.sweepAt = 2 * len(c.views)
+	}
+	c.history.prune(c.views[0].position)
+	c.store.notes.prune(c.views[0].position)
+}
+
+// stage adds a transaction to the group. Whatever can refuse it comes first, so that a refusal leaves no trace.
+func (c *committer) stage(t *Txn) (Position, error) {
+	if len(t.reads) > 0 && t.Wrote() {
+		if err := c.history.validate(t.reads, t.current.view.position); err != nil {
+			return 0, err
+		}
+	}
+	edits, err := c.editCursors(t)
+	if err != nil {
+		return 0, err
+	}
+	next, err := c.derive(t)
+	if err != nil {
+		return 0, err
+	}
+
+	c.position++
+	c.micros = max(c.micros, c.store.opts.Now().UnixMicro())
+	c.history.add(newFootprint(t, c.position))
+	c.stageCursors(edits)
+	if next != nil {
+		c.state, c.woken[StateChanges] = next.state, struct{}{}
+		c.trackLogs(next.tracked)
+	}
+	if len(edits) > 0 || next != nil {
+		c.turnOffIdleLogs()
+	}
+	if t.buf != nil {
+		c.batch.addWrites(t.buf, t.id)
+		c.stageChanges(t)
+	}
+	for _, e := range t.effects {
+		if e.retire != 0 {
+			c.retire(e.retire, e.log)
+		}
+		if e.rebuilt != 0 {
+			c.store.notes.addRebuilt(e.rebuilt, c.position)
+		}
+	}
+	return c.position, nil
+}
+
+// derivation is a new state with the logs that it tracks.
+type derivation struct {
+	state   State
+	tracked map[LogID]time.Duration
+}
+
+// derive runs the transaction's Derive functions, if it has any. They are the caller's code, so a panic in one fails
+// that commit alone.
+func (c *committer) derive(t *Txn) (next *derivation, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			c.store.opts.Logger.Error().Bytes("stack", debug.Stack()).Msgf("panic during a commit: %v", p)
+			next, err = nil, fmt.Errorf("panic during a commit: %v", p)
+		}
+	}()
+	for _, e := range t.effects {
+		if e.derive == nil {
+			continue
+		}
+		if next == nil {
+			next = &derivation{state: c.state}
+		}
+		if next.state, err = e.derive(next.state); err != nil {
+			return nil, err
+		}
+	}
+	if next != nil && next.state != nil {
+		next.tracked = maps.Collect(next.state.Tracked())
+	}
+	return next, nil
+}
+
+// cursor returns a cursor as the given edits, and then the group's, leave it.
+func (c *committer) cursor(name string, edits cursorEdits) (Cursor, bool) {
+	edit, edited := edits[name]
+	if !edited {
+		edit, edited = c.cursors[name]
+	}
+	switch {
+	case !edited:
+		return c.store.Cursor(name)
+	case edit == nil:
+		return Cursor{}, false
+	}
+	return *edit, true
+}
+
+func (c *committer) editCursors(t *Txn) (edits cursorEdits, err error) {
+	for _, e := range t.effects {
+		op := e.cursor
+		if op == nil {
+			continue
+		}
+		if edits == nil {
+			edits = cursorEdits{}
+		}
+		old, found := c.cursor(op.Name, edits)
+		edits[op.Name] = &op.Cursor
+		switch op.kind {
+		case cursorCreate:
+			if op.At.Position, err = c.position+1, checkPayload(op.Payload); found {
+				err = ErrCursorExists
+			}
+		case cursorMove:
+			op.Log, err = old.Log, checkMove(old, found, op.At, op.Payload)
+		case cursorDrop:
+			edits[op.Name] = nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return edits, nil
+}
+
+func (c *committer) stageCursors(edits cursorEdits) {
+	for name, edit := range edits {
+		if old, found := c.cursor(name, nil); found {
+			c.logs[old.Log].cursors--
+		}
+		if c.cursors[name] = edit; edit == nil {
+			c.batch.delete(cursorKey(name))
+		} else {
+			c.batch.set(cursorKey(name), edit.encode())
+			c.turnOn(edit.Log).cursors++
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package storage
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// ErrExhausted means that a counter has reached the end of a series that does not cycle.
+var ErrExhausted = errors.New("the counter has reached its limit")
+
+// counterBlock is how many values a counter reserves with one write, and so the largest gap that a crash leaves.
+const counterBlock = 32
+
+// Series describes the values that a counter goes through. Increment is not zero.
+type Series struct {
+	Start, Increment, Min, Max int64
+	Cycle                      bool
+}
+
+// steps returns how many whole increments fit between value and the end of the series.
+func (s Series) steps(value int64) uint64 {
+	if s.Increment > 0 {
+		return (uint64(s.Max) - uint64(min(value, s.Max))) / uint64(s.Increment)
+	}
+	return (uint64(max(value, s.Min)) - uint64(s.Min)) / -uint64(s.Increment)
+}
+
+// CounterValue is where a counter stands. Unless Used, Value is itself the next value.
+type CounterValue struct {
+	Value int64
+	Used  bool
+}
+
+func (v CounterValue) next(s Series) (int64, error) {
+	switch {
+	case !v.Used:
+		return v.Value, nil
+	case s.steps(v.Value) > 0:
+		return v.Value + s.Increment, nil
+	case !s.Cycle:
+		return 0, ErrExhausted
+	case s.Increment > 0:
+		return s.Min, nil
+	}
+	return s.Max, nil
+}
+
+// counter is the state behind a SQL sequence. It stands outside transactions, and is stored as the only key of its
+// space. Like an allocator, it stores a value some way ahead without a sync; Close stores the exact one.
+type counter struct {
+	mu sync.Mutex
+	CounterValue
+	db       *pebble.DB
+	key      []byte
+	series   Series // the one that reserved was counted in
+	reserved uint64
+}
+
+func (c *counter) save(v CounterValue) error {
+	var used uint64
+	if v.Used {
+		used = 1
+	}
+	// The two zeros are a record's row id and writer.
+	return c.db.Set(c.key, appendUvarints(nil, 0, 0, uint64(v.Value), used), pebble.NoSync)
+}
+
+type counterTable struct {
+	mu     sync.RWMutex
+	loaded map[SpaceID]*counter
+}
+
+func (ct *counterTable) get(db *pebble.DB, space SpaceID, start int64) (*counter, error) {
+	ct.mu.RLock()
+	c := ct.loaded[space]
+	ct.mu.RUnlock()
+	if c != nil {
+		return c, nil
+	}
+	ct.mu.Lock()
+	defer ct.mu.Unlock()
+	if c = ct.loaded[space]; c != nil {
+		return c, nil
+	}
+	c = &counter{CounterValue: CounterValue{Value: start}, db: db, key: spaceKey(nil, space, nil)}
+	stored, found, err := getCopy(db, c.key)
+	if found {
+		d := decoder{rest: stored}
+		_, _, c.Value, c.Used = d.uvarint(), d.uvarint(), int64(d.uvarint()), d.uvarint() != 0
+		err = d.err
+	}
+	if err != nil {
+		return nil, err
+	}
+	if ct.loaded == nil {
+		ct.loaded = map[SpaceID]*counter{}
+	}
+	ct.loaded[space] = c
+	return c, nil
+}
+
+// discard deletes the counter of a space, if it is in memory.
+func (ct *counterTable) discard(space SpaceID) {
+	ct.mu.Lock()
+	defer ct.mu.Unlock()
+	if c := ct.loaded[space]; c != nil {
+		delete(ct.loaded, space)
+		_ = c.db.Delete(c.key, pebble.NoSync) // at worst, a few bytes stay behind
+	}
+}
+
+func (ct *counterTable) saveExact() (err error) {
+	ct.mu.Lock()
+	defer ct.mu.Unlock()
+	for _, c := range ct.loaded {
+		if c.reserved > 0 {
+			err = errors.Join(err, c.save(c.CounterValue))
+		}
+	}
+	return err
+}
+
+// NextCounter advances the counter of a space, which begins at the series' Start. A rollback does not undo it.
+func (t *Txn) NextCounter(space SpaceID, series Series) (int64, error) {
+	c, err := t.store.counters.get(t.store.db, space, series.Start)
+	if err != nil {
+		return 0, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	value, err := c.next(series)
+	if err != nil {
+		return 0, err
+	}
+	if c.reserved == 0 || c.series != series {
+		ahead := min(counterBlock, series.steps(value))
+		if err := c.save(CounterValue{value + int64(ahead)*series.Increment, true}); err != nil {
+			return 0, err
+		}
+		c.series, c.reserved, t.needsSync = series, ahead+1, true
+	}
+	c.CounterValue = CounterValue{value, true}
+	c.reserved--
+	return value, nil
+}
+
+// SetCounter sets the counter of a space. A rollback does not undo it.
+func (t *Txn) SetCounter(space SpaceID, value CounterValue) error {
+	c, err := t.store.counters.get(t.store.db, space, value.Value)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.CounterValue, c.reserved, t.needsSync = value, 0, true
+	return c.save(value)
+}
+
+// Counter returns where the counter of a space stands, which is at start if it has never moved.
+func (s *Store) Counter(space SpaceID, start int64) (CounterValue, error) {
+	c, err := s.counters.get(s.db, space, start)
+	if err != nil {
+		return CounterValue{}, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.CounterValue, nil
+}

@@ -1,0 +1,81 @@
+package storage
+
+import (
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// idKind is part of the stored format.
+type idKind uint8
+
+const (
+	idSpace idKind = iota
+	idOID
+	idRow
+	idTxn
+	idKinds
+)
+
+// FirstOID is the first id that NewOID gives out. As in PostgreSQL, those below are for built-in objects.
+const FirstOID = 16384
+
+var idSeries = [idKinds]struct{ first, block uint64 }{
+	idSpace: {uint64(FirstSpace), 64},
+	idOID:   {FirstOID, 256},
+	idRow:   {1, 1 << 16},
+	idTxn:   {1, 1 << 12},
+}
+
+// allocator gives out ids that are never reused. It reserves them in blocks with unsynced writes: the write-ahead log
+// is in order, so any commit that stores an id also makes its reservation durable.
+type allocator struct {
+	mu          sync.Mutex
+	db          *pebble.DB
+	kind        idKind
+	next, limit uint64
+}
+
+func (a *allocator) key() []byte { return systemKey(tagAllocator, uint64(a.kind)) }
+
+func (a *allocator) load(db *pebble.DB, kind idKind) error {
+	a.db, a.kind, a.next = db, kind, idSeries[kind].first
+	value, found, err := getCopy(db, a.key())
+	if !found {
+		return err
+	}
+	d := decoder{rest: value}
+	a.next = d.uvarint()
+	return d.err
+}
+
+func (a *allocator) take(n uint64) uint64 {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.next+n > a.limit {
+		limit := a.next + n + idSeries[a.kind].block
+		if err := a.db.Set(a.key(), appendUvarints(nil, limit), pebble.NoSync); err != nil {
+			panic(err) // Pebble reports a failed write through Fatalf, so this is misuse
+		}
+		a.limit = limit
+	}
+	a.next += n
+	return a.next - n
+}
+
+// NewSpace returns an unused space id. Within a transaction, prefer [Txn.NewSpace].
+func (s *Store) NewSpace() SpaceID { return SpaceID(s.ids[idSpace].take(1)) }
+
+// NewOID returns an unused object id.
+func (s *Store) NewOID() (uint32, error) {
+	oid := s.ids[idOID].take(1)
+	if oid > math.MaxUint32 {
+		return 0, errors.New("every object id has been used")
+	}
+	return uint32(oid), nil
+}
+
+// NewRowID returns an unused row id. Ids rise, so rows keyed by them stay in the order inserted.
+func (s *Store) NewRowID() uint64 { return s.ids[idRow].take(1) }

@@ -1,0 +1,131 @@
+package storage
+
+import (
+	"github.com/tidwall/btree"
+)
+
+// pastWindowBytes bounds the before-images that a Past holds at once. Tests lower it.
+var pastWindowBytes = 64 << 20
+
+// Past is a Reader of one table as it stood at an offset of its log: a view, less the later changes. It reads that
+// table whatever space it is asked for, and its records have no Writer. Each Get and Scan reads the later changes,
+// so prefer one scan to many lookups; a scan resumes, also in a new Past, from KeyAfter its last key.
+type Past struct {
+	view  *View
+	at    Offset
+	table Table
+}
+
+// Past returns a table as it stood at an offset, given the table as it is in the view or was at any time since the
+// offset. It fails with ErrNotCovered if the log no longer reaches back that far. It is valid while the view is held.
+func (v *View) Past(table Table, at Offset) (*Past, error) {
+	changes, err := v.ReadLog(table.Log, at)
+	if err != nil {
+		return nil, err
+	}
+	defer changes.Close()
+	if changes.Next() {
+		// A TRUNCATE may have replaced the space since; the first later change was made to the one that is wanted.
+		table.Space, table.Schema = changes.Change().Space, changes.Change().Schema
+	}
+	return &Past{v, at, table}, changes.Err()
+}
+
+// Table returns the space that is read, and the schema version under which its rows can be decoded.
+func (p *Past) Table() Table { return p.table }
+
+// Get implements Reader.
+func (p *Past) Get(space SpaceID, key []byte) (Record, bool, error) {
+	it := p.Scan(space, Span{key, KeyAfter(key)}, Forward)
+	defer it.Close()
+	if !it.Next() {
+		return Record{}, false, it.Err()
+	}
+	return it.Record().Clone(), true, nil
+}
+
+// Scan implements Reader.
+func (p *Past) Scan(_ SpaceID, span Span, dir Direction) Iterator {
+	return newMergeIterator(p.view.Scan(p.table.Space, span, dir), &undoOverlay{past: p, dir: dir}, span, dir)
+}
+
+// undo is what a key held before its first later change.
+type undo struct {
+	Record
+	absent bool
+}
+
+func (u *undo) size() int { return 128 + len(u.Key) + len(u.Value) }
+
+// undoOverlay yields the undos of a span. When they do not all fit, it holds a window of the nearest keys, and reads
+// the log again for the next window.
+type undoOverlay struct {
+	past   *Past
+	dir    Direction
+	window *btree.BTreeG[*undo]
+	bytes  int
+	span   Span // what the window covers
+	rest   Span // what is left for later windows
+	more   bool
+}
+
+func (o *undoOverlay) reset(span Span) {
+	o.window = btree.NewBTreeGOptions(func(a, b *undo) bool { return o.dir.compare(a.Key, b.Key) < 0 }, btree.Options{NoLocks: true})
+	o.rest, o.more = span.clone(), true
+}
+
+func (o *undoOverlay) next() (*Record, bool, error) {
+	if o.window.Len() == 0 && o.more {
+		if err := o.load(); err != nil {
+			return nil, false, err
+		}
+	}
+	u, found := o.window.PopMin()
+	if !found {
+		return nil, false, nil
+	}
+	return &u.Record, u.absent, nil
+}
+
+func (o *undoOverlay) load() error {
+	o.span, o.bytes, o.more = o.rest, 0, false
+	changes, err := o.past.view.ReadLog(o.past.table.Log, o.past.at)
+	if err != nil {
+		return err
+	}
+	defer changes.Close()
+	for changes.Next() {
+		c := changes.Change()
+		if c.Space != o.past.table.Space || c.Op == OpTruncate {
+			break // the space was retired here, and has not changed since
+		}
+		if c.OldKey != nil {
+			o.remember(Record{Key: c.OldKey, Value: c.Before, RowID: c.RowID}, false)
+		}
+		o.remember(Record{Key: c.Key, Value: c.Before, RowID: c.RowID}, c.Op == OpInsert || c.OldKey != nil)
+	}
+	return changes.Err()
+}
+
+func (o *undoOverlay) remember(rec Record, absent bool) {
+	if !o.span.Contains(rec.Key) {
+		return
+	}
+	u := &undo{rec, absent}
+	if _, known := o.window.Get(u); known {
+		return
+	}
+	u.Record = rec.Clone()
+	o.window.Set(u)
+	for o.bytes += u.size(); o.bytes > pastWindowBytes && o.window.Len() > 1; {
+		farthest, _ := o.window.PopMax()
+		o.bytes -= farthest.size()
+		o.more = true
+		if o.dir == Forward {
+			o.span.End, o.rest.Start = farthest.Key, farthest.Key
+		} else {
+			o.span.Start = KeyAfter(farthest.Key)
+			o.rest.End = o.span.Start
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// RowStatus says what had become of a row by the time that it was locked.
+type RowStatus uint8
+
+const (
+	// RowUnchanged is the version that the statement saw.
+	RowUnchanged RowStatus = iota
+	// RowUpdated has been changed by a transaction that committed since. Conditions on it need checking again.
+	RowUpdated
+	// RowDeleted has been deleted by such a transaction.
+	RowDeleted
+	// RowRewritten has been changed by the present statement.
+	RowRewritten
+	// RowRemoved has been deleted by the present statement, or moved to another key.
+	RowRemoved
+)
+
+// LockRow locks the row that the statement saw as seen (whose Value is not needed), and returns its newest version,
+// following it if its key has changed. Above ReadCommitted, RowUpdated and RowDeleted come as errors instead.
+func (t *Txn) LockRow(ctx context.Context, space SpaceID, seen *Record, mode lock.Mode, wait lock.Wait) (Record, RowStatus, error) {
+	rec, status, err := t.LockNewest(ctx, space, seen, mode, wait)
+	if err == nil && t.isolation != ReadCommitted {
+		switch status {
+		case RowUpdated:
+			err = ErrConcurrentUpdate
+		case RowDeleted:
+			err = ErrConcurrentDelete
+		}
+	}
+	return rec, status, err
+}
+
+// LockNewest is LockRow as ReadCommitted has it, whatever the isolation level.
+func (t *Txn) LockNewest(ctx context.Context, space SpaceID, seen *Record, mode lock.Mode, wait lock.Wait) (Record, RowStatus, error) {
+	t.view() // holding a view keeps the forwarding notes made after it
+	if sb := t.writesTo(space); sb == nil || !sb.private {
+		if err := t.Lock(ctx, lock.Tag{Kind: lock.KindRow, A: uint64(space), B: seen.RowID}, mode, wait); err != nil {
+			return Record{}, 0, err
+		}
+	}
+	view := t.store.View()
+	defer view.Release()
+	rec, status, err := t.newest(view, space, seen.Key, seen)
+	if err != nil || status != RowDeleted {
+		return rec, status, err
+	}
+	if key, moved := t.store.notes.forwardedTo(space, seen.RowID); moved {
+		return t.newest(view, space, key, seen)
+	}
+	return rec, status, nil
+}
+
+// newest looks for the row under one key.
+func (t *Txn) newest(view *View, space SpaceID, key []byte, seen *Record) (Record, RowStatus, error) {
+	if sb := t.writesTo(space); sb != nil {
+		if s := t.buf.find(sb, key, allWrites); s != 0 {
+			rec, found, err := t.ownRecord(s, key)
+			switch {
+			case !found || rec.RowID != seen.RowID:
+				return Record{}, RowRemoved, err
+			case s > t.current.horizon:
+				return rec, RowRewritten, err
+			}
+			return rec, RowUnchanged, err
+		}
+	}
+	rec, found, err := view.Get(space, key)
+	switch {
+	case !found || rec.RowID != seen.RowID:
+		return Record{}, RowDeleted, err
+	case rec.Writer != seen.Writer:
+		return rec, RowUpdated, nil
+	}
+	return rec, RowUnchanged, nil
+}
+
+// escalateEvery is how many keys of one space a transaction locks between attempts to lock them all at once.
+const escalateEvery = 1 << 15
+
+// keyClaims is the state of a transaction's key locks in one space.
+type keyClaims struct {
+	count int
+	// all is set once it has the whole space, whose stored keys then cannot change; last is the greatest of them.
+	all  bool
+	last []byte
+}
+
+// LockKey locks a unique key, present or not, against others who would add or remove it. A transaction that locks
+// very many keys of a space takes the whole space when nobody else is writing to it, so that a bulk load needs no
+// lock for each row.
+func (t *Txn) LockKey(ctx context.Context, space SpaceID, key []byte) error {
+	sb := t.buffer().space(space)
+	if sb.private || sb.claims.all {
+		return nil
+	}
+	whole := lock.Tag{Kind: lock.KindKeySpace, A: uint64(space)}
+	if sb.claims.count == 0 {
+		if err := t.Lock(ctx, whole, lock.RowExclusive, lock.Block); err != nil {
+			return err
+		}
+	}
+	if sb.claims.count++; sb.claims.count%escalateEvery == 0 {
+		if err := t.Lock(ctx, whole, lock.Exclusive, lock.NoWait); !errors.Is(err, lock.ErrNotAvailable) {
+			return errors.Join(err, t.claimAll(sb))
+		}
+	}
+	return t.Lock(ctx, lock.Key(uint64(space), key), lock.Exclusive, lock.Block)
+}
+
+func (t *Txn) claimAll(sb *spaceBuffer) error {
+	view := t.store.View()
+	defer view.Release()
+	it := view.Scan(sb.id, Span{}, Reverse)
+	defer it.Close()
+	if it.Next() {
+		sb.claims.last = slices.Clone(it.Record().Key)
+	}
+	sb.claims.all = it.Err() == nil
+	return it.Err()
+}
+
+// ClaimKey locks a unique key and returns what it holds in the newest state, if anything. Every writer that adds a
+// key to the space must claim it, and every one that removes a key must lock it.
+func (t *Txn) ClaimKey(ctx context.Context, space SpaceID, key []byte) (rec Record, taken bool, err error) {
+	if err := t.LockKey(ctx, space, key); err != nil {
+		return Record{}, false, err
+	}
+	sb := t.buf.spaces[space]
+	if s := t.buf.find(sb, key, allWrites); s != 0 {
+		return t.ownRecord(s, key)
+	}
+	if sb.private || sb.claims.all && bytes.Compare(key, sb.claims.last) > 0 {
+		return Record{}, false, nil
+	}
+	view := t.store.View()
+	defer view.Release()
+	return view.Get(space, key)
+}

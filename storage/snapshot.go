@@ -1,0 +1,130 @@
+package storage
+
+import "slices"
+
+// Snapshot is a Reader of what one statement sees: a view, and its transaction's writes up to a horizon.
+type Snapshot struct {
+	txn     *Txn
+	view    *View
+	horizon seq
+	// latest marks a read of the newest view, which locks protect instead of validation.
+	latest bool
+}
+
+// Pin returns what the present statement sees, unchanged by later statements: the reader for a cursor or a portal.
+// It ends with Release, or with the transaction.
+func (t *Txn) Pin() *Snapshot { return t.pin(min(t.current.horizon, t.writes())) }
+
+// PinWithWrites is Pin that also shows what the present statement has written so far.
+func (t *Txn) PinWithWrites() *Snapshot { return t.pin(t.writes()) }
+
+func (t *Txn) pin(horizon seq) *Snapshot {
+	s := &Snapshot{txn: t, view: t.view().retain(), horizon: horizon}
+	t.pinned = append(t.pinned, s)
+	return s
+}
+
+// Release ends the snapshot. Releasing it again does nothing.
+func (s *Snapshot) Release() {
+	if s.view == nil {
+		return
+	}
+	s.view.Release()
+	s.view = nil
+	if i := slices.Index(s.txn.pinned, s); i >= 0 {
+		s.txn.pinned = slices.Delete(s.txn.pinned, i, i+1)
+	}
+}
+
+// Position returns the last commit that the snapshot shows.
+func (s *Snapshot) Position() Position { return s.view.position }
+
+func (t *Txn) writesTo(space SpaceID) *spaceBuffer {
+	if t.buf == nil {
+		return nil
+	}
+	return t.buf.spaces[space]
+}
+
+// check refuses to read a space that was built from rows which the view does not show.
+func (s *Snapshot) check(space SpaceID) error {
+	switch {
+	case s.view == nil:
+		return errFinished
+	case s.txn.store.notes.rebuiltAfter(space, s.view.position):
+		return ErrConcurrentUpdate
+	}
+	return nil
+}
+
+func (s *Snapshot) validated() bool { return s.txn.isolation == Serializable && !s.latest }
+
+// Get implements Reader.
+func (s *Snapshot) Get(space SpaceID, key []byte) (Record, bool, error) {
+	if err := s.check(space); err != nil {
+		return Record{}, false, err
+	}
+	t := s.txn
+	if sb := t.writesTo(space); sb != nil {
+		if found := t.buf.find(sb, key, s.horizon); found != 0 {
+			return t.ownRecord(found, key)
+		}
+		if sb.private {
+			return Record{}, false, nil
+		}
+	}
+	if s.validated() {
+		t.reads.addKey(space, key)
+	}
+	return s.view.Get(space, key)
+}
+
+func (t *Txn) ownRecord(s seq, key []byte) (Record, bool, error) {
+	w := t.buf.at(s)
+	if w.deleted {
+		return Record{}, false, nil
+	}
+	rec := w.record(t.id)
+	rec.Key, rec.Value = key, slices.Clone(rec.Value) // the buffer is reused after the transaction
+	return rec, true, nil
+}
+
+// Scan implements Reader.
+func (s *Snapshot) Scan(space SpaceID, span Span, dir Direction) Iterator {
+	if err := s.check(space); err != nil {
+		return failedIterator{err}
+	}
+	t := s.txn
+	it := s.view.Scan(space, span, dir)
+	if sb := t.writesTo(space); sb != nil && sb.head[0] != 0 {
+		own := &bufferOverlay{buf: t.buf, space: sb, horizon: min(s.horizon, t.buf.count), writer: t.id, dir: dir}
+		it = newMergeIterator(it, own, span, dir)
+	}
+	if s.validated() {
+		t.reads.addSpan(space, span)
+		it = &recordingIterator{it, t, space}
+	}
+	return it
+}
+
+// Latest returns a Reader of the newest view and all of the transaction's writes, whatever its isolation level. It
+// is for checking constraints, under locks that keep the answer true.
+func (t *Txn) Latest() Reader { return (*latestReader)(t) }
+
+type latestReader Txn
+
+func (r *latestReader) snapshot() Snapshot {
+	return Snapshot{txn: (*Txn)(r), view: r.store.View(), horizon: allWrites, latest: true}
+}
+
+func (r *latestReader) Get(space SpaceID, key []byte) (Record, bool, error) {
+	s := r.snapshot()
+	defer s.view.Release()
+	return s.Get(space, key)
+}
+
+func (r *latestReader) Scan(space SpaceID, span Span, dir Direction) Iterator {
+	s := r.snapshot()
+	defer s.view.Release()
+	return s.Scan(space, span, dir)
+}
