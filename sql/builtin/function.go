@@ -28,6 +28,8 @@ type Function struct {
 	// Comparison says that this is an ordering operator which agrees with the arguments' key
 	// encoding, so that an index or a hash table can stand in for it.
 	Comparison Comparison
+	// Cast is set when the function is the cast from its argument's type to Result.
+	Cast CastContext
 	// Spatial is set when the function can be true only for a point within a geometry's envelope.
 	Spatial *Spatial
 	// Procedure is run with CALL and not inside a query. It is implemented by Rows.

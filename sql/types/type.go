@@ -1,6 +1,10 @@
 package types
 
-import "time"
+import (
+	"time"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+)
 
 // OID identifies a type or any other catalog object.
 type OID uint32
@@ -44,6 +48,8 @@ type Type struct {
 	Elem, Array *Type
 	// Labels are an enum's values, in sort order.
 	Labels []Label
+
+	forms forms
 }
 
 // Label is one value of an enum. Rows store Order, so a rename or an addition rewrites nothing.
@@ -64,4 +70,28 @@ type Env interface {
 	// ObjectName and ObjectID print and read the values of regclass and its kin.
 	ObjectName(regType *Type, id OID) (string, bool)
 	ObjectID(regType *Type, name string) (OID, error)
+}
+
+// UTC is the Env of work done outside a session: default settings, and no catalog.
+var UTC Env = defaultEnv{}
+
+type defaultEnv struct{}
+
+var defaultSettings = map[string]string{
+	"DateStyle": "ISO, MDY", "IntervalStyle": "postgres", "TimeZone": "UTC",
+	"bytea_output": "hex", "extra_float_digits": "1",
+}
+
+func (defaultEnv) Zone() *time.Location { return time.UTC }
+func (defaultEnv) Now() time.Time       { return time.Now() }
+
+func (defaultEnv) Setting(name string) (string, bool) {
+	value, ok := defaultSettings[name]
+	return value, ok
+}
+
+func (defaultEnv) ObjectName(*Type, OID) (string, bool) { return "", false }
+
+func (defaultEnv) ObjectID(regType *Type, _ string) (OID, error) {
+	return 0, pgerr.Unsupported("reading a %s name outside a session", regType.Display)
 }

@@ -6,8 +6,7 @@ package types
 
 import (
 	"math"
-
-	"github.com/cockroachdb/apd/v3"
+	"math/big"
 
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/sql/types/decimal"
@@ -94,8 +93,8 @@ func As[T Native](v Value) (x T) {
 	case *string:
 		*p = v.Text()
 	case *decimal.Decimal:
-		big, _ := v.ref.(*apd.Decimal)
-		*p = decimal.Decimal{Coefficient: v.word, Scale: int32(v.more), Big: big}
+		large, _ := v.ref.(*big.Int)
+		*p = decimal.Decimal{Coefficient: v.word, Scale: int32(v.more), Big: large}
 	case *calendar.Interval:
 		*p = calendar.Interval{Months: int32(v.more >> 32), Days: int32(v.more), Micros: v.word}
 	default:

@@ -1,0 +1,221 @@
+package types
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+)
+
+// The limits of an array.
+const (
+	MaxArrayDims   = 6
+	MaxArrayValues = 1<<27 - 1
+)
+
+func init() {
+	for _, t := range builtins {
+		if t.Array != nil {
+			define(t.Array, arrayCodec(t))
+		}
+	}
+	define(Int2Vector, catalogVectorCodec(Int2))
+	define(OidVector, catalogVectorCodec(Oid))
+}
+
+func arrayCodec(elem *Type) codec[*Array] {
+	return codec[*Array]{
+		parse:        func(env Env, text string) (*Array, error) { return parseArray(env, elem, text) },
+		appendText:   func(env Env, buf []byte, a *Array) []byte { return appendArrayText(env, buf, elem, a) },
+		parseBinary:  func(env Env, data []byte) (*Array, error) { return parseBinaryArray(env, elem, data) },
+		appendBinary: func(env Env, buf []byte, a *Array) []byte { return appendBinaryArray(env, buf, elem, a) },
+		appendStored: func(buf []byte, a *Array) []byte { return appendStoredArray(buf, elem, a) },
+		loadStored:   func(data string) (*Array, error) { return loadStoredArray(elem, data) },
+		compare:      func(a, b *Array) int { return compareArrays(elem, a, b) },
+		appendKey:    func(buf []byte, a *Array) []byte { return appendArrayKey(buf, elem, a) },
+		parseMod:     elem.ParseMod,
+		format:       func(mod Mod) string { return elem.Format(mod) + "[]" },
+		fit: func(a *Array, mod Mod, explicit bool) (*Array, error) {
+			values := make([]Value, len(a.Values))
+			for i, v := range a.Values {
+				var err error
+				if values[i], err = elem.Fit(v, mod, explicit); err != nil {
+					return nil, err
+				}
+			}
+			return &Array{Elem: elem, Dims: a.Dims, Values: values}, nil
+		},
+	}
+}
+
+// NewCatalogVector makes an int2vector or an oidvector: an array whose subscripts start at 0.
+func NewCatalogVector(elem *Type, values []Value) *Array {
+	a := NewArray(elem, values)
+	if len(values) > 0 {
+		a.Dims[0].Lower = 0
+	}
+	return a
+}
+
+func catalogVectorCodec(elem *Type) codec[*Array] {
+	c := arrayCodec(elem)
+	c.parse = func(env Env, text string) (*Array, error) {
+		var values []Value
+		for field := range strings.FieldsSeq(text) {
+			v, err := elem.Parse(env, field)
+			if err != nil {
+				return nil, err
+			}
+			values = append(values, v)
+		}
+		return NewCatalogVector(elem, values), nil
+	}
+	c.appendText = func(env Env, buf []byte, a *Array) []byte {
+		for i, v := range a.Values {
+			if i > 0 {
+				buf = append(buf, ' ')
+			}
+			buf = elem.AppendText(env, buf, v)
+		}
+		return buf
+	}
+	return c
+}
+
+// compareArrays goes by the values, with NULL last, and then by the shape.
+func compareArrays(elem *Type, a, b *Array) int {
+	if order := slices.CompareFunc(a.Values, b.Values, elem.compareNullable); order != 0 {
+		return order
+	}
+	return cmp.Or(
+		cmp.Compare(len(a.Dims), len(b.Dims)),
+		slices.CompareFunc(a.Dims, b.Dims, func(x, y Dim) int { return cmp.Compare(x.Len, y.Len) }),
+		slices.CompareFunc(a.Dims, b.Dims, func(x, y Dim) int { return cmp.Compare(x.Lower, y.Lower) }),
+	)
+}
+
+func (t *Type) compareNullable(a, b Value) int {
+	if a.IsNull() || b.IsNull() {
+		return int(boolByte(a.IsNull())) - int(boolByte(b.IsNull()))
+	}
+	return t.Compare(a, b)
+}
+
+// In the key of an array or a row value, one of these stands before each member or after the last.
+const (
+	keyEnd = iota
+	keyMember
+	keyNullMember
+)
+
+func (t *Type) appendMemberKey(buf []byte, v Value) []byte {
+	if v.IsNull() {
+		return append(buf, keyNullMember)
+	}
+	return t.AppendKey(append(buf, keyMember), v)
+}
+
+func appendArrayKey(buf []byte, elem *Type, a *Array) []byte {
+	for _, v := range a.Values {
+		buf = elem.appendMemberKey(buf, v)
+	}
+	buf = append(buf, keyEnd, byte(len(a.Dims)))
+	for _, dim := range a.Dims {
+		buf = appendIntKey(buf, int64(dim.Len))
+	}
+	for _, dim := range a.Dims {
+		buf = appendIntKey(buf, int64(dim.Lower))
+	}
+	return buf
+}
+
+// appendStoredArray writes varints for the count of dimensions and for each one's lower bound and
+// length, then the members.
+func appendStoredArray(buf []byte, elem *Type, a *Array) []byte {
+	buf = binary.AppendVarint(buf, int64(len(a.Dims)))
+	for _, dim := range a.Dims {
+		buf = binary.AppendVarint(binary.AppendVarint(buf, int64(dim.Lower)), int64(dim.Len))
+	}
+	for _, v := range a.Values {
+		buf = elem.appendStoredMember(buf, v)
+	}
+	return buf
+}
+
+func loadStoredArray(elem *Type, data string) (*Array, error) {
+	r, a := storedReader{data: data}, &Array{Elem: elem}
+	for range min(r.int(), MaxArrayDims) {
+		a.Dims = append(a.Dims, Dim{Lower: r.int(), Len: r.int()})
+	}
+	for r.more() {
+		a.Values = append(a.Values, r.member(elem))
+	}
+	if count, err := countValues(a.Dims); r.err == nil && (err != nil || count != len(a.Values)) {
+		return nil, errStoredFormat("array")
+	}
+	return a, r.err
+}
+
+// countValues checks an array's dimensions and gives the number of values in it.
+func countValues(dims []Dim) (int, error) {
+	count := min(len(dims), 1)
+	for _, dim := range dims {
+		if count *= dim.Len; dim.Len < 0 || count > MaxArrayValues {
+			return 0, pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", MaxArrayValues)
+		}
+		if dim.Lower+dim.Len > math.MaxInt32 {
+			return 0, pgerr.New(pgerr.ProgramLimitExceeded, "array lower bound is too large: %d", dim.Lower)
+		}
+	}
+	return count, nil
+}
+
+func errTooManyDims() error {
+	return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions exceeds the maximum allowed (%d)", MaxArrayDims)
+}
+
+func appendBinaryArray(env Env, buf []byte, elem *Type, a *Array) []byte {
+	buf = appendInt32(buf, len(a.Dims))
+	buf = appendInt32(buf, int(boolByte(slices.ContainsFunc(a.Values, Value.IsNull))))
+	buf = appendInt32(buf, int(elem.OID))
+	for _, dim := range a.Dims {
+		buf = appendInt32(appendInt32(buf, dim.Len), dim.Lower)
+	}
+	for _, v := range a.Values {
+		buf = elem.appendBinaryMember(env, buf, v)
+	}
+	return buf
+}
+
+func parseBinaryArray(env Env, elem *Type, data []byte) (*Array, error) {
+	r, a := binaryReader{data: data}, &Array{Elem: elem}
+	dims, flags, oid := r.int(), r.int(), OID(r.int())
+	switch {
+	case r.err != nil:
+		return nil, r.err
+	case dims > MaxArrayDims:
+		return nil, errTooManyDims()
+	case dims < 0 || flags != 0 && flags != 1:
+		return nil, errBinaryFormat()
+	case oid != elem.OID && ByOID(oid) != nil:
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d (%s) instead of expected %d (%s)",
+			oid, ByOID(oid), elem.OID, elem)
+	}
+	for range dims {
+		a.Dims = append(a.Dims, Dim{Len: r.int(), Lower: r.int()})
+	}
+	count, err := countValues(a.Dims)
+	if err != nil {
+		return nil, err
+	}
+	if count == 0 {
+		a.Dims = nil
+	}
+	for len(a.Values) < count && r.err == nil {
+		a.Values = append(a.Values, r.member(env, elem))
+	}
+	return a, r.finish()
+}
