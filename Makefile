@@ -1,0 +1,38 @@
+# Any Go from 1.21 on fetches this toolchain by itself.
+export GOTOOLCHAIN := go1.27.3
+export GOFLAGS := -trimpath
+
+.PHONY: run build test lint interop expected clean prerequisites
+
+# Serve on 127.0.0.1:5432 from ./freshet-data. ARGS adds flags.
+run: build
+	bin/freshet serve $(ARGS)
+
+build: prerequisites
+	go build -o bin/freshet .
+
+# Needs only Go and a C compiler.
+test: prerequisites
+	go test ./...
+
+lint: prerequisites
+	"$$(scripts/install-linter)" run ./...
+
+# The tests whose names start with TestInterop, against real PostgreSQL and MariaDB.
+interop: prerequisites
+	scripts/install-postgres
+	scripts/install-debian mariadb-server
+	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
+
+# Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.
+# FILE=name picks one script. PORT=n uses the PostgreSQL that already runs on that loopback port.
+expected: prerequisites
+	ORACLE_PORT=$(PORT) go test -count=1 -tags interop ./internal/sqltest \
+		-run '^TestInteropOracle$$$(if $(FILE),/^$(basename $(notdir $(FILE)))$$)' -rewrite
+
+clean:
+	rm -rf bin
+
+prerequisites:
+	@command -v go >/dev/null || { echo "Go is not on PATH: install it from https://go.dev/dl" >&2; exit 1; }
+	@command -v "$$(go env CC)" >/dev/null || scripts/install-debian gcc libc6-dev
