@@ -1,0 +1,202 @@
+package storage
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"pgregory.net/rapid"
+)
+
+func cursorAt(t tester, s *Store, name string) Offset {
+	t.Helper()
+	c, found := s.Cursor(name)
+	equal(t, found, true)
+	return c.At
+}
+
+func TestCursorStartsWhereItWasCreated(t *testing.T) {
+	s := open(t, Options{})
+	woken := make(chan struct{}, 2)
+	defer s.Watch(func() { woken <- struct{}{} }, testTable.Log)()
+	early := s.Begin(TxnOptions{})
+	insert(t, early, testTable, "early", "0")
+	commit(t, s, func(txn *Txn) {
+		insert(t, txn, testTable, "before", "1")
+		txn.CreateCursor("c", testTable.Log, nil)
+		txn.BeginStatement()
+		insert(t, txn, testTable, "a", "2")
+		insert(t, txn, testTable, "b", "3")
+		txn.BeginStatement()
+		must(t, txn.UpdateRow(testTable, get(t, txn, testTable.Space, "a"), []byte("c"), []byte("4")))
+	})
+	<-woken
+	_, err := early.Commit()
+	must(t, err)
+	var got []string
+	eachChange(t, s, cursorAt(t, s, "c"), func(c *Change) {
+		got = append(got, fmt.Sprintf("%v %d %s>%s %s>%s %v %v", c.Offset, c.Op, c.OldKey, c.Key, c.Before, c.After, c.EndsStatement, c.EndsCommit))
+	})
+	equal(t, got, []string{"{1 1} 1 >a >2 false false", "{1 2} 1 >b >3 true false", "{1 3} 2 a>c 2>4 true true", "{2 0} 1 >early >0 true true"})
+}
+
+func TestReadingResumesInsideALargeCommit(t *testing.T) {
+	const rows = 3000
+	s := open(t, Options{})
+	position := commit(t, s, func(txn *Txn) {
+		txn.CreateCursor("c", testTable.Log, nil)
+		for i := range rows {
+			insert(t, txn, testTable, fmt.Sprint(i), strings.Repeat("x", i%100))
+		}
+	})
+	v := s.View()
+	defer v.Release()
+	for _, from := range []uint64{0, 1, 500, 1234, rows - 1, rows} {
+		next := from
+		eachChange(t, s, Offset{position, from}, func(c *Change) {
+			equal(t, fmt.Sprint(c.Ordinal, string(c.Key)), fmt.Sprintf("%d%d", next, next))
+			next++
+		})
+		backlog, err := v.Backlog(testTable.Log, Offset{position, from})
+		must(t, err)
+		equal(t, [2]uint64{next, backlog.Changes}, [2]uint64{rows, rows - from})
+	}
+}
+
+// changeAtRandom makes one random change, to the table and to its model.
+func changeAtRandom(t *rapid.T, txn *Txn, table *Table, m model) {
+	key, to, value := anyKey.Draw(t, "key"), anyKey.Draw(t, "new key"), rapid.StringMatching(`\d{1,3}`).Draw(t, "value")
+	old := get(t, txn, table.Space, key)
+	switch choice := rapid.IntRange(0, 20).Draw(t, "choice"); {
+	case choice == 20:
+		must(t, txn.Truncate(*table, uint64(len(m))))
+		table.Space = txn.NewSpace()
+		clear(m)
+	case old == nil:
+		insert(t, txn, *table, key, value)
+		m[key] = value
+	case choice < 5:
+		must(t, txn.DeleteRow(*table, old))
+		delete(m, key)
+	default:
+		if m[to] != "" {
+			to = key
+		}
+		must(t, txn.UpdateRow(*table, old, []byte(to), []byte(value)))
+		delete(m, key)
+		m[to] = value
+	}
+}
+
+func TestPastAndLogAgreeWithHistory(t *testing.T) {
+	defer func(bytes int) { pastWindowBytes = bytes }(pastWindowBytes)
+	pastWindowBytes = 400
+	s := open(t, Options{})
+	commit(t, s, tracking{testTable.Log: time.Hour}.install)
+	rapid.Check(t, func(t *rapid.T) {
+		table, now := Table{Space: s.NewSpace(), Log: testTable.Log}, model{}
+		history := map[Offset]model{}
+		for range rapid.IntRange(1, 4).Draw(t, "commits") {
+			commit(t, s, func(txn *Txn) {
+				for i := range rapid.Uint64Range(1, 12).Draw(t, "changes") {
+					history[Offset{s.Position() + 1, i}] = maps.Clone(now)
+					changeAtRandom(t, txn, &table, now)
+				}
+			})
+		}
+		v := s.View()
+		defer v.Release()
+		span, dir := anySpan.Draw(t, "span"), anyDirection.Draw(t, "direction")
+		for at, then := range history {
+			past, err := v.Past(table, at)
+			must(t, err)
+			equal(t, drain(t, past.Scan(0, span, dir)), then.scan(span, dir))
+			eachChange(t, s, at, then.apply)
+			equal(t, then, now)
+		}
+	})
+}
+
+func coveredSince(t *testing.T, s *Store) Position {
+	t.Helper()
+	must(t, s.Trim())
+	v := s.View()
+	defer v.Release()
+	coverage, err := v.Coverage(testTable.Log)
+	must(t, err)
+	_, err = v.ReadLog(testTable.Log, Offset{Position: coverage.Since})
+	wantError(t, err, ErrNotCovered)
+	return coverage.Since
+}
+
+func TestTrimHonoursRetentionAndCursors(t *testing.T) {
+	var clock testClock
+	opts := Options{FS: vfs.NewMem(), Now: clock.now}
+	s := open(t, opts)
+	commit(t, s, func(txn *Txn) {
+		tracking{testTable.Log: time.Hour}.install(txn)
+		txn.CreateCursor("c", testTable.Log, nil)
+	})
+	first := commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "1") })
+	clock.advance(2 * time.Hour)
+	truncated := commit(t, s, func(txn *Txn) { must(t, txn.Truncate(testTable, 1)) })
+	equal(t, coveredSince(t, s), 0)
+
+	must(t, s.AckCursor("c", After(truncated), []byte("payload")))
+	wantError(t, s.AckCursor("c", After(first), nil), ErrCursorPassed)
+	must(t, s.Close())
+	s = open(t, opts)
+	equal(t, s.Cursors(), []Cursor{{"c", testTable.Log, After(truncated), []byte("payload")}})
+	equal(t, coveredSince(t, s), first)
+	eachChange(t, s, After(first), func(c *Change) {
+		equal(t, c.Rows, 1)
+		equal(t, contents(t, s, c.Space), []string{"a=1"})
+	})
+
+	clock.advance(2 * time.Hour)
+	equal(t, coveredSince(t, s), truncated)
+	equal(t, contents(t, s, testTable.Space), []string{})
+}
+
+func TestALogThatNothingNeedsIsDeleted(t *testing.T) {
+	s := open(t, Options{})
+	commit(t, s, func(txn *Txn) {
+		txn.CreateCursor("c", testTable.Log, nil)
+		insert(t, txn, testTable, "a", strings.Repeat("x", chunkBytes))
+		insert(t, txn, testTable, "b", "")
+		txn.RetireSpace(testTable.Space, testTable.Log)
+	})
+	commit(t, s, func(txn *Txn) { txn.DropCursor("c") })
+	must(t, eachIn(s.db, []byte{tagCursor}, nil, func(key, _ []byte) (bool, error) { return false, fmt.Errorf("left %x", key) }))
+	txn := s.Begin(TxnOptions{})
+	txn.MoveCursor("c", After(9), nil)
+	_, err := txn.Commit()
+	wantError(t, err, ErrNoCursor)
+}
+
+func TestPositionAt(t *testing.T) {
+	var clock testClock
+	s := open(t, Options{Now: clock.now})
+	start := clock.now()
+	commit(t, s, tracking{testTable.Log: time.Hour}.install)
+	const commits = 10
+	for range commits {
+		clock.advance(time.Second)
+		commit(t, s, func(txn *Txn) { must(t, txn.Put(2, nil, nil)) })
+		commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "") })
+	}
+	v := s.View()
+	defer v.Release()
+	_, err := v.PositionAt(testTable.Log, start.Add(-time.Second))
+	wantError(t, err, ErrNotCovered)
+	for seconds := range commits + 1 {
+		position, err := v.PositionAt(testTable.Log, start.Add(time.Duration(seconds)*time.Second))
+		must(t, err)
+		later := 0
+		eachChange(t, s, After(position), func(*Change) { later++ })
+		equal(t, later, commits-seconds)
+	}
+}
