@@ -1,0 +1,27 @@
+package plan
+
+import "github.com/freshetdb/freshet/sql/types"
+
+// Statement is a bound query or write. It holds for the catalog version, role and search path
+// under which it was bound.
+type Statement struct {
+	Root Node
+	// Command is SELECT, INSERT, UPDATE, DELETE, MERGE or CALL.
+	Command string
+	// Columns are the result, which is Root's output. They are nil for a write without RETURNING,
+	// and empty for a SELECT of no columns.
+	Columns []*Column
+	// Writes says that the statement changes or locks rows, at any level.
+	Writes bool
+	Locks  []TableLock
+	// Params are the types of $1, $2, ...
+	Params []*types.Type
+	// Literals are further parameters, numbered after Params, that stand for literals of the text.
+	Literals []Literal
+}
+
+// Literal is a literal that became a parameter. Its value is its text read as Type.
+type Literal struct {
+	Location int32
+	Type     *types.Type
+}
