@@ -26,51 +26,72 @@ type Header struct {
 	Comment string `json:"comment,omitempty"`
 	// Grants is nil while the object has the default privileges of its kind.
 	Grants []Grant `json:"grants"`
+
+	// revision counts the changes to the object since the server started. A
+	// copy carries it along, which is how [Draft.Put] knows that the copy is stale.
+	revision uint64
+	builtIn  bool
 }
+
+// BuiltIn reports whether the object is part of the program, and so is neither stored nor changed.
+func (h *Header) BuiltIn() bool { return h.builtIn }
 
 // Head makes whatever embeds a Header a Descriptor.
 func (h *Header) Head() *Header { return h }
 
-// Grant gives privileges to a role, or to PUBLIC when Grantee is zero.
-type Grant struct {
-	Grantee    OID       `json:"grantee"`
-	Grantor    OID       `json:"grantor"`
-	Privileges Privilege `json:"privileges"`
-	Grantable  Privilege `json:"grantable,omitempty"`
+// Database is a namespace of schemas.
+type Database struct {
+	Header
+	// ConnectionLimit is nil when there is none.
+	ConnectionLimit *int32    `json:"connection_limit,omitempty"`
+	Closed          bool      `json:"closed,omitempty"` // ALLOW_CONNECTIONS false
+	Template        bool      `json:"template,omitempty"`
+	Settings        []Setting `json:"settings,omitempty"`
 }
 
-// Privilege is a set of rights.
-type Privilege uint32
+// Setting is a value that ALTER DATABASE or ALTER ROLE gives a setting at login.
+type Setting struct {
+	// Database, if not zero, confines a role's setting to one database.
+	Database OID    `json:"database,omitempty"`
+	Name     string `json:"name"`
+	Value    string `json:"value"`
+}
 
-// The privileges. Their bits are stored.
-const (
-	Insert Privilege = 1 << iota
-	Select
-	Update
-	Delete
-	Truncate
-	References
-	Trigger
-	Execute
-	Usage
-	Create
-	Temporary
-	Connect
-	Maintain
-	Admin
-)
-
-// Database is a namespace of schemas.
-type Database struct{ Header }
-
-// Schema is a namespace of relations, types and extras.
-type Schema struct{ Header }
+// Schema is a namespace of relations, types and extras. One with no Parent is in every database.
+type Schema struct {
+	Header
+	// Temporary marks the schema of one session's temporary objects.
+	Temporary bool `json:"temporary,omitempty"`
+}
 
 // Role is a user or a group.
 type Role struct {
 	Header
-	Superuser bool `json:"superuser,omitempty"`
-	Login     bool `json:"login,omitempty"`
+	Superuser   bool `json:"superuser,omitempty"`
+	Login       bool `json:"login,omitempty"`
+	NoInherit   bool `json:"no_inherit,omitempty"`
+	CreateRole  bool `json:"create_role,omitempty"`
+	CreateDB    bool `json:"create_db,omitempty"`
+	Replication bool `json:"replication,omitempty"`
+	BypassRLS   bool `json:"bypass_rls,omitempty"`
+	// ConnectionLimit is nil when there is none.
+	ConnectionLimit *int32 `json:"connection_limit,omitempty"`
+	// Verifier is the password as PostgreSQL stores it, "SCRAM-SHA-256$…", or empty.
+	Verifier string `json:"verifier,omitempty"`
+	// ValidUntil is the timestamptz at which the password expires, or nil.
+	ValidUntil *int64          `json:"valid_until,omitempty"`
+	MemberOf   []Membership    `json:"member_of,omitempty"`
+	Settings   []Setting       `json:"settings,omitempty"`
+	Defaults   []DefaultGrants `json:"defaults,omitempty"`
+}
+
+// Membership is a role's place in a group, with the options of GRANT.
+type Membership struct {
+	Group   OID  `json:"group"`
+	Grantor OID  `json:"grantor"`
+	Admin   bool `json:"admin,omitempty"`
+	Inherit bool `json:"inherit,omitempty"`
+	Set     bool `json:"set,omitempty"`
 }
 
 // Enum is a type made by CREATE TYPE.
@@ -78,6 +99,8 @@ type Enum struct {
 	Header
 	ArrayID OID           `json:"array_id"`
 	Labels  []types.Label `json:"labels"`
+	// Type is made from the rest when the descriptor enters a catalog.
+	Type *types.Type `json:"-"`
 }
 
 // Extra is an object that a package outside sql defines, such as a stream or a sink. The catalog

@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"slices"
+	"time"
+
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 )
@@ -17,18 +20,30 @@ const (
 	Sequence         Kind = "S"
 )
 
+// OnCommit is an ON COMMIT clause. The zero value preserves the rows.
+type OnCommit string
+
+// The other ON COMMIT clauses.
+const (
+	DeleteRows OnCommit = "delete"
+	DropTable  OnCommit = "drop"
+)
+
 // Relation is anything that can stand in FROM.
 type Relation struct {
 	Header
 	Kind      Kind `json:"kind"`
 	Temporary bool `json:"temporary,omitempty"`
+	// OnCommit is what each commit does to a temporary table.
+	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// Columns are the live columns, in order. LastColumn is the highest id ever given.
 	Columns    []Column `json:"columns"`
 	LastColumn ColumnID `json:"last_column"`
 	// Version grows whenever Columns change.
 	Version uint32 `json:"version"`
 
-	// Space holds the rows, keyed by the primary index or else by row id.
+	// Space holds the rows, keyed by the index that has no space or else by row id. For a sequence
+	// it holds the counter.
 	Space       storage.SpaceID `json:"space,omitempty"`
 	Indexes     []Index         `json:"indexes,omitempty"`
 	Checks      []Check         `json:"checks,omitempty"`
@@ -49,6 +64,8 @@ type Relation struct {
 	ReadOnly bool `json:"read_only,omitempty"`
 	// Tracked is CHANGE_TRACKING.
 	Tracked bool `json:"tracked,omitempty"`
+	// RetentionDays is DATA_RETENTION_TIME_IN_DAYS, or nil for the default.
+	RetentionDays *float64 `json:"retention_days,omitempty"`
 }
 
 // ColumnID is a column's attnum: counted from 1 and never reused within a relation.
@@ -63,6 +80,9 @@ type Column struct {
 	TypeID  OID         `json:"type"`
 	Mod     types.Mod   `json:"mod"`
 	NotNull bool        `json:"not_null,omitempty"`
+	// NotNullID and NotNullName identify the constraint behind NotNull in a table.
+	NotNullID   OID    `json:"not_null_id,omitempty"`
+	NotNullName string `json:"not_null_name,omitempty"`
 	// Default is the generation expression of a Generated column.
 	Default   *Text `json:"default,omitempty"`
 	Generated bool  `json:"generated,omitempty"`
@@ -88,6 +108,10 @@ type Index struct {
 	// Constraint is the OID of the constraint, which shares the index's name.
 	Constraint OID `json:"constraint,omitempty"`
 	Deferral
+	// Include lists the columns of an INCLUDE clause, which are read from the row.
+	Include           []ColumnID `json:"include,omitempty"`
+	Comment           string     `json:"comment,omitempty"`
+	ConstraintComment string     `json:"constraint_comment,omitempty"`
 }
 
 // IndexKey is a column, or an expression when Column is zero.
@@ -109,6 +133,9 @@ type Check struct {
 	ID   OID    `json:"id"`
 	Name string `json:"name"`
 	Expr Text   `json:"expr"`
+	// NotValid says that rows older than the constraint have not been checked.
+	NotValid bool   `json:"not_valid,omitempty"`
+	Comment  string `json:"comment,omitempty"`
 }
 
 // ForeignKey is held by the referencing table.
@@ -125,6 +152,9 @@ type ForeignKey struct {
 	OnDelete  string `json:"on_delete"`
 	MatchFull bool   `json:"match_full,omitempty"`
 	Deferral
+	// NotValid says that rows older than the constraint have not been checked.
+	NotValid bool   `json:"not_valid,omitempty"`
+	Comment  string `json:"comment,omitempty"`
 }
 
 // Counter is a sequence's definition. Its current value lives outside transactions.
@@ -135,6 +165,7 @@ type Counter struct {
 	Min       int64 `json:"min"`
 	Max       int64 `json:"max"`
 	Cycle     bool  `json:"cycle,omitempty"`
+	Cache     int64 `json:"cache,omitempty"`
 	// Table and Column own the sequence, which is dropped with them.
 	Table  OID      `json:"table,omitempty"`
 	Column ColumnID `json:"column,omitempty"`
@@ -180,4 +211,75 @@ func (r *Relation) PrimaryKey() *Index {
 		}
 	}
 	return nil
+}
+
+// Retention is how long the changes of a tracked table are kept.
+func (r *Relation) Retention() time.Duration {
+	const day, mostDays = 24 * time.Hour, 100_000 // more would overflow
+	if r.RetentionDays == nil {
+		return day
+	}
+	return time.Duration(min(*r.RetentionDays, mostDays) * float64(day))
+}
+
+// Texts lists the relation's stored query and expressions.
+func (r *Relation) Texts() []*Text {
+	texts := []*Text{r.Query}
+	for i := range r.Columns {
+		texts = append(texts, r.Columns[i].Default)
+	}
+	for i := range r.Checks {
+		texts = append(texts, &r.Checks[i].Expr)
+	}
+	for i := range r.Indexes {
+		texts = append(texts, r.Indexes[i].Texts()...)
+	}
+	return withoutNil(texts)
+}
+
+// Texts lists the index's key expressions and its predicate.
+func (x *Index) Texts() []*Text {
+	texts := []*Text{x.Predicate}
+	for _, key := range x.Keys {
+		texts = append(texts, key.Expr)
+	}
+	return withoutNil(texts)
+}
+
+func withoutNil(texts []*Text) []*Text {
+	return slices.DeleteFunc(texts, func(text *Text) bool { return text == nil })
+}
+
+// String names the kind as messages do.
+func (k Kind) String() string {
+	switch k {
+	case View:
+		return "view"
+	case MaterializedView:
+		return "materialized view"
+	case External:
+		return "foreign table"
+	case Sequence:
+		return "sequence"
+	default:
+		return "table"
+	}
+}
+
+// AddColumn appends a column to a relation that is being made or changed, giving it its ID and
+// the TypeID of its Type.
+func (r *Relation) AddColumn(column Column) *Column {
+	r.LastColumn++
+	column.ID, column.TypeID = r.LastColumn, column.Type.OID
+	r.Columns = append(r.Columns, column)
+	return &r.Columns[len(r.Columns)-1]
+}
+
+// Spaces lists the storage of the relation and its indexes.
+func (r *Relation) Spaces() []storage.SpaceID {
+	spaces := []storage.SpaceID{r.Space}
+	for _, index := range r.Indexes {
+		spaces = append(spaces, index.Space)
+	}
+	return slices.DeleteFunc(spaces, func(space storage.SpaceID) bool { return space == 0 })
 }

@@ -16,6 +16,7 @@ type Registry struct {
 	Views     []View
 	Changes   ChangesSource
 	Observers []Observer
+	Schema    Schema
 
 	handlers map[reflect.Type]Handler
 }

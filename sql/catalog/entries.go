@@ -1,0 +1,281 @@
+package catalog
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/tidwall/btree"
+)
+
+// entry files an object in a list within a scope. A descriptor's entries follow from it alone, so
+// putting and removing it keeps every list true.
+type entry struct {
+	scope OID
+	list  list
+	name  string
+	id    OID
+	// source is the descriptor that gave the entry. It is id, except for an index and a followed table.
+	source OID
+}
+
+type list string
+
+// The lists of names. A name is unique in its list and scope, except that of a constraint.
+const (
+	databaseNames   list = "database"
+	roleNames       list = "role"
+	schemaNames     list = "schema"
+	relationNames   list = "relation"
+	typeNames       list = "type"
+	constraintNames list = "constraint"
+)
+
+func extraNames(kind string) list { return list("extra " + kind) }
+
+// The other lists.
+const (
+	children          list = "children"
+	dependents        list = "dependents"
+	referencingTables list = "referencing"
+	extrasOfKind      list = "extras"
+	loggedTables      list = "logged"
+)
+
+func (e entry) less(other entry) bool {
+	if e.scope != other.scope {
+		return e.scope < other.scope
+	}
+	if e.list != other.list {
+		return e.list < other.list
+	}
+	return cmp.Or(cmp.Compare(e.name, other.name), cmp.Compare(e.id, other.id), cmp.Compare(e.source, other.source)) < 0
+}
+
+func newCatalog() *Catalog {
+	return &Catalog{
+		objects: new(btree.Map[OID, Descriptor]),
+		entries: btree.NewBTreeGOptions(entry.less, btree.Options{NoLocks: true}),
+	}
+}
+
+// scan gives the entries of the prefix's list and scope, and of its name if it has one.
+func (c *Catalog) scan(prefix entry) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		c.entries.Ascend(prefix, func(e entry) bool {
+			return e.scope == prefix.scope && e.list == prefix.list && (prefix.name == "" || e.name == prefix.name) && yield(e)
+		})
+	}
+}
+
+// find gives the descriptors of type D that scan leads to.
+func find[D Descriptor](c *Catalog, prefix entry) iter.Seq[D] {
+	return func(yield func(D) bool) {
+		for e := range c.scan(prefix) {
+			if d, ok := c.Get(e.id).(D); ok && !yield(d) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Catalog) named(scope OID, names list, name string) OID {
+	for e := range c.scan(entry{scope: scope, list: names, name: name}) {
+		if e.name == name {
+			return e.id
+		}
+	}
+	return 0
+}
+
+// fork returns a copy that may be changed until it is shown to anyone.
+func (c *Catalog) fork() *Catalog {
+	c.forking.Lock()
+	defer c.forking.Unlock()
+	return &Catalog{objects: c.objects.Copy(), entries: c.entries.Copy()}
+}
+
+// put adds or replaces a descriptor in a fork.
+func (c *Catalog) put(d Descriptor) {
+	c.remove(d.Head().ID)
+	if relation, ok := d.(*Relation); ok {
+		d = c.withTypes(relation)
+	}
+	for _, id := range oidsOf(d) {
+		c.objects.Set(id, d)
+	}
+	for _, e := range entriesOf(d) {
+		c.entries.Set(e)
+	}
+	if enum, ok := d.(*Enum); ok {
+		for _, user := range slices.Collect(find[*Relation](c, entry{scope: enum.ID, list: dependents})) {
+			c.put(user)
+		}
+		for _, user := range slices.Collect(find[*Relation](c, entry{scope: enum.ArrayID, list: dependents})) {
+			c.put(user)
+		}
+	}
+}
+
+// remove takes a descriptor, if it is there, out of a fork.
+func (c *Catalog) remove(id OID) {
+	d := c.Get(id)
+	if d == nil {
+		return
+	}
+	for _, id := range oidsOf(d) {
+		c.objects.Delete(id)
+	}
+	for _, e := range entriesOf(d) {
+		c.entries.Delete(e)
+	}
+}
+
+// withTypes gives the relation with this version's column types, copying it only if they differ.
+func (c *Catalog) withTypes(relation *Relation) *Relation {
+	if !slices.ContainsFunc(relation.Columns, func(column Column) bool { return column.Type != c.Type(column.TypeID) }) {
+		return relation
+	}
+	relation = Clone(relation)
+	for i := range relation.Columns {
+		relation.Columns[i].Type = c.Type(relation.Columns[i].TypeID)
+	}
+	return relation
+}
+
+func oidsOf(d Descriptor) []OID {
+	ids := []OID{d.Head().ID}
+	switch d := d.(type) {
+	case *Relation:
+		for _, index := range d.Indexes {
+			ids = append(ids, index.ID)
+		}
+	case *Enum:
+		ids = append(ids, d.ArrayID)
+	}
+	return ids
+}
+
+// namesOf gives the entries of the unique names that a descriptor takes.
+func namesOf(d Descriptor) []entry {
+	head := d.Head()
+	names := []entry{{scope: head.Parent, name: head.Name, id: head.ID, source: head.ID}}
+	switch d := d.(type) {
+	case *Database:
+		names[0].list = databaseNames
+	case *Role:
+		names[0].list = roleNames
+	case *Schema:
+		names[0].list = schemaNames
+	case *Enum:
+		names[0].list = typeNames
+	case *Extra:
+		names[0].list = extraNames(d.Kind)
+	case *Relation:
+		names[0].list = relationNames
+		for _, index := range d.Indexes {
+			names = append(names, entry{head.Parent, relationNames, index.Name, index.ID, head.ID})
+		}
+	}
+	return names
+}
+
+func entriesOf(d Descriptor) []entry {
+	head, entries := d.Head(), namesOf(d)
+	add := func(scope OID, in list, name string, id OID) {
+		entries = append(entries, entry{scope, in, name, id, head.ID})
+	}
+	add(head.Parent, children, "", head.ID)
+	for _, id := range referencesOf(d) {
+		add(id, dependents, "", head.ID)
+	}
+	switch d := d.(type) {
+	case *Relation:
+		for _, name := range d.ConstraintNames() {
+			add(head.Parent, constraintNames, name, head.ID)
+		}
+		for _, key := range d.ForeignKeys {
+			add(key.Table, referencingTables, "", head.ID)
+		}
+		if d.Tracked {
+			add(0, loggedTables, "", head.ID)
+		}
+	case *Extra:
+		add(0, extrasOfKind, d.Kind, head.ID)
+		for _, table := range d.Follows {
+			add(0, loggedTables, "", table)
+		}
+	}
+	return entries
+}
+
+// referencesOf lists the other objects that a descriptor refers to, its parent aside.
+func referencesOf(d Descriptor) []OID {
+	head := d.Head()
+	ids := appendGrantees([]OID{head.Owner}, head.Grants)
+	switch d := d.(type) {
+	case *Role:
+		for _, membership := range d.MemberOf {
+			ids = append(ids, membership.Group)
+		}
+		for _, defaults := range d.Defaults {
+			ids = appendGrantees(append(ids, defaults.Database, defaults.Schema), defaults.Grants)
+		}
+	case *Extra:
+		ids = append(append(ids, d.Uses...), d.Follows...)
+	case *Relation:
+		ids = d.appendReferences(ids)
+	}
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id OID) bool { return id == 0 || id == head.ID })
+}
+
+func appendGrantees(ids []OID, grants []Grant) []OID {
+	for _, grant := range grants {
+		ids = append(ids, grant.Grantee, grant.Grantor)
+	}
+	return ids
+}
+
+func (r *Relation) appendReferences(ids []OID) []OID {
+	for _, column := range r.Columns {
+		if column.TypeID >= FirstUserID {
+			ids = append(ids, column.TypeID)
+		}
+		ids = append(ids, column.Sequence)
+	}
+	for _, key := range r.ForeignKeys {
+		ids = append(ids, key.Table)
+	}
+	for _, text := range r.Texts() {
+		for _, name := range text.Names {
+			ids = append(ids, name.ID)
+		}
+	}
+	if r.Counter != nil {
+		ids = append(ids, r.Counter.Table)
+	}
+	return ids
+}
+
+// ConstraintNames lists the names of all the relation's constraints.
+func (r *Relation) ConstraintNames() []string {
+	var names []string
+	for _, column := range r.Columns {
+		if column.NotNullName != "" {
+			names = append(names, column.NotNullName)
+		}
+	}
+	for _, index := range r.Indexes {
+		if index.Constraint != 0 {
+			names = append(names, index.Name)
+		}
+	}
+	for _, check := range r.Checks {
+		names = append(names, check.Name)
+	}
+	for _, key := range r.ForeignKeys {
+		names = append(names, key.Name)
+	}
+	return names
+}
