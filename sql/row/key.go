@@ -1,0 +1,101 @@
+package row
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// The marker that starts each column of a key.
+const (
+	markNullFirst = 1
+	markValue     = 2
+	markNullLast  = 3
+)
+
+// KeyIndex returns the index by which a table's rows are keyed, or nil if that is their row id.
+func KeyIndex(table *catalog.Relation) *catalog.Index {
+	for i := range table.Indexes {
+		if table.Indexes[i].Space == 0 {
+			return &table.Indexes[i]
+		}
+	}
+	return nil
+}
+
+// IndexSpace returns the space to scan for an index. That of the KeyIndex holds the rows
+// themselves; in any other, each record's Value is the key of a row.
+func IndexSpace(table *catalog.Relation, index *catalog.Index) storage.SpaceID {
+	if index.Space == 0 {
+		return table.Space
+	}
+	return index.Space
+}
+
+// AppendRowID appends the key of a row in a table without a KeyIndex.
+func AppendRowID(dst []byte, rowID uint64) []byte { return binary.BigEndian.AppendUint64(dst, rowID) }
+
+// AppendKey appends one column of an index key. The value may be NULL.
+func AppendKey(dst []byte, key catalog.IndexKey, t *types.Type, value types.Value) []byte {
+	if value.IsNull() {
+		return appendNull(dst, key)
+	}
+	return orient(t.AppendKey(append(dst, markValue), value), len(dst)+1, key)
+}
+
+// AppendKeyAt is AppendKey of position i of a vector.
+func AppendKeyAt(dst []byte, key catalog.IndexKey, column *types.Vector, i int) []byte {
+	if column.Nulls[i] {
+		return appendNull(dst, key)
+	}
+	return orient(column.AppendKey(append(dst, markValue), i), len(dst)+1, key)
+}
+
+func appendNull(dst []byte, key catalog.IndexKey) []byte {
+	if key.NullsFirst {
+		return append(dst, markNullFirst)
+	}
+	return append(dst, markNullLast)
+}
+
+// orient inverts the value that starts at start if the column is descending. That reverses the
+// order, since no value's form is a prefix of another's.
+func orient(dst []byte, start int, key catalog.IndexKey) []byte {
+	for i := start; key.Descending && i < len(dst); i++ {
+		dst[i] = ^dst[i]
+	}
+	return dst
+}
+
+// Bound is one end of a range of values. Value is not NULL.
+type Bound struct {
+	Value     types.Value
+	Inclusive bool
+}
+
+// KeySpan returns the span of the keys that start with prefix and whose next column lies within
+// the bounds, either of which may be nil. Any bound excludes NULL.
+func KeySpan(prefix []byte, key catalog.IndexKey, t *types.Type, lower, upper *Bound) storage.Span {
+	if lower == nil && upper == nil {
+		return storage.PrefixSpan(prefix)
+	}
+	if key.Descending {
+		lower, upper = upper, lower
+	}
+	prefix = slices.Clip(prefix)
+	var span storage.Span
+	if lower == nil {
+		span.Start = slices.Concat(prefix, []byte{markValue})
+	} else if span.Start = AppendKey(prefix, key, t, lower.Value); !lower.Inclusive {
+		span.Start = storage.PrefixEnd(span.Start)
+	}
+	if upper == nil {
+		span.End = slices.Concat(prefix, []byte{markNullLast})
+	} else if span.End = AppendKey(prefix, key, t, upper.Value); upper.Inclusive {
+		span.End = storage.PrefixEnd(span.End)
+	}
+	return span
+}
