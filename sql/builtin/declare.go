@@ -53,23 +53,22 @@ func Fold[S any](
 			}
 			return nil
 		}
-		return &accumulator[S]{call: call, add: add, final: final}
+		return &accumulator[S]{add: add, final: func(state *S) (types.Value, error) { return final(call, state) }}
 	}
 }
 
 // foldBatches is Fold for the hot aggregates, which loop over typed vectors themselves.
 func foldBatches[S any](
 	add func(states []S, groups []int32, args []*types.Vector, rows types.Selection) error,
-	final func(call *Call, state *S) (types.Value, error),
+	final func(state *S) (types.Value, error),
 ) Aggregate {
-	return func(call *Call) Accumulator { return &accumulator[S]{call: call, add: add, final: final} }
+	return func(*Call) Accumulator { return &accumulator[S]{add: add, final: final} }
 }
 
 type accumulator[S any] struct {
-	call   *Call
 	states []S
 	add    func(states []S, groups []int32, args []*types.Vector, rows types.Selection) error
-	final  func(call *Call, state *S) (types.Value, error)
+	final  func(state *S) (types.Value, error)
 }
 
 func (a *accumulator[S]) Reset() { a.states = a.states[:0] }
@@ -83,7 +82,7 @@ func (a *accumulator[S]) Add(groups []int32, args []*types.Vector, rows types.Se
 }
 
 func (a *accumulator[S]) Result(group int) (types.Value, error) {
-	return a.final(a.call, &a.states[group])
+	return a.final(&a.states[group])
 }
 
 // pure lifts a function of one value that cannot fail.

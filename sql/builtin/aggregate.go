@@ -1,0 +1,166 @@
+package builtin
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/decimal"
+)
+
+func init() {
+	for _, t := range []*types.Type{
+		types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Text, types.Bpchar, types.Bytea,
+		types.Date, types.Time, types.Timestamp, types.Timestamptz, types.Interval, types.Oid, types.AnyArray, types.AnyEnum, types.Row,
+	} {
+		register([]Function{aggregateFn("min", t, keepBest(Less), t), aggregateFn("max", t, keepBest(Greater), t)})
+	}
+	for _, t := range integerTypes {
+		register([]Function{
+			aggregateFn("bit_and", t, reduce(func(a, b int64) int64 { return a & b }), t),
+			aggregateFn("bit_or", t, reduce(func(a, b int64) int64 { return a | b }), t),
+			aggregateFn("bit_xor", t, reduce(func(a, b int64) int64 { return a ^ b }), t),
+		})
+	}
+	register(generalAggregates)
+}
+
+var generalAggregates = []Function{
+	aggregateFn("bool_and", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
+	aggregateFn("every", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
+	aggregateFn("bool_or", types.Bool, reduce(func(a, b bool) bool { return a || b }), types.Bool),
+	aggregateFn("any_value", types.AnyElement, Fold(keepFirst, keptValue), types.AnyElement),
+	aggregateFn("string_agg", types.Text, Fold(joinString, joinedString), types.Text, types.Text).seesNull(),
+	aggregateFn("string_agg", types.Bytea, Fold(joinString, joinedString), types.Bytea, types.Bytea).seesNull(),
+	aggregateFn("array_agg", types.AnyArray, Fold(collectElement, collectedArray), types.AnyNonArray).seesNull(),
+	aggregateFn("array_agg", types.AnyArray, Fold(stackArray, stackedArray), types.AnyArray).seesNull(),
+}
+
+// reduce starts with a group's first value and combines it with each of the others.
+func reduce[T types.Native](combine func(kept, next T) T) Aggregate {
+	type state struct {
+		kept T
+		seen bool
+	}
+	return foldBatches(
+		func(states []state, groups []int32, args []*types.Vector, rows types.Selection) error {
+			values := types.Data[T](args[0])
+			for _, i := range rows {
+				if s := &states[groups[i]]; s.seen {
+					s.kept = combine(s.kept, values[i])
+				} else {
+					*s = state{values[i], true}
+				}
+			}
+			return nil
+		},
+		func(s *state) (types.Value, error) { return valueIf(s.seen, s.kept), nil },
+	)
+}
+
+// keepBest keeps the value that beats all others. Of equal values it keeps the last, as PostgreSQL does.
+func keepBest(beats Comparison) Aggregate {
+	return func(call *Call) Accumulator {
+		switch t := call.Args[0]; {
+		case t.Rep == types.RepInt:
+			return reduceToBest(beats, cmp.Compare[int64])(call)
+		case t.Rep == types.RepFloat:
+			return reduceToBest(beats, types.CompareFloats)(call)
+		case t == types.Numeric:
+			return reduceToBest(beats, decimal.Decimal.Cmp)(call)
+		}
+		return Fold(func(call *Call, kept *types.Value, args []types.Value) error {
+			if !call.Args[0].Ordered() {
+				return errUnordered(call.Args[0])
+			}
+			if kept.IsNull() || !beats.Holds(call.Args[0].Compare(*kept, args[0])) {
+				*kept = args[0]
+			}
+			return nil
+		}, keptValue)(call)
+	}
+}
+
+func reduceToBest[T types.Native](beats Comparison, compare func(a, b T) int) Aggregate {
+	return reduce(func(kept, next T) T {
+		if beats.Holds(compare(kept, next)) {
+			return kept
+		}
+		return next
+	})
+}
+
+func keepFirst(_ *Call, kept *types.Value, args []types.Value) error {
+	if kept.IsNull() {
+		*kept = args[0]
+	}
+	return nil
+}
+
+func keptValue(_ *Call, kept *types.Value) (types.Value, error) { return *kept, nil }
+
+// joinString keeps the text nil until there is a value.
+func joinString(_ *Call, text *[]byte, args []types.Value) error {
+	switch {
+	case args[0].IsNull():
+		return nil
+	case *text == nil:
+		*text = append([]byte{}, args[0].Text()...)
+	default:
+		*text = append(append(*text, args[1].Text()...), args[0].Text()...)
+	}
+	return checkValueLength(len(*text))
+}
+
+func joinedString(_ *Call, text *[]byte) (types.Value, error) {
+	return valueIf(*text != nil, string(*text)), nil
+}
+
+func checkValueLength(bytes int) error {
+	if bytes > types.MaxValueBytes {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "requested length too large")
+	}
+	return nil
+}
+
+func checkValueCount(count int) error {
+	if count > types.MaxArrayValues {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", types.MaxArrayValues)
+	}
+	return nil
+}
+
+func collectElement(_ *Call, values *[]types.Value, args []types.Value) error {
+	*values = append(*values, args[0])
+	return checkValueCount(len(*values))
+}
+
+func collectedArray(call *Call, values *[]types.Value) (types.Value, error) {
+	return valueIf(len(*values) > 0, types.NewArray(call.Args[0], slices.Clip(*values))), nil
+}
+
+// stackArray gathers arrays of one shape into an array with one more dimension.
+func stackArray(_ *Call, stack *types.Array, args []types.Value) error {
+	next := types.As[*types.Array](args[0])
+	switch {
+	case next == nil:
+		return pgerr.New(pgerr.NullValueNotAllowed, "cannot accumulate null arrays")
+	case stack.Dims == nil && len(next.Dims) == 0:
+		return pgerr.New(pgerr.ArraySubscriptError, "cannot accumulate empty arrays")
+	case stack.Dims == nil && len(next.Dims) == types.MaxArrayDims:
+		return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)",
+			types.MaxArrayDims+1, types.MaxArrayDims)
+	case stack.Dims == nil:
+		stack.Elem, stack.Dims = next.Elem, append([]types.Dim{{Lower: 1}}, next.Dims...)
+	case !slices.Equal(stack.Dims[1:], next.Dims):
+		return pgerr.New(pgerr.ArraySubscriptError, "cannot accumulate arrays of different dimensionality")
+	}
+	stack.Dims[0].Len++
+	stack.Values = append(stack.Values, next.Values...)
+	return checkValueCount(len(stack.Values))
+}
+
+func stackedArray(_ *Call, stack *types.Array) (types.Value, error) {
+	return valueIf(stack.Dims != nil, &types.Array{Elem: stack.Elem, Dims: slices.Clone(stack.Dims), Values: slices.Clip(stack.Values)}), nil
+}

@@ -1,0 +1,155 @@
+package builtin
+
+import (
+	"math"
+
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/decimal"
+)
+
+func init() {
+	for _, s := range spreads {
+		for _, t := range []*types.Type{types.Int2, types.Int4, types.Int8, types.Numeric} {
+			register([]Function{aggregateFn(s.name, types.Numeric, Fold(addExactMoments, s.exact), t)})
+		}
+		for _, t := range floatTypes {
+			register([]Function{aggregateFn(s.name, types.Float8, Fold(addFloatMoments, s.float), t)})
+		}
+	}
+	register(regressionAggregates)
+}
+
+// spread is a variance or a standard deviation.
+type spread struct {
+	name string
+	// lost is the degrees of freedom that are lost: one for a sample, none for a population.
+	lost int64
+	root bool
+}
+
+var spreads = []spread{
+	{"var_pop", 0, false}, {"var_samp", 1, false}, {"variance", 1, false},
+	{"stddev_pop", 0, true}, {"stddev_samp", 1, true}, {"stddev", 1, true},
+}
+
+type exactMoments struct {
+	count        int64
+	sum, squares decimal.Decimal
+}
+
+func addExactMoments(call *Call, m *exactMoments, args []types.Value) error {
+	x := decimal.FromInt(args[0].Int())
+	if call.Args[0] == types.Numeric {
+		x = types.As[decimal.Decimal](args[0])
+	}
+	square, err := x.Mul(x)
+	*m = exactMoments{m.count + 1, m.sum.Add(x), m.squares.Add(square)}
+	return err
+}
+
+func (s spread) exact(_ *Call, m *exactMoments) (types.Value, error) {
+	return outcome(m.count > s.lost, func() (decimal.Decimal, error) {
+		variance, err := m.variance(s.lost)
+		if s.root && variance.IsFinite() {
+			return variance.SqrtAt(int(variance.Scale)), err
+		}
+		return variance, err
+	})
+}
+
+func (m *exactMoments) variance(lost int64) (decimal.Decimal, error) {
+	n := decimal.FromInt(m.count)
+	scaledSquares, err := n.Mul(m.squares)
+	if err != nil {
+		return n, err
+	}
+	squaredSum, err := m.sum.Mul(m.sum)
+	numerator := scaledSquares.Sub(squaredSum)
+	if err != nil || numerator.IsZero() {
+		return decimal.Decimal{}, err
+	}
+	denominator, _ := n.Mul(decimal.FromInt(m.count - lost)) // two counts cannot overflow a numeric
+	return numerator.Div(denominator)
+}
+
+// floatMoments holds the sum of squared deviations from the mean, updated by the method of Youngs
+// and Cramer, which does not lose it to cancellation.
+type floatMoments struct{ count, sum, deviations float64 }
+
+// add returns x's distance from the new mean, times the count.
+func (m *floatMoments) add(x float64) (offset float64, err error) {
+	wasInfinite := isInfinite(m.sum) || isInfinite(x)
+	m.count++
+	m.sum += x
+	offset = float64(x*m.count) - m.sum
+	m.deviations += m.weigh(offset * offset)
+	_, err = checkedFloat(math.Abs(m.sum)+m.deviations, wasInfinite, true)
+	return offset, err
+}
+
+// weigh scales a product of offsets. For the first value that is zero, or NaN if it was infinite.
+func (m *floatMoments) weigh(product float64) float64 {
+	return product / (m.count * max(m.count-1, 1))
+}
+
+func addFloatMoments(_ *Call, m *floatMoments, args []types.Value) error {
+	_, err := m.add(args[0].Float())
+	return err
+}
+
+func (s spread) float(_ *Call, m *floatMoments) (types.Value, error) {
+	result := m.deviations / (m.count - float64(s.lost))
+	if s.root {
+		result = math.Sqrt(result)
+	}
+	return valueIf(m.count > float64(s.lost), result), nil
+}
+
+// pairMoments describes a dependent variable y and an independent one x.
+type pairMoments struct {
+	x, y     floatMoments
+	products float64
+}
+
+func addPairMoments(_ *Call, m *pairMoments, args []types.Value) error {
+	yOffset, err := m.y.add(args[0].Float())
+	if err != nil {
+		return err
+	}
+	xOffset, err := m.x.add(args[1].Float())
+	m.products += m.x.weigh(xOffset * yOffset)
+	return err
+}
+
+// regression declares an aggregate of (y, x) that is NULL over no rows, and where f says so.
+func regression(name string, f func(m *pairMoments) (result float64, defined bool)) Function {
+	final := func(_ *Call, m *pairMoments) (types.Value, error) {
+		result, defined := f(m)
+		return valueIf(defined && m.x.count > 0, result), nil
+	}
+	return aggregateFn(name, types.Float8, Fold(addPairMoments, final), types.Float8, types.Float8)
+}
+
+var regressionAggregates = []Function{
+	aggregateFn("regr_count", types.Int8, countRows, types.Float8, types.Float8),
+	regression("regr_avgx", func(m *pairMoments) (float64, bool) { return m.x.sum / m.x.count, true }),
+	regression("regr_avgy", func(m *pairMoments) (float64, bool) { return m.y.sum / m.y.count, true }),
+	regression("regr_sxx", func(m *pairMoments) (float64, bool) { return m.x.deviations, true }),
+	regression("regr_syy", func(m *pairMoments) (float64, bool) { return m.y.deviations, true }),
+	regression("regr_sxy", func(m *pairMoments) (float64, bool) { return m.products, true }),
+	regression("covar_pop", func(m *pairMoments) (float64, bool) { return m.products / m.x.count, true }),
+	regression("covar_samp", func(m *pairMoments) (float64, bool) { return m.products / (m.x.count - 1), m.x.count > 1 }),
+	regression("regr_slope", func(m *pairMoments) (float64, bool) { return m.products / m.x.deviations, m.x.deviations != 0 }),
+	regression("regr_intercept", func(m *pairMoments) (float64, bool) {
+		return (m.y.sum - m.x.sum*m.products/m.x.deviations) / m.x.count, m.x.deviations != 0
+	}),
+	regression("corr", func(m *pairMoments) (float64, bool) {
+		return m.products / math.Sqrt(m.x.deviations*m.y.deviations), m.x.deviations != 0 && m.y.deviations != 0
+	}),
+	regression("regr_r2", func(m *pairMoments) (float64, bool) {
+		if m.y.deviations == 0 {
+			return 1, m.x.deviations != 0
+		}
+		return m.products * m.products / (m.x.deviations * m.y.deviations), m.x.deviations != 0
+	}),
+}
