@@ -1,6 +1,7 @@
 package plug
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/freshetdb/freshet/sql/builtin"
@@ -45,11 +46,12 @@ type Result struct {
 
 // HandleCommand registers a statement that changes something, and so is refused in a read-only
 // transaction. S is one of syntax's statement types, or for PostgreSQL's own statements the node
-// wrapper, such as *pg_query.Node_CreateStmt. run returns the command tag.
+// wrapper, such as *pg_query.Node_CreateStmt. run returns the command tag, or "" for the
+// statement's own Command.
 func HandleCommand[S any](r *Registry, run func(Session, S) (string, error)) {
 	r.handlers[reflect.TypeFor[S]()] = Handler{Run: func(session Session, statement syntax.Statement) (Result, error) {
 		tag, err := run(session, subject(statement).(S))
-		return Result{Tag: tag}, err
+		return Result{Tag: cmp.Or(tag, statement.Command())}, err
 	}}
 }
 
