@@ -1,0 +1,179 @@
+package copy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// maxBatchBytes ends a batch of wide rows early.
+const maxBatchBytes = 4 << 20
+
+// errSkipRow stands for a bad value under ON_ERROR ignore.
+var errSkipRow = errors.New("row skipped")
+
+// load is the foreign scan that turns a COPY's data into batches.
+type load struct {
+	session plug.Session
+	table   *catalog.Relation
+	options *options
+	columns []catalog.Column
+	// scan has the data's columns and then, with the DEFAULT option, a flag for each that says
+	// whether the row asks for the default. vectors match it.
+	scan    *plan.Foreign
+	vectors []*types.Vector
+
+	decoder decoder
+	// batch has those of vectors that the optimised plan still reads, and lines its rows' lines.
+	batch   types.Batch
+	lines   []int64
+	skipped int64
+}
+
+// decoder reads one format.
+type decoder interface {
+	// decode reads the next row into one position of the load's vectors, and returns its size in
+	// the data. It returns io.EOF at the end.
+	decode(position int) (bytes int, err error)
+	// line is where the latest row ended, counted from 1.
+	line() int64
+}
+
+func newLoad(session plug.Session, table *catalog.Relation, names []string, options *options) *load {
+	l := &load{session: session, table: table, options: options}
+	for _, name := range names {
+		l.columns = append(l.columns, *table.Column(name))
+	}
+	l.scan = &plan.Foreign{Table: table, Columns: planColumns(l.columns), Request: l}
+	if options.defaultMarker != nil {
+		for _, name := range names {
+			l.scan.Columns = append(l.scan.Columns, plan.NewColumn(name, types.Bool))
+		}
+	}
+	for _, column := range l.scan.Columns {
+		l.vectors = append(l.vectors, types.NewVector(column.T))
+	}
+	return l
+}
+
+func (l *load) read(data io.Reader) {
+	if l.options.format == binaryFormat {
+		l.decoder = newBinaryDecoder(l, data)
+	} else {
+		l.decoder = newTextDecoder(l, data)
+	}
+}
+
+// Estimate implements [plug.Request].
+func (*load) Estimate() float64 { return types.BatchSize }
+
+// Open implements [plug.Request].
+func (l *load) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (plug.Rows, error) {
+	for _, column := range scan.Columns {
+		l.batch.Columns = append(l.batch.Columns, l.vectors[slices.Index(l.scan.Columns, column)])
+	}
+	return l, nil
+}
+
+// Next implements [plug.Rows].
+func (l *load) Next() (*types.Batch, error) {
+	for _, vector := range l.vectors {
+		vector.Reset(types.BatchSize)
+	}
+	l.lines = l.lines[:0]
+	for size := 0; len(l.lines) < types.BatchSize && size < maxBatchBytes; {
+		bytes, err := l.decoder.decode(len(l.lines))
+		if err == nil {
+			l.lines, size = append(l.lines, l.decoder.line()), size+bytes
+		} else if err == io.EOF {
+			break
+		} else if err != errSkipRow {
+			return nil, err
+		} else if err := context.Cause(l.session.Context()); err != nil {
+			return nil, err
+		}
+	}
+	if len(l.lines) == 0 {
+		return nil, nil
+	}
+	l.batch.Rows = types.All(len(l.lines))
+	return &l.batch, context.Cause(l.session.Context())
+}
+
+// Close implements [plug.Rows].
+func (*load) Close() {}
+
+// fit makes a value that has been read meet its column's modifier.
+func (l *load) fit(column, position int) error {
+	vector, mod := l.vectors[column], l.columns[column].Mod
+	if mod < 0 {
+		return nil
+	}
+	value, err := vector.Type.Fit(vector.Get(position), mod, false)
+	vector.Set(position, value)
+	return err
+}
+
+// located adds the current line, and what follows it, to an error's context.
+func (l *load) located(err error, more string) *pgerr.Error {
+	failure := pgerr.From(err)
+	failure.Where = fmt.Sprintf("COPY %s, line %d%s", l.table.Name, l.decoder.line(), more)
+	return failure
+}
+
+// blameRow gives an error from the write the line of the row that caused it.
+func (l *load) blameRow(err error) error {
+	failure, known := errors.AsType[*pgerr.Error](err)
+	if !known || failure.Where != "" || failure.Row == 0 || failure.Row > len(l.lines) {
+		return err
+	}
+	failure = pgerr.From(failure)
+	failure.Where = fmt.Sprintf("COPY %s, line %d", l.table.Name, l.lines[failure.Row-1])
+	return failure
+}
+
+// skip counts a row that ON_ERROR ignore leaves out. It returns errSkipRow until there are too many.
+func (l *load) skip(column, value string) error {
+	l.skipped++
+	if l.options.verbosity == "verbose" {
+		l.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s": %s`,
+			l.decoder.line(), column, excerpt(value)))
+	}
+	if limit := l.options.rejectLimit; limit > 0 && l.skipped > limit {
+		return l.located(pgerr.New(pgerr.InvalidTextRepresentation, "skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", limit), "")
+	}
+	return errSkipRow
+}
+
+func (l *load) reportSkipped() {
+	if l.skipped == 0 || l.options.verbosity == "silent" {
+		return
+	}
+	subject := "rows were"
+	if l.skipped == 1 {
+		subject = "row was"
+	}
+	l.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, "%d %s skipped due to data type incompatibility", l.skipped, subject))
+}
+
+// excerpt quotes the start of some valid text.
+func excerpt(text string) string {
+	const maxBytes = 100
+	if len(text) > maxBytes {
+		text = strings.ToValidUTF8(text[:maxBytes], "") + "..."
+	}
+	return `"` + text + `"`
+}
+
+func malformed(format string, args ...any) *pgerr.Error {
+	return pgerr.New(pgerr.BadCopyFileFormat, format, args...)
+}

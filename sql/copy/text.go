@@ -1,0 +1,163 @@
+package copy
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/freshetdb/freshet/internal/textfile"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// textDecoder reads the text and CSV formats.
+type textDecoder struct {
+	*load
+	records recordReader
+	// record and fields are the latest record, and count is its number, a header included.
+	record string
+	fields []field
+	count  int64
+	// forceNull and forceNotNull have an entry for each column.
+	forceNull, forceNotNull []bool
+}
+
+func newTextDecoder(l *load, data io.Reader) *textDecoder {
+	d := &textDecoder{load: l, records: recordReader{data: textfile.Decode(data, l.options.encoding), options: l.options}}
+	for _, column := range l.columns {
+		d.forceNull = append(d.forceNull, l.options.forceNull.has(column.Name))
+		d.forceNotNull = append(d.forceNotNull, l.options.forceNotNull.has(column.Name))
+	}
+	return d
+}
+
+func (d *textDecoder) line() int64 { return d.records.line }
+
+func (d *textDecoder) decode(position int) (int, error) {
+	if d.count == 0 && d.options.header {
+		if err := d.readHeader(); err != nil {
+			return 0, err
+		}
+	}
+	if err := d.readRecord(); err != nil {
+		return 0, err
+	}
+	if len(d.fields) > len(d.columns) {
+		return 0, d.badRecord(malformed("extra data after last expected column"))
+	}
+	for column := range d.columns {
+		if column == len(d.fields) {
+			return 0, d.badRecord(malformed(`missing data for column "%s"`, d.columns[column].Name))
+		}
+		if err := d.decodeField(column, position); err != nil {
+			return 0, err
+		}
+	}
+	return len(d.record), nil
+}
+
+func (d *textDecoder) readRecord() (err error) {
+	if d.record, err = d.records.next(); err == io.EOF {
+		return err
+	} else if err != nil {
+		return d.located(err, "")
+	}
+	d.count++
+	if err := types.CheckText(d.record); err != nil {
+		return d.located(err, "").WithHint("%s", d.encodingHint())
+	}
+	if d.fields = d.fields[:0]; d.record == "" && len(d.columns) == 0 {
+		return nil
+	}
+	if d.fields, err = d.options.split(d.fields, d.record); err != nil {
+		return d.located(err, ": "+excerpt(d.record))
+	}
+	return nil
+}
+
+func (d *textDecoder) readHeader() error {
+	if err := d.readRecord(); err != nil || !d.options.matchHeader {
+		return err
+	}
+	if len(d.fields) != len(d.columns) {
+		return d.badRecord(malformed("wrong number of fields in header line: got %d, expected %d", len(d.fields), len(d.columns)))
+	}
+	for i, column := range d.columns {
+		if got := d.fields[i].value; got != column.Name {
+			return d.badRecord(malformed(`column name mismatch in header line field %d: got "%s", expected "%s"`, i+1, got, column.Name))
+		}
+	}
+	return nil
+}
+
+func (d *textDecoder) decodeField(column, position int) error {
+	field, vector := d.fields[column], d.vectors[column]
+	isNull := field.raw == d.options.null && !d.forceNotNull[column] ||
+		d.forceNull[column] && field.raw != d.options.null && field.value == d.options.null
+	if marker := d.options.defaultMarker; marker != nil {
+		wantsDefault := field.raw == *marker
+		if definition := d.columns[column]; wantsDefault && definition.Default == nil && definition.Sequence == 0 {
+			return d.badRecord(malformed("unexpected default marker in COPY data").WithDetail(`Column "%s" has no default value.`, definition.Name))
+		}
+		d.vectors[len(d.columns)+column].Set(position, types.Of(wantsDefault))
+		isNull = isNull || wantsDefault
+	}
+	if isNull {
+		vector.Nulls[position] = true
+		return nil
+	}
+	err := vector.Parse(d.session, position, field.value)
+	if err == nil {
+		err = d.fit(column, position)
+	}
+	if err != nil {
+		return d.badValue(err, column)
+	}
+	return nil
+}
+
+func (d *textDecoder) badValue(err error, column int) error {
+	name, value := d.columns[column].Name, d.fields[column].value
+	if d.options.skipBadRows {
+		return d.skip(name, value)
+	}
+	return d.hinted(d.located(err, fmt.Sprintf(", column %s: %s", name, excerpt(value))))
+}
+
+func (d *textDecoder) badRecord(err error) error {
+	return d.hinted(d.located(err, ": "+excerpt(d.record)))
+}
+
+// hinted names the cause of a failure where the record makes it plain.
+func (d *textDecoder) hinted(failure *pgerr.Error) error {
+	delimiter := d.options.delimiter
+	other, misdelimited := textfile.OtherDelimiter(d.record, rune(delimiter))
+	switch {
+	case strings.Trim(d.record, " \t"+string(delimiter)) == "":
+		failure.Hint = "The line is blank. COPY takes every line for a row, so remove it."
+	case misdelimited && len(d.fields) != len(d.columns):
+		failure.Hint = fmt.Sprintf("%s: use FORMAT csv and DELIMITER %s.", other, strings.Replace("'"+string(other.Char)+"'", "'\t", `E'\t`, 1))
+	case d.count == 1 && !d.options.header && d.looksLikeHeader():
+		failure.Hint = "The first line looks like a header: add the HEADER option."
+	case d.count <= 2 && d.looksLikeHeader():
+		failure.Hint = "This line looks like a header: remove the lines above it."
+	}
+	return failure
+}
+
+// looksLikeHeader holds for a record that names a column, or has several fields and no digit.
+func (d *textDecoder) looksLikeHeader() bool {
+	for i, field := range d.fields[:min(len(d.fields), len(d.columns))] {
+		if strings.EqualFold(strings.TrimSpace(field.value), d.columns[i].Name) {
+			return true
+		}
+	}
+	return d.count == 1 && len(d.fields) > 1 && len(d.fields) == len(d.columns) && !strings.ContainsAny(d.record, "0123456789")
+}
+
+func (d *textDecoder) encodingHint() string {
+	if d.count == 1 && textfile.LooksLikeUTF16(d.record) {
+		return "The data seems to be UTF-16: save it as UTF-8, or add ENCODING 'UTF16'."
+	}
+	return "If the data is not UTF-8, name its encoding, such as ENCODING 'WIN1252'."
+}
