@@ -1,0 +1,136 @@
+package jsonb
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+)
+
+// Concat is the operator ||: two objects are merged, and anything else is joined as arrays.
+func (v *Value) Concat(other *Value) (*Value, error) {
+	if v.kind == Object && other.kind == Object {
+		return NewObject(slices.Concat(v.members, other.members))
+	}
+	return NewArray(slices.Concat(v.asElements(), other.asElements()))
+}
+
+func (v *Value) asElements() []Member {
+	if v.kind == Array {
+		return v.members
+	}
+	return []Member{{Value: v}}
+}
+
+func cannot(what string) error { return pgerr.New(pgerr.InvalidParameterValue, "cannot %s", what) }
+
+// Without drops an object's members with these keys, or an array's strings.
+func (v *Value) Without(keys ...string) (*Value, error) {
+	if v.IsScalar() {
+		return nil, cannot("delete from scalar")
+	}
+	return newContainer(v.kind, slices.DeleteFunc(slices.Clone(v.members), func(m Member) bool {
+		if v.kind == Object {
+			return slices.Contains(keys, m.Key)
+		}
+		return slices.ContainsFunc(keys, m.Value.isString)
+	})), nil
+}
+
+// WithoutElement drops an array's element, counted as Element counts.
+func (v *Value) WithoutElement(index int64) (*Value, error) {
+	switch {
+	case v.IsScalar():
+		return nil, cannot("delete from scalar")
+	case v.kind == Object:
+		return nil, cannot("delete from object using integer index")
+	case v.Element(index) == nil:
+		return v, nil
+	}
+	return v.splice(v.position(index), 1), nil
+}
+
+// Edit is what to do at the end of a path.
+type Edit uint8
+
+// The edits. Set and the inserts add a member that is missing, at the nearer end of an array.
+const (
+	Delete Edit = iota
+	Replace
+	Set
+	InsertBefore
+	InsertAfter
+)
+
+// Edit changes the place that a path leads to. A path that breaks off earlier changes nothing.
+func (v *Value) Edit(path []string, edit Edit, value *Value) (*Value, error) {
+	switch {
+	case v.IsScalar() && edit == Delete:
+		return nil, cannot("delete path in scalar")
+	case v.IsScalar():
+		return nil, cannot("set path in scalar")
+	}
+	edited, err := v.edit(path, 0, edit, value)
+	if err != nil {
+		return nil, err
+	}
+	return edited.checked()
+}
+
+func (v *Value) edit(path []string, level int, edit Edit, value *Value) (_ *Value, err error) {
+	if v.IsScalar() || level == len(path) {
+		return v, nil
+	}
+	i, key, found, err := v.locate(path[level], level)
+	last := level == len(path)-1
+	switch {
+	case err != nil:
+		return nil, err
+	case !found && (!last || edit <= Replace):
+		return v, nil
+	case !found:
+		return v.splice(i, 0, Member{key, value}), nil
+	case !last:
+		if value, err = v.members[i].Value.edit(path, level+1, edit, value); err != nil {
+			return nil, err
+		}
+		return v.splice(i, 1, Member{key, value}), nil
+	case edit == Delete:
+		return v.splice(i, 1), nil
+	case edit <= Set:
+		return v.splice(i, 1, Member{key, value}), nil
+	case v.kind == Object:
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "cannot replace existing key").
+			WithHint("Try using the function jsonb_set to replace key value.")
+	case edit == InsertAfter:
+		i++
+	}
+	return v.splice(i, 0, Member{key, value}), nil
+}
+
+// locate finds the member that a step names, or where it would go.
+func (v *Value) locate(step string, level int) (position int, key string, found bool, err error) {
+	if v.kind == Object {
+		position, found = v.search(step)
+		return position, step, found, nil
+	}
+	index, ok := parseIndex(step)
+	if !ok {
+		return 0, "", false, pgerr.New(pgerr.InvalidTextRepresentation,
+			`path element at position %d is not an integer: "%s"`, level+1, step)
+	}
+	return min(max(v.position(index), 0), len(v.members)), "", v.Element(index) != nil, nil
+}
+
+func parseIndex(step string) (int64, bool) {
+	if step == "" || step[0] > '9' {
+		return 0, false // spares a key the cost of strconv's error
+	}
+	index, err := strconv.ParseInt(strings.TrimLeft(step, " "), 10, 32)
+	return index, err == nil
+}
+
+func (v *Value) splice(at, remove int, insert ...Member) *Value {
+	return newContainer(v.kind, slices.Concat(v.members[:at], insert, v.members[at+remove:]))
+}
