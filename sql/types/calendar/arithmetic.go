@@ -3,7 +3,6 @@ package calendar
 import (
 	"cmp"
 	"math"
-	"time"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
@@ -24,17 +23,10 @@ func AddToClock(clock int64, v Interval) (int64, error) {
 	return floorMod(clock+v.Micros%MicrosPerDay, MicrosPerDay), nil
 }
 
-// Add moves a timestamp without time zone.
-func Add(timestamp int64, v Interval) (int64, error) {
-	var utc Zone
-	utc.Use(time.UTC)
-	return utc.Add(timestamp, v)
-}
-
 // Add moves an instant: by months and then by days of the local calendar, and then by the time.
 // A day that the target month lacks becomes its last.
 func (z *Zone) Add(instant int64, v Interval) (_ int64, err error) {
-	if a, b := infinitySign(instant), v.Infinite(); a*b < 0 {
+	if a, b := Infinite(instant), v.Infinite(); a*b < 0 {
 		return 0, outOfRange("timestamp")
 	} else if a+b > 0 {
 		return Infinity, nil
@@ -45,31 +37,41 @@ func (z *Zone) Add(instant int64, v Interval) (_ int64, err error) {
 		date, clock := Split(z.Local(instant))
 		year, month, day := Civil(date)
 		year, month = floorDivMod(year*12+month-1+int64(v.Months), 12)
-		if instant, err = z.at(DateOf(year, month+1, min(day, daysInMonth(year, month+1))), clock); err != nil {
+		if instant, err = z.At(DateOf(year, month+1, min(day, daysInMonth(year, month+1))), clock); err != nil {
 			return 0, err
 		}
 	}
 	if v.Days != 0 {
 		date, clock := Split(z.Local(instant))
-		if instant, err = z.at(date+int64(v.Days), clock); err != nil {
+		if instant, err = z.At(date+int64(v.Days), clock); err != nil {
 			return 0, err
 		}
 	}
-	sum, ok := addExact(instant, v.Micros)
+	return Shift(instant, v.Micros)
+}
+
+// Shift moves a timestamp by some microseconds.
+func Shift(timestamp, micros int64) (int64, error) {
+	if !IsFinite(timestamp) {
+		return timestamp, nil
+	}
+	sum, ok := addExact(timestamp, micros)
 	if !ok {
 		return 0, outOfRange("timestamp")
 	}
 	return CheckTimestamp(sum)
 }
 
-func (z *Zone) at(date, clock int64) (int64, error) {
+// At is the instant of a local time on a finite date.
+func (z *Zone) At(date, clock int64) (int64, error) {
 	if date < firstDate || date >= endTimestampDate {
 		return 0, outOfRange("timestamp")
 	}
 	return z.Instant(date*MicrosPerDay + clock)
 }
 
-func infinitySign(x int64) int {
+// Infinite is 1 for infinity, -1 for -infinity and 0 for any other date or timestamp.
+func Infinite(x int64) int {
 	if IsFinite(x) {
 		return 0
 	}

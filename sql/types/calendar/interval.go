@@ -188,6 +188,25 @@ const (
 	FullRange   Fields = 0x7fff
 )
 
+var fieldWords = map[Fields]string{
+	FullRange: "", YearField: " year", MonthField: " month", DayField: " day",
+	HourField: " hour", MinuteField: " minute", SecondField: " second",
+
+	YearField | MonthField:                           " year to month",
+	DayField | HourField:                             " day to hour",
+	DayField | HourField | MinuteField:               " day to minute",
+	DayField | HourField | MinuteField | SecondField: " day to second",
+	HourField | MinuteField:                          " hour to minute",
+	HourField | MinuteField | SecondField:            " hour to second",
+	MinuteField | SecondField:                        " minute to second",
+}
+
+// Words is what follows "interval" in the type's name, if SQL allows this set.
+func (f Fields) Words() (string, bool) {
+	words, ok := fieldWords[f]
+	return words, ok
+}
+
 // last is the smallest unit in the set.
 func (f Fields) last() Unit {
 	switch {

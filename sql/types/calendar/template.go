@@ -64,6 +64,9 @@ func CompileTemplate(pattern string) *Template {
 	return &t
 }
 
+// IsEmpty reports whether the pattern has nothing in it.
+func (t *Template) IsEmpty() bool { return len(t.items) == 0 }
+
 // exactly consumes the first of the words that comes next.
 func (s *scanner) exactly(words ...string) string {
 	for _, word := range words {

@@ -86,10 +86,6 @@ func ParseUnit(name, typeName string) (Unit, error) {
 	return 0, pgerr.New(pgerr.InvalidParameterValue, `unit "%s" not recognized for type %s`, name, typeName)
 }
 
-// Grows reports whether the field rises with time without ever starting over, and so is infinite
-// for an infinite value.
-func (u Unit) Grows() bool { return u >= Year && u <= ISOYear }
-
 // Truncate cuts a local timestamp down to a unit no larger than Millennium.
 func Truncate(timestamp int64, unit Unit) int64 {
 	if !IsFinite(timestamp) {
@@ -220,8 +216,9 @@ func skipZero(n int64) int64 {
 	return n
 }
 
-// Extract reads a field of a finite instant, on a clock that is offset microseconds ahead of UTC.
-func Extract(instant, offset int64, unit Unit) Amount {
+// Extract reads a field of a finite instant, on the local clock.
+func (z *Zone) Extract(instant int64, unit Unit) Amount {
+	offset := z.Offset(instant)
 	switch unit {
 	case Epoch:
 		return Amount{Whole: instant/MicrosPerSecond + unixSeconds, Part: instant % MicrosPerSecond, Per: MicrosPerSecond}

@@ -80,6 +80,14 @@ func FindZone(name string) (*time.Location, error) {
 	return nil, pgerr.New(pgerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
 }
 
+// FindZoneOrOffset is FindZone, but reads a bare offset as ISO 8601 does: eastwards.
+func FindZoneOrOffset(name string) (*time.Location, error) {
+	if offset, err := parseOffset(name); err == nil {
+		return time.FixedZone(name, int(offset/MicrosPerSecond)), nil
+	}
+	return FindZone(name)
+}
+
 func zoneByName(name string) (*time.Location, bool) {
 	if load, ok := namedZones()[strings.ToLower(name)]; ok {
 		location, err := load()

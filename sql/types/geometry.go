@@ -1,0 +1,24 @@
+package types
+
+import (
+	"bytes"
+
+	"github.com/freshetdb/freshet/sql/types/geo"
+)
+
+// A geometry travels as WKT in both formats, and is stored as WKB. Its order is that of the stored
+// bytes: it means nothing, but lets a query group by shapes.
+func init() {
+	define(Geometry, codec[*geo.Shape]{
+		parse:        func(_ Env, text string) (*geo.Shape, error) { return geo.ParseWKT(text) },
+		appendText:   appendWKT,
+		parseBinary:  parseBinaryAsText(geo.ParseWKT),
+		appendBinary: appendWKT,
+		appendStored: func(buf []byte, shape *geo.Shape) []byte { return shape.AppendWKB(buf) },
+		loadStored:   func(data string) (*geo.Shape, error) { return geo.FromWKB([]byte(data)) },
+		compare:      func(a, b *geo.Shape) int { return bytes.Compare(a.AppendWKB(nil), b.AppendWKB(nil)) },
+		appendKey:    func(buf []byte, shape *geo.Shape) []byte { return appendTextKey(buf, string(shape.AppendWKB(nil))) },
+	})
+}
+
+func appendWKT(_ Env, buf []byte, shape *geo.Shape) []byte { return shape.AppendWKT(buf) }
