@@ -1,0 +1,64 @@
+package follow
+
+import (
+	"math/rand/v2"
+	"time"
+)
+
+// Clock is the time that schedules and back-off go by. It must agree with the clock that gives
+// commits their time.
+type Clock interface {
+	Now() time.Time
+	// At calls f once the time is t or later, unless stop is called first. f must not block.
+	At(t time.Time, f func()) (stop func())
+}
+
+// SystemClock is the real time.
+type SystemClock struct{}
+
+// Now implements Clock.
+func (SystemClock) Now() time.Time { return time.Now() }
+
+// At implements Clock.
+func (SystemClock) At(t time.Time, f func()) (stop func()) {
+	timer := time.AfterFunc(time.Until(t), f)
+	return func() { timer.Stop() }
+}
+
+// Schedule is the ticks of REFRESH EVERY. They are a function of the first tick alone, so they
+// neither drift nor move on a restart. It is stored in descriptors.
+type Schedule struct {
+	First time.Time     `json:"first"`
+	Every time.Duration `json:"every_ns"`
+}
+
+// Latest returns the last tick at or before t. It reports false before the first.
+func (s Schedule) Latest(t time.Time) (time.Time, bool) {
+	if t.Before(s.First) {
+		return time.Time{}, false
+	}
+	// Microseconds, since a Duration spans only 292 years and the first tick may be older.
+	first, every := s.First.UnixMicro(), max(s.Every.Microseconds(), 1)
+	return time.UnixMicro(first + (t.UnixMicro()-first)/every*every), true
+}
+
+// Next returns the first tick after t.
+func (s Schedule) Next(t time.Time) time.Time {
+	latest, started := s.Latest(t)
+	if !started {
+		return s.First
+	}
+	return latest.Add(s.Every.Truncate(time.Microsecond))
+}
+
+const (
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 30 * time.Second
+)
+
+// Backoff is the pause after some failures in a row. It doubles from 100 ms to 30 s, with jitter so
+// that the consumers of one outage do not all return at once.
+func Backoff(failures int) time.Duration {
+	shortest := min(minBackoff<<min(max(failures-1, 0), 16), maxBackoff*2/3)
+	return shortest + rand.N(shortest/2)
+}

@@ -1,0 +1,196 @@
+package follow
+
+import (
+	"time"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// NoRow is the position of an image that a change does not have.
+const NoRow = -1
+
+// maxBatchBytes ends a batch of wide rows early.
+const maxBatchBytes = 4 << 20
+
+// Change is an entry of a log, or a row of a scan, whose images have been decoded into a Batch.
+type Change struct {
+	storage.Offset
+	Op    storage.Op
+	Time  time.Time
+	TxnID uint64
+	RowID uint64
+	// Before and After are positions in the batch's vectors of those names, or NoRow.
+	Before, After int32
+	// Moved marks an update of the key under which the row is stored.
+	Moved         bool
+	EndsStatement bool
+	// Space is the one that was changed. After a TRUNCATE it holds the rows that went, which number Rows.
+	Space storage.SpaceID
+	Rows  uint64
+	// Key is set for the rows of a scan, which resumes at the row if its span starts there.
+	Key string
+}
+
+// Batch is up to types.BatchSize changes to one table. The next read overwrites it.
+type Batch struct {
+	Changes []Change
+	// Before and After have a vector for each of the table's columns.
+	Before, After []*types.Vector
+	// Bytes is the stored size of the images.
+	Bytes int
+}
+
+// Reader decodes a table's log, or its rows, under one version of its descriptor. It is for the
+// caller to stop where the table's columns changed, and go on with another Reader.
+type Reader struct {
+	// At is where the next Read starts.
+	At storage.Offset
+	// Limit bounds the changes in a batch. It starts as types.BatchSize, which is also the most.
+	Limit int
+	// Want, if set, says which changes to decode. The others are passed over.
+	Want func(storage.Op) bool
+
+	table   *catalog.Relation
+	decoder *row.Decoder
+	batch   Batch
+	// befores and afters count the images, since a table may have no column to count them by.
+	befores, afters int32
+}
+
+// NewReader makes a reader that starts at an offset.
+func NewReader(table *catalog.Relation, at storage.Offset) *Reader {
+	return &Reader{
+		At: at, Limit: types.BatchSize, table: table, decoder: row.NewDecoder(table, nil),
+		batch: Batch{Before: NewVectors(table), After: NewVectors(table)},
+	}
+}
+
+// NewVectors makes an empty vector for each of a table's columns.
+func NewVectors(table *catalog.Relation) []*types.Vector {
+	vectors := make([]*types.Vector, len(table.Columns))
+	for i, column := range table.Columns {
+		vectors[i] = types.NewVector(column.Type)
+	}
+	return vectors
+}
+
+// LogOf is a table's log.
+func LogOf(table catalog.OID) storage.LogID { return storage.LogID(table) }
+
+// Earlier returns the earlier of two offsets.
+func Earlier(a, b storage.Offset) storage.Offset {
+	if a.Compare(b) <= 0 {
+		return a
+	}
+	return b
+}
+
+// Later returns the later of two offsets.
+func Later(a, b storage.Offset) storage.Offset {
+	if a.Compare(b) >= 0 {
+		return a
+	}
+	return b
+}
+
+// maxPassed bounds the unwanted changes that one Read passes over, and so how long it holds its view.
+const maxPassed = 64 * types.BatchSize
+
+// Read decodes the next changes that come before until, and moves At past them. The batch may be
+// empty: the reading is done when At has reached until or the end of the view, and not before.
+func (r *Reader) Read(view *storage.View, until storage.Offset) (*Batch, error) {
+	r.reset()
+	if until = Earlier(until, storage.After(view.Position())); r.At.Compare(until) >= 0 {
+		return &r.batch, nil
+	}
+	log, err := view.ReadLog(LogOf(r.table.ID), r.At)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	for seen := 0; log.Next() && log.Change().Compare(until) < 0; seen++ {
+		change := log.Change()
+		if r.full() || seen >= maxPassed {
+			until = change.Offset
+			break
+		}
+		if r.Want == nil || r.Want(change.Op) {
+			if err := r.add(change); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := log.Err(); err != nil {
+		return nil, err
+	}
+	r.At = until
+	return &r.batch, nil
+}
+
+// ReadRows decodes the next rows of a scan, as inserts. The batch is empty at the end.
+func (r *Reader) ReadRows(rows storage.Iterator) (*Batch, error) {
+	r.reset()
+	for !r.full() && rows.Next() {
+		record := rows.Record()
+		if err := r.add(&storage.Change{Op: storage.OpInsert, RowID: record.RowID, After: record.Value}); err != nil {
+			return nil, err
+		}
+		r.batch.Changes[len(r.batch.Changes)-1].Key = string(record.Key)
+	}
+	return &r.batch, rows.Err()
+}
+
+func (r *Reader) reset() {
+	r.batch.Changes, r.batch.Bytes, r.befores, r.afters = r.batch.Changes[:0], 0, 0, 0
+	for i := range r.batch.After {
+		r.batch.Before[i].Reset(0)
+		r.batch.After[i].Reset(0)
+	}
+}
+
+func (r *Reader) full() bool {
+	return len(r.batch.Changes) >= r.Limit || r.batch.Bytes >= maxBatchBytes
+}
+
+func (r *Reader) add(c *storage.Change) error {
+	change := Change{
+		Offset: c.Offset, Op: c.Op, Time: c.Time, TxnID: c.TxnID, RowID: c.RowID, Before: NoRow, After: NoRow,
+		Moved: c.OldKey != nil, EndsStatement: c.EndsStatement, Space: c.Space, Rows: c.Rows,
+	}
+	if c.Op == storage.OpUpdate || c.Op == storage.OpDelete {
+		if err := r.decoder.Append(r.batch.Before, c.Before); err != nil {
+			return err
+		}
+		change.Before = r.befores
+		r.befores++
+	}
+	if c.Op == storage.OpUpdate || c.Op == storage.OpInsert {
+		if err := r.decoder.Append(r.batch.After, c.After); err != nil {
+			return err
+		}
+		change.After = r.afters
+		r.afters++
+	}
+	r.batch.Changes = append(r.batch.Changes, change)
+	r.batch.Bytes += len(c.Before) + len(c.After)
+	return nil
+}
+
+// ScanPast scans a span of a table as it stood at an offset of its log, and says which space those
+// rows are from. table is the descriptor as it was at that offset or at any time since. Each call
+// reads the log from the offset on, so a long scan should take many batches from each.
+func ScanPast(view *storage.View, table *catalog.Relation, at storage.Offset, span storage.Span) (storage.Iterator, storage.SpaceID, error) {
+	past, err := view.Past(row.Table(table), at)
+	if err != nil {
+		return nil, 0, err
+	}
+	if past.Table().Space > table.Space {
+		// The table was rewritten before its next change. The old space is kept for the log's
+		// readers, as it was at the offset, and only it has the keys and columns that the caller knows.
+		return view.Scan(table.Space, span, storage.Forward), table.Space, nil
+	}
+	return past.Scan(table.Space, span, storage.Forward), past.Table().Space, nil
+}

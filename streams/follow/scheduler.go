@@ -1,0 +1,162 @@
+// Package follow is what all consumers of the change log share: streams, data streams and
+// materialized views.
+//
+// A [Scheduler] keeps one goroutine running for each [Job] that the committed catalog calls for.
+// The goroutine's [Task] sleeps until a commit or a time wakes it, so an idle consumer costs
+// nothing and a slow one delays no other. It reads changes into a [Batch], and passes them through
+// a bound query by putting a [Feed] in the place of a table's scan, and a [Lookup] in the place of
+// a table that must be seen as it stood at the time.
+package follow
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// Job is a consumer that should be running.
+type Job struct {
+	// ID is the object whose work this is. Two runs for one ID never overlap.
+	ID catalog.OID
+	// Basis is the descriptors that Run goes by. When the catalog replaces one of them, the run is
+	// cancelled and another starts, so a run never has to reconfigure itself.
+	Basis []catalog.Descriptor
+	// Run does the work, starting from the job's durable cursors. After an error or a panic it is
+	// called again, with back-off. After nil the job rests until its Basis changes.
+	Run func(*Task) error
+}
+
+// Planner lists the jobs that a version of the catalog calls for. It must be quick. Planners are
+// called one at a time.
+type Planner func(*catalog.Catalog) []Job
+
+// Scheduler starts and stops consumers as the committed catalog changes.
+type Scheduler struct {
+	clock    Clock
+	log      zerolog.Logger
+	planners []Planner
+	engine   plug.Engine
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+
+	planned atomic.Pointer[catalog.Catalog]
+	mu      sync.Mutex
+	runs    map[catalog.OID]*run
+}
+
+// run is the goroutine of one version of a job. It stays in Scheduler.runs after it is cancelled,
+// until it has ended, for a successor to wait on.
+type run struct {
+	basis  []catalog.Descriptor
+	ctx    context.Context
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// NewScheduler makes a scheduler that does nothing until Start.
+func NewScheduler(clock Clock, log zerolog.Logger) *Scheduler {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Scheduler{clock: clock, log: log, ctx: ctx, cancel: cancel, runs: map[catalog.OID]*run{}}
+}
+
+// Clock is the scheduler's clock.
+func (s *Scheduler) Clock() Clock { return s.clock }
+
+// Plan adds a kind of consumer. It must be called before Start.
+func (s *Scheduler) Plan(planner Planner) { s.planners = append(s.planners, planner) }
+
+// Start runs the jobs of the engine's catalog, and follows the catalog until Close.
+func (s *Scheduler) Start(engine plug.Engine) {
+	s.engine = engine
+	changed := make(signal, 1)
+	unwatch := engine.Store().Watch(changed.raise, storage.StateChanges)
+	s.workers.Go(func() {
+		defer unwatch()
+		for s.ctx.Err() == nil {
+			s.reconcile()
+			select {
+			case <-changed:
+			case <-s.ctx.Done():
+			}
+		}
+	})
+}
+
+// Close cancels all jobs and waits for them.
+func (s *Scheduler) Close() {
+	s.cancel()
+	s.workers.Wait()
+}
+
+// reconcile brings the runs in line with the latest catalog.
+func (s *Scheduler) reconcile() {
+	if s.planned.Load() == s.engine.Catalog() {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	latest := s.engine.Catalog()
+	if s.planned.Load() == latest {
+		return
+	}
+	wanted := make(map[catalog.OID]bool, len(s.runs))
+	for _, planner := range s.planners {
+		for _, job := range planner(latest) {
+			wanted[job.ID] = true
+			if old := s.runs[job.ID]; old == nil || old.ctx.Err() != nil || !slices.Equal(old.basis, job.Basis) {
+				s.runs[job.ID] = s.start(job, old)
+			}
+		}
+	}
+	for id, r := range s.runs {
+		if !wanted[id] {
+			s.retire(id, r)
+		}
+	}
+	s.planned.Store(latest)
+}
+
+func (s *Scheduler) retire(id catalog.OID, r *run) {
+	r.cancel()
+	select {
+	case <-r.done:
+		delete(s.runs, id)
+	default:
+	}
+}
+
+// start runs a job once its previous run, if there is one, has ended.
+func (s *Scheduler) start(job Job, previous *run) *run {
+	r := &run{basis: job.Basis, done: make(chan struct{})}
+	r.ctx, r.cancel = context.WithCancel(s.ctx)
+	if previous != nil {
+		previous.cancel()
+	}
+	s.workers.Go(func() {
+		defer close(r.done)
+		if previous != nil {
+			<-previous.done
+		}
+		newTask(r.ctx, s, job.ID).persevere(job.Run)
+	})
+	return r
+}
+
+// signal is a wake-up call that is remembered, once, until it is received.
+type signal chan struct{}
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
