@@ -1,0 +1,244 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/freshetdb/freshet/internal/outbound"
+)
+
+const (
+	idHeader = "freshet-id"
+	// maxWindow bounds the messages in flight.
+	maxWindow = 1 << 15
+	// framingBytes is ample for what Kafka adds to a batch of one record.
+	framingBytes = 512
+	// The client retries a little, enough for a change of leader. Longer outages are the stream's to count.
+	recordRetries   = 5
+	metadataMinAge  = 250 * time.Millisecond
+	usualBatchBytes = 1_000_000
+)
+
+// producer sends a window of messages at once. The idempotent producer keeps each partition in order.
+type producer struct {
+	Endpoint
+	dialer outbound.Dialer
+	// client is dropped after a failure, so that nothing of one attempt outlives it.
+	client  *kgo.Client
+	brokers []string
+	// window shrinks while the broker finds batches too large, to find the message that is.
+	window int
+}
+
+func newProducer(endpoint Endpoint, dialer outbound.Dialer) *producer {
+	return &producer{Endpoint: endpoint, dialer: dialer, window: maxWindow}
+}
+
+func (p *producer) Close() {
+	if p.client != nil {
+		p.client.Close()
+		p.client = nil
+	}
+}
+
+func (p *producer) Send(ctx context.Context, messages []Message) (accepted int, err error) {
+	place, err := p.resolve()
+	if err != nil {
+		return 0, err
+	}
+	if accepted, err = p.send(ctx, place, messages); err != nil {
+		return accepted, fmt.Errorf("%s: %w", place.origin(), err)
+	}
+	return accepted, nil
+}
+
+func (p *producer) send(ctx context.Context, place location, messages []Message) (int, error) {
+	// An oversized record would fail alone and be overtaken, so the window ends before it.
+	if err := p.checkSize(messages[0]); err != nil {
+		return 0, err
+	}
+	if i := slices.IndexFunc(messages, func(m Message) bool { return p.checkSize(m) != nil }); i >= 0 {
+		messages = messages[:i]
+	}
+	if err := p.connect(ctx, place); err != nil {
+		return 0, err
+	}
+	for {
+		messages = messages[:min(len(messages), p.window)]
+		accepted, err := p.produce(ctx, messages)
+		switch {
+		case err == nil:
+			p.window = min(p.window+1+p.window/8, maxWindow)
+			return accepted, nil
+		case !errors.Is(err, kerr.MessageTooLarge) && !errors.Is(err, kerr.RecordListTooLarge):
+			p.Close()
+			return accepted, err
+		case len(messages) == 1:
+			return 0, &Refusal{Reason: err.Error(), TooLarge: true}
+		}
+		if p.window = len(messages) / 2; accepted > 0 {
+			return accepted, nil
+		}
+	}
+}
+
+// produce returns how many of the leading messages the brokers acknowledged.
+func (p *producer) produce(ctx context.Context, messages []Message) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.WaitTimeout)
+	defer cancel()
+	records, owners := p.records(messages)
+	var (
+		pending sync.WaitGroup
+		mu      sync.Mutex
+		failed  map[*kgo.Record]error
+	)
+	promise := func(record *kgo.Record, err error) {
+		if err != nil {
+			mu.Lock()
+			if failed == nil {
+				failed = map[*kgo.Record]error{}
+			}
+			failed[record] = err
+			mu.Unlock()
+		}
+		pending.Done()
+	}
+	// The client heeds a context only between requests. Closing it also ends one that hangs.
+	client, now := p.client, time.Now()
+	stop := context.AfterFunc(ctx, client.Close)
+	pending.Add(len(records))
+	for i := range records {
+		records[i].Timestamp = now
+		client.Produce(context.Background(), &records[i], promise)
+	}
+	pending.Wait()
+	if !stop() {
+		p.client = nil
+	}
+	for i := 0; failed != nil; i++ {
+		if err := failed[&records[i]]; err != nil {
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				err = fmt.Errorf("no acknowledgement within the WAIT TIMEOUT of %v", p.WaitTimeout)
+			}
+			return owners[i], err
+		}
+	}
+	return len(messages), nil
+}
+
+// records returns the messages' records, and for each the position of its message.
+func (p *producer) records(messages []Message) (records []kgo.Record, owners []int) {
+	records, owners = make([]kgo.Record, 0, len(messages)), make([]int, 0, len(messages))
+	headers := make([]kgo.RecordHeader, len(messages))
+	ids := make([]byte, 0, len(messages)*idTextBytes)
+	for i, message := range messages {
+		ids = message.ID.appendText(ids)
+		headers[i] = kgo.RecordHeader{Key: idHeader, Value: ids[len(ids)-idTextBytes:]}
+		records = append(records, kgo.Record{Topic: p.Topic, Key: message.Key, Value: message.Body, Headers: headers[i : i+1]})
+		owners = append(owners, i)
+		if message.Tombstone {
+			// It has an id of its own, or a consumer that drops repeats would drop it.
+			id := message.ID
+			id[len(id)-1] ^= 0xff
+			header := []kgo.RecordHeader{{Key: idHeader, Value: id.appendText(nil)}}
+			records = append(records, kgo.Record{Topic: p.Topic, Key: message.Key, Headers: header})
+			owners = append(owners, i)
+		}
+	}
+	return records, owners
+}
+
+// connect makes sure of a client that a broker has answered, so that an outage is reported at once
+// and with its cause.
+func (p *producer) connect(ctx context.Context, place location) error {
+	if p.client != nil && slices.Equal(p.brokers, place.brokers) {
+		return nil
+	}
+	p.Close()
+	client, err := kgo.NewClient(p.clientOptions(place)...)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.ConnectTimeout)
+	defer cancel()
+	if err := client.Ping(ctx); err != nil {
+		client.Close()
+		return err
+	}
+	p.client, p.brokers = client, place.brokers
+	return nil
+}
+
+func (p *producer) clientOptions(place location) []kgo.Opt {
+	protocol := p.Credential.protocol()
+	options := []kgo.Opt{
+		kgo.SeedBrokers(place.brokers...),
+		kgo.ClientID("freshet"),
+		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
+			return p.dial(ctx, p.dialer, address, strings.HasSuffix(protocol, "SSL"))
+		}),
+		kgo.RequiredAcks(kgo.AllISRAcks()),
+		kgo.AllowIdempotentProduceCancellation(),
+		kgo.AllowAutoTopicCreation(),
+		kgo.DisableClientMetrics(),
+		kgo.ProducerLinger(0),
+		kgo.MaxBufferedRecords(2 * maxWindow),
+		kgo.ProducerBatchMaxBytes(int32(max(p.MaxBytes, usualBatchBytes) + framingBytes)),
+		kgo.RecordRetries(recordRetries),
+		kgo.MetadataMinAge(metadataMinAge),
+	}
+	if strings.HasPrefix(protocol, "SASL") {
+		options = append(options, kgo.SASL(p.Credential.mechanism()))
+	}
+	return options
+}
+
+// protocol is security.protocol, or else the least that makes use of the other properties.
+func (c Credential) protocol() string {
+	if stated := c.Properties[keyProtocol]; stated != "" {
+		return strings.ToUpper(stated)
+	}
+	transport := "PLAINTEXT"
+	if c.Properties[keyCA] != "" || c.Properties[keyCertificate] != "" {
+		transport = "SSL"
+	}
+	if c.saslUser() != "" {
+		return "SASL_" + transport
+	}
+	return transport
+}
+
+func (c Credential) saslUser() string {
+	return cmp.Or(c.Properties[keyUsername], c.Properties[keyIdentity])
+}
+
+// mechanism reads the password anew for each connection.
+func (c Credential) mechanism() sasl.Mechanism {
+	scramAuth := func(context.Context) (scram.Auth, error) {
+		password, err := outbound.Resolve(cmp.Or(c.Properties[keyPassword], c.Properties[keySecret]))
+		return scram.Auth{User: c.saslUser(), Pass: password}, err
+	}
+	switch strings.ToUpper(c.Properties[keyMechanism]) {
+	case "SCRAM-SHA-256":
+		return scram.Sha256(scramAuth)
+	case "SCRAM-SHA-512":
+		return scram.Sha512(scramAuth)
+	}
+	return plain.Plain(func(ctx context.Context) (plain.Auth, error) {
+		auth, err := scramAuth(ctx)
+		return plain.Auth{User: auth.User, Pass: auth.Pass}, err
+	})
+}
