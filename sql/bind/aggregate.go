@@ -1,0 +1,103 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+)
+
+func (b *binder) aggregateCall(node *pg.FuncCall, s *scope) plan.Expr {
+	// An aggregate belongs to the innermost query whose columns it uses.
+	var references []int
+	for outer := s; outer != nil; outer = outer.parent {
+		references = append(references, outer.level.references)
+	}
+	call := b.aggregate(node, s.in("aggregate function calls"))
+	home := s
+	for i, outer := 0, s; outer != nil; i, outer = i+1, outer.parent {
+		if outer.level.references != references[i] {
+			home = outer
+			break
+		}
+	}
+	switch {
+	case home.clause == "aggregate function calls":
+		fail(pgerr.GroupingError, node.Location, "aggregate function calls cannot be nested")
+	case home.permits&permitAggregates == 0:
+		fail(pgerr.GroupingError, node.Location, "aggregate functions are not allowed in %s", home.clause)
+	case call.Func.Aggregate == nil:
+		fail(pgerr.WrongObjectType, node.Location, "window function %s requires an OVER clause", call.Func.Name)
+	}
+	return addCall(&home.level.aggregates, call)
+}
+
+// addCall appends a call unless its twin is there, and returns the column of the one that stays.
+func addCall(calls *[]plan.FuncCall, call plan.FuncCall) *plan.Column {
+	for _, earlier := range *calls {
+		if earlier.Func == call.Func && earlier.Distinct == call.Distinct && sameExprs(earlier.Args, call.Args) &&
+			plan.Equal(earlier.Filter, call.Filter) && sameOrder(earlier.Order, call.Order) {
+			return earlier.Column
+		}
+	}
+	*calls = append(*calls, call)
+	return call.Column
+}
+
+func sameOrder(a, b []plan.SortKey) bool {
+	return slices.EqualFunc(a, b, func(x, y plan.SortKey) bool {
+		return x.Descending == y.Descending && x.NullsFirst == y.NullsFirst && plan.Equal(x.Expr, y.Expr)
+	})
+}
+
+// aggregate binds the call of an aggregate or window function, apart from any OVER clause.
+func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
+	args, names := b.arguments(node, s)
+	order := b.sortKeys(node.AggOrder, func(key *pg.Node) plan.Expr { return b.expr(key, s) })
+	if node.AggWithinGroup {
+		args = append(args, sortExprs(order)...)
+	}
+	resolved := b.resolve(words(node.Funcname), args, names, node.Location)
+	checkAggregateForm(node, resolved.function)
+	call := plan.FuncCall{
+		Column: plan.NewColumn(resolved.function.Name, resolved.result), Func: resolved.function, Args: resolved.args,
+		Distinct: node.AggDistinct, Order: order, Filter: b.condition(node.AggFilter, s.in("FILTER"), "FILTER"),
+	}
+	if fields := b.fieldsAmong(args); fields != nil {
+		b.rowFields[call.Column] = fields
+	}
+	if call.Distinct {
+		for _, arg := range call.Args {
+			b.ordered(arg, "equality", node.Location)
+		}
+		if !containsAll(args, sortExprs(order)) {
+			fail(pgerr.InvalidColumnReference, location(node.AggOrder[0].GetSortBy().Node), "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+		}
+	}
+	return call
+}
+
+func checkAggregateForm(node *pg.FuncCall, function *builtin.Function) {
+	refuse := func(format string) { fail(pgerr.WrongObjectType, node.Location, format, function.Name) }
+	switch {
+	case function.Aggregate == nil && function.Window == nil:
+		refuse("OVER specified, but %s is not a window function nor an aggregate function")
+	case function.OrderedSet && !node.AggWithinGroup:
+		refuse("WITHIN GROUP is required for ordered-set aggregate %s")
+	case !function.OrderedSet && node.AggWithinGroup:
+		refuse("%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP")
+	case function.Aggregate != nil && len(function.Args) == 0 && !node.AggStar:
+		refuse("%s(*) must be used to call a parameterless aggregate function")
+	}
+}
+
+func indexOf(exprs []plan.Expr, e plan.Expr) int {
+	return slices.IndexFunc(exprs, func(other plan.Expr) bool { return plan.Equal(other, e) })
+}
+
+func containsAll(exprs, wanted []plan.Expr) bool {
+	return !slices.ContainsFunc(wanted, func(e plan.Expr) bool { return indexOf(exprs, e) < 0 })
+}

@@ -1,0 +1,178 @@
+// Package bind turns a syntax tree into a typed plan. It resolves names, picks overloads, inserts
+// casts, takes table locks, and checks privileges (in binder.authorize and nowhere else).
+//
+// Nearly every step can fail, so inside the package an error travels as a panic that only the
+// exported functions recover, as in Go's own parser.
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// Options adjust how a statement is bound.
+type Options struct {
+	// ParamTypes are the types that the client declared. Nil entries, and any beyond, are inferred.
+	ParamTypes []*types.Type
+	// LiftLiterals turns into parameters those literals on which the plan's shape cannot depend.
+	LiftLiterals bool
+}
+
+// Statement binds a SELECT, INSERT, UPDATE, DELETE, MERGE or CALL.
+func Statement(session plug.Session, node *pg.Node, options Options) (statement *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(session)
+	b.params = slices.Clone(options.ParamTypes)
+	b.allowParams = !options.LiftLiterals
+	b.lifting = options.LiftLiterals && len(options.ParamTypes) == 0
+	return b.statement(node), nil
+}
+
+// Scalar binds an expression that stands alone, such as a variable's value or an argument of
+// EXECUTE. Unless want is nil, the value is cast to it as for an assignment.
+func Scalar(session plug.Session, node *pg.Node, want *types.Type) (e plan.Expr, err error) {
+	defer catch(&err)
+	b := newBinder(session)
+	const clause = "this expression"
+	e = b.expr(node, newScope(nil).in(clause))
+	if want == nil {
+		return b.known(e), nil
+	}
+	return b.require(e, want, clause, location(node)), nil
+}
+
+// Assign casts an expression for storing in a column.
+func Assign(e plan.Expr, column *catalog.Column) (assigned plan.Expr, err error) {
+	defer catch(&err)
+	return newBinder(nil).assign(e, column, nowhere), nil
+}
+
+// binder binds one text: the statement itself, or a view or default that it uses.
+type binder struct {
+	*progress
+	// role is whose privileges count: the session's, or inside a view its owner's.
+	role catalog.OID
+	// frozen, while binding stored text, is what its names meant when it was written.
+	frozen []catalog.FrozenName
+	// mentions, if set, collects the names that the text uses, so that it can be stored.
+	mentions *mentions
+	// renamer, if set, writes today's names into the syntax tree.
+	renamer *renamer
+
+	// openViews are the views being expanded around this text.
+	openViews []catalog.OID
+
+	allowParams, lifting bool
+}
+
+// progress is what all the binders of one statement share.
+type progress struct {
+	session plug.Session
+	depth   int
+	writes  bool
+	locks   []plan.TableLock
+
+	params   []*types.Type
+	literals []plan.Literal
+	// paramUses are patched at the end, as a parameter's type may be inferred after its first use.
+	paramUses []*plan.Param
+	// spellings has the source of each literal whose type is still unknown.
+	spellings map[plan.Expr]*pg.A_Const
+	// used marks the columns that the statement names.
+	used plan.ColumnSet
+	// rowFields describes the columns that hold row values.
+	rowFields map[*plan.Column][]types.Field
+}
+
+func newBinder(session plug.Session) *binder {
+	b := &binder{progress: &progress{
+		session:   session,
+		spellings: map[plan.Expr]*pg.A_Const{},
+		used:      plan.ColumnSet{},
+		rowFields: map[*plan.Column][]types.Field{},
+	}}
+	if session != nil {
+		b.role = session.Role()
+	}
+	return b
+}
+
+func (b *binder) statement(node *pg.Node) *plan.Statement {
+	result := b.query(node, nil, asStatement)
+	b.settleParams()
+	return &plan.Statement{
+		Root: result.node, Command: command(node), Columns: result.columns,
+		Writes: b.writes, Locks: b.locks, Params: b.params, Literals: b.literals,
+	}
+}
+
+// placement is where a query stands, which decides what it may do.
+type placement uint8
+
+const (
+	asSubquery  placement = iota
+	asStatement           // its WITH may write, and its literals may be lifted
+	asOperand             // of UNION or INSERT, which will give its untyped literals their types
+)
+
+// output is a bound query.
+type output struct {
+	node plan.Node
+	// columns are node's output, or nil for a write without RETURNING.
+	columns []*plan.Column
+	// untyped has, for a query bound asOperand, the literal that stands in place of a column.
+	untyped map[*plan.Column]plan.Expr
+}
+
+// values are the output's columns as expressions, with untyped literals still open to coercion.
+func (o output) values() []plan.Expr {
+	values := exprsOf(o.columns)
+	for i, column := range o.columns {
+		if literal, found := o.untyped[column]; found {
+			values[i] = literal
+		}
+	}
+	return values
+}
+
+func (b *binder) query(node *pg.Node, outer *scope, place placement) output {
+	switch n := node.GetNode().(type) {
+	case *pg.Node_SelectStmt:
+		return b.selectStmt(n.SelectStmt, outer, place)
+	case *pg.Node_InsertStmt:
+		return b.with(n.InsertStmt.WithClause, outer, place, func(s *scope) output { return b.insert(n.InsertStmt, s) })
+	case *pg.Node_UpdateStmt:
+		return b.with(n.UpdateStmt.WithClause, outer, place, func(s *scope) output { return b.update(n.UpdateStmt, s) })
+	case *pg.Node_DeleteStmt:
+		return b.with(n.DeleteStmt.WithClause, outer, place, func(s *scope) output { return b.delete(n.DeleteStmt, s) })
+	case *pg.Node_MergeStmt:
+		return b.with(n.MergeStmt.WithClause, outer, place, func(s *scope) output { return b.merge(n.MergeStmt, s) })
+	case *pg.Node_CallStmt:
+		return b.callProcedure(n.CallStmt.Funccall)
+	}
+	panic(failure{pgerr.Unsupported("%s as a query", kindOf(node))})
+}
+
+func command(node *pg.Node) string {
+	return strings.ToUpper(strings.TrimSuffix(kindOf(node), "Stmt"))
+}
+
+// maxDepth bounds the binder's recursion. The lexer bounds each text, but views stack texts.
+const maxDepth = 10_000
+
+// descend is paired with a deferred ascend.
+func (b *binder) descend() {
+	if b.depth++; b.depth > maxDepth {
+		fail(pgerr.StatementTooComplex, nowhere, "the statement and its views nest more than %d levels deep", maxDepth)
+	}
+}
+
+func (b *binder) ascend() { b.depth-- }

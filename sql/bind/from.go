@@ -1,0 +1,228 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// from binds a FROM clause, which may be empty, and adds its items to s.
+func (b *binder) from(list []*pg.Node, s *scope) plan.Node {
+	var node plan.Node
+	for _, entry := range list {
+		right, items := b.fromEntry(entry, s)
+		s.items = addItems(s.items, items)
+		node = crossJoin(node, right)
+	}
+	if node == nil {
+		return plan.OneRow()
+	}
+	return node
+}
+
+func crossJoin(left, right plan.Node) plan.Node {
+	if left == nil {
+		return right
+	}
+	return &plan.Join{Kind: plan.Inner, Left: left, Right: right, Lateral: dependsOn(right, left)}
+}
+
+func dependsOn(right, left plan.Node) bool {
+	outer := plan.OuterRefs(right)
+	return len(outer) > 0 && outer.Meets(plan.SetOf(left.Output()...))
+}
+
+// addItems allows a name twice only for different relations that have no alias.
+func addItems(items, more []*fromItem) []*fromItem {
+	for _, added := range more {
+		for _, item := range items {
+			distinctTables := item.table != nil && added.table != nil && !item.aliased && !added.aliased && item.table.ID != added.table.ID
+			if item.alias == added.alias && item.alias != "" && !distinctTables {
+				fail(pgerr.DuplicateAlias, nowhere, "table name \"%s\" specified more than once", item.alias)
+			}
+		}
+	}
+	return slices.Concat(items, more)
+}
+
+// fromEntry binds one entry of FROM. The items of s are those to its left. Of the items returned,
+// the last has the entry's columns.
+func (b *binder) fromEntry(entry *pg.Node, s *scope) (plan.Node, []*fromItem) {
+	b.descend()
+	defer b.ascend()
+	var node plan.Node
+	var item *fromItem
+	switch n := entry.Node.(type) {
+	case *pg.Node_JoinExpr:
+		return b.join(n.JoinExpr, s)
+	case *pg.Node_RangeVar:
+		if c := s.findCTE(n.RangeVar); c != nil {
+			node, item = b.scanCTE(c, n.RangeVar)
+		} else {
+			node, item = b.readRelation(n.RangeVar)
+		}
+	case *pg.Node_RangeSubselect:
+		node, item = b.derivedTable(n.RangeSubselect, s)
+	case *pg.Node_RangeFunction:
+		node, item = b.tableFunction(n.RangeFunction, s.in("functions in FROM"))
+	case *pg.Node_RangeTableSample:
+		if clause, ok := syntax.Changes(entry); ok {
+			node, item = b.changes(clause, s)
+		} else {
+			node, item = b.sample(n.RangeTableSample, s)
+		}
+	default:
+		panic(unsupported(location(entry), "%s in FROM", kindOf(entry)))
+	}
+	return node, []*fromItem{item}
+}
+
+func (b *binder) derivedTable(sub *pg.RangeSubselect, s *scope) (plan.Node, *fromItem) {
+	if !sub.Lateral {
+		s = s.barring()
+	}
+	query := b.query(sub.Subquery, s.in("FROM clause of their own query level"), asSubquery)
+	item := newItem("", query.columns).rename(sub.Alias)
+	item.readsTables = len(sub.Subquery.GetSelectStmt().GetFromClause()) > 0
+	return query.node, item
+}
+
+// readRelation binds a read of a table, a view or any other relation.
+func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
+	table := b.lockRelation(RelationName(name), lock.AccessShare, name.Location)
+	b.authorize(table, catalog.Select)
+	columns := tableColumns(table)
+	item := b.relationItem(name, table, columns)
+	switch {
+	case table.Engine != "":
+		return b.foreignScan(table, item.alias, columns), item
+	case table.Kind == catalog.View:
+		return b.view(table, columns), item
+	case table.Kind == catalog.Sequence:
+		return b.sequenceState(table, item), item
+	case table.Unpopulated:
+		panic(problem(pgerr.ObjectNotInPrerequisiteState, nowhere, "materialized view \"%s\" has not been populated", table.Name).
+			hint("Use the REFRESH MATERIALIZED VIEW command."))
+	}
+	item.scan = &plan.Scan{Table: table, Alias: item.alias, Columns: columns}
+	return item.scan, item
+}
+
+// relationItem offers a relation's columns, under the names that they had for the text.
+func (b *binder) relationItem(name *pg.RangeVar, table *catalog.Relation, columns []*plan.Column) *fromItem {
+	written := RelationName(name)
+	item := newItem(name.Relname, columns)
+	item.table = table
+	item.freeze(b.frozenName(written, false))
+	b.mentions.addRelation(written, table, columns)
+	b.renamer.relation(name, item.rename(name.Alias))
+	// Matching a partial or expression index takes the literals themselves.
+	if slices.ContainsFunc(table.Indexes, isComputedIndex) {
+		b.lifting = false
+	}
+	return item
+}
+
+func isComputedIndex(index catalog.Index) bool {
+	return index.Predicate != nil || slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool { return key.Expr != nil })
+}
+
+func (b *binder) foreignScan(table *catalog.Relation, alias string, columns []*plan.Column) plan.Node {
+	source := b.session.Registry().Sources[table.Engine]
+	if source == nil {
+		panic(unsupported(nowhere, "engine %s", table.Engine))
+	}
+	request, err := source.Scan(table)
+	check(err, nowhere)
+	return &plan.Foreign{Table: table, Alias: alias, Columns: columns, Request: request}
+}
+
+// view binds a view's query, with its owner's rights, as the given columns.
+func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node {
+	defer inStoredText()
+	if slices.Contains(b.openViews, view.ID) {
+		fail(pgerr.InvalidObjectDefinition, nowhere, "infinite recursion detected in rules for relation \"%s\"", view.Name)
+	}
+	inner := b.forText(*view.Query, view.Owner)
+	inner.openViews = append(slices.Clip(b.openViews), view.ID)
+	query := inner.query(parseQuery(*view.Query), nil, asSubquery)
+	values := make([]plan.Expr, len(columns))
+	for i, column := range columns {
+		if values[i] = query.columns[i]; values[i].Type().OID != column.T.OID {
+			values[i] = b.cast(values[i], column.T, column.Mod, nowhere)
+		}
+	}
+	return project(query.node, columns, values)
+}
+
+// sequenceState reads a sequence as the one row that PostgreSQL shows of it.
+func (b *binder) sequenceState(sequence *catalog.Relation, item *fromItem) plan.Node {
+	id := &plan.Const{Value: types.Int(sequence.ID), T: types.Regclass}
+	state := b.setCall(b.resolve([]string{"pg_get_sequence_data"}, []plan.Expr{id}, nil, nowhere))
+	values := []plan.Expr{state.Columns[0], &plan.Const{Value: types.Int(0), T: types.Int8}, state.Columns[1]}
+	columns := []*plan.Column{plan.NewColumn("last_value", types.Int8), plan.NewColumn("log_cnt", types.Int8), plan.NewColumn("is_called", types.Bool)}
+	item.fields = mapped(columns, func(column *plan.Column) field { return field{column.Name, column, item} })
+	return project(&plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{state}}, columns, values)
+}
+
+// sample binds TABLESAMPLE. Rows are not kept in pages, so SYSTEM picks single rows as BERNOULLI does.
+func (b *binder) sample(sample *pg.RangeTableSample, s *scope) (plan.Node, *fromItem) {
+	at := sample.Location
+	if method := lastWord(sample.Method); method != "system" && method != "bernoulli" {
+		fail(pgerr.UndefinedObject, at, "tablesample method %s does not exist", method)
+	}
+	if sample.Repeatable != nil || len(sample.Args) != 1 {
+		panic(unsupported(at, "TABLESAMPLE with REPEATABLE or more than one argument"))
+	}
+	node, item := b.readRelation(sample.Relation.GetRangeVar())
+	percent := b.require(b.expr(sample.Args[0], s.barring().in("TABLESAMPLE")), types.Float8, "TABLESAMPLE", at)
+	draw := b.operator("*", at, b.callBuiltin("random", at), &plan.Const{Value: types.Of(100.0), T: types.Float8})
+	return plan.Where(node, b.operator("<", at, draw, percent)), item
+}
+
+var moments = map[syntax.BoundKind]struct {
+	moment plug.Moment
+	t      *types.Type
+}{
+	syntax.BoundTimestamp: {plug.AtTimestamp, types.Timestamptz},
+	syntax.BoundOffset:    {plug.AtOffset, types.Float8},
+	syntax.BoundPosition:  {plug.AtPosition, types.Int8},
+}
+
+func (b *binder) changes(clause *syntax.ChangesClause, s *scope) (plan.Node, *fromItem) {
+	name, source := clause.Table, b.session.Registry().Changes
+	if source == nil {
+		panic(unsupported(name.Location, "CHANGES"))
+	}
+	table := b.lockRelation(RelationName(name), lock.AccessShare, name.Location)
+	b.authorize(table, catalog.Select)
+	scan := &plan.Foreign{Table: table, Columns: tableColumns(table)}
+	item := b.relationItem(name, table, scan.Columns)
+	for i, f := range plug.ChangesColumns {
+		column := &plan.Column{Name: f.Name, T: f.Type, Mod: types.NoMod, ID: catalog.ColumnID(-1 - i)}
+		scan.Columns, item.fields = append(scan.Columns, column), append(item.fields, field{f.Name, column, item})
+	}
+	var ends []plug.Moment
+	for _, end := range []*syntax.ChangesBound{&clause.At, clause.End} {
+		if end != nil {
+			kind, value := moments[end.Kind], b.expr(end.Value, s.barring().in("CHANGES"))
+			ends, scan.Args = append(ends, kind.moment), append(scan.Args, b.require(value, kind.t, "CHANGES", location(end.Value)))
+		}
+	}
+	mode := plug.NetChanges
+	if clause.AppendOnly {
+		mode = plug.AppendOnly
+	}
+	request, err := source(table, mode, ends)
+	check(err, name.Location)
+	scan.Alias, scan.Request = item.alias, request
+	return scan, item
+}

@@ -1,0 +1,195 @@
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+func (b *binder) funcCall(node *pg.FuncCall, s *scope) plan.Expr {
+	overloads := b.overloads(words(node.Funcname))
+	switch {
+	case node.Over != nil:
+		return b.windowCall(node, s)
+	case slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return f.Aggregate != nil }):
+		return b.aggregateCall(node, s)
+	}
+	args, names := b.arguments(node, s)
+	if e := b.typeFunction(node, overloads, args); e != nil {
+		return e
+	}
+	call := b.resolve(words(node.Funcname), args, names, node.Location)
+	requirePlainCall(node, call)
+	if call.function.Rows != nil {
+		return b.setReturning(call, s, node.Location)
+	}
+	return call.expr()
+}
+
+func requirePlainCall(node *pg.FuncCall, call invocation) {
+	name := call.function.Name
+	switch {
+	case call.function.Procedure:
+		panic(problem(pgerr.WrongObjectType, node.Location, "%s is a procedure", name).hint("To call a procedure, use CALL."))
+	case call.function.Window != nil:
+		fail(pgerr.WrongObjectType, node.Location, "window function %s requires an OVER clause", name)
+	case node.AggStar || node.AggDistinct || node.AggFilter != nil || len(node.AggOrder) > 0:
+		fail(pgerr.WrongObjectType, node.Location, "*, DISTINCT, ORDER BY or FILTER specified, but %s is not an aggregate function", name)
+	}
+}
+
+func (b *binder) overloads(name []string) []*builtin.Function {
+	schema := strings.Join(name[:len(name)-1], ".")
+	if schema == "pg_catalog" {
+		schema = ""
+	}
+	return b.session.Registry().Functions.Lookup(schema, last(name))
+}
+
+// arguments binds a call's arguments, and gives the names of the trailing ones that have names.
+func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names []string) {
+	for _, arg := range node.Args {
+		if named := arg.GetNamedArgExpr(); named != nil {
+			names, arg = append(names, named.Name), named.Arg
+		} else if len(names) > 0 {
+			fail(pgerr.SyntaxError, location(arg), "positional argument cannot follow named argument")
+		}
+		args = append(args, b.expr(arg, s))
+	}
+	if node.FuncVariadic {
+		args = append(args[:len(args)-1], spread(last(args), node.Location)...)
+	}
+	return args, names
+}
+
+// spread lists the elements of an array marked VARIADIC.
+func spread(array plan.Expr, at int32) []plan.Expr {
+	switch array := array.(type) {
+	case *plan.MakeArray:
+		return array.Args
+	case *plan.Const:
+		if array.T.Elem != nil && !array.Value.IsNull() {
+			return mapped(types.As[*types.Array](array.Value).Values, func(v types.Value) plan.Expr { return &plan.Const{Value: v, T: array.T.Elem} })
+		}
+	}
+	panic(unsupported(at, "VARIADIC with an array whose length is not in the text"))
+}
+
+// typeFunction binds the calls that are about types: pg_typeof(x), and a cast written as date(x).
+func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, args []plan.Expr) plan.Expr {
+	if len(args) != 1 {
+		return nil
+	}
+	name := words(node.Funcname)
+	if last(name) == "pg_typeof" {
+		if _, isParam := args[0].(*plan.Param); isParam {
+			args[0] = b.known(args[0])
+		}
+		return &plan.Const{Value: types.Int(args[0].Type().OID), T: types.Regtype}
+	}
+	if slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return len(f.Args)-len(f.Defaults) <= 1 }) || len(name) > 1 && name[0] != "pg_catalog" {
+		return nil
+	}
+	if t := types.ByName(last(name)); t != nil && t.Name == last(name) {
+		return b.coerce(args[0], t, types.NoMod, builtin.Explicit)
+	}
+	return nil
+}
+
+func (b *binder) resolve(name []string, args []plan.Expr, names []string, at int32) invocation {
+	var candidates []candidate
+	for _, function := range b.overloads(name) {
+		if c, fits := fit(function, len(args), names); fits {
+			candidates = append(candidates, c)
+		}
+	}
+	if candidates = choose(candidates, typesOf(args)); len(candidates) == 1 {
+		return b.invoke(candidates[0], args, at)
+	}
+	signature := fmt.Sprintf("%s(%s)", strings.Join(name, "."), strings.Join(mapped(args, func(e plan.Expr) string { return e.Type().Display }), ", "))
+	if len(candidates) == 0 {
+		panic(problem(pgerr.UndefinedFunction, at, "function %s does not exist", signature).
+			hint("No function matches the given name and argument types. You might need to add explicit type casts."))
+	}
+	panic(problem(pgerr.AmbiguousFunction, at, "function %s is not unique", signature).
+		hint("Could not choose a best candidate function. You might need to add explicit type casts."))
+}
+
+// callBuiltin calls a scalar function on which some piece of syntax rests.
+func (b *binder) callBuiltin(name string, at int32, args ...plan.Expr) plan.Expr {
+	return b.resolve([]string{name}, args, nil, at).expr()
+}
+
+// setCall gives a set-returning call its columns.
+func (b *binder) setCall(call invocation) plan.SetCall {
+	set := plan.SetCall{Func: call.function, Args: call.args}
+	fields := call.columns
+	if len(fields) == 0 && call.result == types.Row && b.fieldsAmong(call.args) != nil {
+		column := plan.NewColumn(call.function.Name, types.Row)
+		b.rowFields[column], set.Columns = b.fieldsAmong(call.args), []*plan.Column{column}
+		return set
+	}
+	if len(fields) == 0 {
+		fields = []types.Field{{Name: call.function.Name, Type: call.result}}
+	}
+	set.Columns = mapped(fields, func(f types.Field) *plan.Column { return plan.NewColumn(f.Name, f.Type) })
+	return set
+}
+
+// setReturning binds a set-returning call in a select list. It runs after those in its arguments,
+// and in step with the others of its depth.
+func (b *binder) setReturning(call invocation, s *scope, at int32) plan.Expr {
+	if s.permits&permitSets == 0 {
+		fail(pgerr.FeatureNotSupported, at, "set-returning functions are not allowed in %s", s.clause)
+	}
+	level, uses, depth := s.level, plan.Uses(call.args...), 0
+	for i, calls := range level.sets {
+		if slices.ContainsFunc(calls, func(c plan.SetCall) bool { return uses.Meets(plan.SetOf(c.Columns...)) }) {
+			depth = i + 1
+		}
+	}
+	if depth == len(level.sets) {
+		level.sets = append(level.sets, nil)
+	}
+	index := slices.IndexFunc(level.sets[depth], func(c plan.SetCall) bool {
+		return c.Func == call.function && sameExprs(c.Args, call.args)
+	})
+	if index < 0 {
+		index = len(level.sets[depth])
+		level.sets[depth] = append(level.sets[depth], b.setCall(call))
+	}
+	columns := level.sets[depth][index].Columns
+	if len(columns) == 1 {
+		return columns[0]
+	}
+	return &plan.MakeRow{Fields: call.columns, Args: exprsOf(columns)}
+}
+
+func sameExprs(a, b []plan.Expr) bool { return slices.EqualFunc(a, b, plan.Equal) }
+
+// expandSets puts the set-returning calls that have been collected over an input.
+func (l *level) expandSets(input plan.Node) plan.Node {
+	for _, calls := range l.sets {
+		input = &plan.Expand{Input: input, Calls: calls}
+	}
+	l.sets = nil
+	return input
+}
+
+func (b *binder) callProcedure(node *pg.FuncCall) output {
+	args, names := b.arguments(node, newScope(nil).in("CALL arguments"))
+	call := b.resolve(words(node.Funcname), args, names, node.Location)
+	if !call.function.Procedure {
+		panic(problem(pgerr.WrongObjectType, node.Location, "%s is not a procedure", call.function.Name).hint("To call a function, use SELECT."))
+	}
+	set := b.setCall(call)
+	b.writes = call.function.Volatility == builtin.Volatile
+	return output{node: &plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{set}}, columns: set.Columns}
+}

@@ -1,0 +1,200 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+)
+
+// inserter lays the values that a statement gives over a table's columns.
+type inserter struct {
+	*binder
+	*writeTarget
+	// listed is the column list, and positions has each entry's column. Without a list it has all.
+	listed    []*pg.Node
+	positions []int
+	override  pg.OverridingKind
+}
+
+func (b *binder) newInserter(t *writeTarget, listed []*pg.Node, override pg.OverridingKind) *inserter {
+	in := &inserter{binder: b, writeTarget: t, listed: listed, override: override}
+	for _, node := range listed {
+		entry := node.GetResTarget()
+		position := t.position(entry)
+		if slices.Contains(in.positions, position) {
+			fail(pgerr.DuplicateColumn, entry.Location, "column \"%s\" specified more than once", entry.Name)
+		}
+		if len(entry.Indirection) > 0 {
+			panic(unsupported(entry.Location, "inserting into a part of column \"%s\"", entry.Name))
+		}
+		in.positions = append(in.positions, position)
+	}
+	if len(listed) == 0 {
+		for position := range t.row {
+			in.positions = append(in.positions, position)
+		}
+	}
+	return in
+}
+
+// fullRow gives a value for each column of the table. A nil value asks for the default. sources, if
+// there are any, locate the values in the text.
+func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr {
+	at := func(i int) int32 {
+		if i < len(sources) {
+			return location(sources[i])
+		}
+		return nowhere
+	}
+	if len(values) > len(in.positions) {
+		fail(pgerr.SyntaxError, at(len(in.positions)), "INSERT has more expressions than target columns")
+	}
+	if len(values) < len(in.listed) {
+		fail(pgerr.SyntaxError, location(in.listed[len(values)]), "INSERT has more target columns than expressions")
+	}
+	row := make([]plan.Expr, len(in.row))
+	for i, value := range values {
+		if column := &in.table.Columns[in.positions[i]]; value != nil {
+			if assigned := in.assign(value, column, at(i)); in.takesValue(column) {
+				row[in.positions[i]] = assigned
+			}
+		}
+	}
+	for position, value := range row {
+		if value == nil {
+			row[position] = in.defaultValue(in.table, position)
+		}
+	}
+	return row
+}
+
+// takesValue reports whether a value given for a column is stored, and fails if it is not allowed.
+func (in *inserter) takesValue(column *catalog.Column) bool {
+	if column.Identity != "" && in.override == pg.OverridingKind_OVERRIDING_USER_VALUE {
+		return false
+	}
+	if column.Generated || column.Identity == "a" && in.override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
+		refusal := problem(pgerr.GeneratedAlways, nowhere, "cannot insert a non-DEFAULT value into column \"%s\"", column.Name)
+		if !column.Generated {
+			refusal = refusal.hint("Use OVERRIDING SYSTEM VALUE to override.")
+		}
+		panic(refusal)
+	}
+	return true
+}
+
+func (in *inserter) valuesRow(cells []*pg.Node, s *scope) []plan.Expr {
+	return in.fullRow(mapped(cells, func(cell *pg.Node) plan.Expr { return in.cell(cell, s) }), cells)
+}
+
+func (b *binder) insert(stmt *pg.InsertStmt, outer *scope) output {
+	t := b.writeTarget(stmt.Relation, catalog.Insert)
+	node := &plan.Insert{Target: plan.Target{Table: t.table, Row: t.row}, Returning: len(stmt.ReturningList) > 0}
+	node.Input = b.newInserter(t, stmt.Cols, stmt.Override).source(stmt.SelectStmt.GetSelectStmt(), outer)
+	s := newScope(outer).seeing(t.item)
+	if stmt.OnConflictClause != nil {
+		node.Conflict = b.onConflict(stmt.OnConflictClause, t, s)
+	}
+	return b.returning(node, stmt.ReturningList, t, s)
+}
+
+// source binds the rows to insert. Plain VALUES take their types from the table, cell by cell.
+func (in *inserter) source(query *pg.SelectStmt, outer *scope) plan.Node {
+	columns := in.copyColumns(in.row)
+	if query == nil {
+		return &plan.Values{Columns: columns, Rows: [][]plan.Expr{in.fullRow(nil, nil)}}
+	}
+	lists := query.ValuesLists
+	if len(lists) == 0 || query.WithClause != nil || len(query.SortClause) > 0 || query.LimitCount != nil || query.LimitOffset != nil {
+		rows := in.selectStmt(query, outer, asOperand)
+		return project(rows.node, columns, in.fullRow(rows.values(), query.TargetList))
+	}
+	s := newScope(outer).in("VALUES", permitLifting)
+	if len(lists) == 1 {
+		s.permits |= permitSets
+	}
+	rows := mapped(lists, func(list *pg.Node) []plan.Expr {
+		cells := list.GetList().Items
+		if len(cells) != len(lists[0].GetList().Items) {
+			fail(pgerr.SyntaxError, location(cells[0]), "VALUES lists must all be the same length")
+		}
+		return in.valuesRow(cells, s)
+	})
+	if len(s.level.sets) > 0 {
+		return project(s.level.expandSets(plan.OneRow()), columns, rows[0])
+	}
+	return &plan.Values{Columns: columns, Rows: rows}
+}
+
+func (b *binder) onConflict(clause *pg.OnConflictClause, t *writeTarget, s *scope) *plan.Conflict {
+	updates := clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE
+	if updates && clause.Infer == nil {
+		fail(pgerr.SyntaxError, clause.Location, "ON CONFLICT DO UPDATE requires inference specification or constraint name")
+	}
+	conflict := &plan.Conflict{Arbiters: b.arbiters(clause.Infer, t, s)}
+	if !updates {
+		return conflict
+	}
+	b.authorize(t.table, catalog.Update)
+	conflict.Excluded = tableColumns(t.table)
+	s = s.seeing(t.item, newItem("excluded", conflict.Excluded).rename(nil))
+	conflict.Set = b.setList(clause.TargetList, t, s.in("UPDATE"))
+	conflict.Where = b.where(clause.WhereClause, s, false)
+	return conflict
+}
+
+// arbiters finds the unique indexes that a conflict target means; without one, that is all of them.
+func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids []catalog.OID) {
+	matches := func(int) bool { return true }
+	switch {
+	case infer.GetConname() != "":
+		matches = func(i int) bool {
+			return t.table.Indexes[i].Constraint != 0 && t.table.Indexes[i].Name == infer.Conname
+		}
+	case infer != nil:
+		matches = b.inferIndex(infer, t, s)
+	}
+	for i, index := range t.table.Indexes {
+		if !index.Unique || !matches(i) {
+			continue
+		}
+		if index.Deferrable {
+			fail(pgerr.ObjectNotInPrerequisiteState, nowhere, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+		}
+		ids = append(ids, index.ID)
+	}
+	switch {
+	case len(ids) > 0 || infer == nil:
+	case infer.Conname != "":
+		fail(pgerr.UndefinedObject, nowhere, "constraint \"%s\" for table \"%s\" does not exist", infer.Conname, t.table.Name)
+	default:
+		fail(pgerr.InvalidColumnReference, nowhere, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+	}
+	return ids
+}
+
+// inferIndex matches the indexes that have just these keys, and whose predicate the WHERE repeats.
+func (b *binder) inferIndex(infer *pg.InferClause, t *writeTarget, s *scope) func(index int) bool {
+	rules, err := b.session.Rules(t.table)
+	check(err, nowhere)
+	asRules := map[*plan.Column]plan.Expr{}
+	for i, column := range t.row {
+		asRules[column] = rules.Row[i]
+	}
+	s = s.in("index expressions")
+	keys := mapped(infer.IndexElems, func(node *pg.Node) plan.Expr {
+		element := node.GetIndexElem()
+		key := cmp.Or(element.Expr, pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(element.Name)}, infer.Location))
+		return plan.Substitute(b.expr(key, s), asRules)
+	})
+	given := mapped(plan.Conjuncts(b.where(infer.WhereClause, s, false)), func(e plan.Expr) plan.Expr { return plan.Substitute(e, asRules) })
+	return func(i int) bool {
+		index := rules.Indexes[i]
+		return containsAll(keys, index.Keys) && containsAll(index.Keys, keys) && containsAll(given, plan.Conjuncts(index.Predicate))
+	}
+}

@@ -1,0 +1,153 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// Relation resolves a name, locks the relation, and checks that the session has these privileges.
+func Relation(session plug.Session, name []string, mode lock.Mode, need catalog.Privilege) (relation *catalog.Relation, err error) {
+	defer catch(&err)
+	b := newBinder(session)
+	relation = b.lockRelation(name, mode, nowhere)
+	b.authorize(relation, need)
+	return relation, nil
+}
+
+// TypeName resolves the name of a type and its modifier.
+func TypeName(session plug.Session, name *pg.TypeName) (t *types.Type, mod types.Mod, err error) {
+	defer catch(&err)
+	t, mod = newBinder(session).typeName(name)
+	return t, mod, nil
+}
+
+// authorize is the one place where the binder checks privileges.
+func (b *binder) authorize(object catalog.Descriptor, need catalog.Privilege) {
+	if need != 0 && b.renamer == nil {
+		check(b.session.Catalog().Authorize(b.role, object, need), nowhere)
+	}
+}
+
+// lockRelation looks the name up again after each wait, since whoever held the lock may have
+// dropped, renamed or altered the relation.
+func (b *binder) lockRelation(name []string, mode lock.Mode, at int32) *catalog.Relation {
+	for locked := catalog.OID(0); ; {
+		relation := b.findRelation(name, at)
+		if relation == nil {
+			fail(pgerr.UndefinedTable, at, "relation \"%s\" does not exist", strings.Join(name, "."))
+		}
+		if relation.ID == locked {
+			return relation
+		}
+		b.lockTable(relation.ID, mode)
+		locked = relation.ID
+	}
+}
+
+func (b *binder) lockTable(table catalog.OID, mode lock.Mode) {
+	if need := (plan.TableLock{Table: table, Mode: mode}); !slices.Contains(b.locks, need) {
+		check(b.session.LockTable(table, mode), nowhere)
+		b.locks = append(b.locks, need)
+	}
+}
+
+func (b *binder) findRelation(name []string, at int32) *catalog.Relation {
+	current := b.session.Catalog()
+	if meant := b.frozenName(name, false); meant != nil {
+		return current.Relation(meant.ID)
+	}
+	relation, err := current.FindRelation(b.session.Path(), name)
+	if pgerr.Is(err, pgerr.InvalidSchemaName) {
+		return nil
+	}
+	check(err, at)
+	if relation != nil && len(name) > 1 {
+		b.authorize(current.Get(relation.Parent), catalog.Usage)
+	}
+	return relation
+}
+
+func (b *binder) frozenName(name []string, isType bool) *catalog.FrozenName {
+	for i, meant := range b.frozen {
+		if meant.IsType == isType && slices.Equal(meant.Written, name) {
+			return &b.frozen[i]
+		}
+	}
+	return nil
+}
+
+func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
+	if name.PctType || name.Setof {
+		panic(unsupported(name.Location, "%%TYPE or SETOF"))
+	}
+	parts := words(name.Names)
+	t := b.findType(parts, name.Location)
+	if t == nil {
+		panic(missingType(parts, name.Location))
+	}
+	b.renamer.typeName(name, t)
+	mod := types.NoMod
+	if len(name.Typmods) > 0 {
+		var err error
+		mod, err = t.ParseMod(mapped(name.Typmods, modifierArgument))
+		check(err, name.Location)
+	}
+	if len(name.ArrayBounds) > 0 {
+		t = arrayOf(t, name.Location)
+	}
+	return t, mod
+}
+
+func (b *binder) findType(name []string, at int32) *types.Type {
+	if meant := b.frozenName(name, true); meant != nil {
+		return b.session.Catalog().Type(meant.ID)
+	}
+	t, err := b.session.Catalog().FindType(b.session.Path(), name)
+	check(err, at)
+	if t != nil && types.ByOID(t.OID) == nil {
+		b.mentions.add(name, true, t.OID)
+	}
+	return t
+}
+
+// unbuiltTypes are PostgreSQL's, so naming one is not a mistake of the user's.
+var unbuiltTypes = []string{
+	"bit", "varbit", "box", "circle", "line", "lseg", "path", "point", "polygon", "cidr", "inet", "macaddr", "macaddr8",
+	"money", "timetz", "tsquery", "tsvector", "xml", "jsonpath", "pg_lsn", "tid", "refcursor", "daterange", "int4range",
+	"int8range", "numrange", "tsrange", "tstzrange", "datemultirange", "int4multirange", "int8multirange",
+	"nummultirange", "tsmultirange", "tstzmultirange", "regconfig", "regdictionary",
+}
+
+func missingType(name []string, at int32) failure {
+	if slices.Contains(unbuiltTypes, last(name)) {
+		return unsupported(at, "type %s", last(name))
+	}
+	return problem(pgerr.UndefinedObject, at, "type \"%s\" does not exist", strings.Join(name, "."))
+}
+
+func modifierArgument(node *pg.Node) int {
+	number := node.GetAConst().GetIval()
+	if number == nil {
+		fail(pgerr.SyntaxError, location(node), "type modifiers must be integer constants")
+	}
+	return int(number.Ival)
+}
+
+func arrayOf(t *types.Type, at int32) *types.Type {
+	if t.Array == nil && t.Elem != nil {
+		return t
+	}
+	if t.Array == nil {
+		fail(pgerr.UndefinedObject, at, "could not find array type for data type %s", t.Display)
+	}
+	return t.Array
+}

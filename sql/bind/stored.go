@@ -1,0 +1,111 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// Freeze checks a query and returns it in the form to store.
+func Freeze(session plug.Session, query *pg.Node) (text catalog.Text, statement *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(session)
+	b.mentions = &mentions{}
+	query = proto.CloneOf(query)
+	statement = b.statement(query)
+	text.SQL, err = syntax.DeparseQuery(query)
+	text.Names = b.mentions.frozen(b.used)
+	return text, statement, err
+}
+
+// Stored binds a stored query with the session's rights.
+func Stored(session plug.Session, text catalog.Text) (*plan.Statement, error) {
+	return StoredAs(session, text, session.Role())
+}
+
+// StoredAs binds a stored query with a role's rights.
+func StoredAs(session plug.Session, text catalog.Text, role catalog.OID) (statement *plan.Statement, err error) {
+	defer catch(&err)
+	defer inStoredText()
+	b := newBinder(session).forText(text, role)
+	b.allowParams = true
+	return b.statement(parseQuery(text)), nil
+}
+
+// forText is a binder for stored text that the statement uses.
+func (b *binder) forText(text catalog.Text, role catalog.OID) *binder {
+	return &binder{progress: b.progress, role: role, frozen: text.Names}
+}
+
+func parseQuery(text catalog.Text) *pg.Node {
+	node, err := syntax.ParseQuery(text.SQL)
+	check(err, nowhere)
+	return node
+}
+
+func parseExpr(text catalog.Text) *pg.Node {
+	node, err := syntax.ParseExpr(text.SQL)
+	check(err, nowhere)
+	return node
+}
+
+// freeze limits a relation's fields to those that stored text knew, under their names of then.
+func (item *fromItem) freeze(meant *catalog.FrozenName) {
+	if meant == nil || meant.Columns == nil {
+		return
+	}
+	var fields []field
+	for _, column := range meant.Columns {
+		if position := item.table.Position(column.ID); position >= 0 {
+			fields = append(fields, field{column.Name, item.fields[position].expr, item})
+		} else {
+			// A dropped column was not in use, but an alias's column list may still count it.
+			fields = append(fields, field{column.Name, plan.Null(types.Text), item})
+		}
+	}
+	item.fields = fields
+}
+
+// mentions collects what a text's names mean. A nil *mentions collects nothing.
+type mentions struct {
+	names []catalog.FrozenName
+	// columns has, for each name, the plan's columns for every mention of the relation.
+	columns [][]*plan.Column
+}
+
+func (m *mentions) add(written []string, isType bool, id catalog.OID) int {
+	if m == nil {
+		return -1
+	}
+	index := slices.IndexFunc(m.names, func(name catalog.FrozenName) bool {
+		return name.IsType == isType && slices.Equal(name.Written, written)
+	})
+	if index >= 0 {
+		return index
+	}
+	m.names, m.columns = append(m.names, catalog.FrozenName{Written: written, IsType: isType, ID: id}), append(m.columns, nil)
+	return len(m.names) - 1
+}
+
+func (m *mentions) addRelation(written []string, table *catalog.Relation, columns []*plan.Column) {
+	if index := m.add(written, false, table.ID); index >= 0 {
+		m.names[index].Columns = mapped(table.Columns, func(c catalog.Column) catalog.FrozenColumn { return catalog.FrozenColumn{ID: c.ID, Name: c.Name} })
+		m.columns[index] = append(m.columns[index], columns...)
+	}
+}
+
+func (m *mentions) frozen(used plan.ColumnSet) []catalog.FrozenName {
+	for i, name := range m.names {
+		for j, column := range name.Columns {
+			name.Columns[j].Used = slices.ContainsFunc(m.columns[i], func(c *plan.Column) bool { return c.ID == column.ID && used[c] })
+		}
+	}
+	return m.names
+}

@@ -1,0 +1,82 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// tableFunction binds functions in FROM. Several, in ROWS FROM or unnest, run in step.
+func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fromItem) {
+	expand := &plan.Expand{Input: plan.OneRow()}
+	var targets []target
+	isScalar := false
+	for _, entry := range node.Functions {
+		pair := entry.GetList().Items
+		if len(node.Coldeflist) > 0 || pair[1].GetNode() != nil {
+			panic(unsupported(location(pair[0]), "a column definition list"))
+		}
+		for _, call := range splitUnnest(pair[0]) {
+			set := b.functionRows(call, s)
+			expand.Calls, targets = append(expand.Calls, set), append(targets, b.functionTargets(set)...)
+			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T != types.Row
+		}
+	}
+	// A function that names no result column lends it its own name, or the alias.
+	if isScalar && len(expand.Calls[0].Func.Columns) == 0 && node.Alias != nil {
+		targets[0].name = node.Alias.Aliasname
+	}
+	if node.Ordinality {
+		expand.Ordinality = plan.NewColumn("ordinality", types.Int8)
+		targets = append(targets, target{"ordinality", expand.Ordinality})
+	}
+	result := b.projectTargets(expand, targets)
+	item := newItem(Label(node.Functions[0].GetList().Items[0]), result.columns).rename(node.Alias)
+	item.scalar = isScalar && !node.Ordinality
+	return result.node, item
+}
+
+// splitUnnest reads unnest(a, b) as unnest(a) and unnest(b).
+func splitUnnest(node *pg.Node) []*pg.Node {
+	call := node.GetFuncCall()
+	if lastWord(call.GetFuncname()) != "unnest" || len(call.Args) < 2 {
+		return []*pg.Node{node}
+	}
+	return mapped(call.Args, func(arg *pg.Node) *pg.Node { return pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location) })
+}
+
+// onlyRow makes a set of a single value.
+var onlyRow = &builtin.Function{
+	Name: "values", Args: []*types.Type{types.AnyElement}, Result: types.AnyElement, SeesNull: true,
+	Rows: func(_ *builtin.Call, args []types.Value) (builtin.Generator, error) {
+		return builtin.Listed([][]types.Value{{args[0]}}), nil
+	},
+}
+
+func (b *binder) functionRows(node *pg.Node, s *scope) plan.SetCall {
+	call := node.GetFuncCall()
+	if call != nil && slices.ContainsFunc(b.overloads(words(call.Funcname)), func(f *builtin.Function) bool { return f.Rows != nil }) {
+		args, names := b.arguments(call, s)
+		resolved := b.resolve(words(call.Funcname), args, names, call.Location)
+		if requirePlainCall(call, resolved); resolved.function.Rows != nil {
+			return b.setCall(resolved)
+		}
+	}
+	value := b.known(b.expr(node, s))
+	return plan.SetCall{Func: onlyRow, Args: []plan.Expr{value}, Columns: []*plan.Column{b.columnFor(Label(node), value)}}
+}
+
+// functionTargets spreads a function's row value over columns.
+func (b *binder) functionTargets(set plan.SetCall) (targets []target) {
+	if row := set.Columns[0]; len(set.Columns) == 1 && row.T == types.Row && b.fieldsOf(row) != nil {
+		for i, f := range b.fieldsOf(row) {
+			targets = append(targets, target{f.Name, fieldOf(row, i, f.Type)})
+		}
+		return targets
+	}
+	return mapped(set.Columns, func(column *plan.Column) target { return target{column.Name, column} })
+}

@@ -1,0 +1,163 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// writeTarget is the table that a statement writes.
+type writeTarget struct {
+	table *catalog.Relation
+	row   []*plan.Column
+	item  *fromItem
+}
+
+func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTarget {
+	table := b.lockRelation(RelationName(name), lock.RowExclusive, name.Location)
+	check(Writable(table), nowhere)
+	b.authorize(table, need)
+	b.writes = true
+	row := tableColumns(table)
+	return &writeTarget{table, row, b.relationItem(name, table, row)}
+}
+
+// Writable says why clients may not write to a relation, if they may not.
+func Writable(table *catalog.Relation) error {
+	switch {
+	case table.Kind == catalog.External:
+		return pgerr.New(pgerr.WrongObjectType, "cannot insert/update/delete from external table \"%s\"", table.Name)
+	case table.Engine != "":
+		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", table.Name)
+	case table.Kind == catalog.View:
+		return pgerr.Unsupported("writing through view \"%s\"", table.Name)
+	case table.Kind == catalog.MaterializedView:
+		return pgerr.New(pgerr.WrongObjectType, "cannot change materialized view \"%s\"", table.Name)
+	case table.Kind == catalog.Sequence:
+		return pgerr.New(pgerr.WrongObjectType, "cannot change sequence \"%s\"", table.Name)
+	case table.ReadOnly:
+		return pgerr.New(pgerr.WrongObjectType, "cannot change \"%s\", which is read-only", table.Name)
+	}
+	return nil
+}
+
+// scan reads the rows that may be changed.
+func (t *writeTarget) scan() (*plan.Scan, plan.Target) {
+	scan := &plan.Scan{Table: t.table, Alias: t.item.alias, Columns: t.row}
+	return scan, locate(scan)
+}
+
+// position finds the column that an assignment names.
+func (t *writeTarget) position(entry *pg.ResTarget) int {
+	column := t.table.Column(entry.Name)
+	if column == nil {
+		fail(pgerr.UndefinedColumn, entry.Location, "column \"%s\" of relation \"%s\" does not exist", entry.Name, t.table.Name)
+	}
+	return t.table.Position(column.ID)
+}
+
+// returning binds RETURNING, which may be absent, over a write. It comes last in a statement, so it
+// also checks that a statement that reads the table's columns may.
+func (b *binder) returning(node plan.Node, list []*pg.Node, t *writeTarget, s *scope) output {
+	targets := b.targets(&list, s.in("RETURNING"))
+	if b.used.Meets(plan.SetOf(t.row...)) {
+		b.authorize(t.table, catalog.Select)
+	}
+	if len(list) == 0 {
+		return output{node: node}
+	}
+	b.settleTargets(targets, asSubquery)
+	return b.projectTargets(node, targets)
+}
+
+// defaultValue is what DEFAULT means for a column. The writer computes generated columns.
+func (b *binder) defaultValue(table *catalog.Relation, position int) plan.Expr {
+	column := &table.Columns[position]
+	if column.Generated || column.Default == nil && column.Sequence == 0 {
+		return plan.Null(column.Type)
+	}
+	rules, err := b.session.Rules(table)
+	check(err, nowhere)
+	return rules.Defaults[position]
+}
+
+// setList binds the assignments of an UPDATE.
+func (b *binder) setList(list []*pg.Node, t *writeTarget, s *scope) (set []plan.Assignment) {
+	var source []plan.Expr
+	for _, node := range list {
+		entry := node.GetResTarget()
+		position, at := t.position(entry), location(entry.Val)
+		column := &t.table.Columns[position]
+		var value plan.Expr
+		if multi := entry.Val.GetMultiAssignRef(); multi == nil {
+			value = b.cell(entry.Val, s)
+		} else if multi.Colno == 1 {
+			source = b.multiSource(multi, s)
+			value = source[0]
+		} else {
+			value = source[multi.Colno-1]
+		}
+		earlier := slices.IndexFunc(set, func(a plan.Assignment) bool { return a.Position == position })
+		switch {
+		case value != nil && (column.Generated || column.Identity == "a"):
+			fail(pgerr.GeneratedAlways, nowhere, "column \"%s\" can only be updated to DEFAULT", column.Name)
+		case earlier >= 0 && len(entry.Indirection) == 0:
+			fail(pgerr.SyntaxError, nowhere, "multiple assignments to same column \"%s\"", column.Name)
+		case earlier >= 0:
+			set[earlier].Value = b.assignPart(set[earlier].Value, entry, value, column, s)
+		case len(entry.Indirection) > 0:
+			set = append(set, plan.Assignment{Position: position, Value: b.assignPart(t.row[position], entry, value, column, s)})
+		case value == nil:
+			set = append(set, plan.Assignment{Position: position, Value: b.defaultValue(t.table, position)})
+		default:
+			set = append(set, plan.Assignment{Position: position, Value: b.assign(value, column, at)})
+		}
+	}
+	return set
+}
+
+// cell binds a value to be stored. It is nil for DEFAULT.
+func (b *binder) cell(node *pg.Node, s *scope) plan.Expr {
+	if node.GetSetToDefault() != nil {
+		return nil
+	}
+	return b.liftable(node, s)
+}
+
+// multiSource binds the right side of SET (a, b) = ...
+func (b *binder) multiSource(multi *pg.MultiAssignRef, s *scope) (values []plan.Expr) {
+	if link := multi.Source.GetSubLink(); link != nil {
+		values = b.unpack(b.wholeRowSubquery(link, s))
+	} else if row := multi.Source.GetRowExpr(); row != nil {
+		for _, arg := range row.Args {
+			if fields, expanded := b.expandStar(arg, s); expanded {
+				values = append(values, mapped(fields, func(f field) plan.Expr { return f.expr })...)
+			} else {
+				values = append(values, b.cell(arg, s))
+			}
+		}
+	} else {
+		fail(pgerr.FeatureNotSupported, location(multi.Source), "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
+	}
+	if len(values) != int(multi.Ncolumns) {
+		fail(pgerr.SyntaxError, location(multi.Source), "number of columns does not match number of values")
+	}
+	return values
+}
+
+// assignPart is whole with the element or slice that the entry names replaced by value.
+func (b *binder) assignPart(whole plan.Expr, entry *pg.ResTarget, value plan.Expr, column *catalog.Column, s *scope) plan.Expr {
+	if value == nil || column.Type == types.JSONB || slices.ContainsFunc(entry.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }) {
+		panic(unsupported(entry.Location, "this assignment to a part of column \"%s\"", column.Name))
+	}
+	part := b.subscriptArray(whole, entry.Indirection, s, entry.Location)
+	part.Assign = b.assign(value, &catalog.Column{Name: column.Name, Type: part.T, Mod: column.Mod}, entry.Location)
+	part.T = column.Type
+	return part
+}
