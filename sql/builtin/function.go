@@ -79,6 +79,8 @@ type Call struct {
 	Result *types.Type
 	// Env is the session. Functions declared outside this package may assert a richer interface.
 	Env types.Env
+
+	patterns regexCache
 }
 
 // Scalar sets up a function of one row.

@@ -1,0 +1,292 @@
+package builtin
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+func init() {
+	register(stringFunctions, characters.functions(), octets.functions())
+	for _, name := range []string{"length", "char_length", "character_length"} {
+		register([]Function{
+			fn(name, types.Int4, pure(countCharacters), types.Text),
+			fn(name, types.Int4, pure(func(s string) int64 { return countCharacters(types.TrimPadding(s)) }), types.Bpchar),
+		})
+	}
+	register(trimming("btrim", strings.Trim), trimming("ltrim", strings.TrimLeft), trimming("rtrim", strings.TrimRight))
+}
+
+func trimming(name string, trim func(s, set string) string) []Function {
+	return []Function{textFn(name, pure(func(s string) string { return trim(s, " ") })), textFn(name, pure2(trim), types.Text)}
+}
+
+// textFn declares a function from text, and any further arguments, to text.
+func textFn(name string, scalar Scalar, more ...*types.Type) Function {
+	return fn(name, types.Text, scalar, append([]*types.Type{types.Text}, more...)...)
+}
+
+var stringFunctions = []Function{
+	fn("||", types.Text, concatenateAsText, types.AnyNonArray, types.Text).stable(),
+	fn("||", types.Text, concatenateAsText, types.Text, types.AnyNonArray).stable(),
+	fn("octet_length", types.Int4, pure(countBytes), types.Bpchar),
+	fn("strpos", types.Int4, pure2(characters.position), types.Text, types.Text),
+	fn("starts_with", types.Bool, pure2(strings.HasPrefix), types.Text, types.Text),
+	fn("^@", types.Bool, pure2(strings.HasPrefix), types.Text, types.Text),
+	fn("ascii", types.Int4, pure(firstCodePoint), types.Text),
+	fn("chr", types.Text, Unary(characterOf), types.Int4),
+
+	textFn("lower", pure(lowerASCII)),
+	textFn("casefold", pure(lowerASCII)),
+	textFn("upper", pure(upperASCII)),
+	textFn("initcap", pure(capitalizeWords)),
+	textFn("reverse", pure(func(s string) string { return string(reversed([]rune(s))) })),
+	textFn("left", pure2(leftPart), types.Int4),
+	textFn("right", pure2(rightPart), types.Int4),
+	textFn("repeat", Binary(repeatText), types.Int4),
+	textFn("lpad", padding(true), types.Int4),
+	textFn("lpad", padding(true), types.Int4, types.Text),
+	textFn("rpad", padding(false), types.Int4),
+	textFn("rpad", padding(false), types.Int4, types.Text),
+	textFn("replace", Ternary(replaceText), types.Text, types.Text),
+	textFn("translate", Ternary(translateText), types.Text, types.Text),
+	textFn("split_part", Ternary(splitPart), types.Text, types.Int4),
+}
+
+// unit is what positions in a string count: characters in text, bytes in bytea.
+type unit struct {
+	of    *types.Type
+	count func(s string) int64
+	// offset is the length in bytes of the first n units.
+	offset func(s string, n int) int
+}
+
+var (
+	characters = unit{types.Text, countCharacters, types.CharOffset}
+	octets     = unit{types.Bytea, countBytes, func(s string, n int) int { return max(0, min(n, len(s))) }}
+)
+
+func countCharacters(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+func countBytes(s string) int64      { return int64(len(s)) }
+
+// functions declares what text and bytea have in common.
+func (u unit) functions() []Function {
+	t := u.of
+	return []Function{
+		fn("||", t, Binary(concatenate), t, t),
+		fn("octet_length", types.Int4, pure(countBytes), t),
+		fn("bit_length", types.Int4, Unary(func(s string) (int64, error) { return rangeOf(types.Int4).narrow(8 * countBytes(s)) }), t),
+		fn("position", types.Int4, pure2(u.position), t, t),
+		fn("substr", t, pure2(u.suffix), t, types.Int4),
+		fn("substr", t, Ternary(u.substring), t, types.Int4, types.Int4),
+		fn("substring", t, pure2(u.suffix), t, types.Int4),
+		fn("substring", t, Ternary(u.substring), t, types.Int4, types.Int4),
+		fn("overlay", t, OnValues(u.overlay), t, t, types.Int4),
+		fn("overlay", t, OnValues(u.overlay), t, t, types.Int4, types.Int4),
+	}
+}
+
+func concatenate(a, b string) (string, error) {
+	if err := checkValueLength(len(a) + len(b)); err != nil {
+		return "", err
+	}
+	return a + b, nil
+}
+
+// concatenateAsText casts its arguments to text, which for booleans and char(n) is not their text form.
+var concatenateAsText = OnValues(func(call *Call, args []types.Value) (types.Value, error) {
+	joined, err := concatenate(castToText(call.Env, call.Args[0], args[0]), castToText(call.Env, call.Args[1], args[1]))
+	return types.Of(joined), err
+})
+
+func castToText(env types.Env, t *types.Type, v types.Value) string {
+	switch {
+	case t == types.Bool && v.Bool():
+		return "true"
+	case t == types.Bool:
+		return "false"
+	case t == types.Bpchar:
+		return types.TrimPadding(v.Text())
+	}
+	return t.Text(env, v)
+}
+
+func (u unit) position(s, wanted string) int64 {
+	if before, _, found := strings.Cut(s, wanted); found {
+		return u.count(before) + 1
+	}
+	return 0
+}
+
+func (u unit) suffix(s string, start int64) string { return s[u.offset(s, int(start-1)):] }
+
+func (u unit) substring(s string, start, length int64) (string, error) {
+	if length < 0 {
+		return "", errNegativeLength()
+	}
+	s = u.suffix(s, start)
+	return s[:u.offset(s, int(length+min(start-1, 0)))], nil
+}
+
+func errNegativeLength() error {
+	return pgerr.New(pgerr.SubstringError, "negative substring length not allowed")
+}
+
+func (u unit) overlay(_ *Call, args []types.Value) (types.Value, error) {
+	s, insert, start := args[0].Text(), args[1].Text(), args[2].Int()
+	if start <= 0 {
+		return types.Null, errNegativeLength()
+	}
+	end, err := rangeOf(types.Int4).add(start, optionalArg(args, 3, u.count(insert)))
+	if err != nil {
+		return types.Null, err
+	}
+	result, err := concatenate(s[:u.offset(s, int(start-1))]+insert, u.suffix(s, end))
+	return types.Of(result), err
+}
+
+func firstCodePoint(s string) int64 {
+	for _, r := range s {
+		return int64(r)
+	}
+	return 0
+}
+
+func characterOf(code int64) (string, error) {
+	switch {
+	case code < 0:
+		return "", pgerr.New(pgerr.InvalidParameterValue, "character number must be positive")
+	case code == 0:
+		return "", pgerr.New(pgerr.ProgramLimitExceeded, "null character not permitted")
+	case code > utf8.MaxRune:
+		return "", pgerr.New(pgerr.ProgramLimitExceeded, "requested character too large for encoding: %d", code)
+	case !utf8.ValidRune(rune(code)):
+		return "", pgerr.New(pgerr.ProgramLimitExceeded, "requested character not valid for encoding: %d", code)
+	}
+	return string(rune(code)), nil
+}
+
+// The C collation knows the case of ASCII letters only.
+func lowerASCII(s string) string { return flipCase(s, 'A', 'Z') }
+func upperASCII(s string) string { return flipCase(s, 'a', 'z') }
+
+const caseBit = 'a' - 'A'
+
+// flipCase changes the case of the letters in a range, and allocates only if there are some.
+func flipCase(s string, first, last byte) string {
+	var flipped []byte
+	for i := range len(s) {
+		if s[i] >= first && s[i] <= last {
+			if flipped == nil {
+				flipped = []byte(s)
+			}
+			flipped[i] ^= caseBit
+		}
+	}
+	if flipped == nil {
+		return s
+	}
+	return string(flipped)
+}
+
+func capitalizeWords(s string) string {
+	text, inWord := []byte(lowerASCII(s)), false
+	for i, c := range text {
+		letter := c >= 'a' && c <= 'z'
+		if letter && !inWord {
+			text[i] ^= caseBit
+		}
+		inWord = letter || c >= '0' && c <= '9'
+	}
+	return string(text)
+}
+
+func reversed[T any](items []T) []T {
+	slices.Reverse(items)
+	return items
+}
+
+func leftPart(s string, n int64) string {
+	if n < 0 {
+		n += countCharacters(s)
+	}
+	return s[:types.CharOffset(s, int(n))]
+}
+
+func rightPart(s string, n int64) string {
+	if n >= 0 {
+		n -= countCharacters(s)
+	}
+	return s[types.CharOffset(s, int(-n)):]
+}
+
+func repeatText(s string, times int64) (string, error) {
+	if err := checkValueLength(len(s) * int(times)); err != nil {
+		return "", err
+	}
+	return strings.Repeat(s, max(int(times), 0)), nil
+}
+
+func padding(onLeft bool) Scalar {
+	return OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
+		s, width, fill := args[0].Text(), args[1].Int(), optionalArg(args, 2, " ")
+		missing := width - countCharacters(s)
+		if missing <= 0 || fill == "" {
+			return types.Of(s[:types.CharOffset(s, int(width))]), nil
+		}
+		if err := checkValueLength(int(width) * utf8.UTFMax); err != nil {
+			return types.Null, err
+		}
+		pad := leftPart(strings.Repeat(fill, int(missing/countCharacters(fill))+1), missing)
+		if onLeft {
+			return types.Of(pad + s), nil
+		}
+		return types.Of(s + pad), nil
+	})
+}
+
+func replaceText(s, old, replacement string) (string, error) {
+	if old == "" {
+		return s, nil
+	}
+	if err := checkValueLength(len(s) + strings.Count(s, old)*(len(replacement)-len(old))); err != nil {
+		return "", err
+	}
+	return strings.ReplaceAll(s, old, replacement), nil
+}
+
+func translateText(s, from, to string) (string, error) {
+	sources, targets := []rune(from), []rune(to)
+	result := strings.Map(func(r rune) rune {
+		switch i := slices.Index(sources, r); {
+		case i < 0:
+			return r
+		case i < len(targets):
+			return targets[i]
+		}
+		return -1
+	}, s)
+	return result, checkValueLength(len(result))
+}
+
+func splitPart(s, delimiter string, field int64) (string, error) {
+	switch {
+	case field == 0:
+		return "", pgerr.New(pgerr.InvalidParameterValue, "field position must not be zero")
+	case delimiter == "" && (field == 1 || field == -1):
+		return s, nil
+	case delimiter == "":
+		return "", nil
+	case field < 0:
+		field += int64(strings.Count(s, delimiter)) + 2
+	}
+	for part := range strings.SplitSeq(s, delimiter) {
+		if field--; field == 0 {
+			return part, nil
+		}
+	}
+	return "", nil
+}
