@@ -1,0 +1,164 @@
+package eval
+
+import (
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// function applies a scalar function to vectors, and keeps NULLs away from one that is strict.
+type function struct {
+	kernel   builtin.Kernel
+	seesNull bool
+	known    types.Selection
+	out      *types.Vector
+}
+
+func (c *compiler) function(f *builtin.Function, args []*types.Type, result *types.Type) function {
+	switch f.Volatility {
+	case builtin.Immutable:
+	case builtin.Volatile:
+		c.varies(perRow)
+	default:
+		c.varies(perBatch)
+	}
+	kernel := f.Scalar(&builtin.Call{Args: args, Result: result, Env: c.scope.program.env})
+	return function{kernel: kernel, seesNull: f.SeesNull, out: types.NewVector(result)}
+}
+
+func (f *function) apply(args []*types.Vector, rows types.Selection) (*types.Vector, error) {
+	f.out.Reset(rows.Span())
+	if !f.seesNull {
+		known := WithoutNulls(args, rows, &f.known)
+		if len(known) < len(rows) {
+			mark(f.out.Nulls, rows, true)
+			mark(f.out.Nulls, known, false)
+		}
+		if rows = known; len(rows) == 0 {
+			return f.out, nil
+		}
+	}
+	return f.out, f.kernel(args, rows, f.out)
+}
+
+type call struct {
+	function
+	args   []Node
+	values []*types.Vector
+	// direct is the comparison that a filter may make without the kernel, or zero.
+	direct builtin.Comparison
+}
+
+func (c *compiler) call(f *builtin.Function, args []Node, argTypes []*types.Type, result *types.Type) Node {
+	node := &call{function: c.function(f, argTypes, result), args: args, values: make([]*types.Vector, len(args))}
+	if f.Comparison != 0 && comparesAsGo(argTypes[0], argTypes[1]) {
+		node.direct = f.Comparison
+	}
+	return node
+}
+
+func (c *call) Eval(input []*types.Vector, rows types.Selection) (*types.Vector, error) {
+	if err := evalAll(c.args, input, rows, c.values); err != nil {
+		return nil, err
+	}
+	return c.apply(c.values, rows)
+}
+
+func (c *compiler) cast(e *plan.Cast) Node {
+	node, from := c.compile(e.Arg), e.Arg.Type()
+	switch {
+	case e.Convert != nil:
+		node = c.call(e.Convert, []Node{node}, []*types.Type{from}, e.T)
+	case from != e.T:
+		node = &relabel{arg: node, typ: e.T}
+	}
+	if e.Fit != nil {
+		node = c.call(e.Fit, []Node{node}, []*types.Type{e.T}, e.T)
+	}
+	return node
+}
+
+// relabel shows its argument's values as another type's, without copying them.
+type relabel struct {
+	arg Node
+	typ *types.Type
+	out types.Vector
+}
+
+func (r *relabel) Eval(input []*types.Vector, rows types.Selection) (*types.Vector, error) {
+	values, err := r.arg.Eval(input, rows)
+	if err != nil {
+		return nil, err
+	}
+	r.out = *values
+	r.out.Type = r.typ
+	return &r.out, nil
+}
+
+// same is IS NOT DISTINCT FROM.
+type same struct{ *call }
+
+func (c *compiler) same(e *plan.Same) Node {
+	args := []plan.Expr{e.Left, e.Right}
+	return same{c.call(e.Equal, c.compileAll(args), typesOf(args), types.Bool).(*call)}
+}
+
+func (s same) Eval(input []*types.Vector, rows types.Selection) (*types.Vector, error) {
+	out, err := s.call.Eval(input, rows)
+	if err != nil {
+		return nil, err
+	}
+	truth := types.Data[bool](out)
+	for _, i := range rows {
+		if out.Nulls[i] {
+			out.Nulls[i], truth[i] = false, s.values[0].Nulls[i] && s.values[1].Nulls[i]
+		}
+	}
+	return out, nil
+}
+
+// rowwise computes a value from its arguments' values, a row at a time. An argument that is absent
+// is NULL. compute must not keep args.
+type rowwise struct {
+	args    []Node
+	compute func(args []types.Value) (types.Value, error)
+	vectors []*types.Vector
+	values  []types.Value
+	out     *types.Vector
+}
+
+func (c *compiler) rowwise(args []plan.Expr, result *types.Type, compute func([]types.Value) (types.Value, error)) Node {
+	return &rowwise{
+		args: c.compileAll(args), compute: compute, out: types.NewVector(result),
+		vectors: make([]*types.Vector, len(args)), values: make([]types.Value, len(args)),
+	}
+}
+
+func (r *rowwise) Eval(input []*types.Vector, rows types.Selection) (_ *types.Vector, err error) {
+	for n, arg := range r.args {
+		switch arg := arg.(type) {
+		case nil:
+		case *uniform: // A long list of constants needs no vectors.
+			r.values[n], err = arg.source.current()
+		default:
+			r.vectors[n], err = arg.Eval(input, rows)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	r.out.Reset(rows.Span())
+	for _, i := range rows {
+		for n, vector := range r.vectors {
+			if vector != nil {
+				r.values[n] = vector.Get(int(i))
+			}
+		}
+		value, err := r.compute(r.values)
+		if err != nil {
+			return nil, err
+		}
+		r.out.Set(int(i), value)
+	}
+	return r.out, nil
+}
