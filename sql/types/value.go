@@ -51,6 +51,9 @@ var Null Value
 // IsNull reports whether v is NULL.
 func (v Value) IsNull() bool { return v.rep == 0 }
 
+// Rep tells how v is held.
+func (v Value) Rep() Rep { return v.rep }
+
 // Of wraps a Go value.
 func Of[T Native](x T) Value {
 	switch p := any(&x).(type) {

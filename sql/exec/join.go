@@ -1,0 +1,317 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/eval/keyset"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// noRow is the position of the missing side of an outer join's row.
+const noRow = -1
+
+// join streams its left input past a table of the right's rows. Hash, spatial and nested-loop joins
+// differ only in which rows of the table they propose for a left row; the condition then decides.
+type join struct {
+	run   *run
+	kind  plan.JoinKind
+	left  operator
+	right *joinInput
+	table *joinTable
+	// probe is the left's keys, or its point in a spatial join, and values is that for batch.
+	probe  *eval.List
+	values []*types.Vector
+	ids    []int32
+	on     *pairCondition
+
+	// pending is the rows of batch after current, and candidates is what is left to try for current.
+	batch      *types.Batch
+	pending    types.Selection
+	current    int32
+	candidates []int32
+	nearby     []int32
+
+	leftDone                  bool
+	leftMatched, rightMatched []bool
+	// swept counts the table's rows that have been looked at for want of a match.
+	swept int
+
+	lefts, rights     []int32
+	leftOut, rightOut *buffer
+	out               types.Batch
+}
+
+func (b builder) join(n *plan.Join) operator {
+	if n.Lateral {
+		return b.lateralJoin(n)
+	}
+	inLeft := b.nested(nil)
+	j := &join{run: b.run, kind: n.Kind, right: b.joinInput(n, inLeft.scope), left: inLeft.build(n.Left)}
+	j.table = j.right.table
+	left, right := n.Left.Output(), n.Right.Output()
+	probe, _ := splitPairs(n.Keys)
+	if isSpatial(n) {
+		probe = []plan.Expr{n.Spatial.X, n.Spatial.Y}
+	}
+	j.probe, j.on = b.scope.CompileList(probe, left), b.pairCondition(n.On, left, right)
+	j.leftOut, j.rightOut = newBuffer(left), newBuffer(right)
+	return j
+}
+
+func splitPairs(pairs []plan.KeyPair) (left, right []plan.Expr) {
+	for _, pair := range pairs {
+		left, right = append(left, pair.Left), append(right, pair.Right)
+	}
+	return left, right
+}
+
+func isSpatial(n *plan.Join) bool { return n.Spatial != nil && len(n.Keys) == 0 }
+
+func keepsLeft(kind plan.JoinKind) bool  { return kind == plan.LeftOuter || kind == plan.FullOuter }
+func keepsRight(kind plan.JoinKind) bool { return kind == plan.RightOuter || kind == plan.FullOuter }
+func onlyTests(kind plan.JoinKind) bool  { return kind == plan.Semi || kind == plan.Anti }
+
+func (j *join) open() error {
+	if err := j.right.refresh(); err != nil {
+		return err
+	}
+	j.batch, j.pending, j.candidates, j.swept = nil, nil, nil, 0
+	if keepsRight(j.kind) {
+		j.rightMatched = zeroed(j.rightMatched, j.table.rows.len)
+	}
+	if j.leftDone = j.table.rows.len == 0 && !keepsLeft(j.kind) && j.kind != plan.Anti; j.leftDone {
+		return nil
+	}
+	return j.left.open()
+}
+
+func (j *join) next() (*types.Batch, error) {
+	for !j.leftDone {
+		step := j.pairUp
+		if len(j.pending) == 0 && len(j.candidates) == 0 {
+			step = j.load
+		}
+		j.out.Rows = nil
+		if err := step(); err != nil {
+			return nil, err
+		}
+		if len(j.out.Rows) > 0 {
+			return &j.out, nil
+		}
+	}
+	return j.unmatchedRight(), j.run.tick(0)
+}
+
+func (j *join) close() { j.left.close() }
+
+// load takes the next left batch, and answers for it at once if no pairs need to be tried.
+func (j *join) load() (err error) {
+	if j.batch, err = j.left.next(); j.batch == nil || err != nil {
+		j.leftDone = true
+		return err
+	}
+	if j.values, err = j.probe.Eval(j.batch); err != nil {
+		return err
+	}
+	if j.table.keys != nil {
+		j.ids = j.table.keys.Find(j.values, j.batch.Rows, j.ids)
+		if j.on == nil && (onlyTests(j.kind) || j.table.isUnique() && !keepsRight(j.kind)) {
+			j.lookUp()
+			return nil
+		}
+	}
+	j.pending, j.leftMatched = j.batch.Rows, zeroed(j.leftMatched, j.batch.Rows.Span())
+	return nil
+}
+
+// lookUp yields each left row at most once, and so can pass the left's vectors on uncopied.
+func (j *join) lookUp() {
+	rows := j.batch.Rows
+	if j.kind != plan.LeftOuter {
+		j.lefts = j.lefts[:0]
+		for _, i := range rows {
+			if (j.ids[i] == keyset.Absent) == (j.kind == plan.Anti) {
+				j.lefts = append(j.lefts, i)
+			}
+		}
+		rows = j.lefts
+	}
+	if onlyTests(j.kind) {
+		j.yield(j.batch.Columns, nil, rows)
+		return
+	}
+	j.rights = zeroed(j.rights, rows.Span())
+	for i := range j.rights {
+		j.rights[i] = noRow
+	}
+	for _, i := range rows {
+		if id := j.ids[i]; id != keyset.Absent {
+			j.rights[i] = j.table.byKey[id]
+		}
+	}
+	j.rightOut.reset()
+	j.rightOut.add(j.table.rows.columns, j.rights)
+	j.yield(j.batch.Columns, j.rightOut.columns, rows)
+}
+
+func (j *join) yield(left, right []*types.Vector, rows types.Selection) {
+	j.out = types.Batch{Columns: append(append(j.out.Columns[:0], left...), right...), Rows: rows}
+}
+
+// pairUp tries one batch of pairs.
+func (j *join) pairUp() error {
+	j.propose()
+	if err := j.run.tick(len(j.lefts)); err != nil {
+		return err
+	}
+	passed, err := j.on.filter(j.batch.Columns, j.table.rows.columns, j.lefts, j.rights)
+	if err != nil {
+		return err
+	}
+	j.settle(passed)
+	switch {
+	case !onlyTests(j.kind):
+		j.yieldPairs(j.batch.Columns)
+	case len(j.pending) == 0 && len(j.candidates) == 0:
+		unwanted := func(i int32) bool { return j.leftMatched[i] == (j.kind == plan.Anti) }
+		j.lefts = slices.DeleteFunc(append(j.lefts[:0], j.batch.Rows...), unwanted)
+		j.yield(j.batch.Columns, nil, j.lefts)
+	}
+	return nil
+}
+
+// propose lists pairs in the left's order. An outer join's row with no candidate gets noRow.
+func (j *join) propose() {
+	j.lefts, j.rights = j.lefts[:0], j.rights[:0]
+	for len(j.lefts) < types.BatchSize && len(j.candidates)+len(j.pending) > 0 {
+		if len(j.candidates) == 0 {
+			j.current, j.pending = j.pending[0], j.pending[1:]
+			if j.candidates = j.candidatesFor(j.current); len(j.candidates) == 0 && keepsLeft(j.kind) {
+				j.lefts, j.rights = append(j.lefts, j.current), append(j.rights, noRow)
+			}
+		}
+		n := min(len(j.candidates), types.BatchSize-len(j.lefts))
+		for _, candidate := range j.candidates[:n] {
+			j.lefts, j.rights = append(j.lefts, j.current), append(j.rights, candidate)
+		}
+		j.candidates = j.candidates[n:]
+	}
+}
+
+func (j *join) candidatesFor(row int32) []int32 {
+	switch table := j.table; {
+	case table.keys != nil:
+		if id := j.ids[row]; id != keyset.Absent {
+			return table.byKey[table.starts[id]:table.starts[id+1]]
+		}
+	case table.shapes != nil:
+		if x, y := j.values[0], j.values[1]; !x.Nulls[row] && !y.Nulls[row] {
+			j.nearby = table.shapes.Candidates(j.nearby[:0], types.Data[float64](x)[row], types.Data[float64](y)[row])
+			return j.nearby
+		}
+	default:
+		return table.byKey
+	}
+	return nil
+}
+
+// settle keeps the pairs that passed. If an outer join's row has had no match by its last pair,
+// that pair becomes its padded row, which keeps the left's order.
+func (j *join) settle(passed types.Selection) {
+	kept := 0
+	for i, left := range j.lefts {
+		right := j.rights[i]
+		isLast := i+1 < len(j.lefts) && j.lefts[i+1] != left || i+1 == len(j.lefts) && len(j.candidates) == 0
+		switch {
+		case len(passed) > 0 && int(passed[0]) == i && right != noRow:
+			if j.leftMatched[left] = true; keepsRight(j.kind) {
+				j.rightMatched[right] = true
+			}
+		case isLast && keepsLeft(j.kind) && !j.leftMatched[left]:
+			right = noRow
+		default:
+			continue
+		}
+		if len(passed) > 0 && int(passed[0]) == i {
+			passed = passed[1:]
+		}
+		j.lefts[kept], j.rights[kept] = left, right
+		kept++
+	}
+	j.lefts, j.rights = j.lefts[:kept], j.rights[:kept]
+	if onlyTests(j.kind) && j.leftMatched[j.current] {
+		j.candidates = nil
+	}
+}
+
+func (j *join) yieldPairs(left []*types.Vector) {
+	j.leftOut.reset()
+	j.leftOut.add(left, j.lefts)
+	j.rightOut.reset()
+	j.rightOut.add(j.table.rows.columns, j.rights)
+	j.yield(j.leftOut.columns, j.rightOut.columns, types.All(len(j.lefts)))
+}
+
+func (j *join) unmatchedRight() *types.Batch {
+	j.lefts, j.rights = j.lefts[:0], j.rights[:0]
+	for ; j.swept < len(j.rightMatched) && len(j.rights) < types.BatchSize; j.swept++ {
+		if !j.rightMatched[j.swept] {
+			j.lefts, j.rights = append(j.lefts, noRow), append(j.rights, int32(j.swept))
+		}
+	}
+	if len(j.rights) == 0 {
+		return nil
+	}
+	j.yieldPairs(j.leftOut.columns)
+	return &j.out
+}
+
+// pairCondition tests proposed pairs, and copies only the columns that it needs for that.
+type pairCondition struct {
+	condition           *eval.Expr
+	fromLeft, fromRight []int
+	pairs               *buffer
+	batch               types.Batch
+}
+
+func (b builder) pairCondition(on plan.Expr, left, right []*plan.Column) *pairCondition {
+	if on == nil {
+		return nil
+	}
+	uses := plan.Uses(on)
+	var columns []*plan.Column
+	used := func(side []*plan.Column) (positions []int) {
+		for i, column := range side {
+			if uses[column] {
+				positions, columns = append(positions, i), append(columns, column)
+			}
+		}
+		return positions
+	}
+	c := &pairCondition{fromLeft: used(left), fromRight: used(right)}
+	c.condition, c.pairs = b.scope.Compile(on, columns), newBuffer(columns)
+	return c
+}
+
+// filter picks among the pairs. A nil condition passes them all.
+func (c *pairCondition) filter(left, right []*types.Vector, lefts, rights []int32) (types.Selection, error) {
+	if c == nil {
+		return types.All(len(lefts)), nil
+	}
+	c.pairs.reset()
+	for i, position := range c.fromLeft {
+		c.pairs.columns[i].Gather(left[position], lefts)
+	}
+	for i, position := range c.fromRight {
+		c.pairs.columns[len(c.fromLeft)+i].Gather(right[position], rights)
+	}
+	c.batch = types.Batch{Columns: c.pairs.columns, Rows: c.batch.Rows[:0]}
+	for i, right := range rights {
+		if right != noRow {
+			c.batch.Rows = append(c.batch.Rows, int32(i))
+		}
+	}
+	return c.condition.Filter(&c.batch)
+}

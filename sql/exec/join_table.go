@@ -1,0 +1,266 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/eval/keyset"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/geo"
+)
+
+// joinTable is a join's right input, held and indexed.
+type joinTable struct {
+	rows *buffer
+	// In a hash join the rows of key n are byKey[starts[n]:starts[n+1]]. In a nested loop byKey has
+	// every row, and keys is nil.
+	keys          *keyset.Set
+	starts, byKey []int32
+	shapes        *geo.Index
+	// seen has an array, or NULL, for each key that tells the left its values.
+	seen []types.Value
+	// versions are those of the sources when the table was built. They are nil while it is not whole.
+	versions []uint64
+}
+
+func (t *joinTable) isUnique() bool { return len(t.byKey) == t.keys.Len() }
+
+// joinInput fills a joinTable, unless what it holds is still good.
+type joinInput struct {
+	input  operator
+	scope  *eval.Scope
+	stamp  uint64
+	memory *account
+	table  *joinTable
+	// sources is nil unless the rows depend on nothing but versioned sources.
+	sources []plug.Versioned
+
+	pairs []plan.KeyPair
+	// keys is the right's keys, or its geometry in a spatial join.
+	keys    *eval.List
+	spatial bool
+	seen    []*seenKeys
+
+	// rowKeys has each held row's key number.
+	rowKeys, ids []int32
+	shapes       []*geo.Shape
+	strict       []*types.Vector
+	matchable    types.Selection
+	keyBytes     *account
+}
+
+func (b builder) joinInput(n *plan.Join, leftScope *eval.Scope) *joinInput {
+	b = b.nested(nil)
+	_, keys := splitPairs(n.Keys)
+	in := &joinInput{input: b.build(n.Right), scope: b.scope, memory: b.account(), keyBytes: b.account(), pairs: n.Keys, spatial: isSpatial(n)}
+	in.table = &joinTable{rows: newBuffer(n.Right.Output())}
+	if onlyTests(n.Kind) && n.On == nil {
+		in.table.rows = newBuffer(nil)
+	}
+	if len(keys) > 0 {
+		in.table.keys = keyset.New(typesOf(keys)...)
+	}
+	if in.spatial {
+		keys = []plan.Expr{n.Spatial.Shape}
+	}
+	in.keys = b.scope.CompileList(keys, n.Right.Output())
+	for k, pair := range n.Keys {
+		if pair.Seen != nil {
+			in.seen = append(in.seen, &seenKeys{key: k, pair: pair, slot: leftScope.Declare(pair.Seen), index: b.keyIndex(typesOf(keys[k : k+1]))})
+		}
+	}
+	if sources, ok := versionedSources(n.Right); ok && !slices.ContainsFunc(keys, variesByRun) && !b.scope.ReadsOuter() {
+		in.sources, in.table = sources, b.run.lastingTable(n, in.table)
+	}
+	return in
+}
+
+func (r *run) lastingTable(n *plan.Join, fresh *joinTable) *joinTable {
+	if r.tables == nil {
+		r.tables = map[*plan.Join]*joinTable{}
+	}
+	if r.tables[n] == nil {
+		r.tables[n] = fresh
+	}
+	return r.tables[n]
+}
+
+// versionedSources lists the sources of a tree, if their versions settle its rows.
+func versionedSources(node plan.Node) (sources []plug.Versioned, ok bool) {
+	switch n := node.(type) {
+	case *plan.Foreign:
+		source, versioned := n.Request.(plug.Versioned)
+		sources, ok = []plug.Versioned{source}, versioned
+	case *plan.Filter, *plan.Project, *plan.Join, *plan.Aggregate, *plan.Distinct, *plan.Sort, *plan.Limit, *plan.SetOp:
+		for _, input := range plan.Inputs(node) {
+			var more []plug.Versioned
+			if more, ok = versionedSources(input); !ok {
+				break
+			}
+			sources = append(sources, more...)
+		}
+	}
+	return sources, ok && !slices.ContainsFunc(plan.Exprs(node), variesByRun)
+}
+
+func variesByRun(e plan.Expr) bool {
+	return plan.VolatilityOf(e) != builtin.Immutable || plan.Contains(e, func(e plan.Expr) bool {
+		_, isParam := e.(*plan.Param)
+		return isParam
+	})
+}
+
+func (in *joinInput) refresh() error {
+	stamp, current := in.scope.Stamp(), in.table.versions != nil
+	versions := make([]uint64, len(in.sources))
+	for i, source := range in.sources {
+		versions[i] = source.Version()
+	}
+	if !current || !slices.Equal(versions, in.table.versions) || in.sources == nil && stamp != in.stamp {
+		in.table.versions = nil
+		if err := in.fill(); err != nil {
+			return err
+		}
+		in.stamp, in.table.versions = stamp, versions
+	}
+	for i, seen := range in.seen {
+		seen.slot.Set(in.table.seen[i])
+	}
+	return nil
+}
+
+func (in *joinInput) fill() error {
+	table := in.table
+	table.rows.reset()
+	in.memory.reset()
+	if table.keys != nil {
+		table.keys.Reset()
+	}
+	for _, seen := range in.seen {
+		seen.reset()
+	}
+	in.rowKeys, in.shapes = in.rowKeys[:0], nil
+	if err := drain(in.input, in.add); err != nil {
+		return err
+	}
+	switch {
+	case table.keys != nil:
+		table.groupRows(in.rowKeys)
+	case in.spatial:
+		table.shapes = geo.NewIndex(in.shapes)
+	default:
+		table.byKey = sequence(table.byKey, table.rows.len)
+	}
+	table.seen = table.seen[:0]
+	for _, seen := range in.seen {
+		table.seen = append(table.seen, seen.array())
+	}
+	return nil
+}
+
+func (in *joinInput) add(batch *types.Batch) error {
+	keys, err := in.keys.Eval(batch)
+	if err != nil {
+		return err
+	}
+	if in.spatial {
+		for _, i := range batch.Rows {
+			in.shapes = append(in.shapes, types.As[*geo.Shape](keys[0].Get(int(i))))
+		}
+	} else if len(keys) > 0 {
+		if err := in.addKeys(keys, batch.Rows); err != nil {
+			return err
+		}
+	}
+	return in.table.rows.hold(batch.Columns, batch.Rows, in.memory)
+}
+
+// addKeys leaves out of the index the rows whose NULLs match nothing, so no probe can find them.
+func (in *joinInput) addKeys(keys []*types.Vector, rows types.Selection) error {
+	in.strict = in.strict[:0]
+	for k, pair := range in.pairs {
+		if !pair.NullsMatch {
+			in.strict = append(in.strict, keys[k])
+		}
+	}
+	matchable := eval.WithoutNulls(in.strict, rows, &in.matchable)
+	in.ids = in.table.keys.Add(keys, matchable, in.ids)
+	for _, seen := range in.seen {
+		if err := seen.add(keys, matchable); err != nil {
+			return err
+		}
+	}
+	for _, i := range rows {
+		id := int32(keyset.Absent)
+		if len(matchable) > 0 && matchable[0] == i {
+			id, matchable = in.ids[i], matchable[1:]
+		}
+		in.rowKeys = append(in.rowKeys, id)
+	}
+	return in.keyBytes.resize(in.table.keys.Bytes())
+}
+
+// groupRows is a counting sort of the rows by key number.
+func (t *joinTable) groupRows(rowKeys []int32) {
+	t.starts = zeroed(t.starts, t.keys.Len()+1)
+	for _, id := range rowKeys {
+		if id != keyset.Absent {
+			t.starts[id]++
+		}
+	}
+	for id := range t.keys.Len() {
+		t.starts[id+1] += t.starts[id]
+	}
+	t.byKey = zeroed(t.byKey, int(t.starts[t.keys.Len()]))
+	for row, id := range slices.Backward(rowKeys) {
+		if id != keyset.Absent {
+			t.starts[id]--
+			t.byKey[t.starts[id]] = int32(row)
+		}
+	}
+}
+
+// sequence makes positions count from zero to n-1, reusing its memory.
+func sequence(positions []int32, n int) []int32 {
+	positions = zeroed(positions, n)
+	for i := range positions {
+		positions[i] = int32(i)
+	}
+	return positions
+}
+
+// seenKeys collects the distinct values of one key, until there are too many to be of use.
+type seenKeys struct {
+	key    int
+	pair   plan.KeyPair
+	slot   *eval.Slot
+	index  *keyIndex
+	values []types.Value
+}
+
+func (s *seenKeys) reset() {
+	s.index.reset()
+	s.values = nil
+}
+
+func (s *seenKeys) add(keys []*types.Vector, rows types.Selection) error {
+	if len(s.values) > plan.MaxSeenKeys {
+		return nil
+	}
+	fresh, err := s.index.add(keys[s.key:s.key+1], rows)
+	for _, i := range fresh {
+		s.values = append(s.values, keys[s.key].Get(int(i)))
+	}
+	return err
+}
+
+// array is NULL also when NULL is among the keys, since no array can ask for that.
+func (s *seenKeys) array() types.Value {
+	if len(s.values) > plan.MaxSeenKeys || slices.ContainsFunc(s.values, types.Value.IsNull) {
+		return types.Null
+	}
+	return types.Of(types.NewArray(s.pair.Seen.T.Elem, s.values))
+}

@@ -1,0 +1,110 @@
+package exec
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+type limit struct {
+	input         operator
+	count, offset *eval.Expr
+	skip, left    int64
+	out           types.Batch
+
+	// ties is nil without WITH TIES. tying is set while rows that equal last may still come.
+	ties      *eval.List
+	tying     bool
+	last, key []byte
+}
+
+func (b builder) limit(n *plan.Limit) operator {
+	l := &limit{count: b.scope.Compile(n.Count, nil), offset: b.scope.Compile(n.Offset, nil)}
+	if n.Ties != nil {
+		l.ties = b.scope.CompileList(n.Ties, n.Input.Output())
+	} else if project, ok := n.Input.(*plan.Project); ok && n.Offset == nil {
+		// Rows past the limit must raise no error and have no effect, though they share its batch.
+		l.input = b.build(project.Input)
+		return b.project(l, project)
+	}
+	l.input = b.build(n.Input)
+	return l
+}
+
+// countOr computes an optional int8.
+func countOr(e *eval.Expr, otherwise int64) (int64, error) {
+	if e == nil {
+		return otherwise, nil
+	}
+	value, err := e.Value()
+	if value.IsNull() {
+		return otherwise, err
+	}
+	return value.Int(), err
+}
+
+func (l *limit) open() (err error) {
+	if l.skip, err = countOr(l.offset, 0); err != nil {
+		return err
+	}
+	if l.skip < 0 {
+		return pgerr.New(pgerr.InvalidRowCountInResultOffsetClause, "OFFSET must not be negative")
+	}
+	if l.left, err = countOr(l.count, math.MaxInt64); err != nil {
+		return err
+	}
+	if l.left < 0 {
+		return pgerr.New(pgerr.InvalidRowCountInLimitClause, "LIMIT must not be negative")
+	}
+	if l.tying = l.ties != nil && l.left > 0; l.left == 0 {
+		return nil
+	}
+	return l.input.open()
+}
+
+func (l *limit) next() (*types.Batch, error) {
+	for l.left > 0 || l.tying {
+		batch, err := l.input.next()
+		if batch == nil || err != nil {
+			return nil, err
+		}
+		skipped := min(l.skip, int64(len(batch.Rows)))
+		rows := batch.Rows[skipped:]
+		n := int(min(l.left, int64(len(rows))))
+		l.skip, l.left = l.skip-skipped, l.left-int64(n)
+		if l.left == 0 && l.tying {
+			if n, err = l.withTies(batch, rows, n); err != nil {
+				return nil, err
+			}
+		}
+		if n > 0 {
+			l.out = types.Batch{Columns: batch.Columns, Rows: rows[:n]}
+			return &l.out, nil
+		}
+	}
+	return nil, nil
+}
+
+// withTies extends the first n of rows, which reach the limit, by those that tie with the last.
+func (l *limit) withTies(batch *types.Batch, rows types.Selection, n int) (int, error) {
+	keys, err := l.ties.Eval(batch)
+	if err != nil {
+		return 0, err
+	}
+	if n > 0 {
+		l.last = appendSortKeys(l.last[:0], keys, rows[n-1])
+	}
+	for ; n < len(rows); n++ {
+		l.key = appendSortKeys(l.key[:0], keys, rows[n])
+		if l.tying = bytes.Equal(l.key, l.last); !l.tying {
+			break
+		}
+	}
+	return n, nil
+}
+
+func (l *limit) close() { l.input.close() }

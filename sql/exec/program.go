@@ -1,0 +1,109 @@
+// Package exec runs plans. Each node becomes an operator that pulls batches from its inputs.
+//
+// A plan is read-only and may be shared; a [Program] holds one session's operators for it, and
+// their buffers, so that running it again allocates almost nothing. Operators that keep rows charge
+// them to the process's memory budget, and every loop over batches looks for cancellation.
+package exec
+
+import (
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// A run that handles more than this has grown buffers that are not worth keeping, and has cost far
+// more than building its operators again will.
+const (
+	maxRowsToReuse  = 2 * types.BatchSize
+	maxBytesToReuse = 256 << 10
+)
+
+// Program is a compiled plan. It can run many times, but only once at a time.
+type Program struct {
+	root plan.Node
+	run  run
+	// top and scope are nil when the last run was too large for its operators to be kept.
+	top      operator
+	scope    *eval.Scope
+	running  bool
+	finished bool
+}
+
+var _ plug.Program = (*Program)(nil)
+
+// Compile sets up a plan to run in a session.
+func Compile(session plug.Session, root plan.Node) (*Program, error) {
+	p := &Program{root: root, run: run{session: session}}
+	return p, p.build()
+}
+
+func (p *Program) build() error {
+	p.run.accounts = nil
+	p.scope = eval.NewScope(p.run.session)
+	b := builder{run: &p.run, scope: p.scope, common: &common{}, outermost: true}
+	p.scope.AllowSubqueries(b.subquery)
+	if top := b.build(p.root); b.err == nil {
+		p.top = top
+	}
+	return b.err
+}
+
+// Open starts a run, which reads what the transaction's present statement sees. The run keeps
+// params until it is closed.
+func (p *Program) Open(params []types.Value) error {
+	p.Close()
+	if p.top == nil {
+		if err := p.build(); err != nil {
+			return err
+		}
+	}
+	p.running, p.finished = true, false
+	p.run.begin()
+	for _, param := range params {
+		p.run.handledBytes += valueBytes(param)
+	}
+	p.scope.Start(params)
+	err := p.top.open()
+	if err != nil {
+		p.Close()
+	}
+	return err
+}
+
+// Next returns at least one row, or nil once the run has ended and its last checks have passed.
+func (p *Program) Next() (*types.Batch, error) {
+	if !p.running || p.finished {
+		return nil, nil
+	}
+	p.run.ctx = p.run.session.Context()
+	batch, err := p.top.next()
+	if err != nil {
+		p.finished = true
+		return nil, err
+	}
+	if batch == nil {
+		p.finished = true
+		return nil, p.run.finish()
+	}
+	if p.run.isSmall() {
+		p.run.handledBytes += batchBytes(batch.Columns, batch.Rows)
+	}
+	return batch, nil
+}
+
+// Close ends the run. It may be called early, and more than once.
+func (p *Program) Close() {
+	if !p.running {
+		return
+	}
+	p.running = false
+	p.top.close()
+	p.run.end()
+	if !p.run.isSmall() {
+		p.top, p.scope, p.run.accounts = nil, nil, nil
+	}
+}
+
+// Affected is the number of rows that the outermost write changed in the latest run.
+func (p *Program) Affected() int64 { return p.run.affected }

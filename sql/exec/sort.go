@@ -1,0 +1,181 @@
+package exec
+
+import (
+	"bytes"
+	"math"
+
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+type sortOp struct {
+	input  operator
+	keep   *eval.Expr
+	sorter *sorter
+	replay replay
+}
+
+func (b builder) sort(n *plan.Sort) operator {
+	columns := n.Output()
+	return &sortOp{
+		input: b.build(n.Input), keep: b.scope.Compile(n.Keep, nil),
+		sorter: b.sorter(n.Keys, columns, typesOf(columns)), replay: replay{out: newBuffer(columns)},
+	}
+}
+
+func (s *sortOp) open() error {
+	keep, err := countOr(s.keep, math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	s.sorter.reset()
+	if keep > 0 && keep < math.MaxInt32 {
+		s.sorter.keep = int(keep)
+	}
+	if err := drain(s.input, func(batch *types.Batch) error { return s.sorter.add(batch, batch.Columns) }); err != nil {
+		return err
+	}
+	order, err := s.sorter.sorted()
+	s.replay.start(s.sorter.rows.columns, order)
+	return err
+}
+
+func (s *sortOp) next() (*types.Batch, error) { return s.replay.next(), s.sorter.run.tick(0) }
+
+func (s *sortOp) close() {}
+
+// sorter holds rows, each with its sort keys as one string of bytes.
+type sorter struct {
+	run    *run
+	memory *account
+	order  []plan.SortKey
+	exprs  *eval.List
+	rows   *buffer
+	keys   keyList
+	radix  radixSort
+
+	// leading, if set, is a number of keys whose encoded length is noted for each row in splits.
+	leading int
+	splits  []int32
+
+	// keep, if set, is how many rows are wanted. Once that many are known, cutoff is the last one's
+	// key, and rows that do not come before it are not held.
+	keep   int
+	cutoff []byte
+	wanted types.Selection
+}
+
+// sorter orders rows of the payload's types by keys over input.
+func (b builder) sorter(order []plan.SortKey, input []*plan.Column, payload []*types.Type) *sorter {
+	exprs := make([]plan.Expr, len(order))
+	for i, key := range order {
+		exprs[i] = key.Expr
+	}
+	return &sorter{run: b.run, memory: b.account(), order: order, exprs: b.scope.CompileList(exprs, input), rows: bufferOf(payload)}
+}
+
+func (s *sorter) reset() {
+	s.rows.reset()
+	s.keys.reset()
+	s.memory.reset()
+	s.keep, s.cutoff, s.splits = 0, nil, s.splits[:0]
+}
+
+// add holds the payload of a batch's rows.
+func (s *sorter) add(batch *types.Batch, payload []*types.Vector) error {
+	keys, err := s.exprs.Eval(batch)
+	if err != nil {
+		return err
+	}
+	before := len(s.keys.data)
+	s.wanted = s.wanted[:0]
+	for _, i := range batch.Rows {
+		if s.addKey(keys, i) {
+			s.wanted = append(s.wanted, i)
+		}
+	}
+	if err := s.memory.grow(len(s.keys.data) - before + sortBytesPerRow*len(s.wanted)); err != nil {
+		return err
+	}
+	if err := s.rows.hold(payload, s.wanted, s.memory); err != nil {
+		return err
+	}
+	if s.keep > 0 && s.rows.len >= 2*s.keep+types.BatchSize {
+		return s.prune()
+	}
+	return nil
+}
+
+// addKey encodes a row's keys, unless the row falls past the cutoff.
+func (s *sorter) addKey(keys []*types.Vector, row int32) bool {
+	data, start := s.keys.data, len(s.keys.data)
+	for k, key := range keys {
+		data = appendSortKey(data, key, row, s.order[k])
+		if k+1 == s.leading {
+			s.splits = append(s.splits, int32(len(data)-start))
+		}
+		if s.cutoff != nil && bytes.Compare(data[start:], s.cutoff) >= 0 {
+			s.keys.data = data[:start]
+			return false
+		}
+	}
+	s.keys.data, s.keys.ends = data, append(s.keys.ends, len(data))
+	return true
+}
+
+// prune drops all but the rows that are wanted.
+func (s *sorter) prune() error {
+	order, err := s.sorted()
+	if err != nil {
+		return err
+	}
+	var keys keyList
+	for _, row := range order {
+		keys.data = append(keys.data, s.keys.at(row)...)
+		keys.ends = append(keys.ends, len(keys.data))
+	}
+	s.keys, s.cutoff = keys, bytes.Clone(keys.at(int32(len(order)-1)))
+	all := s.rows.columns
+	s.rows = &buffer{}
+	for _, column := range all {
+		s.rows.columns = append(s.rows.columns, types.NewVector(column.Type))
+	}
+	s.rows.add(all, order)
+	return s.memory.resize(len(keys.data) + sortBytesPerRow*len(order) + batchBytes(all, order))
+}
+
+// sorted lists the positions of the wanted rows, in order; ties stay in order of arrival.
+func (s *sorter) sorted() ([]int32, error) {
+	order, err := s.radix.sort(s.run, &s.keys)
+	if s.keep > 0 && s.keep < len(order) {
+		order = order[:s.keep]
+	}
+	return order, err
+}
+
+// appendSortKey appends bytes that sort as the key asks, and are no prefix of another value's.
+func appendSortKey(data []byte, values *types.Vector, row int32, key plan.SortKey) []byte {
+	const nullFirst, present, nullLast = 0, 1, 2
+	if values.Nulls[row] {
+		if key.NullsFirst {
+			return append(data, nullFirst)
+		}
+		return append(data, nullLast)
+	}
+	start := len(data) + 1
+	data = values.AppendKey(append(data, present), int(row))
+	if key.Descending {
+		for i := start; i < len(data); i++ {
+			data[i] = ^data[i]
+		}
+	}
+	return data
+}
+
+func appendSortKeys(data []byte, keys []*types.Vector, row int32) []byte {
+	for _, key := range keys {
+		data = appendSortKey(data, key, row, plan.SortKey{})
+	}
+	return data
+}

@@ -1,0 +1,199 @@
+package exec
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// window sorts its whole input and computes its calls a partition at a time.
+type window struct {
+	run    *run
+	input  operator
+	sorter *sorter
+	frames *frames
+	calls  []*windowCall
+	memory *account
+	replay replay
+}
+
+// windowCall is one call, with its arguments and results for all rows in order of arrival.
+type windowCall struct {
+	input *callInput
+	// args has only the rows that count for the call, and places says where each row is in it, or noRow.
+	args    *buffer
+	places  []int32
+	results *types.Vector
+
+	// One of these is set.
+	function  builtin.Window
+	aggregate *frameAggregate
+
+	frames *frames
+}
+
+// windowBytesPerCall covers a row's result and its places in a call's lists.
+const windowBytesPerCall = 40
+
+func (b builder) window(n *plan.Window) operator {
+	input := n.Input.Output()
+	var order []plan.SortKey
+	for _, key := range n.Partition {
+		order = append(order, plan.SortKey{Expr: key})
+	}
+	w := &window{
+		run: b.run, input: b.build(n.Input), sorter: b.sorter(append(order, n.Order...), input, typesOf(input)),
+		frames: b.frames(n), memory: b.account(), replay: replay{out: newBuffer(n.Output())},
+	}
+	w.sorter.leading = len(n.Partition)
+	for _, call := range n.Calls {
+		c := &windowCall{
+			input: b.callInput(call, input), args: bufferOf(typesOf(call.Args)), results: types.NewVector(call.Column.T),
+			function: call.Func.Window, frames: w.frames,
+		}
+		if c.function == nil {
+			c.aggregate = &frameAggregate{run: b.run, accumulator: b.accumulator(call), args: bufferOf(typesOf(call.Args))}
+		}
+		w.calls = append(w.calls, c)
+	}
+	return w
+}
+
+func (w *window) open() error {
+	w.sorter.reset()
+	w.memory.reset()
+	for _, call := range w.calls {
+		call.args.reset()
+		call.places = call.places[:0]
+	}
+	if err := w.frames.open(); err != nil {
+		return err
+	}
+	if err := drain(w.input, w.add); err != nil {
+		return err
+	}
+	order, err := w.sorter.sorted()
+	if err != nil {
+		return err
+	}
+	columns := slices.Clip(w.sorter.rows.columns)
+	for _, call := range w.calls {
+		call.results.Reset(len(order))
+		columns = append(columns, call.results)
+	}
+	w.replay.start(columns, order)
+	for len(order) > 0 {
+		n := w.partitionLen(order)
+		if err := w.compute(order[:n]); err != nil {
+			return err
+		}
+		order = order[n:]
+	}
+	return nil
+}
+
+func (w *window) add(batch *types.Batch) error {
+	for _, call := range w.calls {
+		if err := call.add(batch, w.memory); err != nil {
+			return err
+		}
+	}
+	if err := w.frames.add(batch, w.memory); err != nil {
+		return err
+	}
+	return w.sorter.add(batch, batch.Columns)
+}
+
+// partitionLen counts the rows at the start of order that share their partition keys.
+func (w *window) partitionLen(order []int32) int {
+	if w.sorter.leading == 0 {
+		return len(order)
+	}
+	keys, n := &w.sorter.keys, 1
+	prefix := keys.at(order[0])[:w.sorter.splits[order[0]]]
+	for n < len(order) && bytes.HasPrefix(keys.at(order[n]), prefix) {
+		n++
+	}
+	return n
+}
+
+func (w *window) compute(partition []int32) error {
+	w.frames.start(partition, &w.sorter.keys)
+	for _, call := range w.calls {
+		if call.aggregate != nil {
+			call.aggregate.start(call.args, call.places, partition)
+		}
+		for row, position := range partition {
+			value, err := call.compute(row)
+			if err == nil && row%types.BatchSize == 0 {
+				err = w.run.tick(0)
+			}
+			if err != nil {
+				return err
+			}
+			call.results.Set(int(position), value)
+		}
+	}
+	return nil
+}
+
+func (w *window) next() (*types.Batch, error) { return w.replay.next(), w.run.tick(0) }
+
+func (w *window) close() {}
+
+func (c *windowCall) add(batch *types.Batch, memory *account) error {
+	if err := c.input.load(batch); err != nil {
+		return err
+	}
+	counted, next := c.input.batch.Rows, int32(c.args.len)
+	for _, i := range batch.Rows {
+		place := int32(noRow)
+		if len(counted) > 0 && counted[0] == i {
+			place, next, counted = next, next+1, counted[1:]
+		}
+		c.places = append(c.places, place)
+	}
+	if err := memory.grow(windowBytesPerCall * len(batch.Rows)); err != nil {
+		return err
+	}
+	return c.args.hold(c.input.values, c.input.batch.Rows, memory)
+}
+
+func (c *windowCall) compute(row int) (types.Value, error) {
+	if c.function != nil {
+		return c.function(c, row)
+	}
+	return c.aggregate.over(c.frames.of(row))
+}
+
+// Len implements builtin.Partition.
+func (c *windowCall) Len() int { return len(c.frames.rows) }
+
+// Arg implements builtin.Partition.
+func (c *windowCall) Arg(arg, row int) types.Value {
+	return c.args.columns[arg].Get(int(c.frames.rows[row]))
+}
+
+// Peers implements builtin.Partition.
+func (c *windowCall) Peers(row int) (start, end, group int) {
+	peers := c.frames.peers(row)
+	return peers.start, peers.end, int(c.frames.groups[row])
+}
+
+// FrameRow implements builtin.Partition.
+func (c *windowCall) FrameRow(row, n int) (int, bool) {
+	frame := c.frames.of(row)
+	if n < 0 {
+		n += frame[0].len() + frame[1].len() + frame[2].len()
+	}
+	for _, part := range frame {
+		if n >= 0 && n < part.len() {
+			return part.start + n, true
+		}
+		n -= part.len()
+	}
+	return 0, false
+}
