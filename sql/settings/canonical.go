@@ -76,36 +76,14 @@ func canonicalDateStyle(value, current string) (string, error) {
 func canonicalTimeZone(value, _ string) (string, error) {
 	zone, err := calendar.LoadZone(value)
 	if err != nil {
-		return "", invalid("TimeZone", value)
+		return "", err
 	}
 	return zone.String(), nil
 }
 
 func canonicalSearchPath(value, _ string) (string, error) {
-	if _, ok := splitNames(value); !ok {
+	if strings.Count(value, `"`)%2 != 0 {
 		return "", invalid("search_path", value).WithDetail("List syntax is invalid.")
 	}
 	return value, nil
-}
-
-// splitNames reads names parted by commas. The empty name, which pg_dump sets, names nothing.
-func splitNames(list string) (names []string, ok bool) {
-	start, quoted := 0, false
-	for i, c := range []byte(list + ",") {
-		if c == '"' {
-			quoted = !quoted
-		}
-		if c != ',' || quoted {
-			continue
-		}
-		if item := strings.TrimSpace(list[start:i]); item != `""` && strings.TrimSpace(list) != "" {
-			parts, err := syntax.ParseName(item)
-			if err != nil {
-				return nil, false
-			}
-			names = append(names, strings.Join(parts, "."))
-		}
-		start = i + 1
-	}
-	return names, !quoted
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Kind is a setting's type, as pg_settings.vartype spells it.
@@ -28,9 +29,8 @@ type Context string
 
 // The contexts.
 const (
-	User      Context = "user"
-	Superuser Context = "superuser"
-	Internal  Context = "internal"
+	User     Context = "user"
+	Internal Context = "internal"
 )
 
 // Setting is the read-only definition of one setting.
@@ -80,8 +80,13 @@ func All() []*Setting {
 	})
 }
 
+var reportedSettings = slices.DeleteFunc(All(), func(setting *Setting) bool { return !setting.Reported })
+
+// Reported lists the settings whose changes a client is told of.
+func Reported() []*Setting { return reportedSettings }
+
 // Unrecognized is the error for a name that is no setting.
-func Unrecognized(name string) error {
+func Unrecognized(name string) *pgerr.Error {
 	return pgerr.New(pgerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
 }
 
@@ -106,17 +111,6 @@ func invalid(name, value string) *pgerr.Error {
 	return pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "%s": "%s"`, name, value)
 }
 
-// ParseBool reads a Boolean as PostgreSQL's settings and options do, prefixes included.
-func ParseBool(value string) (result, ok bool) {
-	switch value = strings.ToLower(value); {
-	case value == "":
-		return false, false
-	case value == "on" || value == "1" || strings.HasPrefix("true", value) || strings.HasPrefix("yes", value):
-		return true, true
-	}
-	return false, value == "off" || value == "of" || value == "0" || strings.HasPrefix("false", value) || strings.HasPrefix("no", value)
-}
-
 // FormatBool writes a Boolean as SHOW does.
 func FormatBool(on bool) string {
 	if on {
@@ -126,7 +120,7 @@ func FormatBool(on bool) string {
 }
 
 func canonicalBool(name, value string) (string, error) {
-	on, ok := ParseBool(value)
+	on, ok := types.ParseBool(value)
 	if !ok {
 		return "", pgerr.New(pgerr.InvalidParameterValue, `parameter "%s" requires a Boolean value`, name)
 	}
@@ -135,7 +129,7 @@ func canonicalBool(name, value string) (string, error) {
 
 func (s *Setting) canonicalChoice(value string) (string, error) {
 	choice := strings.ToLower(value)
-	if on, isBool := ParseBool(choice); isBool && slices.Contains(s.Choices, "on") {
+	if on, isBool := types.ParseBool(choice); isBool && slices.Contains(s.Choices, "on") {
 		choice = FormatBool(on)
 	}
 	if !slices.Contains(s.Choices, choice) {

@@ -150,8 +150,11 @@ func (v *Values) Zone() *time.Location {
 	return zone
 }
 
-// SchemaNames reads the search_path.
-func (v *Values) SchemaNames() []string {
-	names, _ := splitNames(v.Get(SearchPath))
-	return names
+// Styles is equal for two sessions exactly when they read and write values as text alike.
+func (v *Values) Styles() string {
+	styles := v.Get(TimeZone)
+	for _, setting := range formatSettings {
+		styles += "\x00" + v.Get(setting)
+	}
+	return styles
 }

@@ -138,7 +138,7 @@ func (l *lowerer) lowerJoin(i int) error {
 	case l.is(condition, "on"):
 		l.insertAfter(condition, alwaysQuote(marker)+" OR")
 	case l.are(condition, "using", "("):
-		l.insertAfter(l.next(condition+1)-1, "AS "+alwaysQuote(fmt.Sprint(marker, " ", i)))
+		l.insertAfter(l.next(condition+1)-1, "AS "+alwaysQuote(fmt.Sprint(marker, "$", i)))
 	default:
 		return l.syntaxErrorAt(condition)
 	}

@@ -5,14 +5,14 @@ import pg_query "github.com/pganalyze/pg_query_go/v6"
 // Lowering hides the added FROM syntax behind these names. Views and streams store lowered text,
 // so the names and the forms below are a released format.
 const (
-	// `a LEFT SEMI JOIN b ON c` is `a LEFT JOIN b ON "freshet:semi" OR c`: OR binds loosest, so
+	// `a LEFT SEMI JOIN b ON c` is `a LEFT JOIN b ON "freshet$semi" OR c`: OR binds loosest, so
 	// lowering need not find where c ends. With USING it is
-	// `a LEFT JOIN b USING (k) AS "freshet:semi N"`, N making the alias unique.
-	semiMarker = "freshet:semi"
-	antiMarker = "freshet:anti"
+	// `a LEFT JOIN b USING (k) AS "freshet$semi$N"`, N making the alias unique.
+	semiMarker = "freshet$semi"
+	antiMarker = "freshet$anti"
 	// `t CHANGES (INFORMATION => x) AT (k => v) END (l => w) alias` is
-	// `t alias TABLESAMPLE "freshet:changes" ('x', 'k', (v), 'l', (w))`.
-	changesMarker = "freshet:changes"
+	// `t alias TABLESAMPLE "freshet$changes" ('x', 'k', (v), 'l', (w))`.
+	changesMarker = "freshet$changes"
 )
 
 // Flavor tells the added joins from PostgreSQL's.

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -52,6 +53,13 @@ func (s *Splitter) Split(text string) ([]Source, error) {
 		i = skipBlank(text, i+source.terminator+1)
 	}
 	return s.sources, nil
+}
+
+// Clone returns a copy that outlives its [Splitter]'s next call.
+func (s *Source) Clone() *Source {
+	clone := *s
+	clone.tokens = slices.Clone(s.tokens)
+	return &clone
 }
 
 // scanStatement reads from offset to the first semicolon outside parentheses.
