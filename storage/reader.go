@@ -28,7 +28,7 @@ type Iterator interface {
 // Record is a key with its value.
 type Record struct {
 	Key, Value []byte
-	// RowID identifies a row for life, whatever happens to its key. It is zero for what Put wrote.
+	// RowID identifies a row for life, whatever happens to its key. Put leaves it zero.
 	RowID uint64
 	// Writer is the id of the transaction that wrote this version of a row.
 	Writer uint64

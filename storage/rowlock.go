@@ -43,10 +43,8 @@ func (t *Txn) LockRow(ctx context.Context, space SpaceID, seen *Record, mode loc
 // LockNewest is LockRow as ReadCommitted has it, whatever the isolation level.
 func (t *Txn) LockNewest(ctx context.Context, space SpaceID, seen *Record, mode lock.Mode, wait lock.Wait) (Record, RowStatus, error) {
 	t.view() // holding a view keeps the forwarding notes made after it
-	if sb := t.writesTo(space); sb == nil || !sb.private {
-		if err := t.Lock(ctx, lock.Tag{Kind: lock.KindRow, A: uint64(space), B: seen.RowID}, mode, wait); err != nil {
-			return Record{}, 0, err
-		}
+	if err := t.LockRowID(ctx, space, seen.RowID, mode, wait); err != nil {
+		return Record{}, 0, err
 	}
 	view := t.store.View()
 	defer view.Release()
@@ -58,6 +56,14 @@ func (t *Txn) LockNewest(ctx context.Context, space SpaceID, seen *Record, mode 
 		return t.newest(view, space, key, seen)
 	}
 	return rec, status, nil
+}
+
+// LockRowID locks a row without reading it.
+func (t *Txn) LockRowID(ctx context.Context, space SpaceID, rowID uint64, mode lock.Mode, wait lock.Wait) error {
+	if sb := t.writesTo(space); sb != nil && sb.private {
+		return nil
+	}
+	return t.Lock(ctx, lock.Tag{Kind: lock.KindRow, A: uint64(space), B: rowID}, mode, wait)
 }
 
 // newest looks for the row under one key.

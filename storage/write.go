@@ -48,8 +48,8 @@ func (t *Txn) Delete(space SpaceID, key []byte) error {
 	return err
 }
 
-// InsertRow adds a row under a key that is known to be free (see ClaimKey). With a zero Log it is not logged, which
-// is how a rewrite copies rows.
+// InsertRow adds a row under a key that is known to be free (see ClaimKey). With a zero Log it is not logged: that
+// is for a rewrite, and for index entries that carry their row's id.
 func (t *Txn) InsertRow(table Table, key []byte, rowID uint64, value []byte) error {
 	w, err := t.write(table.Space, key, value, nil, nil)
 	if err == nil {

@@ -1,0 +1,150 @@
+package write
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// TryInsert is INSERT … ON CONFLICT for the one live row of a batch. It adds the row unless another
+// has its key in one of the arbiter indexes. With toUpdate it then locks that other row.
+func (w *Writer) TryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate bool) (inserted bool, err error) {
+	inserted, err = w.tryInsert(batch, arbiters, toUpdate)
+	return inserted, Error(err)
+}
+
+func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate bool) (bool, error) {
+	i := int(batch.Rows[0])
+	if err := w.prepare(batch); err != nil {
+		return false, err
+	}
+	if err := w.checkRow(i); err != nil {
+		return false, err
+	}
+	holder, status, err := w.settleConflict(arbiters, i, toUpdate)
+	switch {
+	case err != nil:
+		return false, err
+	case holder == nil:
+		return true, w.insert(i, w.txn().Store().NewRowID())
+	case toUpdate && status == storage.RowRewritten:
+		return false, pgerr.New(pgerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
+			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+	case w.txn().Isolation() != storage.ReadCommitted:
+		return false, w.requireVisible(holder)
+	}
+	return false, nil
+}
+
+// settleConflict returns nil once it has claimed all the keys of a prepared row in the arbiters, or
+// else the row that holds one. A row can lose its key while we wait to lock it, hence the loop.
+func (w *Writer) settleConflict(arbiters []catalog.OID, i int, lockHolder bool) (*storage.Record, storage.RowStatus, error) {
+	var locked uint64
+	var status storage.RowStatus
+	for {
+		holder, err := w.claimArbiters(arbiters, i)
+		if err != nil || holder == nil || !lockHolder || holder.RowID == locked {
+			return holder, status, err
+		}
+		if status, err = w.lockNewest(holder, lock.ForNoKeyUpdate); err != nil {
+			return nil, status, err
+		}
+		if locked = holder.RowID; Gone(status) {
+			locked = 0
+		}
+		if err := w.interrupted(); err != nil {
+			return nil, status, err
+		}
+	}
+}
+
+func (w *Writer) claimArbiters(arbiters []catalog.OID, i int) (*storage.Record, error) {
+	txn := w.txn()
+	unclaimed := txn.Savepoint()
+	for _, x := range w.indexes {
+		if !slices.Contains(arbiters, x.ID) || !x.fresh.load(x, i, nil) || !x.fresh.unique {
+			continue
+		}
+		if x.Deferrable {
+			return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+		}
+		rec, taken, err := txn.ClaimKey(w.ctx(), x.space, x.fresh.key)
+		if err != nil {
+			return nil, err
+		}
+		if taken {
+			// Keeping the key's lock while waiting for the row would deadlock with one who deletes it.
+			txn.RollbackTo(unclaimed)
+			holder := holderOf(x.Index, rec)
+			return new(holder.Clone()), nil
+		}
+	}
+	return nil, nil
+}
+
+// requireVisible refuses to act on a version of a row that the transaction's view does not show.
+func (w *Writer) requireVisible(holder *storage.Record) error {
+	txn := w.txn()
+	newest, found, err := txn.Latest().Get(w.stored.Space, holder.Key)
+	if err != nil || found && newest.Writer == txn.ID() {
+		return err
+	}
+	seen, visible, err := txn.Get(w.stored.Space, holder.Key)
+	if err == nil && (!visible || seen.Writer != newest.Writer) {
+		return storage.ErrConcurrentUpdate
+	}
+	return err
+}
+
+// Upsert makes each row the one that the table has under its primary key. It does not write a row
+// that is already there.
+func (w *Writer) Upsert(batch *types.Batch) error {
+	return w.eachByKey(batch, func(proposed *types.Batch, i int, found bool) error {
+		if !found {
+			return w.Insert(proposed)
+		}
+		if w.value = row.Append(w.value[:0], w.table, w.written.Columns, i); bytes.Equal(w.value, w.locked.Value) {
+			return nil
+		}
+		return w.update(proposed)
+	})
+}
+
+// DeleteByKey removes the rows, if any, that have the primary keys of these.
+func (w *Writer) DeleteByKey(batch *types.Batch) error {
+	return w.eachByKey(batch, func(_ *types.Batch, _ int, found bool) error {
+		if !found {
+			return nil
+		}
+		return w.delete()
+	})
+}
+
+// eachByKey calls act for each row of a batch, having locked the row that has its primary key.
+func (w *Writer) eachByKey(batch *types.Batch, act func(proposed *types.Batch, i int, found bool) error) error {
+	primary := w.table.PrimaryKey()
+	if primary == nil {
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "table \"%s\" has no primary key", w.table.Name)
+	}
+	arbiters := []catalog.OID{primary.ID}
+	for n, i := range batch.Rows {
+		proposed := one(batch, n)
+		if err := w.prepare(proposed); err != nil {
+			return err
+		}
+		holder, _, err := w.settleConflict(arbiters, int(i), true)
+		if err == nil {
+			err = act(proposed, int(i), holder != nil)
+		}
+		if err != nil {
+			return Error(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package write
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// maxKeyBytes bounds an index entry's key, of which Pebble keeps copies in memory.
+const maxKeyBytes = 16 << 10
+
+// index computes the entries of one index.
+type index struct {
+	*catalog.Index
+	space     storage.SpaceID
+	keyExprs  *eval.List
+	predicate *eval.Expr
+
+	// Of the batch last evaluated: the rows that the index holds, and their key columns.
+	members types.Batch
+	columns []*types.Vector
+
+	stale, fresh entry // of a row's old and new version
+}
+
+func compileIndex(scope *eval.Scope, table *catalog.Relation, rules *plan.Rules, i int) *index {
+	return &index{
+		Index:     &table.Indexes[i],
+		space:     row.IndexSpace(table, &table.Indexes[i]),
+		keyExprs:  scope.CompileList(rules.Indexes[i].Keys, rules.Row),
+		predicate: scope.Compile(rules.Indexes[i].Predicate, rules.Row),
+	}
+}
+
+func (x *index) evaluate(batch *types.Batch) (err error) {
+	x.members = *batch
+	if x.predicate != nil {
+		if x.members.Rows, err = x.predicate.Filter(batch); err != nil {
+			return err
+		}
+	}
+	x.columns, err = x.keyExprs.Eval(&x.members)
+	return err
+}
+
+// appendKey appends a row's key columns, and reports whether no other row may have the same.
+func (x *index) appendKey(dst []byte, i int) (key []byte, unique bool) {
+	unique = x.Unique
+	for n, column := range x.columns {
+		dst = row.AppendKeyAt(dst, x.Keys[n], column, i)
+		unique = unique && (x.NullsNotDistinct || !column.Nulls[i])
+	}
+	return dst, unique
+}
+
+// entry is one row's key in an index: its key columns, then the row's key unless those alone are
+// unique at every moment.
+type entry struct {
+	present bool
+	unique  bool
+	key     []byte
+	columns int // the length of the key columns
+}
+
+// load makes e the entry of a row of the batch last evaluated, and reports whether it has one.
+func (e *entry) load(x *index, i int, rowKey []byte) bool {
+	if e.present = true; x.predicate != nil {
+		_, e.present = slices.BinarySearch(x.members.Rows, int32(i))
+	}
+	if e.present {
+		e.key, e.unique = x.appendKey(e.key[:0], i)
+		if e.columns = len(e.key); !e.unique || x.Deferrable {
+			e.key = append(e.key, rowKey...)
+		}
+	}
+	return e.present
+}
+
+func (e *entry) keyColumns() []byte { return e.key[:e.columns] }
+
+func (e *entry) sameColumns(other *entry) bool {
+	return e.present == other.present && (!e.present || bytes.Equal(e.keyColumns(), other.keyColumns()))
+}
+
+// claim makes sure that a unique key is free, and stays so.
+func (w *Writer) claim(x *index, key []byte, i int) error {
+	if err := checkKeySize(x, key); err != nil {
+		return err
+	}
+	_, taken, err := w.txn().ClaimKey(w.ctx(), x.space, key)
+	if taken {
+		return w.errDuplicate(x, i)
+	}
+	return err
+}
+
+func checkKeySize(x *index, key []byte) error {
+	if len(key) <= maxKeyBytes {
+		return nil
+	}
+	return pgerr.New(pgerr.ProgramLimitExceeded, "index row size %d exceeds maximum %d for index \"%s\"", len(key), maxKeyBytes, x.Name).
+		WithHint("Consider an index on a hash of the value.")
+}
+
+// addEntry writes x.fresh for the row at position i.
+func (w *Writer) addEntry(x *index, i int, rowID uint64, rowKey []byte) error {
+	e := &x.fresh
+	err := checkKeySize(x, e.keyColumns())
+	switch {
+	case err != nil || !e.unique:
+	case x.Deferrable:
+		err = w.claimDeferrable(x, i)
+	default:
+		err = w.claim(x, e.key, i)
+	}
+	if err != nil {
+		return err
+	}
+	// With the row's id in its entry, a row can be locked without reading it.
+	return w.txn().InsertRow(storage.Table{Space: x.space}, e.key, rowID, rowKey)
+}
+
+// claimDeferrable locks a unique key that may be held twice for a while, and notes if it now will be.
+func (w *Writer) claimDeferrable(x *index, i int) error {
+	key := x.fresh.keyColumns()
+	if err := w.txn().LockKey(w.ctx(), x.space, key); err != nil {
+		return err
+	}
+	holders, err := countHolders(w.txn(), x.space, key)
+	if holders > 0 {
+		w.pending = append(w.pending, &duplicateKey{x.Index, slices.Clone(key), w.errDuplicate(x, i)})
+	}
+	return err
+}
+
+// countHolders counts, up to two, the entries that have these key columns.
+func countHolders(txn *storage.Txn, space storage.SpaceID, key []byte) (n int, err error) {
+	it := txn.Latest().Scan(space, storage.PrefixSpan(key), storage.Forward)
+	defer it.Close()
+	for n < 2 && it.Next() {
+		n++
+	}
+	return n, it.Err()
+}
+
+// removeEntry deletes x.stale. Whoever wants its unique key must wait to see if that commits.
+func (w *Writer) removeEntry(x *index) error {
+	if x.stale.unique {
+		if err := w.txn().LockKey(w.ctx(), x.space, x.stale.keyColumns()); err != nil {
+			return err
+		}
+	}
+	return w.txn().Delete(x.space, x.stale.key)
+}
+
+// findHolder returns the key and id of the row that has a key in a unique index that is not deferrable.
+func findHolder(r storage.Reader, table *catalog.Relation, x *catalog.Index, key []byte) (storage.Record, bool, error) {
+	rec, found, err := r.Get(row.IndexSpace(table, x), key)
+	return holderOf(x, rec), found, err
+}
+
+// holderOf returns the key and id of the row behind a record of an index's space.
+func holderOf(x *catalog.Index, rec storage.Record) storage.Record {
+	if x.Space == 0 {
+		return rec
+	}
+	return storage.Record{Key: rec.Value, RowID: rec.RowID}
+}
+
+func (w *Writer) errDuplicate(x *index, i int) error {
+	err := pgerr.New(pgerr.UniqueViolation, "duplicate key value violates unique constraint \"%s\"", x.Name)
+	if err.Constraint = x.Name; mayRead(w.session, w.table) {
+		err.Detail = "Key " + w.describeKey(x, i) + " already exists."
+	}
+	return about(err, w.session, w.table)
+}
+
+// describeKey gives "(a, b)=(1, 2)".
+func (w *Writer) describeKey(x *index, i int) string {
+	names, values := make([]string, len(x.Keys)), make([]string, len(x.Keys))
+	for n, key := range x.Keys {
+		if key.Expr != nil {
+			names[n] = key.Expr.SQL
+		} else {
+			names[n] = syntax.QuoteName(w.table.Columns[w.table.Position(key.Column)].Name)
+		}
+		values[n] = describeValue(w.session, x.columns[n].Type, x.columns[n].Get(i))
+	}
+	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
+}

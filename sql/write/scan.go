@@ -1,0 +1,71 @@
+package write
+
+import (
+	"context"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+func (w *Writer) interrupted() error { return context.Cause(w.ctx()) }
+
+// eachRecord visits the newest records of a space. It does not come upon what visit writes.
+func (w *Writer) eachRecord(space storage.SpaceID, visit func(*storage.Record) error) error {
+	it := w.txn().Latest().Scan(space, storage.Span{}, storage.Forward)
+	defer it.Close()
+	for n := 0; it.Next(); n++ {
+		if n%types.BatchSize == 0 {
+			if err := w.interrupted(); err != nil {
+				return err
+			}
+		}
+		if err := visit(it.Record()); err != nil {
+			return err
+		}
+	}
+	return it.Err()
+}
+
+// storedBatch is some rows of a table, each with its key and id.
+type storedBatch struct {
+	types.Batch
+	rowIDs  []uint64
+	keyEnds []int
+	keys    []byte
+}
+
+func (b *storedBatch) key(i int) []byte {
+	if i == 0 {
+		return b.keys[:b.keyEnds[0]]
+	}
+	return b.keys[b.keyEnds[i-1]:b.keyEnds[i]]
+}
+
+// eachBatch visits the newest rows of a table, with all their columns.
+func (w *Writer) eachBatch(table *catalog.Relation, visit func(*storedBatch) error) error {
+	decoder := row.NewDecoder(table, nil)
+	b := &storedBatch{Batch: types.Batch{Columns: decoder.NewVectors()}}
+	flush := func() error {
+		b.Rows = types.All(len(b.rowIDs))
+		err := visit(b)
+		b.rowIDs, b.keyEnds, b.keys = b.rowIDs[:0], b.keyEnds[:0], b.keys[:0]
+		for _, column := range b.Columns {
+			column.Reset(0)
+		}
+		return err
+	}
+	err := w.eachRecord(table.Space, func(rec *storage.Record) error {
+		b.keys = append(b.keys, rec.Key...)
+		b.rowIDs, b.keyEnds = append(b.rowIDs, rec.RowID), append(b.keyEnds, len(b.keys))
+		if err := decoder.Append(b.Columns, rec.Value); err != nil || len(b.rowIDs) < types.BatchSize {
+			return err
+		}
+		return flush()
+	})
+	if err != nil || len(b.rowIDs) == 0 {
+		return Error(err)
+	}
+	return Error(flush())
+}

@@ -1,0 +1,194 @@
+package write
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// The functions of this file work on a whole table, which the caller has locked against writers.
+// They read its newest rows, whatever the isolation level.
+
+// Respace gives a copy of a table's descriptor new, empty spaces for its rows and indexes.
+func Respace(txn *storage.Txn, table *catalog.Relation) {
+	table.Space = txn.NewSpace()
+	for i := range table.Indexes {
+		if table.Indexes[i].Space != 0 {
+			table.Indexes[i].Space = txn.NewSpace()
+		}
+	}
+}
+
+// Retire has the commit delete a relation's rows, indexes or counter.
+func Retire(txn *storage.Txn, table *catalog.Relation) {
+	if table.Space != 0 {
+		txn.RetireSpace(table.Space, row.Table(table).Log)
+	}
+	retireIndexes(txn, table)
+}
+
+func retireIndexes(txn *storage.Txn, table *catalog.Relation) {
+	for _, index := range table.Indexes {
+		if index.Space != 0 {
+			txn.RetireSpace(index.Space, 0)
+		}
+	}
+}
+
+// Truncate empties a table, without regard to foreign keys, and returns the descriptor to put in
+// its place.
+func Truncate(session plug.Session, table *catalog.Relation) (*catalog.Relation, error) {
+	var rows uint64
+	w := &Writer{session: session}
+	err := w.eachRecord(table.Space, func(*storage.Record) error {
+		rows++
+		return nil
+	})
+	if err == nil {
+		err = w.txn().Truncate(row.Table(table), rows)
+	}
+	if err != nil {
+		return nil, Error(err)
+	}
+	retireIndexes(w.txn(), table)
+	emptied := catalog.Clone(table)
+	Respace(w.txn(), emptied)
+	return emptied, nil
+}
+
+// BuildIndex fills the empty space of one of a table's indexes.
+func BuildIndex(session plug.Session, table *catalog.Relation, index *catalog.Index) error {
+	w, err := newUnreferenced(session, table)
+	if err != nil {
+		return err
+	}
+	x := w.index(index.ID)
+	w.txn().MarkRebuilt(x.space)
+	return w.eachBatch(table, func(b *storedBatch) error {
+		if err := x.evaluate(&b.Batch); err != nil {
+			return err
+		}
+		for _, i := range x.members.Rows {
+			x.fresh.load(x, int(i), b.key(int(i)))
+			if err := w.addEntry(x, int(i), b.rowIDs[i], b.key(int(i))); err != nil || len(w.pending) > 0 {
+				return w.asBuildError(err, int(i))
+			}
+		}
+		return nil
+	})
+}
+
+// asBuildError rewords a duplicate that a row met while an index was being built. A deferrable index
+// reports one as an obligation and no error.
+func (w *Writer) asBuildError(err error, i int) error {
+	if err == nil {
+		err = w.pending[0].(*duplicateKey).violation
+	}
+	if !pgerr.Is(err, pgerr.UniqueViolation) {
+		return err
+	}
+	failure := pgerr.From(err)
+	x := w.indexes[slices.IndexFunc(w.indexes, func(x *index) bool { return x.Name == failure.Constraint })]
+	failure.Message = "could not create unique index \"" + x.Name + "\""
+	return failure.WithDetail("Key %s is duplicated.", w.describeKey(x, i))
+}
+
+// Rewrite copies the rows of old into the empty spaces of next, checks them against next's rules but
+// for foreign keys, and retires old's spaces. The rows keep their ids, and nothing is logged.
+//
+// values match next.Columns, and name old's columns by ID. Where values or an entry of it is nil, a
+// column keeps what old has under its id, or else takes its default.
+func Rewrite(session plug.Session, old, next *catalog.Relation, values []plan.Expr) error {
+	w, err := newUnreferenced(session, next)
+	if err != nil {
+		return err
+	}
+	w.stored.Log = 0
+	w.rowRules.skipUnvalidatedChecks()
+	convert := w.compileConversion(old, values)
+	for _, space := range next.Spaces() {
+		w.txn().MarkRebuilt(space)
+	}
+	Retire(w.txn(), old)
+	return w.eachBatch(old, func(b *storedBatch) error {
+		columns, err := convert.Eval(&b.Batch)
+		if err == nil {
+			err = w.prepare(&types.Batch{Columns: columns, Rows: b.Rows})
+		}
+		for i := 0; err == nil && i < len(b.Rows); i++ {
+			if err = w.checkExistingRow(i); err != nil {
+				break
+			}
+			if err = w.insert(i, b.rowIDs[i]); err != nil || len(w.pending) > 0 {
+				err = w.asBuildError(err, i)
+			}
+		}
+		return err
+	})
+}
+
+func (w *Writer) compileConversion(old *catalog.Relation, values []plan.Expr) *eval.List {
+	input := make([]*plan.Column, len(old.Columns))
+	for i, column := range old.Columns {
+		input[i] = plan.NewColumn(column.Name, column.Type)
+	}
+	inputs := map[*plan.Column]plan.Expr{}
+	for column := range plan.Uses(values...) {
+		inputs[column] = input[old.Position(column.ID)]
+	}
+	exprs := make([]plan.Expr, len(w.table.Columns))
+	for i, column := range w.table.Columns {
+		switch kept := old.Position(column.ID); {
+		case values != nil && values[i] != nil && !column.Generated:
+			exprs[i] = plan.Substitute(values[i], inputs)
+		case column.Generated:
+			exprs[i] = plan.Null(column.Type)
+		case kept >= 0:
+			exprs[i] = input[kept]
+		default:
+			exprs[i] = w.rules.Defaults[i]
+		}
+	}
+	return eval.NewScope(w.session).CompileList(exprs, input)
+}
+
+// CheckRows checks a table's rows against its NOT NULL columns, and its checks but for those that are NOT VALID.
+func CheckRows(session plug.Session, table *catalog.Relation) error {
+	w, err := newUnreferenced(session, table)
+	if err != nil {
+		return err
+	}
+	w.indexes, w.rowRules.generated = nil, nil
+	w.rowRules.skipUnvalidatedChecks()
+	return w.eachBatch(table, func(b *storedBatch) error {
+		err := w.prepare(&b.Batch)
+		for i := 0; err == nil && i < len(b.Rows); i++ {
+			err = w.checkExistingRow(i)
+		}
+		return err
+	})
+}
+
+// CheckForeignKey checks that each row of a table has its parent.
+func CheckForeignKey(session plug.Session, table *catalog.Relation, key *catalog.ForeignKey) error {
+	w, r := &Writer{session: session}, newReference(session, table, key)
+	decoder := row.NewDecoder(table, key.Columns)
+	var values []types.Value
+	return Error(w.eachRecord(table.Space, func(rec *storage.Record) (err error) {
+		if values, err = decoder.Values(values, rec.Value); err != nil {
+			return err
+		}
+		orphan, err := r.lookUp(values, false)
+		if orphan != nil {
+			return r.errNoParent(values)
+		}
+		return err
+	}))
+}

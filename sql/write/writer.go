@@ -1,0 +1,186 @@
+// Package write changes a table's rows, keeping its indexes and constraints. Statements, COPY,
+// schema changes and the consumers of the change log all write through it.
+//
+// Constraints are checked against the newest committed state, whatever the isolation level, under
+// locks that keep the answer true: a key lock for a unique key, and a row lock on the row that a
+// foreign key points at. NOT NULL, CHECK and plain unique keys are checked row by row. Foreign keys
+// and deferrable unique keys are checked when the statement ends, or when the transaction does.
+package write
+
+import (
+	"context"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// Writer writes to one table, which the caller has locked and may write to. Its batches have a
+// vector for each of the table's columns, with values that fit their types; it computes generated
+// columns itself. A statement's writes end with Finish. A Writer can serve later statements and
+// transactions for as long as the catalog stays the same.
+type Writer struct {
+	session plug.Session
+	table   *catalog.Relation
+	stored  storage.Table
+	rules   *plan.Rules
+	decoder *row.Decoder
+
+	rowRules rowRules
+	keyIndex *index   // nil if rows are keyed by row id
+	indexes  []*index // all of them, in the table's order
+	outgoing []*reference
+	incoming []*reference
+
+	locked    lockedRow
+	written   types.Batch // the rows last written, generated columns included
+	failedRow int
+	value     []byte
+	key       []byte
+	pending   []obligation // to meet at the statement's end
+}
+
+// New makes a writer of a table.
+func New(session plug.Session, table *catalog.Relation) (*Writer, error) {
+	w, err := newUnreferenced(session, table)
+	if err != nil {
+		return nil, err
+	}
+	for i := range table.ForeignKeys {
+		w.outgoing = append(w.outgoing, newReference(session, table, &table.ForeignKeys[i]))
+	}
+	for child, key := range session.Catalog().ForeignKeysTo(table.ID) {
+		w.incoming = append(w.incoming, newReference(session, child, key))
+	}
+	return w, nil
+}
+
+// newUnreferenced makes a writer that ignores foreign keys.
+func newUnreferenced(session plug.Session, table *catalog.Relation) (*Writer, error) {
+	rules, err := session.Rules(table)
+	if err != nil {
+		return nil, err
+	}
+	scope := eval.NewScope(session)
+	w := &Writer{
+		session: session, table: table, stored: row.Table(table), rules: rules, decoder: row.NewDecoder(table, nil),
+		rowRules: compileRowRules(scope, table, rules), failedRow: -1,
+	}
+	for i := range table.Indexes {
+		x := compileIndex(scope, table, rules, i)
+		if w.indexes = append(w.indexes, x); x.Space == 0 {
+			w.keyIndex = x
+		}
+	}
+	return w, nil
+}
+
+func (w *Writer) txn() *storage.Txn    { return w.session.Txn() }
+func (w *Writer) ctx() context.Context { return w.session.Context() }
+
+// Reset forgets a statement that failed before Finish.
+func (w *Writer) Reset() {
+	w.pending = nil
+	for _, r := range w.outgoing {
+		r.reset()
+	}
+	for _, r := range w.incoming {
+		r.reset()
+	}
+}
+
+// Written returns the rows last passed to Insert, TryInsert or Update, with their generated columns.
+func (w *Writer) Written() *types.Batch { return &w.written }
+
+// FailedRow returns the position in its batch of the row at which Insert last failed, or -1 if the
+// failure was not one row's.
+func (w *Writer) FailedRow() int { return w.failedRow }
+
+// prepare computes, for a whole batch of new rows, all that writing each of them will need.
+func (w *Writer) prepare(batch *types.Batch) error {
+	w.written.Columns = append(w.written.Columns[:0], batch.Columns[:len(w.table.Columns)]...)
+	w.written.Rows = batch.Rows
+	if err := w.rowRules.evaluate(&w.written); err != nil {
+		return err
+	}
+	return w.evaluateIndexes(&w.written)
+}
+
+func (w *Writer) evaluateIndexes(batch *types.Batch) error {
+	for _, x := range w.indexes {
+		if err := x.evaluate(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Insert adds rows.
+func (w *Writer) Insert(batch *types.Batch) error {
+	w.failedRow = -1
+	if err := w.prepare(batch); err != nil {
+		return err
+	}
+	for _, i := range batch.Rows {
+		err := w.checkRow(int(i))
+		if err == nil {
+			err = w.insert(int(i), w.txn().Store().NewRowID())
+		}
+		if err != nil {
+			w.failedRow = int(i)
+			return Error(err)
+		}
+	}
+	return nil
+}
+
+// insert writes one prepared and checked row.
+func (w *Writer) insert(i int, rowID uint64) error {
+	key := w.rowKey(i, rowID)
+	if w.keyIndex != nil {
+		if err := w.claim(w.keyIndex, key, i); err != nil {
+			return err
+		}
+	}
+	w.value = row.Append(w.value[:0], w.table, w.written.Columns, i)
+	if err := w.txn().InsertRow(w.stored, key, rowID, w.value); err != nil {
+		return err
+	}
+	for _, x := range w.indexes {
+		if x != w.keyIndex && x.fresh.load(x, i, key) {
+			if err := w.addEntry(x, i, rowID, key); err != nil {
+				return err
+			}
+		}
+	}
+	for _, r := range w.outgoing {
+		if err := w.needParent(r, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowKey returns the key of a row whose indexes have been evaluated. It holds until the next call.
+func (w *Writer) rowKey(i int, rowID uint64) []byte {
+	if w.keyIndex == nil {
+		w.key = row.AppendRowID(w.key[:0], rowID)
+	} else {
+		w.key, _ = w.keyIndex.appendKey(w.key[:0], i)
+	}
+	return w.key
+}
+
+func (w *Writer) index(id catalog.OID) *index {
+	return w.indexes[slices.IndexFunc(w.indexes, func(x *index) bool { return x.ID == id })]
+}
+
+// one narrows a batch to the row at index n of its selection.
+func one(batch *types.Batch, n int) *types.Batch {
+	return &types.Batch{Columns: batch.Columns, Rows: batch.Rows[n : n+1]}
+}
