@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/cockroachdb/datadriven"
@@ -29,7 +30,8 @@ func EachScript(t *testing.T, folder string, test func(t *testing.T, path string
 // RunScript checks a script against the database at url; with -rewrite it records the output
 // instead. Each connection first runs the setup statements. sql/testdata/README.md has the format.
 func RunScript(t *testing.T, path, url string, setup ...string) {
-	conns := map[string]*Conn{}
+	conns, waiting := map[string]*Conn{}, map[string]*waitingBlock{}
+	observer := sync.OnceValue(func() *Conn { return Connect(t, url) })
 	datadriven.RunTest(t, path, func(step *testing.T, data *datadriven.TestData) string {
 		var name string
 		data.MaybeScanArgs(step, "conn", &name)
@@ -38,7 +40,16 @@ func RunScript(t *testing.T, path, url string, setup ...string) {
 			conns[name].Exec(setup...)
 		}
 		run := func() string { return (&block{TestData: data, t: step, conn: conns[name]}).run() }
-		if data.HasArg("await") {
+		switch {
+		case data.Cmd == "resume":
+			return waiting[name].resume()
+		case data.HasArg("blocks"):
+			kept := *data // the reader reuses data for the next block
+			data = &kept
+			w, output := startBlocked(observer(), conns[name], run)
+			waiting[name] = w
+			return output
+		case data.HasArg("await"):
 			return Poll(data.Expected, run)
 		}
 		return run()
@@ -154,6 +165,9 @@ func (b *block) printError(err error) {
 	default:
 		b.line("ERROR %s", refusal.Code)
 		b.t.Logf("%s: %v", b.Pos, err)
+	}
+	if b.HasArg("details") {
+		b.line("DETAIL: %s [%s|%s|%s|%s]", visible(refusal.Detail), refusal.SchemaName, refusal.TableName, refusal.ColumnName, refusal.ConstraintName)
 	}
 	if b.HasArg("context") {
 		b.line("CONTEXT: %s", visible(refusal.Where))

@@ -12,7 +12,7 @@ import (
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
-// Register adds the functions that work on sequences and advisory locks.
+// Register adds the functions that work on sequences and locks.
 func Register(registry *plug.Registry) {
 	registry.Functions.Add(slices.Concat(sequenceFunctions(), advisoryFunctions())...)
 }
@@ -28,6 +28,9 @@ func advisoryFunctions() []builtin.Function {
 			plug.SessionOf(call).Txn().Owner().ReleaseAllSession()
 			return void, nil
 		}),
+	}, {
+		Name: "pg_blocking_pids", Args: []*types.Type{types.Int4}, Result: types.Int4.Array, Volatility: builtin.Volatile,
+		Scalar: builtin.OnValues(blockingPIDs),
 	}}
 	return slices.Concat(functions,
 		advisoryFamily("pg_advisory_lock", types.Void, acquire((*lock.Owner).AcquireSession, lock.Block)),
@@ -36,6 +39,14 @@ func advisoryFunctions() []builtin.Function {
 		advisoryFamily("pg_try_advisory_xact_lock", types.Bool, acquire((*lock.Owner).Acquire, lock.NoWait)),
 		advisoryFamily("pg_advisory_unlock", types.Bool, unlock),
 	)
+}
+
+func blockingPIDs(call *builtin.Call, args []types.Value) (types.Value, error) {
+	var pids []types.Value
+	for _, pid := range plug.SessionOf(call).Txn().Store().Locks().Blockers(args[0].Int()) {
+		pids = append(pids, types.Int(pid))
+	}
+	return types.Of(types.NewArray(types.Int4, pids)), nil
 }
 
 // advisoryFamily declares a function in its exclusive and shared forms, on one key and on two.

@@ -33,21 +33,27 @@ func (s *cycleSearch) from(o *Owner) bool {
 		return false
 	}
 	s.seen[o] = true
-	for _, g := range w.entry.grants {
-		if g.owner != o && g.held()&conflicts[w.mode] != 0 && s.reaches(g.owner) {
-			return true
-		}
-	}
-	for _, ahead := range w.entry.queue {
-		if w.jumps || ahead == w {
-			break
-		}
-		if ahead.mode.set()&conflicts[w.mode] != 0 && s.reaches(ahead.owner) {
-			s.inLine = w
+	for blocker, holds := range w.blockers {
+		if blocker == s.start || s.from(blocker) {
+			if !holds {
+				s.inLine = w
+			}
 			return true
 		}
 	}
 	return false
 }
 
-func (s *cycleSearch) reaches(o *Owner) bool { return o == s.start || s.from(o) }
+// blockers yields the owners that w waits for, each with whether it holds the lock or is only ahead in the queue.
+func (w *waiter) blockers(yield func(*Owner, bool) bool) {
+	for _, g := range w.entry.grants {
+		if g.owner != w.owner && g.held()&conflicts[w.mode] != 0 && !yield(g.owner, true) {
+			return
+		}
+	}
+	for _, ahead := range w.entry.queue {
+		if w.jumps || ahead == w || ahead.mode.set()&conflicts[w.mode] != 0 && !yield(ahead.owner, false) {
+			return
+		}
+	}
+}

@@ -196,6 +196,24 @@ func (m *Manager) Locks() []Info {
 	return infos
 }
 
+// Blockers lists the IDs of the owners that the one with this ID is waiting for.
+func (m *Manager) Blockers(id int64) (ids []int64) {
+	m.lockAll()
+	defer m.unlockAll()
+	for i := range m.shards {
+		for _, e := range m.shards[i].entries {
+			for _, w := range e.queue {
+				if w.owner.ID == id {
+					for blocker := range w.blockers {
+						ids = append(ids, blocker.ID)
+					}
+				}
+			}
+		}
+	}
+	return ids
+}
+
 func (m *Manager) lockAll() {
 	for i := range m.shards {
 		m.shards[i].mu.Lock()
