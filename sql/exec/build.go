@@ -75,6 +75,12 @@ func (b builder) operator(node plan.Node) operator {
 		return b.sharedScan(n)
 	case *plan.Recursive:
 		return b.recursive(n)
+	case *plan.Insert:
+		return b.insert(n)
+	case *plan.Modify:
+		return b.modify(n)
+	case *plan.LockRows:
+		return b.lockRows(n)
 	}
 	b.fail(pgerr.Unsupported("running a %T", node))
 	return nil

@@ -6,12 +6,9 @@ import "reflect"
 // Its zero value is empty, and DISCARD ALL sets it back to that.
 type Locals struct{ byType map[reflect.Type]any }
 
-// LocalsKeeper is what each Session must also be.
-type LocalsKeeper interface{ Locals() *Locals }
-
 // Local returns the session's one value of type T, which starts as T's zero value.
 func Local[T any](session Session) *T {
-	locals, key := session.(LocalsKeeper).Locals(), reflect.TypeFor[T]()
+	locals, key := session.Locals(), reflect.TypeFor[T]()
 	value, found := locals.byType[key].(*T)
 	if !found {
 		if locals.byType == nil {

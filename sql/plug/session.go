@@ -21,6 +21,8 @@ import (
 type Session interface {
 	types.Env
 	Registry() *Registry
+	// Locals holds what features keep for the session; see [Local].
+	Locals() *Locals
 
 	// Context ends when the statement is cancelled; its cause is the error to report.
 	Context() context.Context

@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
@@ -37,12 +38,11 @@ type Writer struct {
 	outgoing []*reference
 	incoming []*reference
 
-	locked    lockedRow
-	written   types.Batch // the rows last written, generated columns included
-	failedRow int
-	value     []byte
-	key       []byte
-	pending   []obligation // to meet at the statement's end
+	locked  lockedRow
+	written types.Batch // the rows last written, generated columns included
+	value   []byte
+	key     []byte
+	pending []obligation // to meet at the statement's end
 }
 
 // New makes a writer of a table.
@@ -69,7 +69,7 @@ func newUnreferenced(session plug.Session, table *catalog.Relation) (*Writer, er
 	scope := eval.NewScope(session)
 	w := &Writer{
 		session: session, table: table, stored: row.Table(table), rules: rules, decoder: row.NewDecoder(table, nil),
-		rowRules: compileRowRules(scope, table, rules), failedRow: -1,
+		rowRules: compileRowRules(scope, table, rules),
 	}
 	for i := range table.Indexes {
 		x := compileIndex(scope, table, rules, i)
@@ -97,10 +97,6 @@ func (w *Writer) Reset() {
 // Written returns the rows last passed to Insert, TryInsert or Update, with their generated columns.
 func (w *Writer) Written() *types.Batch { return &w.written }
 
-// FailedRow returns the position in its batch of the row at which Insert last failed, or -1 if the
-// failure was not one row's.
-func (w *Writer) FailedRow() int { return w.failedRow }
-
 // prepare computes, for a whole batch of new rows, all that writing each of them will need.
 func (w *Writer) prepare(batch *types.Batch) error {
 	w.written.Columns = append(w.written.Columns[:0], batch.Columns[:len(w.table.Columns)]...)
@@ -120,9 +116,8 @@ func (w *Writer) evaluateIndexes(batch *types.Batch) error {
 	return nil
 }
 
-// Insert adds rows.
+// Insert adds rows. An error that is one row's says which.
 func (w *Writer) Insert(batch *types.Batch) error {
-	w.failedRow = -1
 	if err := w.prepare(batch); err != nil {
 		return err
 	}
@@ -132,8 +127,9 @@ func (w *Writer) Insert(batch *types.Batch) error {
 			err = w.insert(int(i), w.txn().Store().NewRowID())
 		}
 		if err != nil {
-			w.failedRow = int(i)
-			return Error(err)
+			failure := pgerr.From(Error(err))
+			failure.Row = int(i) + 1
+			return failure
 		}
 	}
 	return nil
