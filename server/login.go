@@ -1,0 +1,103 @@
+package server
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshetdb/freshet/server/wire"
+	"github.com/freshetdb/freshet/sql"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// logIn reads the client's opening and gives it a session. A request to cancel gets none.
+func (c *connection) logIn() error {
+	c.setDeadline(time.Now().Add(c.server.config.LoginTimeout))
+	startup, err := c.wire.ReceiveStartup()
+	if err != nil {
+		return err
+	}
+	if key := startup.Cancel; key != nil {
+		c.server.engine.Cancel(key.ProcessID, key.Secret)
+		return nil
+	}
+	login, err := readLogin(startup.Parameters)
+	if err != nil {
+		return err
+	}
+	// The listener is on loopback and every login is trusted. A SCRAM exchange belongs here.
+	login.Address = c.socket.RemoteAddr()
+	c.setDeadline(time.Time{})
+	if c.session, err = c.server.engine.Connect(login, c); err != nil {
+		return err
+	}
+	c.wire.SendLoggedIn(wire.Key{ProcessID: c.session.ProcessID(), Secret: c.session.CancelSecret()})
+	return c.ready()
+}
+
+// readLogin sorts the startup parameters. Any that the protocol does not define is a setting, and
+// wins over the same setting in "options".
+func readLogin(parameters map[string]string) (login sql.Login, err error) {
+	login.User = parameters["user"]
+	login.Database = cmp.Or(parameters["database"], login.User)
+	if login.User == "" {
+		return login, pgerr.New(pgerr.InvalidAuthorizationSpecification, "no PostgreSQL user name specified in startup packet")
+	}
+	if value, given := parameters["replication"]; given {
+		if on, ok := types.ParseBool(value); on || !ok {
+			return login, pgerr.Unsupported("a replication connection")
+		}
+	}
+	if login.Settings, err = readOptions(parameters["options"]); err != nil {
+		return login, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		if !slices.Contains([]string{"user", "database", "options", "replication"}, name) {
+			login.Settings = append(login.Settings, sql.Assignment{Name: name, Value: parameters[name]})
+		}
+	}
+	return login, nil
+}
+
+// readOptions reads the settings in "-c name=value --name=value".
+func readOptions(options string) ([]sql.Assignment, error) {
+	var assignments []sql.Assignment
+	words := splitOptions(options)
+	for i := 0; i < len(words); i++ {
+		word := words[i]
+		if word == "-c" && i+1 < len(words) {
+			i++
+			word += words[i]
+		}
+		flag, value, hasValue := strings.Cut(word, "=")
+		if !hasValue || !strings.HasPrefix(flag, "-c") && !strings.HasPrefix(flag, "--") {
+			return nil, pgerr.New(pgerr.SyntaxError, "invalid command-line argument for server process: %s", flag).
+				WithHint("Write each option as -c name=value.")
+		}
+		assignments = append(assignments, sql.Assignment{Name: strings.ReplaceAll(flag[2:], "-", "_"), Value: value})
+	}
+	return assignments, nil
+}
+
+// splitOptions splits at white space. A backslash makes the next character part of the word.
+func splitOptions(options string) []string {
+	var words []string
+	var word []byte
+	for i := 0; i <= len(options); i++ {
+		switch {
+		case i == len(options) || options[i] <= ' ':
+			if len(word) > 0 {
+				words, word = append(words, string(word)), nil
+			}
+		case options[i] == '\\' && i+1 < len(options):
+			i++
+			fallthrough
+		default:
+			word = append(word, options[i])
+		}
+	}
+	return words
+}

@@ -1,0 +1,98 @@
+// Package server puts Freshet on the network: it opens the store, wires the features into the SQL
+// engine, and speaks PostgreSQL's protocol to each client on a goroutine of its own.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/freshetdb/freshet/internal/version"
+	"github.com/freshetdb/freshet/sql"
+)
+
+// shutdownTimeout is how long [Run] waits for a clean stop.
+const shutdownTimeout = 9 * time.Second
+
+// Server is a running Freshet.
+type Server struct {
+	config   Config
+	engine   *sql.Engine
+	listener net.Listener
+
+	ready atomic.Bool
+	// closing ends when Close begins.
+	closing     context.Context
+	connections sync.WaitGroup
+	sockets     atomic.Int64
+
+	// stops undo what Start did, and run last first.
+	stops     []func() error
+	closeOnce sync.Once
+	closeErr  error
+}
+
+// Run serves until ctx ends. It tells the operator on banner how to connect.
+func Run(ctx context.Context, config Config, banner io.Writer) error {
+	s, err := Start(config)
+	if err != nil {
+		return err
+	}
+	s.printBanner(banner)
+	<-ctx.Done()
+	config.Log.Info().Msg("shutting down")
+	closed := make(chan error, 1)
+	go func() { closed <- s.Close() }()
+	select {
+	case err = <-closed:
+	case <-time.After(shutdownTimeout):
+		// Every acknowledged commit is on disk, so leaving now loses nothing.
+		config.Log.Warn().Msg("some work did not stop in time, and is abandoned")
+	}
+	return err
+}
+
+// Start opens the data folder and begins to serve. Its errors are single lines for an operator.
+func Start(config Config) (*Server, error) {
+	config.fillDefaults()
+	s := &Server{config: config}
+	// The ports come first: a taken one is the commonest failure, and the cheapest to find.
+	for _, step := range []func() error{s.listenSQL, s.startHTTP, s.openEngine} {
+		if err := step(); err != nil {
+			_ = s.Close() // the first error is the one to tell
+			return nil, err
+		}
+	}
+	s.startAccepting()
+	config.Log.Info().Str("version", version.Release).Str("data", config.Data).Str("listen", s.Addr()).Msg("ready")
+	return s, nil
+}
+
+// Addr is the HOST:PORT at which clients connect.
+func (s *Server) Addr() string { return s.listener.Addr().String() }
+
+// Close finishes the commits in flight, rolls back the rest and closes the data folder.
+func (s *Server) Close() error {
+	s.closeOnce.Do(func() {
+		for _, stop := range slices.Backward(s.stops) {
+			if err := stop(); !errors.Is(err, net.ErrClosed) {
+				s.closeErr = errors.Join(s.closeErr, err)
+			}
+		}
+	})
+	return s.closeErr
+}
+
+func (s *Server) onClose(stop func() error) { s.stops = append(s.stops, stop) }
+
+func (s *Server) printBanner(out io.Writer) {
+	host, port, _ := net.SplitHostPort(s.Addr())
+	_, _ = fmt.Fprintf(out, "Freshet %s is ready. Connect with\n\n  psql -h %s -p %s -U postgres\n  jdbc:postgresql://%s/postgres?user=postgres\n\n",
+		version.Release, host, port, s.Addr())
+}
