@@ -1,0 +1,283 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// maxRepeatedBytes bounds the text of a value that is written out at each of its uses, which
+// nesting would otherwise make exponential.
+const maxRepeatedBytes = 1 << 16
+
+// SQL writes an expression as PostgreSQL's pg_get_expr does: fully parenthesised, with every cast
+// shown and columns unqualified.
+func SQL(env types.Env, e plan.Expr) string {
+	return (&printer{env: env, texts: map[*plan.Column]string{}}).expr(e)
+}
+
+// printer writes expressions.
+type printer struct {
+	env types.Env
+	// texts stand in for computed columns.
+	texts map[*plan.Column]string
+	// qualify puts its table's alias before each column, other than those of the table own.
+	qualify bool
+	own     string
+	// subplan names a subquery's plan. It is nil outside EXPLAIN.
+	subplan func(*plan.Subquery) string
+}
+
+func (p *printer) expr(e plan.Expr) string {
+	switch e := e.(type) {
+	case nil:
+		return ""
+	case *plan.Column:
+		return p.column(e)
+	case *plan.Const:
+		return p.constant(e, types.NoMod)
+	case *plan.Param:
+		return "$" + strconv.Itoa(e.Index+1)
+	case *plan.Call:
+		return p.call(e.Func, e.Args)
+	case *plan.Cast:
+		return p.cast(e)
+	case *plan.Logic:
+		return "(" + strings.Join(p.each(e.Args), either(e.Or, " OR ", " AND ")) + ")"
+	case *plan.Not:
+		if same, ok := e.Arg.(*plan.Same); ok {
+			return p.infix(same.Left, "IS DISTINCT FROM", same.Right)
+		}
+		return "(NOT " + p.expr(e.Arg) + ")"
+	case *plan.Test:
+		truth := [...]string{plan.IsNull: "NULL", plan.IsTrue: "TRUE", plan.IsFalse: "FALSE"}[e.Is]
+		return "(" + p.expr(e.Arg) + either(e.Negated, " IS NOT ", " IS ") + truth + ")"
+	case *plan.Same:
+		return "(NOT " + p.infix(e.Left, "IS DISTINCT FROM", e.Right) + ")"
+	case *plan.Case:
+		return p.choice("", e, func(condition plan.Expr) plan.Expr { return condition })
+	case *plan.Coalesce:
+		return "COALESCE(" + p.list(e.Args) + ")"
+	case *plan.Let:
+		return p.let(e)
+	case *plan.Quantified:
+		return fmt.Sprintf("(%s %s %s (%s))", p.expr(e.Left), e.Op.Name, either(e.All, "ALL", "ANY"), p.expr(e.Array))
+	case *plan.MakeArray:
+		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+typeName(e.T, types.NoMod), "")
+	case *plan.MakeRow:
+		return "ROW(" + p.list(e.Args) + ")"
+	case *plan.Field:
+		return "(" + p.expr(e.Arg) + ")." + fieldName(e)
+	case *plan.Subscript:
+		return p.subscript(e)
+	case *plan.Subquery:
+		return p.subquery(e)
+	}
+	return fmt.Sprintf("%T", e)
+}
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func (p *printer) each(exprs []plan.Expr) []string {
+	texts := make([]string, len(exprs))
+	for i, e := range exprs {
+		texts[i] = p.expr(e)
+	}
+	return texts
+}
+
+func (p *printer) list(exprs []plan.Expr) string { return strings.Join(p.each(exprs), ", ") }
+
+func (p *printer) infix(left plan.Expr, operator string, right plan.Expr) string {
+	return "(" + p.expr(left) + " " + operator + " " + p.expr(right) + ")"
+}
+
+func (p *printer) column(column *plan.Column) string {
+	if text, found := p.texts[column]; found {
+		return text
+	}
+	if p.qualify && column.Qualifier != "" && column.Qualifier != p.own {
+		return syntax.QuoteName(column.Qualifier) + "." + syntax.QuoteName(column.Name)
+	}
+	return syntax.QuoteName(column.Name)
+}
+
+// typeName avoids "character", which without a length would mean character(1).
+func typeName(t *types.Type, mod types.Mod) string {
+	if mod == types.NoMod && (t == types.Bpchar || t.Elem == types.Bpchar) {
+		return "bpchar" + either(t.Elem != nil, "[]", "")
+	}
+	return t.Format(mod)
+}
+
+// constant leaves bare only what the grammar would read back as the same type.
+func (p *printer) constant(e *plan.Const, mod types.Mod) string {
+	text := "NULL"
+	if !e.Value.IsNull() {
+		text = e.T.Text(p.env, e.Value)
+		unsigned := text != "" && text[0] >= '0' && text[0] <= '9'
+		switch {
+		case e.T == types.Bool:
+			return strconv.FormatBool(e.Value.Bool())
+		case unsigned && mod == types.NoMod && (e.T == types.Int4 || e.T == types.Numeric && strings.Contains(text, ".")):
+			return text
+		}
+		text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
+	}
+	if e.T == types.Unknown {
+		return text
+	}
+	return text + "::" + typeName(e.T, mod)
+}
+
+func (p *printer) cast(e *plan.Cast) string {
+	if constant, ok := e.Arg.(*plan.Const); ok && constant.T == e.T {
+		return p.constant(constant, e.Mod)
+	}
+	return "(" + p.expr(e.Arg) + ")::" + typeName(e.T, e.Mod)
+}
+
+func (p *printer) call(f *builtin.Function, args []plan.Expr) string {
+	isOperator := strings.ContainsAny(f.Name, "+-*/<>=~!@#%^&|`?")
+	switch {
+	case isOperator && len(args) == 1:
+		return "(" + f.Name + " " + p.expr(args[0]) + ")"
+	case isOperator:
+		return p.infix(args[0], f.Name, args[1])
+	case f.Name == "greatest" || f.Name == "least":
+		return strings.ToUpper(f.Name) + "(" + p.list(args) + ")"
+	case f.Name == "current_user" || f.Name == "session_user":
+		return strings.ToUpper(f.Name)
+	case f.Name == "extract":
+		if unit, ok := args[0].(*plan.Const); ok && syntax.QuoteName(unit.Value.Text()) == unit.Value.Text() {
+			return "EXTRACT(" + unit.Value.Text() + " FROM " + p.expr(args[1]) + ")"
+		}
+	}
+	return functionName(f) + "(" + p.list(args) + ")"
+}
+
+func functionName(f *builtin.Function) string {
+	return either(f.Schema == "", "", f.Schema+".") + syntax.QuoteName(f.Name)
+}
+
+func (p *printer) choice(subject string, e *plan.Case, shown func(condition plan.Expr) plan.Expr) string {
+	var text strings.Builder
+	text.WriteString("CASE " + subject)
+	for _, when := range e.Whens {
+		text.WriteString("WHEN " + p.expr(shown(when.If)) + " THEN " + p.expr(when.Then) + " ")
+	}
+	return text.String() + "ELSE " + p.expr(e.Else) + " END"
+}
+
+// let finds its way back to NULLIF or to a CASE with a subject, since those compute the value once.
+func (p *printer) let(e *plan.Let) string {
+	value := p.expr(e.Value)
+	comparand := func(condition plan.Expr) plan.Expr {
+		if call, ok := condition.(*plan.Call); ok && call.Func.Name == "=" && uncast(call.Args[0]) == e.Column {
+			return call.Args[1]
+		}
+		return nil
+	}
+	choice, isCase := e.Body.(*plan.Case)
+	switch {
+	case !isCase || slices.ContainsFunc(choice.Whens, func(when plan.When) bool { return comparand(when.If) == nil }):
+		p.texts[e.Column] = either(len(value) > maxRepeatedBytes, "...", value)
+		return p.expr(e.Body)
+	case choice.Else == e.Column:
+		return "NULLIF(" + value + ", " + p.expr(comparand(choice.Whens[0].If)) + ")"
+	}
+	return p.choice(value+" ", choice, comparand)
+}
+
+func uncast(e plan.Expr) plan.Expr {
+	if cast, ok := e.(*plan.Cast); ok {
+		return cast.Arg
+	}
+	return e
+}
+
+func fieldName(e *plan.Field) string {
+	switch arg := e.Arg.(type) {
+	case *plan.MakeRow:
+		return syntax.QuoteName(arg.Fields[e.Index].Name)
+	case *plan.Call:
+		if e.Index < len(arg.Func.Columns) {
+			return syntax.QuoteName(arg.Func.Columns[e.Index].Name)
+		}
+	}
+	return "f" + strconv.Itoa(e.Index+1)
+}
+
+func (p *printer) subscript(e *plan.Subscript) string {
+	var text strings.Builder
+	_, isColumn := e.Array.(*plan.Column)
+	text.WriteString(either(isColumn, "", "(") + p.expr(e.Array) + either(isColumn, "", ")"))
+	for d, upper := range e.Upper {
+		if text.WriteString("["); len(e.Lower) > 0 {
+			text.WriteString(p.expr(e.Lower[d]) + ":")
+		}
+		text.WriteString(p.expr(upper) + "]")
+	}
+	if e.Assign != nil {
+		text.WriteString(" := " + p.expr(e.Assign))
+	}
+	return text.String()
+}
+
+func (p *printer) subquery(e *plan.Subquery) string {
+	name := "SubPlan"
+	if p.subplan != nil {
+		name = p.subplan(e)
+	}
+	switch e.Kind {
+	case plan.Exists:
+		return "EXISTS(" + name + ")"
+	case plan.AllValues:
+		return "ARRAY(" + name + ")"
+	case plan.AnyRow:
+		for i, column := range e.Plan.Output() {
+			p.texts[column] = fmt.Sprintf("(%s%s).col%d", either(len(e.Keys) > 0, "hashed ", ""), name, i+1)
+		}
+		return "(ANY " + p.expr(e.Test) + ")"
+	}
+	return "(" + name + ")"
+}
+
+func (p *printer) sortKeys(keys []plan.SortKey) []string {
+	texts := make([]string, len(keys))
+	for i, key := range keys {
+		texts[i] = p.expr(key.Expr) + either(key.Descending, " DESC", "")
+		if key.NullsFirst != key.Descending {
+			texts[i] += either(key.NullsFirst, " NULLS FIRST", " NULLS LAST")
+		}
+	}
+	return texts
+}
+
+func (p *printer) funcCall(call plan.FuncCall) string {
+	args, order := call.Args, "ORDER BY "+strings.Join(p.sortKeys(call.Order), ", ")
+	text := functionName(call.Func) + "(" + either(call.Distinct, "DISTINCT ", "")
+	switch {
+	case call.Func.OrderedSet:
+		text += p.list(args[:min(call.Func.DirectArgs, len(args))]) + ") WITHIN GROUP (" + order + ")"
+	case len(args) == 0 && call.Func.Aggregate != nil:
+		text += "*)"
+	default:
+		text += p.list(args) + either(len(call.Order) > 0, " "+order, "") + ")"
+	}
+	if call.Filter != nil {
+		text += " FILTER (WHERE " + p.expr(call.Filter) + ")"
+	}
+	return text
+}
