@@ -55,6 +55,7 @@ type Engine struct {
 func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engine, error) {
 	registerSessionFunctions(registry)
 	registerSessionViews(registry)
+	registry.Sources[catalog.SystemEngine] = newViewSource(registry.Views)
 	views := make([]catalog.SystemView, len(registry.Views))
 	for i, view := range registry.Views {
 		views[i] = catalog.SystemView{Schema: view.Schema, Name: view.Name, ID: view.ID, Columns: view.Columns, Private: view.Private, Query: view.Query}
