@@ -65,6 +65,14 @@ func keywordLabel(node *pg.Node) string {
 		return "grouping"
 	case *pg.Node_MergeSupportFunc:
 		return "merge_action"
+	case *pg.Node_JsonObjectConstructor:
+		return "json_object"
+	case *pg.Node_JsonArrayConstructor:
+		return "json_array"
+	case *pg.Node_JsonObjectAgg:
+		return "json_objectagg"
+	case *pg.Node_JsonArrayAgg:
+		return "json_arrayagg"
 	case *pg.Node_MinMaxExpr:
 		return strings.ToLower(strings.TrimPrefix(n.MinMaxExpr.Op.String(), "IS_"))
 	case *pg.Node_SqlvalueFunction:

@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -17,13 +18,11 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 	isScalar := false
 	for _, entry := range node.Functions {
 		pair := entry.GetList().Items
-		if len(node.Coldeflist) > 0 || pair[1].GetNode() != nil {
-			panic(unsupported(location(pair[0]), "a column definition list"))
-		}
+		definitions := slices.Concat(node.Coldeflist, pair[1].GetList().GetItems())
 		for _, call := range splitUnnest(pair[0]) {
-			set := b.functionRows(call, s)
+			set := b.defineColumns(b.functionRows(call, s), definitions, location(call))
 			expand.Calls, targets = append(expand.Calls, set), append(targets, b.functionTargets(set)...)
-			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T != types.Row
+			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T != types.Row && len(definitions) == 0
 		}
 	}
 	// A function that names no result column lends it its own name, or the alias.
@@ -38,6 +37,32 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 	item := newItem(Label(node.Functions[0].GetList().Items[0]), result.columns).rename(node.Alias)
 	item.scalar = isScalar && !node.Ordinality
 	return result.node, item
+}
+
+// defineColumns applies a column definition list, as in json_to_record(j) AS r(a int).
+func (b *binder) defineColumns(set plan.SetCall, definitions []*pg.Node, at int32) plan.SetCall {
+	switch {
+	case len(definitions) == 0 && set.Func.WithColumns == nil:
+		return set
+	case len(definitions) == 0:
+		fail(pgerr.SyntaxError, at, "a column definition list is required for functions returning \"record\"")
+	case set.Func.WithColumns == nil:
+		fail(pgerr.SyntaxError, at, "a column definition list is only allowed for functions returning \"record\"")
+	}
+	defined := *set.Func
+	var mods []types.Mod
+	set.Func, set.Columns = &defined, nil
+	for _, definition := range definitions {
+		name := definition.GetColumnDef().Colname
+		if slices.ContainsFunc(defined.Columns, func(f types.Field) bool { return f.Name == name }) {
+			fail(pgerr.DuplicateColumn, at, "column name \"%s\" specified more than once", name)
+		}
+		t, mod := b.typeName(definition.GetColumnDef().TypeName)
+		defined.Columns, mods = append(defined.Columns, types.Field{Name: name, Type: t}), append(mods, mod)
+		set.Columns = append(set.Columns, plan.NewColumn(name, t))
+	}
+	defined.Rows = defined.WithColumns(defined.Columns, mods)
+	return set
 }
 
 // splitUnnest reads unnest(a, b) as unnest(a) and unnest(b).

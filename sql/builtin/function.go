@@ -20,6 +20,8 @@ type Function struct {
 	// Result is types.Row when Columns names several result columns.
 	Result  *types.Type
 	Columns []types.Field
+	// WithColumns is set for a function whose columns the query defines. It gives the Rows for them.
+	WithColumns func(columns []types.Field, mods []types.Mod) RowSource
 
 	Volatility Volatility
 	// SeesNull passes NULL arguments to the implementation. Otherwise a row with a NULL argument

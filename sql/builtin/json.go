@@ -10,8 +10,9 @@ import (
 
 func init() {
 	for _, t := range []jsonType{{types.JSON}, {types.JSONB}} {
-		register(t.accessors(), t.expanders(), t.builders(), t.aggregates())
+		register(t.accessors(), t.expanders(), t.builders(), t.recordFunctions())
 	}
+	register(jsonTests)
 }
 
 // jsonType is json or jsonb. The functions that both have are written once, over a parsed document.
@@ -91,6 +92,22 @@ func (t jsonType) accessors() []Function {
 			return t.fromText(v.AppendWithoutNulls(nil, inArrays[0].Bool()))
 		}), t.Type, types.Bool).named("target", "strip_in_arrays").defaults(types.Of(false)),
 	}
+}
+
+// jsonTests stand behind IS JSON, which gives the kind wanted and whether keys must be unique.
+var jsonTests = []Function{
+	fn("is_json", types.Bool, Ternary(isJSON), types.Text, types.Text, types.Bool),
+}
+
+func isJSON(text, kind string, uniqueKeys bool) (bool, error) {
+	v, err := jsonb.ParseVerbatim(text)
+	if pgerr.Is(err, pgerr.InvalidTextRepresentation) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	isKind := kind == "any" || kind == "scalar" && v.IsScalar() || kind == v.Kind().String()
+	return isKind && (!uniqueKeys || v.HasUniqueKeys()), nil
 }
 
 func followPath(v *jsonb.Value, steps []types.Value) *jsonb.Value {

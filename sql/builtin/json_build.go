@@ -28,61 +28,150 @@ func linedJSON[T types.Native](write func(v T, env types.Env, buf []byte, separa
 	})
 }
 
-// writing lifts a function that appends JSON text.
-func (t jsonType) writing(write func(call *Call, buf []byte, args []types.Value) ([]byte, error)) Scalar {
-	return PerCall(func(*Call) Scalar {
-		var buf []byte
-		return OnValues(func(call *Call, args []types.Value) (_ types.Value, err error) {
-			if buf, err = write(call, buf[:0], args); err != nil {
-				return types.Null, err
-			}
-			return t.fromText(buf)
-		})
-	})
+// jsonBuilder writes arrays and objects. Strict skips NULL values; unique refuses a repeated key.
+// The variants, named by suffix, also serve SQL's ABSENT ON NULL and WITH UNIQUE KEYS.
+type jsonBuilder struct {
+	jsonType
+	suffix         string
+	strict, unique bool
+}
+
+// jsonMembers is the text between the brackets.
+type jsonMembers struct {
+	text    []byte
+	keys    map[string]bool
+	started bool
 }
 
 func (t jsonType) builders() []Function {
-	array, object := t.writing(buildJSONArray), t.writing(t.buildObject)
+	plain, strict := jsonBuilder{jsonType: t}, jsonBuilder{jsonType: t, suffix: "_strict", strict: true}
+	unique := jsonBuilder{jsonType: t, suffix: "_unique", unique: true}
+	both := jsonBuilder{jsonType: t, suffix: "_unique_strict", strict: true, unique: true}
+	return slices.Concat(
+		plain.arrayFunctions(), strict.arrayFunctions(),
+		plain.objectFunctions(), strict.objectFunctions(), unique.objectFunctions(), both.objectFunctions(),
+		[]Function{
+			fn("to_"+t.Name, t.Type, OnValues(func(call *Call, args []types.Value) (types.Value, error) {
+				return t.fromText(call.Args[0].AppendJSON(call.Env, nil, args[0]))
+			}), types.AnyElement).zoned(),
+			fn(t.Name+"_object", t.Type, OnValues(t.objectFromPairs), types.Text.Array),
+			fn(t.Name+"_object", t.Type, OnValues(t.objectFromLists), types.Text.Array, types.Text.Array),
+		})
+}
+
+func (b jsonBuilder) arrayFunctions() []Function {
+	name := b.Name + "_build_array" + b.suffix
+	add := func(call *Call, m *jsonMembers, args []types.Value) error {
+		separator := ", "
+		if t := call.Args[0]; !args[0].IsNull() && (t.Rep == types.RepArray || t == types.Row) {
+			separator = ", \n "
+		}
+		return b.addElement(call.Env, m, call.Args[0], args[0], separator)
+	}
 	return []Function{
-		fn("to_"+t.Name, t.Type, t.writing(func(call *Call, buf []byte, args []types.Value) ([]byte, error) {
-			return call.Args[0].AppendJSON(call.Env, buf, args[0]), nil
-		}), types.AnyElement).zoned(),
-		fn(t.Name+"_build_array", t.Type, array),
-		fn(t.Name+"_build_array", t.Type, array, types.Any).variadic().seesNull().zoned(),
-		fn(t.Name+"_build_object", t.Type, object),
-		fn(t.Name+"_build_object", t.Type, object, types.Any).variadic().seesNull().zoned(),
-		fn(t.Name+"_object", t.Type, t.writing(jsonObjectFromPairs), types.Text.Array),
-		fn(t.Name+"_object", t.Type, t.writing(jsonObjectFromLists), types.Text.Array, types.Text.Array),
+		fn(name, b.Type, OnValues(b.buildArray)),
+		fn(name, b.Type, OnValues(b.buildArray), types.Any).variadic().seesNull().zoned(),
+		aggregateFn(b.Name+"_agg"+b.suffix, b.Type, Fold(add, b.finisher("[", "]")), types.AnyElement).seesNull().zoned(),
 	}
 }
 
-func buildJSONArray(call *Call, buf []byte, args []types.Value) ([]byte, error) {
-	buf = append(buf, '[')
+func (b jsonBuilder) objectFunctions() []Function {
+	name := b.Name + "_build_object" + b.suffix
+	add := func(call *Call, m *jsonMembers, args []types.Value) error {
+		return b.addMember(call.Env, m, call.Args, args)
+	}
+	return []Function{
+		fn(name, b.Type, OnValues(b.buildObject)),
+		fn(name, b.Type, OnValues(b.buildObject), types.Any).variadic().seesNull().zoned(),
+		aggregateFn(b.Name+"_object_agg"+b.suffix, b.Type, Fold(add, b.finisher("{ ", " }")), types.Any, types.Any).seesNull().zoned(),
+	}
+}
+
+func (b jsonBuilder) buildArray(call *Call, args []types.Value) (types.Value, error) {
+	var m jsonMembers
 	for i, arg := range args {
-		if i > 0 {
-			buf = append(buf, ", "...)
+		if err := b.addElement(call.Env, &m, call.Args[i], arg, ", "); err != nil {
+			return types.Null, err
 		}
-		buf = call.Args[i].AppendJSON(call.Env, buf, arg)
 	}
-	return append(buf, ']'), nil
+	return b.enclose("[", &m, "]")
 }
 
-func (t jsonType) buildObject(call *Call, buf []byte, args []types.Value) (_ []byte, err error) {
+func (b jsonBuilder) buildObject(call *Call, args []types.Value) (types.Value, error) {
 	if len(args)%2 != 0 {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, "argument list must have even number of elements").
-			WithHint("The arguments of %s_build_object() must consist of alternating keys and values.", t.Name)
+		return types.Null, pgerr.New(pgerr.InvalidParameterValue, "argument list must have even number of elements").
+			WithHint("The arguments of %s_build_object() must consist of alternating keys and values.", b.Name)
 	}
-	buf = append(buf, '{')
+	var m jsonMembers
 	for i := 0; i < len(args); i += 2 {
-		if i > 0 {
-			buf = append(buf, ", "...)
+		if err := b.addMember(call.Env, &m, call.Args[i:], args[i:]); err != nil {
+			return types.Null, err
 		}
-		if buf, err = t.appendKey(call.Env, buf, call.Args[i], args[i]); err != nil {
-			return nil, err
-		}
-		buf = call.Args[i+1].AppendJSON(call.Env, buf, args[i+1])
 	}
-	return append(buf, '}'), nil
+	return b.enclose("{", &m, "}")
+}
+
+func (b jsonBuilder) addElement(env types.Env, m *jsonMembers, t *types.Type, v types.Value, separator string) error {
+	if m.started = true; b.strict && v.IsNull() {
+		return nil
+	}
+	if len(m.text) > 0 {
+		m.text = append(m.text, separator...)
+	}
+	m.text = t.AppendJSON(env, m.text, v)
+	return m.checkSize()
+}
+
+// addMember takes a key and a value from the front of args.
+func (b jsonBuilder) addMember(env types.Env, m *jsonMembers, argTypes []*types.Type, args []types.Value) error {
+	m.started = true
+	text := m.text
+	if len(text) > 0 {
+		text = append(text, ", "...)
+	}
+	start := len(text)
+	text, err := b.appendKey(env, text, argTypes[0], args[0])
+	if err == nil && b.unique {
+		err = m.claim(string(text[start:]))
+	}
+	if err != nil || b.strict && args[1].IsNull() {
+		return err
+	}
+	m.text = argTypes[1].AppendJSON(env, text, args[1])
+	return m.checkSize()
+}
+
+func (m *jsonMembers) claim(key string) error {
+	if m.keys[key] {
+		return pgerr.New(pgerr.DuplicateJSONObjectKeyValue, "duplicate JSON object key value")
+	}
+	if m.keys == nil {
+		m.keys = map[string]bool{}
+	}
+	m.keys[key] = true
+	return nil
+}
+
+func (m *jsonMembers) checkSize() error {
+	const limit = 1<<30 - 1
+	if len(m.text) > limit {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "JSON text exceeds the maximum of %d bytes", limit)
+	}
+	return nil
+}
+
+func (b jsonBuilder) enclose(opening string, m *jsonMembers, closing string) (types.Value, error) {
+	return b.fromText(slices.Concat([]byte(opening), m.text, []byte(closing)))
+}
+
+// finisher gives NULL for a group without rows.
+func (b jsonBuilder) finisher(opening, closing string) func(*Call, *jsonMembers) (types.Value, error) {
+	return func(_ *Call, m *jsonMembers) (types.Value, error) {
+		if !m.started {
+			return types.Null, nil
+		}
+		return b.enclose(opening, m, closing)
+	}
 }
 
 // appendKey writes any scalar as a member's key, and the colon.
@@ -102,123 +191,36 @@ func (t jsonType) appendKey(env types.Env, buf []byte, keyType *types.Type, key 
 	return append(buf, " : "...), nil
 }
 
-func jsonObjectFromPairs(_ *Call, buf []byte, args []types.Value) ([]byte, error) {
+func (t jsonType) objectFromPairs(_ *Call, args []types.Value) (types.Value, error) {
 	list := types.As[*types.Array](args[0])
 	switch {
 	case len(list.Dims) > 2:
-		return nil, pgerr.New(pgerr.ArraySubscriptError, "wrong number of array subscripts")
+		return types.Null, pgerr.New(pgerr.ArraySubscriptError, "wrong number of array subscripts")
 	case len(list.Dims) == 2 && list.Dims[1].Len != 2:
-		return nil, pgerr.New(pgerr.ArraySubscriptError, "array must have two columns")
+		return types.Null, pgerr.New(pgerr.ArraySubscriptError, "array must have two columns")
 	case len(list.Values)%2 != 0:
-		return nil, pgerr.New(pgerr.ArraySubscriptError, "array must have even number of elements")
+		return types.Null, pgerr.New(pgerr.ArraySubscriptError, "array must have even number of elements")
 	}
-	return jsonObjectOfTexts(buf, list.Values)
+	return t.objectOfTexts(list.Values)
 }
 
-func jsonObjectFromLists(_ *Call, buf []byte, args []types.Value) ([]byte, error) {
+func (t jsonType) objectFromLists(_ *Call, args []types.Value) (types.Value, error) {
 	keys, values := types.As[*types.Array](args[0]), types.As[*types.Array](args[1])
 	if len(keys.Dims) > 1 || len(values.Dims) > 1 || len(keys.Values) != len(values.Values) {
-		return nil, pgerr.New(pgerr.ArraySubscriptError, "mismatched array dimensions")
+		return types.Null, pgerr.New(pgerr.ArraySubscriptError, "mismatched array dimensions")
 	}
 	var alternating []types.Value
 	for i, key := range keys.Values {
 		alternating = append(alternating, key, values.Values[i])
 	}
-	return jsonObjectOfTexts(buf, alternating)
+	return t.objectOfTexts(alternating)
 }
 
-func jsonObjectOfTexts(buf []byte, alternating []types.Value) ([]byte, error) {
+func (t jsonType) objectOfTexts(alternating []types.Value) (types.Value, error) {
 	call := Call{Args: slices.Repeat([]*types.Type{types.Text}, len(alternating)), Env: types.UTC}
-	return jsonType{types.JSON}.buildObject(&call, buf, alternating)
-}
-
-// jsonAggregate is one of the aggregates. Strict skips NULL values; unique refuses a repeated key.
-type jsonAggregate struct {
-	jsonType
-	strict, unique bool
-}
-
-// jsonGathering is one group's members, as text without the brackets.
-type jsonGathering struct {
-	members []byte
-	keys    map[string]bool
-	hasRows bool
-}
-
-func (t jsonType) aggregates() []Function {
-	array := func(suffix string, a jsonAggregate) Function {
-		return aggregateFn(t.Name+suffix, t.Type, Fold(a.addElement, a.enclose("[", "]")), types.AnyElement).seesNull().zoned()
+	text, err := jsonBuilder{jsonType: jsonType{types.JSON}}.buildObject(&call, alternating)
+	if err != nil {
+		return types.Null, err
 	}
-	object := func(suffix string, a jsonAggregate) Function {
-		return aggregateFn(t.Name+suffix, t.Type, Fold(a.addMember, a.enclose("{ ", " }")), types.Any, types.Any).seesNull().zoned()
-	}
-	return []Function{
-		array("_agg", jsonAggregate{jsonType: t}),
-		array("_agg_strict", jsonAggregate{jsonType: t, strict: true}),
-		object("_object_agg", jsonAggregate{jsonType: t}),
-		object("_object_agg_strict", jsonAggregate{jsonType: t, strict: true}),
-		object("_object_agg_unique", jsonAggregate{jsonType: t, unique: true}),
-		object("_object_agg_unique_strict", jsonAggregate{jsonType: t, strict: true, unique: true}),
-	}
-}
-
-func (a jsonAggregate) addElement(call *Call, g *jsonGathering, args []types.Value) error {
-	if g.hasRows = true; a.strict && args[0].IsNull() {
-		return nil
-	}
-	t := call.Args[0]
-	if len(g.members) > 0 {
-		g.members = append(g.members, ", "...)
-		if !args[0].IsNull() && (t.Rep == types.RepArray || t == types.Row) {
-			g.members = append(g.members, "\n "...)
-		}
-	}
-	g.members = t.AppendJSON(call.Env, g.members, args[0])
-	return checkJSONSize(g.members)
-}
-
-func (a jsonAggregate) addMember(call *Call, g *jsonGathering, args []types.Value) error {
-	g.hasRows = true
-	members := g.members
-	if len(members) > 0 {
-		members = append(members, ", "...)
-	}
-	start := len(members)
-	members, err := a.appendKey(call.Env, members, call.Args[0], args[0])
-	if err == nil && a.unique {
-		err = g.claim(string(members[start:]))
-	}
-	if err != nil || a.strict && args[1].IsNull() {
-		return err
-	}
-	g.members = call.Args[1].AppendJSON(call.Env, members, args[1])
-	return checkJSONSize(g.members)
-}
-
-func (g *jsonGathering) claim(key string) error {
-	if g.keys[key] {
-		return pgerr.New(pgerr.DuplicateJSONObjectKeyValue, "duplicate JSON object key value")
-	}
-	if g.keys == nil {
-		g.keys = map[string]bool{}
-	}
-	g.keys[key] = true
-	return nil
-}
-
-func checkJSONSize(text []byte) error {
-	const limit = 1<<30 - 1
-	if len(text) > limit {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "JSON text exceeds the maximum of %d bytes", limit)
-	}
-	return nil
-}
-
-func (a jsonAggregate) enclose(opening, closing string) func(*Call, *jsonGathering) (types.Value, error) {
-	return func(_ *Call, g *jsonGathering) (types.Value, error) {
-		if !g.hasRows {
-			return types.Null, nil
-		}
-		return a.fromText(slices.Concat([]byte(opening), g.members, []byte(closing)))
-	}
+	return t.fromText([]byte(text.Text()))
 }

@@ -2,13 +2,14 @@ package builtin
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/jsonb"
 )
 
-func init() { register(jsonbOperators, jsonbEditors, jsonbCasts) }
+func init() { register(jsonbOperators, jsonbEditors, jsonbCasts, jsonPathRefusals()) }
 
 var jsonbOperators = []Function{
 	fn("@>", types.Bool, pure2((*jsonb.Value).Contains), types.JSONB, types.JSONB),
@@ -50,6 +51,20 @@ var jsonbEditors = []Function{
 		defaults(types.Of(true), types.Of("use_json_null")).seesNull(),
 	fn("jsonb_insert", types.JSONB, OnValues(jsonbInsert), types.JSONB, types.Text.Array, types.JSONB, types.Bool).
 		named("jsonb_in", "path", "replacement", "insert_after").defaults(types.Of(false)),
+}
+
+// jsonPathRefusals tells a user of the path language that it is missing, not that a name is wrong.
+func jsonPathRefusals() []Function {
+	refuse := failing(pgerr.Unsupported("the SQL/JSON path language"))
+	functions := []Function{fn("@?", types.Bool, refuse, types.JSONB, types.Text), fn("@@", types.Bool, refuse, types.JSONB, types.Text)}
+	for _, name := range []string{"exists", "match", "query", "query_array", "query_first"} {
+		result := types.JSONB
+		if !strings.HasPrefix(name, "query") {
+			result = types.Bool
+		}
+		functions = append(functions, fn("jsonb_path_"+name, result, refuse, types.JSONB, types.Any).variadic())
+	}
+	return functions
 }
 
 func editJSONB(document, path types.Value, edit jsonb.Edit, value types.Value) (types.Value, error) {

@@ -175,6 +175,14 @@ func (v *Value) At(path []string) *Value {
 	return v
 }
 
+// HasUniqueKeys reports whether no object in a verbatim document repeats a key.
+func (v *Value) HasUniqueKeys() bool {
+	if v.kind == Object && len(sortMembers(slices.Clone(v.members))) < len(v.members) {
+		return false
+	}
+	return !slices.ContainsFunc(v.members, func(m Member) bool { return !m.Value.HasUniqueKeys() })
+}
+
 // Has reports whether text is a key of an object, a string in an array, or the string itself.
 func (v *Value) Has(text string) bool {
 	switch v.kind {
