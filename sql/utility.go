@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/freshetdb/freshet/sql/explain"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -49,6 +50,9 @@ func (s *Session) utilityColumns(st *statement) ([]*plan.Column, error) {
 	case *pg.Node_VariableShowStmt:
 		fields, err := s.showColumns(n.VariableShowStmt.Name)
 		return columnsOf(fields), err
+	case *pg.Node_ExplainStmt:
+		options, err := explain.ParseOptions(n.ExplainStmt.Options)
+		return columnsOf([]types.Field{options.Column()}), err
 	case *pg.Node_FetchStmt:
 		if cursor := s.portals[n.FetchStmt.Portalname]; cursor != nil && !n.FetchStmt.Ismove {
 			return cursor.statement.columns, nil
@@ -113,6 +117,8 @@ func (s *Session) runStandard(p *portal, stmt *syntax.Standard, emit emitter) (o
 		return s.fetch(p, n.FetchStmt, emit)
 	case *pg.Node_ClosePortalStmt:
 		return taggedBy(s.closeCursor(n.ClosePortalStmt))
+	case *pg.Node_ExplainStmt:
+		return tagged("EXPLAIN"), s.explain(p, n.ExplainStmt, emit)
 	case *pg.Node_CopyStmt:
 		return s.runCopy(n.CopyStmt)
 	case *pg.Node_LockStmt:
