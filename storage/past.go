@@ -8,7 +8,7 @@ import (
 var pastWindowBytes = 64 << 20
 
 // Past is a Reader of one table as it stood at an offset of its log: a view, less the later changes. It reads that
-// table whatever space it is asked for, and its records have no Writer. Each Get and Scan reads the later changes,
+// table whatever space it is asked for, and a record's Writer means nothing. Each Get and Scan reads the later changes,
 // so prefer one scan to many lookups; a scan resumes, also in a new Past, from KeyAfter its last key.
 type Past struct {
 	view  *View

@@ -26,6 +26,7 @@ var storageErrors = []struct {
 	{err: storage.ErrNotCovered, code: pgerr.ObjectNotInPrerequisiteState},
 	{err: storage.ErrCorrupt, code: pgerr.DataCorrupted},
 	{err: storage.ErrClosed, code: pgerr.AdminShutdown, message: "the server is shutting down"},
+	{err: lock.ErrTooMany, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions."},
 	{err: lock.ErrDeadlock, code: pgerr.DeadlockDetected},
 	{err: lock.ErrNotAvailable, code: pgerr.LockNotAvailable, message: "could not obtain lock"},
 	{err: lock.ErrTimeout, code: pgerr.LockNotAvailable, message: "canceling statement due to lock timeout"},

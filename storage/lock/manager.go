@@ -15,6 +15,7 @@ import (
 var (
 	ErrNotAvailable = errors.New("lock not available")
 	ErrDeadlock     = errors.New("deadlock detected")
+	ErrTooMany      = errors.New("the transaction holds too many locks")
 	ErrTimeout      = errors.New("lock timeout")
 )
 

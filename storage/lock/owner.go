@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// maxKeptHolds bounds the list that an owner keeps for its next transaction.
-const maxKeptHolds = 1024
+const (
+	// maxHolds bounds an owner's locks to about a gigabyte of memory.
+	maxHolds = 1 << 23
+	// maxKeptHolds bounds the list that an owner keeps for its next transaction.
+	maxKeptHolds = 1024
+)
 
 // Owner takes and holds locks for one session. It is for one goroutine at a time.
 type Owner struct {
@@ -95,6 +99,9 @@ func (o *Owner) ReleaseAllSession() {
 
 // acquire returns the tag's entry, and whether the owner gained a mode that it did not have in that scope.
 func (o *Owner) acquire(ctx context.Context, tag Tag, r request, wait Wait) (*entry, bool, error) {
+	if len(o.holds)+len(o.session) >= maxHolds {
+		return nil, false, ErrTooMany
+	}
 	s := o.manager.shardOf(tag)
 	s.mu.Lock()
 	e := s.entry(tag)
