@@ -1,13 +1,85 @@
 // Package optimize rewrites a plan into one with the same rows that runs faster.
+//
+// Passes may reorder or add to a node's output columns. Wherever columns are matched by position
+// (the result, a set operation's inputs, a subquery) the binder has put a node with a fixed
+// output, usually a Project, and no pass moves that node or removes it before the last.
 package optimize
 
 import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 )
 
-// Tree returns a tree with the same output columns and rows as root.
-func Tree(_ plug.Session, root plan.Node) (plan.Node, error) { return root, nil }
+// optimizer is the state of one call of Tree.
+type optimizer struct {
+	session plug.Session
+	*estimator
+	// err is the first failure. The passes go on, and Tree reports it.
+	err error
+}
 
-// Rows estimates how many rows a node yields.
-func Rows(plan.Node) float64 { return 1 }
+// Tree returns a tree with the same output columns and rows as root.
+func Tree(session plug.Session, root plan.Node) (plan.Node, error) {
+	o := &optimizer{session: session, estimator: newEstimator()}
+	passes := []func(plan.Node) plan.Node{
+		pinOutput,
+		o.simplify,
+		flatten,
+		unnestSubqueries,
+		o.pushFilters,
+		o.measureTables,
+		o.implement,
+		pruneColumns,
+	}
+	for _, pass := range passes {
+		root = pass(root)
+	}
+	return root, o.err
+}
+
+// pinOutput gives a tree that did not come from the binder a fixed output.
+func pinOutput(root plan.Node) plan.Node {
+	switch root.(type) {
+	case *plan.Project, *plan.Insert, *plan.Modify, *plan.With:
+		return root
+	}
+	return &plan.Project{Input: root, Items: plan.Pass(root.Output()...)}
+}
+
+func outputSet(n plan.Node) plan.ColumnSet { return plan.SetOf(n.Output()...) }
+
+func isVolatile(e plan.Expr) bool { return plan.VolatilityOf(e) == builtin.Volatile }
+
+func hasSubquery(e plan.Expr) bool { return plan.Contains(e, is[*plan.Subquery]) }
+
+func is[T plan.Expr](e plan.Expr) bool {
+	_, ok := e.(T)
+	return ok
+}
+
+// partition splits conditions into those that pass a test and the rest, each in their order.
+func partition(conditions []plan.Expr, test func(plan.Expr) bool) (passed, rest []plan.Expr) {
+	for _, condition := range conditions {
+		if test(condition) {
+			passed = append(passed, condition)
+		} else {
+			rest = append(rest, condition)
+		}
+	}
+	return passed, rest
+}
+
+func containsEqual(exprs []plan.Expr, e plan.Expr) bool {
+	return slices.ContainsFunc(exprs, func(other plan.Expr) bool { return plan.Equal(other, e) })
+}
+
+// splitFilter separates a node's own filter, if it has one, from what it filters.
+func splitFilter(n plan.Node) (plan.Node, []plan.Expr) {
+	if filter, ok := n.(*plan.Filter); ok {
+		return filter.Input, plan.Conjuncts(filter.Condition)
+	}
+	return n, nil
+}

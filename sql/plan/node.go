@@ -23,6 +23,8 @@ type Scan struct {
 	Locator *Column
 	// Access is nil for a scan of the whole table.
 	Access *Access
+	// Size is the table's number of rows as the optimiser measured it, or zero.
+	Size float64
 }
 
 // Access reads just those rows whose index keys meet its conditions, in the index's order. Its

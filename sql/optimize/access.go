@@ -1,0 +1,196 @@
+package optimize
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plan"
+)
+
+// Costs are in units of one row read in key order.
+const (
+	// seekCost is that of finding one key, as a row is found from a secondary index.
+	seekCost = 8
+	// openRangeShare is the share of an index that a bound on one side is hoped to leave. It is
+	// lower than the estimate of such a filter: a wrong index costs less than a missed one.
+	openRangeShare = 0.1
+)
+
+// path is a way to read a table under some conditions.
+type path struct {
+	scan     *plan.Scan
+	residual []plan.Expr
+	// rows are those read, before the residual conditions.
+	rows, cost float64
+	// sorted says that the rows come in the order that was asked for.
+	sorted bool
+}
+
+func (p path) node() plan.Node { return plan.Where(p.scan, p.residual...) }
+
+// wish is what a reader would like of a path.
+type wish struct {
+	order []plan.SortKey
+	// limited says that only the first few rows in that order will be read.
+	limited bool
+}
+
+// bestPath compares the scan of the whole table with each index.
+func (o *optimizer) bestPath(scan *plan.Scan, conditions []plan.Expr, want wish) path {
+	size := o.rows(scan)
+	best := path{scan: scan, residual: conditions, rows: size, cost: size}
+	// A table that is small today may be large when the plan is next used, so any index that
+	// narrows the search is preferred.
+	bestCost := max(size, defaultTableRows)
+	for i := range scan.Table.Indexes {
+		keys, usable := o.indexKeys(scan, i, conditions)
+		if !usable || scan.Access != nil {
+			continue
+		}
+		p := o.indexPath(scan, &scan.Table.Indexes[i], keys, conditions, want.order)
+		cost := p.cost
+		if p.sorted && want.limited {
+			cost = min(cost, seekCost*seekCost) / 2
+		}
+		if narrows(p.scan.Access) && cost < bestCost || p.sorted && cost <= bestCost {
+			best, bestCost = p, cost
+		}
+	}
+	return best
+}
+
+func narrows(access *plan.Access) bool {
+	return len(access.Equal) > 0 || access.Lower != nil || access.Upper != nil
+}
+
+// indexKeys gives an index's keys over the scan's columns. A partial index is usable only if the
+// conditions repeat its predicate.
+func (o *optimizer) indexKeys(scan *plan.Scan, position int, conditions []plan.Expr) (keys []plan.Expr, usable bool) {
+	index := &scan.Table.Indexes[position]
+	if len(index.Texts()) == 0 {
+		for _, key := range index.Keys {
+			keys = append(keys, scanColumn(scan, key.Column))
+		}
+		return keys, true
+	}
+	rules, err := o.session.Rules(scan.Table)
+	if err != nil {
+		o.err = cmp.Or(o.err, err)
+		return nil, false
+	}
+	values := map[*plan.Column]plan.Expr{}
+	for _, column := range rules.Row {
+		values[column] = scanColumn(scan, column.ID)
+	}
+	for _, key := range rules.Indexes[position].Keys {
+		keys = append(keys, plan.Unwrap(o.simplifyExpr(plan.Substitute(key, values))))
+	}
+	required := o.restate(plan.Conjuncts(rules.Indexes[position].Predicate), values)
+	return keys, !slices.ContainsFunc(required, func(e plan.Expr) bool { return !containsEqual(conditions, e) })
+}
+
+// scanColumn gives a column that matches nothing if the scan does not read the one asked for.
+func scanColumn(scan *plan.Scan, id catalog.ColumnID) *plan.Column {
+	for _, column := range scan.Columns {
+		if column.ID == id {
+			return column
+		}
+	}
+	return plan.NewColumn("", scan.Table.Columns[scan.Table.Position(id)].Type)
+}
+
+// matcher takes from a scan's conditions those that an index can answer.
+type matcher struct {
+	own      plan.ColumnSet
+	residual []plan.Expr
+}
+
+// take finds a comparison of the key with a value that is known before the scan starts.
+func (m *matcher) take(key plan.Expr, wanted func(comparison) bool) (comparison, bool) {
+	fits := func(c comparison) bool {
+		return wanted(c) && plan.Equal(c.subject, key) && !plan.Uses(c.value).Meets(m.own) && !isVolatile(c.value)
+	}
+	for i, condition := range m.residual {
+		for _, c := range comparisons(condition) {
+			if fits(c) {
+				m.residual = slices.Delete(slices.Clone(m.residual), i, i+1)
+				return c, true
+			}
+		}
+		for _, c := range prefixRange(condition) {
+			if fits(c) {
+				return c, true
+			}
+		}
+	}
+	return comparison{}, false
+}
+
+func (m *matcher) probe(key plan.Expr, allowList bool) (plan.Probe, bool) {
+	c, found := m.take(key, func(c comparison) bool { return c.op == builtin.Equal && !c.list })
+	if !found && allowList {
+		c, found = m.take(key, func(c comparison) bool { return c.list })
+	}
+	return plan.Probe{Value: c.value, List: c.list}, found
+}
+
+func (m *matcher) bound(key plan.Expr, strict, inclusive builtin.Comparison) *plan.Bound {
+	if c, found := m.take(key, func(c comparison) bool { return c.op == strict || c.op == inclusive }); found {
+		return &plan.Bound{Value: c.value, Inclusive: c.op == inclusive}
+	}
+	return nil
+}
+
+func (o *optimizer) indexPath(scan *plan.Scan, index *catalog.Index, keys, conditions []plan.Expr, order []plan.SortKey) path {
+	m, access := &matcher{own: outputSet(scan), residual: conditions}, &plan.Access{Index: index}
+	// Only one list is probed, as several would multiply.
+	listed := -1
+	for i, key := range keys {
+		probe, found := m.probe(key, listed < 0)
+		if !found {
+			access.Lower = m.bound(key, builtin.Greater, builtin.GreaterOrEqual)
+			access.Upper = m.bound(key, builtin.Less, builtin.LessOrEqual)
+			break
+		}
+		if access.Equal = append(access.Equal, probe); probe.List {
+			listed = i
+		}
+	}
+	narrowed := *scan
+	narrowed.Access = access
+	p := path{scan: &narrowed, residual: m.residual, rows: o.rows(&narrowed)}
+	if p.cost = p.rows; (access.Lower == nil) != (access.Upper == nil) {
+		p.cost *= openRangeShare / inequalityShare
+	}
+	if index.Space != 0 {
+		p.cost *= seekCost
+	}
+	fixed := len(access.Equal)
+	if listed >= 0 {
+		fixed = listed
+	}
+	p.sorted, access.Backward = servesOrder(index.Keys, keys, fixed, order)
+	return p
+}
+
+// servesOrder reports whether an index, whose first keys are fixed, can be read in an order.
+func servesOrder(declared []catalog.IndexKey, keys []plan.Expr, fixed int, order []plan.SortKey) (serves, backward bool) {
+	next := fixed
+	for _, term := range order {
+		e := plan.Unwrap(term.Expr)
+		if containsEqual(keys[:fixed], e) {
+			continue
+		}
+		if next == len(keys) || !plan.Equal(keys[next], e) {
+			return false, false
+		}
+		reversed := term.Descending != declared[next].Descending
+		if reversed != (term.NullsFirst != declared[next].NullsFirst) || next > fixed && reversed != backward {
+			return false, false
+		}
+		backward, next = reversed, next+1
+	}
+	return len(order) > 0, backward
+}

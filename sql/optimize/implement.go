@@ -1,0 +1,120 @@
+package optimize
+
+import (
+	"cmp"
+
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// implement chooses how each node is carried out: access paths, join order and methods, and what
+// a foreign source takes over.
+func (o *optimizer) implement(n plan.Node) plan.Node {
+	switch n := n.(type) {
+	case *plan.Join:
+		if reorderable(n) {
+			return o.orderJoins(n)
+		}
+		return o.implementJoin(n)
+	case *plan.Filter:
+		if scan, ok := n.Input.(*plan.Scan); ok {
+			return o.implementExprs(o.bestPath(scan, plan.Conjuncts(n.Condition), wish{}).node())
+		}
+	case *plan.Sort:
+		if sorted := o.readInOrder(n.Input, wish{order: n.Keys}); sorted != nil {
+			return sorted
+		}
+	case *plan.Limit:
+		return o.implementLimit(*n)
+	case *plan.Aggregate:
+		if extreme := o.readExtreme(*n); extreme != nil {
+			return extreme
+		}
+	}
+	return absorb(plan.MapChildren(n, o.implement))
+}
+
+// implementExprs implements the subqueries of a path, whose nodes need nothing more.
+func (o *optimizer) implementExprs(n plan.Node) plan.Node {
+	return plan.MapNode(n, o.implementExprs, o.implementSubqueries)
+}
+
+func (o *optimizer) implementSubqueries(e plan.Expr) plan.Expr { return mapSubqueries(e, o.implement) }
+
+// readInOrder gives a table's filtered rows through an index that has the order, or nil.
+func (o *optimizer) readInOrder(n plan.Node, want wish) plan.Node {
+	input, conditions := splitFilter(n)
+	if scan, ok := input.(*plan.Scan); ok {
+		if p := o.bestPath(scan, conditions, want); p.sorted {
+			return o.implementExprs(p.node())
+		}
+	}
+	return nil
+}
+
+func (o *optimizer) implementLimit(limit plan.Limit) plan.Node {
+	rows := limit.Input
+	locks, isLocked := rows.(*plan.LockRows)
+	if isLocked {
+		rows = locks.Input
+	}
+	if sort, ok := rows.(*plan.Sort); ok && limit.Count != nil {
+		if sorted := o.readInOrder(sort.Input, wish{order: sort.Keys, limited: true}); sorted != nil {
+			if isLocked {
+				sorted = plan.MapNode(locks, func(plan.Node) plan.Node { return sorted }, o.implementSubqueries)
+			}
+			return plan.MapNode(&limit, func(plan.Node) plan.Node { return sorted }, o.implementSubqueries)
+		}
+	}
+	implemented := plan.MapChildren(&limit, o.implement).(*plan.Limit)
+	if sort, ok := implemented.Input.(*plan.Sort); ok && limit.Ties == nil {
+		implemented.Input = &plan.Sort{Input: sort.Input, Keys: sort.Keys, Keep: rowsKept(implemented)}
+	}
+	return absorb(implemented)
+}
+
+// rowsKept is how many leading rows a Limit can need, or nil if that is not plain.
+func rowsKept(limit *plan.Limit) plan.Expr {
+	if limit.Offset == nil && !hasSubquery(limit.Count) && !isVolatile(limit.Count) {
+		return limit.Count
+	}
+	count, isCount := limit.Count.(*plan.Const)
+	offset, isOffset := limit.Offset.(*plan.Const)
+	if !isCount || !isOffset || isNull(count) || min(count.Value.Int(), offset.Value.Int(), count.Value.Int()+offset.Value.Int()) < 0 {
+		return nil
+	}
+	return &plan.Const{Value: types.Int(count.Value.Int() + offset.Value.Int()), T: types.Int8}
+}
+
+// readExtreme answers a lone min or max from one end of an index, or gives nil.
+func (o *optimizer) readExtreme(aggregate plan.Aggregate) plan.Node {
+	if len(aggregate.Keys) > 0 || aggregate.Sets != nil || len(aggregate.Calls) != 1 {
+		return nil
+	}
+	call := aggregate.Calls[0]
+	if name := call.Func.Name; name != "min" && name != "max" || call.Filter != nil {
+		return nil
+	}
+	descending, present := call.Func.Name == "max", &plan.Test{Arg: call.Args[0], Negated: true}
+	order := []plan.SortKey{{Expr: call.Args[0], Descending: descending, NullsFirst: descending}}
+	sorted := o.readInOrder(where(aggregate.Input, []plan.Expr{present}), wish{order: order, limited: true})
+	if sorted == nil {
+		return nil
+	}
+	aggregate.Input = &plan.Limit{Input: sorted, Count: &plan.Const{Value: types.Int(1), T: types.Int8}}
+	return &aggregate
+}
+
+// absorb offers a node to the foreign source directly beneath it.
+func absorb(n plan.Node) plan.Node {
+	switch n.(type) {
+	case *plan.Filter, *plan.Aggregate, *plan.Sort, *plan.Limit:
+		if scan, ok := plan.Inputs(n)[0].(*plan.Foreign); ok {
+			if source, ok := scan.Request.(plug.Absorber); ok {
+				return cmp.Or(source.Absorb(n, scan), n)
+			}
+		}
+	}
+	return n
+}
