@@ -40,7 +40,7 @@ func (r *Relation) clone() *Relation {
 	clone := *r
 	clone.Columns, clone.Indexes = slices.Clone(r.Columns), slices.Clone(r.Indexes)
 	clone.Checks, clone.ForeignKeys = slices.Clone(r.Checks), slices.Clone(r.ForeignKeys)
-	clone.Options = maps.Clone(r.Options)
+	clone.Options, clone.Secrets = maps.Clone(r.Options), maps.Clone(r.Secrets)
 	for i := range clone.Indexes {
 		clone.Indexes[i].Keys = slices.Clone(clone.Indexes[i].Keys)
 	}

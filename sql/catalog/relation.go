@@ -58,6 +58,8 @@ type Relation struct {
 	// external table or a system catalog. Options are that engine's.
 	Engine  string            `json:"engine,omitempty"`
 	Options map[string]string `json:"options,omitempty"`
+	// Secrets are the options that nothing may show, such as a password.
+	Secrets map[string]string `json:"secrets,omitempty"`
 	// Counter defines a sequence.
 	Counter *Counter `json:"counter,omitempty"`
 	// ReadOnly marks a table that only Freshet writes, such as a data stream's copy.

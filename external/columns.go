@@ -1,0 +1,88 @@
+package external
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/freshetdb/freshet/external/mysqltext"
+	"github.com/freshetdb/freshet/external/remote"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+)
+
+// addColumns reads the column list PostgreSQL's way if it can, and otherwise MatrixOne's.
+func addColumns(session plug.Session, engine remote.Engine, table *catalog.Relation, statement *syntax.CreateExternalTable) error {
+	if statement.ColumnText == "" {
+		return discoverColumns(session, engine, table)
+	}
+	postgresErr := statement.ColumnsErr
+	if postgresErr == nil {
+		attempt := catalog.Clone(table)
+		if postgresErr = session.Registry().Schema.Columns(session, attempt, withoutCollations(statement.Columns)); postgresErr == nil {
+			*table = *attempt
+			return nil
+		}
+	}
+	columns, err := mysqltext.ParseColumns(statement.ColumnText)
+	if pgerr.Is(err, pgerr.SyntaxError) && !strings.Contains(statement.ColumnText, "`") {
+		return postgresErr
+	}
+	if err != nil {
+		return err
+	}
+	return addMySQLColumns(session, table, columns)
+}
+
+// withoutCollations drops the COLLATE clauses, which describe the remote and have no effect.
+func withoutCollations(definitions []*pg.Node) []*pg.Node {
+	plain := slices.Clone(definitions)
+	for i, definition := range plain {
+		if definition.GetColumnDef().GetCollClause() != nil {
+			plain[i] = proto.CloneOf(definition)
+			plain[i].GetColumnDef().CollClause = nil
+		}
+	}
+	return plain
+}
+
+func addMySQLColumns(session plug.Session, table *catalog.Relation, columns []mysqltext.Column) error {
+	var definitions []string
+	for _, column := range columns {
+		definition := syntax.QuoteName(column.Name) + " " + column.Type
+		if column.NotNull {
+			definition += " NOT NULL"
+		}
+		definitions = append(definitions, definition)
+	}
+	create, err := syntax.ParseQuery("CREATE TABLE t (" + strings.Join(definitions, ", ") + ")")
+	if err != nil {
+		return err
+	}
+	if err := session.Registry().Schema.Columns(session, table, create.GetCreateStmt().TableElts); err != nil {
+		// Its position is in a text that the client never saw.
+		failure := pgerr.From(err)
+		failure.Position = 0
+		return failure
+	}
+	for i, column := range columns {
+		table.Columns[i].Comment = column.Comment
+	}
+	return nil
+}
+
+func discoverColumns(session plug.Session, engine remote.Engine, table *catalog.Relation) error {
+	discoverer, ok := engine.(remote.Discoverer)
+	if !ok {
+		return pgerr.New(pgerr.InvalidTableDefinition, "a %s external table needs a column list", table.Engine)
+	}
+	columns, err := discoverer.Discover(session.Context(), table)
+	for _, column := range columns {
+		table.AddColumn(column)
+	}
+	return err
+}

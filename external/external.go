@@ -1,0 +1,45 @@
+// Package external is external tables: relations whose rows another server holds.
+//
+// This package has their DDL. Each engine is a package below it, and is offered the work of a query
+// through sql/plug:
+//
+//	datastream   ENGINE = DATASTREAM, and its protocol
+//	postgres     ENGINE = POSTGRES
+//	gateway      `freshet datastream`, the server at the other end of a DATASTREAM table
+//	filter       the conditions that can run remotely, and which of them are safe to
+//	rowtext      the protocol's rows
+//	mysqltext    MySQL's expressions and column lists
+//	remote       what the engines share
+package external
+
+import (
+	"io"
+
+	"github.com/freshetdb/freshet/external/datastream"
+	"github.com/freshetdb/freshet/external/postgres"
+	"github.com/freshetdb/freshet/external/remote"
+	"github.com/freshetdb/freshet/internal/outbound"
+	"github.com/freshetdb/freshet/sql/plug"
+)
+
+// engines are found by their names in lower case.
+type engines map[string]remote.Engine
+
+// Register plugs in the engines and their statements. Closing the result ends idle connections.
+func Register(registry *plug.Registry, dialer outbound.Dialer) io.Closer {
+	all := engines{}
+	for _, engine := range []remote.Engine{datastream.NewEngine(dialer), postgres.NewEngine(dialer)} {
+		name := engine.Options().Engine
+		all[name], registry.Sources[name] = engine, engine
+	}
+	plug.HandleCommand(registry, all.create)
+	plug.HandleCommand(registry, all.alter)
+	return all
+}
+
+func (all engines) Close() error {
+	for _, engine := range all {
+		engine.Close()
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+package filter
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// translator turns one conjunct of a plan into an Expr. Its methods give nil for what cannot be pushed.
+type translator struct {
+	scan *plan.Foreign
+	// args are the scan's Args, and then the constant parts of the conjunct.
+	args  []plan.Expr
+	trust Trust
+}
+
+var comparisons = map[Operator]builtin.Comparison{
+	"=": builtin.Equal, "<>": builtin.NotEqual, "<": builtin.Less, "<=": builtin.LessOrEqual, ">": builtin.Greater, ">=": builtin.GreaterOrEqual,
+}
+
+// condition translates a boolean. positive says that it is under an even number of NOTs, so that
+// a source which finds it true too often only sends extra rows.
+func (t *translator) condition(e plan.Expr, positive bool) Expr {
+	if t.isConstant(e) {
+		return t.operand(e)
+	}
+	switch e := e.(type) {
+	case *plan.Column:
+		return t.operation(Equal, positive, e, plan.Bool(true))
+	case *plan.Not:
+		return t.negation(func() Expr { return t.condition(e.Arg, !positive) })
+	case *plan.Logic:
+		return t.logic(e, positive)
+	case *plan.Test:
+		return t.nullTest(e)
+	case *plan.Call:
+		return t.call(e, positive)
+	case *plan.Quantified:
+		return t.quantified(e, positive)
+	case *plan.Let:
+		if _, plain := ColumnOf(t.scan, e.Value); plain || t.isConstant(e.Value) {
+			return t.condition(plan.Substitute(e.Body, map[*plan.Column]plan.Expr{e.Column: e.Value}), positive)
+		}
+	}
+	return nil
+}
+
+func (t *translator) negation(translate func() Expr) Expr {
+	if inner := translate(); inner != nil {
+		return Apply(Not, inner)
+	}
+	return nil
+}
+
+func (t *translator) logic(e *plan.Logic, positive bool) Expr {
+	logic := Apply(And)
+	if e.Or {
+		logic.Op = Or
+	}
+	for _, arg := range e.Args {
+		condition := t.condition(arg, positive)
+		if condition == nil {
+			return nil
+		}
+		logic.Args = append(logic.Args, condition)
+	}
+	if !e.Or && len(logic.Args) == 2 {
+		if between := asRange(logic.Args[0], logic.Args[1]); between != nil {
+			return between
+		}
+	}
+	return logic
+}
+
+func (t *translator) nullTest(e *plan.Test) Expr {
+	column, ok := ColumnOf(t.scan, e.Arg)
+	switch {
+	case !ok || e.Is != plan.IsNull:
+		return nil
+	case e.Negated:
+		return Apply(IsNotNull, column)
+	}
+	return Apply(IsNull, column)
+}
+
+func (t *translator) call(e *plan.Call, positive bool) Expr {
+	switch op := Operator(e.Func.Name); {
+	case len(e.Args) != 2:
+		return nil
+	case comparisons[op] != 0:
+		left, right := t.widened(e.Args[0], e.Args[1].Type()), t.widened(e.Args[1], e.Args[0].Type())
+		return t.operation(op, positive, left, right)
+	case !t.isConstant(e.Args[1]) || !types.SameKeys(e.Args[0].Type(), types.Text):
+		return nil
+	case op == "~~":
+		return t.operation(Like, positive, e.Args...)
+	case op == "!~~":
+		return t.negation(func() Expr { return t.operation(Like, !positive, e.Args...) })
+	}
+	return nil
+}
+
+// widened casts a constant date or timestamp to the wider type that it is compared with.
+func (t *translator) widened(e plan.Expr, to *types.Type) plan.Expr {
+	cast, found := builtin.FindCast(e.Type(), to)
+	if !found || cast.Context != builtin.Implicit || cast.Function == nil || to.Category != types.CategoryDateTime || !t.isConstant(e) {
+		return e
+	}
+	return &plan.Cast{Arg: e, T: to, Mod: types.NoMod, Convert: cast.Function}
+}
+
+func (t *translator) quantified(e *plan.Quantified, positive bool) Expr {
+	switch {
+	case !t.isConstant(e.Array) || e.Array.Type().Elem == nil:
+		return nil
+	case e.Op.Comparison == builtin.Equal && !e.All:
+		return t.operation(In, positive, e.Left, e.Array)
+	case e.Op.Comparison == builtin.NotEqual && e.All:
+		return t.negation(func() Expr { return t.operation(In, !positive, e.Left, e.Array) })
+	}
+	return nil
+}
+
+// operation translates an operator over two operands of one kind.
+func (t *translator) operation(op Operator, positive bool, args ...plan.Expr) Expr {
+	subject, other := args[0].Type(), args[1].Type()
+	if op == In {
+		other = other.Elem
+	}
+	if !types.SameKeys(subject, other) || !Comparable(subject) || t.trust == Recheck && !isSafe(op, subject, positive) {
+		return nil
+	}
+	left, right := t.operand(args[0]), t.operand(args[1])
+	if left == nil || right == nil {
+		return nil
+	}
+	return Apply(op, left, right)
+}
+
+// Comparable reports whether values of a type can be written as plain literals that sources order
+// as Freshet does, collations and time zones aside.
+func Comparable(t *types.Type) bool {
+	return isExact(t) || t.IsFloat() || t == types.Timestamptz || t == types.UUID || IsText(t)
+}
+
+// IsText reports whether a collation bears on a type.
+func IsText(t *types.Type) bool { return t == types.Text || t == types.Varchar || t == types.Bpchar }
+
+func isExact(t *types.Type) bool {
+	return t.IsInteger() || t == types.Numeric || t == types.Bool || t == types.Date || t == types.Time || t == types.Timestamp
+}
+
+// isSafe holds where no source can leave out a row that Freshet would keep. Equal text is equal
+// in every collation, but the reverse does not hold.
+func isSafe(op Operator, t *types.Type, positive bool) bool {
+	return isExact(t) || (t == types.Text || t == types.Varchar) && (op == Equal || op == In) && positive
+}
+
+func (t *translator) operand(e plan.Expr) Expr {
+	if t.isConstant(e) {
+		t.args = append(t.args, e)
+		return parameter{len(t.args) - 1, e.Type()}
+	}
+	// An integer keeps its value as a numeric, and all but a bigint do as a float.
+	if cast, ok := e.(*plan.Cast); ok && cast.Fit == nil && cast.Arg.Type().IsInteger() {
+		if cast.T == types.Numeric || cast.T == types.Float8 && cast.Arg.Type() != types.Int8 {
+			e = cast.Arg
+		}
+	}
+	if column, ok := ColumnOf(t.scan, e); ok {
+		return column
+	}
+	return nil
+}
+
+// ColumnOf recognises a column of the scan's table, perhaps under a cast that changes nothing.
+func ColumnOf(scan *plan.Foreign, e plan.Expr) (Column, bool) {
+	column, ok := plan.Unwrap(e).(*plan.Column)
+	if !ok || !slices.Contains(scan.Columns, column) || scan.Table.Position(column.ID) < 0 {
+		return Column{}, false
+	}
+	return Column{scan.Table.Columns[scan.Table.Position(column.ID)].Name, column.T}, true
+}
+
+// isConstant holds for what keeps one value throughout a scan.
+func (t *translator) isConstant(e plan.Expr) bool {
+	return !plan.Uses(e).Meets(plan.SetOf(t.scan.Columns...)) && plan.VolatilityOf(e) != builtin.Volatile
+}

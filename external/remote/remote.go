@@ -1,0 +1,88 @@
+// Package remote is what the engines of external tables share: their options, idle connections,
+// time-outs, errors and figures.
+package remote
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// AssumedRows is the size that the planner takes an external table to have. It is large, so that
+// a join reads the local side first and can send its keys.
+const AssumedRows = 1_000_000
+
+// Engine is one kind of external table.
+type Engine interface {
+	plug.Source
+	plug.Definer
+	Options() *OptionSet
+	// Close ends the idle connections.
+	Close()
+}
+
+// Discoverer is an Engine that can ask the remote for a table's columns.
+type Discoverer interface {
+	Discover(ctx context.Context, table *catalog.Relation) ([]catalog.Column, error)
+}
+
+// Address is the host and port of a table's server.
+func Address(table *catalog.Relation) string {
+	return net.JoinHostPort(strings.Trim(table.Options["server"], "[]"), table.Options["port"])
+}
+
+// Blame makes an error, which may be nil, name the table and its server, unless the statement was
+// cancelled. A server's words may be anything, so the message is made valid text, and the secret
+// that was sent is struck from it.
+func Blame(statement context.Context, table *catalog.Relation, secret string, err error) error {
+	if err == nil || statement.Err() != nil {
+		return context.Cause(statement)
+	}
+	failure := pgerr.From(err)
+	message := strings.ToValidUTF8(strings.ReplaceAll(failure.Message, "\x00", ""), "?")
+	// A short secret would match ordinary words, and so give itself away.
+	const minSecretBytes = 4
+	if len(secret) >= minSecretBytes {
+		message = strings.ReplaceAll(message, secret, "***")
+	}
+	failure.Message = fmt.Sprintf(`external table "%s" (%s at %s): %s`, table.Name, table.Options["table"], Address(table), message)
+	return failure
+}
+
+// Traffic counts what a scan has received.
+type Traffic struct{ Rows, Bytes int64 }
+
+// Report implements [plug.Reporter].
+func (t *Traffic) Report() []plug.Property {
+	return []plug.Property{
+		{Name: "Rows Received", Value: strconv.FormatInt(t.Rows, 10)},
+		{Name: "Bytes Received", Value: strconv.FormatInt(t.Bytes, 10)},
+	}
+}
+
+// WithLimitArgs copies a scan and appends a limit's count and offset, either perhaps NULL, to its
+// Args. It gives nil for a limit that cannot be evaluated twice, or that depends on the rows.
+func WithLimitArgs(scan *plan.Foreign, limit *plan.Limit) *plan.Foreign {
+	extended := *scan
+	extended.Args = slices.Clip(scan.Args)
+	for _, bound := range []plan.Expr{limit.Count, limit.Offset} {
+		if bound == nil {
+			bound = plan.Null(types.Int8)
+		}
+		if limit.Ties != nil || plan.VolatilityOf(bound) == builtin.Volatile {
+			return nil
+		}
+		extended.Args = append(extended.Args, bound)
+	}
+	return &extended
+}
