@@ -42,8 +42,9 @@ type Txn struct {
 	statement uint32
 	current   Snapshot
 	pinned    []*Snapshot
-	buf       *buffer // nil until the first write
-	reads     readSet // kept if serializable
+	onePinned [1]*Snapshot // backs pinned, as there is seldom a second
+	buf       *buffer      // nil until the first write
+	reads     readSet      // kept if serializable
 	effects   []effect
 }
 
@@ -63,7 +64,7 @@ func (s *Store) Begin(opts TxnOptions) *Txn {
 	if t.owner == nil {
 		t.owner = s.locks.NewOwner()
 	}
-	t.current = Snapshot{txn: t, horizon: allWrites}
+	t.current, t.pinned = Snapshot{txn: t, horizon: allWrites}, t.onePinned[:0]
 	return t
 }
 

@@ -29,10 +29,10 @@ type reference struct {
 	toParent, toChild           []converter
 
 	// For the present statement.
-	parentLocked bool
-	verified     []byte // the key last found and locked
-	key          []byte
-	values       []types.Value
+	parentLock lock.Mode
+	verified   []byte // the key last found and locked
+	key        []byte
+	values     []types.Value
 }
 
 func newReference(session plug.Session, child *catalog.Relation, key *catalog.ForeignKey) *reference {
@@ -62,7 +62,7 @@ func findReference(session plug.Session, child, id catalog.OID) *reference {
 	return nil
 }
 
-func (r *reference) reset() { r.parentLocked, r.verified = false, r.verified[:0] }
+func (r *reference) reset() { r.parentLock, r.verified = 0, r.verified[:0] }
 
 // lockTable locks one of the two tables, and takes up any change that was made to them meanwhile.
 // The key itself cannot have been dropped, as that needs the other table, which the statement holds.
@@ -111,18 +111,18 @@ func (r *reference) sameKeys(n int) bool {
 
 // lockParent reports whether a parent row has the key, and if so keeps it from losing it.
 func (r *reference) lockParent(key []byte) (bool, error) {
-	if !r.parentLocked {
+	if r.parentLock == 0 {
 		if err := r.lockTable(r.parent.ID, lock.RowShare); err != nil {
 			return false, err
 		}
-		r.parentLocked = true
+		r.parentLock = lock.RowShare
 	}
 	txn := r.session.Txn()
 	var locked uint64
 	for {
 		position := txn.Store().Position()
 		holder, found, err := findHolder(txn.Latest(), r.parent, r.index, key)
-		if err != nil || !found || holder.RowID == locked {
+		if err != nil || !found || holder.RowID == locked || r.parentLock == lock.Share {
 			return found, err
 		}
 		if err := txn.LockRowID(r.session.Context(), r.parent.Space, holder.RowID, lock.ForKeyShare, lock.Block); err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // The functions of this file work on a whole table, which the caller has locked against writers.
@@ -179,6 +180,11 @@ func CheckRows(session plug.Session, table *catalog.Relation) error {
 // CheckForeignKey checks that each row of a table has its parent.
 func CheckForeignKey(session plug.Session, table *catalog.Relation, key *catalog.ForeignKey) error {
 	w, r := &Writer{session: session}, newReference(session, table, key)
+	// With the parent's writers shut out, its rows need no locks of their own.
+	if err := r.lockTable(key.Table, lock.Share); err != nil {
+		return err
+	}
+	r.parentLock = lock.Share
 	decoder := row.NewDecoder(table, key.Columns)
 	var values []types.Value
 	return Error(w.eachRecord(table.Space, func(rec *storage.Record) (err error) {

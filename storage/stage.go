@@ -1,0 +1,139 @@
+package storage
+
+import (
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"time"
+)
+
+// stage adds a transaction to the group. Whatever can refuse it comes first, so that a refusal leaves no trace.
+func (c *committer) stage(t *Txn) (Position, error) {
+	if len(t.reads) > 0 && t.Wrote() {
+		if err := c.history.validate(t.reads, t.current.view.position); err != nil {
+			return 0, err
+		}
+	}
+	edits, err := c.editCursors(t)
+	if err != nil {
+		return 0, err
+	}
+	next, err := c.derive(t)
+	if err != nil {
+		return 0, err
+	}
+
+	c.position++
+	c.micros = max(c.micros, c.store.opts.Now().UnixMicro())
+	c.history.add(newFootprint(t, c.position))
+	c.stageCursors(edits)
+	if next != nil {
+		c.state, c.woken[StateChanges] = next.state, struct{}{}
+		c.trackLogs(next.tracked)
+	}
+	if len(edits) > 0 || next != nil {
+		c.turnOffIdleLogs()
+	}
+	if t.buf != nil {
+		c.batch.addWrites(t.buf, t.id)
+		c.stageChanges(t)
+	}
+	for _, e := range t.effects {
+		if e.retire != 0 {
+			c.retire(e.retire, e.log)
+		}
+		if e.rebuilt != 0 {
+			c.store.notes.addRebuilt(e.rebuilt, c.position)
+		}
+	}
+	return c.position, nil
+}
+
+// derivation is a new state with the logs that it tracks.
+type derivation struct {
+	state   State
+	tracked map[LogID]time.Duration
+}
+
+// derive runs the transaction's Derive functions, if it has any. They are the caller's code, so a panic in one fails
+// that commit alone.
+func (c *committer) derive(t *Txn) (next *derivation, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			c.store.opts.Logger.Error().Bytes("stack", debug.Stack()).Msgf("panic during a commit: %v", p)
+			next, err = nil, fmt.Errorf("panic during a commit: %v", p)
+		}
+	}()
+	for _, e := range t.effects {
+		if e.derive == nil {
+			continue
+		}
+		if next == nil {
+			next = &derivation{state: c.state}
+		}
+		if next.state, err = e.derive(next.state); err != nil {
+			return nil, err
+		}
+	}
+	if next != nil && next.state != nil {
+		next.tracked = maps.Collect(next.state.Tracked())
+	}
+	return next, nil
+}
+
+// cursor returns a cursor as the given edits, and then the group's, leave it.
+func (c *committer) cursor(name string, edits cursorEdits) (Cursor, bool) {
+	edit, edited := edits[name]
+	if !edited {
+		edit, edited = c.cursors[name]
+	}
+	switch {
+	case !edited:
+		return c.store.Cursor(name)
+	case edit == nil:
+		return Cursor{}, false
+	}
+	return *edit, true
+}
+
+func (c *committer) editCursors(t *Txn) (edits cursorEdits, err error) {
+	for _, e := range t.effects {
+		op := e.cursor
+		if op == nil {
+			continue
+		}
+		if edits == nil {
+			edits = cursorEdits{}
+		}
+		old, found := c.cursor(op.Name, edits)
+		edits[op.Name] = &op.Cursor
+		switch op.kind {
+		case cursorCreate:
+			if op.At.Position, err = c.position+1, checkPayload(op.Payload); found {
+				err = ErrCursorExists
+			}
+		case cursorMove:
+			op.Log, err = old.Log, checkMove(old, found, op.At, op.Payload)
+		case cursorDrop:
+			edits[op.Name] = nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return edits, nil
+}
+
+func (c *committer) stageCursors(edits cursorEdits) {
+	for name, edit := range edits {
+		if old, found := c.cursor(name, nil); found {
+			c.logs[old.Log].cursors--
+		}
+		if c.cursors[name] = edit; edit == nil {
+			c.batch.delete(cursorKey(name))
+		} else {
+			c.batch.set(cursorKey(name), edit.encode())
+			c.turnOn(edit.Log).cursors++
+		}
+	}
+}
