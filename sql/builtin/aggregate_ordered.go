@@ -5,12 +5,14 @@ import (
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/calendar"
 )
 
 func init() {
 	register(
 		percentiles("percentile_disc", types.AnyElement, types.AnyArray, discretePercentile),
 		percentiles("percentile_cont", types.Float8, types.Float8.Array, continuousPercentile(betweenFloats)),
+		percentiles("percentile_cont", types.Interval, types.Interval.Array, continuousPercentile(betweenIntervals)),
 		[]Function{aggregateFn("mode", types.AnyElement, Fold(countRun, commonestValue), types.AnyElement).withinGroup(0)},
 	)
 }
@@ -79,6 +81,18 @@ func continuousPercentile(between func(low, high types.Value, share float64) (ty
 
 func betweenFloats(low, high types.Value, share float64) (types.Value, error) {
 	return types.Of(low.Float() + float64(share*(high.Float()-low.Float()))), nil
+}
+
+func betweenIntervals(low, high types.Value, share float64) (types.Value, error) {
+	from := types.As[calendar.Interval](low)
+	span, err := types.As[calendar.Interval](high).Sub(from)
+	if err == nil {
+		span, err = span.Mul(share)
+	}
+	if err == nil {
+		span, err = span.Add(from)
+	}
+	return types.Of(span), err
 }
 
 // runs follows the runs of equal values in sorted input, and remembers the first of the longest.
