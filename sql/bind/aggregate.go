@@ -62,6 +62,9 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 	}
 	resolved := b.resolve(words(node.Funcname), args, names, node.Location)
 	checkAggregateForm(node, resolved.function)
+	if resolved.function.Hypothetical {
+		resolved.args = b.hypotheticalArgs(node, args, len(order))
+	}
 	call := plan.FuncCall{
 		Column: plan.NewColumn(resolved.function.Name, resolved.result), Func: resolved.function, Args: resolved.args,
 		Distinct: node.AggDistinct, Order: order, Filter: b.condition(node.AggFilter, s.in("FILTER"), "FILTER"),
@@ -78,6 +81,18 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 		}
 	}
 	return call
+}
+
+// hypotheticalArgs gives each direct argument and its sort key their common type.
+func (b *binder) hypotheticalArgs(node *pg.FuncCall, args []plan.Expr, keys int) []plan.Expr {
+	if len(args) != 2*keys {
+		fail(pgerr.UndefinedFunction, node.Location, "a hypothetical-set aggregate needs one direct argument for each ordering column")
+	}
+	for i := range keys {
+		pair := b.unify([]plan.Expr{args[i], args[keys+i]}, "WITHIN GROUP", node.Location)
+		args[i], args[keys+i] = pair[0], pair[1]
+	}
+	return args
 }
 
 func checkAggregateForm(node *pg.FuncCall, function *builtin.Function) {

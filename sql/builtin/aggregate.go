@@ -30,7 +30,7 @@ var generalAggregates = []Function{
 	aggregateFn("bool_and", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
 	aggregateFn("every", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
 	aggregateFn("bool_or", types.Bool, reduce(func(a, b bool) bool { return a || b }), types.Bool),
-	aggregateFn("any_value", types.AnyElement, Fold(keepFirst, keptValue), types.AnyElement),
+	aggregateFn("any_value", types.AnyElement, keepOne(func(_, _ types.Value) (bool, error) { return false, nil }), types.AnyElement),
 	aggregateFn("string_agg", types.Text, Fold(joinString, joinedString), types.Text, types.Text).seesNull(),
 	aggregateFn("string_agg", types.Bytea, Fold(joinString, joinedString), types.Bytea, types.Bytea).seesNull(),
 	aggregateFn("array_agg", types.AnyArray, Fold(collectElement, collectedArray), types.AnyNonArray).seesNull(),
@@ -43,26 +43,51 @@ func reduce[T types.Native](combine func(kept, next T) T) Aggregate {
 		kept T
 		seen bool
 	}
-	return foldBatches(
-		func(states []state, groups []int32, args []*types.Vector, rows types.Selection) error {
-			values := types.Data[T](args[0])
-			for _, i := range rows {
-				if s := &states[groups[i]]; s.seen {
-					s.kept = combine(s.kept, values[i])
-				} else {
-					*s = state{values[i], true}
-				}
-			}
-			return nil
-		},
-		func(s *state) (types.Value, error) { return valueIf(s.seen, s.kept), nil },
-	)
+	add := func(s *state, next T) {
+		if s.seen {
+			next = combine(s.kept, next)
+		}
+		*s = state{next, true}
+	}
+	addBatch := func(states []state, groups []int32, args []*types.Vector, rows types.Selection) error {
+		values := types.Data[T](args[0])
+		for _, i := range rows {
+			add(&states[groups[i]], values[i])
+		}
+		return nil
+	}
+	final := func(s *state) (types.Value, error) { return valueIf(s.seen, s.kept), nil }
+	return merging(foldBatches(addBatch, final), func(into, later *state) error {
+		if later.seen {
+			add(into, later.kept)
+		}
+		return nil
+	})
+}
+
+// keepOne keeps one of a group's values: the first, until a later one replaces it.
+func keepOne(replaces func(kept, next types.Value) (bool, error)) Aggregate {
+	offer := func(kept, next *types.Value) (err error) {
+		replace := kept.IsNull()
+		if !replace && !next.IsNull() {
+			replace, err = replaces(*kept, *next)
+		}
+		if replace {
+			*kept = *next
+		}
+		return err
+	}
+	return merging(Fold(
+		func(_ *Call, kept *types.Value, args []types.Value) error { return offer(kept, &args[0]) },
+		func(_ *Call, kept *types.Value) (types.Value, error) { return *kept, nil },
+	), offer)
 }
 
 // keepBest keeps the value that beats all others. Of equal values it keeps the last, as PostgreSQL does.
 func keepBest(beats Comparison) Aggregate {
 	return func(call *Call) Accumulator {
-		switch t := call.Args[0]; {
+		t := call.Args[0]
+		switch {
 		case t.Rep == types.RepInt:
 			return reduceToBest(beats, cmp.Compare[int64])(call)
 		case t.Rep == types.RepFloat:
@@ -70,15 +95,12 @@ func keepBest(beats Comparison) Aggregate {
 		case t == types.Numeric:
 			return reduceToBest(beats, decimal.Decimal.Cmp)(call)
 		}
-		return Fold(func(call *Call, kept *types.Value, args []types.Value) error {
-			if !call.Args[0].Ordered() {
-				return errUnordered(call.Args[0])
+		return keepOne(func(kept, next types.Value) (bool, error) {
+			if !t.Ordered() {
+				return false, errUnordered(t)
 			}
-			if kept.IsNull() || !beats.Holds(call.Args[0].Compare(*kept, args[0])) {
-				*kept = args[0]
-			}
-			return nil
-		}, keptValue)(call)
+			return !beats.Holds(t.Compare(kept, next)), nil
+		})(call)
 	}
 }
 
@@ -90,15 +112,6 @@ func reduceToBest[T types.Native](beats Comparison, compare func(a, b T) int) Ag
 		return next
 	})
 }
-
-func keepFirst(_ *Call, kept *types.Value, args []types.Value) error {
-	if kept.IsNull() {
-		*kept = args[0]
-	}
-	return nil
-}
-
-func keptValue(_ *Call, kept *types.Value) (types.Value, error) { return *kept, nil }
 
 // joinString keeps the text nil until there is a value.
 func joinString(_ *Call, text *[]byte, args []types.Value) error {

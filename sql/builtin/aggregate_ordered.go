@@ -13,14 +13,11 @@ func init() {
 		percentiles("percentile_disc", types.AnyElement, types.AnyArray, discretePercentile),
 		percentiles("percentile_cont", types.Float8, types.Float8.Array, continuousPercentile(betweenFloats)),
 		percentiles("percentile_cont", types.Interval, types.Interval.Array, continuousPercentile(betweenIntervals)),
-		[]Function{aggregateFn("mode", types.AnyElement, Fold(countRun, commonestValue), types.AnyElement).withinGroup(0)},
+		[]Function{aggregateFn("mode", types.AnyElement, Fold(countRun, commonestValue), types.AnyElement).withinGroup()},
 	)
 }
 
-func (f Function) withinGroup(directArgs int) Function {
-	f.OrderedSet, f.DirectArgs = true, directArgs
-	return f
-}
+func (f Function) withinGroup() Function { f.OrderedSet = true; return f }
 
 // percentile finds the value at a fraction of the way through some sorted values.
 type percentile func(sorted []types.Value, fraction float64) (types.Value, error)
@@ -49,8 +46,8 @@ func percentiles(name string, elem, array *types.Type, find percentile) []Functi
 		})
 	}
 	return []Function{
-		aggregateFn(name, elem, Fold(collect, one), types.Float8, elem).withinGroup(1),
-		aggregateFn(name, array, Fold(collect, many), types.Float8.Array, elem).withinGroup(1),
+		aggregateFn(name, elem, Fold(collect, one), types.Float8, elem).withinGroup(),
+		aggregateFn(name, array, Fold(collect, many), types.Float8.Array, elem).withinGroup(),
 	}
 }
 

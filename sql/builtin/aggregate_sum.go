@@ -11,22 +11,22 @@ var summingAggregates = []Function{
 	aggregateFn("count", types.Int8, countRows),
 	aggregateFn("count", types.Int8, countRows, types.Any),
 
-	aggregateFn("sum", types.Int8, foldBatches(addIntegers, (*exactTotal).bigint), types.Int2),
-	aggregateFn("sum", types.Int8, foldBatches(addIntegers, (*exactTotal).bigint), types.Int4),
-	aggregateFn("sum", types.Numeric, foldBatches(addIntegers, (*exactTotal).numeric), types.Int8),
-	aggregateFn("sum", types.Numeric, foldBatches(addDecimals, (*exactTotal).numeric), types.Numeric),
+	aggregateFn("sum", types.Int8, exactly(addIntegers, (*exactTotal).bigint), types.Int2),
+	aggregateFn("sum", types.Int8, exactly(addIntegers, (*exactTotal).bigint), types.Int4),
+	aggregateFn("sum", types.Numeric, exactly(addIntegers, (*exactTotal).numeric), types.Int8),
+	aggregateFn("sum", types.Numeric, exactly(addDecimals, (*exactTotal).numeric), types.Numeric),
 	aggregateFn("sum", types.Float4, foldBatches(addToFloatTotals[float32], (*floatTotal).total), types.Float4),
 	aggregateFn("sum", types.Float8, foldBatches(addToFloatTotals[float64], (*floatTotal).total), types.Float8),
 
-	aggregateFn("avg", types.Numeric, foldBatches(addIntegers, (*exactTotal).mean), types.Int2),
-	aggregateFn("avg", types.Numeric, foldBatches(addIntegers, (*exactTotal).mean), types.Int4),
-	aggregateFn("avg", types.Numeric, foldBatches(addIntegers, (*exactTotal).mean), types.Int8),
-	aggregateFn("avg", types.Numeric, foldBatches(addDecimals, (*exactTotal).mean), types.Numeric),
+	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int2),
+	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int4),
+	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int8),
+	aggregateFn("avg", types.Numeric, exactly(addDecimals, (*exactTotal).mean), types.Numeric),
 	aggregateFn("avg", types.Float8, foldBatches(addToFloatTotals[float64], (*floatTotal).mean), types.Float4),
 	aggregateFn("avg", types.Float8, foldBatches(addToFloatTotals[float64], (*floatTotal).mean), types.Float8),
 }
 
-var countRows = foldBatches(
+var countRows = merging(foldBatches(
 	func(counts []int64, groups []int32, _ []*types.Vector, rows types.Selection) error {
 		for _, i := range rows {
 			counts[groups[i]]++
@@ -34,7 +34,10 @@ var countRows = foldBatches(
 		return nil
 	},
 	func(count *int64) (types.Value, error) { return types.Int(*count), nil },
-)
+), func(into, later *int64) error {
+	*into += *later
+	return nil
+})
 
 // exactTotal adds up in an int64, at the scale of the latest value, and moves that into carried
 // when it would overflow or the scale changes.
@@ -57,6 +60,13 @@ func (t *exactTotal) sum() decimal.Decimal {
 	return t.carried.Add(decimal.Decimal{Coefficient: t.running, Scale: t.scale})
 }
 
+func exactly(add batchStep[exactTotal], final func(*exactTotal) (types.Value, error)) Aggregate {
+	return merging(foldBatches(add, final), func(into, later *exactTotal) error {
+		into.count, into.carried = into.count+later.count, into.carried.Add(later.sum())
+		return nil
+	})
+}
+
 func addIntegers(totals []exactTotal, groups []int32, args []*types.Vector, rows types.Selection) error {
 	values := types.Data[int64](args[0])
 	for _, i := range rows {
@@ -77,15 +87,6 @@ func addDecimals(totals []exactTotal, groups []int32, args []*types.Vector, rows
 		}
 	}
 	return nil
-}
-
-// outcome boxes an aggregate's result, which is NULL unless it is defined.
-func outcome[T types.Native](defined bool, compute func() (T, error)) (types.Value, error) {
-	if !defined {
-		return types.Null, nil
-	}
-	result, err := compute()
-	return types.Of(result), err
 }
 
 func (t *exactTotal) bigint() (types.Value, error) {
@@ -116,10 +117,3 @@ func addToFloatTotals[F float32 | float64](totals []floatTotal, groups []int32, 
 
 func (t *floatTotal) total() (types.Value, error) { return valueIf(t.count > 0, t.sum), nil }
 func (t *floatTotal) mean() (types.Value, error)  { return valueIf(t.count > 0, t.sum/t.count), nil }
-
-func valueIf[T types.Native](defined bool, x T) types.Value {
-	if !defined {
-		return types.Null
-	}
-	return types.Of(x)
-}

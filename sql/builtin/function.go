@@ -36,9 +36,10 @@ type Function struct {
 	Spatial *Spatial
 	// Procedure is run with CALL and not inside a query. It is implemented by Rows.
 	Procedure bool
-	// DirectArgs counts the arguments before WITHIN GROUP; OrderedSet requires that clause.
+	// OrderedSet requires WITHIN GROUP, whose sort keys follow the direct arguments in Args.
 	OrderedSet bool
-	DirectArgs int
+	// Hypothetical says that there is one direct argument for each sort key, and of the same type.
+	Hypothetical bool
 
 	Scalar    Scalar
 	Rows      RowSource
@@ -82,8 +83,14 @@ type Call struct {
 	// Env is the session. Functions declared outside this package may assert a richer interface.
 	Env types.Env
 
+	// Order is how an aggregate's input is sorted.
+	Order []Direction
+
 	patterns regexCache
 }
+
+// Direction is the way in which one key is sorted.
+type Direction struct{ Descending, NullsFirst bool }
 
 // Scalar sets up a function of one row.
 type Scalar func(call *Call) Kernel

@@ -87,3 +87,62 @@ func Listed(rows [][]types.Value) Generator {
 		return n, nil
 	}
 }
+
+// pure lifts a function of one value that cannot fail.
+func pure[A, R types.Native](f func(A) R) Scalar {
+	return func(*Call) Kernel {
+		return func(args []*types.Vector, rows types.Selection, out *types.Vector) error {
+			a, r := types.Data[A](args[0]), types.Data[R](out)
+			for _, i := range rows {
+				r[i] = f(a[i])
+			}
+			return nil
+		}
+	}
+}
+
+// pure2 lifts a function of two values that cannot fail.
+func pure2[A, B, R types.Native](f func(A, B) R) Scalar {
+	return func(*Call) Kernel {
+		return func(args []*types.Vector, rows types.Selection, out *types.Vector) error {
+			a, b, r := types.Data[A](args[0]), types.Data[B](args[1]), types.Data[R](out)
+			for _, i := range rows {
+				r[i] = f(a[i], b[i])
+			}
+			return nil
+		}
+	}
+}
+
+// unchanged returns its first argument.
+func unchanged(*Call) Kernel {
+	return func(args []*types.Vector, rows types.Selection, out *types.Vector) error {
+		out.Copy(args[0], rows)
+		return nil
+	}
+}
+
+// optionalArg reads an argument that shorter overloads leave out.
+func optionalArg[T types.Native](args []types.Value, i int, fallback T) T {
+	if i < len(args) {
+		return types.As[T](args[i])
+	}
+	return fallback
+}
+
+// valueIf boxes a result that is NULL unless it is defined.
+func valueIf[T types.Native](defined bool, x T) types.Value {
+	if !defined {
+		return types.Null
+	}
+	return types.Of(x)
+}
+
+// outcome is valueIf for a result that can only be computed when it is defined.
+func outcome[T types.Native](defined bool, compute func() (T, error)) (types.Value, error) {
+	if !defined {
+		return types.Null, nil
+	}
+	result, err := compute()
+	return types.Of(result), err
+}

@@ -66,12 +66,17 @@ func (a wide) exp() (fraction wide, power int) {
 // wideLn improves on math.Log with one step of Newton's method.
 func wideLn(x float64) wide {
 	guess := math.Log(x)
+	if !isOrdinary(x) { // math.Log is wrong for the smallest floats on some processors
+		guess = math.Log(x*0x1p64) - 64*math.Ln2
+	}
 	fraction, power := widen(-guess).exp()
 	return fraction.mul(widen(math.Ldexp(x, power))).add(widen(-1)).add(widen(guess))
 }
 
 // isOrdinary reports whether x is finite, and neither zero nor so small as to have lost digits.
 func isOrdinary(x float64) bool { return math.Abs(x) >= 0x1p-1022 && !isInfinite(x) }
+
+func isFiniteNonzero(x float64) bool { return math.Abs(x) > 0 && !isInfinite(x) }
 
 func preciseExp(x float64) float64 {
 	if math.IsNaN(x) || math.Abs(x) > 710 {
@@ -81,23 +86,24 @@ func preciseExp(x float64) float64 {
 	return math.Ldexp(fraction.high, power)
 }
 
+// preciseLn and preciseLog10 take no negative number and no zero.
 func preciseLn(x float64) float64 {
-	if !isOrdinary(x) {
-		return math.Log2(x) * math.Ln2
+	if !isFiniteNonzero(x) {
+		return x
 	}
 	return wideLn(x).high
 }
 
 func preciseLog10(x float64) float64 {
-	if !isOrdinary(x) {
-		return preciseLn(x) * math.Log10E
+	if !isFiniteNonzero(x) {
+		return x
 	}
 	return wideLn(x).mul(wideLog10E).high
 }
 
 func precisePow(x, y float64) float64 {
 	rough := math.Pow(x, y)
-	if y == 2 || y == 0.5 || math.Abs(x) == 1 || !isOrdinary(x) || !isOrdinary(rough) {
+	if y == 2 || y == 0.5 || math.Abs(x) == 1 || !isFiniteNonzero(x) || !isOrdinary(rough) {
 		return rough
 	}
 	fraction, power := wideLn(math.Abs(x)).mul(widen(y)).exp()

@@ -14,14 +14,6 @@ func seriesOf(t *types.Type, series RowSource) []Function {
 	return []Function{rowsFn("generate_series", t, series, t, t), rowsFn("generate_series", t, series, t, t, t)}
 }
 
-// optionalArg reads an argument that shorter overloads leave out.
-func optionalArg[T types.Native](args []types.Value, i int, fallback T) T {
-	if i < len(args) {
-		return types.As[T](args[i])
-	}
-	return fallback
-}
-
 func errSeriesStep() error {
 	return pgerr.New(pgerr.InvalidParameterValue, "step size cannot equal zero")
 }

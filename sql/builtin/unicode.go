@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,14 +43,20 @@ var charmaps = map[string]*charmap.Charmap{
 	"WINDOWS1250": charmap.Windows1250, "WINDOWS1251": charmap.Windows1251, "WINDOWS1252": charmap.Windows1252,
 }
 
+// otherEncodings start the names of PostgreSQL's remaining encodings.
+var otherEncodings = []string{"BIG5", "EUC", "GB", "ISO8859", "JOHAB", "KOI8", "LATIN", "MULE", "SHIFTJIS", "SJIS", "UHC", "WIN"}
+
 var withoutPunctuation = strings.NewReplacer("-", "", "_", "")
 
 func findCharmap(encoding string) (*charmap.Charmap, error) {
-	table, ok := charmaps[withoutPunctuation.Replace(upperASCII(encoding))]
-	if !ok {
+	name := withoutPunctuation.Replace(upperASCII(encoding))
+	if table, ok := charmaps[name]; ok {
+		return table, nil
+	}
+	if slices.ContainsFunc(otherEncodings, func(family string) bool { return strings.HasPrefix(name, family) }) {
 		return nil, pgerr.Unsupported("encoding \"%s\"", encoding)
 	}
-	return table, nil
+	return nil, pgerr.New(pgerr.InvalidParameterValue, "invalid encoding name \"%s\"", encoding)
 }
 
 func errUntranslatable(character, from, to string) error {

@@ -58,7 +58,11 @@ type callState struct {
 }
 
 func (b builder) accumulator(call plan.FuncCall) builtin.Accumulator {
-	return call.Func.Aggregate(&builtin.Call{Args: typesOf(call.Args), Result: call.Column.T, Env: b.run.session})
+	site := &builtin.Call{Args: typesOf(call.Args), Result: call.Column.T, Env: b.run.session}
+	for _, key := range call.Order {
+		site.Order = append(site.Order, builtin.Direction{Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	return call.Func.Aggregate(site)
 }
 
 func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped bool) *callState {

@@ -270,7 +270,7 @@ func (p *printer) funcCall(call plan.FuncCall) string {
 	text := functionName(call.Func) + "(" + either(call.Distinct, "DISTINCT ", "")
 	switch {
 	case call.Func.OrderedSet:
-		text += p.list(args[:min(call.Func.DirectArgs, len(args))]) + ") WITHIN GROUP (" + order + ")"
+		text += p.list(args[:len(args)-len(call.Order)]) + ") WITHIN GROUP (" + order + ")"
 	case len(args) == 0 && call.Func.Aggregate != nil:
 		text += "*)"
 	default:

@@ -29,8 +29,13 @@ func (p *Picture) Read(text string) (decimal.Decimal, error) {
 		r.element(e)
 	}
 	d, err := decimal.Parse(cmp.Or(r.sign, " ") + strings.TrimSuffix(r.digits, "."))
-	if err != nil || p.shift == 0 {
+	switch room := p.whole + p.shift; {
+	case err != nil:
 		return d, err
+	case !d.IsZero() && d.Magnitude() > room:
+		return d, pgerr.New(pgerr.NumericValueOutOfRange, "numeric field overflow")
+	case p.shift == 0:
+		return d, nil
 	}
 	factor, _ := decimal.FromInt(10).Pow(decimal.FromInt(int64(-p.shift))) // a small power cannot overflow
 	return d.Mul(factor)
