@@ -46,8 +46,9 @@ func (d *decoder) decode(text string) (moment, error) {
 		return moment{}, err
 	}
 	for i, t := range tokens {
-		if d.timeOnly && t.kind == dateToken && i > 0 && isLetter(t.text[0]) {
-			err = d.zoneName(t.text)
+		// A time may have a date only at its front.
+		if d.timeOnly && t.kind == dateToken && (i > 0 || len(tokens) == 1) {
+			err = d.packedClockOrZone(t.text)
 		} else {
 			err = d.token(t)
 		}
@@ -86,14 +87,10 @@ func (d *decoder) token(t token) error {
 	case numberToken:
 		return d.number(t.text)
 	}
-	switch {
-	case d.seen&(hasMonth|hasDay) != hasMonth|hasDay:
+	if d.seen&(hasMonth|hasDay) != hasMonth|hasDay {
 		return d.separatedDate(t.text)
-	case isDigit(t.text[0]):
-		return d.packedClock(t.text)
-	default:
-		return d.zoneName(t.text)
 	}
+	return d.packedClockOrZone(t.text)
 }
 
 func (d *decoder) zoneOffset(text string) (err error) {
@@ -104,8 +101,11 @@ func (d *decoder) zoneOffset(text string) (err error) {
 	return d.mark(hasZone)
 }
 
-func (d *decoder) zoneName(name string) (err error) {
-	if d.location, err = FindZone(name); err != nil {
+func (d *decoder) packedClockOrZone(text string) (err error) {
+	if isDigit(text[0]) {
+		return d.packedClock(text)
+	}
+	if d.location, err = FindZone(text); err != nil {
 		return err
 	}
 	return d.mark(hasZone)
@@ -212,7 +212,7 @@ func (d *decoder) separatedDate(text string) error {
 			return err
 		}
 	}
-	if d.seen&hasDate != hasDate {
+	if d.seen&^hasZone != hasDate {
 		return errSyntax
 	}
 	return nil

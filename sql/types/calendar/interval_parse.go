@@ -47,11 +47,10 @@ func (s *intervalSum) addTo(field *int64, count, size int64) {
 }
 
 func (s *intervalSum) interval() (Interval, error) {
-	v, err := newInterval(s.months, s.days, s.micros)
-	if s.overflow || err != nil {
+	if s.overflow || s.days != int64(int32(s.days)) {
 		return Interval{}, errField
 	}
-	return v, nil
+	return newInterval(s.months, s.days, s.micros)
 }
 
 // wordyInterval reads tokens from the right, so that a unit is known before its number.
