@@ -293,7 +293,7 @@ func (d *decoder) word(word string) error {
 	case "now", "today", "tomorrow", "yesterday", "epoch", "infinity", "+infinity", "-infinity":
 		return d.specialWord(word)
 	}
-	if month := monthNumber(word); month != 0 {
+	if month := monthNumber(word); month != 0 && !d.timeOnly {
 		return d.monthWord(month)
 	}
 	if isDayName(word) {

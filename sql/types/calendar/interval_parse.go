@@ -78,7 +78,10 @@ func parseWordyInterval(text string, fields Fields, sqlStandard bool) (Interval,
 	if sqlStandard {
 		spreadLeadingMinus(tokens)
 	}
-	w := wordyInterval{fields: fields, unit: fields.last()}
+	w := wordyInterval{fields: fields}
+	if !ago {
+		w.unit = fields.last()
+	}
 	for i := len(tokens) - 1; i >= 0; i-- {
 		if err := w.token(tokens[i]); err != nil {
 			return Interval{}, err
@@ -140,7 +143,7 @@ func (w *wordyInterval) token(t token) error {
 		whole, w.unit = sign*months, Month
 	}
 	w.add(whole, float64(sign)*s.fraction(), w.unit)
-	if s.rest != "" {
+	if s.rest != "" || w.unit == 0 {
 		return errSyntax
 	}
 	unit := w.unit

@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -43,6 +44,7 @@ type reading struct {
 	// yearDigits and fractionDigits are how many digits of each the template asks for.
 	yearDigits, fractionDigits int
 	iso, gregorian             bool
+	twelveHour                 bool
 	abbreviation               string
 }
 
@@ -172,8 +174,8 @@ func (r *reading) numeric(it *item, greedy bool) error {
 			r.fractionDigits, field = fractionWidths[field], "US"
 		}
 		n *= powersOfTen[max(unit-digits, 0)]
-	case "HH":
-		field = "HH12"
+	case "HH", "HH12":
+		field, r.twelveHour = "HH24", true
 	case "SSSSS":
 		field = "SSSS"
 	case "IDDD":
@@ -288,8 +290,9 @@ const laterMarker = 2
 
 func (r *reading) clock() (int64, error) {
 	v := r.values
-	hour, minute, fraction := v["HH24"]+v["HH12"], v["MI"], v["MS"]*1000+v["US"]
-	if _, twelve := v["HH12"]; twelve || v["PM"] != 0 {
+	hour, minute := cmp.Or(v["HH24"], v["SSSS"]/3600), cmp.Or(v["MI"], v["SSSS"]/60%60)
+	second, fraction := cmp.Or(v["SS"], v["SSSS"]%60), v["MS"]*1000+v["US"]
+	if r.twelveHour || v["PM"] != 0 {
 		if hour < 1 || hour > 12 {
 			return 0, badFormat(`hour "%d" is invalid for the 12-hour clock`, hour).
 				WithHint("Use the 24-hour clock, or give an hour between 1 and 12.")
@@ -298,11 +301,8 @@ func (r *reading) clock() (int64, error) {
 			hour += 12
 		}
 	}
-	clock, ok := clockOf(hour, minute, v["SS"]*MicrosPerSecond+fraction)
-	if clock < MicrosPerSecond {
-		clock += v["SSSS"] * MicrosPerSecond
-	}
-	if !ok || clock < 0 || clock >= MicrosPerDay || v["SS"] > 59 || fraction < 0 || fraction >= MicrosPerSecond {
+	clock, ok := clockOf(hour, minute, second*MicrosPerSecond+fraction)
+	if !ok || clock >= MicrosPerDay || second > 59 || fraction < 0 || fraction >= MicrosPerSecond {
 		return 0, errField
 	}
 	return clock, nil
