@@ -165,7 +165,7 @@ func Edit[D Descriptor](draft *Draft, id OID) (D, error) {
 		return none, errDropped(id)
 	}
 	if current.Head().builtIn {
-		return none, errBuiltIn(current)
+		return none, ErrBuiltIn(current)
 	}
 	return Clone(current), nil
 }
@@ -182,7 +182,7 @@ func (d *Draft) Put(descriptor Descriptor) error {
 	case current == nil && head.revision != 0:
 		return errDropped(head.ID)
 	case current != nil && current.Head().builtIn:
-		return errBuiltIn(current)
+		return ErrBuiltIn(current)
 	case current != nil && head.revision != 0 && head.revision != current.Head().revision:
 		return pgerr.New(pgerr.SerializationFailure, `%s "%s" was concurrently updated`, Noun(current), head.Name)
 	}
@@ -304,7 +304,8 @@ func errDropped(id OID) error {
 	return pgerr.New(pgerr.UndefinedObject, "object %d was concurrently dropped", id)
 }
 
-func errBuiltIn(d Descriptor) error {
+// ErrBuiltIn is the error for changing an object that is part of the program.
+func ErrBuiltIn(d Descriptor) error {
 	if _, isRelation := d.(*Relation); isRelation {
 		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, d.Head().Name)
 	}

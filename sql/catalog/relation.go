@@ -34,6 +34,8 @@ type Relation struct {
 	Header
 	Kind      Kind `json:"kind"`
 	Temporary bool `json:"temporary,omitempty"`
+	// Unlogged records the keyword. The rows are as durable as any others.
+	Unlogged bool `json:"unlogged,omitempty"`
 	// OnCommit is what each commit does to a temporary table.
 	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// Columns are the live columns, in order. LastColumn is the highest id ever given.
