@@ -1,9 +1,5 @@
 package sql
 
-import "github.com/freshetdb/freshet/sql/plug"
+import "github.com/freshetdb/freshet/sql/ddl"
 
-// No statement makes a temporary table yet, so there is none to empty or drop.
-
-func beforeCommit(plug.Session) error { return nil }
-
-func dropTemporary(plug.Session) error { return nil }
+var beforeCommit, dropTemporary = ddl.BeforeCommit, ddl.DropTemporary

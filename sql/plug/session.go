@@ -27,6 +27,11 @@ type Session interface {
 	// Context ends when the statement is cancelled; its cause is the error to report.
 	Context() context.Context
 	Txn() *storage.Txn
+	// InBlock reports whether the transaction may hold other statements than the present one.
+	InBlock() bool
+	// VacateDatabase makes sure that no other session is in a database, ending them if force is
+	// set, and keeps new ones out until the transaction ends.
+	VacateDatabase(database catalog.OID, force bool) error
 	// Catalog is the committed catalog as of the last lock taken, plus this transaction's DDL.
 	Catalog() *catalog.Catalog
 	// Draft records this transaction's DDL.

@@ -1,0 +1,168 @@
+package ddl
+
+import (
+	"fmt"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+func (c command) alterOwner(stmt *pg.AlterOwnerStmt) error {
+	found, err := c.lockOwned(stmt.ObjectType, eitherName(stmt.Relation, stmt.Object), lock.AccessShare)
+	if err != nil {
+		return err
+	}
+	return c.giveTo(found.id, stmt.Newowner)
+}
+
+// giveTo is OWNER TO, on an object that the role owns.
+func (c command) giveTo(id catalog.OID, spec *pg.RoleSpec) error {
+	owner, err := c.role(spec)
+	d := c.Catalog().Get(id)
+	if err != nil || d.Head().Owner == owner {
+		return err
+	}
+	if err := c.requireUnowned(d, fmt.Sprintf(`cannot change owner of sequence "%s"`, d.Head().Name)); err != nil {
+		return err
+	}
+	if !c.superuser() {
+		if err := c.requireMayGive(d, owner); err != nil {
+			return err
+		}
+	}
+	return c.updateWithSequences(id, func(d catalog.Descriptor) error {
+		setOwner(d.Head(), owner)
+		return nil
+	})
+}
+
+// requireMayGive allows only what dropping the object and creating it as the new owner could do.
+func (c command) requireMayGive(d catalog.Descriptor, owner catalog.OID) error {
+	if err := c.requireSetRole(owner); err != nil {
+		return err
+	}
+	switch parent := c.Catalog().Get(d.Head().Parent); parent.(type) {
+	case *catalog.Schema:
+		return c.Catalog().Authorize(owner, parent, catalog.Create)
+	case *catalog.Database:
+		return c.Catalog().Authorize(c.Role(), parent, catalog.Create)
+	}
+	if !c.mayCreateDatabases() {
+		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to change owner of database")
+	}
+	return nil
+}
+
+// setOwner also hands over what the old owner had granted, or had been granted.
+func setOwner(head *catalog.Header, owner catalog.OID) {
+	handOver := func(role catalog.OID) catalog.OID {
+		if role == head.Owner {
+			return owner
+		}
+		return role
+	}
+	if head.Grants != nil {
+		grants := []catalog.Grant{}
+		for _, grant := range head.Grants {
+			grant.Grantee, grant.Grantor = handOver(grant.Grantee), handOver(grant.Grantor)
+			grants = withGrant(grants, grant)
+		}
+		head.Grants = grants
+	}
+	head.Owner = owner
+}
+
+// holdings lists what refers to some roles in the current database, and among the shared objects.
+func (c command) holdings(specs []*pg.Node, verb string) (roles []catalog.OID, held []catalog.Descriptor, err error) {
+	if roles, err = c.roles(specs); err != nil {
+		return nil, nil, err
+	}
+	cat := c.Catalog()
+	for _, role := range roles {
+		if !cat.IsMember(c.Role(), role) {
+			return nil, nil, pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s objects", verb)
+		}
+		if role < catalog.FirstUserID {
+			return nil, nil, pgerr.New(pgerr.DependentObjectsStillExist,
+				"cannot %s objects owned by role %s because they are required by the database system", verb, cat.Role(role).Name)
+		}
+		for d := range cat.Dependents(role) {
+			// The hidden database cannot be entered, so its objects count as shared.
+			if home := cat.DatabaseOf(d); d.Head().Parent == 0 || home == c.Path().Database || home == catalog.RelationalAI {
+				held = append(held, d)
+			}
+		}
+	}
+	return roles, held, nil
+}
+
+func (c command) reassignOwned(stmt *pg.ReassignOwnedStmt) error {
+	roles, held, err := c.holdings(stmt.Roles, "reassign")
+	if err != nil {
+		return err
+	}
+	owner, err := c.role(stmt.Newrole)
+	if err != nil {
+		return err
+	}
+	if !c.Catalog().IsMember(c.Role(), owner) {
+		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to reassign objects")
+	}
+	return each(held, func(d catalog.Descriptor) error {
+		if !slices.Contains(roles, d.Head().Owner) {
+			return nil
+		}
+		return update(c, d.Head().ID, func(d catalog.Descriptor) error {
+			setOwner(d.Head(), owner)
+			return nil
+		})
+	})
+}
+
+// dropOwned drops what some roles own, databases aside, and revokes what they were granted.
+func (c command) dropOwned(stmt *pg.DropOwnedStmt) error {
+	roles, held, err := c.holdings(stmt.Roles, "drop")
+	if err != nil {
+		return err
+	}
+	var owned []object
+	for _, d := range held {
+		switch head := d.Head(); {
+		case !slices.Contains(roles, head.Owner):
+			err = update(c, head.ID, func(d catalog.Descriptor) error {
+				revokeAllFrom(d, roles)
+				return nil
+			})
+		case head.Parent != 0:
+			owned = append(owned, object{id: head.ID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	err = each(roles, func(role catalog.OID) error {
+		return c.forgetDefaults(role, func(defaults catalog.DefaultGrants) bool { return defaults.Database == c.Path().Database })
+	})
+	if err != nil {
+		return err
+	}
+	return c.drop(writtenBehavior(stmt.Behavior), owned...)
+}
+
+func revokeAllFrom(d catalog.Descriptor, roles []catalog.OID) {
+	without := func(grants []catalog.Grant) []catalog.Grant {
+		return slices.DeleteFunc(slices.Clone(grants), func(grant catalog.Grant) bool {
+			return slices.Contains(roles, grant.Grantee) || slices.Contains(roles, grant.Grantor)
+		})
+	}
+	d.Head().Grants = without(d.Head().Grants)
+	if role, ok := d.(*catalog.Role); ok {
+		for i := range role.Defaults {
+			role.Defaults[i].Grants = without(role.Defaults[i].Grants)
+		}
+	}
+}
