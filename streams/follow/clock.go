@@ -2,7 +2,13 @@ package follow
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"time"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/calendar"
 )
 
 // Clock is the time that schedules and back-off go by. It must agree with the clock that gives
@@ -30,6 +36,42 @@ func (SystemClock) At(t time.Time, f func()) (stop func()) {
 type Schedule struct {
 	First time.Time     `json:"first"`
 	Every time.Duration `json:"every_ns"`
+}
+
+// NewSchedule reads a REFRESH EVERY clause, in the session's time zone.
+func NewSchedule(session types.Env, refresh syntax.Refresh, now time.Time) (*Schedule, error) {
+	first := now.Add(refresh.Every)
+	if refresh.StartingAt != "" {
+		instant, err := calendar.ParseInstant(refresh.StartingAt, session)
+		if err != nil {
+			return nil, err
+		}
+		if first = calendar.ToTime(instant); !calendar.IsFinite(instant) || first.UTC().Year() < 1 || first.UTC().Year() > 9999 {
+			return nil, pgerr.New(pgerr.DatetimeFieldOverflow, "STARTING AT must lie between the years 1 and 9999")
+		}
+	}
+	return &Schedule{First: first.UTC().Truncate(time.Microsecond), Every: refresh.Every}, nil
+}
+
+// SQL writes the schedule as what follows REFRESH, with its first tick if anchored.
+func (s Schedule) SQL(anchored bool) string {
+	amount, unit := s.Every.Seconds(), "SECOND"
+	for _, larger := range []struct {
+		name   string
+		length time.Duration
+	}{{"MINUTE", time.Minute}, {"HOUR", time.Hour}, {"DAY", 24 * time.Hour}} {
+		if s.Every%larger.length == 0 {
+			amount, unit = float64(s.Every/larger.length), larger.name
+		}
+	}
+	if amount != 1 {
+		unit += "S"
+	}
+	text := "EVERY " + strconv.FormatFloat(amount, 'f', -1, 64) + " " + unit
+	if anchored {
+		text += " STARTING AT '" + s.First.UTC().Format("2006-01-02 15:04:05.999999-07") + "'"
+	}
+	return text
 }
 
 // Latest returns the last tick at or before t. It reports false before the first.

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -21,7 +22,9 @@ type Change struct {
 	Op    storage.Op
 	Time  time.Time
 	TxnID uint64
-	RowID uint64
+	// Statement rises with the statements of a transaction.
+	Statement uint32
+	RowID     uint64
 	// Before and After are positions in the batch's vectors of those names, or NoRow.
 	Before, After int32
 	// Moved marks an update of the key under which the row is stored.
@@ -31,7 +34,7 @@ type Change struct {
 	Space storage.SpaceID
 	Rows  uint64
 	// Key is set for the rows of a scan, which resumes at the row if its span starts there.
-	Key string
+	Key []byte
 }
 
 // Batch is up to types.BatchSize changes to one table. The next read overwrites it.
@@ -138,7 +141,7 @@ func (r *Reader) ReadRows(rows storage.Iterator) (*Batch, error) {
 		if err := r.add(&storage.Change{Op: storage.OpInsert, RowID: record.RowID, After: record.Value}); err != nil {
 			return nil, err
 		}
-		r.batch.Changes[len(r.batch.Changes)-1].Key = string(record.Key)
+		r.batch.Changes[len(r.batch.Changes)-1].Key = slices.Clone(record.Key)
 	}
 	return &r.batch, rows.Err()
 }
@@ -157,7 +160,7 @@ func (r *Reader) full() bool {
 
 func (r *Reader) add(c *storage.Change) error {
 	change := Change{
-		Offset: c.Offset, Op: c.Op, Time: c.Time, TxnID: c.TxnID, RowID: c.RowID, Before: NoRow, After: NoRow,
+		Offset: c.Offset, Op: c.Op, Time: c.Time, TxnID: c.TxnID, Statement: c.Statement, RowID: c.RowID, Before: NoRow, After: NoRow,
 		Moved: c.OldKey != nil, EndsStatement: c.EndsStatement, Space: c.Space, Rows: c.Rows,
 	}
 	if c.Op == storage.OpUpdate || c.Op == storage.OpDelete {

@@ -1,0 +1,207 @@
+package monitor
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+// resultSettings are the settings on which a query's result may depend. They are fixed at creation.
+var resultSettings = []string{"TimeZone", "DateStyle", "IntervalStyle", "bytea_output", "extra_float_digits"}
+
+func create(session plug.Session, statement *syntax.CreateStream, now time.Time) error {
+	s, err := streams.Claim(session, statement.Name, statement.OrReplace, statement.IfNotExists)
+	if s == nil {
+		return err
+	}
+	d, to, err := define(session, statement, now)
+	if err != nil {
+		return err
+	}
+	if !s.IsNew() && s.Def.current().Source.ID != d.current().Source.ID {
+		// The backlog is another table's, which only the old definition can deliver.
+		if err := drain(session, s, session.Catalog().Relation); err != nil {
+			return err
+		}
+		if s, err = streams.New(session, s.Parent, statement.Name.Relname); err != nil {
+			return err
+		}
+	}
+	if s.IsNew() {
+		err = begin(session, s, d)
+	} else {
+		err = replace(session, s, d)
+	}
+	if err != nil {
+		return err
+	}
+	if err := attach(session, s, to); err != nil {
+		return err
+	}
+	return save(session, s)
+}
+
+// define checks all of a statement but its target.
+func define(session plug.Session, statement *syntax.CreateStream, now time.Time) (d definition, to target, err error) {
+	d = definition{Created: now, Settings: map[string]string{}}
+	if d.options, to, err = readOptions(statement.Options); err != nil {
+		return d, to, err
+	}
+	if err := d.schedule(session, statement.Refresh, now); err != nil {
+		return d, to, err
+	}
+	if statement.Query != nil {
+		d.Query = statement.Query.SQL
+	}
+	if statement.Where != nil {
+		d.Filter = statement.Where.SQL
+	}
+	for _, name := range resultSettings {
+		d.Settings[name], _ = session.Setting(name)
+	}
+	first, err := newStage(session, statement)
+	if err != nil {
+		return d, to, err
+	}
+	d.Stages = []stage{first}
+	if err := d.settleEvents(first); err != nil {
+		return d, to, err
+	}
+	return d, to, d.settleIncreasingColumn(first.Source)
+}
+
+func (d *definition) schedule(session plug.Session, refresh syntax.Refresh, now time.Time) (err error) {
+	if refresh.Mode == syntax.RefreshEvery {
+		d.Schedule, err = follow.NewSchedule(session, refresh, now)
+		d.Anchored = refresh.StartingAt != ""
+	}
+	return err
+}
+
+// settleEvents gives EVENT its default, and checks it against the source.
+func (d *definition) settleEvents(first stage) error {
+	isView := first.Source.Kind == catalog.MaterializedView
+	switch {
+	case d.Events == nil && d.Debezium && !isView && first.Query == nil:
+		d.Events = []string{inserts, updates, deletes}
+	case d.Events == nil:
+		d.Events = []string{inserts}
+	case d.insertsOnly():
+	case isView:
+		return pgerr.New(pgerr.WrongObjectType, `option "%s" must be insert for materialized view "%s"`, keyEvent, first.Source.Name)
+	case first.Query != nil:
+		return object.Invalid(keyEvent, "must be insert for a stream with a WHERE or a query")
+	}
+	return nil
+}
+
+// settleIncreasingColumn takes the option as a column's exact name, or else as SQL would read it.
+func (d *definition) settleIncreasingColumn(source *catalog.Relation) error {
+	if d.IncreasingColumn == "" {
+		return nil
+	}
+	column := source.Column(d.IncreasingColumn)
+	if name, _ := syntax.ParseName(d.IncreasingColumn); column == nil && len(name) == 1 {
+		column = source.Column(name[0])
+	}
+	switch {
+	case column == nil:
+		return pgerr.New(pgerr.UndefinedColumn, `option "%s" names column "%s", which "%s" does not have`, keyIncreasingColumn, d.IncreasingColumn, source.Name)
+	case !column.Type.Ordered():
+		return object.Invalid(keyIncreasingColumn, "names a column of type %s, which has no order", column.Type)
+	}
+	d.IncreasingColumn = column.Name
+	return nil
+}
+
+// begin starts a new stream at this point of the transaction.
+func begin(session plug.Session, s *stream, d definition) (err error) {
+	var start progress
+	if d.InitialScan {
+		start.ScanSpace = d.current().Source.Space
+		if start.ScanRows, err = countRows(session, start.ScanSpace); err != nil {
+			return err
+		}
+	}
+	s.Def = d
+	d.current().open(session.Txn(), s.ID, start)
+	return nil
+}
+
+func countRows(session plug.Session, space storage.SpaceID) (count uint64, err error) {
+	rows := session.Txn().Latest().Scan(space, storage.Span{}, storage.Forward)
+	defer rows.Close()
+	for rows.Next() {
+		if count++; count%(1<<16) == 0 && session.Context().Err() != nil {
+			return 0, context.Cause(session.Context())
+		}
+	}
+	return count, rows.Err()
+}
+
+// replace gives a stream another definition over the same source. It keeps the cursors, and so the
+// backlog, and it resumes the stream.
+func replace(session plug.Session, s *stream, d definition) error {
+	if d.InitialScan && !s.Def.InitialScan {
+		return object.Invalid(keyInitialScan, "cannot be added to a stream that has started").WithHint("Drop the stream and create it again.")
+	}
+	old, next := *s.Def.current(), *d.current()
+	next.Number = old.Number
+	if old.Lookup == nil || next.Lookup == nil || old.Lookup.ID != next.Lookup.ID {
+		old.releaseLookup(session.Txn(), s.ID)
+		next.openLookup(session.Txn(), s.ID)
+	}
+	*s.Def.current() = next
+	d.Stages, d.Skip, d.Created = s.Def.Stages, s.Def.Skip, s.Def.Created
+	d.Replaces, d.Resumes = s.Def.Replaces+1, s.Def.Resumes+1
+	s.Def = d
+	return nil
+}
+
+// attach finds or makes the stream's sink, and whatever tables the stream writes.
+func attach(session plug.Session, s *stream, to target) (err error) {
+	var found *sink.Sink
+	if to.sink == nil {
+		found, err = sink.NewImplicit(session, s.Extra, keyDestination, to.destination)
+	} else if found, err = sink.Sinks.Find(session, to.sink); err == nil {
+		err = session.Catalog().Authorize(session.Role(), found.Extra, catalog.Connect)
+	}
+	if err != nil {
+		return err
+	}
+	s.Def.Sink = found.ID
+	if err := fitSink(session, s, found); err != nil {
+		return err
+	}
+	if found.Def.Medium == sink.Table {
+		return prepareTarget(session, s, found.Def.Table())
+	}
+	if s.Def.FailedTable != nil {
+		return prepareFailedTable(session, s)
+	}
+	return nil
+}
+
+// fitSink checks a stream's options against the kind of its sink.
+func fitSink(session plug.Session, s *stream, to *sink.Sink) error {
+	endpoint, err := sink.EndpointOf(session.Catalog(), to.Def)
+	switch {
+	case err != nil:
+		return err
+	case endpoint.Medium == sink.Kafka && endpoint.Topic == "" && s.Def.Topic == "":
+		return object.Invalid(sink.KeyTopic, `is needed, on stream "%s" or on its sink`, nameOf(s))
+	case endpoint.Medium != sink.Kafka && s.Def.Topic != "":
+		return object.Invalid(sink.KeyTopic, `of stream "%s" applies only to Kafka`, nameOf(s))
+	case endpoint.Medium == sink.Table && s.Def.FailedTable != nil:
+		return object.Invalid(keyFailedTable, `of stream "%s" applies only to webhooks and Kafka`, nameOf(s))
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package monitor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+const maxErrorBytes = 2000
+
+func errorText(cause error) string {
+	text := strings.ReplaceAll(cause.Error(), "\x00", "")
+	return strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], "")
+}
+
+// fail deals with a failed step: it parks the message, suspends the stream, or waits to try again.
+// It returns nil if the run goes on.
+func (r *runner) fail(cause error) error {
+	if errors.Is(cause, errStopped) || r.task.Context().Err() != nil {
+		return errStopped
+	}
+	next, refusal := r.progress, sink.RefusalOf(cause)
+	if next.LastError = errorText(cause); r.outlet != nil {
+		next.Next = r.outlet.placeAfter(0)
+	}
+	if box := r.parkable(); box != nil && (refusal.TooLarge || refusal.Malformed) {
+		err := r.setAside(box, next)
+		if err == nil {
+			return nil
+		}
+		next.LastError = unparked(cause, err)
+	}
+	next.Failures++
+	r.log.Warn().Int("failures", next.Failures).Str("error", next.LastError).Msg("a stream could not deliver")
+	limit := r.stream.Def.MaxFailures
+	if limit != neverSuspend && next.Failures >= limit || refusal.TooLarge || pgerr.Is(cause, pgerr.InsufficientPrivilege) {
+		return cmp.Or(r.suspend(cause, next), errStopped)
+	}
+	retry := r.task.Clock.Now().Add(max(follow.Backoff(next.Failures), refusal.RetryAfter))
+	if err := r.acknowledge(next); err != nil {
+		return err
+	}
+	return r.task.SleepUntil(retry)
+}
+
+func unparked(cause, err error) string {
+	return errorText(fmt.Errorf("%w; the message stays in the log, since the failed-notifications table cannot take it: %w", cause, err))
+}
+
+// parkable is the outbox, if it has a message that could move to a failed-notifications table.
+func (r *runner) parkable() *outbox {
+	if box, is := r.outlet.(*outbox); is && box.ready() && r.stream.Def.FailedTable != nil {
+		return box
+	}
+	return nil
+}
+
+// setAside parks a message that can never succeed, and lets the stream go on.
+func (r *runner) setAside(box *outbox, next progress) error {
+	next.Next, next.Failures = box.placeAfter(1), 0
+	err := r.commit(next, func(session plug.Session) error { return r.park(session, box.head(), next.LastError) })
+	if err == nil {
+		r.log.Warn().Str("error", next.LastError).Msgf("parked %s", box.drop())
+	}
+	return err
+}
+
+// suspend stops the stream, and in the same transaction parks the failed message if it can.
+func (r *runner) suspend(cause error, next progress) error {
+	r.log.Error().Str("error", next.LastError).Msg("suspending a stream")
+	stop := func(session plug.Session) error {
+		s, err := r.edit(session)
+		if err != nil {
+			return err
+		}
+		s.Def.Suspended = true
+		return save(session, s)
+	}
+	if box := r.parkable(); box != nil {
+		parked := next
+		parked.Next = box.placeAfter(1)
+		err := r.commit(parked, func(session plug.Session) error {
+			if err := stop(session); err != nil {
+				return err
+			}
+			return r.park(session, box.head(), next.LastError)
+		})
+		if err == nil || errors.Is(err, errStopped) {
+			return err
+		}
+		next.LastError = unparked(cause, err)
+	}
+	return r.commit(next, stop)
+}
+
+// skipAll carries out a SKIP ALL, which has moved the progress on from what is stored.
+func (r *runner) skipAll(stored progress, cursor storage.Cursor) error {
+	view := r.store.View()
+	dropped, err := stored.backlog(view, cursor, r.progress.Next.offset())
+	if view.Release(); err != nil {
+		return err
+	}
+	r.log.Warn().Uint64("changes", dropped.Changes).Uint64("through", uint64(r.stream.Def.Skip.AllThrough)).Msg("SKIP ALL dropped the backlog")
+	return r.commit(r.progress, nil)
+}
+
+// skip carries out the SKIPs that have not been heeded yet.
+func (r *runner) skip() error {
+	request := r.stream.Def.Skip
+	for r.progress.Skips < request.Count {
+		next := r.progress
+		next.Skips++
+		var (
+			what string
+			err  error
+		)
+		switch {
+		case request.At != nil && request.At.compare(next.Next) != 0:
+			err = r.commit(next, nil)
+		case next.Replaying:
+			what, err = r.skipParked(next)
+		default:
+			what, err = r.skipUnit(next, storage.After(request.Through))
+		}
+		if err != nil {
+			return err
+		}
+		if what != "" {
+			r.log.Warn().Uint64("position", uint64(next.Next.Position)).Str("error", next.LastError).Msgf("SKIP dropped %s", what)
+		}
+	}
+	r.source, r.outlet = nil, nil // what was read for a SKIP may not be due yet
+	return nil
+}
+
+// skipUnit drops the first message or row before until, if there is one, and describes it.
+func (r *runner) skipUnit(next progress, until storage.Offset) (what string, _ error) {
+	for done := false; what == "" && !done; {
+		var err error
+		if r.outlet == nil || !r.outlet.ready() {
+			done, err = r.fill(func(*storage.View) (storage.Offset, error) { return until, nil })
+		}
+		switch _, onRow := errors.AsType[rowError](err); {
+		case r.outlet != nil && r.outlet.ready():
+			what = r.outlet.drop()
+		case onRow:
+			r.source.skipRow()
+			what = "one row"
+		case err != nil:
+			// The stream is stuck on something other than a change, which its next step will report.
+			return "", r.commit(next, nil)
+		}
+	}
+	next.Sealed = r.progress.Sealed
+	return what, r.commit(next.accepted(0, r.outlet.placeAfter(0)), nil)
+}

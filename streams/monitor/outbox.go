@@ -1,0 +1,226 @@
+package monitor
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+const (
+	// An outbox takes no more events once it holds this many, or this many bytes of them.
+	maxHeldEvents = 16 * types.BatchSize
+	maxHeldBytes  = 4 << 20
+	// idleBytes is the most buffer that an outbox keeps while its stream has nothing to do.
+	idleBytes = 32 << 10
+)
+
+// outbox is the outlet of a webhook or Kafka stream. It encodes events as they come, packs them
+// into messages, and keeps those until they are accepted.
+type outbox struct {
+	*runner
+	encoder *encoder
+	ids     messageIDs
+	// streamKey is the Kafka key of a message that is not about one row.
+	streamKey []byte
+
+	// text has the body, and then the key, of each of objects.
+	text    []byte
+	objects []heldObject
+	// packed counts the objects that are in messages, or were. arrays has the bodies of nested messages.
+	packed int
+	arrays []byte
+	// messages[sent:] are still to be accepted. Each holds the objects from its entry in firsts on.
+	messages []sink.Message
+	firsts   []int
+	sent     int
+}
+
+type heldObject struct {
+	place
+	start, keyStart, end int
+	deleted              bool
+}
+
+func (o *outbox) hasRoom() bool {
+	events := max(maxHeldEvents, o.endpoint.MaxObjects+1)
+	if o.endpoint.Medium == sink.Webhook && !o.endpoint.Nested {
+		events = types.BatchSize // they go one at a time
+	}
+	return len(o.objects) < events && len(o.text) < max(maxHeldBytes, 2*o.endpoint.MaxBytes)
+}
+
+func (o *outbox) add(batch *events) {
+	keyed := o.endpoint.Medium == sink.Kafka && !o.endpoint.Nested
+	for i := range batch.list {
+		e, start := &batch.list[i], len(o.text)
+		o.text = o.encoder.appendObject(o.text, batch, e)
+		keyStart := len(o.text)
+		if keyed {
+			o.text = o.encoder.appendKey(o.text, batch, e)
+		}
+		o.objects = append(o.objects, heldObject{e.place, start, keyStart, len(o.text), e.op == opDelete})
+	}
+}
+
+func (o *outbox) ready() bool { return o.sent < len(o.messages) }
+
+// firstOf is the index of a message's first object, or past the messages, of the first unpacked one.
+func (o *outbox) firstOf(message int) int {
+	if message < len(o.firsts) {
+		return o.firsts[message]
+	}
+	return o.packed
+}
+
+// placeAfter is where the stream stands once n more messages have been accepted.
+func (o *outbox) placeAfter(n int) place {
+	if first := o.firstOf(o.sent + n); first < len(o.objects) {
+		return o.objects[first].place
+	}
+	return o.source.next
+}
+
+// pack makes messages of the held objects. While more may follow at once, it holds back a last
+// message that is not full.
+//
+// The objects of a flat message are fixed by its place. Those of a nested one also depend on what
+// had been committed at the time, so the end of what is packed here is sealed, durably, before any
+// of it is sent. After a restart, packing up to that end gives the same messages again.
+func (o *outbox) pack(more bool) error {
+	sealed := o.endpoint.Nested && o.placeAfter(0).compare(o.progress.Sealed) < 0
+	end := len(o.objects)
+	if sealed {
+		for end > 0 && o.objects[end-1].compare(o.progress.Sealed) >= 0 {
+			end--
+		}
+		more = more && o.source.next.compare(o.progress.Sealed) < 0
+	}
+	for o.packed < end {
+		n := o.fitting(end)
+		full := n == o.endpoint.MaxObjects || o.packed+n < end
+		if !full && more && (sealed || o.ready()) {
+			break
+		}
+		o.appendMessage(n)
+	}
+	if sealed || !o.endpoint.Nested || !o.ready() {
+		return nil
+	}
+	next := o.progress
+	next.Next, next.Sealed = o.placeAfter(0), o.placeAfter(len(o.messages))
+	err := o.commit(next, nil)
+	if err != nil {
+		o.messages, o.firsts, o.arrays, o.packed = o.messages[:0], o.firsts[:0], o.arrays[:0], 0
+	}
+	return err
+}
+
+// fitting is how many of the unpacked objects before end go in the next message: at least one.
+func (o *outbox) fitting(end int) int {
+	size := len("[") + o.endpoint.Overhead(o.streamKey)
+	for n := range min(end-o.packed, o.endpoint.MaxObjects) {
+		held := &o.objects[o.packed+n]
+		if size += held.keyStart - held.start + len(","); size > o.endpoint.MaxBytes {
+			return max(n, 1)
+		}
+	}
+	return min(end-o.packed, o.endpoint.MaxObjects)
+}
+
+func (o *outbox) appendMessage(n int) {
+	first := &o.objects[o.packed]
+	message := sink.Message{Key: o.streamKey}
+	if o.endpoint.Nested {
+		start, separator := len(o.arrays), byte('[')
+		for i := range n {
+			held := &o.objects[o.packed+i]
+			o.arrays, separator = append(append(o.arrays, separator), o.text[held.start:held.keyStart]...), ','
+		}
+		o.arrays = append(o.arrays, ']')
+		message.ID, message.Body = o.ids.of(first.place, n), o.arrays[start:]
+	} else {
+		message.ID, message.Body = o.ids.of(first.place, 0), o.text[first.start:first.keyStart]
+		if first.keyStart < first.end {
+			message.Key, message.Tombstone = o.text[first.keyStart:first.end], first.deleted
+		}
+	}
+	o.messages, o.firsts, o.packed = append(o.messages, message), append(o.firsts, o.packed), o.packed+n
+}
+
+func (o *outbox) deliver() error {
+	accepted, failure := o.send(o.messages[o.sent:])
+	if accepted > 0 {
+		next := o.progress.accepted(o.firstOf(o.sent+accepted)-o.firstOf(o.sent), o.placeAfter(accepted))
+		o.forget(accepted)
+		if err := o.acknowledge(next); err != nil {
+			return err
+		}
+	}
+	return failure
+}
+
+func (o *outbox) head() *sink.Message { return &o.messages[o.sent] }
+
+func (o *outbox) drop() string {
+	what := fmt.Sprintf("message %s of %d events", o.head().ID, o.firstOf(o.sent+1)-o.firstOf(o.sent))
+	o.forget(1)
+	return what
+}
+
+// forget lets go of some leading messages. After the last, the unpacked objects move to the front.
+func (o *outbox) forget(messages int) {
+	if o.sent += messages; o.ready() {
+		return
+	}
+	shift := len(o.text)
+	if o.packed < len(o.objects) {
+		shift = o.objects[o.packed].start
+	}
+	o.text = o.text[:copy(o.text, o.text[shift:])]
+	o.objects = o.objects[:copy(o.objects, o.objects[o.packed:])]
+	for i := range o.objects {
+		held := &o.objects[i]
+		held.start, held.keyStart, held.end = held.start-shift, held.keyStart-shift, held.end-shift
+	}
+	o.messages, o.firsts, o.arrays, o.packed, o.sent = o.messages[:0], o.firsts[:0], o.arrays[:0], 0, 0
+}
+
+func (o *outbox) rest() {
+	if cap(o.text) > idleBytes {
+		o.text, o.objects, o.arrays, o.messages, o.firsts = nil, nil, nil, nil, nil
+	}
+}
+
+// messageIDs derives an id from the store's epoch, the stream, and the events in a message. It is
+// a CBC-MAC, as a hash of each message would cost more than encoding it.
+type messageIDs struct {
+	cipher cipher.Block
+	block  []byte
+}
+
+func newMessageIDs(epoch storage.Epoch, stream catalog.OID) messageIDs {
+	key := sha256.Sum256(binary.BigEndian.AppendUint32(epoch[:], uint32(stream)))
+	block, _ := aes.NewCipher(key[:aes.BlockSize]) // only a key's length can be wrong
+	return messageIDs{block, make([]byte, aes.BlockSize)}
+}
+
+// of is the id of the message that starts at a place, with this many nested events or none.
+func (m messageIDs) of(first place, nested int) sink.ID {
+	high, low := m.block[:8], m.block[8:]
+	binary.BigEndian.PutUint64(high, uint64(first.Position))
+	binary.BigEndian.PutUint64(low, first.Ordinal)
+	m.cipher.Encrypt(m.block, m.block)
+	binary.BigEndian.PutUint64(high, binary.BigEndian.Uint64(high)^uint64(first.Part))
+	binary.BigEndian.PutUint64(low, binary.BigEndian.Uint64(low)^uint64(nested))
+	m.cipher.Encrypt(m.block, m.block)
+	id := sink.ID(m.block)
+	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // RFC 9562's version 8 and variant
+	return id
+}

@@ -1,0 +1,151 @@
+package monitor
+
+import (
+	"encoding/json"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/calendar"
+	"github.com/freshetdb/freshet/sql/types/jsonb"
+	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+// failedColumns are those of a failed-notifications table. job_id is the stream's OID, and rank
+// orders its rows.
+var failedColumns = []types.Field{
+	{Name: "rank", Type: types.Int8}, {Name: "job_id", Type: types.Int8}, {Name: "uuid", Type: types.UUID},
+	{Name: "timestamp", Type: types.Timestamp}, {Name: "error_msg", Type: types.Text}, {Name: "payload", Type: types.Bytea},
+}
+
+// prepareFailedTable creates a stream's failed-notifications table if it is missing, and checks it.
+func prepareFailedTable(session plug.Session, s *stream) (err error) {
+	if s.Def.FailedTable, err = sink.Qualify(session, s.Def.FailedTable); err != nil {
+		return err
+	}
+	if findTable(session.Catalog(), s, s.Def.FailedTable) == nil {
+		_, err := session.Exec("CREATE TABLE " + quoteNames(s.Def.FailedTable, ".") +
+			` (rank bigint, job_id bigint, uuid uuid, "timestamp" timestamp, error_msg text, payload bytea, PRIMARY KEY (job_id, rank))`)
+		if err != nil {
+			return err
+		}
+	}
+	table, err := openWritable(session, s.Def.FailedTable)
+	if err != nil {
+		return err
+	}
+	for _, want := range failedColumns {
+		if column := table.Column(want.Name); column == nil || column.Type != want.Type {
+			return object.Invalid(keyFailedTable, `names a table without the column "%s" of type %s`, want.Name, want.Type)
+		}
+	}
+	if table.ID == s.Def.current().Source.ID {
+		return pgerr.New(pgerr.InvalidObjectDefinition, `stream "%s" would form a cycle: option "%s" names its source`, s.Name, keyFailedTable)
+	}
+	return session.Catalog().Authorize(session.Role(), table, catalog.Select|catalog.Delete)
+}
+
+func (r *runner) failedTable() string { return quoteNames(r.stream.Def.FailedTable, ".") }
+
+func bigint(n int64) *plan.Const { return &plan.Const{Value: types.Of(n), T: types.Int8} }
+
+// park adds a message to the failed-notifications table. Each has a commit of its own, so the
+// store's position serves as a rank that only rises.
+func (r *runner) park(session plug.Session, message *sink.Message, reason string) error {
+	_, err := session.Exec("INSERT INTO "+r.failedTable()+` (rank, job_id, uuid, "timestamp", error_msg, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
+		bigint(int64(r.store.Position())), bigint(int64(r.stream.ID)),
+		&plan.Const{Value: types.Of(string(message.ID[:])), T: types.UUID},
+		&plan.Const{Value: types.Of(calendar.FromTime(r.task.Clock.Now())), T: types.Timestamp},
+		&plan.Const{Value: types.Of(reason), T: types.Text},
+		&plan.Const{Value: types.Of(string(message.Body)), T: types.Bytea})
+	return err
+}
+
+// firstParked reads the next message to replay. It is nil if there is none, or no table any more.
+func (r *runner) firstParked() (message *sink.Message, rank int64, err error) {
+	err = r.transact(func(session plug.Session) error {
+		if r.stream.Def.FailedTable == nil || findTable(session.Catalog(), r.stream, r.stream.Def.FailedTable) == nil {
+			return nil
+		}
+		rows, err := session.Exec("SELECT rank::bigint, uuid::uuid, payload::bytea FROM "+r.failedTable()+" WHERE job_id = $1 AND rank > $2 ORDER BY rank LIMIT 1",
+			bigint(int64(r.stream.ID)), bigint(r.replayedRank))
+		if len(rows) > 0 {
+			rank, message = rows[0][0].Int(), &sink.Message{Body: []byte(rows[0][2].Text())}
+			copy(message.ID[:], rows[0][1].Text())
+		}
+		return err
+	})
+	return message, rank, err
+}
+
+func (r *runner) unpark(next progress, rank int64) error {
+	return r.commit(next, func(session plug.Session) error {
+		_, err := session.Exec("DELETE FROM "+r.failedTable()+" WHERE job_id = $1 AND rank = $2", bigint(int64(r.stream.ID)), bigint(rank))
+		return err
+	})
+}
+
+// replay sends one parked message. It reads the row for each attempt, so a deleted one is not sent.
+func (r *runner) replay() error {
+	message, rank, err := r.firstParked()
+	if err != nil {
+		return err
+	}
+	if message == nil {
+		next := r.progress
+		next.Replaying, next.Failures = false, 0
+		return r.acknowledge(next)
+	}
+	r.restoreKey(message)
+	_, err = r.send([]sink.Message{*message})
+	if refusal := sink.RefusalOf(err); refusal.TooLarge || refusal.Malformed {
+		r.log.Warn().Str("error", errorText(err)).Msgf("message %s was refused again, and stays parked", message.ID)
+		r.replayedRank = rank
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return r.unpark(r.progress.accepted(1, r.progress.Next), rank)
+}
+
+// skipParked drops the message that a replay is stuck on.
+func (r *runner) skipParked(next progress) (string, error) {
+	message, rank, err := r.firstParked()
+	if message == nil || err != nil {
+		return "", r.commit(next, nil) // the replay itself will report an error
+	}
+	return "parked message " + message.ID.String(), r.unpark(next.accepted(0, next.Next), rank)
+}
+
+// restoreKey works out a parked message's Kafka key from its body, which is all that the table keeps.
+func (r *runner) restoreKey(message *sink.Message) {
+	message.Key = []byte(nameOf(r.stream))
+	var row map[string]json.RawMessage
+	names := keyNames(r.stage.Source)
+	if r.stream.Def.counts() || names == nil || json.Unmarshal(message.Body, &row) != nil {
+		return
+	}
+	deleted := r.stream.Def.Debezium && string(row["op"]) == `"d"`
+	if r.stream.Def.Debezium {
+		image := row["after"]
+		if deleted {
+			image = row["before"]
+		}
+		if row = nil; json.Unmarshal(image, &row) != nil {
+			return
+		}
+	}
+	var key []byte
+	for _, name := range names {
+		if row[name] == nil {
+			return
+		}
+		key = append(append(jsonb.AppendString(append(key, ','), name), ':'), row[name]...)
+	}
+	key[0] = '{'
+	message.Key, message.Tombstone = append(key, '}'), deleted
+}

@@ -1,0 +1,115 @@
+package monitor
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/freshetdb/freshet/storage"
+)
+
+// place is a point in a stream's output: just before one event. It is stored.
+type place struct {
+	// Position and Ordinal are those of a change. In the initial scan, Position is zero, Ordinal
+	// counts the rows, and Key is where to resume the scan.
+	Position storage.Position `json:"position,omitempty"`
+	Ordinal  uint64           `json:"ordinal,omitempty"`
+	Key      []byte           `json:"key,omitempty"`
+	// Part counts the events of that one change or row, of which a join or a changed key gives several.
+	Part int `json:"part,omitempty"`
+}
+
+func placeAt(offset storage.Offset) place {
+	return place{Position: offset.Position, Ordinal: offset.Ordinal}
+}
+
+func (p place) offset() storage.Offset {
+	return storage.Offset{Position: p.Position, Ordinal: p.Ordinal}
+}
+
+func (p place) scanning() bool { return p.Position == 0 }
+
+func (p place) compare(other place) int {
+	return cmp.Or(p.offset().Compare(other.offset()), cmp.Compare(p.Part, other.Part))
+}
+
+// progress is how far a stream has got. It is stored as the payload of its oldest stage's cursor.
+type progress struct {
+	// Next is the first event that has not been accepted.
+	Next place `json:"next"`
+	// Sealed is the end of the events whose grouping into messages may have been seen outside.
+	Sealed place `json:"sealed,omitzero"`
+	// ScanSpace and ScanRows are the table's space and size when an initial scan was asked for.
+	ScanSpace storage.SpaceID `json:"scan_space,omitempty"`
+	ScanRows  uint64          `json:"scan_rows,omitempty"`
+
+	Delivered uint64 `json:"delivered,omitempty"`
+	Failures  int    `json:"failures,omitempty"`
+	LastError string `json:"last_error,omitempty"`
+	// Replaying is set from a RESUME until the failed-notifications table has been gone through.
+	Replaying bool `json:"replaying,omitempty"`
+
+	// Replaces, Resumes and Skips are the definition's counts, as far as they have been heeded.
+	Replaces uint64 `json:"replaces,omitempty"`
+	Resumes  uint64 `json:"resumes,omitempty"`
+	Skips    uint64 `json:"skips,omitempty"`
+}
+
+func (p progress) encode() []byte {
+	payload, _ := json.Marshal(p) // numbers and strings cannot fail
+	return payload
+}
+
+func decodeProgress(cursor storage.Cursor) (p progress, err error) {
+	if err := json.Unmarshal(cursor.Payload, &p); err != nil {
+		return p, fmt.Errorf("%w: cursor %s: %w", storage.ErrCorrupt, cursor.Name, err)
+	}
+	if p.ScanSpace == 0 && p.Next.scanning() {
+		p.Next = placeAt(cursor.At) // a new stage learns its start only by being committed
+	}
+	return p, nil
+}
+
+// heed applies what the definition asks for, single SKIPs aside. start and end are the cursor and the
+// end of the stage.
+func (p *progress) heed(d *definition, start, end storage.Offset) {
+	if p.Replaces != d.Replaces {
+		// Another query cuts a change into other events.
+		p.Replaces, p.Next.Part, p.Sealed = d.Replaces, 0, place{}
+	}
+	if p.Resumes != d.Resumes {
+		p.Resumes, p.Failures, p.Replaying = d.Resumes, 0, d.FailedTable != nil
+	}
+	if start.Position <= d.Skip.AllThrough {
+		p.Next = placeAt(storage.After(d.Skip.AllThrough))
+		if end.Compare(p.Next.offset()) < 0 {
+			p.Next = placeAt(end)
+		}
+		p.Failures, p.LastError = 0, ""
+	}
+}
+
+// accepted returns the progress after a success that delivered some events and reached next.
+func (p progress) accepted(events int, next place) progress {
+	p.Next, p.Delivered, p.Failures, p.LastError = next, p.Delivered+uint64(events), 0, ""
+	return p
+}
+
+// backlog measures what a stage has left to do.
+func (p progress) backlog(view *storage.View, cursor storage.Cursor, end storage.Offset) (storage.Backlog, error) {
+	from := p.Next.offset()
+	if p.Next.scanning() {
+		from = cursor.At
+	}
+	left, err := view.Backlog(cursor.Log, from)
+	if err != nil {
+		return left, err
+	}
+	beyond, err := view.Backlog(cursor.Log, end)
+	left.Changes, left.Bytes = left.Changes-min(beyond.Changes, left.Changes), left.Bytes-min(beyond.Bytes, left.Bytes)
+	if p.Next.scanning() {
+		// The count is an estimate, so only the scan's end brings this to zero.
+		left.Changes += max(p.ScanRows, p.Next.Ordinal+1) - p.Next.Ordinal
+	}
+	return left, err
+}

@@ -1,0 +1,380 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/freshetdb/freshet/internal/outbound"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+// outlet holds events between the source and their acceptance. What it delivers at a time, a
+// message or a row, is a unit.
+type outlet interface {
+	hasRoom() bool
+	// add copies events. It is called only while the outlet is not ready.
+	add(*events)
+	// pack makes units of the events. more says that the source could give others at once.
+	pack(more bool) error
+	ready() bool
+	// deliver tries some leading units, and records the progress that it makes. An error is about
+	// the unit that is then first.
+	deliver() error
+	// drop gives up the first unit, and describes it.
+	drop() string
+	// placeAfter is where the stream would stand without its first n units.
+	placeAfter(n int) place
+	// rest frees the buffers of an outlet that holds nothing.
+	rest()
+}
+
+// sendGrace lets a send in flight finish when its run is cancelled, which spares receivers a resend.
+const sendGrace = time.Second
+
+// errStopped ends a run that has changed its own stream, and so will be replaced.
+var errStopped = errors.New("the run has ended")
+
+// runner delivers the oldest stage of one version of a stream.
+type runner struct {
+	planned
+	task   *follow.Task
+	store  *storage.Store
+	worker plug.Worker
+	log    zerolog.Logger
+
+	stage stage
+	// cursor is the stage's, and at where it stands. end is where the stage ends.
+	cursor   string
+	at, end  storage.Offset
+	progress progress
+
+	endpoint sink.Endpoint
+	sender   sink.Sender // nil for a table
+	// source and outlet are made on first need, so that a failure to make them is counted like any other.
+	source *source
+	outlet outlet
+	// replayedRank is that of the last parked message that this run has been refused for good.
+	replayedRank int64
+}
+
+// run is a stream's job. cat is the catalog that it was planned from.
+func run(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.Dialer) (err error) {
+	s := job.stream
+	r := &runner{planned: job, task: task, store: task.Engine.Store(), stage: s.Def.Stages[0].typed(cat), replayedRank: math.MinInt64}
+	r.log = task.Log.With().Str("stream", qualifiedName(cat, s.Parent, nameOf(s))).Logger()
+	if r.endpoint, err = sink.EndpointOf(cat, job.sink.Def); err != nil {
+		return err
+	}
+	if r.endpoint.Topic = cmp.Or(s.Def.Topic, r.endpoint.Topic); job.table == nil {
+		r.sender = sink.NewSender(r.endpoint, dialer)
+		defer r.sender.Close()
+	}
+	if r.worker, err = task.Engine.NewWorker(cat.DatabaseOf(s.Extra), s.Owner, s.Def.Settings); err != nil {
+		return err
+	}
+	defer r.worker.Close()
+	if err := r.loadProgress(); err != nil {
+		return err
+	}
+	if err = r.work(job.authorize(cat)); errors.Is(err, errStopped) {
+		return nil
+	}
+	return err
+}
+
+func (r *runner) loadProgress() error {
+	r.cursor = r.stage.cursor(r.stream.ID)
+	cursor, found := r.store.Cursor(r.cursor)
+	if !found {
+		return storage.ErrNoCursor
+	}
+	stored, err := decodeProgress(cursor)
+	if err != nil {
+		return err
+	}
+	r.at, r.end, r.progress = cursor.At, r.endOf(r.cursor), stored
+	r.progress.heed(&r.stream.Def, r.at, r.end)
+	if r.progress.Next.offset() == stored.Next.offset() {
+		return r.acknowledge(r.progress)
+	}
+	return r.skipAll(stored, cursor)
+}
+
+// endOf is where the stage ends in the log of a cursor, as far as this version of the stream knows.
+func (r *runner) endOf(cursor string) storage.Offset {
+	if !r.stream.Def.closed(0) {
+		return endless
+	}
+	return endOf(r.store, cursor)
+}
+
+// work delivers until the run is cancelled. denied is the privilege that the owner lacks, if any.
+func (r *runner) work(denied error) error {
+	if err := r.skip(); err != nil {
+		return err
+	}
+	switch {
+	case r.stream.Def.Suspended:
+		return r.finishIfEmpty()
+	case denied != nil:
+		return r.fail(denied)
+	}
+	logs := []storage.LogID{follow.LogOf(r.stage.Source.ID)}
+	if r.stage.Lookup != nil {
+		logs = append(logs, follow.LogOf(r.stage.Lookup.ID))
+	}
+	r.task.Watch(logs...)
+	for {
+		if err := r.step(); err != nil {
+			if err := r.fail(err); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// step does the next thing: it replays a message, delivers, reads, or waits.
+func (r *runner) step() error {
+	switch {
+	case r.task.Context().Err() != nil:
+		return errStopped
+	case r.progress.Replaying:
+		return r.replay()
+	case r.outlet != nil && r.outlet.ready():
+		return r.outlet.deliver()
+	}
+	done, err := r.fill(r.due)
+	if r.outlet != nil && r.outlet.ready() {
+		return nil // a row's error comes again once the events before it are out
+	}
+	if err != nil {
+		return err
+	}
+	if next := r.outlet.placeAfter(0); next.compare(r.progress.Next) != 0 || r.progress.Failures > 0 {
+		if err := r.acknowledge(r.progress.accepted(0, next)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !done:
+		return nil
+	case r.source.next.compare(placeAt(r.end)) >= 0:
+		return r.finish()
+	}
+	return r.idle()
+}
+
+// fill reads into the outlet, up to the limit that due gives. It reports whether it got there.
+func (r *runner) fill(due func(*storage.View) (storage.Offset, error)) (done bool, err error) {
+	view, err := r.task.View()
+	if err != nil {
+		return false, err
+	}
+	if r.source == nil {
+		err = r.open(view)
+	}
+	var until storage.Offset
+	if err == nil {
+		until, err = due(view)
+	}
+	if done = until == (storage.Offset{}); err == nil && !done {
+		done, err = r.source.pour(view, follow.Earlier(until, r.end), r.outlet)
+	}
+	view.Release()
+	if r.outlet == nil {
+		return false, err
+	}
+	return done, cmp.Or(r.outlet.pack(!done && err == nil), err)
+}
+
+func (r *runner) open(view *storage.View) error {
+	var (
+		q         *query
+		published *catalog.Relation
+	)
+	cat := view.State().(*catalog.Catalog)
+	if r.stage.Query != nil && !r.stream.Def.counts() {
+		q = &query{transact: r.transact}
+		if err := r.loadLookup(view, q); err != nil {
+			return err
+		}
+	}
+	err := r.transact(func(session plug.Session) (err error) {
+		if published, err = r.stream.Def.published(session, r.stage); err != nil || q == nil {
+			return err
+		}
+		return q.compile(session, r.stage)
+	})
+	if err != nil {
+		return err
+	}
+	r.source = newSource(&r.stream.Def, r.stage, q, r.at, r.end, r.progress)
+	if r.table != nil {
+		r.outlet = newWriter(r, r.table, published)
+		return nil
+	}
+	r.outlet = &outbox{
+		runner: r, ids: newMessageIDs(r.store.Epoch(), r.stream.ID), streamKey: []byte(nameOf(r.stream)),
+		encoder: newEncoder(cat, r.stream, r.stage.Source, published, r.endpoint.NumbersAsStrings),
+	}
+	return nil
+}
+
+func (r *runner) loadLookup(view *storage.View, q *query) (err error) {
+	if r.stage.Lookup == nil {
+		return nil
+	}
+	cursor, found := r.store.Cursor(r.stage.lookupCursor(r.stream.ID))
+	if !found {
+		return storage.ErrNoCursor
+	}
+	table := catalog.Clone(r.stage.Lookup)
+	if !r.stream.Def.closed(0) {
+		// A TRUNCATE moves the table without the stream's notice.
+		table.Space = view.State().(*catalog.Catalog).Relation(table.ID).Space
+	}
+	q.lookupEnd = r.endOf(cursor.Name)
+	q.lookup, err = follow.LoadLookup(view, table, cursor.At)
+	return err
+}
+
+// due is the end of the changes that may be published now, or zero if nothing may. On a schedule,
+// those are the ones committed before the latest tick, which needs no state of its own.
+func (r *runner) due(view *storage.View) (storage.Offset, error) {
+	d := &r.stream.Def
+	if d.Schedule == nil || d.draining() {
+		return endless, nil
+	}
+	tick, started := d.Schedule.Latest(r.task.Clock.Now())
+	if !started || !tick.After(d.Created) {
+		return storage.Offset{}, nil
+	}
+	last, err := view.PositionAt(follow.LogOf(r.stage.Source.ID), tick.Add(-time.Microsecond))
+	if errors.Is(err, storage.ErrNotCovered) {
+		return r.at, nil // the log holds nothing that old, but a scan is due
+	}
+	return storage.After(last), err
+}
+
+// idle waits for a commit, or for the tick at which the oldest waiting change is due.
+func (r *runner) idle() error {
+	r.outlet.rest()
+	d := &r.stream.Def
+	if d.Schedule == nil {
+		return r.task.Wait()
+	}
+	oldest := d.Created
+	if !r.source.next.scanning() {
+		view := r.store.View()
+		left, err := view.Backlog(follow.LogOf(r.stage.Source.ID), r.source.next.offset())
+		if view.Release(); err != nil {
+			return err
+		}
+		if left.Changes == 0 {
+			return r.task.Wait()
+		}
+		oldest = left.Oldest
+	}
+	if oldest.Before(d.Created) {
+		oldest = d.Created
+	}
+	return r.task.SleepUntil(d.Schedule.Next(oldest))
+}
+
+// finishIfEmpty ends a closed stage of a suspended stream, if there is nothing to resume for.
+func (r *runner) finishIfEmpty() error {
+	if r.end == endless || r.stream.Def.awaitsReplay() && len(r.stream.Def.Stages) == 1 {
+		return nil
+	}
+	view := r.store.View()
+	left, err := r.progress.backlog(view, storage.Cursor{Log: follow.LogOf(r.stage.Source.ID), At: r.at}, r.end)
+	if view.Release(); err != nil || left.Changes > 0 {
+		return err
+	}
+	return r.finish()
+}
+
+// finish hands the progress on to the next stage, or drops a stream that has drained.
+func (r *runner) finish() error {
+	return cmp.Or(r.transact(func(session plug.Session) error {
+		s, err := r.edit(session)
+		if err != nil {
+			return err
+		}
+		if len(s.Def.Stages) == 1 {
+			return session.Registry().Schema.Drop(session, s.Extra, false)
+		}
+		r.stage.release(session.Txn(), s.ID)
+		s.Def.Stages = s.Def.Stages[1:]
+		next, _ := r.store.Cursor(s.Def.Stages[0].cursor(s.ID))
+		carried := r.progress
+		carried.Next, carried.Sealed = placeAt(next.At), place{}
+		session.Txn().MoveCursor(next.Name, next.At, carried.encode())
+		return save(session, s)
+	}), errStopped)
+}
+
+// edit locks the stream for a change, unless a statement has changed it since this run began.
+func (r *runner) edit(session plug.Session) (*stream, error) {
+	s, err := streams.Edit(session, r.stream.ID)
+	if err == nil && session.Catalog().Extra(s.ID) != r.stream.Extra {
+		return nil, errStopped
+	}
+	return s, err
+}
+
+func (r *runner) transact(work func(plug.Session) error) error {
+	return r.worker.Transact(r.task.Context(), storage.ReadCommitted, work)
+}
+
+// commit records progress durably, in one transaction with work, which may be nil.
+func (r *runner) commit(next progress, work func(plug.Session) error) error {
+	at := follow.Later(r.at, next.Next.offset())
+	err := r.transact(func(session plug.Session) error {
+		session.Txn().MoveCursor(r.cursor, at, next.encode())
+		if work == nil {
+			return nil
+		}
+		return work(session)
+	})
+	if err == nil {
+		r.moved(at, next)
+	}
+	return err
+}
+
+// acknowledge records progress that a crash may undo, at the cost of a resend.
+func (r *runner) acknowledge(next progress) error {
+	at := follow.Later(r.at, next.Next.offset())
+	err := r.store.AckCursor(r.cursor, at, next.encode())
+	if err == nil {
+		r.moved(at, next)
+	}
+	return err
+}
+
+// moved lets the lookup table's cursor follow. It moves second, so it is never ahead on disk.
+func (r *runner) moved(at storage.Offset, next progress) {
+	if r.stage.Lookup != nil && at.Position > r.at.Position {
+		name := r.stage.lookupCursor(r.stream.ID)
+		// This fails, harmlessly, if a REPLACE has dropped the cursor or started it later.
+		_ = r.store.AckCursor(name, follow.Earlier(storage.Offset{Position: at.Position}, endOf(r.store, name)), nil)
+	}
+	r.at, r.progress = at, next
+}
+
+func (r *runner) send(messages []sink.Message) (int, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.task.Context()))
+	defer cancel()
+	defer context.AfterFunc(r.task.Context(), func() { time.AfterFunc(sendGrace, cancel) })()
+	return r.sender.Send(ctx, messages)
+}

@@ -1,0 +1,291 @@
+package monitor
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+)
+
+// op is the kind of an event. All but opCount are Debezium's letters.
+type op byte
+
+const (
+	opCreate   op = 'c'
+	opRead     op = 'r'
+	opUpdate   op = 'u'
+	opDelete   op = 'd'
+	opTruncate op = 't'
+	opCount    op = 'n'
+)
+
+// event is one thing to publish: a JSON object, or a write to the target table.
+type event struct {
+	place
+	op op
+	// before and after are positions in the vectors of those names, or follow.NoRow. origin is the
+	// position, among the source's own rows, of the one that the event is about.
+	before, after, origin int32
+	time                  time.Time
+	txnID                 uint64
+}
+
+// events are the events of one batch of changes. The next batch overwrites them.
+type events struct {
+	list []event
+	// before and after have the published columns. A count is a row too.
+	before, after []*types.Vector
+	// changes has the source's rows.
+	changes *follow.Batch
+}
+
+// maxReads bounds the batches of one pass, so that a long run of filtered-out rows delays no event
+// and holds no view for long.
+const maxReads = 64
+
+// source turns one stage of a stream into events.
+type source struct {
+	def    *definition
+	stage  stage
+	reader *follow.Reader
+	query  *query // nil if the stage has none
+
+	// next is the place of the next event. The reader is ahead of it within a statement being counted.
+	next place
+	// start and scanSpace say which state of the table the initial scan reads.
+	start     storage.Offset
+	scanSpace storage.SpaceID
+	end       storage.Offset
+	events    events
+
+	// A stream of counts has so far counted some rows of the statement whose first change is at counting.
+	counted   int64
+	counting  place
+	statement uint32
+	counts    []*types.Vector
+}
+
+func newSource(d *definition, s stage, q *query, start, end storage.Offset, from progress) *source {
+	src := &source{def: d, stage: s, query: q, start: start, end: end, scanSpace: from.ScanSpace, counts: []*types.Vector{types.NewVector(types.Int8)}}
+	src.reader = follow.NewReader(s.Source, start)
+	wantsInserts, wantsUpdates, wantsDeletes := d.has(inserts), d.has(updates) && q == nil, d.has(deletes) && q == nil
+	src.reader.Want = func(op storage.Op) bool {
+		switch op {
+		case storage.OpInsert:
+			return wantsInserts
+		case storage.OpUpdate:
+			return wantsUpdates
+		}
+		return wantsDeletes
+	}
+	src.seek(from.Next)
+	return src
+}
+
+func (s *source) seek(to place) {
+	s.next, s.reader.At, s.counted = to, follow.Later(s.start, to.offset()), 0
+}
+
+// rowError is the failure of the query on the row at the source's next place.
+type rowError struct{ error }
+
+func (e rowError) Unwrap() error { return e.error }
+
+// pour gives the outlet the events that come before until, for as long as it has room. It reports
+// whether it has given them all.
+func (s *source) pour(view *storage.View, until storage.Offset, to outlet) (done bool, err error) {
+	if s.next.scanning() {
+		return false, s.pourScan(view, to)
+	}
+	until = follow.Earlier(until, storage.After(view.Position()))
+	for reads := 0; s.reader.At.Compare(until) < 0; reads++ {
+		if reads == maxReads || !to.hasRoom() {
+			return false, nil
+		}
+		limit, err := s.query.prepare(view, s.reader.At.Position, until)
+		if err != nil {
+			return false, err
+		}
+		batch, err := s.reader.Read(view, limit)
+		if err != nil {
+			return false, err
+		}
+		if _, err := s.give(batch, placeAt(s.reader.At), to); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (s *source) pourScan(view *storage.View, to outlet) error {
+	if _, err := s.query.prepare(view, s.start.Position, s.start); err != nil {
+		return err
+	}
+	table := catalog.Clone(s.stage.Source)
+	table.Space = s.scanSpace
+	rows, _, err := follow.ScanPast(view, table, s.start, storage.Span{Start: s.next.Key})
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for reads := 0; reads < maxReads && to.hasRoom(); reads++ {
+		batch, err := s.reader.ReadRows(rows)
+		if err != nil {
+			return err
+		}
+		n := len(batch.Changes)
+		if n == 0 {
+			s.next = placeAt(s.start)
+			return nil
+		}
+		for i := range batch.Changes {
+			batch.Changes[i].Ordinal, batch.Changes[i].Time = s.next.Ordinal+uint64(i), s.def.Created
+		}
+		after := place{Ordinal: s.next.Ordinal + uint64(n), Key: storage.KeyAfter(batch.Changes[n-1].Key)}
+		if given, err := s.give(batch, after, to); !given {
+			return err
+		}
+	}
+	return nil
+}
+
+// give hands over the events of a batch, which ends at the place after. If the query fails, the
+// source goes back to try half of the batch, until the row that it fails on is first and alone.
+func (s *source) give(batch *follow.Batch, after place, to outlet) (given bool, err error) {
+	s.events = events{list: s.events.list[:0], before: batch.Before, after: batch.After, changes: batch}
+	switch {
+	case s.def.counts():
+		after = s.count(batch, after)
+	case s.query == nil:
+		s.describe(batch)
+	case len(batch.Changes) > 0:
+		if err := s.query.run(batch, &s.events); err != nil {
+			if first := placeOf(&batch.Changes[0]); first.offset() != s.next.offset() {
+				s.next = first
+			}
+			s.seek(s.next)
+			if s.reader.Limit = max(len(batch.Changes)/2, 1); len(batch.Changes) > 1 {
+				return false, nil
+			}
+			return false, rowError{err}
+		}
+		s.reader.Limit = min(2*s.reader.Limit, types.BatchSize)
+	}
+	fresh := s.events
+	for len(fresh.list) > 0 && fresh.list[0].compare(s.next) < 0 {
+		fresh.list = fresh.list[1:] // accepted before the last restart
+	}
+	to.add(&fresh)
+	if after.compare(s.next) > 0 {
+		s.next = after
+	}
+	return true, nil
+}
+
+// skipRow passes over the row of a rowError.
+func (s *source) skipRow() {
+	next := place{Position: s.next.Position, Ordinal: s.next.Ordinal + 1}
+	if next.scanning() {
+		next.Key = storage.KeyAfter(s.events.changes.Changes[0].Key)
+	}
+	s.seek(next)
+}
+
+func placeOf(change *follow.Change) place {
+	return place{Position: change.Position, Ordinal: change.Ordinal, Key: change.Key}
+}
+
+func eventOf(change *follow.Change) event {
+	e := event{place: placeOf(change), before: change.Before, after: change.After, origin: change.After, time: change.Time, txnID: change.TxnID}
+	switch change.Op {
+	case storage.OpInsert:
+		if e.op = opCreate; e.scanning() {
+			e.op = opRead
+		}
+	case storage.OpUpdate:
+		e.op = opUpdate
+	case storage.OpDelete:
+		e.op, e.origin = opDelete, change.Before
+	case storage.OpTruncate:
+		e.op = opTruncate
+	}
+	return e
+}
+
+// describe makes an event of each change, and two of one that changes the primary key.
+func (s *source) describe(batch *follow.Batch) {
+	key := keyPositions(s.stage.Source)
+	var old, current []byte
+	for i := range batch.Changes {
+		e := eventOf(&batch.Changes[i])
+		if e.op == opUpdate {
+			old, current = appendKey(old[:0], batch.Before, key, e.before), appendKey(current[:0], batch.After, key, e.after)
+			if !bytes.Equal(old, current) {
+				gone := e
+				gone.op, gone.after, gone.origin = opDelete, follow.NoRow, e.before
+				s.events.list = append(s.events.list, gone)
+				e.op, e.before, e.Part = opCreate, follow.NoRow, 1
+			}
+		}
+		s.events.list = append(s.events.list, e)
+	}
+}
+
+// appendKey appends bytes that are equal for two rows exactly when some of their columns are.
+func appendKey(dst []byte, columns []*types.Vector, positions []int, row int32) []byte {
+	for _, position := range positions {
+		switch column := columns[position]; {
+		case column.Nulls[row]:
+			dst = append(dst, 0)
+		case column.Type.Ordered():
+			dst = column.AppendKey(append(dst, 1), int(row))
+		default:
+			dst = column.AppendText(types.UTC, append(dst, 1), int(row))
+		}
+	}
+	return dst
+}
+
+// count makes an event of each statement that ends in the batch. It returns the place of the next
+// event, which is the start of the statement that is still being counted, if one is.
+func (s *source) count(batch *follow.Batch, after place) place {
+	s.counts[0].Reset(0)
+	s.events.before, s.events.after = nil, s.counts
+	for i := range batch.Changes {
+		change := &batch.Changes[i]
+		if s.counted > 0 && (change.Position != s.counting.Position || change.Statement != s.statement) {
+			s.endCount()
+		}
+		if s.counted == 0 {
+			s.counting, s.statement = placeOf(change), change.Statement
+		}
+		if change.Op == storage.OpTruncate {
+			s.counted += int64(change.Rows)
+		} else {
+			s.counted++
+		}
+		if change.EndsStatement {
+			s.endCount()
+		}
+	}
+	// The last change of a statement may be one that this stream does not read.
+	if after.Position != s.counting.Position || after.offset() == s.end {
+		s.endCount()
+	}
+	if s.counted > 0 {
+		return s.counting
+	}
+	return after
+}
+
+func (s *source) endCount() {
+	if s.counted > 0 {
+		row := int32(s.counts[0].Len())
+		s.counts[0].Append(types.Of(s.counted))
+		s.events.list = append(s.events.list, event{place: s.counting, op: opCount, before: follow.NoRow, after: row, origin: follow.NoRow})
+		s.counted = 0
+	}
+}

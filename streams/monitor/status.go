@@ -1,0 +1,117 @@
+package monitor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/calendar"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+// standing is a stream's progress and what it has left to do, whether or not it is running.
+type standing struct {
+	progress
+	backlog storage.Backlog
+	// committed is false while any stage is still part of a transaction, and so has no cursor.
+	committed bool
+}
+
+func measure(store *storage.Store, s *stream) (now standing, err error) {
+	now.committed = true
+	for i, stage := range slices.Backward(s.Def.Stages) {
+		cursor, found := store.Cursor(stage.cursor(s.ID))
+		if !found {
+			now.committed = false
+			continue
+		}
+		if now.progress, err = decodeProgress(cursor); err != nil {
+			return now, err
+		}
+		end := endOf(store, cursor.Name)
+		now.heed(&s.Def, cursor.At, end)
+		view := store.View()
+		left, err := now.progress.backlog(view, cursor, end)
+		view.Release()
+		if err != nil {
+			return now, err
+		}
+		if now.backlog.Changes, now.backlog.Bytes = now.backlog.Changes+left.Changes, now.backlog.Bytes+left.Bytes; left.Changes > 0 {
+			now.backlog.Oldest = left.Oldest
+		}
+		if i == 0 && now.Next.scanning() {
+			now.backlog.Oldest = s.Def.Created
+		}
+	}
+	return now, nil
+}
+
+func (d *definition) status() string {
+	switch {
+	case d.draining():
+		return "draining"
+	case d.Suspended:
+		return "suspended"
+	}
+	return "enabled"
+}
+
+func sourceName(cat *catalog.Catalog, s *stream) string {
+	source := s.Def.current().Source
+	return qualifiedName(cat, source.Parent, source.Name)
+}
+
+func streamsView(clock follow.Clock) plug.View {
+	return plug.View{
+		Schema: "freshet", Name: "streams",
+		Columns: append(object.TextColumns("schema_name", "stream_name", "source", "target", "status"),
+			types.Field{Name: "backlog", Type: types.Int8}, types.Field{Name: "retained_bytes", Type: types.Int8},
+			types.Field{Name: "lag", Type: types.Interval}, types.Field{Name: "delivered", Type: types.Int8},
+			types.Field{Name: "consecutive_failures", Type: types.Int8}, types.Field{Name: "last_error", Type: types.Text},
+			types.Field{Name: "next_run", Type: types.Timestamptz}),
+		Rows: func(session plug.Session, emit func(...types.Value)) error {
+			all, err := streams.InDatabase(session.Catalog(), session.Path().Database)
+			for i := 0; err == nil && i < len(all); i++ {
+				var row []types.Value
+				if row, err = statusRow(session, all[i], clock.Now()); err == nil {
+					emit(row...)
+				}
+			}
+			return err
+		},
+	}
+}
+
+func statusRow(session plug.Session, s *stream, clock time.Time) ([]types.Value, error) {
+	cat := session.Catalog()
+	now, err := measure(session.Txn().Store(), s)
+	if err != nil {
+		return nil, err
+	}
+	to, err := sink.Sinks.Get(cat, s.Def.Sink)
+	if err != nil {
+		return nil, err
+	}
+	var lag calendar.Interval
+	if now.backlog.Changes > 0 {
+		lag.Micros = max(clock.Sub(now.backlog.Oldest).Microseconds(), 0)
+	}
+	nextRun := types.Null
+	if s.Def.Schedule != nil && s.Def.status() == "enabled" {
+		nextRun = types.Of(calendar.FromTime(s.Def.Schedule.Next(clock)))
+	}
+	// An error can quote a row.
+	if now.LastError != "" && object.MayAdminister(session, s.Extra) != nil && !cat.IsMember(session.Role(), catalog.Monitor) {
+		now.LastError = "<insufficient privilege>"
+	}
+	return []types.Value{
+		types.Of(object.NameOf(cat, s.Parent)), types.Of(nameOf(s)), types.Of(sourceName(cat, s)), types.Of(to.Def.Origin()),
+		types.Of(s.Def.status()), types.Int(now.backlog.Changes), types.Int(now.backlog.Bytes), types.Of(lag),
+		types.Int(now.Delivered), types.Int(now.Failures), object.TextOrNull(now.LastError), nextRun,
+	}, nil
+}

@@ -1,0 +1,140 @@
+// Package monitor is CREATE STREAM: it publishes a table's committed changes to a sink.
+//
+// A stream has two halves that never write each other's state. Statements write its definition, in
+// the catalog. Its runner, a job of package follow, writes its progress, in a cursor of the change
+// log, and is restarted whenever the definition changes. Even RESUME and SKIP are thus only noted
+// in the definition, for the next runner to act on, which is what makes them transactional.
+//
+// A runner moves changes from a source, which turns the log into events, to an outlet: an outbox
+// of messages, or a table. The cursor always stands at the first event that has not been accepted.
+package monitor
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/object"
+)
+
+const streams object.Kind[definition] = "stream"
+
+type stream = object.Of[definition]
+
+// definition is what the catalog stores of a stream.
+type definition struct {
+	options
+	Sink    catalog.OID `json:"sink"`
+	Created time.Time   `json:"created"`
+	// Schedule is nil for ON CHANGE. Anchored says that it has a STARTING AT.
+	Schedule *follow.Schedule `json:"schedule,omitempty"`
+	Anchored bool             `json:"anchored,omitempty"`
+	// Query and Filter are ON QUERY and WHERE as written. They are for showing; a stage has what runs.
+	Query  string `json:"query,omitempty"`
+	Filter string `json:"filter,omitempty"`
+	// Settings are those of the creating session that can affect the query's result.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Stages are the stretches of the log that are still to be delivered, oldest first.
+	Stages []stage `json:"stages"`
+	// FormerName is set once the stream has been dropped by a change to its tables, and is draining.
+	FormerName string `json:"former_name,omitempty"`
+
+	Suspended bool `json:"suspended,omitempty"`
+	// Replaces and Resumes count those statements, so that a runner can tell which it has yet to heed.
+	Replaces uint64 `json:"replaces,omitempty"`
+	Resumes  uint64 `json:"resumes,omitempty"`
+	Skip     skip   `json:"skip,omitzero"`
+}
+
+// skip is what SKIP and SKIP ALL have asked for.
+type skip struct {
+	// Count is how many SKIPs there have been. They may drop nothing that was committed after Through.
+	Count   uint64           `json:"count,omitempty"`
+	Through storage.Position `json:"through,omitempty"`
+	// At is where a running stream was stuck. If it has since got past by itself, nothing is dropped.
+	At *place `json:"at,omitempty"`
+	// AllThrough is the last commit that SKIP ALL gave up.
+	AllThrough storage.Position `json:"all_through,omitempty"`
+}
+
+func (d *definition) draining() bool { return d.FormerName != "" }
+
+// current is the newest stage.
+func (d *definition) current() *stage { return &d.Stages[len(d.Stages)-1] }
+
+// closed reports whether the stage at an index has an end.
+func (d *definition) closed(index int) bool { return d.draining() || index < len(d.Stages)-1 }
+
+// nameOf is the name under which users know a stream.
+func nameOf(s *stream) string {
+	if s.Def.draining() {
+		return s.Def.FormerName
+	}
+	return s.Name
+}
+
+func qualifiedName(cat *catalog.Catalog, schema catalog.OID, name string) string {
+	if cat.Schema(schema) == nil {
+		return syntax.QuoteName(name)
+	}
+	return syntax.QuoteName(object.NameOf(cat, schema)) + "." + syntax.QuoteName(name)
+}
+
+// save stores a stream, with the dependencies that follow from its definition.
+func save(session plug.Session, s *stream) error {
+	s.Uses, s.Follows = []catalog.OID{s.Def.Sink}, nil
+	for _, stage := range s.Def.Stages {
+		s.Uses = append(s.Uses, stage.enums(session.Catalog())...)
+	}
+	slices.Sort(s.Uses)
+	s.Uses = slices.Compact(s.Uses)
+	if !s.Def.draining() {
+		for _, table := range s.Def.current().tables() {
+			s.Follows = append(s.Follows, table.ID)
+		}
+	}
+	return s.Save(session)
+}
+
+// drainingName frees a stream's name, by giving its descriptor one that no other has.
+func drainingName(name string, id catalog.OID) string {
+	return fmt.Sprintf("%s (draining %d)", name, id)
+}
+
+// finder resolves the names of streams. A name that no live stream has means the newest draining
+// one that had it.
+type finder struct{}
+
+func (finder) Find(session plug.Session, name []string) (*stream, error) {
+	found, missing := streams.Find(session, name)
+	if !pgerr.Is(missing, pgerr.UndefinedObject) {
+		return found, missing
+	}
+	cat, last := session.Catalog(), len(name)-1
+	for _, extra := range slices.Backward(slices.Collect(cat.Extras(string(streams)))) {
+		if extra.Name != drainingName(name[last], extra.ID) {
+			continue
+		}
+		if found, err := streams.Find(session, append(slices.Clone(name[:last]), extra.Name)); err == nil {
+			return found, nil
+		}
+	}
+	return nil, missing
+}
+
+func (f finder) Select(session plug.Session, pattern *pg.RangeVar) ([]*stream, error) {
+	if pattern.Relname != "" {
+		found, err := f.Find(session, object.Name(pattern))
+		return []*stream{found}, err
+	}
+	all, err := streams.Select(session, pattern)
+	return slices.DeleteFunc(all, func(s *stream) bool { return s.Def.draining() }), err
+}

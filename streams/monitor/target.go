@@ -1,0 +1,262 @@
+package monitor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+// publishedID is the OID of the made-up table that stands for a stream's rows. No object has it.
+const publishedID = catalog.FirstUserID - 1
+
+// published describes the rows that a stage publishes, as a table. It has the source's primary key
+// if the rows have all of its columns.
+func (d *definition) published(session plug.Session, s stage) (*catalog.Relation, error) {
+	rows := &catalog.Relation{Header: catalog.Header{ID: publishedID, Parent: catalog.FreshetSchema, Name: "changes"}, Kind: catalog.Table}
+	rows.Space = s.Source.Space
+	renumbered := map[catalog.ColumnID]catalog.ColumnID{}
+	add := func(name string, t *types.Type, mod types.Mod, from catalog.ColumnID) {
+		id := rows.AddColumn(catalog.Column{Name: name, Type: t, TypeID: t.OID, Mod: mod}).ID
+		if renumbered[from] == 0 {
+			renumbered[from] = id
+		}
+	}
+	switch {
+	case d.counts():
+		add("count", types.Int8, types.NoMod, 0)
+	case s.Query == nil:
+		for _, column := range s.Source.Columns {
+			add(column.Name, column.Type, column.Mod, column.ID)
+		}
+	default:
+		bound, err := s.bind(session)
+		if err != nil {
+			return nil, err
+		}
+		for _, column := range bound.Columns {
+			if column.Table == s.Source.ID {
+				add(column.Name, column.T, column.Mod, column.ID)
+			} else {
+				add(column.Name, column.T, column.Mod, 0)
+			}
+		}
+	}
+	key := catalog.Index{Primary: true}
+	for _, position := range keyPositions(s.Source) {
+		key.Keys = append(key.Keys, catalog.IndexKey{Column: renumbered[s.Source.Columns[position].ID]})
+	}
+	if key.Keys != nil && !slices.Contains(key.Keys, catalog.IndexKey{}) {
+		rows.Indexes = []catalog.Index{key}
+	}
+	return rows, nil
+}
+
+func keyNames(table *catalog.Relation) (names []string) {
+	for _, position := range keyPositions(table) {
+		names = append(names, table.Columns[position].Name)
+	}
+	return names
+}
+
+// findTable resolves a table's qualified name as a stream does, without a lock. It may give nil.
+func findTable(cat *catalog.Catalog, s *stream, name []string) *catalog.Relation {
+	table, _ := cat.FindRelation(catalog.Path{Database: cat.DatabaseOf(s.Extra), Role: catalog.BootstrapRole}, name)
+	return table
+}
+
+// prepareTarget creates a stream's target table if it is missing, and checks that the rows fit it.
+func prepareTarget(session plug.Session, s *stream, name []string) error {
+	rows, err := s.Def.published(session, s.Def.current().typed(session.Catalog()))
+	if err != nil {
+		return err
+	}
+	if findTable(session.Catalog(), s, name) == nil {
+		if _, err := session.Exec(createTableSQL(session.Catalog(), name, rows, s.Def.Debezium)); err != nil {
+			return err
+		}
+	}
+	target, err := openTarget(session, s, name)
+	if err != nil {
+		return err
+	}
+	return newTableStatements(target, rows, s.Def.Debezium).check(session)
+}
+
+func createTableSQL(cat *catalog.Catalog, name []string, rows *catalog.Relation, keyed bool) string {
+	var items []string
+	for _, column := range rows.Columns {
+		typeName := column.Type.Format(column.Mod)
+		if enum := cat.Enum(column.TypeID); enum != nil {
+			if typeName = cat.QualifiedName(enum); column.TypeID == enum.ArrayID {
+				typeName += "[]"
+			}
+		}
+		items = append(items, syntax.QuoteName(column.Name)+" "+typeName)
+	}
+	if key := keyNames(rows); keyed && key != nil {
+		items = append(items, "PRIMARY KEY ("+quoteNames(key, ", ")+")")
+	}
+	return fmt.Sprintf("CREATE TABLE %s (%s)", quoteNames(name, "."), strings.Join(items, ", "))
+}
+
+// openWritable locks a table that a stream is to insert into.
+func openWritable(session plug.Session, name []string) (*catalog.Relation, error) {
+	table, err := session.Relation(name, lock.RowExclusive, catalog.Insert)
+	if err == nil && (table.Kind != catalog.Table || table.ReadOnly || table.Space == 0) {
+		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot write to %s "%s"`, table.Kind, table.Name)
+	}
+	return table, err
+}
+
+// openTarget locks a stream's target table. It is checked at each use, since a rename can make a
+// name mean another table.
+func openTarget(session plug.Session, s *stream, name []string) (*catalog.Relation, error) {
+	target, err := openWritable(session, name)
+	if err != nil {
+		return nil, err
+	}
+	if !s.Def.draining() && flowsInto(session.Catalog(), target.ID, s.Def.current().Source.ID, map[catalog.OID]bool{}) {
+		return nil, pgerr.New(pgerr.InvalidObjectDefinition, `stream "%s" would form a cycle: changes to "%s" lead back to its source`, s.Name, target.Name)
+	}
+	if s.Def.Debezium && target.PrimaryKey() == nil {
+		return nil, pgerr.New(pgerr.InvalidTableDefinition, `target table "%s" needs a primary key for FORMAT = 'debezium'`, target.Name)
+	}
+	return target, nil
+}
+
+// flowsInto reports whether a change to one relation can cause one to another, through streams and views.
+func flowsInto(cat *catalog.Catalog, from, to catalog.OID, visited map[catalog.OID]bool) bool {
+	if from == to || visited[from] {
+		return from == to
+	}
+	visited[from] = true
+	for dependent := range cat.Dependents(from) {
+		next, isRelation := dependent.(*catalog.Relation)
+		if !isRelation {
+			next = targetOf(cat, streams.Match(dependent), from)
+		} else if next.Query == nil {
+			continue
+		}
+		if next != nil && flowsInto(cat, next.ID, to, visited) {
+			return true
+		}
+	}
+	return false
+}
+
+// targetOf is the table into which a stream, which may be nil, writes the changes of source, or nil.
+func targetOf(cat *catalog.Catalog, extra *catalog.Extra, source catalog.OID) *catalog.Relation {
+	if extra == nil {
+		return nil
+	}
+	s, err := streams.Decode(extra)
+	if err != nil || s.Def.current().Source.ID != source {
+		return nil
+	}
+	to, err := sink.Sinks.Get(cat, s.Def.Sink)
+	if err != nil || to.Def.Medium != sink.Table {
+		return nil
+	}
+	return findTable(cat, s, to.Def.Table())
+}
+
+// verb is what a run of events does to a target table.
+type verb uint8
+
+const (
+	putRows verb = iota
+	deleteRows
+	deleteAll
+	verbs
+)
+
+// tableStatements write published rows to a table. They are ordinary SQL, so casts, defaults,
+// constraints and privileges apply as they would for a client.
+type tableStatements struct {
+	target, rows *catalog.Relation
+	sql          [verbs]string
+}
+
+// newTableStatements matches columns by name. A mirror replaces and deletes rows by its primary key.
+func newTableStatements(target, rows *catalog.Relation, mirror bool) tableStatements {
+	var names []string
+	for _, column := range rows.Columns {
+		if same := target.Column(column.Name); same == nil || !same.Generated {
+			names = append(names, column.Name)
+		}
+	}
+	t := tableStatements{target: target, rows: catalog.Clone(rows)}
+	t.rows.Indexes = nil
+	into := "INSERT INTO target"
+	if names != nil {
+		into += " (" + quoteNames(names, ", ") + ")"
+	}
+	t.sql[putRows] = into + " OVERRIDING SYSTEM VALUE SELECT " + quoteNames(names, ", ") + " FROM changes"
+	if mirror {
+		t.sql[putRows] += replaceOnConflict(names, keyNames(target))
+		t.sql[deleteRows] = "DELETE FROM target USING changes WHERE " + sameKey(target, rows)
+		t.sql[deleteAll] = "DELETE FROM target"
+	}
+	return t
+}
+
+func replaceOnConflict(columns, key []string) string {
+	var assignments []string
+	for _, name := range columns {
+		if !slices.Contains(key, name) {
+			assignments = append(assignments, fmt.Sprintf("%[1]s = excluded.%[1]s", syntax.QuoteName(name)))
+		}
+	}
+	if assignments == nil {
+		return " ON CONFLICT (" + quoteNames(key, ", ") + ") DO NOTHING"
+	}
+	return " ON CONFLICT (" + quoteNames(key, ", ") + ") DO UPDATE SET " + strings.Join(assignments, ", ")
+}
+
+func sameKey(target, rows *catalog.Relation) string {
+	var conditions []string
+	for _, position := range keyPositions(target) {
+		key := target.Columns[position]
+		value := "changes." + syntax.QuoteName(key.Name)
+		if given := rows.Column(key.Name); given != nil && (given.TypeID != key.TypeID || given.Mod != key.Mod) {
+			value = fmt.Sprintf("CAST(%s AS %s)", value, key.Type.Format(key.Mod))
+		}
+		conditions = append(conditions, "target."+syntax.QuoteName(key.Name)+" = "+value)
+	}
+	return strings.Join(conditions, " AND ")
+}
+
+// compile makes the program of a verb, over a feed of the rows. Privileges on supposed go unchecked.
+func (t tableStatements) compile(session plug.Session, do verb, feed *follow.Feed, supposed ...*catalog.Relation) (plug.Program, error) {
+	text := catalog.Text{SQL: t.sql[do], Names: []catalog.FrozenName{frozen(t.target, "target"), frozen(t.rows, "changes")}}
+	bound, err := follow.BindOver(session, text, append(supposed, t.rows)...)
+	if err != nil {
+		return nil, withoutPosition(err)
+	}
+	return session.Compile(follow.Replace(bound.Root, func(scan *plan.Scan) plug.Request {
+		if scan.Table.ID == publishedID {
+			return feed
+		}
+		return nil
+	}))
+}
+
+// check compiles all the statements, for their errors.
+func (t tableStatements) check(session plug.Session, supposed ...*catalog.Relation) error {
+	for do := putRows; do < verbs && t.sql[do] != ""; do++ {
+		if _, err := t.compile(session, do, follow.NewFeed(t.rows, 1), supposed...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

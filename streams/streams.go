@@ -1,0 +1,44 @@
+// Package streams wires together everything that follows the change log. Its parts are:
+//
+//   - follow: the scheduler, log reader and feeds that all consumers share
+//   - monitor: CREATE STREAM
+//   - sink: data sinks, credentials, and delivery to webhooks and Kafka
+//   - object: typed access to the catalog objects that these define
+package streams
+
+import (
+	"github.com/rs/zerolog"
+
+	"github.com/freshetdb/freshet/internal/outbound"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/monitor"
+	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/sink"
+)
+
+// Config is what the consumers need of the server.
+type Config struct {
+	Dialer outbound.Dialer
+	Log    zerolog.Logger
+	// Clock is the system's when nil.
+	Clock follow.Clock
+}
+
+// Register adds the statements and views, before the engine opens. Start the scheduler that it
+// returns once the engine is open, and Close it before the engine closes.
+func Register(registry *plug.Registry, config Config) *follow.Scheduler {
+	if config.Clock == nil {
+		config.Clock = follow.SystemClock{}
+	}
+	scheduler := follow.NewScheduler(config.Clock, config.Log)
+	sink.Register(registry, config.Dialer)
+	monitor.Register(registry, scheduler, config.Dialer)
+	object.Register(registry, map[syntax.ObjectKind]object.Statements{
+		syntax.KindStream:     monitor.Statements,
+		syntax.KindSink:       sink.SinkStatements,
+		syntax.KindCredential: sink.CredentialStatements,
+	})
+	return scheduler
+}
