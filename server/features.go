@@ -1,15 +1,21 @@
 package server
 
 import (
+	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams"
 )
 
 // openEngine opens the store, plugs each feature into SQL and starts the background work.
 func (s *Server) openEngine() error {
 	config := &s.config
+	dialer, err := outbound.NewDialer(config.DenyOutbound)
+	if err != nil {
+		return err
+	}
 	store, err := storage.Open(config.Data, storage.Options{FS: config.FS, Logger: config.Log, Now: config.Clock.Now})
 	if err != nil {
 		return err
@@ -18,7 +24,16 @@ func (s *Server) openEngine() error {
 
 	registry := plug.NewRegistry()
 	write.Register(registry)
+	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
 
 	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections})
-	return err
+	if err != nil {
+		return err
+	}
+	consumers.Start(s.engine)
+	s.onClose(func() error {
+		consumers.Close()
+		return nil
+	})
+	return nil
 }

@@ -47,13 +47,17 @@ type cursorOp struct {
 // transaction makes from here on and those of all later commits. If the name is taken, the commit fails with
 // ErrCursorExists.
 func (t *Txn) CreateCursor(name string, log LogID, payload []byte) {
-	var earlier uint64
+	t.addCursorOp(cursorCreate, Cursor{Name: name, Log: log, At: Offset{Ordinal: t.Changes(log)}, Payload: payload})
+}
+
+// Changes counts the changes that the transaction has made to a log so far.
+func (t *Txn) Changes(log LogID) (count uint64) {
 	for s := seq(1); s <= t.writes(); s++ {
 		if t.buf.at(s).log == log {
-			earlier++
+			count++
 		}
 	}
-	t.addCursorOp(cursorCreate, Cursor{Name: name, Log: log, At: Offset{Ordinal: earlier}, Payload: payload})
+	return count
 }
 
 // MoveCursor has the commit move a cursor and replace its payload, atomically with the transaction's writes. The
