@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
@@ -41,18 +40,7 @@ type result struct{ origin, row int32 }
 
 // bind binds the stage's query over its own copies of the tables.
 func (s stage) bind(session plug.Session) (*plan.Statement, error) {
-	bound, err := follow.BindOver(session, *s.Query, s.tables()...)
-	if err != nil {
-		return nil, withoutPosition(err)
-	}
-	return bound, nil
-}
-
-// withoutPosition is for an error in a text that the client did not send.
-func withoutPosition(err error) error {
-	failure := pgerr.From(err)
-	failure.Position = 0
-	return failure
+	return follow.BindOver(session, *s.Query, s.tables()...)
 }
 
 func (q *query) compile(session plug.Session, s stage) error {

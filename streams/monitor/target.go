@@ -241,7 +241,7 @@ func (t tableStatements) compile(session plug.Session, do verb, feed *follow.Fee
 	text := catalog.Text{SQL: t.sql[do], Names: []catalog.FrozenName{frozen(t.target, "target"), frozen(t.rows, "changes")}}
 	bound, err := follow.BindOver(session, text, append(supposed, t.rows)...)
 	if err != nil {
-		return nil, withoutPosition(err)
+		return nil, err
 	}
 	return session.Compile(follow.Replace(bound.Root, func(scan *plan.Scan) plug.Request {
 		if scan.Table.ID == publishedID {
