@@ -24,6 +24,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/storage"
@@ -53,6 +54,7 @@ type Engine struct {
 // Open loads the catalog, or makes that of a new store. The registry must not change afterwards.
 // Close every session and worker before the store.
 func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engine, error) {
+	ddl.Register(registry)
 	registerSessionFunctions(registry)
 	registerSessionViews(registry)
 	registry.Sources[catalog.SystemEngine] = newViewSource(registry.Views)
