@@ -10,13 +10,16 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/freshetdb/freshet/external/datastream"
+	"github.com/freshetdb/freshet/external/gateway"
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/server"
 )
 
 type commands struct {
-	Serve   serveCommand   `cmd:"" help:"Run the database server."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Serve      serveCommand      `cmd:"" help:"Run the database server."`
+	Datastream datastreamCommand `cmd:"" help:"Serve files and other databases to DATASTREAM external tables."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 type serveCommand struct {
@@ -24,7 +27,20 @@ type serveCommand struct {
 }
 
 func (c *serveCommand) Run(ctx context.Context) error {
-	return server.Run(ctx, server.Config{Flags: c.Flags, Log: server.NewLogger(os.Stderr, c.LogLevel)}, os.Stdout)
+	log := server.NewLogger(os.Stderr, c.LogLevel)
+	datastream.RouteLogs(log)
+	return server.Run(ctx, server.Config{Flags: c.Flags, Log: log}, os.Stdout)
+}
+
+type datastreamCommand struct {
+	Config   string `required:"" placeholder:"FILE" help:"The JSON file that lists the datasources."`
+	LogLevel string `default:"info" enum:"debug,info,warn,error" help:"The least severe messages to log: ${enum}."`
+}
+
+func (c *datastreamCommand) Run(ctx context.Context) error {
+	log := server.NewLogger(os.Stderr, c.LogLevel)
+	datastream.RouteLogs(log)
+	return gateway.Run(ctx, c.Config, log)
 }
 
 type versionCommand struct{}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"github.com/freshetdb/freshet/external"
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/plug"
@@ -24,6 +25,7 @@ func (s *Server) openEngine() error {
 
 	registry := plug.NewRegistry()
 	write.Register(registry)
+	s.onClose(external.Register(registry, dialer).Close)
 	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
 
 	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections})

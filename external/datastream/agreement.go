@@ -2,6 +2,7 @@ package datastream
 
 import (
 	"encoding/json"
+	"errors"
 
 	"google.golang.org/grpc/metadata"
 
@@ -25,8 +26,9 @@ const (
 type Offer struct {
 	// Columns are all of the table's, in order.
 	Columns []OfferedColumn `json:"columns"`
-	// Zone is the time zone of instants that are written without one.
-	Zone string `json:"zone"`
+	// Zone and DateStyle are the session's settings, by which dates and times are read.
+	Zone      string `json:"zone"`
+	DateStyle string `json:"datestyle"`
 	// SkipHeader is the table's header option.
 	SkipHeader bool `json:"header,omitempty"`
 	// Limit, unless zero, is how many of the rows that pass the filter are wanted.
@@ -37,7 +39,7 @@ type Offer struct {
 type OfferedColumn struct {
 	Name   string    `json:"n"`
 	Type   types.OID `json:"t"`
-	Mod    types.Mod `json:"m,omitempty"`
+	Mod    types.Mod `json:"m"`
 	Unused bool      `json:"u,omitempty"`
 }
 
@@ -60,7 +62,13 @@ func (o *Offer) metadata() metadata.MD {
 func (a *Answer) Metadata() metadata.MD { return encodeMetadata(answerKey, a) }
 
 // OfferIn finds a client's offer, which is nil for a stock client.
-func OfferIn(md metadata.MD) (*Offer, error) { return decodeMetadata[Offer](md, offerKey) }
+func OfferIn(md metadata.MD) (*Offer, error) {
+	offer, err := decodeMetadata[Offer](md, offerKey)
+	if offer != nil && len(offer.Columns) == 0 {
+		return nil, errors.New("it has no columns")
+	}
+	return offer, err
+}
 
 // SQLStateTrailer gives a Failure the SQLSTATE that the client would have reported had it read the
 // bad record itself.

@@ -81,9 +81,10 @@ func (s *scan) start(output []string, conditions division, limit int64) (err err
 
 func (s *scan) offer(used []string) *Offer {
 	offer := &Offer{Zone: s.session.Zone().String(), SkipHeader: s.table.Options["header"] == "true"}
+	offer.DateStyle, _ = s.session.Setting("DateStyle")
 	for _, column := range s.table.Columns {
 		offer.Columns = append(offer.Columns, OfferedColumn{
-			Name: column.Name, Type: column.Type.OID, Mod: max(column.Mod, 0), Unused: !slices.Contains(used, column.Name),
+			Name: column.Name, Type: column.Type.OID, Mod: column.Mod, Unused: !slices.Contains(used, column.Name),
 		})
 	}
 	return offer

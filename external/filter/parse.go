@@ -71,9 +71,7 @@ func (r *treeReader) read(node ast.ExprNode) Expr {
 }
 
 func (r *treeReader) convert(node ast.ExprNode) Expr {
-	switch node := node.(type) {
-	case *ast.ParenthesesExpr:
-		return r.read(node.Expr)
+	switch node := withoutParentheses(node).(type) {
 	case *ast.ColumnNameExpr:
 		if node.Name.Table.O == "" {
 			return Column{Name: node.Name.Name.O}
@@ -107,6 +105,16 @@ func (r *treeReader) convert(node ast.ExprNode) Expr {
 		}
 	}
 	return nil
+}
+
+func withoutParentheses(node ast.ExprNode) ast.ExprNode {
+	for {
+		parentheses, ok := node.(*ast.ParenthesesExpr)
+		if !ok {
+			return node
+		}
+		node = parentheses.Expr
+	}
 }
 
 // operands flattens a chain of ANDs or of ORs, whose length is not nesting.
