@@ -106,7 +106,7 @@ func (b *binder) indirection(e plan.Expr, steps []*pg.Node, s *scope, at int32) 
 func (b *binder) subscript(e plan.Expr, steps []*pg.Node, s *scope, at int32) plan.Expr {
 	switch t := e.Type(); {
 	case t == types.JSONB:
-		return b.subscriptJSON(e, steps, s, at)
+		return b.operator("#>", at, e, b.jsonPath(steps, s, at))
 	case t == types.Name && len(steps) == 1:
 		// A name can be read as an array of its characters, counted from zero.
 		place := b.operator("+", at, b.arrayIndex(steps[0].GetAIndices().Uidx, s), &plan.Const{Value: types.Int(1), T: types.Int4})
@@ -147,14 +147,14 @@ func (b *binder) arrayIndex(node *pg.Node, s *scope) plan.Expr {
 	return index
 }
 
-func (b *binder) subscriptJSON(e plan.Expr, steps []*pg.Node, s *scope, at int32) plan.Expr {
+func (b *binder) jsonPath(steps []*pg.Node, s *scope, at int32) plan.Expr {
 	path := mapped(steps, func(step *pg.Node) plan.Expr {
 		if step.GetAIndices().IsSlice {
 			fail(pgerr.DatatypeMismatch, at, "jsonb subscript does not support slices")
 		}
 		return b.cast(b.expr(step.GetAIndices().Uidx, s), types.Text, types.NoMod, at)
 	})
-	return b.operator("#>", at, e, makeArray(types.Text.Array, path))
+	return makeArray(types.Text.Array, path)
 }
 
 // fieldsOf describes a row value, or an array of them, when that can be told from the text.

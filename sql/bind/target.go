@@ -153,8 +153,11 @@ func (b *binder) multiSource(multi *pg.MultiAssignRef, s *scope) (values []plan.
 
 // assignPart is whole with the element or slice that the entry names replaced by value.
 func (b *binder) assignPart(whole plan.Expr, entry *pg.ResTarget, value plan.Expr, column *catalog.Column, s *scope) plan.Expr {
-	if value == nil || column.Type == types.JSONB || slices.ContainsFunc(entry.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }) {
+	if value == nil || slices.ContainsFunc(entry.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }) {
 		panic(unsupported(entry.Location, "this assignment to a part of column \"%s\"", column.Name))
+	}
+	if at := entry.Location; column.Type == types.JSONB {
+		return b.callBuiltin("jsonb_assign", at, whole, b.jsonPath(entry.Indirection, s, at), b.assign(value, column, at))
 	}
 	part := b.subscriptArray(whole, entry.Indirection, s, entry.Location)
 	part.Assign = b.assign(value, &catalog.Column{Name: column.Name, Type: part.T, Mod: column.Mod}, entry.Location)

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -49,6 +50,7 @@ var jsonbEditors = []Function{
 	fn("jsonb_set_lax", types.JSONB, OnValues(jsonbSetLax), types.JSONB, types.Text.Array, types.JSONB, types.Bool, types.Text).
 		named("jsonb_in", "path", "replacement", "create_if_missing", "null_value_treatment").
 		defaults(types.Of(true), types.Of("use_json_null")).seesNull(),
+	fn("jsonb_assign", types.JSONB, OnValues(jsonbAssign), types.JSONB, types.Text.Array, types.JSONB).seesNull(),
 	fn("jsonb_insert", types.JSONB, OnValues(jsonbInsert), types.JSONB, types.Text.Array, types.JSONB, types.Bool).
 		named("jsonb_in", "path", "replacement", "insert_after").defaults(types.Of(false)),
 }
@@ -91,6 +93,17 @@ func jsonbInsert(_ *Call, args []types.Value) (types.Value, error) {
 		return editJSONB(args[0], args[1], jsonb.InsertAfter, args[2])
 	}
 	return editJSONB(args[0], args[1], jsonb.InsertBefore, args[2])
+}
+
+// jsonbAssign stands behind SET document[…] = value.
+func jsonbAssign(_ *Call, args []types.Value) (types.Value, error) {
+	steps := types.As[*types.Array](args[1]).Values
+	if slices.ContainsFunc(steps, types.Value.IsNull) {
+		return types.Null, pgerr.New(pgerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
+	}
+	value := cmp.Or(types.As[*jsonb.Value](args[2]), jsonb.NewNull())
+	assigned, err := jsonb.Assign(types.As[*jsonb.Value](args[0]), presentTexts(steps), value)
+	return types.Of(assigned), err
 }
 
 func jsonbSetLax(call *Call, args []types.Value) (types.Value, error) {

@@ -109,6 +109,50 @@ func (v *Value) edit(path []string, level int, edit Edit, value *Value) (_ *Valu
 	return v.splice(i, 0, Member{key, value}), nil
 }
 
+// maxPadding bounds the nulls that one assignment may add to an array.
+const maxPadding = 1 << 20
+
+// Assign is an assignment through subscripts. Unlike Edit, it makes whatever the path lacks, the
+// document included, and pads an array with nulls.
+func Assign(document *Value, path []string, value *Value) (*Value, error) {
+	if len(path) > MaxDepth {
+		return nil, tooDeep()
+	}
+	return assign(document, path, 0, value)
+}
+
+func assign(v *Value, path []string, level int, value *Value) (*Value, error) {
+	if level == len(path) {
+		return value, nil
+	}
+	index, isIndex := parseIndex(path[level])
+	switch {
+	case v == nil && isIndex:
+		v = newContainer(Array, nil)
+	case v == nil:
+		v = newContainer(Object, nil)
+	case v.IsScalar():
+		return nil, cannot("replace existing key")
+	}
+	i, key, found, err := v.locate(path[level], level)
+	if err != nil {
+		return nil, err
+	}
+	var old *Value
+	var replaced, padding int
+	if found {
+		old, replaced = v.members[i].Value, 1
+	} else if v.kind == Array {
+		if padding = int(index) - i; padding < 0 || padding > maxPadding {
+			return nil, pgerr.New(pgerr.InvalidParameterValue, "path element at position %d is out of range: %d", level+1, index)
+		}
+	}
+	if value, err = assign(old, path, level+1, value); err != nil {
+		return nil, err
+	}
+	return v.splice(i, replaced, append(slices.Repeat([]Member{{Value: null}}, padding), Member{key, value})...).checked()
+}
+
 // locate finds the member that a step names, or where it would go.
 func (v *Value) locate(step string, level int) (position int, key string, found bool, err error) {
 	if v.kind == Object {
