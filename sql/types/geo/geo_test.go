@@ -45,9 +45,9 @@ func TestLocatorAgreesWithIntegerArithmetic(t *testing.T) {
 	const size = 16
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		ring := make([]gridPoint, 3+random.IntN(40))
-		for i := range ring {
-			ring[i] = gridPoint{random.IntN(size), random.IntN(size)}
+		var ring []gridPoint
+		for range 3 + random.IntN(40) {
+			ring = append(ring, gridPoint{random.IntN(size), random.IntN(size)})
 		}
 		ring = append(ring, ring[0])
 		var vertices []string
