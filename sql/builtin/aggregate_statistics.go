@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/freshetdb/freshet/sql/types"
@@ -76,25 +77,30 @@ func (m *exactMoments) variance(lost int64) (decimal.Decimal, error) {
 // and Cramer, which does not lose it to cancellation.
 type floatMoments struct{ count, sum, deviations float64 }
 
-// add returns x's distance from the new mean, times the count.
+// add takes in x, but for its deviation, and returns its distance from the mean times the count.
 func (m *floatMoments) add(x float64) (offset float64, err error) {
-	wasInfinite := isInfinite(m.sum) || isInfinite(x)
 	m.count++
-	m.sum += x
-	offset = float64(x*m.count) - m.sum
-	m.deviations += m.weigh(offset * offset)
-	_, err = checkedFloat(math.Abs(m.sum)+m.deviations, wasInfinite, true)
-	return offset, err
+	m.sum, err = addFloats[float64](m.sum, x)
+	return float64(x*m.count) - m.sum, err
 }
 
-// weigh scales a product of offsets. For the first value that is zero, or NaN if it was infinite.
-func (m *floatMoments) weigh(product float64) float64 {
-	return product / (m.count * max(m.count-1, 1))
-}
+// weight divides the products of offsets. Those of a first value are zero, or NaN if it is infinite.
+func (m *floatMoments) weight() float64 { return m.count * max(m.count-1, 1) }
 
 func addFloatMoments(_ *Call, m *floatMoments, args []types.Value) error {
-	_, err := m.add(args[0].Float())
+	offset, err := m.add(args[0].Float())
+	if err == nil {
+		m.deviations, err = addDeviation(m.deviations, offset*offset/m.weight(), m.sum)
+	}
 	return err
+}
+
+// addDeviation gives NaN once the values' sum is infinite, and refuses any other infinite result.
+func addDeviation(deviations, more, sum float64) (float64, error) {
+	if isInfinite(sum) {
+		return math.NaN(), nil
+	}
+	return checkedFloat(deviations+more, false, true)
 }
 
 func (s spread) float(_ *Call, m *floatMoments) (types.Value, error) {
@@ -112,13 +118,16 @@ type pairMoments struct {
 }
 
 func addPairMoments(_ *Call, m *pairMoments, args []types.Value) error {
-	yOffset, err := m.y.add(args[0].Float())
-	if err != nil {
+	dy, yErr := m.y.add(args[0].Float())
+	dx, xErr := m.x.add(args[1].Float())
+	if err := cmp.Or(yErr, xErr); err != nil {
 		return err
 	}
-	xOffset, err := m.x.add(args[1].Float())
-	m.products += m.x.weigh(xOffset * yOffset)
-	return err
+	share := 1 / m.x.weight()
+	m.y.deviations, yErr = addDeviation(m.y.deviations, dy*dy*share, m.y.sum)
+	m.x.deviations, xErr = addDeviation(m.x.deviations, dx*dx*share, m.x.sum)
+	m.products += dx * dy * share
+	return cmp.Or(yErr, xErr)
 }
 
 // regression declares an aggregate of (y, x) that is NULL over no rows, and where f says so.

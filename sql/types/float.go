@@ -1,10 +1,10 @@
 package types
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
+	"math/big"
 	"strconv"
 	"strings"
 
@@ -115,12 +115,43 @@ func appendFloat(env Env, buf []byte, f float64, digits, bitSize int) []byte {
 		extra, _ := strconv.Atoi(setting)
 		return strconv.AppendFloat(buf, f, 'g', max(1, digits+extra), 64)
 	}
-	if size := math.Abs(f); size >= 1e-3 && size < math.Pow10(digits) {
+	switch size := math.Abs(f); {
+	case f == 0 || size >= smallestPlain(bitSize) && size < math.Pow10(digits):
 		return strconv.AppendFloat(buf, f, 'f', -1, bitSize)
+	case size < 1<<24:
+		return strconv.AppendFloat(buf, f, 'e', -1, bitSize)
 	}
-	scientific := strconv.AppendFloat(buf, f, 'e', -1, bitSize)
-	if f == 0 || bytes.HasSuffix(scientific, []byte("e-04")) {
-		return strconv.AppendFloat(buf, f, 'f', -1, bitSize)
+	return append(buf, shortestWithoutTies(f, bitSize)...)
+}
+
+// smallestPlain is the float that prints as 0.0001. Anything smaller takes an exponent.
+func smallestPlain(bitSize int) float64 {
+	if bitSize == 32 {
+		return float64(float32(1e-4))
 	}
-	return scientific
+	return 1e-4
+}
+
+// shortestWithoutTies avoids a text that lies exactly halfway to the next float, as 1e+23 does.
+// Go counts on the reader to round that to even; PostgreSQL prints more digits.
+func shortestWithoutTies(f float64, bitSize int) string {
+	text := strconv.FormatFloat(f, 'e', -1, bitSize)
+	for decimals := 0; !readsBackWithoutTie(text, f, bitSize); decimals++ {
+		text = strconv.FormatFloat(f, 'e', decimals, bitSize)
+	}
+	return text
+}
+
+// readsBackWithoutTie nudges the text's value both ways, by far less than any float's precision.
+func readsBackWithoutTie(text string, f float64, bitSize int) bool {
+	exact, _, _ := big.ParseFloat(text, 10, 256, big.ToNearestEven) // strconv wrote it
+	nudge := new(big.Float).SetMantExp(exact, -200)
+	for _, nudged := range [...]*big.Float{new(big.Float).Add(exact, nudge), new(big.Float).Sub(exact, nudge)} {
+		double, _ := nudged.Float64()
+		single, _ := nudged.Float32()
+		if bitSize == 64 && double != f || bitSize == 32 && float64(single) != f {
+			return false
+		}
+	}
+	return true
 }

@@ -14,37 +14,41 @@ const (
 	maxDepth = 100_000
 )
 
-// backtracker walks the pattern's tree. It takes the first match that the quantifiers' preferences
-// lead to, which among alternatives need not be the longest.
+// maxStepsToImprove bounds the search for a longer match, once there is one.
+const maxStepsToImprove = 10_000
+
+// backtracker walks the pattern's tree. It tries each quantifier's preference first.
 type backtracker struct {
-	text         string
-	match        Match
-	steps, depth int
+	text                string
+	match               Match
+	steps, limit, depth int
 }
 
 // continuation matches the rest of the pattern from an offset.
 type continuation func(offset int) bool
 
-func backtrack(tree *syntax.Regexp, groups int, text string, from int) (Match, error) {
-	b := backtracker{text: text, match: slices.Repeat(Match{-1}, 2*groups+2)}
-	for ; from <= len(text); from = nextOffset(text, from) {
-		found := b.capture(0, tree, from, func(int) bool { return true })
-		switch {
-		case b.steps > maxSteps:
+func (r *Regex) backtrack(text string, from int) (best Match, _ error) {
+	b := backtracker{text: text, match: slices.Repeat(Match{-1}, 2*r.groups+2), limit: maxSteps}
+	consider := func(end int) (done bool) {
+		if best == nil || end > best[1] {
+			best, b.limit = slices.Clone(b.match), min(b.limit, b.steps+maxStepsToImprove)
+		}
+		return !r.longest || end == len(text)
+	}
+	for ; best == nil && from <= len(text); from = nextOffset(text, from) {
+		if b.capture(0, r.tree, from, consider); best == nil && b.steps > b.limit {
 			return nil, errTooComplex()
-		case found:
-			return b.match, nil
 		}
 	}
-	return nil, nil
+	return best, nil
 }
 
 // try matches one node at an offset and then the rest, within the bounds.
 func (b *backtracker) try(node *syntax.Regexp, at int, rest continuation) bool {
 	if b.depth > maxDepth {
-		b.steps = maxSteps
+		b.steps = b.limit
 	}
-	if b.steps++; b.steps > maxSteps {
+	if b.steps++; b.steps > b.limit {
 		return false
 	}
 	b.depth++
@@ -150,7 +154,7 @@ func (b *backtracker) group(name string, inner *syntax.Regexp, at int, rest cont
 }
 
 func (b *backtracker) endsAt(node *syntax.Regexp, end int) bool {
-	for start := end; start >= 0 && b.steps <= maxSteps; start-- {
+	for start := end; start >= 0 && b.steps <= b.limit; start-- {
 		if (start == end || utf8.RuneStart(b.text[start])) && b.try(node, start, func(at int) bool { return at == end }) {
 			return true
 		}

@@ -57,8 +57,9 @@ func (o *Options) set(flag rune) (known bool) {
 
 // Regex is a compiled pattern.
 type Regex struct {
-	groups int
-	linear *regexp.Regexp
+	groups  int
+	longest bool
+	linear  *regexp.Regexp
 	// inContext is linear behind one more character, for a search that starts within the text. It
 	// is nil unless the pattern has an anchor that looks at the preceding character.
 	inContext *regexp.Regexp
@@ -73,13 +74,13 @@ func Compile(pattern string, options Options) (*Regex, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Regex{groups: len(t.groupClosed)}
+	r := &Regex{groups: len(t.groupClosed), longest: t.prefersLongest()}
 	if t.backtracks {
 		r.tree, err = syntax.Parse(source, syntax.Perl)
 		return r, compileError(err)
 	}
-	if r.linear, err = compileLinear(source, t.prefersLongest()); err == nil && t.looksBack {
-		r.inContext, err = compileLinear("(?s:.)(?P<match>"+source+")", t.prefersLongest())
+	if r.linear, err = compileLinear(source, r.longest); err == nil && t.looksBack {
+		r.inContext, err = compileLinear("(?s:.)(?P<match>"+source+")", r.longest)
 	}
 	return r, compileError(err)
 }
@@ -157,7 +158,7 @@ func nextOffset(text string, offset int) int {
 
 func (r *Regex) find(text string, from int) (Match, error) {
 	if r.tree != nil {
-		return backtrack(r.tree, r.groups, text, from)
+		return r.backtrack(text, from)
 	}
 	if from == 0 || r.inContext == nil {
 		return shift(r.linear.FindStringSubmatchIndex(text[from:]), from), nil

@@ -38,8 +38,8 @@ type openGroup struct {
 
 // translator rewrites a pattern in one pass.
 //
-// In PostgreSQL the first quantifier decides whether the whole match is the longest or the
-// shortest. Go can find the longest; the shortest is approached by making every quantifier lazy.
+// In PostgreSQL the first quantifier or alternation decides whether the whole match is the longest
+// or the shortest. Go can find the longest; the shortest is approached by making every quantifier lazy.
 type translator struct {
 	rest    string
 	options Options
@@ -49,21 +49,36 @@ type translator struct {
 	groupClosed []bool
 	// atom is where the latest thing that can be repeated starts in pieces, or -1.
 	atom int
-	// decider is the quantifier that decides the preference; its place is never 0, which means none.
+	// decider is where the piece that decides the preference is, or -1.
 	decider               int
-	alternates            bool
 	backtracks, looksBack bool
 }
 
 func (t *translator) prefersLongest() bool {
-	return t.alternates || t.decider == 0 || !t.pieces[t.decider].lazy
+	return t.decider < 0 || !t.pieces[t.decider].lazy
+}
+
+// decide lets the next piece settle the preference of everything from start on.
+func (t *translator) decide(start int) {
+	if t.decider < 0 || t.decider >= start {
+		t.decider = len(t.pieces)
+	}
+}
+
+func (t *translator) alternative() {
+	start := 0
+	if len(t.open) > 0 {
+		start = t.open[len(t.open)-1].start
+	}
+	t.decide(start)
+	t.emitFixed("|")
 }
 
 func (t *translator) translate() (string, error) {
 	if err := t.readPrefix(); err != nil {
 		return "", err
 	}
-	for t.atom = -1; t.rest != ""; {
+	for t.atom, t.decider = -1, -1; t.rest != ""; {
 		if err := t.token(); err != nil {
 			return "", err
 		}
@@ -172,8 +187,9 @@ func (t *translator) token() error {
 		return t.bound()
 	case r == '.':
 		t.emitAtom(".")
-	case r == '|' || r == '^' || r == '$':
-		t.alternates = t.alternates || r == '|' && len(t.open) == 0
+	case r == '|':
+		t.alternative()
+	case r == '^' || r == '$':
 		t.looksBack = t.looksBack || r == '^'
 		t.emitFixed(string(r))
 	default:
@@ -246,8 +262,8 @@ func (t *translator) quantify(text string, hasPreference bool) error {
 	if lazy && hasPreference && text == "{1,1}" {
 		makeLazy(t.pieces[t.atom:])
 	}
-	if hasPreference && (t.decider == 0 || t.decider > t.atom) {
-		t.decider = len(t.pieces)
+	if hasPreference {
+		t.decide(t.atom)
 	}
 	t.atom, t.pieces = -1, append(t.pieces, piece{text: text, quantifier: true, lazy: lazy})
 	return nil
