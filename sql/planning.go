@@ -6,6 +6,7 @@ import (
 	"github.com/freshetdb/freshet/sql/optimize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // queryPlan is a bound and optimised query.
@@ -93,9 +94,23 @@ func (s *Session) optimize(root plan.Node) (plan.Node, error) {
 	return optimize.Tree(s, root)
 }
 
+// refuseWrites keeps a read-only transaction from writing to any table but a temporary one.
 func (s *Session) refuseWrites(query *plan.Statement) error {
 	if !query.Writes || !s.tx.readOnly {
 		return nil
 	}
-	return s.refuseIfReadOnly(query.Command)
+	onlyTemporary := false
+	for _, table := range query.Locks {
+		if table.Mode == lock.AccessShare {
+			continue
+		}
+		relation := s.Catalog().Relation(table.Table)
+		if onlyTemporary = relation != nil && relation.Temporary; !onlyTemporary {
+			break
+		}
+	}
+	if onlyTemporary {
+		return nil
+	}
+	return errReadOnly(query.Command)
 }

@@ -265,11 +265,8 @@ func (s *Session) refuseInBlock(command string) error {
 	return nil
 }
 
-func (s *Session) refuseIfReadOnly(command string) error {
-	if s.tx.readOnly {
-		return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
-	}
-	return nil
+func errReadOnly(command string) error {
+	return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 }
 
 // setModes applies `ISOLATION LEVEL …, READ ONLY, …` to the settings of that name with a prefix.

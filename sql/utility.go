@@ -156,7 +156,7 @@ func (s *Session) runHandler(p *portal, stmt syntax.Statement, emit emitter) (ou
 		return outcome{}, pgerr.Unsupported("%s", stmt.Command())
 	}
 	if handler.Columns == nil && s.tx.readOnly {
-		return outcome{}, s.refuseIfReadOnly(stmt.Command())
+		return outcome{}, errReadOnly(stmt.Command())
 	}
 	s.beginStatement()
 	result, err := handler.Run(s, stmt)
