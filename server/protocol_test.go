@@ -70,7 +70,7 @@ func TestBadBinds(t *testing.T) {
 	for code, bind := range map[string]*pgproto3.Bind{
 		"26000": {PreparedStatement: "other"},
 		"08P01": {PreparedStatement: "s"},
-		"22P03": {PreparedStatement: "s", Parameters: one, ParameterFormatCodes: []int16{1}},
+		"22P03": {PreparedStatement: "s", Parameters: [][]byte{[]byte("12345")}, ParameterFormatCodes: []int16{1}},
 		"22023": {PreparedStatement: "s", Parameters: one, ResultFormatCodes: []int16{7}},
 		"22021": {PreparedStatement: "s", Parameters: [][]byte{{0xff}}},
 	} {
