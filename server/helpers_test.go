@@ -70,13 +70,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func mustFail(t *testing.T, err error, code string) *pgconn.PgError {
+func mustFail(t *testing.T, err error, code string) {
 	t.Helper()
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failure.Code != code {
 		t.Fatalf("want %s, got %v", code, err)
 	}
-	return failure
 }
 
 // exchange sends messages, and checks the replies up to ReadyForQuery, a CopyInResponse or the

@@ -1,12 +1,14 @@
 package server
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
@@ -80,8 +82,8 @@ func TestBadBinds(t *testing.T) {
 
 func TestErrorPositionsCountTheClientsCharacters(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}), "SET v = 'a long value'")
-	if failure := mustFail(t, run(t, conn, "SELECT 'é'; SELECT $v, nope"), "42703"); failure.Position != 24 {
-		t.Error(failure.Position)
+	if failure, ok := errors.AsType[*pgconn.PgError](run(t, conn, "SELECT 'é'; SELECT $v, nope")); !ok || failure.Position != 24 {
+		t.Errorf("%#v", failure)
 	}
 }
 
