@@ -3,6 +3,7 @@ package sql
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/write"
@@ -17,7 +18,7 @@ func (s *Session) discard(target pg.DiscardMode) (command string, err error) {
 		write.ForgetSequences(s)
 		return "DISCARD SEQUENCES", nil
 	case pg.DiscardMode_DISCARD_TEMP:
-		return "DISCARD TEMP", dropTemporary(s)
+		return "DISCARD TEMP", ddl.DropTemporary(s)
 	}
 	return "DISCARD ALL", s.discardAll()
 }
@@ -37,5 +38,5 @@ func (s *Session) discardAll() error {
 		s.settings.Put(setting, s.settings.ResetValue(setting), false)
 	}
 	s.applySettings()
-	return dropTemporary(s)
+	return ddl.DropTemporary(s)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -144,7 +145,7 @@ func (s *Session) Close() {
 	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	if err := s.transact(ctx, storage.ReadCommitted, dropTemporary); err != nil {
+	if err := s.transact(ctx, storage.ReadCommitted, ddl.DropTemporary); err != nil {
 		s.engine.options.Log.Warn().Err(err).Msg("cannot drop a session's temporary objects")
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/write"
@@ -107,7 +108,7 @@ func (s *Session) commit() error {
 	if err := s.holdCursors(); err != nil {
 		return err
 	}
-	if err := beforeCommit(s); err != nil {
+	if err := ddl.BeforeCommit(s); err != nil {
 		return err
 	}
 	if err := s.draft.Prepare(); err != nil {
