@@ -70,7 +70,7 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 	tagged, order := append(typesOf(call.Args), types.Int4), call.Order
 	if collects(call, s.accumulator) {
 		s.memory = b.account()
-		if call.Distinct && order == nil {
+		if call.Distinct && len(order) == 0 {
 			// PostgreSQL finds duplicates by sorting, and people rely on the order that leaves.
 			for _, arg := range call.Args {
 				order = append(order, plan.SortKey{Expr: arg})
