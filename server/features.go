@@ -4,7 +4,6 @@ import (
 	"github.com/freshetdb/freshet/external"
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql"
-	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
@@ -26,7 +25,6 @@ func (s *Server) openEngine() error {
 
 	registry := plug.NewRegistry()
 	write.Register(registry)
-	ddl.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
 	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
 
