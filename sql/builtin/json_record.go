@@ -18,7 +18,7 @@ func (t jsonType) recordFunctions() []Function {
 }
 
 // recordFunction declares a function that spreads an object, or each of an array, over columns. A
-// row value before the document, if there is one, stands in for missing keys.
+// row value before the document, if there is one, names the keys and stands in for missing ones.
 func (t jsonType) recordFunction(suffix string, many bool, args ...*types.Type) Function {
 	name := t.Name + suffix
 	function := rowsFn(name, types.Row, func(*Call, []types.Value) (Generator, error) {
@@ -33,8 +33,8 @@ func (t jsonType) recordFunction(suffix string, many bool, args ...*types.Type) 
 			base, err := baseRow(args[:len(args)-1], columns)
 			rows := make([][]types.Value, len(objects))
 			for i := 0; i < len(rows) && err == nil; i++ {
-				rows[i] = slices.Clone(base)
-				err = fillRow(call.Env, rows[i], objects[i].Value, columns, mods)
+				rows[i] = slices.Clone(base.Values)
+				err = fillRow(call.Env, rows[i], objects[i].Value, base.Fields, mods)
 			}
 			return Listed(rows), err
 		}
@@ -56,15 +56,15 @@ func (t jsonType) recordSources(document types.Value, many bool, action string) 
 	return v.Members(), requireJSONKind(v, jsonb.Array, action)
 }
 
-func baseRow(given []types.Value, columns []types.Field) ([]types.Value, error) {
+func baseRow(given []types.Value, columns []types.Field) (*types.Record, error) {
 	if len(given) == 0 || given[0].IsNull() {
-		return make([]types.Value, len(columns)), nil
+		return &types.Record{Fields: columns, Values: make([]types.Value, len(columns))}, nil
 	}
 	base := types.As[*types.Record](given[0])
 	if base == nil || !slices.EqualFunc(base.Fields, columns, func(a, b types.Field) bool { return a.Type.OID == b.Type.OID }) {
 		return nil, pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
 	}
-	return base.Values, nil
+	return base, nil
 }
 
 func fillRow(env types.Env, row []types.Value, object *jsonb.Value, columns []types.Field, mods []types.Mod) error {
