@@ -25,7 +25,7 @@ func exactDecimal(v types.Value) decimal.Decimal { return decimal.FromFloatDigit
 func widthBucket(read func(types.Value) decimal.Decimal, inside func(args []types.Value) (int64, error)) Scalar {
 	return OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
 		x, from, to, count := read(args[0]), read(args[1]), read(args[2]), args[3].Int()
-		problem := ""
+		var problem string
 		direction := to.Cmp(from)
 		switch {
 		case count <= 0:

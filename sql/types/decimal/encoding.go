@@ -52,14 +52,14 @@ const (
 
 // AppendStored appends d's exact form on disk, which does not record its own length.
 func (d Decimal) AppendStored(buf []byte) []byte {
-	header := uint64(d.Scale)<<2 | storedPositive
+	kind := uint64(storedPositive)
 	switch {
 	case !d.IsFinite():
 		return append(buf, byte(d.class())<<2|storedSpecial)
 	case d.Sign() < 0:
-		header |= storedNegative
+		kind = storedNegative
 	}
-	buf = binary.AppendUvarint(buf, header)
+	buf = binary.AppendUvarint(buf, uint64(d.Scale)<<2|kind)
 	if d.Big != nil {
 		return append(buf, d.Big.Bytes()...)
 	}
