@@ -118,7 +118,7 @@ func (b *binder) readLiteral(spelling *pg.A_Const, t *types.Type) plan.Expr {
 	check(err, spelling.Location)
 	literal := &plan.Const{Value: value, T: t}
 	switch {
-	case b.renamer != nil && t == types.Regclass:
+	case b.renamer.renamesObjects() && t == types.Regclass:
 		text.Sval = string(t.AppendText(b.session, nil, value))
 	case b.mentions != nil && (env.readClock || env.readZone):
 		// Stored text must mean the same to every later session.

@@ -35,6 +35,8 @@ func Render(session plug.Session, table *catalog.Relation, text catalog.Text) (s
 // renamer writes today's names into a syntax tree as it is bound. A nil *renamer does nothing.
 type renamer struct {
 	session plug.Session
+	// keepObjectNames leaves relations and types as written, which is how a Text records them.
+	keepObjectNames bool
 	// unqualify writes columns without their table's name.
 	unqualify bool
 	// joinsOnRenamed is set when USING names a renamed column. That cannot be written with the new
@@ -65,8 +67,10 @@ func (r *renamer) relation(name *pg.RangeVar, item *fromItem) {
 	}
 }
 
+func (r *renamer) renamesObjects() bool { return r != nil && !r.keepObjectNames }
+
 func (r *renamer) typeName(name *pg.TypeName, t *types.Type) {
-	if r == nil || r.session.Catalog().Get(t.OID) == nil {
+	if !r.renamesObjects() || r.session.Catalog().Get(t.OID) == nil {
 		return
 	}
 	name.Names = mapped(r.nameOf(r.session.Catalog().Get(t.OID), func(name []string) bool {

@@ -53,7 +53,7 @@ func FreezeExpr(session plug.Session, table *catalog.Relation, node *pg.Node, us
 	b.mentions, bound.Row, node = &mentions{}, tableColumns(table), proto.CloneOf(node)
 	b.mentions.addRelation(nil, table, bound.Row)
 	// Dropping the qualifiers frees the text from the table's name.
-	b.renamer = &renamer{session: session, unqualify: true}
+	b.renamer = &renamer{session: session, unqualify: true, keepObjectNames: true}
 	bound.Expr = b.tableExpr(table, bound.Row, node, use)
 	checkUse(table, bound.Expr, use.Kind, location(node))
 	text.SQL, err = syntax.DeparseExpr(node)

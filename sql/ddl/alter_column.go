@@ -175,7 +175,11 @@ func (e *tableEdit) conversion(column *catalog.Column, using *pg.Node) (plan.Exp
 	if e.table.Kind != catalog.Table {
 		return nil, nil
 	}
-	_, bound, err := bind.FreezeExpr(e.Session, e.before, node, bind.Use{Kind: bind.Transform})
+	use := bind.Use{Kind: bind.Transform}
+	if node.GetAConst().GetSval() != nil || node.GetAConst().GetIsnull() {
+		use.Column = column // the literal takes its type from there
+	}
+	_, bound, err := bind.FreezeExpr(e.Session, e.before, node, use)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -138,6 +139,9 @@ func (c command) alterTable(stmt *pg.AlterTableStmt) error {
 	target, err := c.lockOwned(stmt.Objtype, bind.RelationName(stmt.Relation), mode)
 	if err != nil {
 		return c.skipIf(stmt.MissingOk, err)
+	}
+	if err := write.RequireSettled(c.Session, c.Catalog().Relation(target.id), "ALTER TABLE"); err != nil {
+		return err
 	}
 	return each(cmds, func(cmd *pg.AlterTableCmd) error {
 		if err := c.checkApplies(target, cmd); err != nil {

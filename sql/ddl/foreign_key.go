@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/bind"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
@@ -132,10 +133,7 @@ func checkKeyColumns(child, parent *catalog.Relation, key *catalog.ForeignKey) e
 		switch {
 		case from.Generated && (key.OnUpdate != "a" && key.OnUpdate != "r" || key.OnDelete == "n" || key.OnDelete == "d"):
 			return pgerr.New(pgerr.SyntaxError, "invalid action for foreign key constraint containing generated column")
-		case types.SameKeys(from.Type, to.Type):
-		case widens(from.Type, to.Type):
-			return pgerr.Unsupported("a foreign key from %s to %s", from.Type, to.Type).WithHint("Give both columns the same type.")
-		default:
+		case !types.SameKeys(from.Type, to.Type) && !widens(from.Type, to.Type):
 			return pgerr.New(pgerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, key.Name).WithDetail(
 				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,
 				from.Name, to.Name, from.Type, to.Type)
@@ -144,14 +142,8 @@ func checkKeyColumns(child, parent *catalog.Relation, key *catalog.ForeignKey) e
 	return nil
 }
 
-// widens reports whether PostgreSQL would compare two types by converting the first.
+// widens reports whether one type becomes another without being asked to.
 func widens(from, to *types.Type) bool {
-	switch {
-	case from.Category != to.Category:
-		return false
-	case from.Category == types.CategoryNumeric:
-		return from.IsInteger() || to.IsFloat()
-	default:
-		return from.Category == types.CategoryString || from.Category == types.CategoryDateTime
-	}
+	cast, possible := builtin.FindCast(from, to)
+	return possible && cast.Context == builtin.Implicit
 }

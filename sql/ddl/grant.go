@@ -71,9 +71,9 @@ func (c command) readGrant(stmt *pg.GrantStmt) (change grantChange, err error) {
 		return change, pgerr.Unsupported("a privilege on a %s", kindWords(stmt.Objtype))
 	}
 	change = grantChange{revoke: !stmt.IsGrant, option: stmt.GrantOption, cascade: writtenBehavior(stmt.Behavior) == cascade}
-	allowed := class.All()
+	allowed, noun := class.All(), kindWords(stmt.Objtype)
 	if class == catalog.TableClass && stmt.Targtype == pg.GrantTargetType_ACL_TARGET_OBJECT {
-		allowed |= catalog.SequenceClass.All() // the word TABLE takes a sequence too
+		allowed, noun = allowed|catalog.SequenceClass.All(), "relation" // the word TABLE takes a sequence too
 	}
 	for _, node := range stmt.Privileges {
 		name := node.GetAccessPriv().PrivName
@@ -83,7 +83,7 @@ func (c command) readGrant(stmt *pg.GrantStmt) (change grantChange, err error) {
 		case privilege == 0:
 			return change, pgerr.New(pgerr.SyntaxError, `unrecognized privilege type "%s"`, name)
 		case privilege&allowed == 0:
-			return change, pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s", strings.ToUpper(name), kindWords(stmt.Objtype))
+			return change, pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s", strings.ToUpper(name), noun)
 		default:
 			change.privileges |= privilege
 		}

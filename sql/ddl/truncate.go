@@ -27,6 +27,9 @@ func (c command) truncate(stmt *pg.TruncateStmt) error {
 		return err
 	}
 	return each(tables, func(table catalog.OID) error {
+		if err := write.RequireSettled(c.Session, c.Catalog().Relation(table), "TRUNCATE"); err != nil {
+			return err
+		}
 		if stmt.RestartSeqs {
 			if err := each(c.sequencesOwnedBy(table), c.restartOwnedSequence); err != nil {
 				return err
@@ -69,6 +72,9 @@ func (c command) withReferencingTables(tables []catalog.OID, how behavior) ([]ca
 			}
 			if err := c.LockTable(from.ID, lock.AccessExclusive); err != nil {
 				return nil, err
+			}
+			if c.Catalog().Relation(from.ID) == nil {
+				continue // dropped during the wait
 			}
 			c.notice(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, from.Name)
 			tables = append(tables, from.ID)

@@ -133,7 +133,9 @@ func (c command) refreshView(stmt *pg.RefreshMatViewStmt) error {
 	switch {
 	case err != nil:
 		return err
-	case view.Kind != catalog.MaterializedView:
+	case view.Kind != catalog.MaterializedView && view.Kind != catalog.Table:
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a table or materialized view`, view.Name)
+	case view.Kind == catalog.Table:
 		return pgerr.New(pgerr.FeatureNotSupported, `"%s" is not a materialized view`, view.Name)
 	case stmt.Concurrent && view.Unpopulated:
 		return pgerr.New(pgerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")

@@ -40,6 +40,13 @@ func (k *looseKey) constraint() (catalog.OID, catalog.Deferral) {
 	return k.ID, k.Deferral
 }
 
+func (k *looseKey) written(*catalog.Catalog) catalog.OID {
+	if k.ofParent {
+		return k.parent.ID
+	}
+	return k.child.ID
+}
+
 // child is a row that has a loose key.
 type child struct {
 	storage.Record

@@ -15,6 +15,8 @@ import (
 // from a buffered write, so the bound on those bounds them too.
 type obligation interface {
 	constraint() (catalog.OID, catalog.Deferral)
+	// written is the table whose write gave rise to it.
+	written(*catalog.Catalog) catalog.OID
 }
 
 // duplicateKey is a key of a deferrable unique index that two rows held at some time.
@@ -26,6 +28,13 @@ type duplicateKey struct {
 
 func (d *duplicateKey) constraint() (catalog.OID, catalog.Deferral) {
 	return d.index.Constraint, d.index.Deferral
+}
+
+func (d *duplicateKey) written(c *catalog.Catalog) catalog.OID {
+	if table, _ := c.Index(d.index.ID); table != nil {
+		return table.ID
+	}
+	return 0
 }
 
 func (d *duplicateKey) settle(session plug.Session) error {
@@ -169,6 +178,14 @@ func (s *settlement) meetGroup(keys []*looseKey, isCheck bool) error {
 	// A deferred key may have outlived its constraint, or the descriptors that it was made with.
 	if r := findReference(s.session, keys[0].child.ID, keys[0].ID); r != nil {
 		return s.settleKeys(r, keys)
+	}
+	return nil
+}
+
+// RequireSettled refuses a statement that would change a table under checks that are still put off.
+func RequireSettled(session plug.Session, table *catalog.Relation, statement string) error {
+	if slices.ContainsFunc(deferralsOf(session).obligations, func(o obligation) bool { return o.written(session.Catalog()) == table.ID }) {
+		return pgerr.New(pgerr.ObjectInUse, `cannot %s "%s" because it has pending trigger events`, statement, table.Name)
 	}
 	return nil
 }
