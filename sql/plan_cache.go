@@ -18,7 +18,7 @@ const (
 )
 
 // planCache holds a session's plans by the shape of their text. It belongs to one session because
-// each plan keeps its operators, which do. Everything in it is of one epoch.
+// each plan keeps its operators, which do. Its plans are all of one epoch.
 type planCache struct {
 	// epoch advances when anything changes that binding depends on. It is never zero in use.
 	epoch   uint64
@@ -27,6 +27,8 @@ type planCache struct {
 
 	byShape map[string][]*queryPlan
 	rules   map[*catalog.Relation]*plan.Rules
+	// controls holds BEGIN, COMMIT and their kin, which come as often as queries, in any epoch.
+	controls map[string]*syntax.Parsed
 	// readClock is set when SQL reads the clock. A plan that did so while it was made, for a literal
 	// such as 'now', is good for one use.
 	readClock bool
@@ -126,6 +128,15 @@ func (c *planCache) add(p *queryPlan) {
 		}
 	}
 	c.byShape[string(c.key)] = slices.Insert(plans[:min(len(plans), maxPlansPerShape-1)], 0, p)
+}
+
+func (c *planCache) addControl(text string, parsed *syntax.Parsed) {
+	if c.controls == nil || len(c.controls) >= maxCachedShapes {
+		c.controls = map[string]*syntax.Parsed{}
+	}
+	if len(text) <= maxCachedTextBytes {
+		c.controls[strings.Clone(text)] = parsed
+	}
 }
 
 // matchLiterals fills p.slots. It reports false if the binder lifted what is no single token.

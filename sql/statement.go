@@ -47,9 +47,15 @@ func (st *statement) parse(s *Session) error {
 	if st.inner != nil || st.parsed != nil && !st.staleVariables(s) {
 		return nil
 	}
-	st.parsed, st.plan = nil, nil
+	st.plan = nil
+	if st.parsed = s.plans.controls[st.source.Text]; st.parsed != nil {
+		return nil
+	}
 	parsed, err := st.source.Parse(s.variables.values)
 	st.parsed, st.variablesVersion = parsed, s.variables.version
+	if st.node().GetTransactionStmt() != nil && !st.source.UsesVariables {
+		s.plans.addControl(st.source.Text, parsed)
+	}
 	return err
 }
 
