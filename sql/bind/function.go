@@ -94,7 +94,8 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 		}
 		return &plan.Const{Value: types.Int(args[0].Type().OID), T: types.Regtype}
 	}
-	if slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return len(f.Args)-len(f.Defaults) <= 1 }) || len(name) > 1 && name[0] != "pg_catalog" {
+	declared := slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return len(f.Args) == 1 && f.Args[0] == args[0].Type() })
+	if declared || len(name) > 1 && name[0] != "pg_catalog" {
 		return nil
 	}
 	if t := types.ByName(last(name)); t != nil && t.Name == last(name) {
