@@ -1,0 +1,94 @@
+package streams_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+)
+
+func TestWhichChangesDropAStream(t *testing.T) {
+	for change, drops := range map[string]bool{
+		"DROP TABLE v":                                                                 true,
+		"ALTER TABLE v RENAME TO other":                                                true,
+		"ALTER TABLE v SET SCHEMA elsewhere":                                           true,
+		"ALTER TABLE v ADD COLUMN c serial":                                            true,
+		"ALTER TABLE v DROP COLUMN b":                                                  true,
+		"ALTER TABLE v RENAME COLUMN b TO c":                                           true,
+		"ALTER TABLE v ALTER COLUMN a TYPE text":                                       true,
+		"ALTER TABLE v ADD c int, DROP b, ALTER a TYPE real":                           true,
+		"COMMENT ON COLUMN v.a IS 'note'":                                              false,
+		"GRANT SELECT ON v TO PUBLIC":                                                  false,
+		"CREATE INDEX ON v (b)":                                                        false,
+		"ALTER TABLE v ADD PRIMARY KEY (b)":                                            false,
+		"ALTER TABLE v ADD CHECK (a > 0), ALTER a SET DEFAULT 1, ALTER b SET NOT NULL": false,
+	} {
+		t.Run(change, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.hook.Respond(http.StatusServiceUnavailable)
+			w.Exec("CREATE SCHEMA elsewhere", "CREATE TABLE v (a int, b text)", "INSERT INTO v VALUES (1, 'z'), (2, 'y')", "BEGIN")
+			w.watch("v WHERE b <> 'hidden'", "INITIAL_SCAN = 'true'")
+			w.Exec("ALTER STREAM s SUSPEND", "COMMIT", "INSERT INTO v VALUES (3, 'x'), (4, 'hidden')", change, "ALTER STREAM s RESUME")
+			want := []string{`{"a":1,"b":"z"}`, `{"a":2,"b":"y"}`, `{"a":3,"b":"x"}`}
+			if drops {
+				w.Expect(statusOfS, "draining")
+				if len(w.Notices) != 1 || !strings.Contains(w.Notices[0].Message, "stream s") {
+					t.Errorf("the notices are %v", w.Notices)
+				}
+			} else {
+				w.Exec("INSERT INTO v VALUES (5, 'w')")
+				want = append(want, `{"a":5,"b":"w"}`)
+			}
+			w.restart()
+			w.hook.Respond(http.StatusOK)
+			w.hook.Await(want...)
+			w.Await("SELECT (SELECT count(*) FROM freshet.streams), count(*) FROM freshet.sinks", map[bool]string{true: "0|0", false: "1|1"}[drops])
+		})
+	}
+}
+
+func TestDropStreamMeansTheNewStreamAndThenTheDrainingOne(t *testing.T) {
+	w := newWorld(t)
+	w.hook.Respond(http.StatusServiceUnavailable)
+	w.watch("t")
+	w.Exec("INSERT INTO t VALUES (1)", "ALTER TABLE t ADD COLUMN note text")
+	w.watch("t")
+	w.Exec("DROP STREAM s")
+	w.Expect(statusOfS, "draining")
+	w.watch("t")
+	w.Exec("INSERT INTO t VALUES (2)", "DROP STREAM s", "DROP STREAM public.s")
+	w.Expect("SELECT (SELECT count(*) FROM freshet.streams), count(*) FROM freshet.sinks", "0|0")
+	w.Fails("DROP STREAM s", "42704")
+}
+
+func TestContinueCarriesAStreamOverChangesThatFit(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE TABLE v (a int, b text)")
+	w.watch("v WHERE v.a > 0", "ON_SCHEMA_CHANGE = 'continue'")
+	w.Exec("ALTER STREAM s SUSPEND", "BEGIN", "INSERT INTO v VALUES (1, 'x')", "ALTER TABLE v ADD COLUMN c int DEFAULT 7", "INSERT INTO v VALUES (2, 'y')", "COMMIT",
+		"ALTER TABLE v RENAME TO renamed", "ALTER TABLE renamed DROP COLUMN b, ALTER a TYPE numeric(3,1)", "INSERT INTO renamed VALUES (3), (-3)")
+	w.Fails("ALTER TABLE renamed DROP COLUMN a", "2BP01", `stream "s"`, "CASCADE")
+	w.Fails("ALTER TABLE renamed ALTER a TYPE text", "2BP01", "operator does not exist")
+	w.Fails("DROP TABLE renamed", "2BP01")
+	w.restart()
+	w.Expect("SELECT source, status, backlog FROM freshet.streams", "public.renamed|suspended|4")
+	w.Exec("ALTER STREAM s RESUME")
+	w.hook.Await(`{"a":1,"b":"x"}`, `{"a":2,"b":"y","c":7}`, `{"a":3.0,"c":7}`)
+	w.Await("SELECT backlog, delivered FROM freshet.streams", "0|3")
+	w.Exec("ALTER TABLE renamed DROP COLUMN a CASCADE")
+	w.Await(statusOfS, "")
+}
+
+func TestStreamsGoWithTheirSchemaAndTheirDatabase(t *testing.T) {
+	w := newWorld(t)
+	w.hook.Respond(http.StatusServiceUnavailable)
+	w.Exec("CREATE SCHEMA a", "CREATE TABLE a.v (id int)", "CREATE STREAM a.inside ON a.v"+w.to(), "CREATE STREAM s ON a.v"+w.to(),
+		"INSERT INTO a.v VALUES (1)", "DROP SCHEMA a CASCADE")
+	w.Expect("SELECT stream_name, status FROM freshet.streams", "s|draining")
+	w.hook.Respond(http.StatusOK)
+	w.Await("SELECT count(*) FROM freshet.sinks", "0")
+	w.Exec("CREATE DATABASE other", "USE other", "CREATE TABLE v (id int)", "CREATE STREAM s ON v WITH OPTIONS (DESTINATION = 'table://copy')", "INSERT INTO v VALUES (1)")
+	w.Await("SELECT * FROM copy", "1")
+	w.Exec("USE postgres", "DROP DATABASE other")
+	w.Expect(statusOfS, "")
+}
