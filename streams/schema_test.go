@@ -2,26 +2,31 @@ package streams_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 )
 
 func TestWhichChangesDropAStream(t *testing.T) {
-	for change, drops := range map[string]bool{
-		"DROP TABLE v":                                                                 true,
-		"ALTER TABLE v RENAME TO other":                                                true,
-		"ALTER TABLE v SET SCHEMA elsewhere":                                           true,
-		"ALTER TABLE v ADD COLUMN c serial":                                            true,
-		"ALTER TABLE v DROP COLUMN b":                                                  true,
-		"ALTER TABLE v RENAME COLUMN b TO c":                                           true,
-		"ALTER TABLE v ALTER COLUMN a TYPE text":                                       true,
-		"ALTER TABLE v ADD c int, DROP b, ALTER a TYPE real":                           true,
-		"COMMENT ON COLUMN v.a IS 'note'":                                              false,
-		"GRANT SELECT ON v TO PUBLIC":                                                  false,
-		"CREATE INDEX ON v (b)":                                                        false,
-		"ALTER TABLE v ADD PRIMARY KEY (b)":                                            false,
-		"ALTER TABLE v ADD CHECK (a > 0), ALTER a SET DEFAULT 1, ALTER b SET NOT NULL": false,
-	} {
+	dropping := []string{
+		"DROP TABLE v",
+		"ALTER TABLE v RENAME TO other",
+		"ALTER TABLE v SET SCHEMA elsewhere",
+		"ALTER TABLE v ADD COLUMN c serial",
+		"ALTER TABLE v DROP COLUMN b",
+		"ALTER TABLE v RENAME COLUMN b TO c",
+		"ALTER TABLE v ALTER COLUMN a TYPE text",
+		"ALTER TABLE v ADD c int, DROP b, ALTER a TYPE real",
+	}
+	harmless := []string{
+		"COMMENT ON COLUMN v.a IS 'note'",
+		"GRANT SELECT ON v TO PUBLIC",
+		"CREATE INDEX ON v (b)",
+		"ALTER TABLE v ADD PRIMARY KEY (b)",
+		"ALTER TABLE v ADD CHECK (a > 0), ALTER a SET DEFAULT 1, ALTER b SET NOT NULL",
+	}
+	for i, change := range slices.Concat(dropping, harmless) {
+		drops := i < len(dropping)
 		t.Run(change, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)

@@ -22,7 +22,7 @@ func alter(session plug.Session, statement *syntax.AlterStream) error {
 	case syntax.StreamSuspend:
 		s.Def.Suspended = true
 	case syntax.StreamResume:
-		s.Def.Suspended = false
+		s.Def.Suspended, s.Def.Epoch = false, epochOf(session.Txn().Store())
 		s.Def.Resumes++
 	case syntax.StreamSkip:
 		err = requestSkip(session, s)

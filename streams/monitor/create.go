@@ -51,7 +51,7 @@ func create(session plug.Session, statement *syntax.CreateStream, now time.Time)
 
 // define checks all of a statement but its target.
 func define(session plug.Session, statement *syntax.CreateStream, now time.Time) (d definition, to target, err error) {
-	d = definition{Created: now, Settings: map[string]string{}}
+	d = definition{Created: now, Epoch: epochOf(session.Txn().Store()), Settings: map[string]string{}}
 	if d.options, to, err = readOptions(statement.Options); err != nil {
 		return d, to, err
 	}

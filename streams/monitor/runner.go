@@ -43,6 +43,9 @@ const sendGrace = time.Second
 // errStopped ends a run that has changed its own stream, and so will be replaced.
 var errStopped = errors.New("the run has ended")
 
+// errRestored is why a stream does not call outside from a copy of the store that it was started in.
+var errRestored = errors.New("the data was restored from a backup; RESUME the stream to publish from this copy")
+
 // runner delivers the oldest stage of one version of a stream.
 type runner struct {
 	planned
@@ -127,6 +130,10 @@ func (r *runner) work(denied error) error {
 		return r.finishIfEmpty()
 	case denied != nil:
 		return r.fail(denied)
+	case r.sender != nil && r.stream.Def.Epoch != epochOf(r.store):
+		next := r.progress
+		next.LastError = errRestored.Error()
+		return cmp.Or(r.suspend(errRestored, next), errStopped)
 	}
 	logs := []storage.LogID{follow.LogOf(r.stage.Source.ID)}
 	if r.stage.Lookup != nil {
@@ -159,7 +166,7 @@ func (r *runner) step() error {
 	if err != nil {
 		return err
 	}
-	if next := r.outlet.placeAfter(0); next.compare(r.progress.Next) != 0 || r.progress.Failures > 0 {
+	if next := r.outlet.placeAfter(0); next.compare(r.progress.Next) != 0 || done && r.progress.Failures > 0 {
 		if err := r.acknowledge(r.progress.accepted(0, next)); err != nil {
 			return err
 		}

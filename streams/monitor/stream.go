@@ -10,6 +10,7 @@
 package monitor
 
 import (
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"time"
@@ -48,6 +49,8 @@ type definition struct {
 	FormerName string `json:"former_name,omitempty"`
 
 	Suspended bool `json:"suspended,omitempty"`
+	// Epoch is that of the store in which the stream was created or last resumed.
+	Epoch string `json:"epoch"`
 	// Replaces and Resumes count those statements, so that a runner can tell which it has yet to heed.
 	Replaces uint64 `json:"replaces,omitempty"`
 	Resumes  uint64 `json:"resumes,omitempty"`
@@ -72,6 +75,11 @@ func (d *definition) current() *stage { return &d.Stages[len(d.Stages)-1] }
 
 // closed reports whether the stage at an index has an end.
 func (d *definition) closed(index int) bool { return d.draining() || index < len(d.Stages)-1 }
+
+func epochOf(store *storage.Store) string {
+	epoch := store.Epoch()
+	return hex.EncodeToString(epoch[:])
+}
 
 // nameOf is the name under which users know a stream.
 func nameOf(s *stream) string {
