@@ -120,7 +120,27 @@ func (c command) dropDatabase(stmt *pg.DropdbStmt) error {
 	if err != nil {
 		return c.skipIf(stmt.MissingOk, err)
 	}
+	if err := c.requireSelfContained(found); err != nil {
+		return err
+	}
 	return c.drop(cascadeQuietly, found)
+}
+
+// requireSelfContained refuses to drop a database on which a relation in another one depends.
+// A data stream's copy does not count, as it holds nothing of its own.
+func (c command) requireSelfContained(database object) error {
+	doomed, err := c.findDoomed([]object{database})
+	if err != nil {
+		return err
+	}
+	outside := slices.DeleteFunc(doomed.casualties(), func(d dependency) bool {
+		relation := c.Catalog().Relation(d.dependent.id)
+		return relation == nil || relation.ReadOnly || c.Catalog().DatabaseOf(relation) == database.id
+	})
+	if err := c.report(restrict, []object{database}, outside); err != nil {
+		return pgerr.From(err).WithHint("Drop the objects in other databases first.")
+	}
+	return nil
 }
 
 // lockUnusedDatabase takes a database that the role owns away from all other sessions.

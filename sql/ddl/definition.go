@@ -59,7 +59,7 @@ func (s *speller) value(column *catalog.Column) string {
 	case column.Generated:
 		return " GENERATED ALWAYS AS (" + s.text(column.Default) + ") STORED"
 	case column.Default != nil:
-		return " DEFAULT (" + s.text(column.Default) + ")"
+		return " DEFAULT " + enclosed(s.text(column.Default))
 	case column.Identity == "":
 		return ""
 	}
@@ -73,6 +73,15 @@ func (s *speller) value(column *catalog.Column) string {
 			counter.Start, counter.Increment, counter.Min, counter.Max, optional(counter.Cycle, " CYCLE"))
 	}
 	return clause
+}
+
+// enclosed puts an expression in parentheses unless it is a single term.
+func enclosed(expr string) string {
+	node, _ := syntax.ParseExpr(expr)
+	if node.GetAConst() != nil || node.GetFuncCall() != nil || node.GetTypeCast() != nil || node.GetSqlvalueFunction() != nil {
+		return expr
+	}
+	return "(" + expr + ")"
 }
 
 func isUsualSeries(counter *catalog.Counter, column *catalog.Column) bool {

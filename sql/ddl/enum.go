@@ -19,6 +19,9 @@ func (c command) createEnum(stmt *pg.CreateEnumStmt) error {
 	if err != nil {
 		return err
 	}
+	if schema.Temporary {
+		return pgerr.Unsupported("a temporary type") // a permanent table could come to use it
+	}
 	enum := &catalog.Enum{Header: catalog.Header{Parent: schema.ID, Name: last(name)}}
 	if err := c.requireTypeNameFree(enum); err != nil {
 		return err
