@@ -29,9 +29,11 @@ func (g *Generator) Compare(t *testing.T, queries int, reference, subject *sqlte
 	reports, answered := 0, 0
 	for range queries {
 		query := g.Query()
-		want, got := ask(t, reference, query), ask(t, subject, query)
-		if want.code == "" {
+		want, got := g.try(t, reference, query), g.try(t, subject, query)
+		if want.code == "" && got.code == "" {
 			answered++
+		} else if want.code != got.code && want.dependsOnPlan() != got.dependsOnPlan() && !query.Exact {
+			t.Logf("not compared: want %v, got %v\n%s;", want, got, query.SQL)
 		}
 		if difference := differ(query, want, got); difference != "" {
 			t.Errorf("%s\n%s;", difference, query.SQL)
@@ -43,6 +45,22 @@ func (g *Generator) Compare(t *testing.T, queries int, reference, subject *sqlte
 	if answered < queries*2/3 {
 		t.Errorf("only %d of %d queries ran without an error, so too little was compared", answered, queries)
 	}
+}
+
+// try adds to a write's answer what the table then holds, and undoes it.
+func (g *Generator) try(t *testing.T, conn *sqltest.Conn, query Query) answer {
+	if !query.Writes {
+		return ask(t, conn, query)
+	}
+	conn.Exec("BEGIN")
+	defer conn.Exec("ROLLBACK")
+	a := ask(t, conn, query)
+	for _, filter := range []string{"true", "id >= 0", "int4_ > -9", "other < 9", "text_ >= ''"} {
+		if a.code == "" {
+			a.rows = append(a.rows, ask(t, conn, Query{SQL: "SELECT * FROM " + g.written + " WHERE " + filter}).rows...)
+		}
+	}
+	return a
 }
 
 type answer struct {

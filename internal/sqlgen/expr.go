@@ -39,7 +39,12 @@ func (g *Generator) kinds() []kind {
 
 func (g *Generator) literal(k kind) string {
 	if k == "int4" && g.chance(90) {
-		return "(" + oneOf(g, tame[k]) + ")"
+		if text := tame[k][g.values.IntN(len(tame[k]))]; text[0] != '-' {
+			return text
+		}
+	}
+	if (k == "text" || k == "date") && g.chance(50) {
+		return string(k) + " " + g.valueAmong(tame[k], 0)
 	}
 	return "(" + g.tameValue(k) + "::" + string(k) + ")"
 }
@@ -75,6 +80,8 @@ func (g *Generator) condition(s scope, depth int) string {
 		return "(" + g.maybe(15, "NOT ") + g.condition(s, depth-1) + g.either(" AND ", " AND ", " OR ") + g.condition(s, depth-1) + ")"
 	case choice < 45 && depth > 0:
 		return g.subqueryTest(s, depth-1)
+	case choice < 55:
+		return "(" + g.column(k, s) + g.comparison() + g.tameValue(k) + ")"
 	case choice < 70:
 		return "(" + g.column(k, s) + g.comparison() + g.literal(k) + ")"
 	}

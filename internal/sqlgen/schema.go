@@ -114,8 +114,8 @@ func (g *Generator) edgeValue(k kind) string {
 }
 
 func (g *Generator) valueAmong(values []string, percentNull int) string {
-	if g.chance(percentNull) {
+	if g.values.IntN(100) < percentNull {
 		return "NULL"
 	}
-	return "'" + strings.ReplaceAll(oneOf(g, values), "'", "''") + "'"
+	return "'" + strings.ReplaceAll(values[g.values.IntN(len(values))], "'", "''") + "'"
 }

@@ -11,14 +11,18 @@ import (
 
 // Generator makes the tables and queries of one seed.
 type Generator struct {
-	random *rand.Rand
-	tables []relation
+	// random chooses a query's shape, from the seed shape, and values chooses its constants.
+	random, values *rand.Rand
+	shape          uint64
+	tables         []relation
 	// aliases numbers the names within a query.
 	aliases int
 	// allowance is how many times more row combinations the query may grow to have.
 	allowance int
 	// shared is the WITH queries that are in reach.
 	shared []relation
+	// written is the table that the latest write changes.
+	written string
 }
 
 // Query is a statement, and how exactly its result is settled.
@@ -28,6 +32,8 @@ type Query struct {
 	Ordered bool
 	// Exact is set when the text of each value is, and so is any error.
 	Exact bool
+	// Writes is set for a statement that changes a table.
+	Writes bool
 }
 
 type relation struct {
@@ -42,14 +48,24 @@ type column struct {
 }
 
 // New makes a generator.
-func New(seed uint64) *Generator { return &Generator{random: rand.New(rand.NewPCG(seed, 0))} }
+func New(seed uint64) *Generator {
+	return &Generator{random: rand.New(rand.NewPCG(seed, 0)), values: rand.New(rand.NewPCG(seed, 1)), shape: seed}
+}
 
-// Query makes a query of the tables that Schema made.
+// Query makes a statement over the tables that Schema made. It is often the one before with other
+// constants, so that a cached plan is run again.
 func (g *Generator) Query() Query {
 	const maxCombinations = 200_000
 	g.aliases, g.allowance = 0, maxCombinations
-	if g.chance(30) {
+	if g.values.IntN(4) > 0 {
+		g.shape = g.values.Uint64()
+	}
+	g.random = rand.New(rand.NewPCG(g.shape, 2))
+	switch choice := g.random.IntN(100); {
+	case choice < 25:
 		return g.scalarQuery()
+	case choice < 35:
+		return Query{SQL: g.write(), Writes: true}
 	}
 	kinds := g.kinds()
 	query := Query{SQL: g.query(kinds, nil, 1+g.random.IntN(3)), Ordered: g.chance(30)}

@@ -1,0 +1,49 @@
+package exec_test
+
+import (
+	"testing"
+
+	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/sql/exec"
+)
+
+const endless = "generate_series(1, 1000000000000) n"
+
+func TestWhateverKeepsRowsObeysTheBudget(t *testing.T) {
+	db := testserver.Start(t).Connect()
+	defer exec.LimitMemory(exec.LimitMemory(4 << 20))
+	for _, sql := range []string{
+		"SELECT n FROM " + endless + " ORDER BY n DESC",
+		"SELECT count(*) FROM " + endless + " GROUP BY n",
+		"SELECT count(DISTINCT n) FROM " + endless,
+		"SELECT array_agg(n) FROM " + endless,
+		"SELECT string_agg(n::text, '') FROM " + endless,
+		"SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM " + endless,
+		"SELECT count(*) FROM (SELECT DISTINCT n FROM " + endless + ") x",
+		"SELECT count(*) OVER () FROM " + endless,
+		"SELECT count(*) FROM " + endless + " FULL JOIN (SELECT n FROM " + endless + ") x USING (n)",
+		"SELECT 1::int8 EXCEPT SELECT n FROM " + endless,
+		"SELECT ARRAY(SELECT n FROM " + endless + ")",
+		"SELECT x NOT IN (SELECT n FROM " + endless + ") FROM generate_series(-2, -1) x",
+		"WITH w AS MATERIALIZED (SELECT n FROM " + endless + ") SELECT count(*) FROM w",
+	} {
+		db.Fails(sql, "53200")
+	}
+	// Failed queries have given their memory back, and those that stream or keep a few rows need little.
+	db.Expect("SELECT count(DISTINCT n) FROM generate_series(1, 50000) n", "50000")
+	db.Expect("SELECT n FROM generate_series(1, 500000) n ORDER BY n DESC LIMIT 2", "500000;499999")
+	db.Expect("SELECT max(n::text) FROM generate_series(1, 500000) n", "99999")
+}
+
+// Each query cancels itself early on, and would otherwise run for hours without yielding a row.
+func TestSilentWorkCanBeCancelled(t *testing.T) {
+	db := testserver.Start(t).Connect()
+	const cancel = "pg_cancel_backend(pg_backend_pid())"
+	for _, sql := range []string{
+		"SELECT count(*) FROM " + endless + " WHERE n = 5000 AND " + cancel,
+		"SELECT FROM generate_series(1, 300000) a, generate_series(1, 300000) b WHERE CASE WHEN a + b = 5000 THEN NOT " + cancel + " END",
+		"WITH RECURSIVE r (n) AS (SELECT 1::int8 UNION ALL SELECT n + 1 FROM r) SELECT count(*) FROM r WHERE n = 50 AND " + cancel,
+	} {
+		db.Fails(sql, "57014")
+	}
+}
