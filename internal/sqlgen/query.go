@@ -99,7 +99,10 @@ func (g *Generator) on(join string, left, right scope, depth int) string {
 	switch {
 	case join == "CROSS":
 		return ""
-	case join != "FULL" && g.chance(20):
+	case join == "FULL":
+		// PostgreSQL runs a FULL JOIN only if it has an equality.
+		return " ON " + g.column("int4", left) + " = " + g.column("int4", right) + g.maybe(40, " AND "+g.condition(both, 0))
+	case g.chance(20):
 		return " ON " + g.condition(both, depth)
 	}
 	return " ON " + g.link(left, right) + g.maybe(15, " AND "+g.link(left, right)) + g.maybe(30, " AND "+g.condition(both, 0))

@@ -74,10 +74,13 @@ func editJSONB(document, path types.Value, edit jsonb.Edit, value types.Value) (
 	if len(steps.Dims) > 1 {
 		return types.Null, pgerr.New(pgerr.ArraySubscriptError, "wrong number of array subscripts")
 	}
-	if i := slices.IndexFunc(steps.Values, types.Value.IsNull); i >= 0 {
-		return types.Null, pgerr.New(pgerr.NullValueNotAllowed, "path element at position %d is null", i+1)
+	texts := make([]string, len(steps.Values))
+	for i, step := range steps.Values {
+		if texts[i] = step.Text(); step.IsNull() {
+			texts[i] = jsonb.NullStep
+		}
 	}
-	edited, err := types.As[*jsonb.Value](document).Edit(presentTexts(steps.Values), edit, types.As[*jsonb.Value](value))
+	edited, err := types.As[*jsonb.Value](document).Edit(texts, edit, types.As[*jsonb.Value](value))
 	return types.Of(edited), err
 }
 

@@ -1,6 +1,8 @@
 package exec_test
 
 import (
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/freshetdb/freshet/internal/testserver"
@@ -46,4 +48,14 @@ func TestSilentWorkCanBeCancelled(t *testing.T) {
 	} {
 		db.Fails(sql, "57014")
 	}
+}
+
+func TestLongListIsNotSearchedForEachRow(t *testing.T) {
+	const length = 100_000
+	list := make([]string, length)
+	for i := range list {
+		list[i] = strconv.Itoa(3 * i)
+	}
+	db := testserver.Start(t).Connect()
+	db.Expect("SELECT count(*) FROM generate_series(0, 500000) n WHERE n IN ("+strings.Join(list, ",")+")", strconv.Itoa(length))
 }

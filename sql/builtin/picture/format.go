@@ -22,7 +22,7 @@ func (p *Picture) Format(d decimal.Decimal) (string, error) {
 		return p.scientificOverflow(), nil
 	}
 	d, err := d.Mul(decimal.New(1, -p.shift))
-	return p.layOut(d.Round(p.fraction).String()), err
+	return p.layOut(d.Round(p.fraction).String(), p.fraction), err
 }
 
 // FormatFloat prints a float, leaving out the decimal places beyond its significant digits.
@@ -30,6 +30,8 @@ func (p *Picture) FormatFloat(x float64, digits int) (string, error) {
 	switch {
 	case p.uses["RN"]:
 		return p.roman(int64(math.RoundToEven(x))), nil
+	case math.IsInf(x, 0) && !p.uses["EEEE"]:
+		return p.layOut(decimal.FromFloat(x).String(), max(0, min(p.fraction, digits-len("Infinity")))), nil
 	case math.IsNaN(x) || math.IsInf(x, 0):
 		return p.Format(decimal.FromFloat(x))
 	case p.uses["EEEE"]:
@@ -37,7 +39,8 @@ func (p *Picture) FormatFloat(x float64, digits int) (string, error) {
 	}
 	x *= math.Pow10(p.shift)
 	whole := len(strconv.FormatFloat(math.Abs(x), 'f', 0, 64))
-	return p.layOut(strconv.FormatFloat(x, 'f', max(0, min(p.fraction, digits-whole)), 64)), nil
+	places := max(0, min(p.fraction, digits-whole))
+	return p.layOut(strconv.FormatFloat(x, 'f', places, 64), places), nil
 }
 
 func (p *Picture) scientific(d decimal.Decimal) (string, error) {
@@ -57,12 +60,12 @@ func (p *Picture) scientificOverflow() string {
 	return " " + strings.Repeat("#", p.whole) + "." + strings.Repeat("#", p.fraction+len("e+00"))
 }
 
-// layOut fills the picture with a number that is already rounded.
-func (p *Picture) layOut(number string) string {
+// layOut fills the picture with a number that is already rounded to some places.
+func (p *Picture) layOut(number string, places int) string {
 	number, negative := strings.CutPrefix(number, "-")
 	room := p.whole + p.shift
 	if whole, _, _ := strings.Cut(number, "."); len(whole) > room {
-		number = strings.Repeat("#", room) + "." + strings.Repeat("#", p.fraction)
+		number = strings.Repeat("#", room) + "." + strings.Repeat("#", places)
 	}
 	slots := p.fillSlots(number, room)
 	before, after := p.attachedSigns(negative)

@@ -63,6 +63,9 @@ const (
 	InsertAfter
 )
 
+// NullStep stands for SQL's NULL in a path, as no text can. It is an error only if it is reached.
+const NullStep = "\x00"
+
 // Edit changes the place that a path leads to. A path that breaks off earlier changes nothing.
 func (v *Value) Edit(path []string, edit Edit, value *Value) (*Value, error) {
 	switch {
@@ -70,6 +73,8 @@ func (v *Value) Edit(path []string, edit Edit, value *Value) (*Value, error) {
 		return nil, cannot("delete path in scalar")
 	case v.IsScalar():
 		return nil, cannot("set path in scalar")
+	case len(v.members) == 0 && edit <= Replace:
+		return v, nil
 	}
 	edited, err := v.edit(path, 0, edit, value)
 	if err != nil {
@@ -79,6 +84,9 @@ func (v *Value) Edit(path []string, edit Edit, value *Value) (*Value, error) {
 }
 
 func (v *Value) edit(path []string, level int, edit Edit, value *Value) (_ *Value, err error) {
+	if level < len(path) && path[level] == NullStep {
+		return nil, pgerr.New(pgerr.NullValueNotAllowed, "path element at position %d is null", level+1)
+	}
 	if v.IsScalar() || level == len(path) {
 		return v, nil
 	}
