@@ -76,9 +76,6 @@ func (d *Draft) Refresh() {
 // Catalog is the committed catalog as of the last Refresh or lock, plus the changes.
 func (d *Draft) Catalog() *Catalog { return d.view }
 
-// Committed is Catalog without the changes.
-func (d *Draft) Committed() *Catalog { return d.base }
-
 // Dirty reports whether there are changes.
 func (d *Draft) Dirty() bool { return len(d.changes) > 0 }
 

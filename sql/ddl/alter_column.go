@@ -84,7 +84,7 @@ func (e *tableEdit) setIdentity(column *catalog.Column, cmd *pg.AlterTableCmd) e
 		return err
 	}
 	if when := given["generated"]; when != nil {
-		column.Identity = string(rune(when.Arg.GetInteger().Ival))
+		column.Identity = string(when.Arg.GetInteger().Ival)
 	}
 	return e.changeSequence(column.Sequence, given)
 }
