@@ -116,7 +116,7 @@ func (r request) withAggregate(node *plan.Aggregate, scan *plan.Foreign) (reques
 }
 
 func (r request) call(call plan.FuncCall, scan *plan.Foreign) (sql string, ok bool) {
-	if !slices.Contains(aggregates, call.Func.Name) || call.Filter != nil || call.Order != nil || !isShared(call.Column.T) {
+	if !slices.Contains(aggregates, call.Func.Name) || call.Filter != nil || len(call.Order) > 0 || !isShared(call.Column.T) {
 		return "", false
 	}
 	argument, ok := "*", len(call.Args) == 0

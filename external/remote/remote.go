@@ -79,7 +79,7 @@ func WithLimitArgs(scan *plan.Foreign, limit *plan.Limit) *plan.Foreign {
 		if bound == nil {
 			bound = plan.Null(types.Int8)
 		}
-		if limit.Ties != nil || plan.VolatilityOf(bound) == builtin.Volatile {
+		if len(limit.Ties) > 0 || plan.VolatilityOf(bound) == builtin.Volatile {
 			return nil
 		}
 		extended.Args = append(extended.Args, bound)

@@ -30,8 +30,10 @@ type Reader struct {
 	// arrived is what has been fed and not yet joined to unread.
 	arrived           []byte
 	started, finished bool
-	afterCR           bool
-	fields            []Field
+	// starved says that unread is known to hold no whole record.
+	starved bool
+	afterCR bool
+	fields  []Field
 }
 
 // Feed adds the next chunk.
@@ -40,7 +42,7 @@ func (r *Reader) Feed(chunk []byte) {
 	// that linear.
 	const shortBytes = 4096
 	if len(r.arrived) == 0 && len(r.unread) <= max(len(chunk), shortBytes) {
-		r.unread += string(chunk)
+		r.unread, r.starved = r.unread+string(chunk), false
 	} else if r.arrived = append(r.arrived, chunk...); len(r.arrived) >= len(r.unread) {
 		r.join()
 	}
@@ -55,7 +57,9 @@ func (r *Reader) Finish() {
 // Finished reports whether Finish has been called.
 func (r *Reader) Finished() bool { return r.finished }
 
-func (r *Reader) join() { r.unread, r.arrived = r.unread+string(r.arrived), r.arrived[:0] }
+func (r *Reader) join() {
+	r.unread, r.arrived, r.starved = r.unread+string(r.arrived), r.arrived[:0], false
+}
 
 // Next returns a record, which is valid until the next call. It returns nil when it needs another
 // chunk or, after Finish, at the end.
@@ -69,7 +73,7 @@ func (r *Reader) Next() ([]Field, error) {
 	for r.unread != "" && (r.afterCR && r.unread[0] == '\n' || !r.KeepEmptyLines && isLineEnd(r.unread[0])) {
 		r.afterCR, r.unread = false, r.unread[1:]
 	}
-	if r.unread == "" {
+	if r.unread == "" || r.starved {
 		return nil, nil
 	}
 	complete, err := r.scanRecord()
@@ -81,6 +85,7 @@ func (r *Reader) Next() ([]Field, error) {
 	case len(r.unread) > MaxRecordBytes:
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "record is longer than %d bytes", MaxRecordBytes)
 	}
+	r.starved = true
 	return nil, nil
 }
 
@@ -137,7 +142,10 @@ func scanField(text string) (field Field, end int) {
 	if escaped {
 		return unescape(text[:end], false), end
 	}
-	return Field{Text: text[:end], Null: text[:end] == "NULL"}, end
+	if text[:end] == "NULL" {
+		return Field{Null: true}, end
+	}
+	return Field{Text: text[:end]}, end
 }
 
 func scanQuoted(text string) (field Field, end int) {

@@ -1,0 +1,105 @@
+package external_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/freshetdb/freshet/external/gateway"
+	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testserver"
+)
+
+// startGateway serves the datasources, and returns the port.
+func startGateway(t *testing.T, datasources ...gateway.Datasource) int {
+	server, err := gateway.Start(gateway.Config{ChunkSize: 1000, Datasources: datasources}, zerolog.Nop())
+	sqltest.Must(t, err)
+	t.Cleanup(server.Close)
+	return server.Port()
+}
+
+// writeFiles writes each text to a file of its own, and returns a pattern that matches them in order.
+func writeFiles(t *testing.T, texts ...string) string {
+	folder := t.TempDir()
+	for i, text := range texts {
+		sqltest.Must(t, os.WriteFile(filepath.Join(folder, fmt.Sprint(i, ".csv")), []byte(text), 0o600))
+	}
+	return filepath.Join(folder, "*.csv")
+}
+
+func TestCSVAsPeopleSaveIt(t *testing.T) {
+	const clean, rows = "id,name,unit_price\n1,\"Zoë, \"\"Z\"\"\",1.50\n2,C:\\new,\n3,NULL,3\n", `1|Zoë, "Z"|1.50;2|C:\new|NULL;3|NULL|3`
+	replace := func(old, with string) string { return strings.ReplaceAll(clean, old, with) }
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	const semicolons = "id;name;unit_price\n1;\"Zoë, \"\"Z\"\"\";1.50\n2;C:\\new;\n3;NULL;3\n"
+	db := testserver.Start(t).Connect()
+	for name, c := range map[string]struct {
+		files   []string
+		options gateway.Datasource
+		// refusal is a SQLSTATE and phrases, or nil if the file reads like the clean one.
+		refusal []string
+	}{
+		"clean":            {files: []string{clean}},
+		"windows":          {files: []string{"\ufeff" + strings.TrimSpace(replace("\n", "\r\n"))}},
+		"old mac":          {files: []string{replace("\n", "\r")}},
+		"utf-16":           {files: []string{utf16}},
+		"padded":           {files: []string{replace("\n", ",,\n") + "\n,,,,\n \n"}},
+		"titled":           {files: []string{"Prices \"2024\n\n" + clean}, options: gateway.Datasource{Skip: 2}},
+		"sep line":         {files: []string{"sep=;\r\n" + semicolons}},
+		"semicolons":       {files: []string{semicolons}, options: gateway.Datasource{Delimiter: ";"}},
+		"windows-1252":     {files: []string{replace("ë", "\xeb")}, options: gateway.Datasource{Encoding: "cp1252"}},
+		"several files":    {files: []string{"Unit Price,more,ID, Name\n1.50,x,1,\"Zoë, \"\"Z\"\"\"", "", "id,name,unit_price\n2,C:\\new,\n3,NULL,3"}},
+		"other names":      {files: []string{replace("id,name,unit_price", "a,b,c")}},
+		"unsaid delimiter": {files: []string{semicolons}, refusal: []string{"HV000", "semicolons"}},
+		"unsaid encoding":  {files: []string{replace("ë", "\xeb")}, refusal: []string{"22021", "line 2", `"encoding"`}},
+		"unsaid title":     {files: []string{"Prices\n" + clean}, refusal: []string{"HV000", `"skip"`}},
+		"missing column":   {files: []string{replace("unit_price", "cost")}, refusal: []string{"HV000", "unit_price", "cost"}},
+		"short row":        {files: []string{clean + "4,x\n"}, refusal: []string{"22P04", "0.csv: line 5"}},
+		"open quote":       {files: []string{clean + "4,\"x,1\n5,y,2\n"}, refusal: []string{"22P04", "line 5"}},
+		"decimal comma":    {files: []string{replace("1.50", `"1,50"`)}, refusal: []string{"22P02", "1,50", "unit_price"}},
+		"no file":          {refusal: []string{"HV000", "no file matches"}},
+	} {
+		t.Log(name)
+		source := c.options
+		source.Name, source.Type, source.Format, source.Header, source.Path = "x", "file", "csv", true, writeFiles(t, c.files...)
+		db.Exec("CREATE OR REPLACE EXTERNAL TABLE e (id int, name text, unit_price numeric)" + datastreamEngine(startGateway(t, source), "x", ""))
+		if c.refusal != nil {
+			db.Fails("TABLE e", c.refusal[0], c.refusal[1:]...)
+			continue
+		}
+		db.Expect("TABLE e", rows)
+		db.Expect("SELECT count(name) FROM e WHERE id > 1", "2")
+	}
+}
+
+func TestTwoFreshetsSendOnlyWhatIsNeeded(t *testing.T) {
+	var text strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&text, "%d,name %d,%s\n", i, i, []string{"sad", "happy"}[i%2])
+	}
+	port := startGateway(t, gateway.Datasource{Name: "x", Type: "file", Path: writeFiles(t, text.String())},
+		gateway.Datasource{Name: "bad", Type: "file", Path: writeFiles(t, "id,s\n1,2\n", "id,s\n3,4\n5,six\n")})
+	db := testserver.Start(t).Connect()
+	db.Exec("CREATE TYPE mood AS ENUM ('sad', 'happy')",
+		"CREATE EXTERNAL TABLE e (id int, s text, m mood)"+datastreamEngine(port, "x", ", recheck = 'false'"),
+		"CREATE EXTERNAL TABLE bad (id int, s int)"+datastreamEngine(port, "bad", ", header = 'true'"))
+	for _, c := range []struct{ query, rows, received string }{
+		{"SELECT id FROM e WHERE id >= 998", "998;999", "Rows Received: 2;  Bytes Received: 8"},
+		{"SELECT s FROM e WHERE s LIKE '%7' LIMIT 1 OFFSET 1", "name 17", "Rows Received: 2;  Bytes Received: 15"},
+		{"SELECT count(*) FROM e", "1000", "Bytes Received: 3000"},
+		// The server does not know the enum, so it applies neither the filter nor the limit.
+		{"SELECT id FROM e WHERE m IS NOT NULL AND id > 997 LIMIT 2", "998;999", "Rows Received: 1000"},
+	} {
+		db.Expect(c.query, c.rows)
+		if plan := db.Exec("EXPLAIN ANALYZE " + c.query); !strings.Contains(strings.ReplaceAll(plan, " ", ""), strings.ReplaceAll(c.received, " ", "")) {
+			t.Errorf("%s: no %q in %s", c.query, c.received, plan)
+		}
+	}
+	db.Expect("SELECT id FROM bad", "1;3;5")
+	db.Fails("SELECT * FROM bad WHERE id = 5", "22P02", "1.csv", `record 3, column "s"`)
+}
