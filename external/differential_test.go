@@ -104,7 +104,8 @@ func randomCondition(random *rand.Rand, depth int) string {
 func randomQuery(random *rand.Rand) string {
 	column, where := pick(random, awkwardColumns...).name, strings.ReplaceAll(randomCondition(random, 2), "%", "%%")
 	// Equal values of these columns print alike, so it does not matter which stands for a group.
-	key := pick(random, "n", "amount", "s", "v", "d", "tz")
+	key := pick(random, "n", "amount", "s", "v", "d", "tz", "n %% 2", "round(amount * n / 3, 1)", "date_trunc('hour', at)",
+		"date_trunc('day', tz)", "date_part('year', d)", "at::date + 1", "tz::date", "n::text", "c::text", "'x'::text", "lower(s)")
 	order := column + pick(random, "", " DESC", " NULLS FIRST", " DESC NULLS LAST")
 	return pick(random,
 		"SELECT id FROM %[1]s WHERE "+where+" ORDER BY id",

@@ -17,7 +17,11 @@ import (
 
 // startGateway serves the datasources, and returns the port.
 func startGateway(t *testing.T, datasources ...gateway.Datasource) int {
-	server, err := gateway.Start(gateway.Config{ChunkSize: 1000, Datasources: datasources}, zerolog.Nop())
+	return serve(t, gateway.Config{ChunkSize: 1000, Datasources: datasources})
+}
+
+func serve(t *testing.T, config gateway.Config) int {
+	server, err := gateway.Start(config, zerolog.Nop())
 	sqltest.Must(t, err)
 	t.Cleanup(server.Close)
 	return server.Port()

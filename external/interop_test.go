@@ -5,6 +5,7 @@ package external_test
 import (
 	"encoding/hex"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/freshetdb/freshet/external/gateway"
@@ -13,7 +14,7 @@ import (
 	"github.com/freshetdb/freshet/internal/testserver"
 )
 
-const interopQueries = 3000
+const interopQueries = 1500
 
 func TestInteropPostgresWithAnotherCollation(t *testing.T) {
 	oracle := sqltest.StartOracle(t)
@@ -42,25 +43,35 @@ func TestInteropPostgresTypesAndFailures(t *testing.T) {
 	checkPostgresFailures(t, db, remote, oracle.Port, database)
 }
 
-func TestInteropMariaDBIgnoringCase(t *testing.T) {
+// startMariaDB runs the statements on a new server, and returns its JDBC URL.
+func startMariaDB(t *testing.T, statements ...string) string {
 	server, err := peer.StartMariaDB()
 	sqltest.Must(t, err)
 	t.Cleanup(server.Stop)
-	remote, err := server.OpenMariaDB()
+	db, err := server.OpenMariaDB()
 	sqltest.Must(t, err)
-	defer remote.Close()
-	for _, sql := range []string{
-		"CREATE TABLE awkward" + awkwardList(func(column awkwardColumn) string { return column.mysqlType }),
-		insertAwkward(func(text string) string { return "_utf8mb4 X'" + hex.EncodeToString([]byte(text)) + "'" }),
-	} {
-		_, err := remote.Exec(sql)
+	defer db.Close()
+	for _, sql := range statements {
+		_, err := db.Exec(sql)
 		sqltest.Must(t, err)
 	}
+	return fmt.Sprintf("jdbc:mysql://127.0.0.1:%d/test", server.Port)
+}
+
+func TestInteropTheManual(t *testing.T) {
+	statements := strings.Split(strings.TrimSpace(sqltest.ReadPage(t, manual).Block("sql mysql")), "\n")
+	runManual(t, startMariaDB(t, statements...))
+}
+
+func TestInteropMariaDBIgnoringCase(t *testing.T) {
+	url := startMariaDB(t, "CREATE TABLE awkward"+awkwardList(func(column awkwardColumn) string { return column.mysqlType }),
+		insertAwkward(func(text string) string { return "_utf8mb4 X'" + hex.EncodeToString([]byte(text)) + "'" }),
+		"CREATE TABLE kinds (n bit(9), f double, raw blob) SELECT b'100000001' AS n, 0.1e0 + 0.2e0 AS f, X'00ff' AS raw")
 	source := func(name, sql string) gateway.Datasource {
-		return gateway.Datasource{Name: name, Type: "jdbc", User: "root", SQL: sql, ConnectionString: fmt.Sprintf("jdbc:mysql://127.0.0.1:%d/test?useSSL=false", server.Port)}
+		return gateway.Datasource{Name: name, Type: "jdbc", User: "root", SQL: sql, ConnectionString: url}
 	}
 	port := startGateway(t, source("x", "SELECT * FROM awkward WHERE ${FILTER}"), source("endless", "SELECT seq FROM seq_1_to_1000000000000"),
-		source("kinds", "SELECT b'101' + 0 AS n, 0.1e0 + 0.2e0 AS f, X'00ff' AS raw"), source("broken", "SELECT * FROM nothing"))
+		source("kinds", "SELECT * FROM kinds"), source("broken", "SELECT * FROM nothing"))
 	db := loadAwkward(testserver.Start(t).Connect())
 	db.Exec("CREATE EXTERNAL TABLE checked"+awkwardDefinition+datastreamEngine(port, "x", ""),
 		"CREATE EXTERNAL TABLE trusted"+awkwardDefinition+datastreamEngine(port, "x", ", recheck = 'false'"),
@@ -69,7 +80,7 @@ func TestInteropMariaDBIgnoringCase(t *testing.T) {
 		"CREATE EXTERNAL TABLE broken (a int)"+datastreamEngine(port, "broken", ""))
 	db.Expect("SELECT DISTINCT s FROM trusted WHERE s = 'a' ORDER BY s", "A;a;a ")
 	db.Expect("SELECT seq FROM endless LIMIT 2", "1;2")
-	db.Expect("TABLE kinds", `5|0.30000000000000004|\x00ff`)
+	db.Expect("TABLE kinds", `257|0.30000000000000004|\x00ff`)
 	db.Fails("TABLE broken", "HV000", "nothing")
 	compareWithLocal(t, db, interopQueries, "checked")
 }

@@ -40,7 +40,7 @@ func (t *translator) condition(e plan.Expr, positive bool) Expr {
 	case *plan.Quantified:
 		return t.quantified(e, positive)
 	case *plan.Let:
-		if _, plain := ColumnOf(t.scan, e.Value); plain || t.isConstant(e.Value) {
+		if _, plain := t.column(e.Value); plain || t.isConstant(e.Value) {
 			return t.condition(plan.Substitute(e.Body, map[*plan.Column]plan.Expr{e.Column: e.Value}), positive)
 		}
 	}
@@ -75,7 +75,7 @@ func (t *translator) logic(e *plan.Logic, positive bool) Expr {
 }
 
 func (t *translator) nullTest(e *plan.Test) Expr {
-	column, ok := ColumnOf(t.scan, e.Arg)
+	column, ok := t.column(e.Arg)
 	switch {
 	case !ok || e.Is != plan.IsNull:
 		return nil
@@ -169,14 +169,15 @@ func (t *translator) operand(e plan.Expr) Expr {
 			e = cast.Arg
 		}
 	}
-	if column, ok := ColumnOf(t.scan, e); ok {
+	if column, ok := t.column(e); ok {
 		return column
 	}
 	return nil
 }
 
-// ColumnOf recognises a column of the scan's table, perhaps under a cast that changes nothing.
-func ColumnOf(scan *plan.Foreign, e plan.Expr) (Column, bool) {
+// column recognises a column of the scan's table, perhaps under a cast that changes nothing.
+func (t *translator) column(e plan.Expr) (Column, bool) {
+	scan := t.scan
 	column, ok := plan.Unwrap(e).(*plan.Column)
 	if !ok || !slices.Contains(scan.Columns, column) || scan.Table.Position(column.ID) < 0 {
 		return Column{}, false
@@ -184,7 +185,9 @@ func ColumnOf(scan *plan.Foreign, e plan.Expr) (Column, bool) {
 	return Column{scan.Table.Columns[scan.Table.Position(column.ID)].Name, column.T}, true
 }
 
-// isConstant holds for what keeps one value throughout a scan.
-func (t *translator) isConstant(e plan.Expr) bool {
-	return !plan.Uses(e).Meets(plan.SetOf(t.scan.Columns...)) && plan.VolatilityOf(e) != builtin.Volatile
+func (t *translator) isConstant(e plan.Expr) bool { return IsConstant(t.scan, e) }
+
+// IsConstant holds for what keeps one value throughout a scan, and so can be one of its Args.
+func IsConstant(scan *plan.Foreign, e plan.Expr) bool {
+	return !plan.Uses(e).Meets(plan.SetOf(scan.Columns...)) && plan.VolatilityOf(e) != builtin.Volatile
 }

@@ -96,7 +96,7 @@ func (x *exchange) connect() (connection, error) {
 }
 
 func (x *exchange) send(conn connection, q *query) error {
-	x.conn, x.result = conn, conn.ExecParams(x.watchdog.Context(), q.sql, q.params, nil, nil, q.formats)
+	x.conn, x.result = conn, conn.ExecParams(x.watchdog.Context(), q.sql, q.params, q.paramTypes, nil, q.formats)
 	if x.result.FieldDescriptions() == nil {
 		return x.finish()
 	}

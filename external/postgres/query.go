@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,9 +16,11 @@ import (
 
 // query is a remote statement with its bound values. It is the [filter.Dialect] of its own WHERE.
 type query struct {
-	table  *catalog.Relation
-	sql    string
-	params [][]byte
+	table *catalog.Relation
+	sql   string
+	// params has the text of each value, and paramTypes its type, since the SQL may not use them all.
+	params     [][]byte
+	paramTypes []uint32
 	// formats has the wire format of each result column.
 	formats []int16
 	// shownFilter is the WHERE clause with its values in place, for EXPLAIN.
@@ -29,6 +32,9 @@ const textFormat, binaryFormat = 0, 1
 // query writes the scan's SELECT. An element of args is nil when it is not known yet.
 func (r request) query(scan *plan.Foreign, args []*types.Value) *query {
 	q := &query{table: r.table}
+	for _, index := range r.constants {
+		q.bind(*cmp.Or(args[index], &types.Null), scan.Args[index].Type())
+	}
 	var outputs, conditions, shown []string
 	for _, column := range scan.Columns {
 		outputs = append(outputs, q.output(r.computed[column], column))
@@ -93,12 +99,19 @@ func (q *query) Column(column filter.Column) string {
 func (q *query) Literal(literal filter.Literal) string {
 	// The protocol counts parameters in 16 bits. Beyond that, values are quoted.
 	const maxParams = 1<<16 - 1
-	text, as := literal.Type.Text(types.UTC, literal.Value), castName(literal.Type, types.NoMod)
-	if len(q.params) == maxParams {
-		return syntax.QuoteLiteral(text) + "::" + as
+	if len(q.params) >= maxParams {
+		return typed(syntax.QuoteLiteral(literal.Type.Text(types.UTC, literal.Value)), literal.Type)
 	}
-	q.params = append(q.params, []byte(text))
-	return fmt.Sprintf("$%d::%s", len(q.params), as)
+	q.bind(literal.Value, literal.Type)
+	return typed(fmt.Sprint("$", len(q.params)), literal.Type)
+}
+
+func (q *query) bind(value types.Value, t *types.Type) {
+	var text []byte
+	if !value.IsNull() {
+		text = t.AppendText(types.UTC, []byte{}, value)
+	}
+	q.params, q.paramTypes = append(q.params, text), append(q.paramTypes, uint32(t.OID))
 }
 
 // indexable puts a text equality beside the same test in the remote's own collation, which it

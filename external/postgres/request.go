@@ -1,8 +1,6 @@
 package postgres
 
 import (
-	"slices"
-
 	"github.com/freshetdb/freshet/external/filter"
 	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -21,12 +19,11 @@ type request struct {
 	computed map[*plan.Column]string
 	groupBy  []string
 	orderBy  []string
+	// constants lists those of the scan's Args that the three above refer to as $1, $2, ...
+	constants []int
 	// limited says that the last two of the scan's Args are LIMIT and OFFSET.
 	limited bool
 }
-
-// aggregates are those that run remotely. Their results do not depend on the order of the rows.
-var aggregates = []string{"count", "sum", "avg", "min", "max", "bool_and", "bool_or", "every"}
 
 // Estimate implements [plug.Request].
 func (r request) Estimate() float64 {
@@ -50,15 +47,11 @@ func (r request) Absorb(above plan.Node, scan *plan.Foreign) plan.Node {
 			return plan.Where(r.in(narrowed), local...)
 		}
 	case *plan.Aggregate:
-		if aggregated, ok := r.withAggregate(above, scan); ok && r.computed == nil && above.Sets == nil {
-			grouped := aggregated.in(scan)
-			grouped.Columns = above.Output()
-			return grouped
+		if r.computed == nil && above.Sets == nil {
+			return r.absorbAggregate(above, scan)
 		}
 	case *plan.Sort:
-		if sorted, ok := r.withOrder(above.Keys, scan); ok {
-			return sorted.in(scan)
-		}
+		return r.absorbSort(above, scan)
 	case *plan.Limit:
 		if narrowed := remote.WithLimitArgs(scan, above); narrowed != nil {
 			r.limited = true
@@ -94,76 +87,26 @@ func (r request) Explain(scan *plan.Foreign, args []*types.Value) (lines []plug.
 	return append(lines, plug.Property{Name: "Remote SQL", Value: q.sql})
 }
 
-func (r request) withAggregate(node *plan.Aggregate, scan *plan.Foreign) (request, bool) {
-	computed := map[*plan.Column]string{}
-	r.groupBy, r.orderBy = nil, nil
+func (r request) absorbAggregate(node *plan.Aggregate, scan *plan.Foreign) plan.Node {
+	w, computed := r.newExprWriter(scan), map[*plan.Column]string{}
 	for _, key := range node.Keys {
-		sql, ok := r.comparable(key.Expr, scan)
-		if !ok {
-			return r, false
-		}
-		computed[key.Column], r.groupBy = sql, append(r.groupBy, sql)
+		computed[key.Column] = w.expr(key.Expr)
+		w.groupBy = append(w.groupBy, computed[key.Column])
 	}
 	for _, call := range node.Calls {
-		sql, ok := r.call(call, scan)
-		if !ok {
-			return r, false
-		}
-		computed[call.Column] = sql
+		computed[call.Column] = w.aggregate(call)
 	}
-	r.computed = computed
-	return r, len(computed) > 0
+	w.computed, w.orderBy, w.scan.Columns = computed, nil, node.Output()
+	return w.result()
 }
 
-func (r request) call(call plan.FuncCall, scan *plan.Foreign) (sql string, ok bool) {
-	if !slices.Contains(aggregates, call.Func.Name) || call.Filter != nil || len(call.Order) > 0 || !isShared(call.Column.T) {
-		return "", false
-	}
-	argument, ok := "*", len(call.Args) == 0
-	if len(call.Args) == 1 {
-		argument, ok = r.comparable(call.Args[0], scan)
-	}
-	if call.Distinct {
-		argument = "DISTINCT " + argument
-	}
-	// Engines differ in the types that their aggregates give.
-	return call.Func.Name + "(" + argument + ")::" + castName(call.Column.T, types.NoMod), ok
-}
-
-func (r request) withOrder(keys []plan.SortKey, scan *plan.Foreign) (request, bool) {
-	var terms []string
-	for _, key := range keys {
-		sql, ok := r.comparable(key.Expr, scan)
-		if !ok {
-			return r, false
-		}
-		if key.Descending {
-			sql += " DESC"
-		}
-		if key.NullsFirst {
-			terms = append(terms, sql+" NULLS FIRST")
-		} else {
-			terms = append(terms, sql+" NULLS LAST")
-		}
+func (r request) absorbSort(node *plan.Sort, scan *plan.Foreign) plan.Node {
+	w := r.newExprWriter(scan)
+	w.orderBy = nil
+	for _, key := range node.Keys {
+		w.orderBy = append(w.orderBy, w.sortKey(key))
 	}
 	// Sorting is stable, so an earlier order breaks the ties.
-	r.orderBy = append(terms, r.orderBy...)
-	return r, true
-}
-
-// comparable is the SQL of one of the scan's columns, if the remote orders it as Freshet does.
-func (r request) comparable(e plan.Expr, scan *plan.Foreign) (sql string, ok bool) {
-	if e.Type() != plan.Unwrap(e).Type() && e.Type().Category == types.CategoryNumeric || !filter.Comparable(e.Type()) {
-		return "", false
-	}
-	if r.computed != nil {
-		column, _ := plan.Unwrap(e).(*plan.Column)
-		sql, ok = r.computed[column]
-		return sql, ok
-	}
-	column, ok := filter.ColumnOf(scan, e)
-	if !ok {
-		return "", false
-	}
-	return collated(r.table.Column(column.Name)), true
+	w.orderBy = append(w.orderBy, r.orderBy...)
+	return w.result()
 }
