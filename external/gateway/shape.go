@@ -88,8 +88,10 @@ func (s *shape) locate(names []string) error {
 		field := i
 		if byName {
 			fields := fieldsNamed(names, column.Name)
-			if len(fields) != 1 {
-				return fmt.Errorf("the source has %d columns named %q: its columns are %.1000s", len(fields), column.Name, fmt.Sprintf("%q", names))
+			if len(fields) == 0 {
+				return fmt.Errorf("no column is named %q among %.1000s", column.Name, fmt.Sprintf("%q", names))
+			} else if len(fields) > 1 {
+				return fmt.Errorf("%d columns are named %q", len(fields), column.Name)
 			}
 			field = fields[0]
 		} else if names == nil {

@@ -42,6 +42,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{data: "1\tZoë\n", line: "line 1", cause: `DELIMITER E'\t'`},
 		{data: "ID,Name\n" + clean, line: "line 1, column id", cause: "HEADER"},
 		{data: "Report\nid,name\n" + clean, options: ", HEADER", line: "line 2", cause: "lines above"},
+		{data: "1,Zoë,\n", line: "line 1", cause: "ends with a delimiter"},
 		{data: clean + "\n", line: "line 3", cause: "blank"},
 		{data: clean + "3,\"open\n4,x\n", line: "line 3", cause: "unterminated"},
 		{data: clean + "3,a\rb\n", line: "line 3", cause: "carriage return"},
@@ -55,6 +56,15 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		if !strings.Contains(refusal, c.line) || !strings.Contains(refusal, c.cause) || db.Exec("TABLE t") != rows {
 			t.Errorf("%.40q: %s; the table has %.80s", c.data, refusal, db.Exec("TABLE t"))
 		}
+	}
+}
+
+func TestAHeaderInAnotherOrderIsPointedOut(t *testing.T) {
+	db := testserver.Start(t).Connect()
+	db.Exec("CREATE TABLE t (lon float8, lat float8)")
+	refusal := copyFrom(t, db, "COPY t FROM STDIN CSV HEADER", "Lat,Lon\n48,2\n")
+	if refusal != "" || len(db.Notices) != 1 || !strings.Contains(db.Notices[0].Message, `"lat" as field 1`) {
+		t.Errorf("got %q and the notices %v", refusal, db.Notices)
 	}
 }
 

@@ -3,9 +3,11 @@ package copy
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/textfile"
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -76,8 +78,12 @@ func (d *textDecoder) readRecord() (err error) {
 }
 
 func (d *textDecoder) readHeader() error {
-	if err := d.readRecord(); err != nil || !d.options.matchHeader {
+	if err := d.readRecord(); err != nil {
 		return err
+	}
+	if !d.options.matchHeader {
+		d.noticeOtherOrder()
+		return nil
 	}
 	if len(d.fields) != len(d.columns) {
 		return d.badRecord(malformed("wrong number of fields in header line: got %d, expected %d", len(d.fields), len(d.columns)))
@@ -88,6 +94,21 @@ func (d *textDecoder) readHeader() error {
 		}
 	}
 	return nil
+}
+
+// noticeOtherOrder speaks up about a header that has a column in another place. COPY goes by
+// position, so where the types agree the values would be swapped without any error.
+func (d *textDecoder) noticeOtherOrder() {
+	for i, field := range d.fields {
+		at := slices.IndexFunc(d.columns, func(column catalog.Column) bool {
+			return strings.EqualFold(column.Name, strings.TrimSpace(field.value))
+		})
+		if at >= 0 && at != i {
+			d.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `the header has "%s" as field %d, but COPY reads that column from field %d`, d.columns[at].Name, i+1, at+1).
+				WithHint("List the columns in the file's order after the table's name."))
+			return
+		}
+	}
 }
 
 func (d *textDecoder) decodeField(column, position int) error {
@@ -137,6 +158,8 @@ func (d *textDecoder) hinted(failure *pgerr.Error) error {
 		failure.Hint = "The line is blank. COPY takes every line for a row, so remove it."
 	case misdelimited && len(d.fields) != len(d.columns):
 		failure.Hint = fmt.Sprintf("%s: use FORMAT csv and DELIMITER %s.", other, strings.Replace("'"+string(other.Char)+"'", "'\t", `E'\t`, 1))
+	case len(d.fields) > len(d.columns) && d.fields[len(d.fields)-1].raw == "":
+		failure.Hint = "The line ends with a delimiter."
 	case d.count == 1 && !d.options.header && d.looksLikeHeader():
 		failure.Hint = "The first line looks like a header: add the HEADER option."
 	case d.count <= 2 && d.looksLikeHeader():
