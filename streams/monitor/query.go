@@ -37,12 +37,7 @@ func newStage(session plug.Session, statement *syntax.CreateStream) (s stage, er
 		return s, err
 	}
 	s.Query = &text
-	if err := checkRowByRow(bound); err != nil {
-		return s, err
-	}
-	// Compiling evaluates constants, so their errors come now and not with the first row.
-	_, err = session.Compile(bound.Root)
-	return s, err
+	return s, checkRowByRow(bound)
 }
 
 // selectOf writes ON TABLE or ON QUERY, and the WHERE, as one query. It is nil if ON QUERY is no SELECT.

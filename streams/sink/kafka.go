@@ -13,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
@@ -184,7 +186,11 @@ func (p *producer) connect(ctx context.Context, place location) error {
 
 func (p *producer) clientOptions(place location) []kgo.Opt {
 	protocol := p.Credential.protocol()
+	// Every broker speaks version 2 of the first request, and not all refuse a later one legibly.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 2)
 	options := []kgo.Opt{
+		kgo.MaxVersions(versions),
 		kgo.SeedBrokers(place.brokers...),
 		kgo.ClientID("freshet"),
 		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
