@@ -18,10 +18,10 @@ test: prerequisites
 lint: prerequisites
 	"$$(scripts/install-linter)" run ./...
 
-# The tests whose names start with TestInterop, against real PostgreSQL and MariaDB.
+# The tests whose names start with TestInterop, against real PostgreSQL and MariaDB, and librdkafka.
 interop: prerequisites
 	scripts/install-postgres
-	scripts/install-debian mariadb-server
+	scripts/install-debian mariadb-server kcat
 	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
 
 # Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.
