@@ -19,7 +19,7 @@ func (b *binder) columnRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 	}
 	if f, home := s.findField(name[0], at); f != nil {
 		b.renamer.column(ref, f, s)
-		return b.use(f.expr, home, at)
+		return b.useField(*f, home, at)
 	}
 	if item, home := b.findItem(s, name, at); home != nil && name[0] != "" {
 		return b.wholeRow(item, home, at)
@@ -43,7 +43,7 @@ func (b *binder) qualifiedRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 	}
 	if f := item.lookup(last(name), at); f != nil {
 		b.renamer.column(ref, f, s)
-		return b.use(f.expr, home, at)
+		return b.useField(*f, home, at)
 	}
 	if e := b.systemColumn(item, last(name), home, at); e != nil {
 		return e
@@ -62,6 +62,13 @@ func (b *binder) systemColumn(item *fromItem, name string, home *scope, at int32
 		panic(unsupported(at, "the system column %s", name))
 	}
 	return nil
+}
+
+func (b *binder) useField(f field, home *scope, at int32) plan.Expr {
+	if f.owner != nil {
+		f.owner.isRead = true
+	}
+	return b.use(f.expr, home, at)
 }
 
 // use records that the text refers to a value of the query that home belongs to.
@@ -87,7 +94,7 @@ func (b *binder) wholeRow(item *fromItem, home *scope, at int32) plan.Expr {
 	row := &plan.MakeRow{}
 	for _, f := range item.fields {
 		row.Fields = append(row.Fields, types.Field{Name: f.name, Type: f.expr.Type()})
-		row.Args = append(row.Args, b.use(f.expr, home, at))
+		row.Args = append(row.Args, b.useField(f, home, at))
 	}
 	return item.computed(item.alias, row, b)
 }
@@ -114,7 +121,7 @@ func (b *binder) expandStar(node *pg.Node, s *scope) (fields []field, isExpanded
 		fields = s.allFields(ref.Location)
 	}
 	for _, f := range fields {
-		b.use(f.expr, home, ref.Location)
+		b.useField(f, home, ref.Location)
 	}
 	return fields, true
 }

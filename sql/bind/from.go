@@ -148,12 +148,7 @@ func (b *binder) foreignScan(table *catalog.Relation, alias string, columns []*p
 // view binds a view's query, with its owner's rights, as the given columns.
 func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node {
 	defer inStoredText()
-	if slices.Contains(b.openViews, view.ID) {
-		fail(pgerr.InvalidObjectDefinition, nowhere, "infinite recursion detected in rules for relation \"%s\"", view.Name)
-	}
-	inner := b.forText(*view.Query, view.Owner)
-	inner.openViews = append(slices.Clip(b.openViews), view.ID)
-	query := inner.query(parseQuery(*view.Query), nil, asSubquery)
+	query := b.enterView(view).query(parseQuery(*view.Query), nil, asSubquery)
 	values := make([]plan.Expr, len(columns))
 	for i, column := range columns {
 		if values[i] = query.columns[i]; values[i].Type().OID != column.T.OID {
@@ -161,6 +156,16 @@ func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node 
 		}
 	}
 	return project(query.node, columns, values)
+}
+
+// enterView is a binder for a view's text.
+func (b *binder) enterView(view *catalog.Relation) *binder {
+	if slices.Contains(b.openViews, view.ID) {
+		fail(pgerr.InvalidObjectDefinition, nowhere, "infinite recursion detected in rules for relation \"%s\"", view.Name)
+	}
+	inner := b.forText(*view.Query, view.Owner)
+	inner.openViews = append(slices.Clip(b.openViews), view.ID)
+	return inner
 }
 
 // sequenceState reads a sequence as the one row that PostgreSQL shows of it.

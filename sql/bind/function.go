@@ -22,6 +22,9 @@ func (b *binder) funcCall(node *pg.FuncCall, s *scope) plan.Expr {
 		return b.aggregateCall(node, s)
 	}
 	args, names := b.arguments(node, s)
+	if node.FuncVariadic {
+		return b.variadicCall(node, args)
+	}
 	if e := b.typeFunction(node, overloads, args); e != nil {
 		return e
 	}
@@ -55,6 +58,9 @@ func (b *binder) overloads(name []string) []*builtin.Function {
 
 // arguments binds a call's arguments, and gives the names of the trailing ones that have names.
 func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names []string) {
+	if node.FuncVariadic && !slices.ContainsFunc(b.overloads(words(node.Funcname)), func(f *builtin.Function) bool { return f.Scalar != nil }) {
+		panic(unsupported(node.Location, "VARIADIC in a call of %s", lastWord(node.Funcname)))
+	}
 	for _, arg := range node.Args {
 		if named := arg.GetNamedArgExpr(); named != nil {
 			names, arg = append(names, named.Name), named.Arg
@@ -63,23 +69,7 @@ func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names
 		}
 		args = append(args, b.expr(arg, s))
 	}
-	if node.FuncVariadic {
-		args = append(args[:len(args)-1], spread(last(args), node.Location)...)
-	}
 	return args, names
-}
-
-// spread lists the elements of an array marked VARIADIC.
-func spread(array plan.Expr, at int32) []plan.Expr {
-	switch array := array.(type) {
-	case *plan.MakeArray:
-		return array.Args
-	case *plan.Const:
-		if array.T.Elem != nil && !array.Value.IsNull() {
-			return mapped(types.As[*types.Array](array.Value).Values, func(v types.Value) plan.Expr { return &plan.Const{Value: v, T: array.T.Elem} })
-		}
-	}
-	panic(unsupported(at, "VARIADIC with an array whose length is not in the text"))
 }
 
 // typeFunction binds the calls that are about types: pg_typeof(x), and a cast written as date(x).

@@ -15,7 +15,7 @@ import (
 type inserter struct {
 	*binder
 	*writeTarget
-	// listed is the column list, and positions has each entry's column. Without a list it has all.
+	// listed is the column list, which may be absent, and positions has each entry's column.
 	listed    []*pg.Node
 	positions []int
 	override  pg.OverridingKind
@@ -26,18 +26,10 @@ func (b *binder) newInserter(t *writeTarget, listed []*pg.Node, override pg.Over
 	for _, node := range listed {
 		entry := node.GetResTarget()
 		position := t.position(entry)
-		if slices.Contains(in.positions, position) {
+		if slices.Contains(in.positions, position) && len(entry.Indirection) == 0 {
 			fail(pgerr.DuplicateColumn, entry.Location, "column \"%s\" specified more than once", entry.Name)
 		}
-		if len(entry.Indirection) > 0 {
-			panic(unsupported(entry.Location, "inserting into a part of column \"%s\"", entry.Name))
-		}
 		in.positions = append(in.positions, position)
-	}
-	if len(listed) == 0 {
-		for position := range t.row {
-			in.positions = append(in.positions, position)
-		}
 	}
 	return in
 }
@@ -51,18 +43,16 @@ func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr 
 		}
 		return nowhere
 	}
-	if len(values) > len(in.positions) {
-		fail(pgerr.SyntaxError, at(len(in.positions)), "INSERT has more expressions than target columns")
+	if width := cmp.Or(len(in.listed), len(in.item.table.Columns)); len(values) > width {
+		fail(pgerr.SyntaxError, at(width), "INSERT has more expressions than target columns")
 	}
 	if len(values) < len(in.listed) {
 		fail(pgerr.SyntaxError, location(in.listed[len(values)]), "INSERT has more target columns than expressions")
 	}
 	row := make([]plan.Expr, len(in.row))
 	for i, value := range values {
-		if column := &in.table.Columns[in.positions[i]]; value != nil {
-			if assigned := in.assign(value, column, at(i)); in.takesValue(column) {
-				row[in.positions[i]] = assigned
-			}
+		if value != nil {
+			in.place(row, i, value, at(i))
 		}
 	}
 	for position, value := range row {
@@ -71,6 +61,25 @@ func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr 
 		}
 	}
 	return row
+}
+
+// place puts the statement's ith value where it belongs in a row.
+func (in *inserter) place(row []plan.Expr, i int, value plan.Expr, at int32) {
+	var position int
+	var entry *pg.ResTarget
+	if len(in.listed) > 0 {
+		position, entry = in.positions[i], in.listed[i].GetResTarget()
+	} else {
+		position = in.positionAt(i)
+	}
+	column := &in.table.Columns[position]
+	if len(entry.GetIndirection()) > 0 {
+		whole := cmp.Or(row[position], plan.Expr(plan.Null(column.Type)))
+		value = in.assignPart(whole, entry, value, column, newScope(nil).in("INSERT"))
+	}
+	if assigned := in.assign(value, column, at); in.takesValue(column) {
+		row[position] = assigned
+	}
 }
 
 // takesValue reports whether a value given for a column is stored, and fails if it is not allowed.
@@ -140,7 +149,9 @@ func (b *binder) onConflict(clause *pg.OnConflictClause, t *writeTarget, s *scop
 	if !updates {
 		return conflict
 	}
-	b.authorize(t.table, catalog.Update)
+	if t.require(catalog.Update); t.item.table != t.table {
+		panic(unsupported(clause.Location, "ON CONFLICT DO UPDATE through a view"))
+	}
 	conflict.Excluded = tableColumns(t.table)
 	s = s.seeing(t.item, newItem("excluded", conflict.Excluded).rename(nil))
 	conflict.Set = b.setList(clause.TargetList, t, s.in("UPDATE"))

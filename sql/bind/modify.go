@@ -29,16 +29,15 @@ func (b *binder) delete(stmt *pg.DeleteStmt, outer *scope) output {
 
 // rowsToModify joins the target to the other tables of an UPDATE or DELETE, and filters the rows.
 func (b *binder) rowsToModify(t *writeTarget, from []*pg.Node, where *pg.Node, outer *scope) (*plan.Modify, *scope) {
-	scan, target := t.scan()
-	var input plan.Node = scan
+	input, target := t.scan()
 	s := newScope(outer).seeing(t.item)
 	if len(from) > 0 {
 		others := s.barring()
-		input = crossJoin(scan, b.from(from, others))
+		input = crossJoin(input, b.from(from, others))
 		s.items = append(s.items, others.items[1:]...)
 	}
 	condition := b.where(where, s, true)
-	return &plan.Modify{Target: target, Input: plan.Where(input, condition), Recheck: condition}, s
+	return &plan.Modify{Target: target, Input: plan.Where(input, condition), Recheck: plan.And(t.visible, condition)}, s
 }
 
 var (
@@ -63,7 +62,7 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 	join := &plan.Join{Kind: plan.Inner, Left: b.from([]*pg.Node{stmt.SourceRelation}, sources), Right: scan}
 	s := sources.seeing(addItems(sources.items, []*fromItem{t.item})...)
 	join.On = b.condition(stmt.JoinCondition, s.in("JOIN conditions"), "JOIN/ON")
-	node := &plan.Modify{Target: target, Input: join, Recheck: join.On, Merge: true, Returning: len(stmt.ReturningList) > 0}
+	node := &plan.Modify{Target: target, Input: join, Recheck: plan.And(t.visible, join.On), Merge: true, Returning: len(stmt.ReturningList) > 0}
 	views := map[plan.Match]*scope{plan.Matched: s, plan.NotMatched: sources, plan.NotMatchedBySource: s.seeing(t.item)}
 	for _, entry := range stmt.MergeWhenClauses {
 		clause := entry.GetMergeWhenClause()
@@ -83,7 +82,7 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 
 func (b *binder) mergeWhen(clause *pg.MergeWhenClause, t *writeTarget, s *scope) plan.Action {
 	command := mergeVerbs[clause.CommandType]
-	b.authorize(t.table, command.need)
+	t.require(command.need)
 	action := plan.Action{Match: mergeMatches[clause.MatchKind], Do: command.verb, Condition: b.condition(clause.Condition, s.in("MERGE WHEN conditions"), "WHEN")}
 	switch action.Do {
 	case plan.DoUpdate:

@@ -92,6 +92,9 @@ func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
 	parts := words(name.Names)
 	t := b.findType(parts, name.Location)
 	if t == nil {
+		if b.findRelation(parts, name.Location) != nil {
+			panic(unsupported(name.Location, "a table's row type"))
+		}
 		panic(missingType(parts, name.Location))
 	}
 	b.renamer.typeName(name, t)

@@ -46,6 +46,8 @@ type level struct {
 	sets [][]plan.SetCall
 	// firstUse locates each column in the text, for the error that it is not grouped.
 	firstUse map[*plan.Column]int32
+	// subqueries has, by their text, those of a query that matches expressions with one another.
+	subqueries map[string]output
 	// mergeAction is the value of merge_action().
 	mergeAction *plan.Column
 }
@@ -61,6 +63,8 @@ type fromItem struct {
 	aliased, scalar bool
 	// readsTables marks a subquery or aliased join whose rows FOR UPDATE would have to lock.
 	readsTables bool
+	// isRead is set once the text uses one of the fields.
+	isRead bool
 	// keepsNames tells the renamer that an alias fixes the columns' names.
 	keepsNames bool
 	// joined hides the fields from names without a qualifier, as a join offers them instead.

@@ -40,6 +40,9 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 	level.windowDefs = stmt.WindowClause
 	input := b.from(stmt.FromClause, s)
 	where := b.where(stmt.WhereClause, s, place == asStatement)
+	if len(stmt.GroupClause) > 0 || len(stmt.DistinctClause) > 0 {
+		level.subqueries = map[string]output{}
+	}
 	targets := b.targets(&stmt.TargetList, s.in("the select list", permitAll))
 	untyped := b.settleTargets(targets, place)
 	having := b.condition(stmt.HavingClause, s.in("HAVING", permitAggregates), "HAVING")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -31,7 +32,17 @@ func (b *binder) innerQuery(link *pg.SubLink, s *scope) output {
 	if s.permits&forbidSubqueries != 0 {
 		fail(pgerr.FeatureNotSupported, link.Location, "cannot use subquery in %s", s.clause)
 	}
-	return b.query(link.Subselect, s, asSubquery)
+	twins := s.level.subqueries
+	if twins == nil {
+		return b.query(link.Subselect, s, asSubquery)
+	}
+	// A subquery in the select list must equal its twin in GROUP BY, so both get the same plan.
+	text, err := syntax.DeparseQuery(link.Subselect)
+	check(err, link.Location)
+	if query := b.query(link.Subselect, s, asSubquery); twins[text].node == nil {
+		twins[text] = query
+	}
+	return twins[text]
 }
 
 func (b *binder) quantifiedSubquery(link *pg.SubLink, s *scope) plan.Expr {

@@ -16,16 +16,33 @@ import (
 type writeTarget struct {
 	table *catalog.Relation
 	row   []*plan.Column
-	item  *fromItem
+	// item offers the columns of the relation that the statement names: the table, or a view of it.
+	item *fromItem
+	// visible, for a view, is the condition that its rows meet. It may be nil.
+	visible plan.Expr
+	// guards check a privilege on the table and on each view above it, each for its own user.
+	guards []func(catalog.Privilege)
 }
 
 func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTarget {
 	table := b.lockRelation(RelationName(name), lock.RowExclusive, name.Location)
-	check(Writable(table), nowhere)
-	b.authorize(table, need)
-	b.writes = true
 	row := tableColumns(table)
-	return &writeTarget{table, row, b.relationItem(name, table, row)}
+	t := &writeTarget{table: table, row: row, item: b.relationItem(name, table, row)}
+	if table.Kind == catalog.View && table.Engine == "" {
+		t = b.writeThrough(t.item, need)
+	} else {
+		check(Writable(table), nowhere)
+	}
+	b.writes = true
+	t.guards = append(t.guards, func(need catalog.Privilege) { b.authorize(table, need) })
+	t.require(need)
+	return t
+}
+
+func (t *writeTarget) require(need catalog.Privilege) {
+	for _, guard := range slices.Backward(t.guards) {
+		guard(need)
+	}
 }
 
 // Writable says why clients may not write to a relation, if they may not.
@@ -36,7 +53,7 @@ func Writable(table *catalog.Relation) error {
 	case table.Engine != "":
 		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", table.Name)
 	case table.Kind == catalog.View:
-		return pgerr.Unsupported("writing through view \"%s\"", table.Name)
+		return pgerr.New(pgerr.WrongObjectType, "\"%s\" is a view", table.Name)
 	case table.Kind == catalog.MaterializedView:
 		return pgerr.New(pgerr.WrongObjectType, "cannot change materialized view \"%s\"", table.Name)
 	case table.Kind == catalog.Sequence:
@@ -48,26 +65,39 @@ func Writable(table *catalog.Relation) error {
 }
 
 // scan reads the rows that may be changed.
-func (t *writeTarget) scan() (*plan.Scan, plan.Target) {
+func (t *writeTarget) scan() (plan.Node, plan.Target) {
 	scan := &plan.Scan{Table: t.table, Alias: t.item.alias, Columns: t.row}
-	return scan, locate(scan)
+	return plan.Where(scan, t.visible), locate(scan)
 }
 
 // position finds the column that an assignment names.
 func (t *writeTarget) position(entry *pg.ResTarget) int {
-	column := t.table.Column(entry.Name)
-	if column == nil {
-		fail(pgerr.UndefinedColumn, entry.Location, "column \"%s\" of relation \"%s\" does not exist", entry.Name, t.table.Name)
+	index := slices.IndexFunc(t.item.table.Columns, func(c catalog.Column) bool { return c.Name == entry.Name })
+	if index < 0 {
+		fail(pgerr.UndefinedColumn, entry.Location, "column \"%s\" of relation \"%s\" does not exist", entry.Name, t.item.table.Name)
 	}
-	return t.table.Position(column.ID)
+	return t.positionAt(index)
+}
+
+// positionAt finds the table's column behind a column of the relation that the statement names.
+func (t *writeTarget) positionAt(index int) int {
+	if t.item.table == t.table {
+		return index
+	}
+	f := t.item.fields[index]
+	position := slices.Index(exprsOf(t.row), f.expr)
+	if position < 0 {
+		fail(pgerr.FeatureNotSupported, nowhere, "cannot write to column \"%s\" of view \"%s\", which is not a column of its table", f.name, t.item.table.Name)
+	}
+	return position
 }
 
 // returning binds RETURNING, which may be absent, over a write. It comes last in a statement, so it
 // also checks that a statement that reads the table's columns may.
 func (b *binder) returning(node plan.Node, list []*pg.Node, t *writeTarget, s *scope) output {
 	targets := b.targets(&list, s.in("RETURNING"))
-	if b.used.Meets(plan.SetOf(t.row...)) {
-		b.authorize(t.table, catalog.Select)
+	if t.item.isRead {
+		t.require(catalog.Select)
 	}
 	if len(list) == 0 {
 		return output{node: node}

@@ -146,7 +146,7 @@ func functionOf(e Expr) *builtin.Function {
 	return nil
 }
 
-// Equal reports whether two expressions are written alike. A subquery equals only itself.
+// Equal reports whether two expressions are written alike. Equal subqueries share their plan.
 func Equal(a, b Expr) bool {
 	if a == b {
 		return true
@@ -164,8 +164,10 @@ func Equal(a, b Expr) bool {
 // sameOperation compares two expressions of one Go type and one SQL type, operands aside.
 func sameOperation(a, b Expr) bool {
 	switch a := a.(type) {
-	case *Column, *Subquery:
+	case *Column:
 		return false
+	case *Subquery:
+		return a.Kind == b.(*Subquery).Kind && a.Plan == b.(*Subquery).Plan
 	case *Const:
 		return sameConstant(a, b.(*Const))
 	case *Param:
