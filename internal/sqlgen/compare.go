@@ -32,7 +32,7 @@ func (g *Generator) Compare(t *testing.T, queries int, reference, subject *sqlte
 		want, got := g.try(t, reference, query), g.try(t, subject, query)
 		if want.code == "" && got.code == "" {
 			answered++
-		} else if want.code != got.code && want.dependsOnPlan() != got.dependsOnPlan() && !query.Exact {
+		} else if !query.Exact && want.code != got.code {
 			t.Logf("not compared: want %v, got %v\n%s;", want, got, query.SQL)
 		}
 		if difference := differ(query, want, got); difference != "" {

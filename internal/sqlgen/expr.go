@@ -137,6 +137,9 @@ func (g *Generator) aggregate(k kind, s scope) string {
 		arg := g.column(collect.arg, s)
 		return fmt.Sprintf(collect.format, g.maybe(30, "DISTINCT ")+arg, arg+g.direction())
 	}
+	if (k == "int4" || k == "text" || k == "date") && g.chance(10) {
+		return g.either("mode()", "percentile_disc(0.3)") + " WITHIN GROUP (ORDER BY " + g.column(k, s) + g.direction() + ")"
+	}
 	call, cast := g.call(k, s, g.maybe(25, "DISTINCT "))
 	return call + cast
 }
@@ -187,10 +190,10 @@ func (g *Generator) scalarQuery() Query {
 	template = strings.ReplaceAll(template, "{type}", string(oneOf(g, allKinds)))
 	template = strings.ReplaceAll(template, "{field}", oneOf(g, dateFields))
 	e := fill(template, oneOf(g, allKinds), func(k kind) string {
-		switch {
-		case k == "number":
+		switch k {
+		case "number":
 			k = kind(g.either("int2", "int4", "int8", "numeric", "float4", "float8"))
-		case k == "small":
+		case "small":
 			return "(" + strconv.Itoa(g.random.IntN(9)-3) + ")"
 		}
 		if g.chance(50) {

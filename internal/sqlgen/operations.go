@@ -36,10 +36,11 @@ var tameOperations = map[kind][]string{
 
 // aggregates, by the kind of their result, do not depend on the order of the rows.
 var aggregates = map[kind][]string{
-	"int4":      templates(`count(*)::int4; count(<T>)::int4; sum(<int4>)::int4; min(<int4>); max(<int4>)`),
-	"int8":      templates(`count(<T>); sum(<int2>); max(<int8>)`),
-	"int2":      templates(`min(<int2>); bit_or(<int2>)`),
-	"numeric":   templates(`sum(<numeric>); sum(<int8>); avg(<int4>)::numeric(20,2); min(<numeric>)`),
+	"int4": templates(`count(*)::int4; count(<T>)::int4; sum(<int4>)::int4; min(<int4>); max(<int4>)`),
+	"int8": templates(`count(<T>); sum(<int2>); max(<int8>)`),
+	"int2": templates(`min(<int2>); bit_or(<int2>)`),
+	"numeric": templates(`sum(<numeric>); sum(<int8>); avg(<int4>)::numeric(20,2); min(<numeric>);
+		stddev(<int4>)::numeric(20,2); var_pop(<int2>)::numeric(20,2)`),
 	"float8":    templates(`sum(<float8>); max(<float8>); min(<float8>)`),
 	"text":      templates(`min(<text>); max(<varchar>)`),
 	"varchar":   templates(`min(<varchar>)::varchar`),

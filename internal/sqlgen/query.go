@@ -19,6 +19,11 @@ func (g *Generator) query(kinds []kind, outer scope, depth int) string {
 		sql = "(" + g.query(kinds, outer, depth-1) + ") " + operator + " (" + g.query(kinds, outer, depth-1) + ")"
 	case choice < 48 && depth > 0:
 		return g.with(kinds, outer, depth)
+	case choice < 52 && depth > 0:
+		rest := list(len(kinds), func(i int) string { return fmt.Sprint("c", i) + g.direction() })
+		return "SELECT DISTINCT ON (c0) * FROM (" + g.query(kinds, outer, depth-1) + ") AS " + g.alias() + " ORDER BY " + rest
+	case choice < 55 && depth > 0:
+		return "SELECT * FROM (" + g.query(kinds, outer, depth-1) + ") AS " + g.alias() + " ORDER BY 1" + g.direction() + " FETCH FIRST 2 ROWS WITH TIES"
 	default:
 		from, s := g.from(outer, depth)
 		items := selectList(kinds, func(k kind) string { return g.expr(k, g.sometimesWith(s, outer), depth) })
@@ -77,7 +82,7 @@ func (g *Generator) from(outer scope, depth int) (string, scope) {
 			lateral, reach = "LATERAL ", slices.Concat(s, outer)
 		}
 		item, columns := g.item(reach, depth)
-		if !strings.HasPrefix(item, "(") {
+		if !strings.HasPrefix(item, "(") || strings.HasPrefix(item, "(t") {
 			lateral = ""
 		} else if lateral == "" && depth > 0 && g.chance(30) {
 			item, columns = g.from(outer, depth-1)
@@ -122,6 +127,10 @@ func (g *Generator) item(outer scope, depth int) (string, scope) {
 	case choice < 33:
 		call := g.either("unnest("+g.column("int4[]", outer)+")", "generate_series(0, "+g.column("int4", outer)+" % 4)")
 		return call + " WITH ORDINALITY AS " + alias + " (c0, c1)", qualified(alias, numbered([]kind{"int4", "int8"}))
+	case choice < 37:
+		left, right := g.affordableTable(), g.affordableTable()
+		join := fmt.Sprintf("%s AS %s %s JOIN %s AS %s", left.name, g.alias(), g.either("", "LEFT", "RIGHT", "FULL"), right.name, g.alias())
+		return "(" + join + " USING (other, bool_)) AS " + alias, qualified(alias, []column{{"other", "int4"}, {"bool_", "bool"}})
 	case choice < 70 && len(g.shared) > 0:
 		shared := oneOf(g, g.shared)
 		if shared.rows <= g.allowance {
@@ -163,6 +172,9 @@ func (g *Generator) grouped(kinds []kind, outer scope, depth int) string {
 		if slices.ContainsFunc(s, func(c column) bool { return c.kind == k }) && g.chance(40) {
 			keys = append(keys, column{g.column(k, s), k})
 			return keys[len(keys)-1].name
+		}
+		if k == "int4" && g.chance(15) {
+			return fmt.Sprintf(g.either("rank() OVER (ORDER BY %s)::int4", "max(%s) OVER ()"), g.aggregate(k, s))
 		}
 		return g.aggregate(k, s)
 	}

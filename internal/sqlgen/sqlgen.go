@@ -70,11 +70,7 @@ func (g *Generator) Query() Query {
 	kinds := g.kinds()
 	query := Query{SQL: g.query(kinds, nil, 1+g.random.IntN(3)), Ordered: g.chance(30)}
 	if query.Ordered {
-		query.SQL = "(" + query.SQL + ")"
-		if strings.Contains(query.SQL, "LIMIT") {
-			query.SQL = "SELECT * FROM " + query.SQL + " AS q"
-		}
-		query.SQL += g.orderByAll(len(kinds))
+		query.SQL = "SELECT * FROM (" + query.SQL + ") AS q" + g.orderByAll(len(kinds))
 	}
 	return query
 }

@@ -119,6 +119,20 @@ func (d Decimal) log10() float64 {
 	return math.Log10(FromBig(d.big(), int(d.Scale)+power).Abs().Float64()) + float64(power)
 }
 
+// leadingLog10 is log10 of the first four base-10000 digits alone. PostgreSQL chooses the scale of
+// a whole power by it, which shows when d is just short of a power of ten.
+func (d Decimal) leadingLog10() float64 {
+	const groups = 4
+	digits := d.appendDigits(nil)
+	top := len(digits) - int(d.Scale) - 1
+	kept := min(len(digits), top&(groupDigits-1)+1+(groups-1)*groupDigits)
+	leading := 0.0
+	for _, digit := range digits[:kept] {
+		leading = leading*10 + float64(digit-'0')
+	}
+	return math.Log10(leading) + float64(top+1-kept)
+}
+
 // Pow is d to the power e.
 func (d Decimal) Pow(e Decimal) (Decimal, error) {
 	switch {
@@ -132,7 +146,11 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 		return New(0, minSignificantDigits), nil
 	}
 	size := 0.0 // the logarithm of the result
-	if !d.IsZero() && d.Abs().Cmp(one) != 0 {
+	switch n, isSmall := e.Int64(); {
+	case d.IsZero() || d.Abs().Cmp(one) == 0:
+	case isSmall && e.IsWhole() && absolute(n) <= math.MaxInt32:
+		size = float64(n) * d.leadingLog10()
+	default:
 		size = e.Float64() * d.log10()
 	}
 	switch {
