@@ -56,6 +56,11 @@ type Relation struct {
 	Query *Text `json:"query,omitempty"`
 	// Unpopulated marks a materialized view made WITH NO DATA.
 	Unpopulated bool `json:"unpopulated,omitempty"`
+	// Refreshed is when a statement last filled a materialized view, as a timestamptz. It rises each time.
+	Refreshed int64 `json:"refreshed,omitempty"`
+	// ContentKeyed puts a digest of each row's values before its row id in its key, so that the
+	// upkeep of a view or a copy finds a row by its values. Such rows are never updated.
+	ContentKeyed bool `json:"content_keyed,omitempty"`
 	// Engine names the registered source of a relation whose rows are not stored here: an
 	// external table or a system catalog. Options are that engine's.
 	Engine  string            `json:"engine,omitempty"`

@@ -7,7 +7,6 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // service implements [plug.Schema].
@@ -49,13 +48,6 @@ func (service) Truncate(session plug.Session, table catalog.OID) error {
 
 func (service) CreateMaterializedView(session plug.Session, statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, string, error) {
 	return command{session}.createFromQuery(statement, &syntax.CreateTable{OrReplace: orReplace})
-}
-
-func (service) Refresh(session plug.Session, view catalog.OID) error {
-	if err := session.LockTable(view, lock.Exclusive); err != nil {
-		return err
-	}
-	return command{session}.refresh(view)
 }
 
 func (service) Grant(session plug.Session, extra *catalog.Extra, statement *syntax.GrantObject) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -124,6 +125,7 @@ func (c command) freezeMaterialized(view *catalog.Relation, node *pg.Node) (*pla
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "materialized views must not use temporary tables or views")
 	}
 	view.Query = &text
+	c.stampRefresh(view)
 	return query, nil
 }
 
@@ -141,33 +143,28 @@ func (c command) refreshView(stmt *pg.RefreshMatViewStmt) error {
 		return pgerr.New(pgerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")
 	case stmt.Concurrent && stmt.SkipData:
 		return pgerr.New(pgerr.SyntaxError, "CONCURRENTLY and WITH NO DATA options cannot be used together")
-	case !stmt.SkipData:
-		return c.refresh(view.ID)
 	}
-	if err := c.empty(view.ID); err != nil {
-		return err
-	}
-	return c.setUnpopulated(view.ID, true)
-}
-
-func (c command) setUnpopulated(id catalog.OID, unpopulated bool) error {
-	return update(c, id, func(view *catalog.Relation) error {
-		view.Unpopulated = unpopulated
+	err = update(c, view.ID, func(view *catalog.Relation) error {
+		view.Unpopulated = stmt.SkipData
+		c.stampRefresh(view)
 		return nil
 	})
+	switch {
+	case err != nil:
+		return err
+	case stmt.SkipData:
+		return c.empty(view.ID)
+	}
+	return c.refresh(view.ID)
+}
+
+func (c command) stampRefresh(view *catalog.Relation) {
+	view.Refreshed = max(calendar.FromTime(c.Now()), view.Refreshed+1)
 }
 
 // refresh recomputes a locked materialized view with its owner's rights.
 func (c command) refresh(id catalog.OID) error {
 	view := c.Catalog().Relation(id)
-	if view == nil {
-		return pgerr.New(pgerr.UndefinedTable, "the materialized view was concurrently dropped")
-	}
-	if view.Unpopulated {
-		if err := c.setUnpopulated(id, false); err != nil {
-			return err
-		}
-	}
 	query, err := bind.StoredAs(c.Session, *view.Query, view.Owner)
 	if err != nil {
 		return err

@@ -29,8 +29,6 @@ type Schema interface {
 	// CreateMaterializedView makes and fills a view. It returns the command tag, and a nil view
 	// when IF NOT EXISTS found one. A replaced view is dropped first.
 	CreateMaterializedView(session Session, statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, string, error)
-	// Refresh locks a materialized view, recomputes it with its owner's rights, and writes the difference.
-	Refresh(session Session, view catalog.OID) error
 
 	// Grant carries out a GRANT or REVOKE on the extra that it names.
 	Grant(session Session, object *catalog.Extra, statement *syntax.GrantObject) error

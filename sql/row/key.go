@@ -2,6 +2,7 @@ package row
 
 import (
 	"encoding/binary"
+	"hash/crc64"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -37,6 +38,23 @@ func IndexSpace(table *catalog.Relation, index *catalog.Index) storage.SpaceID {
 
 // AppendRowID appends the key of a row in a table without a KeyIndex.
 func AppendRowID(dst []byte, rowID uint64) []byte { return binary.BigEndian.AppendUint64(dst, rowID) }
+
+// DigestLen is the length of what AppendDigest appends.
+const DigestLen = 24
+
+var digestTable = crc64.MakeTable(crc64.ECMA)
+
+// AppendDigest appends what starts the key of a row in a ContentKeyed table, given the row's values
+// and their stored form. Different rows may share it. It begins with the first column's key, so
+// that rows which arrive in order are stored in order.
+func AppendDigest(dst []byte, columns []*types.Vector, i int, stored []byte) []byte {
+	var padding [DigestLen - crc64.Size]byte
+	end := len(dst) + len(padding)
+	if len(columns) > 0 && columns[0].Type.Ordered() {
+		dst = AppendKeyAt(dst, catalog.IndexKey{}, columns[0], i)
+	}
+	return binary.BigEndian.AppendUint64(append(dst, padding[:]...)[:end], crc64.Checksum(stored, digestTable))
+}
 
 // AppendKey appends one column of an index key. The value may be NULL.
 func AppendKey(dst []byte, key catalog.IndexKey, t *types.Type, value types.Value) []byte {

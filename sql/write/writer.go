@@ -164,10 +164,14 @@ func (w *Writer) insert(i int, rowID uint64) error {
 
 // rowKey returns the key of a row whose indexes have been evaluated. It holds until the next call.
 func (w *Writer) rowKey(i int, rowID uint64) []byte {
-	if w.keyIndex == nil {
-		w.key = row.AppendRowID(w.key[:0], rowID)
-	} else {
+	switch {
+	case w.keyIndex != nil:
 		w.key, _ = w.keyIndex.appendKey(w.key[:0], i)
+	case w.table.ContentKeyed:
+		w.value = row.Append(w.value[:0], w.table, w.written.Columns, i)
+		w.key = row.AppendRowID(row.AppendDigest(w.key[:0], w.written.Columns, i, w.value), rowID)
+	default:
+		w.key = row.AppendRowID(w.key[:0], rowID)
 	}
 	return w.key
 }
