@@ -90,7 +90,12 @@ func (s *Server) Close() {
 
 // Connect opens a further connection as the superuser.
 func (s *Server) Connect() (*pgconn.PgConn, error) {
-	return pgconn.Connect(context.Background(), "postgres://postgres@"+s.address+"/postgres?sslmode=disable")
+	return pgconn.Connect(context.Background(), s.URL())
+}
+
+// URL reaches the server as the superuser.
+func (s *Server) URL() string {
+	return "postgres://postgres@" + s.address + "/postgres?sslmode=disable"
 }
 
 // Exec runs statements one by one.
