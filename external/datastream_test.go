@@ -73,9 +73,9 @@ func TestWhatIsPushed(t *testing.T) {
 func TestValuesKnownOnlyAtRunTime(t *testing.T) {
 	remote := startStock(t, map[string]reply{"x": sends("1,a\n2,b\\\\c\n3,d\n")})
 	db := testserver.Start(t).Connect()
-	db.Exec("CREATE EXTERNAL TABLE e (a int, s text)"+remote.engine("x", ", recheck = 'false'"),
+	db.Exec("CREATE EXTERNAL TABLE e (a int, s varchar(5))"+remote.engine("x", ", recheck = 'false'"),
 		"CREATE TABLE few (k bigint)", "INSERT INTO few VALUES (3), (NULL), (3)",
-		"PREPARE q AS SELECT a FROM e WHERE s = $1")
+		"CREATE TABLE words (word text)", "INSERT INTO words VALUES ('d')", "PREPARE q AS SELECT a FROM e WHERE s = $1")
 	for _, c := range []struct{ sql, rows, filter string }{
 		// This server ignores filters, so a condition that is trusted to it lets every row through.
 		{"EXECUTE q('a')", "1;2;3", "(`s` = 'a')"},
@@ -83,6 +83,9 @@ func TestValuesKnownOnlyAtRunTime(t *testing.T) {
 		{"SELECT DISTINCT s FROM e JOIN few ON a = k", "d", "(`a` IN (3))"},
 		{"SELECT s FROM few JOIN e ON a = k LIMIT 1", "d", "(`a` IN (3))"},
 		{"SELECT s FROM e WHERE a IN (SELECT k FROM few)", "d", "(`a` IN (3))"},
+		{"SELECT count(s) FROM few LEFT JOIN e ON a = k", "2", "(`a` IN (3))"},
+		{"SELECT a FROM e JOIN words ON s = word", "3", "(`s` IN ('d'))"},
+		{"SELECT count(*) FROM e WHERE a = (SELECT max(k) FROM few)", "3", "(`a` = 3)"},
 		{"SELECT count(*) FROM e LEFT JOIN few ON a = k", "4", ""},
 	} {
 		db.Expect(c.sql, c.rows)

@@ -107,3 +107,19 @@ func TestTwoFreshetsSendOnlyWhatIsNeeded(t *testing.T) {
 	db.Expect("SELECT id FROM bad", "1;3;5")
 	db.Fails("SELECT * FROM bad WHERE id = 5", "22P02", "1.csv", `record 3, column "s"`)
 }
+
+func TestAWideTableIsAgreedOnToo(t *testing.T) {
+	var columns []string
+	for i := range 1000 {
+		columns = append(columns, fmt.Sprintf("column_%d int", i))
+	}
+	definition, text := "("+strings.Join(columns, ", ")+")", strings.Repeat("1,", 1000)+"\n"+strings.Repeat("2,", 1000)
+	port := startGateway(t, gateway.Datasource{Name: "x", Type: "file", Path: writeFiles(t, text)})
+	db := testserver.Start(t).Connect()
+	db.Exec("CREATE EXTERNAL TABLE ours "+definition+datastreamEngine(port, "x", ", recheck = 'false'"),
+		"CREATE EXTERNAL TABLE stock "+definition+startStock(t, map[string]reply{"x": sends(text)}).engine("x", ""),
+		"CREATE EXTERNAL TABLE secured "+definition+datastreamEngine(port, "x", ", tls = 'true'"))
+	db.Expect("SELECT column_999 FROM ours WHERE column_0 = 2", "2")
+	db.Expect("SELECT column_999 FROM stock WHERE column_0 = 2", "2")
+	db.Fails("TABLE secured", "08001", "handshake")
+}

@@ -33,7 +33,7 @@ func startStockAt(t *testing.T, address string, tables map[string]reply) *stockS
 	listener, err := net.Listen("tcp", address)
 	sqltest.Must(t, err)
 	s := &stockServer{Listener: listener}
-	s.grpc = grpc.NewServer(grpc.ForceServerCodec(datastream.Codec{}), grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
+	s.grpc = grpc.NewServer(grpc.MaxHeaderListSize(8<<10), grpc.ForceServerCodec(datastream.Codec{}), grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 		var request datastream.Request
 		if err := stream.RecvMsg(&request); err != nil {
 			return err

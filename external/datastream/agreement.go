@@ -2,7 +2,6 @@ package datastream
 
 import (
 	"encoding/json"
-	"errors"
 
 	"google.golang.org/grpc/metadata"
 
@@ -17,9 +16,11 @@ const (
 	answerKey   = "freshet-answer-bin"
 	sqlStateKey = "freshet-sqlstate"
 
-	// maxOfferBytes keeps a request's headers under the 8 kB at which a stock server resets the
-	// stream. A table with more columns than fit is read without an agreement.
-	maxOfferBytes = 5000
+	// maxBlindOfferBytes keeps a request's headers under the 8 kB at which a stock server resets the
+	// stream. In place of a longer offer goes one without columns, to which a Freshet answers Resend.
+	maxBlindOfferBytes = 5000
+	// MaxHeaderBytes has room for the offer of the widest table.
+	MaxHeaderBytes = 1 << 20
 )
 
 // Offer is what a client would like. Its JSON is part of the protocol between releases.
@@ -49,26 +50,23 @@ type Answer struct {
 	Shaped bool `json:"shaped"`
 	// Filtered says that the filter is being applied.
 	Filtered bool `json:"filtered"`
+	// Resend says that no rows follow, and asks for a new call with the whole offer.
+	Resend bool `json:"resend,omitempty"`
 }
 
-func (o *Offer) metadata() metadata.MD {
-	if md := encodeMetadata(offerKey, o); len(md[offerKey][0]) <= maxOfferBytes {
+// blindMetadata is the offer as it can be sent to a server that may not be a Freshet.
+func (o *Offer) blindMetadata() metadata.MD {
+	if md := encodeMetadata(offerKey, o); len(md[offerKey][0]) <= maxBlindOfferBytes {
 		return md
 	}
-	return nil
+	return encodeMetadata(offerKey, &Offer{})
 }
 
 // Metadata is the answer as a stream's header.
 func (a *Answer) Metadata() metadata.MD { return encodeMetadata(answerKey, a) }
 
 // OfferIn finds a client's offer, which is nil for a stock client.
-func OfferIn(md metadata.MD) (*Offer, error) {
-	offer, err := decodeMetadata[Offer](md, offerKey)
-	if offer != nil && len(offer.Columns) == 0 {
-		return nil, errors.New("it has no columns")
-	}
-	return offer, err
-}
+func OfferIn(md metadata.MD) (*Offer, error) { return decodeMetadata[Offer](md, offerKey) }
 
 // SQLStateTrailer gives a Failure the SQLSTATE that the client would have reported had it read the
 // bad record itself.

@@ -54,14 +54,21 @@ func (e *Engine) connect(to endpoint) (*grpc.ClientConn, error) {
 
 // start sends the request and waits for the server's answer, which is nil from a stock server.
 func (c *call) start(ctx context.Context, request *Request, offer *Offer) (answer *Answer, err error) {
-	const framingBytes = 1 << 10
-	if c.conn, err = c.engine.connect(c.endpoint); err == nil {
-		c.stream, err = c.conn.NewStream(metadata.NewOutgoingContext(ctx, offer.metadata()), &grpc.StreamDesc{ServerStreams: true},
-			"/"+ServiceName+"/"+MethodName, grpc.ForceCodec(Codec{}), grpc.MaxCallRecvMsgSize(MaxChunkBytes+framingBytes))
+	if c.conn, err = c.engine.connect(c.endpoint); err != nil {
+		return nil, c.connectError(err)
 	}
+	if answer, err = c.send(ctx, request, offer.blindMetadata()); answer != nil && answer.Resend {
+		answer, err = c.send(ctx, request, encodeMetadata(offerKey, offer))
+	}
+	return answer, err
+}
+
+func (c *call) send(ctx context.Context, request *Request, headers metadata.MD) (answer *Answer, err error) {
+	const framingBytes = 1 << 10
+	c.stream, err = c.conn.NewStream(metadata.NewOutgoingContext(ctx, headers), &grpc.StreamDesc{ServerStreams: true},
+		"/"+ServiceName+"/"+MethodName, grpc.ForceCodec(Codec{}), grpc.MaxCallRecvMsgSize(MaxChunkBytes+framingBytes))
 	if err != nil {
-		c.broken = true
-		return nil, pgerr.New(pgerr.SQLClientUnableToEstablishSQLConnection, "could not connect: %s", status.Convert(err).Message())
+		return nil, c.connectError(err)
 	}
 	// A stream that has ended refuses the request with io.EOF, and has no header. Receiving says why.
 	if err := c.stream.SendMsg(request); err != nil && err != io.EOF {
@@ -110,6 +117,11 @@ func (c *call) refine(err error) error {
 		}
 	}
 	return failure
+}
+
+func (c *call) connectError(err error) error {
+	c.broken = true
+	return pgerr.New(pgerr.SQLClientUnableToEstablishSQLConnection, "could not connect: %s", status.Convert(err).Message())
 }
 
 func (c *call) statusError(err error) error {

@@ -101,7 +101,7 @@ func (s *Server) Close() {
 }
 
 func (s *Server) newGRPC() (*grpc.Server, error) {
-	options := []grpc.ServerOption{grpc.ForceServerCodec(datastream.Codec{})}
+	options := []grpc.ServerOption{grpc.ForceServerCodec(datastream.Codec{}), grpc.MaxHeaderListSize(datastream.MaxHeaderBytes)}
 	if s.config.TLSCert != "" {
 		// The files are read for each connection, so that a renewed certificate needs no restart.
 		load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -154,15 +154,18 @@ func (s *Server) read(stream grpc.ServerStream, request *datastream.Request) (er
 	if !found {
 		return &datastream.Failure{Code: datastream.TableNotFound, Message: fmt.Sprintf("no datasource named '%.200s'", request.Table)}
 	}
+	out, err := newOutput(stream, request.Filter, s.config.ChunkSize)
+	if err != nil {
+		return err
+	}
+	if out.offer != nil && len(out.offer.Columns) == 0 {
+		return stream.SendHeader((&datastream.Answer{Resend: true}).Metadata())
+	}
 	select {
 	case s.reads <- struct{}{}:
 		defer func() { <-s.reads }()
 	default:
 		return fmt.Errorf(`too many concurrent reads: "maxconcurrentreads" is %d`, cap(s.reads))
-	}
-	out, err := newOutput(stream, request.Filter, s.config.ChunkSize)
-	if err != nil {
-		return err
 	}
 	if err := source.read(stream.Context(), out); err != nil && !errors.Is(err, errEnough) {
 		return err

@@ -13,13 +13,21 @@ type field struct {
 	value string
 }
 
+// special is the byte after which a field is no longer plain text.
+func (o *options) special() byte {
+	if o.format == csvFormat {
+		return o.quote
+	}
+	return '\\'
+}
+
 // split appends a record's fields.
 func (o *options) split(fields []field, record string) ([]field, error) {
-	special, decode := byte('\\'), (*options).cutEscaped
+	decode := (*options).cutEscaped
 	if o.format == csvFormat {
-		special, decode = o.quote, (*options).cutQuoted
+		decode = (*options).cutQuoted
 	}
-	for delimiter := o.delimiter; ; {
+	for delimiter, special := o.delimiter, o.special(); ; {
 		end := 0
 		for end < len(record) && record[end] != delimiter && record[end] != special {
 			end++

@@ -68,6 +68,9 @@ func (r *recordReader) fill() error {
 // findEnd finds the first CR or LF that is neither quoted nor escaped, or else the end of unread.
 func (r *recordReader) findEnd() (end int, innerLines int64) {
 	text, csv, quote, escape := r.unread, r.options.format == csvFormat, r.options.quote, r.options.escape
+	if end := r.plainLineEnd(); end >= 0 {
+		return end, 0
+	}
 	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
@@ -90,6 +93,19 @@ func (r *recordReader) findEnd() (end int, innerLines int64) {
 	}
 	// An open quote is reported at the line where its record began.
 	return len(text), 0
+}
+
+// plainLineEnd is the fast path of findEnd, for a line without quotes or escapes. It gives -1 for others.
+func (r *recordReader) plainLineEnd() int {
+	if r.endsInCR {
+		return -1
+	}
+	line, _, _ := strings.Cut(r.unread, "\n")
+	line = strings.TrimSuffix(line, "\r")
+	if strings.IndexByte(line, r.options.special()) >= 0 || strings.IndexByte(line, '\r') >= 0 {
+		return -1
+	}
+	return len(line)
 }
 
 func (r *recordReader) take(end int) (string, error) {
