@@ -17,6 +17,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/freshetdb/freshet/bench/rig"
 )
 
 const (
@@ -86,38 +88,54 @@ func newReport() *report {
 
 // measure starts both processes afresh, so that their peaks belong to this size alone.
 func (r *report) measure(binary, file, source string, rows int, withFilters bool) error {
-	pair, err := startPair(binary, file)
-	defer pair.stop()
+	database, err := rig.Start(binary)
 	if err != nil {
 		return err
 	}
+	defer database.Close()
+	gateway, err := startGateway(binary, file)
+	if err != nil {
+		return err
+	}
+	defer gateway.stop()
+	err = database.Exec(fmt.Sprintf("CREATE EXTERNAL TABLE %s %s ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '%d', 'table' = '%[1]s')",
+		source, columns, gateway.port))
+	if err == nil {
+		err = r.measureScan(database, gateway, source, rows)
+	}
+	if err == nil && withFilters {
+		err = r.measureFilters(database, source)
+	}
+	return err
+}
+
+func (r *report) measureScan(database *rig.Server, gateway *gateway, source string, rows int) error {
 	began := time.Now()
-	result, err := pair.query(everyColumn + source)
+	count, err := database.Value(everyColumn + source)
 	if err != nil {
 		return err
 	}
 	seconds := time.Since(began).Seconds()
-	if result[0] != strconv.Itoa(rows) {
-		return fmt.Errorf("%s gave %s rows of %d", source, result[0], rows)
+	if count != strconv.Itoa(rows) {
+		return fmt.Errorf("%s gave %s rows of %d", source, count, rows)
 	}
-	r.scans = append(r.scans, fmt.Sprintf("%s\t%d\t%.2f\t%.0f\t%s\t%s", source, rows, seconds, float64(rows)/seconds, peakMiB(pair.database), peakMiB(pair.gateway)))
-	if withFilters {
-		return r.measureFilters(pair, source)
-	}
-	return nil
+	databasePeak, databaseErr := database.PeakMemory()
+	gatewayPeak, gatewayErr := rig.PeakMemory(gateway.process.Process)
+	r.scans = append(r.scans, fmt.Sprintf("%s\t%d\t%.2f\t%.0f\t%d\t%d", source, rows, seconds, float64(rows)/seconds, databasePeak>>20, gatewayPeak>>20))
+	return errors.Join(databaseErr, gatewayErr)
 }
 
-func (r *report) measureFilters(pair *pair, source string) error {
+func (r *report) measureFilters(database *rig.Server, source string) error {
 	var all float64
 	for selected := buckets; selected >= 1; selected /= 10 {
-		plan, err := pair.query(fmt.Sprintf("EXPLAIN ANALYZE %s%s WHERE bucket < %d", everyColumn, source, selected))
+		plan, err := database.Value(fmt.Sprintf("EXPLAIN (ANALYZE, FORMAT JSON) %s%s WHERE bucket < %d", everyColumn, source, selected))
 		if err != nil {
 			return err
 		}
 		var received float64
-		_, figure, _ := strings.Cut(strings.Join(plan, "\n"), "Bytes Received:")
-		if _, err := fmt.Sscan(figure, &received); err != nil {
-			return fmt.Errorf("the plan gives no bytes received: %q", plan)
+		_, figure, _ := strings.Cut(plan, `"Bytes Received":`)
+		if _, err := fmt.Sscan(strings.TrimLeft(figure, `" `), &received); err != nil {
+			return fmt.Errorf("the plan gives no bytes received: %s", plan)
 		}
 		all = max(all, received)
 		r.filters = append(r.filters, fmt.Sprintf("%s\t%g%%\t%.0f\t%.3g%%", source, 100*float64(selected)/buckets, received, 100*received/all))

@@ -121,8 +121,11 @@ func (s *Server) Value(query string) (string, error) {
 }
 
 // PeakMemory is the most that the server has had resident, in bytes.
-func (s *Server) PeakMemory() (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+func (s *Server) PeakMemory() (int64, error) { return PeakMemory(s.process.Process) }
+
+// PeakMemory is the most that a process has had resident, in bytes.
+func PeakMemory(process *os.Process) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
 	if err != nil {
 		return 0, err
 	}
