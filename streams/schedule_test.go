@@ -1,6 +1,7 @@
 package streams_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -30,7 +31,8 @@ func TestEveryPublishesWhatGatheredBeforeEachTick(t *testing.T) {
 	w.restart()
 	w.hook.Await(ids(1, 2, 3)...)
 	w.Expect(nextRunOfS, "2030-01-01 00:09:00+00")
-	clock.Advance(awaitAlarm(t, clock))
+	same(t, "the wait for the next tick", awaitAlarm(t, clock), 30*time.Second)
+	clock.Advance(30 * time.Second)
 	w.hook.Await(ids(1, 2, 3, 4)...)
 	w.Await(backlogOfS, "0")
 	if wait, set := clock.NextAlarm(); set {
@@ -53,4 +55,28 @@ func TestStartingAtIsReadInTheSessionsZone(t *testing.T) {
 	same(t, "the wait for a start in the future", awaitAlarm(t, clock), (30*24+12)*time.Hour)
 	w.Exec("DROP TABLE t")
 	w.hook.Await(ids(1, 2)...)
+}
+
+func TestTheLogWarnsOfAStreamThatStaysSuspended(t *testing.T) {
+	var log logBuffer
+	clock := streamtest.NewClock()
+	w := newWorldAt(t, clock, log.attach)
+	w.watch("t")
+	w.Exec("ALTER STREAM s SUSPEND", "INSERT INTO t VALUES (1)")
+	for day := range 3 {
+		same(t, "the wait for a warning", awaitAlarm(t, clock), 24*time.Hour)
+		same(t, "warnings", strings.Count(log.String(), "holds back the change log"), day)
+		clock.Advance(24 * time.Hour)
+	}
+}
+
+func TestAScheduleHoldsAcrossASchemaChange(t *testing.T) {
+	clock := streamtest.NewClock()
+	w := newWorldAt(t, clock)
+	w.watch("t REFRESH EVERY 1 HOUR", "ON_SCHEMA_CHANGE = 'continue'")
+	w.Exec("ALTER TABLE t ADD COLUMN a int", "INSERT INTO t VALUES (1)", "ALTER TABLE t DROP COLUMN a", "INSERT INTO t VALUES (2)")
+	same(t, "the wait for the tick", awaitAlarm(t, clock), time.Hour)
+	w.Expect(backlogOfS, "2")
+	clock.Advance(time.Hour)
+	w.hook.Await(`{"id":1,"a":null}`, `{"id":2}`)
 }

@@ -1,6 +1,7 @@
 package streams_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -96,4 +97,24 @@ func TestStreamsGoWithTheirSchemaAndTheirDatabase(t *testing.T) {
 	w.Await("SELECT * FROM copy", "1")
 	w.Exec("USE postgres", "DROP DATABASE other")
 	w.Expect(statusOfS, "")
+}
+
+func TestShowRecreatesAStream(t *testing.T) {
+	w := newWorld(t)
+	w.Exec(`CREATE SCHEMA "Odd One"`, `CREATE TABLE "Odd One".wanted (id int, note text)`, `INSERT INTO "Odd One".wanted VALUES (2, 'it''s')`)
+	var want []string
+	for i, on := range []string{
+		`t WHERE id % 2 = 0 AND id::text <> E'\\'`,
+		`(SELECT * FROM t LEFT SEMI JOIN wanted w (n) ON id % 2 + 2 = w.n OR note IS NULL) WHERE id < 100`,
+		`(SELECT t.id FROM t, wanted WHERE t.id % wanted.id = 0) REFRESH EVERY 0.01 SECONDS STARTING AT '2020-01-01'`,
+	} {
+		w.Exec(`SET search_path = public, "Odd One"`)
+		w.watch(on, parkInFailed)
+		ddl := w.Exec("SHOW STREAM s")
+		w.Exec("DROP STREAM s", "SET search_path = ''", ddl, "RESET search_path", fmt.Sprintf("INSERT INTO t VALUES (%d), (%d)", 2*i+1, 2*i))
+		w.Expect("SHOW STREAM s", ddl)
+		want = append(want, ids(2*i)...)
+		w.hook.Await(want...)
+		w.Exec("DROP STREAM s")
+	}
 }

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -161,7 +162,10 @@ func replace(session plug.Session, s *stream, d definition) error {
 	}
 	*s.Def.current() = next
 	d.Stages, d.Skip, d.Created = s.Def.Stages, s.Def.Skip, s.Def.Created
-	d.Replaces, d.Resumes = s.Def.Replaces+1, s.Def.Resumes+1
+	d.Replaces, d.Resumes = s.Def.Replaces, s.Def.Resumes+1
+	if d.Query != s.Def.Query || d.Filter != s.Def.Filter || d.Debezium != s.Def.Debezium || !slices.Equal(d.Events, s.Def.Events) {
+		d.Replaces++
+	}
 	s.Def = d
 	return nil
 }

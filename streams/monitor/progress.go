@@ -96,7 +96,9 @@ func (p progress) accepted(events int, next place) progress {
 }
 
 // backlog measures what a stage has left to do.
-func (p progress) backlog(view *storage.View, cursor storage.Cursor, end storage.Offset) (storage.Backlog, error) {
+func (p progress) backlog(store *storage.Store, cursor storage.Cursor, end storage.Offset) (storage.Backlog, error) {
+	view := store.View()
+	defer view.Release()
 	from := p.Next.offset()
 	if p.Next.scanning() {
 		from = cursor.At

@@ -94,40 +94,22 @@ func run(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.D
 	return err
 }
 
-func (r *runner) loadProgress() error {
-	r.cursor = r.stage.cursor(r.stream.ID)
-	cursor, found := r.store.Cursor(r.cursor)
-	if !found {
-		return storage.ErrNoCursor
-	}
-	stored, err := decodeProgress(cursor)
-	if err != nil {
-		return err
-	}
-	r.at, r.end, r.progress = cursor.At, r.endOf(r.cursor), stored
-	r.progress.heed(&r.stream.Def, r.at, r.end)
-	if r.progress.Next.offset() == stored.Next.offset() {
-		return r.acknowledge(r.progress)
-	}
-	return r.skipAll(stored, cursor)
-}
-
-// endOf is where the stage ends in the log of a cursor, as far as this version of the stream knows.
-func (r *runner) endOf(cursor string) storage.Offset {
-	if !r.stream.Def.closed(0) {
-		return endless
-	}
-	return endOf(r.store, cursor)
-}
-
 // work delivers until the run is cancelled. denied is the privilege that the owner lacks, if any.
 func (r *runner) work(denied error) error {
 	if err := r.skip(); err != nil {
 		return err
 	}
+	logs := []storage.LogID{follow.LogOf(r.stage.Source.ID)}
+	if r.stage.Lookup != nil {
+		logs = append(logs, follow.LogOf(r.stage.Lookup.ID))
+	}
+	r.task.Watch(logs...)
 	switch {
 	case r.stream.Def.Suspended:
-		return r.finishIfEmpty()
+		if err := r.finishIfEmpty(); err != nil {
+			return err
+		}
+		return r.remind()
 	case denied != nil:
 		return r.fail(denied)
 	case r.sender != nil && r.stream.Def.Epoch != epochOf(r.store):
@@ -135,11 +117,6 @@ func (r *runner) work(denied error) error {
 		next.LastError = errRestored.Error()
 		return cmp.Or(r.suspend(errRestored, next), errStopped)
 	}
-	logs := []storage.LogID{follow.LogOf(r.stage.Source.ID)}
-	if r.stage.Lookup != nil {
-		logs = append(logs, follow.LogOf(r.stage.Lookup.ID))
-	}
-	r.task.Watch(logs...)
 	for {
 		if err := r.step(); err != nil {
 			if err := r.fail(err); err != nil {
@@ -254,82 +231,6 @@ func (r *runner) loadLookup(view *storage.View, q *query) (err error) {
 	return err
 }
 
-// due is the end of the changes that may be published now, or zero if nothing may. On a schedule,
-// those are the ones committed before the latest tick, which needs no state of its own.
-func (r *runner) due(view *storage.View) (storage.Offset, error) {
-	d := &r.stream.Def
-	if d.Schedule == nil || d.draining() {
-		return endless, nil
-	}
-	tick, started := d.Schedule.Latest(r.task.Clock.Now())
-	if !started || !tick.After(d.Created) {
-		return storage.Offset{}, nil
-	}
-	last, err := view.PositionAt(follow.LogOf(r.stage.Source.ID), tick.Add(-time.Microsecond))
-	if errors.Is(err, storage.ErrNotCovered) {
-		return r.at, nil // the log holds nothing that old, but a scan is due
-	}
-	return storage.After(last), err
-}
-
-// idle waits for a commit, or for the tick at which the oldest waiting change is due.
-func (r *runner) idle() error {
-	r.outlet.rest()
-	d := &r.stream.Def
-	if d.Schedule == nil {
-		return r.task.Wait()
-	}
-	oldest := d.Created
-	if !r.source.next.scanning() {
-		view := r.store.View()
-		left, err := view.Backlog(follow.LogOf(r.stage.Source.ID), r.source.next.offset())
-		if view.Release(); err != nil {
-			return err
-		}
-		if left.Changes == 0 {
-			return r.task.Wait()
-		}
-		oldest = left.Oldest
-	}
-	if oldest.Before(d.Created) {
-		oldest = d.Created
-	}
-	return r.task.SleepUntil(d.Schedule.Next(oldest))
-}
-
-// finishIfEmpty ends a closed stage of a suspended stream, if there is nothing to resume for.
-func (r *runner) finishIfEmpty() error {
-	if r.end == endless || r.stream.Def.awaitsReplay() && len(r.stream.Def.Stages) == 1 {
-		return nil
-	}
-	view := r.store.View()
-	left, err := r.progress.backlog(view, storage.Cursor{Log: follow.LogOf(r.stage.Source.ID), At: r.at}, r.end)
-	if view.Release(); err != nil || left.Changes > 0 {
-		return err
-	}
-	return r.finish()
-}
-
-// finish hands the progress on to the next stage, or drops a stream that has drained.
-func (r *runner) finish() error {
-	return cmp.Or(r.transact(func(session plug.Session) error {
-		s, err := r.edit(session)
-		if err != nil {
-			return err
-		}
-		if len(s.Def.Stages) == 1 {
-			return session.Registry().Schema.Drop(session, s.Extra, false)
-		}
-		r.stage.release(session.Txn(), s.ID)
-		s.Def.Stages = s.Def.Stages[1:]
-		next, _ := r.store.Cursor(s.Def.Stages[0].cursor(s.ID))
-		carried := r.progress
-		carried.Next, carried.Sealed = placeAt(next.At), place{}
-		session.Txn().MoveCursor(next.Name, next.At, carried.encode())
-		return save(session, s)
-	}), errStopped)
-}
-
 // edit locks the stream for a change, unless a statement has changed it since this run began.
 func (r *runner) edit(session plug.Session) (*stream, error) {
 	s, err := streams.Edit(session, r.stream.ID)
@@ -341,42 +242,6 @@ func (r *runner) edit(session plug.Session) (*stream, error) {
 
 func (r *runner) transact(work func(plug.Session) error) error {
 	return r.worker.Transact(r.task.Context(), storage.ReadCommitted, work)
-}
-
-// commit records progress durably, in one transaction with work, which may be nil.
-func (r *runner) commit(next progress, work func(plug.Session) error) error {
-	at := follow.Later(r.at, next.Next.offset())
-	err := r.transact(func(session plug.Session) error {
-		session.Txn().MoveCursor(r.cursor, at, next.encode())
-		if work == nil {
-			return nil
-		}
-		return work(session)
-	})
-	if err == nil {
-		r.moved(at, next)
-	}
-	return err
-}
-
-// acknowledge records progress that a crash may undo, at the cost of a resend.
-func (r *runner) acknowledge(next progress) error {
-	at := follow.Later(r.at, next.Next.offset())
-	err := r.store.AckCursor(r.cursor, at, next.encode())
-	if err == nil {
-		r.moved(at, next)
-	}
-	return err
-}
-
-// moved lets the lookup table's cursor follow. It moves second, so it is never ahead on disk.
-func (r *runner) moved(at storage.Offset, next progress) {
-	if r.stage.Lookup != nil && at.Position > r.at.Position {
-		name := r.stage.lookupCursor(r.stream.ID)
-		// This fails, harmlessly, if a REPLACE has dropped the cursor or started it later.
-		_ = r.store.AckCursor(name, follow.Earlier(storage.Offset{Position: at.Position}, endOf(r.store, name)), nil)
-	}
-	r.at, r.progress = at, next
 }
 
 func (r *runner) send(messages []sink.Message) (int, error) {

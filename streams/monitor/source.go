@@ -55,11 +55,11 @@ type source struct {
 
 	// next is the place of the next event. The reader is ahead of it within a statement being counted.
 	next place
-	// start and scanSpace say which state of the table the initial scan reads.
-	start     storage.Offset
-	scanSpace storage.SpaceID
-	end       storage.Offset
-	events    events
+	// start is where the cursor stood when the source was made, and end is the stage's. An initial
+	// scan reads scanSpace as it was at start.
+	start, end storage.Offset
+	scanSpace  storage.SpaceID
+	events     events
 
 	// A stream of counts has so far counted some rows of the statement whose first change is at counting.
 	counted   int64

@@ -35,9 +35,7 @@ func measure(store *storage.Store, s *stream) (now standing, err error) {
 		}
 		end := endOf(store, cursor.Name)
 		now.heed(&s.Def, cursor.At, end)
-		view := store.View()
-		left, err := now.progress.backlog(view, cursor, end)
-		view.Release()
+		left, err := now.progress.backlog(store, cursor, end)
 		if err != nil {
 			return now, err
 		}

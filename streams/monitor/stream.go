@@ -51,7 +51,8 @@ type definition struct {
 	Suspended bool `json:"suspended,omitempty"`
 	// Epoch is that of the store in which the stream was created or last resumed.
 	Epoch string `json:"epoch"`
-	// Replaces and Resumes count those statements, so that a runner can tell which it has yet to heed.
+	// Replaces counts the REPLACEs that changed the stream's events, and Resumes the RESUMEs, so that
+	// a runner can tell which it has yet to heed.
 	Replaces uint64 `json:"replaces,omitempty"`
 	Resumes  uint64 `json:"resumes,omitempty"`
 	Skip     skip   `json:"skip,omitzero"`

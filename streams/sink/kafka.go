@@ -41,12 +41,12 @@ type producer struct {
 	// client is dropped after a failure, so that nothing of one attempt outlives it.
 	client  *kgo.Client
 	brokers []string
-	// window shrinks while the broker finds batches too large, to find the message that is.
-	window int
+	// limit bounds the window. It shrinks while the broker finds batches too large, to find the message that is.
+	limit int
 }
 
 func newProducer(endpoint Endpoint, dialer outbound.Dialer) *producer {
-	return &producer{Endpoint: endpoint, dialer: dialer, window: maxWindow}
+	return &producer{Endpoint: endpoint, dialer: dialer, limit: maxWindow}
 }
 
 func (p *producer) Close() {
@@ -79,11 +79,11 @@ func (p *producer) send(ctx context.Context, place location, messages []Message)
 		return 0, err
 	}
 	for {
-		messages = messages[:min(len(messages), p.window)]
+		messages = messages[:min(len(messages), p.limit)]
 		accepted, err := p.produce(ctx, messages)
 		switch {
 		case err == nil:
-			p.window = min(p.window+1+p.window/8, maxWindow)
+			p.limit = min(p.limit+1+p.limit/8, maxWindow)
 			return accepted, nil
 		case !errors.Is(err, kerr.MessageTooLarge) && !errors.Is(err, kerr.RecordListTooLarge):
 			p.Close()
@@ -91,7 +91,7 @@ func (p *producer) send(ctx context.Context, place location, messages []Message)
 		case len(messages) == 1:
 			return 0, &Refusal{Reason: err.Error(), TooLarge: true}
 		}
-		if p.window = len(messages) / 2; accepted > 0 {
+		if p.limit = len(messages) / 2; accepted > 0 {
 			return accepted, nil
 		}
 	}
@@ -101,7 +101,9 @@ func (p *producer) send(ctx context.Context, place location, messages []Message)
 func (p *producer) produce(ctx context.Context, messages []Message) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, p.WaitTimeout)
 	defer cancel()
-	records, owners := p.records(messages)
+	w := windows.Get().(*window)
+	defer windows.Put(w)
+	w.fill(p.Topic, messages)
 	var (
 		pending sync.WaitGroup
 		mu      sync.Mutex
@@ -119,11 +121,10 @@ func (p *producer) produce(ctx context.Context, messages []Message) (int, error)
 		pending.Done()
 	}
 	// The client heeds a context only between requests. Closing it also ends one that hangs.
-	client, now := p.client, time.Now()
+	client, records := p.client, w.records
 	stop := context.AfterFunc(ctx, client.Close)
 	pending.Add(len(records))
 	for i := range records {
-		records[i].Timestamp = now
 		client.Produce(context.Background(), &records[i], promise)
 	}
 	pending.Wait()
@@ -135,32 +136,39 @@ func (p *producer) produce(ctx context.Context, messages []Message) (int, error)
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				err = fmt.Errorf("no acknowledgement within the WAIT TIMEOUT of %v", p.WaitTimeout)
 			}
-			return owners[i], err
+			return w.owners[i], err
 		}
 	}
 	return len(messages), nil
 }
 
-// records returns the messages' records, and for each the position of its message.
-func (p *producer) records(messages []Message) (records []kgo.Record, owners []int) {
-	records, owners = make([]kgo.Record, 0, len(messages)), make([]int, 0, len(messages))
-	headers := make([]kgo.RecordHeader, len(messages))
-	ids := make([]byte, 0, len(messages)*idTextBytes)
+// window is the records of the messages in flight. Making them anew would cost more than sending them.
+type window struct {
+	records []kgo.Record
+	// owners has, for each record, the position of its message.
+	owners  []int
+	headers []kgo.RecordHeader
+	ids     []byte
+}
+
+var windows = sync.Pool{New: func() any { return new(window) }}
+
+func (w *window) fill(topic string, messages []Message) {
+	w.records, w.owners, w.headers, w.ids = w.records[:0], w.owners[:0], w.headers[:0], w.ids[:0]
+	now := time.Now()
+	add := func(owner int, id ID, value []byte) {
+		w.ids = id.appendText(w.ids)
+		w.headers = append(w.headers, kgo.RecordHeader{Key: idHeader, Value: w.ids[len(w.ids)-idTextBytes:]})
+		w.records = append(w.records, kgo.Record{Topic: topic, Timestamp: now, Key: messages[owner].Key, Value: value, Headers: w.headers[len(w.headers)-1:]})
+		w.owners = append(w.owners, owner)
+	}
 	for i, message := range messages {
-		ids = message.ID.appendText(ids)
-		headers[i] = kgo.RecordHeader{Key: idHeader, Value: ids[len(ids)-idTextBytes:]}
-		records = append(records, kgo.Record{Topic: p.Topic, Key: message.Key, Value: message.Body, Headers: headers[i : i+1]})
-		owners = append(owners, i)
-		if message.Tombstone {
+		if add(i, message.ID, message.Body); message.Tombstone {
 			// It has an id of its own, or a consumer that drops repeats would drop it.
-			id := message.ID
-			id[len(id)-1] ^= 0xff
-			header := []kgo.RecordHeader{{Key: idHeader, Value: id.appendText(nil)}}
-			records = append(records, kgo.Record{Topic: p.Topic, Key: message.Key, Headers: header})
-			owners = append(owners, i)
+			message.ID[len(message.ID)-1] ^= 0xff
+			add(i, message.ID, nil)
 		}
 	}
-	return records, owners
 }
 
 // connect makes sure of a client that a broker has answered, so that an outage is reported at once

@@ -1,0 +1,107 @@
+package monitor
+
+import (
+	"cmp"
+
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/follow"
+)
+
+func (r *runner) loadProgress() error {
+	r.cursor = r.stage.cursor(r.stream.ID)
+	cursor, found := r.store.Cursor(r.cursor)
+	if !found {
+		return storage.ErrNoCursor
+	}
+	stored, err := decodeProgress(cursor)
+	if err != nil {
+		return err
+	}
+	r.at, r.end, r.progress = cursor.At, r.endOf(r.cursor), stored
+	r.progress.heed(&r.stream.Def, r.at, r.end)
+	if r.progress.Next.offset() == stored.Next.offset() {
+		return r.acknowledge(r.progress)
+	}
+	return r.skipAll(stored)
+}
+
+// endOf is where the stage ends in the log of a cursor, as far as this version of the stream knows.
+func (r *runner) endOf(cursor string) storage.Offset {
+	if !r.stream.Def.closed(0) {
+		return endless
+	}
+	return endOf(r.store, cursor)
+}
+
+// backlog measures the stage from some progress up to an end.
+func (r *runner) backlog(from progress, end storage.Offset) (storage.Backlog, error) {
+	return from.backlog(r.store, storage.Cursor{Log: follow.LogOf(r.stage.Source.ID), At: r.at}, end)
+}
+
+// commit records progress durably, in one transaction with work, which may be nil.
+func (r *runner) commit(next progress, work func(plug.Session) error) error {
+	at := follow.Later(r.at, next.Next.offset())
+	err := r.transact(func(session plug.Session) error {
+		session.Txn().MoveCursor(r.cursor, at, next.encode())
+		if work == nil {
+			return nil
+		}
+		return work(session)
+	})
+	if err == nil {
+		r.moved(at, next)
+	}
+	return err
+}
+
+// acknowledge records progress that a crash may undo, at the cost of a resend.
+func (r *runner) acknowledge(next progress) error {
+	at := follow.Later(r.at, next.Next.offset())
+	err := r.store.AckCursor(r.cursor, at, next.encode())
+	if err == nil {
+		r.moved(at, next)
+	}
+	return err
+}
+
+// moved lets the lookup table's cursor follow. It moves second, so it is never ahead on disk.
+func (r *runner) moved(at storage.Offset, next progress) {
+	if r.stage.Lookup != nil && at.Position > r.at.Position {
+		name := r.stage.lookupCursor(r.stream.ID)
+		// This fails, harmlessly, if a REPLACE has dropped the cursor or started it later.
+		_ = r.store.AckCursor(name, follow.Earlier(storage.Offset{Position: at.Position}, endOf(r.store, name)), nil)
+	}
+	r.at, r.progress = at, next
+}
+
+// finishIfEmpty ends a closed stage of a suspended stream, if there is nothing to resume for.
+func (r *runner) finishIfEmpty() error {
+	if r.end == endless || r.stream.Def.awaitsReplay() && len(r.stream.Def.Stages) == 1 {
+		return nil
+	}
+	if left, err := r.backlog(r.progress, r.end); err != nil || left.Changes > 0 {
+		return err
+	}
+	return r.finish()
+}
+
+// finish hands the progress on to the next stage, or drops a stream that has drained.
+func (r *runner) finish() error {
+	return cmp.Or(r.transact(func(session plug.Session) error {
+		s, err := r.edit(session)
+		if err != nil {
+			return err
+		}
+		if len(s.Def.Stages) == 1 {
+			return session.Registry().Schema.Drop(session, s.Extra, false)
+		}
+		r.stage.release(session.Txn(), s.ID)
+		s.Def.Stages = s.Def.Stages[1:]
+		next, _ := r.store.Cursor(s.Def.Stages[0].cursor(s.ID))
+		carried := r.progress
+		carried.Next, carried.Sealed = placeAt(next.At), place{}
+		session.Txn().MoveCursor(next.Name, next.At, carried.encode())
+		return save(session, s)
+	}), errStopped)
+}
