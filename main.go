@@ -19,6 +19,7 @@ import (
 type commands struct {
 	Serve      serveCommand      `cmd:"" help:"Run the database server."`
 	Datastream datastreamCommand `cmd:"" help:"Serve files and other databases to DATASTREAM external tables."`
+	Health     healthCommand     `cmd:"" help:"Exit with 0 if a server takes connections, and else with 1."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
@@ -29,7 +30,7 @@ type serveCommand struct {
 func (c *serveCommand) Run(ctx context.Context) error {
 	log := server.NewLogger(os.Stderr, c.LogLevel)
 	datastream.RouteLogs(log)
-	return server.Run(ctx, server.Config{Flags: c.Flags, Log: log}, os.Stdout)
+	return server.Run(ctx, server.Config{Flags: c.Flags, Password: os.Getenv("FRESHET_PASSWORD"), Log: log}, os.Stdout)
 }
 
 type datastreamCommand struct {
@@ -42,6 +43,12 @@ func (c *datastreamCommand) Run(ctx context.Context) error {
 	datastream.RouteLogs(log)
 	return gateway.Run(ctx, c.Config, log)
 }
+
+type healthCommand struct {
+	server.Addresses `embed:""`
+}
+
+func (c *healthCommand) Run(ctx context.Context) error { return server.CheckHealth(ctx, c.Addresses) }
 
 type versionCommand struct{}
 

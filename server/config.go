@@ -9,34 +9,43 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/rs/zerolog"
 
+	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
 // Flags are the options of `freshet serve`.
 type Flags struct {
-	Data            string        `default:"./freshet-data" placeholder:"DIR" help:"The folder that holds the data, made if missing (default: ${default})."`
-	Listen          string        `default:"127.0.0.1:5432" placeholder:"HOST:PORT" help:"Where clients connect (default: ${default})."`
-	HTTP            string        `default:"127.0.0.1:8432" placeholder:"HOST:PORT" help:"Where /healthz is served, or off (default: ${default})."`
-	DenyOutbound    string        `default:"${deny_outbound}" placeholder:"CIDR,..." help:"Addresses that sinks and external tables may not dial (default: ${default})."`
-	MaxConnections  int           `default:"${max_connections}" help:"The most clients at once."`
-	MaxMessageBytes int           `default:"${max_message_bytes}" help:"The longest message that a client may send."`
-	LoginTimeout    time.Duration `default:"${login_timeout}" help:"The time that a client has to log in."`
-	LogLevel        string        `default:"info" enum:"debug,info,warn,error" help:"The least severe messages to log: ${enum}. At debug, failed statements are logged."`
+	Data         string `default:"./freshet-data" placeholder:"DIR" help:"The folder that holds the data, made if missing (default: ${default})."`
+	Addresses    `embed:""`
+	PasswordFile string `placeholder:"FILE" help:"A file with the password of postgres, which is set at every start. FRESHET_PASSWORD gives it directly."`
+	TLSCert      string `name:"tls-cert" placeholder:"FILE" help:"A certificate chain in PEM, which turns on TLS. It is reread when it changes."`
+	TLSKey       string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`
+	RequireTLS   bool   `help:"Refuse logins that are not encrypted."`
+	DenyOutbound string `default:"${deny_outbound}" placeholder:"CIDR,..." help:"Addresses that sinks and external tables may not dial (default: ${default})."`
+	Limits       `embed:""`
+	MaxLogAge    time.Duration `default:"${max_log_age}" help:"The lag at which a data stream goes stale, and a stream is warned of."`
+	LogLevel     string        `default:"info" enum:"debug,info,warn,error" help:"The least severe messages to log: ${enum}. At debug, failed statements are logged."`
+}
+
+// Addresses are where a server listens.
+type Addresses struct {
+	Listen string `default:"127.0.0.1:5432" placeholder:"HOST:PORT" help:"Where clients connect (default: ${default})."`
+	HTTP   string `default:"127.0.0.1:8432" placeholder:"HOST:PORT" help:"Where /healthz and /metrics are served, or off (default: ${default})."`
 }
 
 const (
-	defaultMaxConnections  = 1000
-	defaultMaxMessageBytes = 256 << 20
-	defaultLoginTimeout    = time.Minute
-	httpOff                = "off"
+	defaultMaxLogAge = 14 * 24 * time.Hour
+	httpOff          = "off"
 )
 
 // FlagDefaults fills the ${…} in the tags of [Flags].
 var FlagDefaults = map[string]string{
 	"deny_outbound":     outbound.DefaultDeny,
 	"max_connections":   strconv.Itoa(defaultMaxConnections),
-	"max_message_bytes": strconv.Itoa(defaultMaxMessageBytes),
+	"max_message_bytes": strconv.Itoa(defaultMaxMessageBytes>>20) + "MiB",
+	"max_nesting":       strconv.Itoa(nesting.Ceiling),
+	"max_log_age":       defaultMaxLogAge.String(),
 	"login_timeout":     defaultLoginTimeout.String(),
 }
 
@@ -44,8 +53,10 @@ var FlagDefaults = map[string]string{
 // loopback port, no HTTP, no log, the usual limits, and the real disk and clock.
 type Config struct {
 	Flags
-	Log zerolog.Logger
-	FS  vfs.FS
+	// Password is no flag, as every user of a machine can read a command line.
+	Password string
+	Log      zerolog.Logger
+	FS       vfs.FS
 	// Clock is what SQL, commits and schedules go by. Time-outs keep to the real one.
 	Clock follow.Clock
 }
@@ -53,9 +64,8 @@ type Config struct {
 func (c *Config) fillDefaults() {
 	c.Listen = cmp.Or(c.Listen, "127.0.0.1:0")
 	c.HTTP = cmp.Or(c.HTTP, httpOff)
-	c.MaxConnections = cmp.Or(c.MaxConnections, defaultMaxConnections)
-	c.MaxMessageBytes = cmp.Or(c.MaxMessageBytes, defaultMaxMessageBytes)
-	c.LoginTimeout = cmp.Or(c.LoginTimeout, defaultLoginTimeout)
+	c.Limits.fillDefaults()
+	c.MaxLogAge = cmp.Or(c.MaxLogAge, defaultMaxLogAge)
 	if c.Clock == nil {
 		c.Clock = follow.SystemClock{}
 	}

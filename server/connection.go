@@ -3,9 +3,12 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"runtime/debug"
 	"time"
+
+	"github.com/xdg-go/scram"
 
 	"github.com/freshetdb/freshet/server/wire"
 	"github.com/freshetdb/freshet/sql"
@@ -14,10 +17,13 @@ import (
 
 // connection carries messages between one socket and its session.
 type connection struct {
-	server  *Server
+	server *Server
+	// socket lies beneath any encryption, and is only for deadlines and addresses.
 	socket  net.Conn
 	wire    *wire.Conn
 	session *sql.Session
+	// binding identifies the certificate of an encrypted connection.
+	binding scram.ChannelBinding
 
 	// skipping is true from an error in the extended protocol until the next Sync.
 	skipping bool
@@ -31,7 +37,7 @@ var (
 
 // serve runs one connection to its end.
 func (s *Server) serve(socket net.Conn) {
-	c := &connection{server: s, socket: socket, wire: wire.NewConn(socket, s.config.MaxMessageBytes)}
+	c := &connection{server: s, socket: socket, wire: wire.NewConn(socket, int(s.config.MaxMessageBytes))}
 	defer c.close()
 	stopWatching := context.AfterFunc(s.closing, func() { _ = socket.Close() })
 	err := c.logIn()
@@ -48,13 +54,27 @@ func (s *Server) serve(socket net.Conn) {
 // close also contains a panic that the session could not, at the cost of this connection.
 func (c *connection) close() {
 	if cause := recover(); cause != nil {
-		c.server.config.Log.Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Msg("a connection has failed")
+		c.logPanic(cause)
 		c.sendFatal(pgerr.New(pgerr.InternalError, "internal error: %v", cause))
 	}
 	if c.session != nil {
-		c.session.Close()
+		c.closeSession()
 	}
-	_ = c.socket.Close()
+	c.wire.Close()
+}
+
+// closeSession contains a second panic, which the state that the first has left makes likely.
+func (c *connection) closeSession() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.logPanic(cause)
+		}
+	}()
+	c.session.Close()
+}
+
+func (c *connection) logPanic(cause any) {
+	c.server.config.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a connection has failed")
 }
 
 // sendFatal tells the client why its connection ends, if that is not the socket's own failure.

@@ -17,7 +17,10 @@ func (s *Server) openEngine() error {
 	if err != nil {
 		return err
 	}
-	store, err := storage.Open(config.Data, storage.Options{FS: config.FS, Logger: config.Log, Now: config.Clock.Now})
+	store, err := storage.Open(config.Data, storage.Options{
+		FS: config.FS, Logger: config.Log, Now: config.Clock.Now,
+		CacheBytes: config.cacheBytes(), MaxTxnBytes: int64(config.MaxTransactionMemory),
+	})
 	if err != nil {
 		return err
 	}
@@ -28,7 +31,7 @@ func (s *Server) openEngine() error {
 	s.onClose(external.Register(registry, dialer).Close)
 	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
 
-	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections})
+	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections, TLS: s.certificate != nil})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -16,8 +17,15 @@ import (
 
 func startServer(t *testing.T, flags Flags) *Server {
 	t.Helper()
-	flags.Data = "data"
-	s, err := Start(Config{Flags: flags, FS: vfs.NewMem()})
+	return startConfigured(t, Config{Flags: flags})
+}
+
+func startConfigured(t *testing.T, config Config) *Server {
+	t.Helper()
+	if config.Data = "data"; config.FS == nil {
+		config.FS = vfs.NewMem()
+	}
+	s, err := Start(config)
 	must(t, err)
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
@@ -31,9 +39,14 @@ func dial(t *testing.T, s *Server, rest string) (*pgx.Conn, error) {
 	return conn, err
 }
 
+// as is the rest of a URL that logs in as a user.
+func as(user, password string) string {
+	return "/postgres?user=" + url.QueryEscape(user) + "&password=" + url.QueryEscape(password)
+}
+
 func connect(t *testing.T, s *Server, setup ...string) *pgx.Conn {
 	t.Helper()
-	conn, err := dial(t, s, "/postgres")
+	conn, err := dial(t, s, as("postgres", s.config.Password))
 	must(t, err)
 	for _, sql := range setup {
 		must(t, run(t, conn, sql))
@@ -70,11 +83,16 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func mustFail(t *testing.T, err error, code string) {
+func mustFail(t *testing.T, err error, code string, phrases ...string) {
 	t.Helper()
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failure.Code != code {
 		t.Fatalf("want %s, got %v", code, err)
+	}
+	for _, phrase := range phrases {
+		if text := failure.Message + " " + failure.Detail + " " + failure.Hint; !strings.Contains(text, phrase) {
+			t.Errorf("no %q in %q", phrase, text)
+		}
 	}
 }
 

@@ -1,23 +1,29 @@
 package server
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"syscall"
 	"time"
 )
 
-// listen opens the port that a flag names. Logins are trusted, so it must be on loopback.
-func listen(flag, address string) (net.Listener, error) {
+// resolveListen reads the address that a flag names, and keeps an open server off the network.
+func resolveListen(flag, address string, passwords bool) (*net.TCPAddr, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%s needs HOST:PORT, such as 127.0.0.1:5432: %w", flag, err)
 	}
-	if !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("%s %s is not a loopback address, and logins take no password: use 127.0.0.1", flag, address)
+	if !passwords && !resolved.IP.IsLoopback() {
+		return nil, fmt.Errorf("%s %s is open to other machines, and postgres has no password: set FRESHET_PASSWORD, or listen on 127.0.0.1", flag, address)
+	}
+	return resolved, nil
+}
+
+func (s *Server) listen(flag, address string) (net.Listener, error) {
+	resolved, err := resolveListen(flag, address, passwordsInForce(s.engine.Catalog()))
+	if err != nil {
+		return nil, err
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -30,21 +36,17 @@ func listen(flag, address string) (net.Listener, error) {
 }
 
 func (s *Server) listenSQL() (err error) {
-	if s.listener, err = listen("--listen", s.config.Listen); err == nil {
+	if s.listener, err = s.listen("--listen", s.config.Listen); err == nil {
 		s.onClose(s.listener.Close)
 	}
 	return err
 }
 
 func (s *Server) startAccepting() {
-	closing, beginClosing := context.WithCancel(context.Background())
-	s.closing = closing
 	s.connections.Go(s.accept)
 	s.ready.Store(true)
 	s.onClose(func() error {
-		s.ready.Store(false)
 		err := s.listener.Close()
-		beginClosing()
 		s.connections.Wait()
 		return err
 	})
@@ -72,33 +74,4 @@ func (s *Server) accept() {
 			})
 		}
 	}
-}
-
-func (s *Server) startHTTP() error {
-	if s.config.HTTP == httpOff {
-		return nil
-	}
-	listener, err := listen("--http", s.config.HTTP)
-	if err != nil {
-		return err
-	}
-	routes := http.NewServeMux()
-	routes.HandleFunc("GET /healthz", s.serveHealth)
-	const timeout = 10 * time.Second
-	web := &http.Server{Handler: routes, ReadTimeout: timeout, WriteTimeout: timeout}
-	go func() {
-		if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.config.Log.Error().Err(err).Msg("the HTTP port has stopped")
-		}
-	}()
-	s.onClose(web.Close)
-	return nil
-}
-
-func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if !s.ready.Load() {
-		http.Error(w, "not ready", http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = fmt.Fprintln(w, "ok")
 }

@@ -2,7 +2,9 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"maps"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -16,7 +18,7 @@ import (
 // logIn reads the client's opening and gives it a session. A request to cancel gets none.
 func (c *connection) logIn() error {
 	c.setDeadline(time.Now().Add(c.server.config.LoginTimeout))
-	startup, err := c.wire.ReceiveStartup()
+	startup, err := c.wire.ReceiveStartup(c.encryption())
 	if err != nil {
 		return err
 	}
@@ -24,18 +26,48 @@ func (c *connection) logIn() error {
 		c.server.engine.Cancel(key.ProcessID, key.Secret)
 		return nil
 	}
-	login, err := readLogin(startup.Parameters)
-	if err != nil {
-		return err
-	}
-	// The listener is on loopback and every login is trusted. A SCRAM exchange belongs here.
-	login.Address = c.socket.RemoteAddr()
-	c.setDeadline(time.Time{})
-	if c.session, err = c.server.engine.Connect(login, c); err != nil {
+	if err := c.openSession(startup); err != nil {
+		c.server.countRefusal(err)
 		return err
 	}
 	c.wire.SendLoggedIn(wire.Key{ProcessID: c.session.ProcessID(), Secret: c.session.CancelSecret()})
 	return c.ready()
+}
+
+// encryption is nil for a server that has no certificate.
+func (c *connection) encryption() wire.Encryption {
+	if c.server.certificate == nil {
+		return nil
+	}
+	return func(socket net.Conn) (secured net.Conn) {
+		secured, c.binding = c.server.certificate.secure(socket, "postgresql")
+		return secured
+	}
+}
+
+func (c *connection) openSession(startup wire.Startup) error {
+	if c.server.config.RequireTLS && !startup.Encrypted {
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "this server takes only encrypted connections (--require-tls)").
+			WithHint("Connect with sslmode=require, or with verify-full.")
+	}
+	login, err := readLogin(startup.Parameters)
+	if err != nil {
+		return err
+	}
+	if err := c.authenticate(login.User); err != nil {
+		return err
+	}
+	login.Address = c.socket.RemoteAddr()
+	c.setDeadline(time.Time{})
+	c.session, err = c.server.engine.Connect(login, c)
+	return err
+}
+
+// countRefusal passes over a client that hangs up, as psql does to ask its user for a password.
+func (s *Server) countRefusal(err error) {
+	if _, refused := errors.AsType[*pgerr.Error](err); refused {
+		s.refusedLogins.Add(1)
+	}
 }
 
 // readLogin sorts the startup parameters. Any that the protocol does not define is a setting, and

@@ -3,6 +3,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,12 +26,19 @@ type Server struct {
 	config   Config
 	engine   *sql.Engine
 	listener net.Listener
+	httpAddr string
+	// certificate is nil without TLS.
+	certificate *certificate
 
 	ready atomic.Bool
 	// closing ends when Close begins.
-	closing     context.Context
-	connections sync.WaitGroup
-	sockets     atomic.Int64
+	closing       context.Context
+	beginClosing  context.CancelFunc
+	connections   sync.WaitGroup
+	sockets       atomic.Int64
+	refusedLogins atomic.Uint64
+	// requests is read-locked by each HTTP request that reads the store.
+	requests sync.RWMutex
 
 	// stops undo what Start did, and run last first.
 	stops     []func() error
@@ -39,7 +47,13 @@ type Server struct {
 }
 
 // Run serves until ctx ends. It tells the operator on banner how to connect.
+// Unlike [Start], it takes the process for its own, and bounds its memory and its stacks.
 func Run(ctx context.Context, config Config, banner io.Writer) error {
+	config.fillDefaults()
+	if err := config.check(); err != nil {
+		return err
+	}
+	defer config.limitProcess()()
 	s, err := Start(config)
 	if err != nil {
 		return err
@@ -62,24 +76,33 @@ func Run(ctx context.Context, config Config, banner io.Writer) error {
 func Start(config Config) (*Server, error) {
 	config.fillDefaults()
 	s := &Server{config: config}
-	// The ports come first: a taken one is the commonest failure, and the cheapest to find.
-	for _, step := range []func() error{s.listenSQL, s.startHTTP, s.openEngine} {
+	s.closing, s.beginClosing = context.WithCancel(context.Background())
+	// The ports come last: where the server may listen depends on the stored password.
+	for _, step := range []func() error{s.config.readPassword, s.loadCertificate, s.openEngine, s.setPassword, s.listenSQL, s.startHTTP} {
 		if err := step(); err != nil {
 			_ = s.Close() // the first error is the one to tell
 			return nil, err
 		}
 	}
 	s.startAccepting()
-	config.Log.Info().Str("version", version.Release).Str("data", config.Data).Str("listen", s.Addr()).Msg("ready")
+	s.connections.Go(s.watchOldLog)
+	config.Log.Info().Str("version", version.Release).Str("data", config.Data).Str("listen", s.Addr()).
+		Str("http", cmp.Or(s.httpAddr, httpOff)).Bool("passwords", passwordsInForce(s.engine.Catalog())).Bool("tls", s.certificate != nil).
+		Int64("memory_bytes", int64(config.Memory)).Msg("ready")
 	return s, nil
 }
 
 // Addr is the HOST:PORT at which clients connect.
 func (s *Server) Addr() string { return s.listener.Addr().String() }
 
+// HTTPAddr is the HOST:PORT of the HTTP port, or empty if that is off.
+func (s *Server) HTTPAddr() string { return s.httpAddr }
+
 // Close finishes the commits in flight, rolls back the rest and closes the data folder.
 func (s *Server) Close() error {
 	s.closeOnce.Do(func() {
+		s.ready.Store(false)
+		s.beginClosing()
 		for _, stop := range slices.Backward(s.stops) {
 			if err := stop(); !errors.Is(err, net.ErrClosed) {
 				s.closeErr = errors.Join(s.closeErr, err)
@@ -92,7 +115,8 @@ func (s *Server) Close() error {
 func (s *Server) onClose(stop func() error) { s.stops = append(s.stops, stop) }
 
 func (s *Server) printBanner(out io.Writer) {
-	host, port, _ := net.SplitHostPort(s.Addr())
+	address := reachable(s.Addr())
+	host, port, _ := net.SplitHostPort(address)
 	_, _ = fmt.Fprintf(out, "Freshet %s is ready. Connect with\n\n  psql -h %s -p %s -U postgres\n  jdbc:postgresql://%s/postgres?user=postgres\n\n",
-		version.Release, host, port, s.Addr())
+		version.Release, host, port, address)
 }

@@ -27,16 +27,6 @@ func TestLogin(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
-	s := startServer(t, Flags{MaxConnections: 2, MaxMessageBytes: 1000})
-	bystander, wordy := connect(t, s), connect(t, s)
-	_, err := dial(t, s, "/postgres")
-	mustFail(t, err, "53300")
-	exchange(t, wordy, "FATAL 54000, closed", query("SELECT"+strings.Repeat(" ", 1000)))
-	await(t, bystander, "SELECT count(*) = 1 FROM pg_stat_activity")
-	connect(t, s)
-}
-
 func TestCancelAndTerminate(t *testing.T) {
 	s := startServer(t, Flags{})
 	watcher, sleeper := connect(t, s, "CREATE TABLE t ()", "CREATE ROLE plain"), connect(t, s)
@@ -90,8 +80,9 @@ func TestShutdownKeepsCommitsAndRollsBackTheRest(t *testing.T) {
 func TestStartSaysWhatToDo(t *testing.T) {
 	taken := startServer(t, Flags{}).Addr()
 	for phrase, flags := range map[string]Flags{
-		"another port with --listen": {Listen: taken}, "another port with --http": {HTTP: taken},
-		"not a loopback address": {Listen: ":0"}, "needs HOST:PORT": {Listen: "5432"},
+		"another port with --listen": {Addresses: Addresses{Listen: taken}}, "another port with --http": {Addresses: Addresses{HTTP: taken}},
+		"needs HOST:PORT": {Addresses: Addresses{Listen: "5432"}}, "both --tls-cert and --tls-key": {RequireTLS: true},
+		"in PEM": {TLSCert: "absent", TLSKey: "absent"}, "FRESHET_PASSWORD_FILE must name": {PasswordFile: "absent"},
 	} {
 		if _, err := Start(Config{Flags: flags, FS: vfs.NewMem()}); err == nil || !strings.Contains(err.Error(), phrase) {
 			t.Errorf("want %q, got %v", phrase, err)

@@ -36,6 +36,8 @@ type Options struct {
 	// Now is the clock that SQL reads.
 	Now            func() time.Time
 	MaxConnections int
+	// TLS is what the setting ssl reports.
+	TLS bool
 }
 
 // Engine is an open database. It is safe for concurrent use, and implements [plug.Engine].
@@ -44,6 +46,7 @@ type Engine struct {
 	registry *plug.Registry
 	options  Options
 	started  time.Time
+	counters counters
 
 	mu sync.Mutex
 	// sessions holds the clients' sessions by process id. Workers are not among them.

@@ -111,6 +111,7 @@ func (s *Session) BindPortal(portalName, statementName string, arguments Argumen
 	if err := resultFormats.check(len(st.columns), "result"); err != nil && st.columns != nil {
 		return err
 	}
+	s.engine.counters.statements.Add(1)
 	p := s.newPortal(st)
 	p.formats = append(p.formats, resultFormats...)
 	if p.args, err = s.readArguments(p.args, st.params, arguments); err != nil {

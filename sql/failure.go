@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"fmt"
 	"runtime/debug"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -12,6 +13,7 @@ import (
 // settle is deferred by every way from a client into its session. It turns a panic into an error,
 // and has an error take its effect on the transaction.
 func (s *Session) settle(err *error) {
+	s.parsing.Release()
 	if cause := recover(); cause != nil {
 		*err = s.panicked(cause)
 	}
@@ -21,7 +23,8 @@ func (s *Session) settle(err *error) {
 }
 
 func (s *Session) panicked(cause any) error {
-	s.engine.options.Log.Error().Interface("panic", cause).Bytes("stack", debug.Stack()).
+	s.engine.counters.panics.Add(1)
+	s.engine.options.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).
 		Str("query", syntax.Mask(s.activity.query)).Msg("a statement has panicked")
 	// The operators that were running may be in any state.
 	s.plans.clear()
@@ -31,6 +34,7 @@ func (s *Session) panicked(cause any) error {
 // Fail aborts the transaction because of err, and returns the error to give the client.
 func (s *Session) Fail(err error) error {
 	s.activity.statementAlarm.stop()
+	s.engine.counters.errors.Add(1)
 	s.abort()
 	failure := pgerr.From(write.Error(err))
 	event := s.engine.options.Log.Debug()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl"
+	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -51,6 +52,8 @@ type Session struct {
 	sparePortal *portal
 	// nesting counts the statements that run inside other statements.
 	nesting int
+	// parsing is the memory of the trees that the present message has been parsed into.
+	parsing exec.Reservation
 
 	activity activity
 }
@@ -122,6 +125,7 @@ func (e *Engine) newSession(database catalog.OID, role *catalog.Role, client Cli
 	s.config.roleIDs = map[string]catalog.OID{role.Name: role.ID}
 	s.settings.Init(settings.SessionAuthorization, role.Name)
 	s.settings.Init(settings.MaxConnections, strconv.Itoa(e.options.MaxConnections))
+	s.settings.Init(settings.Lookup("ssl"), settings.FormatBool(e.options.TLS))
 	s.applySettings()
 	return s
 }

@@ -59,6 +59,7 @@ func (s *Session) runSimple(st *statement, shared, last bool) error {
 	if err := s.startStatementClock(); err != nil {
 		return err
 	}
+	s.engine.counters.statements.Add(1)
 	if err := s.describe(st); err != nil {
 		return err
 	}

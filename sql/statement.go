@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"time"
 	"unicode/utf8"
 
@@ -50,6 +51,9 @@ func (st *statement) parse(s *Session) error {
 	st.plan = nil
 	if st.parsed = s.plans.controls[st.source.Text]; st.parsed != nil {
 		return nil
+	}
+	if err := s.parsing.Grow(st.source.ParseBytes()); err != nil {
+		return cmp.Or(st.source.CheckDepth(), err) // no amount of memory would help one that is too deep
 	}
 	parsed, err := st.source.Parse(s.variables.values)
 	st.parsed, st.variablesVersion = parsed, s.variables.version

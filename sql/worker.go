@@ -37,6 +37,7 @@ func (w worker) Transact(ctx context.Context, isolation storage.Isolation, work 
 // transact runs work in a transaction of its own, which no client's message has asked for.
 func (s *Session) transact(ctx context.Context, isolation storage.Isolation, work func(plug.Session) error) (err error) {
 	defer func() {
+		s.parsing.Release()
 		if cause := recover(); cause != nil {
 			err = s.panicked(cause)
 		}

@@ -44,6 +44,9 @@ func NewConn(socket net.Conn, maxMessageBytes int) *Conn {
 	return &Conn{socket: socket, maxMessageBytes: maxMessageBytes}
 }
 
+// Close closes the socket, and says so first on an encrypted one.
+func (c *Conn) Close() { _ = c.socket.Close() }
+
 // peek waits until n bytes have arrived and returns them, unconsumed. The buffer grows with what
 // arrives, never with what is claimed. After an error, such as a deadline, it can be called again.
 func (c *Conn) peek(n int) ([]byte, error) {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"net"
 	"strings"
 
 	"github.com/jackc/pgproto3/v2"
@@ -28,41 +29,66 @@ type Key struct{ ProcessID, Secret uint32 }
 type Startup struct {
 	Parameters map[string]string
 	Cancel     *Key
+	Encrypted  bool
 }
 
-// ReceiveStartup declines encryption, negotiates the protocol down to 3.0, and returns what the
-// client wants. An error that is a [pgerr.Error] is fit to send before closing.
-func (c *Conn) ReceiveStartup() (Startup, error) {
-	declined := map[uint32]bool{}
+// Encryption wraps a socket in TLS.
+type Encryption func(net.Conn) net.Conn
+
+// Ping is an opening that any server answers with one byte.
+func Ping() []byte {
+	return binary.BigEndian.AppendUint32([]byte{0, 0, 0, 8}, gssCode)
+}
+
+// ReceiveStartup agrees to TLS unless encrypt is nil, negotiates the protocol down to 3.0, and
+// returns what the client wants. An error that is a [pgerr.Error] is fit to send before closing.
+func (c *Conn) ReceiveStartup(encrypt Encryption) (Startup, error) {
+	answered, encrypted := map[uint32]bool{}, false
 	for {
-		body, err := c.startupFrame()
+		body, err := c.loginFrame(4)
 		if err != nil {
 			return Startup{}, err
 		}
-		switch code := binary.BigEndian.Uint32(body); {
+		code := binary.BigEndian.Uint32(body)
+		switch {
 		case code == cancelCode:
 			return decodeCancel(body)
-		case (code == sslCode || code == gssCode) && !declined[code]:
-			// TLS belongs here: answer 'S' and wrap the socket, provided that nothing is unread.
-			declined[code] = true
-			c.out = append(c.out, 'N')
-			if err := c.Flush(); err != nil {
-				return Startup{}, err
-			}
+		case code != sslCode && code != gssCode, answered[code], encrypted:
+			startup, err := c.decodeStartup(code>>16, code&0xffff, body[4:])
+			startup.Encrypted = encrypted
+			return startup, err
+		case code == sslCode && encrypt != nil:
+			encrypted, err = true, c.startTLS(encrypt)
 		default:
-			return c.decodeStartup(code>>16, code&0xffff, body[4:])
+			c.out = append(c.out, 'N')
+			err = c.Flush()
+		}
+		if answered[code] = true; err != nil {
+			return Startup{}, err
 		}
 	}
 }
 
-func (c *Conn) startupFrame() ([]byte, error) {
+func (c *Conn) startTLS(encrypt Encryption) error {
+	// What has come ahead of the handshake could be a third party's, and would pass for encrypted.
+	if c.read < len(c.in) {
+		return violation("received unencrypted data after SSL request")
+	}
+	c.out = append(c.out, 'S')
+	err := c.Flush()
+	c.socket = encrypt(c.socket)
+	return err
+}
+
+// loginFrame reads a length and then a body, of at least leastBytes.
+func (c *Conn) loginFrame(leastBytes uint32) ([]byte, error) {
 	header, err := c.peek(4)
 	if err != nil {
 		return nil, err
 	}
 	length := binary.BigEndian.Uint32(header)
-	if length < 8 || length > maxLoginBytes {
-		return nil, violation("invalid length of startup packet")
+	if length < 4+leastBytes || length > maxLoginBytes {
+		return nil, violation("invalid length of a message before login, which can have at most %d bytes", maxLoginBytes)
 	}
 	frame, err := c.peek(int(length))
 	if err != nil {

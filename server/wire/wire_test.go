@@ -62,8 +62,10 @@ func FuzzReceive(f *testing.F) {
 		f.Add([]byte(bad.bytes))
 	}
 	f.Add([]byte(frame("", "\x00\x03\x00\x02user\x00u\x00\x00")))
+	f.Add([]byte(frame("p", "SCRAM-SHA-256\x00\x00\x00\x00\x03n,,")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = NewConn(&script{in: bytes.NewReader(data)}, testLimit).ReceiveStartup()
+		_, _ = NewConn(&script{in: bytes.NewReader(data)}, testLimit).ReceiveStartup(nil)
+		_, _, _ = NewConn(&script{in: bytes.NewReader(data)}, testLimit).BeginSASL(nil)
 		conn := NewConn(&script{in: bytes.NewReader(data)}, testLimit)
 		for err := error(nil); err == nil; {
 			_, err = conn.Receive()
@@ -101,7 +103,7 @@ func TestStartupDeclinesAndNegotiates(t *testing.T) {
 	const ssl, gss = "\x04\xd2\x16\x2f", "\x04\xd2\x16\x30"
 	socket := &script{in: strings.NewReader(frame("", gss) + frame("", ssl) + frame("", "\x00\x03\x00\x02user\x00u\x00_pq_.x\x00\x00\x00"))}
 	conn := NewConn(socket, testLimit)
-	startup, err := conn.ReceiveStartup()
+	startup, err := conn.ReceiveStartup(nil)
 	if err != nil || conn.Flush() != nil || len(startup.Parameters) != 1 || startup.Parameters["user"] != "u" {
 		t.Fatal(startup, err)
 	}
@@ -112,8 +114,16 @@ func TestStartupDeclinesAndNegotiates(t *testing.T) {
 		"HTTP": "GET / HTTP/1.1\r\n\r\n", "SSL twice": frame("", ssl) + frame("", ssl),
 		"version 2": frame("", "\x00\x02\x00\x00"), "no terminator": frame("", "\x00\x03\x00\x00user\x00u\x00"),
 	} {
-		if _, err := NewConn(&script{in: strings.NewReader(bad)}, testLimit).ReceiveStartup(); err == nil || pgerr.From(err).Code == pgerr.InternalError {
+		if _, err := NewConn(&script{in: strings.NewReader(bad)}, testLimit).ReceiveStartup(nil); err == nil || pgerr.From(err).Code == pgerr.InternalError {
 			t.Errorf("%s: %v", name, err)
 		}
+	}
+}
+
+func TestNothingSlipsInAheadOfTLS(t *testing.T) {
+	socket := &script{in: strings.NewReader(frame("", "\x04\xd2\x16\x2f") + frame("", "\x00\x03\x00\x00user\x00u\x00\x00"))}
+	_, err := NewConn(socket, testLimit).ReceiveStartup(func(socket net.Conn) net.Conn { return socket })
+	if !pgerr.Is(err, pgerr.ProtocolViolation) {
+		t.Error(err)
 	}
 }

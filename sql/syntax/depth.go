@@ -1,9 +1,9 @@
 package syntax
 
-import "github.com/freshetdb/freshet/sql/pgerr"
+import "github.com/freshetdb/freshet/internal/nesting"
 
-// maxDepth bounds the height of a statement's tree.
-const maxDepth = 2000
+// maxDepth bounds the height of a stored statement's tree. A client's may have a lower limit.
+const maxDepth = nesting.Ceiling
 
 // group measures the tree of what stands between one pair of brackets, or between CASE and END.
 //
@@ -47,9 +47,17 @@ func (s *groups) closeCases() {
 	}
 }
 
-// checkDepth refuses a statement whose tree could be taller than maxDepth.
-func (s *Source) checkDepth() error {
-	if len(s.Text) <= maxDepth {
+// CheckDepth refuses a statement whose tree could be taller than a client's may be.
+func (s *Source) CheckDepth() error { return s.checkDepth(nesting.Limit()) }
+
+// ParseBytes estimates the memory that the statement's tree takes, in C and in Go together.
+func (s *Source) ParseBytes() int {
+	const bytesPerToken, copiesOfText = 256, 4
+	return bytesPerToken*len(s.tokens) + copiesOfText*len(s.Text)
+}
+
+func (s *Source) checkDepth(limit int) error {
+	if len(s.Text) <= limit {
 		return nil
 	}
 	open := make(groups, 1, 16)
@@ -62,8 +70,8 @@ func (s *Source) checkDepth() error {
 		case s.isKeywordPlace(i):
 			open.word(foldCase(s.text(i)))
 		}
-		if len(open)-1+open.top().height() > maxDepth {
-			return pgerr.New(pgerr.StatementTooComplex, "statement is nested more than %d levels deep", maxDepth).
+		if len(open)-1+open.top().height() > limit {
+			return nesting.TooDeep("statement", limit).
 				WithHint("Use flat lists (IN, VALUES, AND, OR) in place of long chains of operators.")
 		}
 	}

@@ -164,7 +164,7 @@ func withoutPosition(err error) error {
 func checkText(sql string) error {
 	sources, err := Split(sql)
 	for i := 0; err == nil && i < len(sources); i++ {
-		err = sources[i].checkDepth()
+		err = sources[i].checkDepth(maxDepth)
 	}
 	return err
 }

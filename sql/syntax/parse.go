@@ -32,7 +32,7 @@ func (s *Source) Parse(variables Variables) (*Parsed, error) {
 }
 
 func (s *Source) parse(variables Variables, bare bool) (*Parsed, error) {
-	if err := s.checkDepth(); err != nil {
+	if err := s.CheckDepth(); err != nil {
 		return nil, err
 	}
 	edits, err := s.lower(variables, bare)

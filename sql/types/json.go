@@ -51,7 +51,7 @@ func jsonbCodec() codec[*jsonb.Value] {
 			if data == "" || data[0] != jsonbVersion {
 				return nil, errStoredFormat(JSONB.Name)
 			}
-			return jsonb.Parse(data[1:])
+			return jsonb.Load(data[1:])
 		},
 		compare: (*jsonb.Value).Compare,
 		appendKey: func(buf []byte, v *jsonb.Value) []byte {

@@ -22,7 +22,7 @@ var storageErrors = []struct {
 	{err: storage.ErrConcurrentUpdate, code: pgerr.SerializationFailure},
 	{err: storage.ErrConcurrentDelete, code: pgerr.SerializationFailure},
 	{err: storage.ErrSerialization, code: pgerr.SerializationFailure, hint: "The transaction might succeed if retried."},
-	{err: storage.ErrTooLarge, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions."},
+	{err: storage.ErrTooLarge, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions, or raise --max-transaction-memory."},
 	{err: storage.ErrNotCovered, code: pgerr.ObjectNotInPrerequisiteState},
 	{err: storage.ErrCorrupt, code: pgerr.DataCorrupted},
 	{err: storage.ErrClosed, code: pgerr.AdminShutdown, message: "the server is shutting down"},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -112,7 +113,7 @@ func TestMalformedText(t *testing.T) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
-	if _, err := ParseWKT(strings.Repeat("GEOMETRYCOLLECTION(", maxNesting+1)); !pgerr.Is(err, pgerr.StatementTooComplex) {
+	if _, err := ParseWKT(strings.Repeat("GEOMETRYCOLLECTION(", nesting.Ceiling+1)); !pgerr.Is(err, pgerr.StatementTooComplex) {
 		t.Errorf("deep nesting: got %v", err)
 	}
 }

@@ -11,11 +11,9 @@ import (
 
 	"github.com/peterstace/simplefeatures/geom"
 
+	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
-
-// maxNesting bounds the recursion of the readers.
-const maxNesting = 2000
 
 // Shape is an immutable geometry, safe for concurrent use.
 type Shape struct {
@@ -95,14 +93,15 @@ func (s *Shape) GeoJSON() (string, error) {
 	return string(text), err
 }
 
+// checkNesting bounds the recursion of the readers.
 func checkNesting(text, opening, closing string) error {
-	depth := 0
+	depth, limit := 0, nesting.Limit()
 	for _, c := range text {
 		if strings.ContainsRune(closing, c) {
 			depth = max(depth-1, 0)
 		} else if strings.ContainsRune(opening, c) {
-			if depth++; depth > maxNesting {
-				return pgerr.New(pgerr.StatementTooComplex, "geometry is nested more than %d levels deep", maxNesting)
+			if depth++; depth > limit {
+				return nesting.TooDeep("geometry", limit)
 			}
 		}
 	}

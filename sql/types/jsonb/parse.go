@@ -6,28 +6,34 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 )
 
 // Parse reads a document as jsonb.
-func Parse(text string) (*Value, error) { return (&parser{text: text}).document() }
+func Parse(text string) (*Value, error) {
+	return (&parser{text: text, maxDepth: nesting.Limit()}).document()
+}
+
+// Load is Parse for a document that was accepted before, perhaps under a higher limit on nesting.
+func Load(text string) (*Value, error) { return (&parser{text: text, maxDepth: MaxDepth}).document() }
 
 // ParseVerbatim reads a document as json. The result can be looked into and printed, but not
 // compared or edited.
 func ParseVerbatim(text string) (*Value, error) {
-	return (&parser{text: text, verbatim: true}).document()
+	return (&parser{text: text, maxDepth: MaxDepth, verbatim: true}).document()
 }
 
 // Validate checks that a text is JSON. It allows escapes that name no character of a SQL string.
 func Validate(text string) error {
-	_, err := (&parser{text: text, verbatim: true, checkOnly: true}).document()
+	_, err := (&parser{text: text, maxDepth: nesting.Limit(), verbatim: true, checkOnly: true}).document()
 	return err
 }
 
 type parser struct {
 	text                string
-	at, depth           int
+	at, depth, maxDepth int
 	verbatim, checkOnly bool
 	// pending is a stack of the members of the containers being read.
 	pending []Member
@@ -165,8 +171,8 @@ func IsNumber(text string) bool {
 }
 
 func (p *parser) container(kind Kind, closer byte) (*Value, error) {
-	if p.depth++; p.depth > MaxDepth {
-		return nil, tooDeep()
+	if p.depth++; p.depth > p.maxDepth {
+		return nil, nesting.TooDeep("JSON", p.maxDepth)
 	}
 	base := len(p.pending)
 	for first := true; !p.accept(closer); first = false {

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 )
 
 // MaxDepth is how deep arrays and objects may nest. It bounds every recursion over a Value.
-const MaxDepth = 2000
+const MaxDepth = nesting.Ceiling
 
 // Kind is the type of a JSON value.
 type Kind uint8
@@ -87,7 +87,7 @@ func (v *Value) checked() (*Value, error) {
 }
 
 func tooDeep() error {
-	return pgerr.New(pgerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxDepth)
+	return nesting.TooDeep("JSON", MaxDepth)
 }
 
 // compareKeys puts shorter keys first.

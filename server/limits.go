@@ -1,0 +1,80 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/freshetdb/freshet/internal/nesting"
+	"github.com/freshetdb/freshet/sql/exec"
+)
+
+// Limits are the flags that bound what clients can take. Zero stands for the default.
+type Limits struct {
+	MaxConnections       int           `default:"${max_connections}" help:"The most clients at once."`
+	MaxMessageBytes      Size          `default:"${max_message_bytes}" help:"The longest message that a client may send."`
+	LoginTimeout         time.Duration `default:"${login_timeout}" help:"The time that a client has to log in."`
+	MaxNesting           int           `default:"${max_nesting}" help:"How deep SQL, JSON and geometry may nest. The default is also the most."`
+	Memory               Size          `placeholder:"SIZE" help:"The memory that the server is to stay within (default: the container's limit, or half of the machine)."`
+	MaxQueryMemory       Size          `placeholder:"SIZE" help:"The memory that all running queries share (default: a quarter of --memory)."`
+	MaxTransactionMemory Size          `placeholder:"SIZE" help:"The writes that one transaction may hold in memory (default: a quarter of --memory; at most 1GiB)."`
+}
+
+const (
+	defaultMaxConnections  = 1000
+	defaultMaxMessageBytes = 256 << 20
+	defaultLoginTimeout    = time.Minute
+	leastMemory            = 256 << 20
+	mostTransactionMemory  = 1 << 30
+)
+
+func (l *Limits) fillDefaults() {
+	l.MaxConnections = cmp.Or(l.MaxConnections, defaultMaxConnections)
+	l.MaxMessageBytes = cmp.Or(l.MaxMessageBytes, defaultMaxMessageBytes)
+	l.LoginTimeout = cmp.Or(l.LoginTimeout, defaultLoginTimeout)
+	l.MaxNesting = cmp.Or(l.MaxNesting, nesting.Ceiling)
+	if l.Memory == 0 {
+		l.Memory = max(availableMemory(os.DirFS("/")), leastMemory)
+	}
+	l.MaxQueryMemory = cmp.Or(l.MaxQueryMemory, l.Memory/4)
+	l.MaxTransactionMemory = cmp.Or(l.MaxTransactionMemory, min(l.Memory/4, mostTransactionMemory))
+}
+
+// cacheBytes is for Pebble's block cache, which like its memtables lies outside Go's heap.
+func (l *Limits) cacheBytes() int64 { return int64(l.Memory / 8) }
+
+// heapBytes is where the collector starts to work harder. What it and the cache leave is for the
+// memtables, PostgreSQL's parser and the program itself.
+func (l *Limits) heapBytes() int64 { return int64(l.Memory / 8 * 5) }
+
+func (l *Limits) check() error {
+	switch {
+	case l.MaxConnections < 0:
+		return fmt.Errorf("--max-connections must be positive, not %d", l.MaxConnections)
+	case l.LoginTimeout < 0:
+		return fmt.Errorf("--login-timeout must be positive, not %s", l.LoginTimeout)
+	case l.MaxNesting < nesting.Floor || l.MaxNesting > nesting.Ceiling:
+		return fmt.Errorf("--max-nesting must be from %d to %d", nesting.Floor, nesting.Ceiling)
+	case l.Memory < leastMemory:
+		return fmt.Errorf("--memory must be at least %dMiB", leastMemory>>20)
+	case l.MaxQueryMemory > l.Memory:
+		return fmt.Errorf("--max-query-memory cannot exceed --memory, which is %dMiB", l.Memory>>20)
+	case l.MaxTransactionMemory > mostTransactionMemory:
+		return fmt.Errorf("--max-transaction-memory can be at most %dGiB", mostTransactionMemory>>30)
+	}
+	return nil
+}
+
+// limitProcess applies the limits that belong to the process and not to one server in it.
+func (l *Limits) limitProcess() (undo func()) {
+	levels, queryBytes, heapBytes := nesting.Limit(), exec.LimitMemory(int64(l.MaxQueryMemory)), debug.SetMemoryLimit(-1)
+	nesting.SetLimit(l.MaxNesting)
+	debug.SetMemoryLimit(min(heapBytes, l.heapBytes())) // a lower GOMEMLIMIT stands
+	return func() {
+		nesting.SetLimit(levels)
+		exec.LimitMemory(queryBytes)
+		debug.SetMemoryLimit(heapBytes)
+	}
+}

@@ -1,0 +1,67 @@
+package server
+
+import (
+	"fmt"
+	"io/fs"
+	"math"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// Size is a number of bytes, written as 1048576, 512MiB or 1.5GB. Both kinds of unit are powers of 1024.
+type Size int64
+
+var sizeUnits = []string{"", "k", "m", "g", "t"}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Size) UnmarshalText(text []byte) error {
+	written := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(string(text)), "b"), "i")
+	for power, unit := range sizeUnits {
+		digits, hasUnit := strings.CutSuffix(written, unit)
+		number, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+		if bytes := math.Ldexp(number, 10*power); hasUnit && err == nil && bytes >= 1 && bytes < math.MaxInt64 {
+			*s = Size(bytes)
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a size such as 512MiB or 2GiB", text)
+}
+
+// assumedMemory is the default of --memory on a system that does not tell what it has.
+const assumedMemory Size = 4 << 30
+
+// availableMemory is all that a container is allowed, or half of a machine, which has other work.
+// root is the root of the file system.
+func availableMemory(root fs.FS) Size {
+	available := assumedMemory
+	info, _ := fs.ReadFile(root, "proc/meminfo")
+	var machine Size
+	if _, err := fmt.Sscanf(string(info), "MemTotal: %d kB", &machine); err == nil {
+		machine <<= 10
+		available = machine / 2
+	}
+	if limit := containerLimit(root); limit < machine {
+		return limit
+	}
+	return available
+}
+
+// containerLimit is the lowest limit on the process's control group, of either version, and on
+// the groups above it.
+func containerLimit(root fs.FS) Size {
+	lowest := Size(math.MaxInt64)
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
+	for line := range strings.Lines(string(groups)) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(rest, ":")
+		file, known := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controllers]
+		for group, top := path.Join("/", group), false; known && !top; group, top = path.Dir(group), group == "/" {
+			text, _ := fs.ReadFile(root, path.Join("sys/fs/cgroup", controllers, group, file))
+			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				lowest = min(lowest, Size(limit))
+			}
+		}
+	}
+	return lowest
+}

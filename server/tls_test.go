@@ -1,0 +1,101 @@
+package server
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// issue writes a new certificate for 127.0.0.1 to the files that the flags name.
+func issue(t *testing.T, flags Flags) *x509.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	must(t, err)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	must(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	must(t, err)
+	must(t, os.WriteFile(flags.TLSCert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}), 0o600))
+	must(t, os.WriteFile(flags.TLSKey, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	certificate, err := x509.ParseCertificate(signed)
+	must(t, err)
+	return certificate
+}
+
+func startWithTLS(t *testing.T, required bool) (*Server, *x509.Certificate) {
+	dir := t.TempDir()
+	flags := Flags{Addresses: withHTTP, TLSCert: filepath.Join(dir, "cert"), TLSKey: filepath.Join(dir, "key"), RequireTLS: required}
+	certificate := issue(t, flags)
+	return startConfigured(t, Config{Flags: flags, Password: "root"}), certificate
+}
+
+func TestTLSIsOfferedOrRequired(t *testing.T) {
+	for _, required := range []bool{false, true} {
+		s, _ := startWithTLS(t, required)
+		for _, binding := range []string{"require", "disable"} {
+			conn, err := dial(t, s, as("postgres", "root")+"&sslmode=verify-full&sslrootcert="+s.config.TLSCert+"&channel_binding="+binding)
+			must(t, err)
+			if got := value(t, conn, "current_setting('ssl')"); got != "on" {
+				t.Errorf("ssl is %s", got)
+			}
+		}
+		if _, err := dial(t, s, as("postgres", "root")+"&sslmode=disable"); required {
+			mustFail(t, err, "28000", "--require-tls")
+		} else {
+			must(t, err)
+		}
+	}
+}
+
+func TestOldTLSIsRefused(t *testing.T) {
+	s, _ := startWithTLS(t, true)
+	for version, accepted := range map[uint16]bool{tls.VersionTLS11: false, tls.VersionTLS12: true} {
+		config, err := pgx.ParseConfig("postgres://" + s.Addr() + as("postgres", "root") + "&sslmode=require")
+		must(t, err)
+		config.TLSConfig.MinVersion, config.TLSConfig.MaxVersion = version, version
+		if _, err := pgx.ConnectConfig(t.Context(), config); (err == nil) != accepted {
+			t.Errorf("%s: %v", tls.VersionName(version), err)
+		}
+	}
+}
+
+func TestCertificatesAreReread(t *testing.T) {
+	s, first := startWithTLS(t, true)
+	expect := func(want *x509.Certificate) {
+		t.Helper()
+		if got := connect(t, s).PgConn().Conn().(*tls.Conn).ConnectionState().PeerCertificates[0]; !got.Equal(want) {
+			t.Error("the server has shown another certificate")
+		}
+	}
+	must(t, os.WriteFile(s.config.TLSKey, []byte("half written"), 0o600))
+	expect(first)
+	expect(issue(t, s.config.Flags))
+}
+
+func TestTheHTTPPortTakesTLSToo(t *testing.T) {
+	s, certificate := startWithTLS(t, true)
+	roots := x509.NewCertPool()
+	roots.AddCert(certificate)
+	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
+	for url, want := range map[string]int{
+		"http://" + s.HTTPAddr() + "/healthz":                200,
+		"http://postgres:root@" + s.HTTPAddr() + "/metrics":  403,
+		"https://" + s.HTTPAddr() + "/metrics":               401,
+		"https://postgres:root@" + s.HTTPAddr() + "/metrics": 200,
+	} {
+		if status, _ := fetch(t, transport, url, ""); status != want {
+			t.Errorf("%s: %d", url, status)
+		}
+	}
+}
