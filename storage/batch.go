@@ -1,7 +1,9 @@
 package storage
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -11,6 +13,7 @@ type batch struct {
 	*pebble.Batch
 	err        error
 	key, value []byte // scratch
+	deleted    []Span // the ranges, with neighbours in one log joined
 }
 
 func (b *batch) set(key, value []byte) { b.err = cmp.Or(b.err, b.Set(key, value, nil)) }
@@ -18,6 +21,13 @@ func (b *batch) delete(key []byte)     { b.err = cmp.Or(b.err, b.Delete(key, nil
 
 func (b *batch) deleteRange(lower, upper []byte) {
 	b.err = cmp.Or(b.err, b.DeleteRange(lower, upper, nil))
+	const logPrefix = 1 + 8
+	if n := len(b.deleted); n > 0 && lower[0] == tagBody && bytes.HasPrefix(b.deleted[n-1].Start, lower[:logPrefix]) {
+		last := &b.deleted[n-1]
+		last.Start, last.End = slices.MinFunc([][]byte{last.Start, lower}, bytes.Compare), slices.MaxFunc([][]byte{last.End, upper}, bytes.Compare)
+		return
+	}
+	b.deleted = append(b.deleted, Span{lower, upper})
 }
 
 func (b *batch) deleteSpace(space SpaceID) {
@@ -33,7 +43,7 @@ func (b *batch) addWrites(buf *buffer, txnID uint64) {
 			switch {
 			case !w.deleted:
 				rec := w.record(txnID)
-				b.value = append(appendUvarints(b.value[:0], rec.RowID, rec.Writer), rec.Value...)
+				b.value = rec.encode(b.value[:0])
 				b.set(b.key, b.value)
 			case !sb.private:
 				b.delete(b.key)

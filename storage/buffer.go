@@ -42,11 +42,16 @@ func (w *write) value() []byte  { return w.data[w.keyEnd:w.valueEnd:w.valueEnd] 
 func (w *write) before() []byte { return w.data[w.valueEnd:w.beforeEnd] }
 func (w *write) oldKey() []byte { return w.data[w.beforeEnd:] }
 
+// moves reports whether the write gives a row another key.
+func (w *write) moves() bool { return w.op == OpUpdate && len(w.oldKey()) > 0 }
+
 // buffer holds a transaction's writes. The list in the order made feeds the log and savepoints. A skip list for each
 // space, by key and then newest first, serves reads: no write replaces another, so a reader can ignore those past its
 // horizon. Memory comes in pages that never move, so a bulk load neither copies nor allocates for each row.
 type buffer struct {
-	pages  []*[writesPerPage]write
+	pages []*[writesPerPage]write
+	// base is how many of the transaction's writes have been spilled. Within the buffer, writes count from 1.
+	base   seq
 	count  seq
 	links  []seq
 	arena  []byte
@@ -62,7 +67,10 @@ type spaceBuffer struct {
 	tail [maxHeight]seq // the last node of each level, which makes ascending keys cheap to add
 	// private is set if the transaction made the space: it has nothing stored, and nobody else can reach it.
 	private bool
-	claims  keyClaims
+	// unique is set once a key has been claimed: more lookups will follow.
+	unique bool
+	linked int // the nodes in the skip list
+	claims keyClaims
 }
 
 var buffers = sync.Pool{New: func() any { return &buffer{spaces: map[SpaceID]*spaceBuffer{}} }}
@@ -70,7 +78,7 @@ var buffers = sync.Pool{New: func() any { return &buffer{spaces: map[SpaceID]*sp
 // recycle returns a small buffer to the pool. A large one is left to the collector.
 func (b *buffer) recycle() {
 	const maxPooledSpaces = 32
-	if len(b.pages) > 1 || len(b.spaces) > maxPooledSpaces {
+	if len(b.pages) > 1 || b.base > 0 || len(b.spaces) > maxPooledSpaces {
 		return
 	}
 	for _, sb := range b.spaces {
@@ -83,6 +91,29 @@ func (b *buffer) recycle() {
 	}
 	b.count, b.bytes, b.links, b.arena = 0, 0, b.links[:0], b.arena[:0]
 	buffers.Put(b)
+}
+
+// successor returns the empty buffer that takes over once this one has been spilled.
+func (b *buffer) successor() *buffer {
+	next := &buffer{base: b.base + b.count, spaces: make(map[SpaceID]*spaceBuffer, len(b.spaces))}
+	for id, sb := range b.spaces {
+		next.spaces[id] = &spaceBuffer{id: id, private: sb.private, unique: sb.unique, claims: sb.claims}
+	}
+	return next
+}
+
+// within turns one of the transaction's horizons into the buffer's.
+func (b *buffer) within(horizon seq) seq { return min(horizon-min(horizon, b.base), b.count) }
+
+// storedBytes estimates what the writes take in a Pebble batch.
+func (b *buffer) storedBytes() int64 {
+	const perKey = 24
+	return b.bytes - int64(b.count)*(writeOverhead-perKey)
+}
+
+func (b *buffer) entry(s seq) entry {
+	w := b.at(s)
+	return entry{w.record(0), b.base + s, w.deleted}
 }
 
 func (b *buffer) at(s seq) *write { return &b.pages[(s-1)/writesPerPage][(s-1)%writesPerPage] }
@@ -161,6 +192,7 @@ func (b *buffer) linkLast() {
 	w := b.at(b.count)
 	sb := w.space
 	prev := b.findBefore(sb, w.key())
+	sb.linked++
 	w.height = uint8(min(1+bits.TrailingZeros32(rand.Uint32())/2, maxHeight))
 	for level := range int(w.height) {
 		next := *b.link(sb, prev[level], level)
@@ -188,6 +220,7 @@ func (b *buffer) truncate(count seq) {
 func (b *buffer) unlinkLast(w *write) {
 	sb := w.space
 	prev := b.findBefore(sb, w.key())
+	sb.linked--
 	for level := range int(w.height) {
 		next := *b.link(sb, b.count, level)
 		*b.link(sb, prev[level], level) = next
@@ -285,8 +318,7 @@ func (o *bufferOverlay) backward() seq {
 }
 
 func (w *write) record(writer uint64) Record {
-	if w.rowID == 0 {
-		writer = 0
-	}
-	return Record{Key: w.key(), Value: w.value(), RowID: w.rowID, Writer: writer}
+	rec := Record{Key: w.key(), Value: w.value(), RowID: w.rowID}
+	rec.setWriter(writer)
+	return rec
 }

@@ -70,12 +70,9 @@ const (
 	flagEndsStatement = 0x10
 )
 
-func appendChange(dst []byte, w *write, endsStatement bool) []byte {
-	head := uint64(w.op)
-	if endsStatement {
-		head |= flagEndsStatement
-	}
-	dst = appendUvarints(dst, head, uint64(w.statement), uint64(w.space.id), w.schema, w.rowID)
+// appendChange leaves flagEndsStatement, in the first byte, for a chunker to set.
+func appendChange(dst []byte, w *write) []byte {
+	dst = appendUvarints(dst, uint64(w.op), uint64(w.statement), uint64(w.space.id), w.schema, w.rowID)
 	return appendBytes(appendBytes(appendBytes(appendBytes(dst, w.key()), w.oldKey()), w.before()), w.value())
 }
 

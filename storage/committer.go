@@ -40,6 +40,10 @@ type committer struct {
 	group   []*request
 	cursors cursorEdits
 	woken   map[LogID]struct{}
+	// A spilled transaction is a group of its own, since its files are applied before the batch. postponed is one
+	// that has to wait for the present group.
+	ingestion *ingestion
+	postponed *request
 }
 
 // request asks for a transaction's commit, or without one, for a trim.
@@ -108,6 +112,9 @@ func (c *committer) run() {
 			first = &request{done: make(chan struct{}, 1)}
 		}
 		c.runGroup(first)
+		if first, c.postponed = c.postponed, nil; first != nil {
+			c.runGroup(first)
+		}
 	}
 }
 
@@ -140,16 +147,19 @@ func (r *request) sizeHint() int {
 	if r == nil || r.txn == nil || r.txn.buf == nil {
 		return 0
 	}
-	const perKey = 24
-	return int(r.txn.buf.bytes - int64(r.txn.buf.count)*(writeOverhead-perKey))
+	return int(r.txn.buf.storedBytes())
 }
 
 func (c *committer) nextInGroup() *request {
-	if len(c.group) >= maxGroupCommits || c.batch.Len() >= maxGroupBytes {
+	if len(c.group) >= maxGroupCommits || c.batch.Len() >= maxGroupBytes || c.ingestion != nil {
 		return nil
 	}
 	select {
 	case r := <-c.queue:
+		if r != nil && r.txn != nil && r.txn.ingestion != nil {
+			c.postponed = r
+			return nil
+		}
 		return r
 	default:
 		return nil
@@ -163,12 +173,15 @@ func (c *committer) apply() {
 		options = pebble.Sync
 		b.set(systemKey(tagHead), appendUvarints(b.value[:0], uint64(c.position), uint64(c.micros)))
 	}
+	if c.ingestion != nil {
+		b.err, c.ingestion = c.ingestion.ingest(b), nil
+	}
 	if b.err == nil {
 		b.err = b.Commit(options)
 	}
 	if err := cmp.Or(b.err, b.Close()); err != nil {
 		// The committer's own state now differs from the disk's. Only a restart can make them agree.
-		pebbleLogger{c.store.opts.Logger}.Fatalf("cannot write a commit: %v", err)
+		c.store.pebbleOpts.Logger.Fatalf("cannot write a commit: %v", err)
 	}
 	if cap(b.value) > maxGroupBytes {
 		b.value = nil
@@ -178,6 +191,8 @@ func (c *committer) apply() {
 		clear(c.cursors)
 		c.publishView()
 	}
+	c.store.reclaimer.offer(b.deleted)
+	b.deleted = nil
 }
 
 func (c *committer) publishView() {

@@ -3,8 +3,6 @@ package storage
 import (
 	"errors"
 	"sync"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 // ErrExhausted means that a counter has reached the end of a series that does not cycle.
@@ -52,19 +50,19 @@ func (v CounterValue) next(s Series) (int64, error) {
 type counter struct {
 	mu sync.Mutex
 	CounterValue
-	db       *pebble.DB
+	store    *Store
 	key      []byte
 	series   Series // the one that reserved was counted in
 	reserved uint64
 }
 
-func (c *counter) save(v CounterValue) error {
+func (c *counter) save(v CounterValue) {
 	var used uint64
 	if v.Used {
 		used = 1
 	}
 	// The two zeros are a record's row id and writer.
-	return c.db.Set(c.key, appendUvarints(nil, 0, 0, uint64(v.Value), used), pebble.NoSync)
+	c.store.writeUnsynced(c.key, appendUvarints(nil, 0, 0, uint64(v.Value), used))
 }
 
 type counterTable struct {
@@ -72,7 +70,7 @@ type counterTable struct {
 	loaded map[SpaceID]*counter
 }
 
-func (ct *counterTable) get(db *pebble.DB, space SpaceID, start int64) (*counter, error) {
+func (ct *counterTable) get(s *Store, space SpaceID, start int64) (*counter, error) {
 	ct.mu.RLock()
 	c := ct.loaded[space]
 	ct.mu.RUnlock()
@@ -84,8 +82,8 @@ func (ct *counterTable) get(db *pebble.DB, space SpaceID, start int64) (*counter
 	if c = ct.loaded[space]; c != nil {
 		return c, nil
 	}
-	c = &counter{CounterValue: CounterValue{Value: start}, db: db, key: spaceKey(nil, space, nil)}
-	stored, found, err := getCopy(db, c.key)
+	c = &counter{CounterValue: CounterValue{Value: start}, store: s, key: spaceKey(nil, space, nil)}
+	stored, found, err := getCopy(s.db, c.key)
 	if found {
 		d := decoder{rest: stored}
 		_, _, c.Value, c.Used = d.uvarint(), d.uvarint(), int64(d.uvarint()), d.uvarint() != 0
@@ -101,30 +99,36 @@ func (ct *counterTable) get(db *pebble.DB, space SpaceID, start int64) (*counter
 	return c, nil
 }
 
-// discard deletes the counter of a space, if it is in memory.
-func (ct *counterTable) discard(space SpaceID) {
+// forget drops the counter of a space from memory, and returns it if it was there. What is stored must stay until
+// the space has durably gone, or a crash would leave a sequence that starts over.
+func (ct *counterTable) forget(space SpaceID) *counter {
 	ct.mu.Lock()
 	defer ct.mu.Unlock()
-	if c := ct.loaded[space]; c != nil {
-		delete(ct.loaded, space)
-		_ = c.db.Delete(c.key, pebble.NoSync) // at worst, a few bytes stay behind
+	c := ct.loaded[space]
+	delete(ct.loaded, space)
+	return c
+}
+
+// discard deletes the counter of a space that was never committed.
+func (ct *counterTable) discard(space SpaceID) {
+	if c := ct.forget(space); c != nil {
+		c.store.writeUnsynced(c.key, nil)
 	}
 }
 
-func (ct *counterTable) saveExact() (err error) {
+func (ct *counterTable) saveExact() {
 	ct.mu.Lock()
 	defer ct.mu.Unlock()
 	for _, c := range ct.loaded {
 		if c.reserved > 0 {
-			err = errors.Join(err, c.save(c.CounterValue))
+			c.save(c.CounterValue)
 		}
 	}
-	return err
 }
 
 // NextCounter advances the counter of a space, which begins at the series' Start. A rollback does not undo it.
 func (t *Txn) NextCounter(space SpaceID, series Series) (int64, error) {
-	c, err := t.store.counters.get(t.store.db, space, series.Start)
+	c, err := t.store.counters.get(t.store, space, series.Start)
 	if err != nil {
 		return 0, err
 	}
@@ -136,9 +140,7 @@ func (t *Txn) NextCounter(space SpaceID, series Series) (int64, error) {
 	}
 	if c.reserved == 0 || c.series != series {
 		ahead := min(counterBlock, series.steps(value))
-		if err := c.save(CounterValue{value + int64(ahead)*series.Increment, true}); err != nil {
-			return 0, err
-		}
+		c.save(CounterValue{value + int64(ahead)*series.Increment, true})
 		c.series, c.reserved, t.needsSync = series, ahead+1, true
 	}
 	c.CounterValue = CounterValue{value, true}
@@ -148,19 +150,20 @@ func (t *Txn) NextCounter(space SpaceID, series Series) (int64, error) {
 
 // SetCounter sets the counter of a space. A rollback does not undo it.
 func (t *Txn) SetCounter(space SpaceID, value CounterValue) error {
-	c, err := t.store.counters.get(t.store.db, space, value.Value)
+	c, err := t.store.counters.get(t.store, space, value.Value)
 	if err != nil {
 		return err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.CounterValue, c.reserved, t.needsSync = value, 0, true
-	return c.save(value)
+	c.save(value)
+	return nil
 }
 
 // Counter returns where the counter of a space stands, which is at start if it has never moved.
 func (s *Store) Counter(space SpaceID, start int64) (CounterValue, error) {
-	c, err := s.counters.get(s.db, space, start)
+	c, err := s.counters.get(s, space, start)
 	if err != nil {
 		return CounterValue{}, err
 	}

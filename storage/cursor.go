@@ -52,7 +52,10 @@ func (t *Txn) CreateCursor(name string, log LogID, payload []byte) {
 
 // Changes counts the changes that the transaction has made to a log so far.
 func (t *Txn) Changes(log LogID) (count uint64) {
-	for s := seq(1); s <= t.writes(); s++ {
+	if t.spill != nil {
+		count = t.spill.changes(log)
+	}
+	for s := seq(1); t.buf != nil && s <= t.buf.count; s++ {
 		if t.buf.at(s).log == log {
 			count++
 		}
@@ -64,6 +67,10 @@ func (t *Txn) Changes(log LogID) (count uint64) {
 // commit fails with ErrNoCursor if it has been dropped, and with ErrCursorPassed if it is already beyond to.
 func (t *Txn) MoveCursor(name string, to Offset, payload []byte) {
 	t.addCursorOp(cursorMove, Cursor{Name: name, At: to, Payload: payload})
+}
+
+func (t *Txn) movesCursor() bool {
+	return slices.ContainsFunc(t.effects, func(e effect) bool { return e.cursor != nil && e.cursor.kind == cursorMove })
 }
 
 // DropCursor has the commit delete a cursor, if it exists.

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -24,6 +25,7 @@ const (
 	tagCommit    = 0x06 // (log, position)
 	tagBody      = 0x07 // (log, transaction id, ordinal)
 	tagRetired   = 0x08 // (log, position, space)
+	tagRedo      = 0x09 // the batch that completes an Ingest
 	tagSpace     = 0x10 // plus the length of the space id that follows
 )
 
@@ -96,7 +98,7 @@ func getCopy(r pebble.Reader, key []byte) ([]byte, bool, error) {
 		return nil, false, nil
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, false, classify(err)
 	}
 	value = slices.Clone(value)
 	return value, true, closer.Close()
@@ -109,11 +111,15 @@ func eachIn(r pebble.Reader, lower, upper []byte, fn func(key, value []byte) (bo
 		return err
 	}
 	for more := it.First(); more; more = it.NextPrefix() {
-		if more, err = fn(it.Key(), it.Value()); !more || err != nil {
+		var value []byte
+		if value, err = it.ValueAndErr(); err == nil {
+			more, err = fn(it.Key(), value)
+		}
+		if !more || err != nil {
 			break
 		}
 	}
-	return errors.Join(err, it.Close())
+	return cmp.Or(err, classify(it.Close()))
 }
 
 // Epoch tells one store's history from another's.
@@ -143,6 +149,15 @@ func createIdentity(db *pebble.DB) (epoch Epoch, err error) {
 	if err != nil {
 		return epoch, err
 	}
+	epoch = newEpoch()
+	return epoch, db.Set(systemKey(tagIdentity), encodeIdentity(epoch), pebble.Sync)
+}
+
+func newEpoch() (epoch Epoch) {
 	_, _ = rand.Read(epoch[:]) // never fails
-	return epoch, db.Set(systemKey(tagIdentity), appendBytes(appendUvarints(nil, formatVersion), epoch[:]), pebble.Sync)
+	return epoch
+}
+
+func encodeIdentity(epoch Epoch) []byte {
+	return appendBytes(appendUvarints(nil, formatVersion), epoch[:])
 }

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"math"
 	"sync"
-
-	"github.com/cockroachdb/pebble/v2"
 )
 
 // idKind is part of the stored format.
@@ -33,16 +31,16 @@ var idSeries = [idKinds]struct{ first, block uint64 }{
 // is in order, so any commit that stores an id also makes its reservation durable.
 type allocator struct {
 	mu          sync.Mutex
-	db          *pebble.DB
+	store       *Store
 	kind        idKind
 	next, limit uint64
 }
 
 func (a *allocator) key() []byte { return systemKey(tagAllocator, uint64(a.kind)) }
 
-func (a *allocator) load(db *pebble.DB, kind idKind) error {
-	a.db, a.kind, a.next = db, kind, idSeries[kind].first
-	value, found, err := getCopy(db, a.key())
+func (a *allocator) load(s *Store, kind idKind) error {
+	a.store, a.kind, a.next = s, kind, idSeries[kind].first
+	value, found, err := getCopy(s.db, a.key())
 	if !found {
 		return err
 	}
@@ -56,9 +54,7 @@ func (a *allocator) take(n uint64) uint64 {
 	defer a.mu.Unlock()
 	if a.next+n > a.limit {
 		limit := a.next + n + idSeries[a.kind].block
-		if err := a.db.Set(a.key(), appendUvarints(nil, limit), pebble.NoSync); err != nil {
-			panic(err) // Pebble reports a failed write through Fatalf, so this is misuse
-		}
+		a.store.writeUnsynced(a.key(), appendUvarints(nil, limit))
 		a.limit = limit
 	}
 	a.next += n

@@ -23,12 +23,34 @@ type logState struct {
 	// retired lists the spaces that are kept for the log's readers, oldest first.
 	retired []retiredSpace
 
-	// The commit being staged.
-	pending *write // its last change so far, held back until it is known whether that ends its statement
+	chunker // of the commit being staged
+}
+
+// chunker cuts one commit's changes to one log into chunks.
+type chunker struct {
 	written tally
 	chunk   []byte
 	chunkAt uint64 // the ordinal at which chunk starts
+	// Where in chunk the last change starts, and its statement. Only the next one shows whether it ended that.
+	lastAt    int
+	statement uint32
 }
+
+// add appends an encoded change, after passing the chunk to flush if it is full.
+func (k *chunker) add(change []byte, statement uint32, flush func(first uint64, chunk []byte)) {
+	if k.written.changes > 0 && statement != k.statement {
+		k.endStatement()
+	}
+	if len(k.chunk) >= chunkBytes {
+		flush(k.chunkAt, k.chunk)
+		k.chunk, k.chunkAt = k.chunk[:0], k.written.changes
+	}
+	k.lastAt, k.statement = len(k.chunk), statement
+	k.chunk = append(k.chunk, change...)
+	k.written = k.written.plus(tally{1, uint64(len(change))})
+}
+
+func (k *chunker) endStatement() { k.chunk[k.lastAt] |= flagEndsStatement }
 
 type retiredSpace struct {
 	position Position
@@ -137,49 +159,35 @@ func (c *committer) stageChanges(t *Txn) {
 	touched := few[:0]
 	for s := seq(1); s <= t.buf.count; s++ {
 		w := t.buf.at(s)
-		if w.op == OpUpdate && len(w.oldKey()) > 0 {
+		if w.moves() {
 			c.store.notes.addMove(w.space.id, w.rowID, w.key(), c.position)
 		}
 		l := c.logs[w.log]
-		switch {
-		case l == nil:
+		if l == nil {
 			continue
-		case l.pending == nil:
-			touched = append(touched, l)
-		default:
-			c.addPending(l, t.id, l.pending.statement != w.statement)
 		}
-		l.pending = w
+		if l.written.changes == 0 {
+			touched = append(touched, l)
+		}
+		c.batch.value = appendChange(c.batch.value[:0], w)
+		l.add(c.batch.value, w.statement, func(first uint64, chunk []byte) { c.batch.set(bodyKey(l.id, t.id, first), chunk) })
 	}
 	for _, l := range touched {
-		c.addPending(l, t.id, true)
 		c.endCommit(l, t.id)
 	}
 }
 
-func (c *committer) addPending(l *logState, txnID uint64, endsStatement bool) {
-	if len(l.chunk) >= chunkBytes {
-		c.flushChunk(l, txnID)
-	}
-	size := len(l.chunk)
-	l.chunk = appendChange(l.chunk, l.pending, endsStatement)
-	l.written = l.written.plus(tally{1, uint64(len(l.chunk) - size)})
-}
-
-func (c *committer) flushChunk(l *logState, txnID uint64) {
-	c.batch.set(bodyKey(l.id, txnID, l.chunkAt), l.chunk)
-	l.chunk, l.chunkAt = l.chunk[:0], l.written.changes
-}
-
+// endCommit writes the last chunk of the commit being staged, and its record.
 func (c *committer) endCommit(l *logState, txnID uint64) {
-	if l.chunkAt > 0 {
-		c.flushChunk(l, txnID)
+	if l.endStatement(); l.chunkAt > 0 {
+		c.batch.set(bodyKey(l.id, txnID, l.chunkAt), l.chunk)
+		l.chunk = l.chunk[:0]
 	}
 	r := commitRecord{txnID: txnID, micros: c.micros, own: l.written, earlier: l.total, inline: l.chunk}
 	c.batch.value = r.encode(c.batch.value[:0])
 	c.batch.set(commitKey(l.id, c.position), c.batch.value)
 	l.total = l.total.plus(l.written)
-	l.pending, l.written, l.chunk, l.chunkAt = nil, tally{}, l.chunk[:0], 0
+	l.chunker = chunker{chunk: l.chunk[:0]}
 	if cap(l.chunk) > chunkBytes/8 {
 		l.chunk = nil // there may be thousands of idle logs
 	}
@@ -188,7 +196,7 @@ func (c *committer) endCommit(l *logState, txnID uint64) {
 
 // retire deletes a space, or keeps it for the readers of a log that is on.
 func (c *committer) retire(space SpaceID, log LogID) {
-	c.store.counters.discard(space)
+	c.store.counters.forget(space)
 	l := c.logs[log]
 	if l == nil {
 		c.batch.deleteSpace(space)

@@ -40,6 +40,17 @@ func (r *Record) Clone() Record {
 	return Record{Key: both[:len(r.Key):len(r.Key)], Value: both[len(r.Key):], RowID: r.RowID, Writer: r.Writer}
 }
 
+// setWriter fills in who wrote the record, which only rows and their index entries tell.
+func (r *Record) setWriter(txnID uint64) {
+	if r.Writer = 0; r.RowID != 0 {
+		r.Writer = txnID
+	}
+}
+
+func (r *Record) encode(dst []byte) []byte {
+	return append(appendUvarints(dst, r.RowID, r.Writer), r.Value...)
+}
+
 func (r *Record) decode(stored []byte) error {
 	d := decoder{rest: stored}
 	r.RowID, r.Writer = d.uvarint(), d.uvarint()

@@ -69,15 +69,16 @@ func (t *Txn) LockRowID(ctx context.Context, space SpaceID, rowID uint64, mode l
 // newest looks for the row under one key.
 func (t *Txn) newest(view *View, space SpaceID, key []byte, seen *Record) (Record, RowStatus, error) {
 	if sb := t.writesTo(space); sb != nil {
-		if s := t.buf.find(sb, key, allWrites); s != 0 {
-			rec, found, err := t.ownRecord(s, key)
-			switch {
-			case !found || rec.RowID != seen.RowID:
-				return Record{}, RowRemoved, err
-			case s > t.current.horizon:
-				return rec, RowRewritten, err
-			}
-			return rec, RowUnchanged, err
+		switch own, err := t.ownWrite(sb, key, allWrites); {
+		case err != nil:
+			return Record{}, 0, err
+		case own.seq == 0:
+		case own.deleted || own.RowID != seen.RowID:
+			return Record{}, RowRemoved, nil
+		case own.seq > t.current.horizon:
+			return own.Record, RowRewritten, nil
+		default:
+			return own.Record, RowUnchanged, nil
 		}
 	}
 	rec, found, err := view.Get(space, key)
@@ -90,8 +91,12 @@ func (t *Txn) newest(view *View, space SpaceID, key []byte, seen *Record) (Recor
 	return rec, RowUnchanged, nil
 }
 
-// escalateEvery is how many keys of one space a transaction locks between attempts to lock them all at once.
-const escalateEvery = 1 << 15
+const (
+	// escalateEvery is how many keys of one space a transaction locks between attempts to lock them all at once.
+	escalateEvery = 1 << 15
+	// insistAfter is the count from which such an attempt waits for the other writers, since each lock takes memory.
+	insistAfter = 1 << 19
+)
 
 // keyClaims is the state of a transaction's key locks in one space.
 type keyClaims struct {
@@ -99,6 +104,17 @@ type keyClaims struct {
 	// all is set once it has the whole space, whose stored keys then cannot change; last is the greatest of them.
 	all  bool
 	last []byte
+	// entered and escalated are the marks just after it announced itself in the space, and took the whole of it.
+	entered, escalated lock.Mark
+}
+
+// releaseTo forgets what rested on the locks taken after a mark.
+func (c *keyClaims) releaseTo(mark lock.Mark) {
+	if mark < c.entered {
+		*c = keyClaims{}
+	} else if mark < c.escalated {
+		c.all, c.last, c.escalated = false, nil, 0
+	}
 }
 
 // LockKey locks a unique key, present or not, against others who would add or remove it. A transaction that locks
@@ -114,10 +130,19 @@ func (t *Txn) LockKey(ctx context.Context, space SpaceID, key []byte) error {
 		if err := t.Lock(ctx, whole, lock.RowExclusive, lock.Block); err != nil {
 			return err
 		}
+		sb.claims.entered = t.owner.Mark()
 	}
 	if sb.claims.count++; sb.claims.count%escalateEvery == 0 {
-		if err := t.Lock(ctx, whole, lock.Exclusive, lock.NoWait); !errors.Is(err, lock.ErrNotAvailable) {
-			return errors.Join(err, t.claimAll(sb))
+		wait := lock.NoWait
+		if sb.claims.count >= insistAfter {
+			wait = lock.Block
+		}
+		// Of two loads that wait for each other, one goes on key by key.
+		switch err := t.Lock(ctx, whole, lock.Exclusive, wait); {
+		case err == nil:
+			return t.claimAll(sb)
+		case !errors.Is(err, lock.ErrNotAvailable) && !errors.Is(err, lock.ErrDeadlock):
+			return err
 		}
 	}
 	return t.Lock(ctx, lock.Key(uint64(space), key), lock.Exclusive, lock.Block)
@@ -131,7 +156,7 @@ func (t *Txn) claimAll(sb *spaceBuffer) error {
 	if it.Next() {
 		sb.claims.last = slices.Clone(it.Record().Key)
 	}
-	sb.claims.all = it.Err() == nil
+	sb.claims.all, sb.claims.escalated = it.Err() == nil, t.owner.Mark()
 	return it.Err()
 }
 
@@ -142,8 +167,9 @@ func (t *Txn) ClaimKey(ctx context.Context, space SpaceID, key []byte) (rec Reco
 		return Record{}, false, err
 	}
 	sb := t.buf.spaces[space]
-	if s := t.buf.find(sb, key, allWrites); s != 0 {
-		return t.ownRecord(s, key)
+	sb.unique = true
+	if own, err := t.ownWrite(sb, key, allWrites); own.seq != 0 || err != nil {
+		return own.Record, own.present(), err
 	}
 	if sb.private || sb.claims.all && bytes.Compare(key, sb.claims.last) > 0 {
 		return Record{}, false, nil

@@ -77,6 +77,12 @@ func newFootprint(t *Txn, position Position) footprint {
 	add := func(space SpaceID, first, last []byte) {
 		f.ranges = appendBytes(appendBytes(appendUvarints(f.ranges, uint64(space)), first), last)
 	}
+	if t.spill != nil { // the commit has spilled the rest of the buffer
+		for id, space := range t.spill.spaces {
+			add(id, space.firstKey, space.lastKey)
+		}
+		return f
+	}
 	b := t.buf
 	if b.count > maxFootprintKeys {
 		for id, sb := range b.spaces {

@@ -66,11 +66,8 @@ func (s *Snapshot) Get(space SpaceID, key []byte) (Record, bool, error) {
 	}
 	t := s.txn
 	if sb := t.writesTo(space); sb != nil {
-		if found := t.buf.find(sb, key, s.horizon); found != 0 {
-			return t.ownRecord(found, key)
-		}
-		if sb.private {
-			return Record{}, false, nil
+		if own, err := t.ownWrite(sb, key, s.horizon); own.seq != 0 || sb.private || err != nil {
+			return own.Record, own.present(), err
 		}
 	}
 	if s.validated() {
@@ -79,14 +76,23 @@ func (s *Snapshot) Get(space SpaceID, key []byte) (Record, bool, error) {
 	return s.view.Get(space, key)
 }
 
-func (t *Txn) ownRecord(s seq, key []byte) (Record, bool, error) {
-	w := t.buf.at(s)
-	if w.deleted {
-		return Record{}, false, nil
+// ownWrite returns a copy of the transaction's newest write of key up to the horizon, or the zero entry.
+func (t *Txn) ownWrite(sb *spaceBuffer, key []byte, horizon seq) (own entry, _ error) {
+	if s := t.buf.find(sb, key, t.buf.within(horizon)); s != 0 {
+		own = t.buf.entry(s)
+	} else if t.spill != nil {
+		spilled, err := t.spill.find(sb.id, key, horizon)
+		if spilled == nil {
+			return entry{}, err
+		}
+		own = *spilled
 	}
-	rec := w.record(t.id)
-	rec.Key, rec.Value = key, slices.Clone(rec.Value) // the buffer is reused after the transaction
-	return rec, true, nil
+	if !own.present() {
+		return entry{seq: own.seq, deleted: own.deleted}, nil
+	}
+	own.Key, own.Value = key, slices.Clone(own.Value)
+	own.setWriter(t.id)
+	return own, nil
 }
 
 // Scan implements Reader.
@@ -96,8 +102,11 @@ func (s *Snapshot) Scan(space SpaceID, span Span, dir Direction) Iterator {
 	}
 	t := s.txn
 	it := s.view.Scan(space, span, dir)
+	if sections := t.spill.sections(space); len(sections) > 0 {
+		it = newMergeIterator(it, newSpillOverlay(sections, min(s.horizon, t.buf.base), t.id, dir), span, dir)
+	}
 	if sb := t.writesTo(space); sb != nil && sb.head[0] != 0 {
-		own := &bufferOverlay{buf: t.buf, space: sb, horizon: min(s.horizon, t.buf.count), writer: t.id, dir: dir}
+		own := &bufferOverlay{buf: t.buf, space: sb, horizon: t.buf.within(s.horizon), writer: t.id, dir: dir}
 		it = newMergeIterator(it, own, span, dir)
 	}
 	if s.validated() {

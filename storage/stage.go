@@ -9,6 +9,9 @@ import (
 
 // stage adds a transaction to the group. Whatever can refuse it comes first, so that a refusal leaves no trace.
 func (c *committer) stage(t *Txn) (Position, error) {
+	if err := c.admit(t); err != nil {
+		return 0, err
+	}
 	if len(t.reads) > 0 && t.Wrote() {
 		if err := c.history.validate(t.reads, t.current.view.position); err != nil {
 			return 0, err
@@ -22,7 +25,33 @@ func (c *committer) stage(t *Txn) (Position, error) {
 	if err != nil {
 		return 0, err
 	}
+	if t.ingestion != nil {
+		// A log that has come on since the files were written holds up other commits while it catches up.
+		if err := t.ingestion.writeLogs(t, func(log LogID) bool { return c.mayBeOn(log, edits, next) }); err != nil {
+			return 0, err
+		}
+	}
+	c.accept(t, edits, next)
+	return c.position, nil
+}
 
+// mayBeOn reports whether a log is on, or a commit is about to turn it on.
+func (c *committer) mayBeOn(log LogID, edits cursorEdits, next *derivation) bool {
+	for _, edit := range edits {
+		if edit != nil && edit.Log == log {
+			return true
+		}
+	}
+	if next != nil {
+		if _, tracked := next.tracked[log]; tracked {
+			return true
+		}
+	}
+	return c.logs[log] != nil
+}
+
+// accept gives a transaction its position, and adds all that it does to the batch.
+func (c *committer) accept(t *Txn, edits cursorEdits, next *derivation) {
 	c.position++
 	c.micros = max(c.micros, c.store.opts.Now().UnixMicro())
 	c.history.add(newFootprint(t, c.position))
@@ -34,7 +63,9 @@ func (c *committer) stage(t *Txn) (Position, error) {
 	if len(edits) > 0 || next != nil {
 		c.turnOffIdleLogs()
 	}
-	if t.buf != nil {
+	if t.ingestion != nil {
+		c.stageIngestion(t)
+	} else if t.buf != nil {
 		c.batch.addWrites(t.buf, t.id)
 		c.stageChanges(t)
 	}
@@ -46,7 +77,6 @@ func (c *committer) stage(t *Txn) (Position, error) {
 			c.store.notes.addRebuilt(e.rebuilt, c.position)
 		}
 	}
-	return c.position, nil
 }
 
 // derivation is a new state with the logs that it tracks.

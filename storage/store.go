@@ -12,21 +12,21 @@
 //   - Nobody sees what a crash could still erase.
 //   - Whoever obtains a lock finds the writes of its earlier holders in the newest view.
 //
+// A transaction that outgrows memory spills sorted sections to a file, and commits them as one Pebble Ingest. Changes
+// to rows are refused while the filesystem is nearly full, and a write that fails all the same ends the process.
+//
 // docs/storage-format.md describes what is on disk.
 package storage
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/rs/zerolog"
 
@@ -60,7 +60,22 @@ var (
 	// ErrCursorPassed means that a cursor is already beyond where a transaction meant to move it.
 	ErrCursorPassed = errors.New("the cursor has moved on")
 	ErrCorrupt      = errors.New("stored data is corrupt")
+	ErrDiskFull     = errors.New("the disk is full")
+	ErrNotEmpty     = errors.New("the folder is not empty")
 )
+
+// classify marks a failure of Pebble or the filesystem with the error above that it amounts to.
+func classify(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+		return fmt.Errorf("%w: %w", ErrDiskFull, err)
+	case pebble.IsCorruptionError(err):
+		return fmt.Errorf("%w: %w", ErrCorrupt, err)
+	}
+	return err
+}
 
 // Options configure a store. Every field has a default.
 type Options struct {
@@ -70,17 +85,21 @@ type Options struct {
 	Now func() time.Time
 	// CacheBytes is the size of the block cache; 256 MiB by default.
 	CacheBytes int64
-	// MaxTxnBytes bounds the memory that one transaction's writes take; 1 GiB by default, which is also the most.
+	// MaxTxnBytes bounds one transaction's writes other than insertions, since each also holds a lock in memory;
+	// 1 GiB by default, which is also the most.
 	MaxTxnBytes int64
+	// SpillBytes is how much of a transaction's writes is kept in memory; 32 MiB by default.
+	SpillBytes int64
 	// TrimEvery is how often the logs are trimmed; a minute by default.
 	TrimEvery time.Duration
 }
 
 const (
 	defaultCacheBytes = 256 << 20
-	// maxTxnBytes keeps a commit, with its log entries, well within the 4 GiB of a Pebble batch.
-	maxTxnBytes   = 1 << 30
-	memTableBytes = 32 << 20
+	defaultSpillBytes = 32 << 20
+	maxTxnBytes       = 1 << 30
+	// closingFlushTimeout keeps a flush that cannot finish from holding up Close.
+	closingFlushTimeout = 3 * time.Second
 )
 
 func (o *Options) fillDefaults() {
@@ -96,6 +115,10 @@ func (o *Options) fillDefaults() {
 	if o.MaxTxnBytes <= 0 || o.MaxTxnBytes > maxTxnBytes {
 		o.MaxTxnBytes = maxTxnBytes
 	}
+	if o.SpillBytes <= 0 {
+		o.SpillBytes = defaultSpillBytes
+	}
+	o.SpillBytes = min(o.SpillBytes, o.MaxTxnBytes)
 	if o.TrimEvery <= 0 {
 		o.TrimEvery = time.Minute
 	}
@@ -103,91 +126,77 @@ func (o *Options) fillDefaults() {
 
 // Store is an open data folder. It is safe for concurrent use.
 type Store struct {
-	opts      Options
-	db        *pebble.DB
-	dirLock   *pebble.Lock
-	epoch     Epoch
-	locks     lock.Manager
-	view      atomic.Pointer[View]
-	ids       [idKinds]allocator
-	counters  counterTable
-	cursors   cursorTable
-	watchers  watcherTable
-	notes     noteTable
-	committer *committer
-	closeOnce sync.Once
+	opts       Options
+	dir        string
+	disk       *disk
+	pebbleOpts *pebble.Options
+	db         *pebble.DB
+	epoch      Epoch
+	locks      lock.Manager
+	view       atomic.Pointer[View]
+	ids        [idKinds]allocator
+	counters   counterTable
+	cursors    cursorTable
+	watchers   watcherTable
+	notes      noteTable
+	committer  *committer
+	reclaimer  *reclaimer
+	tempFiles  atomic.Uint64
+	backingUp  sync.Mutex
+	closeOnce  sync.Once
 }
 
 // Open opens the store in dir, creating it if need be. Its errors are single lines for an operator to read.
 func Open(dir string, opts Options) (*Store, error) {
 	opts.fillDefaults()
-	s := &Store{opts: opts}
-	if err := s.openPebble(dir); err != nil {
+	if err := requireServable(opts.FS, dir); err != nil {
 		return nil, err
 	}
-	if err := s.load(); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot use the data folder %s: %w", dir, err), s.db.Close(), s.dirLock.Close())
+	if err := makePrivateDir(opts.FS, dir); err != nil {
+		return nil, fmt.Errorf("cannot create the data folder %s: %w", dir, err)
 	}
+	return openFolder(dir, opts, func(*Store) error { return nil })
+}
+
+func newStore(dir string, opts Options) *Store {
+	s := &Store{opts: opts, dir: dir, disk: newDisk(opts.FS, dir)}
+	s.pebbleOpts = s.pebbleOptions()
+	return s
+}
+
+// openFolder opens the store in a folder that exists. fill may write to Pebble before the store reads it.
+func openFolder(dir string, opts Options, fill func(*Store) error) (_ *Store, err error) {
+	s := newStore(dir, opts)
+	if s.pebbleOpts.Lock, err = lockFolder(opts.FS, dir); err != nil {
+		return nil, err
+	}
+	// Spill files that a crash left may be taking the room that Pebble needs to start.
+	if err = s.resetTempFolder(); err == nil {
+		s.db, err = pebble.Open(dir, s.pebbleOpts)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the data folder %s: %w", dir, err), s.pebbleOpts.Lock.Close())
+	}
+	if err = fill(s); err == nil {
+		err = s.load()
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot use the data folder %s: %w", dir, err), s.db.Close(), s.pebbleOpts.Lock.Close())
+	}
+	s.reclaimer = startReclaimer(s)
 	go s.committer.run()
 	return s, nil
-}
-
-func (s *Store) openPebble(dir string) (err error) {
-	if err := makePrivateDir(s.opts.FS, dir); err != nil {
-		return fmt.Errorf("cannot create the data folder %s: %w", dir, err)
-	}
-	if s.dirLock, err = pebble.LockDirectory(dir, s.opts.FS); err != nil {
-		if errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS) {
-			return fmt.Errorf("cannot write to the data folder %s: check its owner and mode, or choose another", dir)
-		}
-		return fmt.Errorf("the data folder %s is locked (%w): stop the server that uses it, or choose another", dir, err)
-	}
-	if s.db, err = pebble.Open(dir, s.pebbleOptions()); err != nil {
-		return errors.Join(fmt.Errorf("cannot open the data folder %s: %w", dir, err), s.dirLock.Close())
-	}
-	return nil
-}
-
-func makePrivateDir(fs vfs.FS, dir string) error {
-	if err := fs.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	if fs == vfs.Default {
-		// The folder may have been there already. A mounted volume may refuse this and still be usable.
-		_ = os.Chmod(dir, 0o700)
-	}
-	return nil
-}
-
-func (s *Store) pebbleOptions() *pebble.Options {
-	o := &pebble.Options{
-		FS:     s.opts.FS,
-		Lock:   s.dirLock,
-		Logger: pebbleLogger{s.opts.Logger},
-		// Memtables are charged to the cache.
-		CacheSize:                   s.opts.CacheBytes + 2*memTableBytes,
-		FormatMajorVersion:          pebble.FormatValueSeparation,
-		MemTableSize:                memTableBytes,
-		MemTableStopWritesThreshold: 4,
-		L0StopWritesThreshold:       100,
-		LBaseMaxBytes:               256 << 20,
-		// Range deletions slow every read for as long as they stay in a memtable.
-		FlushDelayDeleteRange: 10 * time.Second,
-	}
-	o.TargetFileSizes[0] = 16 << 20
-	for i := range o.Levels {
-		o.Levels[i].FilterPolicy = bloom.FilterPolicy(10)
-		o.Levels[i].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
-	}
-	return o
 }
 
 func (s *Store) load() (err error) {
 	if s.epoch, err = loadIdentity(s.db); err != nil {
 		return err
 	}
+	if err := redoIngestion(s.db); err != nil {
+		return err
+	}
 	for kind := range s.ids {
-		if err := s.ids[kind].load(s.db, idKind(kind)); err != nil {
+		if err := s.ids[kind].load(s, idKind(kind)); err != nil {
 			return err
 		}
 	}
@@ -202,11 +211,27 @@ func (s *Store) load() (err error) {
 func (s *Store) Close() error {
 	err := ErrClosed
 	s.closeOnce.Do(func() {
+		s.reclaimer.stop()
 		s.committer.stop()
 		s.view.Load().Release()
-		err = errors.Join(s.counters.saveExact(), s.db.LogData(nil, pebble.Sync), s.db.Close(), s.dirLock.Close())
+		s.counters.saveExact()
+		err = errors.Join(s.db.LogData(nil, pebble.Sync), s.flushBriefly(), s.db.Close(), s.pebbleOpts.Lock.Close())
 	})
 	return err
+}
+
+// flushBriefly moves the WAL's contents into sstables. There damage is told by a checksum, whereas at the end of a WAL
+// it cannot be told from a write that a crash cut short.
+func (s *Store) flushBriefly() error {
+	flushed, err := s.db.AsyncFlush()
+	if err != nil {
+		return err
+	}
+	select {
+	case <-flushed:
+	case <-time.After(closingFlushTimeout):
+	}
+	return nil
 }
 
 // Epoch returns the random identity that the store was given when it was made.
@@ -221,15 +246,4 @@ func (s *Store) DiskBytes() uint64 { return s.db.Metrics().DiskSpaceUsage() }
 // SpaceBytes estimates what a space takes on disk, leaving out its most recent writes.
 func (s *Store) SpaceBytes(space SpaceID) (uint64, error) {
 	return s.db.EstimateDiskUsage(spaceKey(nil, space, nil), spaceKey(nil, space+1, nil))
-}
-
-// pebbleLogger routes Pebble's messages to zerolog. A fatal one, such as a failed sync, ends the process.
-type pebbleLogger struct{ log zerolog.Logger }
-
-func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debug().Msgf(format, args...) }
-func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Error().Msgf(format, args...) }
-
-func (l pebbleLogger) Fatalf(format string, args ...any) {
-	l.log.WithLevel(zerolog.FatalLevel).Msgf(format, args...)
-	os.Exit(1)
 }

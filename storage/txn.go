@@ -44,8 +44,17 @@ type Txn struct {
 	pinned    []*Snapshot
 	onePinned [1]*Snapshot // backs pinned, as there is seldom a second
 	buf       *buffer      // nil until the first write
-	reads     readSet      // kept if serializable
+	spill     *spill       // nil until the buffer first fills
+	ingestion *ingestion   // nil until a spilled transaction commits
+	usage     usage
+	reads     readSet // kept if serializable
 	effects   []effect
+}
+
+// usage is what the limits on memory and disk need to know of a transaction's writes.
+type usage struct {
+	boundedBytes int64 // those that count towards Options.MaxTxnBytes
+	changesRows  bool
 }
 
 // effect is something beside its writes that a transaction does when it commits.
@@ -100,7 +109,7 @@ func (t *Txn) writes() seq {
 	if t.buf == nil {
 		return 0
 	}
-	return t.buf.count
+	return t.buf.base + t.buf.count
 }
 
 // Lock takes a lock until the transaction ends, or rolls back to an earlier savepoint.
@@ -172,10 +181,13 @@ type Savepoint struct {
 	writes  seq
 	effects int
 	locks   lock.Mark
+	usage   usage
 }
 
 // Savepoint returns the present point.
-func (t *Txn) Savepoint() Savepoint { return Savepoint{t.writes(), len(t.effects), t.owner.Mark()} }
+func (t *Txn) Savepoint() Savepoint {
+	return Savepoint{t.writes(), len(t.effects), t.owner.Mark(), t.usage}
+}
 
 // RollbackTo undoes the writes and effects since sp, and releases the locks taken since. Later savepoints, and
 // snapshots and iterators opened since, must not be used again, except to close them.
@@ -184,11 +196,15 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 		return
 	}
 	if t.buf != nil {
-		t.buf.truncate(sp.writes)
+		if t.buf.truncate(t.buf.within(sp.writes)); sp.writes < t.buf.base {
+			t.spill.truncate(sp.writes)
+			t.buf.base = sp.writes
+		}
 		for _, sb := range t.buf.spaces {
-			sb.claims = keyClaims{}
+			sb.claims.releaseTo(sp.locks)
 		}
 	}
+	t.usage = sp.usage
 	if t.current.horizon != allWrites {
 		t.current.horizon = min(t.current.horizon, sp.writes)
 	}
@@ -206,8 +222,9 @@ func (t *Txn) Commit() (Position, error) {
 		t.finish()
 		return 0, nil
 	}
-	position, err := t.store.committer.commit(t)
+	position, err := t.submit()
 	if err != nil {
+		t.store.noteRefusal(err)
 		t.Rollback()
 		return 0, err
 	}
@@ -219,6 +236,28 @@ func (t *Txn) Commit() (Position, error) {
 		}
 	}
 	return position, nil
+}
+
+func (t *Txn) submit() (Position, error) {
+	if t.spill != nil && t.buf.base == 0 { // all that was spilled has been rolled back
+		t.dropSpill()
+	}
+	if t.spill != nil {
+		if err := t.prepareIngestion(); err != nil {
+			return 0, err
+		}
+	}
+	return t.store.committer.commit(t)
+}
+
+func (t *Txn) dropSpill() {
+	if t.ingestion != nil {
+		t.ingestion.tables.discard()
+	}
+	if t.spill != nil {
+		_ = t.spill.file.Close() // the next start removes what stays
+	}
+	t.spill, t.ingestion = nil, nil
 }
 
 // Rollback discards the transaction. After it has ended, Rollback does nothing.
@@ -246,5 +285,6 @@ func (t *Txn) finish() {
 	if t.buf != nil {
 		t.buf.recycle()
 	}
+	t.dropSpill()
 	t.buf, t.effects, t.reads = nil, nil, nil
 }

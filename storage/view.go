@@ -133,7 +133,7 @@ func (it *viewIterator) Next() bool {
 		return false
 	}
 	if !it.step() {
-		it.exhausted, it.err = true, it.iter.Error()
+		it.exhausted, it.err = true, classify(it.iter.Error())
 		return false
 	}
 	it.rec.Key = it.iter.Key()[it.prefixLen:]

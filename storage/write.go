@@ -50,9 +50,11 @@ func (t *Txn) Delete(space SpaceID, key []byte) error {
 
 // InsertRow adds a row under a key that is known to be free (see ClaimKey). With a zero Log it is not logged: that
 // is for a rewrite, and for index entries that carry their row's id.
+// Insertions are bounded by the disk alone.
 func (t *Txn) InsertRow(table Table, key []byte, rowID uint64, value []byte) error {
-	w, err := t.write(table.Space, key, value, nil, nil)
+	w, err := t.add(table.Space, key, value, nil, nil)
 	if err == nil {
+		t.buf.linkLast()
 		t.describe(w, table, OpInsert, rowID)
 	}
 	return err
@@ -107,23 +109,32 @@ func (t *Txn) add(space SpaceID, key, value, before, oldKey []byte) (*write, err
 	if t.finished {
 		return nil, errFinished
 	}
-	b := t.buffer()
-	if b.bytes+int64(len(key)+len(value)+len(before)+len(oldKey)) > t.store.opts.MaxTxnBytes {
-		return nil, ErrTooLarge
+	if t.buffer().bytes >= t.store.opts.SpillBytes {
+		if err := t.spillBuffer(); err != nil {
+			t.store.noteRefusal(err)
+			return nil, err
+		}
 	}
-	w := b.add(key, value, before, oldKey)
-	w.space = b.space(space)
+	w := t.buf.add(key, value, before, oldKey)
+	w.space = t.buf.space(space)
 	return w, nil
 }
 
+// write adds a write that changes a key, and counts towards Options.MaxTxnBytes.
 func (t *Txn) write(space SpaceID, key, value, before, oldKey []byte) (*write, error) {
+	bytes := t.usage.boundedBytes + int64(len(key)+len(value)+len(before)+len(oldKey)) + writeOverhead
+	if bytes > t.store.opts.MaxTxnBytes {
+		return nil, ErrTooLarge
+	}
 	w, err := t.add(space, key, value, before, oldKey)
 	if err == nil {
 		t.buf.linkLast()
+		t.usage.boundedBytes = bytes
 	}
 	return w, err
 }
 
 func (t *Txn) describe(w *write, table Table, op Op, rowID uint64) {
+	t.usage.changesRows = t.usage.changesRows || op != OpTruncate
 	w.op, w.rowID, w.log, w.schema, w.statement = op, rowID, table.Log, table.Schema, t.statement
 }
