@@ -17,6 +17,8 @@ import (
 const (
 	crashIndex   SpaceID = 2
 	crashCounter SpaceID = 3
+	// crashSpillBytes makes the large commits spill.
+	crashSpillBytes = 32 << 10
 )
 
 var crashSeries = Series{Start: 1, Increment: 1, Max: 1 << 40}
@@ -92,6 +94,7 @@ func (l *crashLedger) crash(t *testing.T, s *Store, fs *vfs.MemFS, r *rand.Rand)
 }
 
 func (l *crashLedger) verify(t *testing.T, s *Store) {
+	equal(t, problemsIn(t, s), nil)
 	rows, logged, rowIDs := map[int64]int{}, model{}, map[uint64]bool{}
 	eachChange(t, s, cursorAt(t, s, "c"), func(c *Change) {
 		var name int64
@@ -119,12 +122,12 @@ func TestCrashKeepsWholeCommits(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			r, fs := rand.New(rand.NewPCG(seed, 0)), vfs.NewCrashableMem()
 			ledger := &crashLedger{acknowledged: map[int64]bool{}}
-			s := open(t, Options{FS: fs})
+			s := open(t, Options{FS: fs, SpillBytes: crashSpillBytes})
 			commit(t, s, func(txn *Txn) { txn.CreateCursor("c", testTable.Log, nil) })
 			for range 4 {
 				fs = ledger.crash(t, s, fs, r)
 				must(t, s.Close())
-				s = open(t, Options{FS: fs})
+				s = open(t, Options{FS: fs, SpillBytes: crashSpillBytes})
 				ledger.verify(t, s)
 			}
 		})

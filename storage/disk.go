@@ -12,8 +12,9 @@ import (
 const (
 	minDiskUnit = 1 << 20
 	maxDiskUnit = 32 << 20
-	// A filesystem too small for this many of the largest unit gets a smaller one.
-	unitsPerDisk = 128
+	// A filesystem or a cache too small for this many of the largest unit gets a smaller one.
+	unitsPerCache = 4
+	unitsPerDisk  = 128
 	// reserveUnits covers four memtables, each with its WAL and its flushed copy, and leaves some over.
 	reserveUnits = 12
 	// measureEvery is how long others may fill the filesystem unnoticed.
@@ -36,12 +37,12 @@ type disk struct {
 	measured time.Time
 }
 
-func newDisk(fs vfs.FS, dir string) *disk {
-	d := &disk{fs: fs, dir: dir, unit: maxDiskUnit}
-	if usage, err := fs.GetDiskUsage(dir); err == nil && usage.TotalBytes > 0 {
-		d.unit = int64(max(minDiskUnit, min(usage.TotalBytes/unitsPerDisk, maxDiskUnit)))
+func newDisk(dir string, opts Options) *disk {
+	unit := min(maxDiskUnit, opts.CacheBytes/unitsPerCache)
+	if usage, err := opts.FS.GetDiskUsage(dir); err == nil && usage.TotalBytes > 0 {
+		unit = min(unit, int64(usage.TotalBytes/unitsPerDisk))
 	}
-	return d
+	return &disk{fs: opts.FS, dir: dir, unit: max(unit, minDiskUnit)}
 }
 
 func (d *disk) reserve() int64         { return reserveUnits * d.unit }

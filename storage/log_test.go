@@ -19,7 +19,10 @@ func cursorAt(t tester, s *Store, name string) Offset {
 }
 
 func TestCursorStartsWhereItWasCreated(t *testing.T) {
-	s := open(t, Options{})
+	inMemoryAndSpilled(t, testCursorStartsWhereItWasCreated)
+}
+
+func testCursorStartsWhereItWasCreated(t *testing.T, s *Store) {
 	woken := make(chan struct{}, 2)
 	defer s.Watch(func() { woken <- struct{}{} }, testTable.Log)()
 	early := s.Begin(TxnOptions{})
@@ -92,9 +95,12 @@ func changeAtRandom(t *rapid.T, txn *Txn, table *Table, m model) {
 }
 
 func TestPastAndLogAgreeWithHistory(t *testing.T) {
+	inMemoryAndSpilled(t, testPastAndLogAgreeWithHistory)
+}
+
+func testPastAndLogAgreeWithHistory(t *testing.T, s *Store) {
 	defer func(bytes int) { pastWindowBytes = bytes }(pastWindowBytes)
 	pastWindowBytes = 400
-	s := open(t, Options{})
 	commit(t, s, tracking{testTable.Log: time.Hour}.install)
 	rapid.Check(t, func(t *rapid.T) {
 		table, now := Table{Space: s.NewSpace(), Log: testTable.Log}, model{}

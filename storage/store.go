@@ -88,7 +88,8 @@ type Options struct {
 	// MaxTxnBytes bounds one transaction's writes other than insertions, since each also holds a lock in memory;
 	// 1 GiB by default, which is also the most.
 	MaxTxnBytes int64
-	// SpillBytes is how much of a transaction's writes is kept in memory; 32 MiB by default.
+	// SpillBytes is how much of a transaction's writes is kept in memory; by default a quarter of MaxTxnBytes, up to
+	// 32 MiB.
 	SpillBytes int64
 	// TrimEvery is how often the logs are trimmed; a minute by default.
 	TrimEvery time.Duration
@@ -116,9 +117,8 @@ func (o *Options) fillDefaults() {
 		o.MaxTxnBytes = maxTxnBytes
 	}
 	if o.SpillBytes <= 0 {
-		o.SpillBytes = defaultSpillBytes
+		o.SpillBytes = min(defaultSpillBytes, o.MaxTxnBytes/4)
 	}
-	o.SpillBytes = min(o.SpillBytes, o.MaxTxnBytes)
 	if o.TrimEvery <= 0 {
 		o.TrimEvery = time.Minute
 	}
@@ -159,7 +159,7 @@ func Open(dir string, opts Options) (*Store, error) {
 }
 
 func newStore(dir string, opts Options) *Store {
-	s := &Store{opts: opts, dir: dir, disk: newDisk(opts.FS, dir)}
+	s := &Store{opts: opts, dir: dir, disk: newDisk(dir, opts)}
 	s.pebbleOpts = s.pebbleOptions()
 	return s
 }

@@ -124,8 +124,17 @@ func (m *txnMachine) Check(t *rapid.T) {
 	}
 }
 
-func TestTransactionAgainstModel(t *testing.T) {
-	s := open(t, Options{})
+// inMemoryAndSpilled runs a test on a store whose transactions stay in memory, and on one where they spill every
+// few writes.
+func inMemoryAndSpilled(t *testing.T, test func(*testing.T, *Store)) {
+	for name, bytes := range map[string]int64{"in memory": 0, "spilled": 3 * writeOverhead} {
+		t.Run(name, func(t *testing.T) { test(t, open(t, Options{SpillBytes: bytes})) })
+	}
+}
+
+func TestTransactionAgainstModel(t *testing.T) { inMemoryAndSpilled(t, testTransactionAgainstModel) }
+
+func testTransactionAgainstModel(t *testing.T, s *Store) {
 	rapid.Check(t, func(t *rapid.T) {
 		m := &txnMachine{store: s, space: s.NewSpace(), committed: model{}}
 		m.begin()
@@ -172,7 +181,7 @@ func TestLockRowFollowsTheRow(t *testing.T) {
 		"replaced": {replace, RowDeleted, "", ErrConcurrentDelete},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := open(t, Options{})
+			s := open(t, Options{SpillBytes: 1}) // a move is two writes, so it spills
 			commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "old") })
 			first, second, third := s.Begin(TxnOptions{}), s.Begin(TxnOptions{}), s.Begin(TxnOptions{Isolation: RepeatableRead})
 			defer third.Rollback()
@@ -250,7 +259,7 @@ func TestOldViewsCannotReadARebuiltSpace(t *testing.T) {
 }
 
 func TestRefusedCommitsLeaveNothing(t *testing.T) {
-	s := open(t, Options{MaxTxnBytes: 1000})
+	s := open(t, Options{MaxTxnBytes: 1000, SpillBytes: 1})
 	refusal := errors.New("refused")
 	for _, derive := range []func(State) (State, error){
 		func(State) (State, error) { return nil, refusal },
@@ -259,6 +268,7 @@ func TestRefusedCommitsLeaveNothing(t *testing.T) {
 		txn := s.Begin(TxnOptions{})
 		insert(t, txn, testTable, "a", "")
 		wantError(t, txn.Put(1, nil, make([]byte, 1000)), ErrTooLarge)
+		insert(t, txn, testTable, "b", string(make([]byte, 2000)))
 		txn.CreateCursor("c", testTable.Log, nil)
 		txn.Derive(derive)
 		_, err := txn.Commit()

@@ -11,12 +11,20 @@ import (
 	"github.com/freshetdb/freshet/storage"
 )
 
-// obligation is something that a write leaves to be done: a *looseKey or a *duplicateKey. Each comes
-// from a buffered write, so the bound on those bounds them too.
+// obligation is something that a write leaves to be done: a *looseKey or a *duplicateKey.
 type obligation interface {
 	constraint() (catalog.OID, catalog.Deferral)
 	// written is the table whose write gave rise to it.
 	written(*catalog.Catalog) catalog.OID
+}
+
+// maxObligations bounds those of a statement, and those that a transaction has put off. Only insertions need it: other
+// writes are bounded themselves.
+const maxObligations = 1 << 21
+
+func errTooManyObligations() error {
+	return pgerr.New(pgerr.ProgramLimitExceeded, "more than %d constraint checks are pending", maxObligations).
+		WithHint("Split the work into several transactions, or add the constraint after loading.")
 }
 
 // duplicateKey is a key of a deferrable unique index that two rows held at some time.
@@ -126,7 +134,9 @@ func (s *settlement) run() error {
 				now = append(now, o)
 			}
 		}
-		s.queue = nil
+		if s.queue = nil; len(deferralsOf(s.session).obligations) > maxObligations {
+			return errTooManyObligations()
+		}
 		if err := s.meet(now); err != nil {
 			return err
 		}

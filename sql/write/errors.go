@@ -25,6 +25,8 @@ var storageErrors = []struct {
 	{err: storage.ErrTooLarge, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions, or raise --max-transaction-memory."},
 	{err: storage.ErrNotCovered, code: pgerr.ObjectNotInPrerequisiteState},
 	{err: storage.ErrCorrupt, code: pgerr.DataCorrupted},
+	{err: storage.ErrDiskFull, code: pgerr.DiskFull, hint: "Free some room: DROP or TRUNCATE a table, or drop or skip the backlog of a stream in freshet.streams."},
+	{err: storage.ErrNotEmpty, code: pgerr.DuplicateFile},
 	{err: storage.ErrClosed, code: pgerr.AdminShutdown, message: "the server is shutting down"},
 	{err: lock.ErrTooMany, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions."},
 	{err: lock.ErrDeadlock, code: pgerr.DeadlockDetected},

@@ -159,6 +159,9 @@ func (w *Writer) insert(i int, rowID uint64) error {
 			return err
 		}
 	}
+	if len(w.pending) > maxObligations {
+		return errTooManyObligations()
+	}
 	return nil
 }
 

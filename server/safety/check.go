@@ -1,0 +1,119 @@
+package safety
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/freshetdb/freshet/sql"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/write"
+	"github.com/freshetdb/freshet/storage"
+)
+
+const maxProblemsShown = 100
+
+// Check verifies a stopped store, or the checksums of a backup. It prints each problem, and fails if there is any.
+func Check(ctx context.Context, dir string, options storage.Options, out io.Writer) error {
+	if storage.IsBackup(dir, options) {
+		if err := storage.VerifyBackup(dir, options); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(out, "%s is a backup, and its checksums hold.\n", dir)
+		return err
+	}
+	f := &findings{out: out}
+	// Opening the store writes to it, as any start does, so damaged files must stop the check before that.
+	if err := errors.Join(storage.CheckFiles(ctx, dir, options, f.report), f.verdict(dir)); err != nil {
+		return err
+	}
+	store, err := storage.Open(dir, options)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(f.checkStore(ctx, store), store.Close(), f.verdict(dir)); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "%s is sound: checked %s.\n", dir, f.extent())
+	return err
+}
+
+// findings is what a check has seen so far.
+type findings struct {
+	out                    io.Writer
+	problems, tables, rows uint64
+}
+
+func (f *findings) report(problem error) {
+	if f.problems++; f.problems <= maxProblemsShown {
+		_, _ = fmt.Fprintln(f.out, problem) // the verdict still tells
+	}
+}
+
+func (f *findings) verdict(dir string) error {
+	if f.problems == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s is damaged: found %s", dir, plural(f.problems, "problem"))
+}
+
+func (f *findings) extent() string { return plural(f.rows, "row") + " in " + plural(f.tables, "table") }
+
+func plural(n uint64, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// checkStore needs an engine to compute index keys. That has no streams plugged in, so it calls nobody.
+func (f *findings) checkStore(ctx context.Context, store *storage.Store) error {
+	if err := store.Check(ctx, f.report); err != nil {
+		return err
+	}
+	registry := plug.NewRegistry()
+	write.Register(registry)
+	engine, err := sql.Open(store, registry, sql.Options{Now: time.Now})
+	if err != nil {
+		f.report(fmt.Errorf("the catalog cannot be read: %w", err))
+		return nil
+	}
+	for database := range engine.Catalog().Databases() {
+		if err := f.checkDatabase(ctx, engine, database); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *findings) checkDatabase(ctx context.Context, engine plug.Engine, database *catalog.Database) error {
+	worker, err := engine.NewWorker(database.ID, catalog.BootstrapRole, nil)
+	if err != nil {
+		return err
+	}
+	defer worker.Close()
+	cat := engine.Catalog()
+	for schema := range cat.Schemas(database.ID) {
+		for table := range cat.Relations(schema.ID) {
+			if table.Space != 0 && table.Kind != catalog.Sequence && ctx.Err() == nil {
+				f.checkTable(ctx, worker, table, database.Name+"."+cat.QualifiedName(table))
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (f *findings) checkTable(ctx context.Context, worker plug.Worker, table *catalog.Relation, name string) {
+	report := func(problem error) { f.report(fmt.Errorf("table %s: %w", name, problem)) }
+	err := worker.Transact(ctx, storage.RepeatableRead, func(session plug.Session) error {
+		rows, err := write.Verify(session, table, report)
+		f.tables, f.rows = f.tables+1, f.rows+rows
+		return err
+	})
+	if err != nil && ctx.Err() == nil {
+		report(err)
+	}
+}
