@@ -14,11 +14,15 @@ import (
 	"github.com/freshetdb/freshet/external/gateway"
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/server"
+	"github.com/freshetdb/freshet/server/safety"
+	"github.com/freshetdb/freshet/storage"
 )
 
 type commands struct {
 	Serve      serveCommand      `cmd:"" help:"Run the database server."`
 	Datastream datastreamCommand `cmd:"" help:"Serve files and other databases to DATASTREAM external tables."`
+	Check      checkCommand      `cmd:"" help:"Verify the data folder of a stopped server, or a backup."`
+	Restore    restoreCommand    `cmd:"" help:"Verify a backup and copy it into an empty data folder."`
 	Health     healthCommand     `cmd:"" help:"Exit with 0 if a server takes connections, and else with 1."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
@@ -42,6 +46,23 @@ func (c *datastreamCommand) Run(ctx context.Context) error {
 	log := server.NewLogger(os.Stderr, c.LogLevel)
 	datastream.RouteLogs(log)
 	return gateway.Run(ctx, c.Config, log)
+}
+
+type checkCommand struct {
+	Data string `default:"./freshet-data" placeholder:"DIR" help:"The folder to verify (default: ${default})."`
+}
+
+func (c *checkCommand) Run(ctx context.Context) error {
+	return safety.Check(ctx, c.Data, storage.Options{}, os.Stdout)
+}
+
+type restoreCommand struct {
+	From string `arg:"" help:"The folder that BACKUP TO wrote."`
+	Data string `default:"./freshet-data" placeholder:"DIR" help:"The folder to fill, which must be missing or empty (default: ${default})."`
+}
+
+func (c *restoreCommand) Run(ctx context.Context) error {
+	return safety.Restore(ctx, c.From, c.Data, storage.Options{}, os.Stdout)
 }
 
 type healthCommand struct {

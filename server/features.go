@@ -3,6 +3,7 @@ package server
 import (
 	"github.com/freshetdb/freshet/external"
 	"github.com/freshetdb/freshet/internal/outbound"
+	"github.com/freshetdb/freshet/server/safety"
 	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/write"
@@ -28,6 +29,7 @@ func (s *Server) openEngine() error {
 
 	registry := plug.NewRegistry()
 	write.Register(registry)
+	safety.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
 	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
 
