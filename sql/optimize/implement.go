@@ -19,8 +19,9 @@ func (o *optimizer) implement(n plan.Node) plan.Node {
 		return o.implementJoin(n)
 	case *plan.Filter:
 		if scan, ok := n.Input.(*plan.Scan); ok {
-			return o.implementExprs(o.bestPath(scan, plan.Conjuncts(n.Condition), wish{}).node())
+			return hashCorrelation(o.implementExprs(o.bestPath(scan, plan.Conjuncts(n.Condition), wish{}).node()))
 		}
+		return hashCorrelation(absorb(plan.MapChildren(n, o.implement)))
 	case *plan.Sort:
 		if sorted := o.readInOrder(n.Input, wish{order: n.Keys}); sorted != nil {
 			return sorted

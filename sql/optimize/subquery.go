@@ -1,6 +1,11 @@
 package optimize
 
-import "github.com/freshetdb/freshet/sql/plan"
+import (
+	"maps"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/plan"
+)
 
 // unnestSubqueries turns the EXISTS, NOT EXISTS and IN conditions of a filter into joins, and has
 // other uncorrelated INs hash their rows. It works from the top, while inner queries are still flat.
@@ -91,4 +96,41 @@ func hashSubquery(asker plan.Node) func(plan.Expr) plan.Expr {
 		}
 		return &hashed
 	}
+}
+
+// hashCorrelation serves a filter that compares rows with outer references, and that no index
+// serves, by a hash join with one row. The join keeps its table from one outer row to the next,
+// so a correlated subquery reads its input once rather than once for each of them.
+func hashCorrelation(n plan.Node) plan.Node {
+	input, conditions := splitFilter(n)
+	if len(conditions) == 0 {
+		return n
+	}
+	own, outer := outputSet(input), plan.Uses(conditions...)
+	maps.DeleteFunc(outer, func(column *plan.Column, _ bool) bool { return own[column] })
+	if len(outer) == 0 || !sameEachRun(input) || slices.ContainsFunc(conditions, isVolatile) {
+		return n
+	}
+	correlated, local := partition(conditions, func(e plan.Expr) bool { return plan.Uses(e).Meets(outer) })
+	join := &plan.Join{Kind: plan.Inner, Left: plan.OneRow(), Right: plan.Where(input, local...)}
+	_, rest := partition(correlated, func(e plan.Expr) bool {
+		key, isKey := keyPair(e, outer, own)
+		if isKey {
+			join.Keys = append(join.Keys, key)
+		}
+		return isKey
+	})
+	if len(join.Keys) == 0 {
+		return n
+	}
+	return plan.Where(join, rest...)
+}
+
+// sameEachRun reports whether n reads a table, and the same rows of it whatever the outer row.
+func sameEachRun(n plan.Node) bool {
+	switch n.(type) {
+	case *plan.Scan, *plan.Foreign:
+		return len(plan.OuterRefs(n)) == 0
+	}
+	return false
 }
