@@ -28,17 +28,18 @@ const (
 // Server is a Freshet on loopback with a temporary data folder, and one connection to it.
 type Server struct {
 	binary, folder, address string
+	flags                   []string
 	process                 *exec.Cmd
 	conn                    *pgconn.PgConn
 }
 
-// Start runs a binary on a new data folder.
-func Start(binary string) (*Server, error) {
+// Start runs a binary on a new data folder, with any further flags of `freshet serve`.
+func Start(binary string, flags ...string) (*Server, error) {
 	folder, err := os.MkdirTemp("", "freshet-bench-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{binary: binary, folder: folder}
+	s := &Server{binary: binary, folder: folder, flags: flags}
 	if err := s.launch(); err != nil {
 		s.Close()
 		return nil, err
@@ -53,7 +54,7 @@ func (s *Server) launch() error {
 	}
 	s.address = "127.0.0.1:" + strconv.Itoa(port)
 	process := exec.Command(s.binary, "serve", "--data", s.folder, "--listen", s.address, "--http", "off", "--log-level", "warn")
-	process.Stderr = os.Stderr
+	process.Args, process.Stderr = append(process.Args, s.flags...), os.Stderr
 	if err := process.Start(); err != nil {
 		return fmt.Errorf("%w (run make build first)", err)
 	}
@@ -80,6 +81,21 @@ func (s *Server) stop() {
 func (s *Server) Restart() error {
 	s.stop()
 	return s.launch()
+}
+
+// Kill ends the server as kill -9 does. Restart brings it back.
+func (s *Server) Kill() {
+	_ = s.process.Process.Kill() // it may have exited by itself
+	s.stop()
+}
+
+// Check stops the server, and runs `freshet check` on its data.
+func (s *Server) Check() error {
+	s.stop()
+	if output, err := exec.Command(s.binary, "check", "--data", s.folder).CombinedOutput(); err != nil {
+		return fmt.Errorf("freshet check: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // Close stops the server and removes its data.

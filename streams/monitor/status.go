@@ -99,8 +99,11 @@ func statusRow(session plug.Session, s *stream, clock time.Time) ([]types.Value,
 	if now.backlog.Changes > 0 {
 		lag.Micros = max(clock.Sub(now.backlog.Oldest).Microseconds(), 0)
 	}
-	nextRun := types.Null
-	if s.Def.Schedule != nil && s.Def.status() == "enabled" {
+	nextRun, status := types.Null, s.Def.status()
+	if status == "enabled" && to.Def.Medium != sink.Table && s.Def.Epoch != epochOf(session.Txn().Store()) {
+		status = "suspended" // it has just been restored, and its runner is about to say so
+	}
+	if s.Def.Schedule != nil && status == "enabled" {
 		nextRun = types.Of(calendar.FromTime(s.Def.Schedule.Next(clock)))
 	}
 	// An error can quote a row.
@@ -109,7 +112,7 @@ func statusRow(session plug.Session, s *stream, clock time.Time) ([]types.Value,
 	}
 	return []types.Value{
 		types.Of(object.NameOf(cat, s.Parent)), types.Of(nameOf(s)), types.Of(sourceName(cat, s)), types.Of(to.Def.Origin()),
-		types.Of(s.Def.status()), types.Int(now.backlog.Changes), types.Int(now.backlog.Bytes), types.Of(lag),
+		types.Of(status), types.Int(now.backlog.Changes), types.Int(now.backlog.Bytes), types.Of(lag),
 		types.Int(now.Delivered), types.Int(now.Failures), object.TextOrNull(now.LastError), nextRun,
 	}, nil
 }
