@@ -1,0 +1,77 @@
+package system
+
+import (
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// The access methods, under the names by which clients know a table and an ordered index.
+const (
+	heapMethod  = 2
+	btreeMethod = 403
+)
+
+var classRelations = []relation{
+	{name: "pg_class", id: classCatalog, rows: eachRelation(classRows), columns: `oid oid, relname name, relnamespace oid, reltype oid=0,
+		reloftype oid=0, relowner oid, relam oid=0, relfilenode oid=0, reltablespace oid=0, relpages int4=0, reltuples float4=-1,
+		relallvisible int4=0, relallfrozen int4=0, reltoastrelid oid=0, relhasindex bool=f, relisshared bool=f, relpersistence char,
+		relkind char, relnatts int2, relchecks int2=0, relhasrules bool=f, relhastriggers bool=f, relhassubclass bool=f,
+		relrowsecurity bool=f, relforcerowsecurity bool=f, relispopulated bool=t, relreplident char=n, relispartition bool=f,
+		relrewrite oid=0, relfrozenxid xid=0, relminmxid xid=0, relacl _aclitem, reloptions _text, relpartbound pg_node_tree`},
+	{name: "pg_tables", rows: eachOfKind(catalog.Table, tableRow), columns: `schemaname name, tablename name, tableowner name,
+		tablespace name, hasindexes bool, hasrules bool=f, hastriggers bool, rowsecurity bool=f`},
+	{name: "pg_am", id: 2601, columns: "oid oid, amname name, amhandler regproc=0, amtype char", rows: listed(
+		row{"oid": number(heapMethod), "amname": text("heap"), "amtype": text("t")},
+		row{"oid": number(btreeMethod), "amname": text("btree"), "amtype": text("i")},
+	)},
+}
+
+func classRows(r *reader, table *catalog.Relation, emit func(row)) {
+	class := func(id catalog.OID, name string, kind catalog.Kind, columns int) row {
+		values := row{
+			"oid": number(id), "relname": text(name), "relkind": text(kind), "relnatts": number(columns),
+			"relnamespace": number(table.Parent), "relowner": number(table.Owner), "relpersistence": text(persistence(table)),
+		}
+		if table.Statistics != nil {
+			values["reltuples"] = float4(table.Statistics.Rows)
+		}
+		return values
+	}
+	own := class(table.ID, table.Name, table.Kind, int(table.LastColumn))
+	own["relhasindex"], own["relchecks"] = flag(len(table.Indexes) > 0), number(len(table.Checks))
+	own["relhasrules"], own["relhastriggers"] = flag(table.Query != nil), flag(r.hasTriggers(table))
+	own["relispopulated"], own["relacl"] = flag(!table.Unpopulated), r.acl(table.Grants)
+	if isStored(table) {
+		own["relam"], own["relfilenode"], own["relreplident"] = number(heapMethod), number(table.ID), text("d")
+	}
+	emit(own)
+	for _, index := range table.Indexes {
+		own = class(index.ID, index.Name, "i", len(index.Keys)+len(index.Include))
+		own["relam"], own["relfilenode"] = number(btreeMethod), number(index.ID)
+		emit(own)
+	}
+}
+
+func isStored(table *catalog.Relation) bool {
+	return table.Kind == catalog.Table || table.Kind == catalog.MaterializedView
+}
+
+func persistence(table *catalog.Relation) string {
+	return either(table.Temporary, "t", either(table.Unlogged, "u", "p"))
+}
+
+// hasTriggers is true of both ends of a foreign key, which PostgreSQL enforces with triggers. psql
+// and pg_dump look for foreign keys only where it is.
+func (r *reader) hasTriggers(table *catalog.Relation) bool {
+	for range r.cat.ForeignKeysTo(table.ID) {
+		return true
+	}
+	return len(table.ForeignKeys) > 0
+}
+
+func tableRow(r *reader, table *catalog.Relation) row {
+	return row{
+		"schemaname": r.nameOf(table.Parent), "tablename": text(table.Name), "tableowner": r.nameOf(table.Owner),
+		"hasindexes": flag(len(table.Indexes) > 0), "hastriggers": flag(r.hasTriggers(table)),
+	}
+}

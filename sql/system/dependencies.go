@@ -1,0 +1,190 @@
+package system
+
+import (
+	"github.com/freshetdb/freshet/internal/version"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// freshetExtension presents the schema freshet as a built-in extension. That is how pg_dump knows
+// to leave it out, as it leaves out pg_catalog by name.
+const freshetExtension catalog.OID = 9130
+
+var dependencyRelations = []relation{
+	{name: "pg_depend", id: 2608, rows: dependencyRows, columns: `classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid,
+		refobjsubid int4, deptype char`},
+	{name: "pg_shdepend", id: 1214, rows: roleDependencyRows, columns: `dbid oid, classid oid, objid oid, objsubid int4=0, refclassid oid,
+		refobjid oid, deptype char`},
+	{name: "pg_extension", id: extensionCatalog, columns: `oid oid, extname name=freshet, extowner oid=10, extnamespace oid=11,
+		extrelocatable bool=f, extversion text, extconfig _oid, extcondition _text`,
+		rows: listed(row{"oid": number(freshetExtension), "extversion": text(version.Release)})},
+	{name: "pg_available_extensions", columns: "name name=freshet, default_version text, installed_version text, comment text",
+		rows: listed(row{"default_version": text(version.Release), "installed_version": text(version.Release)})},
+	{name: "pg_init_privs", id: 3394, rows: initialGrantRows, columns: "objoid oid, classoid oid, objsubid int4=0, privtype char=i, initprivs _aclitem"},
+}
+
+// address is an object or a column as pg_depend names it.
+type address struct {
+	listedIn, id catalog.OID
+	column       catalog.ColumnID
+}
+
+func columnAddress(table catalog.OID, column catalog.ColumnID) address {
+	return address{classCatalog, table, column}
+}
+
+// The kinds of dependency.
+const (
+	normal    = "n" // dropped only with CASCADE
+	automatic = "a" // dropped without a word
+	internal  = "i" // a part of the other's implementation
+	member    = "e" // a member of an extension
+)
+
+// dependencyWriter emits the rows of pg_depend, from which pg_dump orders its output.
+type dependencyWriter struct {
+	*reader
+	emit func(row)
+}
+
+func dependencyRows(r *reader, emit func(row)) {
+	w := dependencyWriter{r, emit}
+	for object := range r.objects() {
+		head := object.Head()
+		self := w.addressOf(head.ID)
+		if head.ID == catalog.FreshetSchema || head.Parent == catalog.FreshetSchema {
+			w.add(self, address{listedIn: extensionCatalog, id: freshetExtension}, member)
+		}
+		if head.BuiltIn() || self.listedIn == namespaceCatalog {
+			continue
+		}
+		w.add(self, w.addressOf(head.Parent), normal)
+		switch object := object.(type) {
+		case *catalog.Relation:
+			w.addRelation(object)
+		case *catalog.Enum:
+			w.add(w.addressOf(object.ArrayID), self, internal)
+		case *catalog.Extra:
+			for _, id := range object.Uses {
+				w.add(self, w.addressOf(id), normal)
+			}
+		}
+	}
+}
+
+// addressOf has no catalog for a built-in type, on which PostgreSQL records no dependencies.
+func (w dependencyWriter) addressOf(id catalog.OID) address {
+	if w.cat.Enum(id) != nil {
+		return address{listedIn: typeCatalog, id: id}
+	}
+	return address{listedIn: catalogOf(w.cat.Get(id)), id: id}
+}
+
+func (w dependencyWriter) add(dependent, on address, kind string) {
+	if dependent.listedIn != 0 && on.listedIn != 0 {
+		w.emit(row{
+			"classid": number(dependent.listedIn), "objid": number(dependent.id), "objsubid": number(dependent.column),
+			"refclassid": number(on.listedIn), "refobjid": number(on.id), "refobjsubid": number(on.column), "deptype": text(kind),
+		})
+	}
+}
+
+func (w dependencyWriter) addColumns(dependent address, table catalog.OID, columns []catalog.ColumnID, kind string) {
+	for _, column := range columns {
+		if column != 0 {
+			w.add(dependent, columnAddress(table, column), kind)
+		}
+	}
+}
+
+// addText adds what a stored text names, its own table aside.
+func (w dependencyWriter) addText(dependent address, stored *catalog.Text) {
+	for _, name := range stored.Names {
+		if len(name.Written) == 0 {
+			continue
+		}
+		var used []catalog.ColumnID
+		for _, column := range name.Columns {
+			if column.Used {
+				used = append(used, column.ID)
+			}
+		}
+		if w.addColumns(dependent, name.ID, used, normal); used == nil {
+			w.add(dependent, w.addressOf(name.ID), normal)
+		}
+	}
+}
+
+func (w dependencyWriter) addRelation(table *catalog.Relation) {
+	self := columnAddress(table.ID, 0)
+	if table.Query != nil {
+		rule := address{listedIn: ruleCatalog, id: table.ID}
+		w.add(rule, self, internal)
+		w.addText(rule, table.Query)
+	}
+	if c := table.Counter; c != nil && c.Table != 0 {
+		w.add(self, columnAddress(c.Table, c.Column), either(w.suppliesIdentity(table), internal, automatic))
+	}
+	for _, column := range table.Columns {
+		w.add(columnAddress(table.ID, column.ID), w.addressOf(column.TypeID), normal)
+		if column.Default != nil {
+			value := address{listedIn: defaultCatalog, id: defaultID(table.ID, column.ID)}
+			w.add(value, columnAddress(table.ID, column.ID), either(column.Generated, internal, automatic))
+			w.addText(value, column.Default)
+		}
+	}
+	w.addIndexes(table)
+	w.addConstraints(table)
+}
+
+func (w dependencyWriter) addIndexes(table *catalog.Relation) {
+	for _, index := range table.Indexes {
+		self := columnAddress(index.ID, 0)
+		if index.Constraint != 0 {
+			w.add(self, address{listedIn: constraintCatalog, id: index.Constraint}, internal)
+			continue
+		}
+		w.addColumns(self, table.ID, indexColumnIDs(&index), automatic)
+		for _, stored := range index.Texts() {
+			w.addColumns(self, table.ID, ownColumns(*stored), automatic)
+			w.addText(self, stored)
+		}
+	}
+}
+
+func (w dependencyWriter) addConstraints(table *catalog.Relation) {
+	for _, c := range constraintsOf(table) {
+		self := address{listedIn: constraintCatalog, id: c.id}
+		w.addColumns(self, table.ID, c.columns, automatic)
+		if c.key != nil {
+			w.addColumns(self, c.key.Table, c.key.Referenced, normal)
+			w.add(self, columnAddress(c.key.Index, 0), normal)
+		}
+	}
+	for _, c := range table.Checks {
+		w.addText(address{listedIn: constraintCatalog, id: c.ID}, &c.Expr)
+	}
+}
+
+func roleDependencyRows(r *reader, emit func(row)) {
+	for role := range r.cat.Roles() {
+		for object := range r.cat.Dependents(role.ID) {
+			head, listedIn := object.Head(), catalogOf(object)
+			if !role.BuiltIn() && role.ID != catalog.BootstrapRole && listedIn != 0 && listedIn != roleCatalog {
+				emit(row{
+					"dbid": number(either(listedIn == databaseCatalog, 0, r.cat.DatabaseOf(object))), "classid": number(listedIn), "objid": number(head.ID),
+					"refclassid": number(roleCatalog), "refobjid": number(role.ID), "deptype": text(either(head.Owner == role.ID, "o", "a")),
+				})
+			}
+		}
+	}
+}
+
+// initialGrantRows tells pg_dump that the grants on built-in objects are not the user's.
+func initialGrantRows(r *reader, emit func(row)) {
+	for object := range r.objects() {
+		if head := object.Head(); head.BuiltIn() && head.Grants != nil {
+			emit(row{"objoid": number(head.ID), "classoid": number(catalogOf(object)), "initprivs": array(types.AclItem, head.Grants, r.aclItem)})
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package system
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/explain"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+var expressionFunctions = []builtin.Function{
+	function("pg_get_expr", types.Text, getExpr, types.NodeTree, types.Oid),
+	function("pg_get_expr", types.Text, getExpr, types.NodeTree, types.Oid, types.Bool),
+}
+
+// A pg_node_tree is opaque to clients. Here it only says where an expression is kept, so that
+// nothing is bound until pg_get_expr asks.
+const (
+	nodeTreeFormat = "{%s %d %d}"
+
+	defaultNode   = "DEFAULT"   // of a column
+	checkNode     = "CHECK"     // of a constraint
+	keysNode      = "KEYS"      // of an index
+	predicateNode = "PREDICATE" // of an index
+	queryNode     = "QUERY"     // of a view
+)
+
+func nodeTree(kind string, table, part catalog.OID) types.Value {
+	return text(fmt.Sprintf(nodeTreeFormat, kind, table, part))
+}
+
+func getExpr(r *reader, args []types.Value) types.Value {
+	var kind string
+	var id, part catalog.OID
+	_, err := fmt.Sscanf(args[0].Text(), nodeTreeFormat, &kind, &id, &part)
+	table := r.cat.Relation(id)
+	if err != nil || table == nil {
+		return types.Null
+	}
+	exprs := r.storedExprs(kind, table, part)
+	return onlyIf(len(exprs) > 0, text(strings.Join(mapped(exprs, func(e plan.Expr) string { return r.sql(e, isSet(args, 2)) }), ", ")))
+}
+
+func (r *reader) storedExprs(kind string, table *catalog.Relation, part catalog.OID) []plan.Expr {
+	rules := r.rules(table)
+	if rules == nil {
+		return nil
+	}
+	column := table.Position(catalog.ColumnID(part))
+	check := slices.IndexFunc(table.Checks, func(c catalog.Check) bool { return c.ID == part })
+	index := slices.IndexFunc(table.Indexes, func(x catalog.Index) bool { return x.ID == part })
+	switch {
+	case kind == defaultNode && column >= 0 && table.Columns[column].Default != nil:
+		return []plan.Expr{asWritten(rules.Defaults[column], table.Columns[column].Default)}
+	case kind == checkNode && check >= 0:
+		return rules.Checks[check : check+1]
+	case kind == predicateNode && index >= 0 && table.Indexes[index].Predicate != nil:
+		return []plan.Expr{rules.Indexes[index].Predicate}
+	case kind == keysNode && index >= 0:
+		var keys []plan.Expr
+		for i, key := range table.Indexes[index].Keys {
+			if key.Expr != nil {
+				keys = append(keys, rules.Indexes[index].Keys[i])
+			}
+		}
+		return keys
+	}
+	return nil
+}
+
+// storedSQL is the text of one expression that is known to exist.
+func (r *reader) storedSQL(kind string, table *catalog.Relation, part catalog.OID, pretty bool) string {
+	if exprs := r.storedExprs(kind, table, part); len(exprs) > 0 {
+		return r.sql(exprs[0], pretty)
+	}
+	return ""
+}
+
+func (r *reader) sql(e plan.Expr, pretty bool) string {
+	return either(pretty, explain.PrettySQL, explain.SQL)(r.Session, e)
+}
+
+// rules is nil after a failure.
+func (r *reader) rules(table *catalog.Relation) *plan.Rules {
+	rules, err := r.Rules(table)
+	r.fail(err)
+	return rules
+}
+
+// asWritten takes off the cast that assignment to its column has added to a default.
+func asWritten(value plan.Expr, written *catalog.Text) plan.Expr {
+	cast, ok := value.(*plan.Cast)
+	if !ok {
+		return value
+	}
+	if node, err := syntax.ParseExpr(written.SQL); err == nil && node.GetTypeCast() != nil {
+		_, isCastTwice := cast.Arg.(*plan.Cast)
+		isTypedLiteral := node.GetTypeCast().Arg.GetAConst().GetSval() != nil
+		if !isCastTwice && !isTypedLiteral && cast.Arg.Type() != cast.T {
+			return value // the cast is the user's own
+		}
+	}
+	return cast.Arg
+}

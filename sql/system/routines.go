@@ -1,0 +1,158 @@
+package system
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// routine is an entry of pg_proc: a function of the library, a user's function, or one of the
+// entries by which clients recognise a type, which cannot be called.
+type routine struct {
+	id catalog.OID
+	*builtin.Function
+	// object and definition are set for a user's function.
+	object     *catalog.Extra
+	definition *catalog.Function
+}
+
+// newRoutine derives the OID from the signature, so that it is the same in every release.
+func newRoutine(f *builtin.Function) routine {
+	signature := fmt.Sprint(f.Name, mapped(f.Args, func(t *types.Type) types.OID { return t.OID }))
+	return routine{id: catalog.SystemViewID(f.Schema, signature, 0), Function: f}
+}
+
+func entry(name string, result *types.Type, args ...*types.Type) routine {
+	return newRoutine(&builtin.Function{Name: name, Args: args, Result: result})
+}
+
+var subscriptHandler = entry("array_subscript_handler", internalType, internalType)
+
+// unseparated are the types whose entries PostgreSQL names without an underscore, as in int4in.
+var unseparated = []*types.Type{
+	types.Bool, types.Bytea, types.Char, types.Name, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Text,
+	types.Varchar, types.Bpchar, types.Oid, types.Xid, types.Int2Vector, types.OidVector, types.AclItem, types.Unknown,
+}
+
+// ioRoutines gives a type's input, output, receive and send entries.
+func ioRoutines(t *types.Type) [4]routine {
+	prefix := t.Name + "_"
+	switch {
+	case isArray(t):
+		prefix, t = "array_", types.AnyArray
+	case t.Category == types.CategoryEnum:
+		prefix, t = "enum_", types.AnyEnum
+	case t.IsReg() || slices.Contains(unseparated, t):
+		prefix = t.Name
+	}
+	return [4]routine{
+		entry(prefix+"in", t, cstringType), entry(prefix+"out", cstringType, t),
+		entry(prefix+"recv", t, internalType), entry(prefix+"send", types.Bytea, t),
+	}
+}
+
+// routineList is the built-in routines.
+type routineList struct {
+	all    []routine
+	byID   map[catalog.OID]routine
+	byName map[string][]routine
+}
+
+func builtInRoutines(library *builtin.Library) *routineList {
+	list := &routineList{byID: map[catalog.OID]routine{}, byName: map[string][]routine{}}
+	add := func(routines ...routine) {
+		for _, p := range routines {
+			if _, taken := list.byID[p.id]; !taken {
+				list.all, list.byID[p.id], list.byName[p.Name] = append(list.all, p), p, append(list.byName[p.Name], p)
+			}
+		}
+	}
+	add(mapped(library.All(), newRoutine)...)
+	add(subscriptHandler)
+	anyEnum := &types.Type{Category: types.CategoryEnum}
+	for _, t := range slices.Concat(types.Builtins(), signingTypes, []*types.Type{anyEnum}) {
+		io := ioRoutines(t)
+		add(io[:]...)
+	}
+	return list
+}
+
+func (r *reader) builtIns() *routineList {
+	return r.Registry().Sources[catalog.SystemEngine].(*source).routines()
+}
+
+// routines lists the current database's routines.
+func (r *reader) routines() []routine {
+	list := slices.DeleteFunc(slices.Clone(r.builtIns().all), func(p routine) bool { return r.schemaOf(p) == 0 })
+	for object := range all[*catalog.Extra](r) {
+		if p, found := r.routine(object.ID); found {
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+func (r *reader) routine(id catalog.OID) (routine, bool) {
+	object := r.cat.Extra(id)
+	if object == nil || object.Kind != catalog.FunctionKind {
+		p, found := r.builtIns().byID[id]
+		return p, found
+	}
+	definition, err := catalog.FunctionOf(object)
+	if err != nil {
+		r.fail(err)
+		return routine{}, false
+	}
+	return routine{id, definition.Signature(r.cat, object), object, definition}, true
+}
+
+// schemaOf is zero for a routine of another database.
+func (r *reader) schemaOf(p routine) catalog.OID {
+	if p.object != nil {
+		return p.object.Parent
+	}
+	if schema := r.cat.SchemaNamed(r.Path().Database, cmp.Or(p.Schema, "pg_catalog")); schema != nil {
+		return schema.ID
+	}
+	return 0
+}
+
+func (r *reader) isRoutineVisible(p routine) bool { return slices.Contains(r.Path().Schemas, r.schemaOf(p)) }
+
+// routinesNamed finds the overloads of a name, which may be qualified.
+func (r *reader) routinesNamed(name []string) []routine {
+	last, schemas := len(name)-1, r.Path().Schemas
+	if last > 0 {
+		schema, err := r.cat.FindSchema(r.Path(), name[:last])
+		if err != nil {
+			r.fail(err)
+			return nil
+		}
+		schemas = []catalog.OID{schema.ID}
+	}
+	found := slices.DeleteFunc(slices.Clone(r.builtIns().byName[name[last]]), func(p routine) bool { return !slices.Contains(schemas, r.schemaOf(p)) })
+	for _, schema := range schemas {
+		if object := r.cat.ExtraNamed(schema, catalog.FunctionKind, name[last]); object != nil {
+			if p, ok := r.routine(object.ID); ok {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}
+
+func (r *reader) qualifiedName(p routine) string {
+	if schema := r.cat.Schema(r.schemaOf(p)); schema != nil {
+		return quote(schema.Name) + "." + quote(p.Name)
+	}
+	return p.Schema + "." + quote(p.Name)
+}
+
+func (r *reader) typeList(list []*types.Type, separator string) string {
+	return strings.Join(mapped(list, func(t *types.Type) string { return r.typeName(t.OID) }), separator)
+}

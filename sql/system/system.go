@@ -1,0 +1,34 @@
+// Package system serves pg_catalog and information_schema, and the functions that read the catalog.
+//
+// Nothing here is stored. A relation is a list of columns and a function that derives its rows from
+// the descriptors, so it cannot disagree with them. Each file holds the relations and functions of
+// one subject. Where Freshet lacks a feature, its relations exist and are empty.
+package system
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+)
+
+// Register adds the system relations and functions, and the source that serves every view of the
+// registry. Nothing may be registered after it.
+func Register(registry *plug.Registry) {
+	for _, r := range slices.Concat(
+		databaseRelations, classRelations, attributeRelations, indexRelations, constraintRelations, sequenceRelations,
+		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
+		dependencyRelations, foreignRelations, activityRelations, absentRelations,
+	) {
+		registry.Views = append(registry.Views, r.view("pg_catalog"))
+	}
+	for _, r := range slices.Concat(standardTableRelations, standardColumnRelations, standardConstraintRelations) {
+		registry.Views = append(registry.Views, r.view("information_schema"))
+	}
+	registry.Functions.Add(slices.Concat(
+		databaseFunctions, expressionFunctions, indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
+		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
+		nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
+	)...)
+	registry.Sources[catalog.SystemEngine] = newSource(registry)
+}

@@ -1,0 +1,175 @@
+package system
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/explain"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// The collations. All of them order by code point.
+const (
+	defaultCollation = 100
+	cCollation       = 950
+	posixCollation   = 951
+)
+
+var typeRelations = []relation{
+	{name: "pg_type", id: typeCatalog, rows: typeRows, columns: `oid oid, typname name, typnamespace oid=11, typowner oid=10, typlen int2,
+		typbyval bool, typtype char, typcategory char, typispreferred bool, typisdefined bool=t, typdelim char, typrelid oid=0,
+		typsubscript regproc=0, typelem oid=0, typarray oid=0, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc,
+		typmodin regproc=0, typmodout regproc=0, typanalyze regproc=0, typalign char, typstorage char, typnotnull bool=f,
+		typbasetype oid=0, typtypmod int4=-1, typndims int4=0, typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl _aclitem`},
+	{name: "pg_enum", id: 3501, rows: enumRows, columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name"},
+	{name: "pg_collation", id: 3456, columns: `oid oid, collname name, collnamespace oid=11, collowner oid=10, collprovider char=c,
+		collisdeterministic bool=t, collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text, collversion text`,
+		rows: listed(
+			row{"oid": number(defaultCollation), "collname": text("default"), "collprovider": text("d")},
+			row{"oid": number(cCollation), "collname": text("C"), "collcollate": text("C"), "collctype": text("C")},
+			row{"oid": number(posixCollation), "collname": text("POSIX"), "collcollate": text("POSIX"), "collctype": text("POSIX")},
+		)},
+}
+
+var typeFunctions = []builtin.Function{
+	seesNull(function("format_type", types.Text, formatType, types.Oid, types.Int4)),
+	function("oidvectortypes", types.Text, func(r *reader, args []types.Value) types.Value {
+		names := mapped(types.As[*types.Array](args[0]).Values, func(id types.Value) string { return r.typeName(oidOf(id)) })
+		return text(strings.Join(names, ", "))
+	}, types.OidVector),
+}
+
+func seesNull(f builtin.Function) builtin.Function {
+	f.SeesNull = true
+	return f
+}
+
+// These types stand only in the signatures that pg_proc gives for reading and writing values.
+var (
+	cstringType  = &types.Type{OID: 2275, Name: "cstring", Display: "cstring", Category: types.CategoryPseudo, Size: -2}
+	internalType = &types.Type{OID: 2281, Name: "internal", Display: "internal", Category: types.CategoryPseudo, Size: 8}
+	signingTypes = []*types.Type{cstringType, internalType}
+)
+
+func typeRows(r *reader, emit func(row)) {
+	for _, t := range slices.Concat(types.Builtins(), signingTypes) {
+		emit(typeRow(t))
+	}
+	for enum := range all[*catalog.Enum](r) {
+		for _, t := range []*types.Type{enum.Type, enum.Type.Array} {
+			values := typeRow(t)
+			values["typnamespace"], values["typowner"] = number(enum.Parent), number(enum.Owner)
+			values["typacl"] = onlyIf(t == enum.Type, r.acl(enum.Grants))
+			emit(values)
+		}
+	}
+}
+
+func typeRow(t *types.Type) row {
+	values := row{
+		"oid": number(t.OID), "typname": text(t.Name), "typlen": number(t.Size), "typbyval": flag(isByValue(t)), "typtype": text(typeKind(t)),
+		"typcategory": text(string(rune(t.Category))), "typispreferred": flag(t.Preferred), "typdelim": text(","),
+		"typalign": text(alignment(t)), "typstorage": text(storageMode(t)), "typcollation": number(collationOf(t)),
+	}
+	if t.Elem != nil {
+		values["typelem"], values["typsubscript"] = number(t.Elem.OID), number(subscriptHandler.id)
+	}
+	if t.Array != nil {
+		values["typarray"] = number(t.Array.OID)
+	}
+	if t == types.Row.Array {
+		values["typcategory"] = text("P")
+	}
+	io := ioRoutines(t)
+	for i, column := range []string{"typinput", "typoutput", "typreceive", "typsend"} {
+		values[column] = number(io[i].id)
+	}
+	return values
+}
+
+func typeKind(t *types.Type) string {
+	switch {
+	case t.Category == types.CategoryEnum:
+		return "e"
+	case t.Category == types.CategoryPseudo || t == types.Unknown || t == types.Row.Array:
+		return "p"
+	}
+	return "b"
+}
+
+// isArray is false of int2vector and oidvector, which merely have elements.
+func isArray(t *types.Type) bool { return t.Elem != nil && t.Elem.Array == t }
+
+// isByValue, alignment and storageMode say how PostgreSQL would lay a value out. Freshet has no use
+// for them, but psql shows them and pg_dump compares them.
+func isByValue(t *types.Type) bool { return t.Size > 0 && t.Size <= 8 }
+
+func alignment(t *types.Type) string {
+	switch {
+	case t.Elem != nil:
+		return either(alignment(t.Elem) == "d", "d", "i")
+	case t.Size == 1 || t.Size == -2 || t == types.Name || t == types.UUID:
+		return "c"
+	case t.Size == 2:
+		return "s"
+	case t.Size >= 8 || t == types.Row || t == types.AnyArray || t == types.AnyCompatibleArray:
+		return "d"
+	}
+	return "i"
+}
+
+func storageMode(t *types.Type) string {
+	switch {
+	case t == types.Numeric:
+		return "m"
+	case t.Size != -1 || t.Elem != nil && !isArray(t):
+		return "p"
+	}
+	return "x"
+}
+
+func collationOf(t *types.Type) int {
+	switch {
+	case t.Elem != nil:
+		return collationOf(t.Elem)
+	case t == types.Name:
+		return cCollation
+	case t.Category == types.CategoryString || t == types.NodeTree:
+		return defaultCollation
+	}
+	return 0
+}
+
+func enumRows(r *reader, emit func(row)) {
+	for enum := range all[*catalog.Enum](r) {
+		for _, label := range enum.Labels {
+			emit(row{
+				"oid": number(label.OID), "enumtypid": number(enum.ID), "enumlabel": text(label.Name),
+				"enumsortorder": float4(label.Order),
+			})
+		}
+	}
+}
+
+func formatType(r *reader, args []types.Value) types.Value {
+	t := r.cat.Type(oidOf(args[0]))
+	switch {
+	case args[0].IsNull():
+		return types.Null
+	case t == nil || args[1].IsNull():
+		return text(r.typeName(oidOf(args[0])))
+	}
+	return text(explain.TypeName(r.Session, t, types.Mod(args[1].Int())))
+}
+
+func (r *reader) typeName(id catalog.OID) string {
+	if name, found := r.ObjectName(types.Regtype, id); found {
+		return name
+	}
+	if i := slices.IndexFunc(signingTypes, func(t *types.Type) bool { return t.OID == id }); i >= 0 {
+		return signingTypes[i].Name
+	}
+	return either(id == 0, "-", "???")
+}
