@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/system"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -34,6 +35,8 @@ func (s *Session) ObjectName(regType *types.Type, id catalog.OID) (string, bool)
 		if role := cat.Role(id); role != nil {
 			return syntax.QuoteName(role.Name), true
 		}
+	case types.Regproc, types.Regprocedure:
+		return system.RoutineName(s, regType, id)
 	}
 	return "", false
 }
@@ -59,8 +62,11 @@ func (s *Session) typeName(t *types.Type) string {
 
 // ObjectID implements [types.Env].
 func (s *Session) ObjectID(regType *types.Type, text string) (catalog.OID, error) {
-	if regType == types.Regtype {
+	switch regType {
+	case types.Regtype:
 		return s.typeID(text)
+	case types.Regproc, types.Regprocedure:
+		return system.RoutineID(s, regType, text)
 	}
 	name, err := syntax.ParseName(text)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/plan"
@@ -33,27 +32,15 @@ func registerSessionViews(registry *plug.Registry) {
 	)
 }
 
-// record is a row by column name. What it lacks is NULL.
-type record map[string]types.Value
+type record = plug.Record
 
-// sessionView declares a view of pg_catalog whose columns are listed as "name type, …".
 func sessionView(name string, rows func(*Session) []record, columns string) plug.View {
-	view := plug.View{Schema: "pg_catalog", Name: name}
-	for column := range strings.SplitSeq(columns, ",") {
-		words := strings.Fields(column)
-		view.Columns = append(view.Columns, types.Field{Name: words[0], Type: types.ByName(words[1])})
-	}
-	view.Rows = func(session plug.Session, emit func(row ...types.Value)) error {
-		row := make([]types.Value, len(view.Columns))
-		for _, values := range rows(session.(*Session)) {
-			for i, column := range view.Columns {
-				row[i] = values[column.Name]
-			}
-			emit(row...)
+	return plug.RecordView("pg_catalog", name, columns, func(session plug.Session, emit func(record)) error {
+		for _, row := range rows(session.(*Session)) {
+			emit(row)
 		}
 		return nil
-	}
-	return view
+	})
 }
 
 func timeValue(t time.Time) types.Value { return types.Int(calendar.FromTime(t)) }

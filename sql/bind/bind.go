@@ -62,6 +62,9 @@ type binder struct {
 	role catalog.OID
 	// frozen, while binding stored text, is what its names meant when it was written.
 	frozen []catalog.FrozenName
+	stored bool
+	// paramNames, while binding a function's body, are the names of its parameters.
+	paramNames []string
 	// mentions, if set, collects the names that the text uses, so that it can be stored.
 	mentions *mentions
 	// renamer, if set, writes today's names into the syntax tree.

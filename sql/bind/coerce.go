@@ -32,7 +32,7 @@ func (b *binder) coerce(e plan.Expr, t *types.Type, mod types.Mod, context built
 	if e.Type() == types.Unknown {
 		e = b.giveType(e, t)
 	}
-	result := &plan.Cast{Arg: e, T: t, Mod: mod}
+	result := &plan.Cast{Arg: e, T: t, Mod: mod, Implicit: context != builtin.Explicit}
 	if mod != types.NoMod && mod != plan.ModOf(e) || mod != types.NoMod && e.Type().OID != t.OID {
 		result.Fit = builtin.Fitter(t, mod, context == builtin.Explicit)
 	}

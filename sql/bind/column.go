@@ -29,6 +29,9 @@ func (b *binder) columnRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 			return e
 		}
 	}
+	if param := b.namedParam(name[0], at); param != nil {
+		return param
+	}
 	panic(problem(pgerr.UndefinedColumn, at, "column \"%s\" does not exist", name[0]))
 }
 

@@ -190,7 +190,13 @@ func (b *binder) valueFunction(name string, node *pg.SQLValueFunction) plan.Expr
 		"current_date": types.Date, "current_timestamp": types.Timestamptz, "localtime": types.Time, "localtimestamp": types.Timestamp,
 	}
 	if t, found := clock[name]; found {
-		return b.cast(b.callBuiltin("now", at), t, types.Mod(min(node.Typmod, 6)), at)
+		now, mod := b.callBuiltin("now", at), types.Mod(min(node.Typmod, 6))
+		cast, converts := b.cast(now, t, mod, at).(*plan.Cast)
+		if !converts {
+			cast = &plan.Cast{Arg: now, T: t, Mod: mod}
+		}
+		cast.Keyword = strings.ToUpper(name)
+		return cast
 	}
 	switch name {
 	case "current_time":

@@ -33,6 +33,7 @@ func (b *binder) funcCall(node *pg.FuncCall, s *scope) plan.Expr {
 	if call.function.Rows != nil {
 		return b.setReturning(call, s, node.Location)
 	}
+	b.noteFunction(node, call.function)
 	return call.expr()
 }
 
@@ -53,7 +54,11 @@ func (b *binder) overloads(name []string) []*builtin.Function {
 	if schema == "pg_catalog" {
 		schema = ""
 	}
-	return b.session.Registry().Functions.Lookup(schema, last(name))
+	builtIn := b.session.Registry().Functions.Lookup(schema, last(name))
+	if own := b.userFunction(name); own != nil {
+		return append(slices.Clip(builtIn), own)
+	}
+	return builtIn
 }
 
 // arguments binds a call's arguments, and gives the names of the trailing ones that have names.
@@ -115,7 +120,7 @@ func (b *binder) resolve(name []string, args []plan.Expr, names []string, at int
 
 // callBuiltin calls a scalar function on which some piece of syntax rests.
 func (b *binder) callBuiltin(name string, at int32, args ...plan.Expr) plan.Expr {
-	return b.resolve([]string{name}, args, nil, at).expr()
+	return b.resolve([]string{"pg_catalog", name}, args, nil, at).expr()
 }
 
 // setCall gives a set-returning call its columns.

@@ -78,7 +78,7 @@ func (b *binder) findRelation(name []string, at int32) *catalog.Relation {
 
 func (b *binder) frozenName(name []string, isType bool) *catalog.FrozenName {
 	for i, meant := range b.frozen {
-		if meant.IsType == isType && slices.Equal(meant.Written, name) {
+		if meant.IsType == isType && !meant.IsFunction && slices.Equal(meant.Written, name) {
 			return &b.frozen[i]
 		}
 	}

@@ -41,7 +41,7 @@ func StoredAs(session plug.Session, text catalog.Text, role catalog.OID) (statem
 
 // forText is a binder for stored text that the statement uses.
 func (b *binder) forText(text catalog.Text, role catalog.OID) *binder {
-	return &binder{progress: b.progress, role: role, frozen: text.Names}
+	return &binder{progress: b.progress, role: role, frozen: text.Names, stored: true}
 }
 
 func parseQuery(text catalog.Text) *pg.Node {
@@ -85,7 +85,7 @@ func (m *mentions) add(written []string, isType bool, id catalog.OID) int {
 		return -1
 	}
 	index := slices.IndexFunc(m.names, func(name catalog.FrozenName) bool {
-		return name.IsType == isType && slices.Equal(name.Written, written)
+		return name.IsType == isType && !name.IsFunction && slices.Equal(name.Written, written)
 	})
 	if index >= 0 {
 		return index

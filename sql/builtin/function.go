@@ -2,11 +2,17 @@
 // each family. A function is written once over Go types and lifted to vectors by generics.
 package builtin
 
-import "github.com/freshetdb/freshet/sql/types"
+import (
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/types"
+)
 
 // Function is one overload. An operator is a function named by its symbol, with one argument if
 // it is a prefix. Exactly one of Scalar, Rows, Aggregate and Window is set.
 type Function struct {
+	// ID is zero except for a function that a user has created.
+	ID types.OID
 	// Schema is empty for pg_catalog. It may name a database too, as in "relationalai.api".
 	Schema string
 	Name   string
@@ -45,6 +51,11 @@ type Function struct {
 	Rows      RowSource
 	Aggregate Aggregate
 	Window    Window
+}
+
+// IsOperator reports whether the function is named by a symbol.
+func (f *Function) IsOperator() bool {
+	return f.ID == 0 && strings.ContainsAny(f.Name, "+-*/<>=~!@#%^&|`?")
 }
 
 // Volatility says on what a function's result depends.

@@ -120,7 +120,7 @@ type Extra struct {
 // names that held when it was written, so that it follows renames and its * does not grow.
 type Text struct {
 	SQL string `json:"sql"`
-	// Names holds what each relation and type name in SQL meant. An expression that belongs to a
+	// Names holds what each relation, type and function name in SQL meant. An expression that belongs to a
 	// table finds that table under the empty name.
 	Names []FrozenName `json:"names,omitempty"`
 }
@@ -128,9 +128,10 @@ type Text struct {
 // FrozenName is the meaning that a name had when a Text was written.
 type FrozenName struct {
 	// Written is the name's parts as the text spells them.
-	Written []string `json:"written"`
-	IsType  bool     `json:"is_type,omitempty"`
-	ID      OID      `json:"id"`
+	Written    []string `json:"written"`
+	IsType     bool     `json:"is_type,omitempty"`
+	IsFunction bool     `json:"is_function,omitempty"`
+	ID         OID      `json:"id"`
 	// Columns are the relation's columns at that time.
 	Columns []FrozenColumn `json:"columns,omitempty"`
 }

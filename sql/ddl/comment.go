@@ -9,6 +9,9 @@ import (
 )
 
 func (c command) comment(stmt *pg.CommentStmt) error {
+	if err := c.requireSignature(stmt.Objtype, stmt.Object); err != nil {
+		return err
+	}
 	target, err := c.findCommented(stmt.Objtype, nameOf(stmt.Object))
 	if err != nil {
 		return err

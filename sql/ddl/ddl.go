@@ -61,6 +61,7 @@ func registerObjects(r *plug.Registry) {
 	handle(r, func(c command, n *pg.Node_CreateSchemaStmt) error { return c.createSchema(n.CreateSchemaStmt) })
 	handle(r, func(c command, n *pg.Node_CreateEnumStmt) error { return c.createEnum(n.CreateEnumStmt) })
 	handle(r, func(c command, n *pg.Node_AlterEnumStmt) error { return c.alterEnum(n.AlterEnumStmt) })
+	handle(r, func(c command, n *pg.Node_CreateFunctionStmt) error { return c.createFunction(n.CreateFunctionStmt) })
 	handle(r, func(c command, n *pg.Node_DropStmt) error { return c.dropNamed(n.DropStmt) })
 	handle(r, func(c command, n *pg.Node_RenameStmt) error { return c.rename(n.RenameStmt) })
 	handle(r, func(c command, n *pg.Node_AlterObjectSchemaStmt) error { return c.setSchema(n.AlterObjectSchemaStmt) })
@@ -102,7 +103,7 @@ func (c command) skipIf(skip bool, err error) error {
 		return err
 	}
 	switch refusal := pgerr.From(err); refusal.Code {
-	case pgerr.UndefinedTable, pgerr.UndefinedObject, pgerr.UndefinedColumn, pgerr.InvalidSchemaName, pgerr.InvalidCatalogName:
+	case pgerr.UndefinedTable, pgerr.UndefinedObject, pgerr.UndefinedFunction, pgerr.UndefinedColumn, pgerr.InvalidSchemaName, pgerr.InvalidCatalogName:
 		c.notice(pgerr.SuccessfulCompletion, "%s, skipping", refusal.Message)
 	case pgerr.DuplicateTable, pgerr.DuplicateObject, pgerr.DuplicateColumn, pgerr.DuplicateSchema:
 		c.notice(refusal.Code, "%s, skipping", refusal.Message)

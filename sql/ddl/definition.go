@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 )
 
@@ -108,48 +109,63 @@ func spellDeferral(deferral catalog.Deferral) string {
 	return optional(deferral.Deferrable, " DEFERRABLE") + optional(deferral.InitiallyDeferred, " INITIALLY DEFERRED")
 }
 
-func (s *speller) included(index *catalog.Index) string {
-	return optional(len(index.Include) > 0, " INCLUDE "+columnList(s.table, index.Include))
+func included(table *catalog.Relation, index *catalog.Index) string {
+	return optional(len(index.Include) > 0, " INCLUDE "+columnList(table, index.Include))
 }
 
-// key is a primary key or a unique constraint, without its name.
-func (s *speller) key(index *catalog.Index) string {
+// KeyDefinition is a primary key or a unique constraint, without its name.
+func KeyDefinition(table *catalog.Relation, index *catalog.Index) string {
 	keyword := "PRIMARY KEY "
 	if !index.Primary {
 		keyword = "UNIQUE " + optional(index.NullsNotDistinct, "NULLS NOT DISTINCT ")
 	}
-	return keyword + columnList(s.table, keyColumns(index)) + s.included(index) + spellDeferral(index.Deferral)
+	return keyword + columnList(table, keyColumns(index)) + included(table, index) + spellDeferral(index.Deferral)
 }
+
+// ForeignKeyDefinition is a foreign key, without its name.
+func ForeignKeyDefinition(session plug.Session, table *catalog.Relation, key *catalog.ForeignKey) string {
+	parent := session.Catalog().Relation(key.Table)
+	onUpdate, onDelete := referentialActions[key.OnUpdate], referentialActions[key.OnDelete]
+	return fmt.Sprintf("FOREIGN KEY %s REFERENCES %s%s", columnList(table, key.Columns), command{session}.shortName(parent), columnList(parent, key.Referenced)) +
+		optional(key.MatchFull, " MATCH FULL") + optional(onUpdate != "", " ON UPDATE "+onUpdate) +
+		optional(onDelete != "", " ON DELETE "+onDelete) + spellDeferral(key.Deferral)
+}
+
+// IndexDefinition is a CREATE INDEX statement. on is what stands between ON and the keys, terms has
+// the text of each key, and predicate may be empty.
+func IndexDefinition(table *catalog.Relation, index *catalog.Index, on string, terms []string, predicate string) string {
+	var keys []string
+	for i, key := range index.Keys {
+		keys = append(keys, terms[i]+optional(key.Descending, " DESC")+
+			optional(key.NullsFirst && !key.Descending, " NULLS FIRST")+optional(!key.NullsFirst && key.Descending, " NULLS LAST"))
+	}
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)", optional(index.Unique, "UNIQUE "), quote(index.Name), on, strings.Join(keys, ", ")) +
+		included(table, index) + optional(index.NullsNotDistinct, " NULLS NOT DISTINCT") + optional(predicate != "", " WHERE "+predicate)
+}
+
+func (s *speller) key(index *catalog.Index) string { return KeyDefinition(s.table, index) }
 
 func (s *speller) check(check *catalog.Check) string {
 	return "CONSTRAINT " + quote(check.Name) + " CHECK (" + s.text(&check.Expr) + ")"
 }
 
 func (s *speller) foreignKey(key *catalog.ForeignKey) string {
-	parent := s.Catalog().Relation(key.Table)
-	onUpdate, onDelete := referentialActions[key.OnUpdate], referentialActions[key.OnDelete]
-	return fmt.Sprintf("CONSTRAINT %s FOREIGN KEY %s REFERENCES %s%s", quote(key.Name), columnList(s.table, key.Columns), s.shortName(parent), columnList(parent, key.Referenced)) +
-		optional(key.MatchFull, " MATCH FULL") + optional(onUpdate != "", " ON UPDATE "+onUpdate) +
-		optional(onDelete != "", " ON DELETE "+onDelete) + spellDeferral(key.Deferral)
+	return "CONSTRAINT " + quote(key.Name) + " " + ForeignKeyDefinition(s.Session, s.table, key)
 }
 
 // index is the CREATE INDEX statement of an index that is no constraint's.
 func (s *speller) index(index *catalog.Index) string {
-	var keys []string
+	var terms []string
 	for _, key := range index.Keys {
-		var term string
 		if key.Expr != nil {
-			term = "(" + s.text(key.Expr) + ")"
+			terms = append(terms, "("+s.text(key.Expr)+")")
 		} else {
-			term = quote(s.table.Columns[s.table.Position(key.Column)].Name)
+			terms = append(terms, quote(s.table.Columns[s.table.Position(key.Column)].Name))
 		}
-		keys = append(keys, term+optional(key.Descending, " DESC")+
-			optional(key.NullsFirst && !key.Descending, " NULLS FIRST")+optional(!key.NullsFirst && key.Descending, " NULLS LAST"))
 	}
-	statement := fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)", optional(index.Unique, "UNIQUE "), quote(index.Name), s.shortName(s.table), strings.Join(keys, ", ")) +
-		s.included(index) + optional(index.NullsNotDistinct, " NULLS NOT DISTINCT")
+	predicate := ""
 	if index.Predicate != nil {
-		statement += " WHERE " + s.text(index.Predicate)
+		predicate = s.text(index.Predicate)
 	}
-	return statement
+	return IndexDefinition(s.table, index, s.shortName(s.table), terms, predicate)
 }

@@ -43,7 +43,7 @@ func (c command) dropNamed(stmt *pg.DropStmt) error {
 	}
 	var targets []object
 	for _, node := range stmt.Objects {
-		target, err := c.lockToDrop(stmt.RemoveType, nameOf(node))
+		target, err := c.lockToDrop(stmt.RemoveType, node)
 		if err == nil {
 			targets = append(targets, target)
 		} else if err := c.skipIf(stmt.MissingOk, err); err != nil {
@@ -53,7 +53,11 @@ func (c command) dropNamed(stmt *pg.DropStmt) error {
 	return c.drop(writtenBehavior(stmt.Behavior), targets...)
 }
 
-func (c command) lockToDrop(kind pg.ObjectType, name []string) (object, error) {
+func (c command) lockToDrop(kind pg.ObjectType, node *pg.Node) (object, error) {
+	if err := c.requireSignature(kind, node); err != nil {
+		return object{}, err
+	}
+	name := nameOf(node)
 	target, err := c.lockNamed(kind, name, lock.AccessExclusive, func(d catalog.Descriptor) error {
 		if schema := c.Catalog().Schema(d.Head().Parent); schema != nil && !d.Head().BuiltIn() && c.Catalog().Owns(c.Role(), schema) {
 			return nil

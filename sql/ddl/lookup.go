@@ -27,6 +27,8 @@ func nameOf(node *pg.Node) []string {
 		return bind.RelationName(n.RangeVar)
 	case *pg.Node_TypeName:
 		return stringsOf(n.TypeName.Names)
+	case *pg.Node_ObjectWithArgs:
+		return stringsOf(n.ObjectWithArgs.Objname)
 	case *pg.Node_List:
 		return stringsOf(n.List.Items)
 	default:
@@ -70,6 +72,12 @@ func (c command) find(kind pg.ObjectType, name []string) (object, error) {
 		return object{}, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name[0])
 	case pg.ObjectType_OBJECT_TYPE:
 		return c.findEnum(name)
+	case pg.ObjectType_OBJECT_FUNCTION:
+		function, err := c.findFunction(name)
+		if err != nil {
+			return object{}, err
+		}
+		return object{id: function.ID}, nil
 	}
 	if _, isRelation := relationKinds[kind]; isRelation || kind == pg.ObjectType_OBJECT_INDEX {
 		return c.findRelation(name)

@@ -12,6 +12,9 @@ import (
 )
 
 func (c command) alterOwner(stmt *pg.AlterOwnerStmt) error {
+	if err := c.requireSignature(stmt.ObjectType, stmt.Object); err != nil {
+		return err
+	}
 	found, err := c.lockOwned(stmt.ObjectType, eitherName(stmt.Relation, stmt.Object), lock.AccessShare)
 	if err != nil {
 		return err

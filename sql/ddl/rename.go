@@ -11,6 +11,9 @@ import (
 )
 
 func (c command) rename(stmt *pg.RenameStmt) error {
+	if err := c.requireSignature(stmt.RenameType, stmt.Object); err != nil {
+		return err
+	}
 	kind, name := stmt.RenameType, eitherName(stmt.Relation, stmt.Object)
 	switch kind {
 	case pg.ObjectType_OBJECT_ROLE:
@@ -123,6 +126,9 @@ func (c command) renamePart(table *catalog.Relation, o object, name string) erro
 
 // setSchema moves an object, and a table's sequences with it.
 func (c command) setSchema(stmt *pg.AlterObjectSchemaStmt) error {
+	if err := c.requireSignature(stmt.ObjectType, stmt.Object); err != nil {
+		return err
+	}
 	found, err := c.lockOwned(stmt.ObjectType, eitherName(stmt.Relation, stmt.Object), lock.AccessExclusive)
 	if err != nil {
 		return c.skipIf(stmt.MissingOk, err)

@@ -30,6 +30,7 @@ type printer struct {
 	// qualify puts its table's alias before each column, other than those of the table own.
 	qualify bool
 	own     string
+	pretty  bool
 	// subplan names a subquery's plan. It is nil outside EXPLAIN.
 	subplan func(*plan.Subquery) string
 }
@@ -49,17 +50,17 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Cast:
 		return p.cast(e)
 	case *plan.Logic:
-		return "(" + strings.Join(p.each(e.Args), either(e.Or, " OR ", " AND ")) + ")"
+		return p.logic(e)
 	case *plan.Not:
 		if same, ok := e.Arg.(*plan.Same); ok {
 			return p.infix(same.Left, "IS DISTINCT FROM", same.Right)
 		}
-		return "(NOT " + p.expr(e.Arg) + ")"
+		return p.group("NOT " + p.operand(e.Arg, negation, false))
 	case *plan.Test:
 		truth := [...]string{plan.IsNull: "NULL", plan.IsTrue: "TRUE", plan.IsFalse: "FALSE"}[e.Is]
-		return "(" + p.expr(e.Arg) + either(e.Negated, " IS NOT ", " IS ") + truth + ")"
+		return p.group(p.operand(e.Arg, otherOperator, true) + either(e.Negated, " IS NOT ", " IS ") + truth)
 	case *plan.Same:
-		return "(NOT " + p.infix(e.Left, "IS DISTINCT FROM", e.Right) + ")"
+		return p.group("NOT " + p.infix(e.Left, "IS DISTINCT FROM", e.Right))
 	case *plan.Case:
 		return p.choice("", e, func(condition plan.Expr) plan.Expr { return condition })
 	case *plan.Coalesce:
@@ -67,9 +68,9 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Let:
 		return p.let(e)
 	case *plan.Quantified:
-		return fmt.Sprintf("(%s %s %s (%s))", p.expr(e.Left), e.Op.Name, either(e.All, "ALL", "ANY"), p.expr(e.Array))
+		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, otherOperator, true), e.Op.Name, either(e.All, "ALL", "ANY"), p.expr(e.Array)))
 	case *plan.MakeArray:
-		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+typeName(e.T, types.NoMod), "")
+		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+TypeName(p.env, e.T, types.NoMod), "")
 	case *plan.MakeRow:
 		return "ROW(" + p.list(e.Args) + ")"
 	case *plan.Field:
@@ -100,7 +101,16 @@ func (p *printer) each(exprs []plan.Expr) []string {
 func (p *printer) list(exprs []plan.Expr) string { return strings.Join(p.each(exprs), ", ") }
 
 func (p *printer) infix(left plan.Expr, operator string, right plan.Expr) string {
-	return "(" + p.expr(left) + " " + operator + " " + p.expr(right) + ")"
+	rank := operatorBinding(operator)
+	return p.group(p.operand(left, rank, true) + " " + operator + " " + p.operand(right, rank, false))
+}
+
+func (p *printer) logic(e *plan.Logic) string {
+	texts := make([]string, len(e.Args))
+	for i, arg := range e.Args {
+		texts[i] = p.operand(arg, bindingOf(e), false)
+	}
+	return p.group(strings.Join(texts, either(e.Or, " OR ", " AND ")))
 }
 
 func (p *printer) column(column *plan.Column) string {
@@ -113,8 +123,14 @@ func (p *printer) column(column *plan.Column) string {
 	return syntax.QuoteName(column.Name)
 }
 
-// typeName avoids "character", which without a length would mean character(1).
-func typeName(t *types.Type, mod types.Mod) string {
+// TypeName spells a type so that the session reads it back the same. It avoids "character", which
+// without a length would mean character(1).
+func TypeName(env types.Env, t *types.Type, mod types.Mod) string {
+	if types.ByOID(t.OID) == nil {
+		if name, found := env.ObjectName(types.Regtype, t.OID); found {
+			return name
+		}
+	}
 	if mod == types.NoMod && (t == types.Bpchar || t.Elem == types.Bpchar) {
 		return "bpchar" + either(t.Elem != nil, "[]", "")
 	}
@@ -138,22 +154,28 @@ func (p *printer) constant(e *plan.Const, mod types.Mod) string {
 	if e.T == types.Unknown {
 		return text
 	}
-	return text + "::" + typeName(e.T, mod)
+	return text + "::" + TypeName(p.env, e.T, mod)
 }
 
 func (p *printer) cast(e *plan.Cast) string {
+	if e.Keyword != "" {
+		return e.Keyword + either(e.Mod == types.NoMod, "", fmt.Sprintf("(%d)", e.Mod))
+	}
 	if constant, ok := e.Arg.(*plan.Const); ok && constant.T == e.T {
 		return p.constant(constant, e.Mod)
 	}
-	return "(" + p.expr(e.Arg) + ")::" + typeName(e.T, e.Mod)
+	return p.group(p.operand(e.Arg, atom, true)) + "::" + TypeName(p.env, e.T, e.Mod)
 }
 
 func (p *printer) call(f *builtin.Function, args []plan.Expr) string {
-	isOperator := strings.ContainsAny(f.Name, "+-*/<>=~!@#%^&|`?")
 	switch {
-	case isOperator && len(args) == 1:
-		return "(" + f.Name + " " + p.expr(args[0]) + ")"
-	case isOperator:
+	case f.ID != 0:
+		if name, found := p.env.ObjectName(types.Regproc, f.ID); found {
+			return name + "(" + p.list(args) + ")"
+		}
+	case f.IsOperator() && len(args) == 1:
+		return p.group(f.Name + " " + p.operand(args[0], otherOperator, false))
+	case f.IsOperator():
 		return p.infix(args[0], f.Name, args[1])
 	case f.Name == "greatest" || f.Name == "least":
 		return strings.ToUpper(f.Name) + "(" + p.list(args) + ")"
@@ -192,7 +214,7 @@ func (p *printer) let(e *plan.Let) string {
 	choice, isCase := e.Body.(*plan.Case)
 	switch {
 	case !isCase || slices.ContainsFunc(choice.Whens, func(when plan.When) bool { return comparand(when.If) == nil }):
-		p.texts[e.Column] = either(len(value) > maxRepeatedBytes, "...", value)
+		p.texts[e.Column] = either(len(value) > maxRepeatedBytes, "...", either(p.pretty && bindingOf(e.Value) != atom, "("+value+")", value))
 		return p.expr(e.Body)
 	case choice.Else == e.Column:
 		return "NULLIF(" + value + ", " + p.expr(comparand(choice.Whens[0].If)) + ")"

@@ -58,6 +58,10 @@ type Cast struct {
 	T            *types.Type
 	Mod          types.Mod
 	Convert, Fit *builtin.Function
+	// Implicit marks a cast that the text does not spell out.
+	Implicit bool
+	// Keyword is set when the text spells the whole expression as a word, such as CURRENT_DATE.
+	Keyword string
 }
 
 // Logic is AND or OR. A row that one argument decides is not shown to the later ones.

@@ -57,6 +57,9 @@ type View struct {
 	Columns []types.Field
 	// Private hides the rows from all but superusers.
 	Private bool
+	// FromCatalog says that the rows follow from the catalog version and the session's database, role,
+	// search path and output styles alone, so that they can be kept and indexed.
+	FromCatalog bool
 	// Rows calls emit with a value for each column. emit copies them.
 	Rows func(session Session, emit func(row ...types.Value)) error
 	// Query, in place of Rows, defines the view in SQL. Its columns are cast to Columns' types.

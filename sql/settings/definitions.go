@@ -114,7 +114,7 @@ var singleValueSettings = []*Setting{
 }
 
 var ineffectiveSettings = []*Setting{
-	flag("check_function_bodies", "on", "For PostgreSQL's functions."+noEffect),
+	flag("check_function_bodies", "on", "Whether CREATE FUNCTION checks the function's body."),
 	flag("escape_string_warning", "on", "For non-standard strings."+noEffect),
 	flag("row_security", "on", "For row-level security."+noEffect),
 	flag("synchronize_seqscans", "on", plannerHint),

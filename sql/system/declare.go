@@ -83,16 +83,22 @@ func constant(value types.Value) scalar {
 func oidOf(value types.Value) catalog.OID { return catalog.OID(value.Int()) }
 
 // isSet reads an argument that shorter overloads leave out.
-func isSet(args []types.Value, position int) bool { return position < len(args) && args[position].Bool() }
+func isSet(args []types.Value, position int) bool {
+	return position < len(args) && args[position].Bool()
+}
 
 func text[S ~string](s S) types.Value { return types.Of(string(s)) }
 
 func flag(b bool) types.Value { return types.Of(b) }
 
-func number[N ~int | ~int16 | ~int32 | ~int64 | ~uint32 | ~uint64](n N) types.Value { return types.Int(n) }
+func number[N ~int | ~int16 | ~int32 | ~int64 | ~uint32 | ~uint64](n N) types.Value {
+	return types.Int(n)
+}
 
 // onlyIf is NULL unless the condition holds.
-func onlyIf(condition bool, value types.Value) types.Value { return either(condition, value, types.Null) }
+func onlyIf(condition bool, value types.Value) types.Value {
+	return either(condition, value, types.Null)
+}
 
 func either[T any](condition bool, yes, no T) T {
 	if condition {

@@ -9,7 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/explain"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -56,7 +55,7 @@ func (r *reader) storedExprs(kind string, table *catalog.Relation, part catalog.
 	index := slices.IndexFunc(table.Indexes, func(x catalog.Index) bool { return x.ID == part })
 	switch {
 	case kind == defaultNode && column >= 0 && table.Columns[column].Default != nil:
-		return []plan.Expr{asWritten(rules.Defaults[column], table.Columns[column].Default)}
+		return []plan.Expr{asWritten(rules.Defaults[column])}
 	case kind == checkNode && check >= 0:
 		return rules.Checks[check : check+1]
 	case kind == predicateNode && index >= 0 && table.Indexes[index].Predicate != nil:
@@ -93,17 +92,9 @@ func (r *reader) rules(table *catalog.Relation) *plan.Rules {
 }
 
 // asWritten takes off the cast that assignment to its column has added to a default.
-func asWritten(value plan.Expr, written *catalog.Text) plan.Expr {
-	cast, ok := value.(*plan.Cast)
-	if !ok {
-		return value
+func asWritten(value plan.Expr) plan.Expr {
+	if cast, ok := value.(*plan.Cast); ok && cast.Implicit {
+		return cast.Arg
 	}
-	if node, err := syntax.ParseExpr(written.SQL); err == nil && node.GetTypeCast() != nil {
-		_, isCastTwice := cast.Arg.(*plan.Cast)
-		isTypedLiteral := node.GetTypeCast().Arg.GetAConst().GetSval() != nil
-		if !isCastTwice && !isTypedLiteral && cast.Arg.Type() != cast.T {
-			return value // the cast is the user's own
-		}
-	}
-	return cast.Arg
+	return value
 }

@@ -58,13 +58,13 @@ func procRows(r *reader, emit func(row)) {
 			"oid": number(p.id), "proname": text(p.Name), "pronamespace": number(r.schemaOf(p)), "prolang": number(internalLanguage),
 			"prokind": text(routineKind(p)), "proisstrict": flag(!p.SeesNull), "proretset": flag(p.Rows != nil && !p.Procedure),
 			"provolatile": text(strings.ToLower(volatilityWord(p)[:1])), "pronargs": number(len(p.Args)), "pronargdefaults": number(len(p.Defaults)),
-			"prorettype": typeID(p.Result), "proargtypes": vector(types.Oid, p.Args, typeID), "proargnames": textArray(p.ArgNames), "prosrc": text(p.Name),
+			"prorettype": typeID(p.Result), "proargtypes": vector(types.Oid, p.Args, typeID), "proargnames": onlyIf(strings.Join(p.ArgNames, "") != "", textArray(p.ArgNames)), "prosrc": text(p.Name),
 		}
 		if p.Variadic {
 			values["provariadic"] = typeID(p.Args[len(p.Args)-1])
 		}
 		if p.object != nil {
-			values["proowner"], values["prolang"], values["prosrc"] = number(p.object.Owner), number(sqlLanguage), text(p.definition.Body)
+			values["proowner"], values["prolang"], values["prosrc"] = number(p.object.Owner), number(sqlLanguage), text(p.body)
 			values["procost"] = types.Of(100.0) // the default of CREATE FUNCTION, which pg_dump then leaves out
 		}
 		emit(values)
@@ -125,8 +125,8 @@ func (r *reader) result(p routine) string {
 
 func (r *reader) routineDefinition(p routine) string {
 	language, body := "internal", p.Name
-	if p.definition != nil {
-		language, body = "sql", p.definition.Body
+	if p.object != nil {
+		language, body = "sql", p.body
 	}
 	tag := "$function"
 	for strings.Contains(body, tag) {

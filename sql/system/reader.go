@@ -32,7 +32,9 @@ type reader struct {
 	err error
 }
 
-func newReader(session plug.Session) *reader { return &reader{Session: session, cat: session.Catalog()} }
+func newReader(session plug.Session) *reader {
+	return &reader{Session: session, cat: session.Catalog()}
+}
 
 // fail records an error, if it is one, and gives NULL.
 func (r *reader) fail(err error) types.Value {

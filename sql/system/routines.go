@@ -16,9 +16,9 @@ import (
 type routine struct {
 	id catalog.OID
 	*builtin.Function
-	// object and definition are set for a user's function.
-	object     *catalog.Extra
-	definition *catalog.Function
+	// object and body are set for a user's function.
+	object *catalog.Extra
+	body   string
 }
 
 // newRoutine derives the OID from the signature, so that it is the same in every release.
@@ -103,12 +103,12 @@ func (r *reader) routine(id catalog.OID) (routine, bool) {
 		p, found := r.builtIns().byID[id]
 		return p, found
 	}
-	definition, err := catalog.FunctionOf(object)
+	declared, body, err := r.cat.Function(object)
 	if err != nil {
 		r.fail(err)
 		return routine{}, false
 	}
-	return routine{id, definition.Signature(r.cat, object), object, definition}, true
+	return routine{id, declared, object, body}, true
 }
 
 // schemaOf is zero for a routine of another database.
@@ -122,7 +122,9 @@ func (r *reader) schemaOf(p routine) catalog.OID {
 	return 0
 }
 
-func (r *reader) isRoutineVisible(p routine) bool { return slices.Contains(r.Path().Schemas, r.schemaOf(p)) }
+func (r *reader) isRoutineVisible(p routine) bool {
+	return slices.Contains(r.Path().Schemas, r.schemaOf(p))
+}
 
 // routinesNamed finds the overloads of a name, which may be qualified.
 func (r *reader) routinesNamed(name []string) []routine {

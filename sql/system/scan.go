@@ -64,7 +64,7 @@ func isCheap(e plan.Expr) bool {
 	return cheap
 }
 
-func (request) Hint(scan *plan.Foreign, _, _ *plan.Column) *plan.Foreign { return nil }
+func (request) Hint(*plan.Foreign, *plan.Column, *plan.Column) *plan.Foreign { return nil }
 
 func (q request) Open(session plug.Session, scan *plan.Foreign, args []types.Value) (plug.Rows, error) {
 	rows, err := q.view.read(session)

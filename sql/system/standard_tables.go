@@ -161,7 +161,7 @@ func standardRoutineRows(r *reader, emit func(row)) {
 		}))
 		if p.object != nil {
 			values["routine_body"], values["external_language"] = text("SQL"), text("SQL")
-			values["routine_definition"] = onlyIf(r.cat.Owns(r.Role(), p.object), text(p.definition.Body))
+			values["routine_definition"] = onlyIf(r.cat.Owns(r.Role(), p.object), text(p.body))
 		}
 		emit(values)
 	}
