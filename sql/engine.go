@@ -27,6 +27,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/system"
 	"github.com/freshetdb/freshet/storage"
 )
 
@@ -60,7 +61,7 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 	ddl.Register(registry)
 	registerSessionFunctions(registry)
 	registerSessionViews(registry)
-	registry.Sources[catalog.SystemEngine] = newViewSource(registry.Views)
+	system.Register(registry)
 	views := make([]catalog.SystemView, len(registry.Views))
 	for i, view := range registry.Views {
 		views[i] = catalog.SystemView{Schema: view.Schema, Name: view.Name, ID: view.ID, Columns: view.Columns, Private: view.Private, Query: view.Query}

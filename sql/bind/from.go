@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -109,11 +110,19 @@ func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 	case table.Kind == catalog.Sequence:
 		return b.sequenceState(table, item), item
 	case table.Unpopulated:
-		panic(problem(pgerr.ObjectNotInPrerequisiteState, nowhere, "materialized view \"%s\" has not been populated", table.Name).
-			hint("Use the REFRESH MATERIALIZED VIEW command."))
+		return unpopulated(table, columns), item
 	}
 	item.scan = &plan.Scan{Table: table, Alias: item.alias, Columns: columns}
 	return item.scan, item
+}
+
+// unpopulated fails only when it is read, since a dump defines views over one before it fills it.
+func unpopulated(view *catalog.Relation, columns []*plan.Column) plan.Node {
+	refuse := &builtin.Function{Name: view.Name, Volatility: builtin.Volatile, Rows: func(*builtin.Call, []types.Value) (builtin.Generator, error) {
+		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "materialized view \"%s\" has not been populated", view.Name).
+			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+	}}
+	return &plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{{Func: refuse, Columns: columns}}}
 }
 
 // relationItem offers a relation's columns, under the names that they had for the text.

@@ -50,18 +50,21 @@ func (b *binder) noteFunction(node *pg.FuncCall, function *builtin.Function) {
 	}
 }
 
-// FunctionBody binds the body of a function. The statement's parameters are the function's, and its
-// one column has the function's result type.
-func FunctionBody(session plug.Session, function *builtin.Function, body string) (statement *plan.Statement, err error) {
+// FunctionBody binds the body of a function, as a tree of one column whose parameters are the
+// function's. It may read no table, which streams and materialized views would not know to follow.
+func FunctionBody(session plug.Session, function *builtin.Function, body string) (root plan.Node, err error) {
 	defer catch(&err)
 	defer inStoredText()
 	b := newBinder(session)
 	b.params, b.paramNames, b.allowParams = slices.Clone(function.Args), function.ArgNames, true
 	node := parseQuery(catalog.Text{SQL: body})
-	if node.GetSelectStmt() == nil {
-		panic(unsupported(nowhere, "a function whose body is not a SELECT"))
+	if query := node.GetSelectStmt(); len(query.GetTargetList()) == 0 || len(query.FromClause) > 0 {
+		panic(unsupported(nowhere, "a function whose body is more than SELECT and an expression"))
 	}
 	result := b.query(node, nil, asOperand)
+	if len(b.locks) > 0 {
+		panic(unsupported(nowhere, "a function that reads a table"))
+	}
 	if b.settleParams(); len(b.params) > len(function.Args) {
 		fail(pgerr.UndefinedParameter, nowhere, "there is no parameter $%d", len(b.params))
 	}
@@ -73,7 +76,7 @@ func FunctionBody(session plug.Session, function *builtin.Function, body string)
 		fail(pgerr.InvalidFunctionDefinition, nowhere, "return type mismatch in function declared to return %s", function.Result.Display)
 	}
 	first := &plan.Limit{Input: result.node, Count: &plan.Const{Value: types.Int(1), T: types.Int8}}
-	return &plan.Statement{Root: project(first, []*plan.Column{b.columnFor(function.Name, value)}, []plan.Expr{value}), Locks: b.locks}, nil
+	return project(first, []*plan.Column{b.columnFor(function.Name, value)}, []plan.Expr{value}), nil
 }
 
 // namedParam is the parameter of the function being bound that has this name, or nil.
@@ -97,10 +100,8 @@ type sqlCall struct {
 	body     string
 
 	program plug.Program
-	locks   []plan.TableLock
-	// catalog and role are what the program was bound with.
+	// catalog is the version that program was bound against.
 	catalog *catalog.Catalog
-	role    catalog.OID
 }
 
 func (c *sqlCall) run(call *builtin.Call, args []types.Value) (types.Value, error) {
@@ -125,24 +126,17 @@ func (c *sqlCall) run(call *builtin.Call, args []types.Value) (types.Value, erro
 	return batch.Columns[0].Get(int(batch.Rows[0])), nil
 }
 
-// prepare takes the body's table locks, and binds it again if it has not been bound for this
-// catalog version and role.
 func (c *sqlCall) prepare(session plug.Session) error {
-	for _, need := range c.locks {
-		if err := session.LockTable(need.Table, need.Mode); err != nil {
-			return err
-		}
-	}
-	if c.catalog == session.Catalog() && c.role == session.Role() {
+	if c.catalog == session.Catalog() {
 		return nil
 	}
-	statement, err := FunctionBody(session, c.function, c.body)
+	root, err := FunctionBody(session, c.function, c.body)
 	if err != nil {
 		return err
 	}
-	program, err := session.Compile(statement.Root)
+	program, err := session.Compile(root)
 	if err == nil {
-		c.program, c.locks, c.catalog, c.role = program, statement.Locks, session.Catalog(), session.Role()
+		c.program, c.catalog = program, session.Catalog()
 	}
 	return err
 }

@@ -15,7 +15,7 @@ const FunctionKind = "function"
 type Function struct {
 	Params []Parameter `json:"params,omitempty"`
 	Result OID         `json:"result"`
-	// Body is one SELECT. As in PostgreSQL, its names are resolved each time it is called.
+	// Body is SELECT and an expression. As in PostgreSQL, its names are resolved each time it is called.
 	Body string `json:"body"`
 	// Volatility is "immutable", "stable" or "volatile".
 	Volatility string `json:"volatility"`

@@ -14,40 +14,40 @@ func PrettySQL(env types.Env, e plan.Expr) string {
 type binding uint8
 
 const (
-	disjunction binding = iota
-	conjunction
-	negation
-	otherOperator
-	sum
-	product
+	byOr binding = iota
+	byAnd
+	byNot
+	byOperator
+	bySum
+	byProduct
 	atom
 )
 
-var arithmetic = map[string]binding{"+": sum, "-": sum, "*": product, "/": product, "%": product}
+var arithmetic = map[string]binding{"+": bySum, "-": bySum, "*": byProduct, "/": byProduct, "%": byProduct}
 
-func operatorBinding(name string) binding { return max(arithmetic[name], otherOperator) }
+func operatorBinding(name string) binding { return max(arithmetic[name], byOperator) }
 
 func bindingOf(e plan.Expr) binding {
 	switch e := e.(type) {
 	case *plan.Logic:
 		if e.Or {
-			return disjunction
+			return byOr
 		}
-		return conjunction
+		return byAnd
 	case *plan.Not:
 		if _, isDistinct := e.Arg.(*plan.Same); isDistinct {
-			return otherOperator
+			return byOperator
 		}
-		return negation
+		return byNot
 	case *plan.Same:
-		return negation
+		return byNot
 	case *plan.Test, *plan.Quantified:
-		return otherOperator
+		return byOperator
 	case *plan.Let:
 		return bindingOf(e.Body)
 	case *plan.Call:
 		if e.Func.IsOperator() && len(e.Args) == 1 {
-			return otherOperator
+			return byOperator
 		} else if e.Func.IsOperator() {
 			return operatorBinding(e.Func.Name)
 		}
@@ -63,11 +63,11 @@ func (p *printer) operand(e plan.Expr, parent binding, isLeft bool) string {
 	own, text := bindingOf(e), p.expr(e)
 	bare := own == atom
 	switch {
-	case parent <= conjunction:
+	case parent <= byAnd:
 		bare = own >= parent
-	case parent == negation:
-		bare = own > negation
-	case parent == sum || parent == product:
+	case parent == byNot:
+		bare = own > byNot
+	case parent == bySum || parent == byProduct:
 		bare = own > parent || own == parent && isLeft
 	}
 	return either(bare || !p.pretty, text, "("+text+")")

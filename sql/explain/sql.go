@@ -55,10 +55,10 @@ func (p *printer) expr(e plan.Expr) string {
 		if same, ok := e.Arg.(*plan.Same); ok {
 			return p.infix(same.Left, "IS DISTINCT FROM", same.Right)
 		}
-		return p.group("NOT " + p.operand(e.Arg, negation, false))
+		return p.group("NOT " + p.operand(e.Arg, byNot, false))
 	case *plan.Test:
 		truth := [...]string{plan.IsNull: "NULL", plan.IsTrue: "TRUE", plan.IsFalse: "FALSE"}[e.Is]
-		return p.group(p.operand(e.Arg, otherOperator, true) + either(e.Negated, " IS NOT ", " IS ") + truth)
+		return p.group(p.operand(e.Arg, byOperator, true) + either(e.Negated, " IS NOT ", " IS ") + truth)
 	case *plan.Same:
 		return p.group("NOT " + p.infix(e.Left, "IS DISTINCT FROM", e.Right))
 	case *plan.Case:
@@ -68,7 +68,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Let:
 		return p.let(e)
 	case *plan.Quantified:
-		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, otherOperator, true), e.Op.Name, either(e.All, "ALL", "ANY"), p.expr(e.Array)))
+		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), e.Op.Name, either(e.All, "ALL", "ANY"), p.expr(e.Array)))
 	case *plan.MakeArray:
 		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+TypeName(p.env, e.T, types.NoMod), "")
 	case *plan.MakeRow:
@@ -174,7 +174,7 @@ func (p *printer) call(f *builtin.Function, args []plan.Expr) string {
 			return name + "(" + p.list(args) + ")"
 		}
 	case f.IsOperator() && len(args) == 1:
-		return p.group(f.Name + " " + p.operand(args[0], otherOperator, false))
+		return p.group(f.Name + " " + p.operand(args[0], byOperator, false))
 	case f.IsOperator():
 		return p.infix(args[0], f.Name, args[1])
 	case f.Name == "greatest" || f.Name == "least":

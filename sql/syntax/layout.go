@@ -38,8 +38,10 @@ func LayOut(sql string) string {
 		previous, gap = word, sql[end:at]
 		switch inner := open[len(open)-1]; {
 		case word == "(" || word == "[":
-			startsQuery := strings.HasPrefix(sql[at:], "SELECT ") || strings.HasPrefix(sql[at:], "WITH ")
-			open = append(open, bracket{indent: inner.indent + either(startsQuery, subqueryIndent, 0)})
+			if strings.HasPrefix(sql[at:], "SELECT ") || strings.HasPrefix(sql[at:], "WITH ") {
+				inner.indent += subqueryIndent
+			}
+			open = append(open, bracket{indent: inner.indent})
 		case (word == ")" || word == "]") && len(open) > 1:
 			open = open[:len(open)-1]
 		}

@@ -2,7 +2,6 @@ package system
 
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
 // The access methods, under the names by which clients know a table and an ordered index.
