@@ -168,7 +168,10 @@ func (s *Session) runHandler(p *portal, stmt syntax.Statement, emit emitter) (ou
 
 // emitRows sends rows that have the portal's columns.
 func (p *portal) emitRows(rows [][]types.Value, emit emitter) error {
-	vectors := emptyBatch(p.statement.columns).Columns
+	vectors := make([]*types.Vector, len(p.statement.columns))
+	for i, column := range p.statement.columns {
+		vectors[i] = types.NewVector(column.T)
+	}
 	for chunk := range slices.Chunk(rows, types.BatchSize) {
 		for i, vector := range vectors {
 			vector.Reset(len(chunk))

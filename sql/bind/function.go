@@ -72,7 +72,11 @@ func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names
 		} else if len(names) > 0 {
 			fail(pgerr.SyntaxError, location(arg), "positional argument cannot follow named argument")
 		}
-		args = append(args, b.expr(arg, s))
+		value := b.expr(arg, s)
+		// JDBC sends a void parameter to stand for the result of {? = call f(?)}.
+		if _, isParam := value.(*plan.Param); !isParam || value.Type() != types.Void || len(names) > 0 {
+			args = append(args, value)
+		}
 	}
 	return args, names
 }

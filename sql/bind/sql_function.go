@@ -65,9 +65,10 @@ func FunctionBody(session plug.Session, function *builtin.Function, body string)
 	if len(b.locks) > 0 {
 		panic(unsupported(nowhere, "a function that reads a table"))
 	}
-	if b.settleParams(); len(b.params) > len(function.Args) {
+	if len(b.params) > len(function.Args) {
 		fail(pgerr.UndefinedParameter, nowhere, "there is no parameter $%d", len(b.params))
 	}
+	b.settleParams()
 	var value plan.Expr
 	if len(result.columns) == 1 {
 		value = b.coerce(result.values()[0], function.Result, types.NoMod, builtin.Assignment)

@@ -14,7 +14,8 @@ func PrettySQL(env types.Env, e plan.Expr) string {
 type binding uint8
 
 const (
-	byOr binding = iota
+	never binding = iota // always parenthesised as an operand
+	byOr
 	byAnd
 	byNot
 	byOperator
@@ -41,7 +42,9 @@ func bindingOf(e plan.Expr) binding {
 		return byNot
 	case *plan.Same:
 		return byNot
-	case *plan.Test, *plan.Quantified:
+	case *plan.Quantified:
+		return never
+	case *plan.Test:
 		return byOperator
 	case *plan.Let:
 		return bindingOf(e.Body)

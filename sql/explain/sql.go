@@ -68,7 +68,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Let:
 		return p.let(e)
 	case *plan.Quantified:
-		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), e.Op.Name, either(e.All, "ALL", "ANY"), p.expr(e.Array)))
+		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), e.Op.Name, either(e.All, "ALL", "ANY"), p.choices(e.Array)))
 	case *plan.MakeArray:
 		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+TypeName(p.env, e.T, types.NoMod), "")
 	case *plan.MakeRow:
@@ -103,6 +103,19 @@ func (p *printer) list(exprs []plan.Expr) string { return strings.Join(p.each(ex
 func (p *printer) infix(left plan.Expr, operator string, right plan.Expr) string {
 	rank := operatorBinding(operator)
 	return p.group(p.operand(left, rank, true) + " " + operator + " " + p.operand(right, rank, false))
+}
+
+// choices writes the constants of an IN list one by one, as PostgreSQL does outside EXPLAIN.
+func (p *printer) choices(e plan.Expr) string {
+	constant, ok := e.(*plan.Const)
+	if !ok || p.subplan != nil || constant.Value.IsNull() {
+		return p.expr(e)
+	}
+	array, list := types.As[*types.Array](constant.Value), &plan.MakeArray{T: constant.T}
+	for _, value := range array.Values {
+		list.Args = append(list.Args, &plan.Const{Value: value, T: constant.T.Elem})
+	}
+	return p.expr(list)
 }
 
 func (p *printer) logic(e *plan.Logic) string {

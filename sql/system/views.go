@@ -1,7 +1,9 @@
 package system
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -94,20 +96,29 @@ func withColumnNames(sql string, view *catalog.Relation) (string, error) {
 	return fmt.Sprintf("SELECT %s FROM (%s) %s(%s)", names, sql, quote(view.Name), names), nil
 }
 
-// labelTargets fails where the query has no list of its columns, or may refer to a label that would change.
+// labelTargets fails where the query has no list of its columns, or where a name in ORDER BY, GROUP
+// BY or DISTINCT ON could change its meaning.
 func labelTargets(query *pg.SelectStmt, columns []catalog.Column) bool {
-	mayUseLabels := len(query.SortClause)+len(query.GroupClause)+len(query.DistinctClause) > 0
-	for query.Larg != nil {
-		query = query.Larg
-		mayUseLabels = mayUseLabels || len(query.SortClause)+len(query.GroupClause)+len(query.DistinctClause) > 0
+	var used []string
+	for ; ; query = query.Larg {
+		for _, item := range slices.Concat(query.SortClause, query.GroupClause, query.DistinctClause) {
+			if item.GetGroupingSet() != nil {
+				used = append(used, mapped(query.TargetList, func(n *pg.Node) string { return n.GetResTarget().Name })...)
+			} else if parts := cmp.Or(item.GetSortBy().GetNode(), item).GetColumnRef().GetFields(); len(parts) == 1 {
+				used = append(used, parts[0].GetString_().GetSval())
+			}
+		}
+		if query.Larg == nil {
+			break
+		}
 	}
 	if len(query.TargetList) != len(columns) {
 		return false
 	}
 	for i, node := range query.TargetList {
 		target, name := node.GetResTarget(), columns[i].Name
-		label := either(target.Name != "", target.Name, bind.Label(target.Val))
-		if label != name && mayUseLabels {
+		label := cmp.Or(target.Name, bind.Label(target.Val))
+		if label != name && (slices.Contains(used, label) || slices.Contains(used, name)) {
 			return false
 		}
 		if label != name || target.Val.GetColumnRef() == nil {
