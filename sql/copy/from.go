@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -35,8 +36,7 @@ func (c *Copy) prepareFrom(statement *pg.CopyStmt) error {
 	if err != nil {
 		return err
 	}
-	target := plan.Target{Table: table, Row: planColumns(table.Columns)}
-	c.program, err = c.session.Compile(&plan.Insert{Target: target, Input: plan.Where(rows, condition), Returning: true})
+	c.program, err = c.session.Compile(plan.Where(rows, condition))
 	return err
 }
 
@@ -119,16 +119,20 @@ func findCondition(node plan.Node) (condition plan.Expr) {
 }
 
 func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
+	writer, err := write.New(c.session, c.load.table)
+	if err != nil {
+		return 0, err
+	}
 	c.load.read(data)
 	err = c.eachBatch(func(batch *types.Batch) error {
 		rows += int64(len(batch.Rows))
-		return nil
+		return writer.Insert(batch)
 	})
 	if err != nil {
 		return 0, c.load.blameRow(err)
 	}
 	c.load.reportSkipped()
-	return rows, nil
+	return rows, writer.Finish()
 }
 
 func (c *Copy) eachBatch(use func(*types.Batch) error) error {
