@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
 	"slices"
@@ -24,6 +25,7 @@ const (
 
 // write is one buffered change of one key, and a node of its space's skip list.
 type write struct {
+	lead                        uint64 // of its key, which decides most comparisons without a visit to data
 	data                        []byte // key, value, before-image and old key, end to end
 	keyEnd, valueEnd, beforeEnd uint32
 	links                       uint32 // where its skip-list links start in buffer.links
@@ -41,6 +43,13 @@ func (w *write) key() []byte    { return w.data[:w.keyEnd:w.keyEnd] }
 func (w *write) value() []byte  { return w.data[w.keyEnd:w.valueEnd:w.valueEnd] }
 func (w *write) before() []byte { return w.data[w.valueEnd:w.beforeEnd] }
 func (w *write) oldKey() []byte { return w.data[w.beforeEnd:] }
+
+// leadOf is a key's first eight bytes, padded with zeros. Keys with different leads are ordered as those are.
+func leadOf(key []byte) uint64 {
+	var lead [8]byte
+	copy(lead[:], key)
+	return binary.BigEndian.Uint64(lead[:])
+}
 
 // moves reports whether the write gives a row another key.
 func (w *write) moves() bool { return w.op == OpUpdate && len(w.oldKey()) > 0 }
@@ -65,6 +74,9 @@ type spaceBuffer struct {
 	id   SpaceID
 	head [maxHeight]seq
 	tail [maxHeight]seq // the last node of each level, which makes ascending keys cheap to add
+	// gap is what findBefore last found, if gapKnown. Claiming a key and then writing it needs only one search.
+	gap      [maxHeight]seq
+	gapKnown bool
 	// private is set if the transaction made the space: it has nothing stored, and nobody else can reach it.
 	private bool
 	// unique is set once a key has been claimed: more lookups will follow.
@@ -153,7 +165,7 @@ func (b *buffer) add(key, value, before, oldKey []byte) *write {
 	b.bytes += int64(size) + writeOverhead
 	w := b.at(b.count)
 	w.data = append(append(append(append(data, key...), value...), before...), oldKey...)
-	w.keyEnd = uint32(len(key))
+	w.lead, w.keyEnd = leadOf(key), uint32(len(key))
 	w.valueEnd = w.keyEnd + uint32(len(value))
 	w.beforeEnd = w.valueEnd + uint32(len(before))
 	w.links = uint32(len(b.links))
@@ -169,22 +181,30 @@ func (b *buffer) link(sb *spaceBuffer, s seq, level int) *seq {
 }
 
 // findBefore returns, for each level, the last node whose key is less than key.
-func (b *buffer) findBefore(sb *spaceBuffer, key []byte) (prev [maxHeight]seq) {
-	if last := sb.tail[0]; last == 0 || bytes.Compare(b.at(last).key(), key) < 0 {
+func (b *buffer) findBefore(sb *spaceBuffer, key []byte) [maxHeight]seq {
+	lead := leadOf(key)
+	precedes := func(s seq) bool {
+		if s == 0 {
+			return false
+		}
+		w := b.at(s)
+		return w.lead < lead || w.lead == lead && bytes.Compare(w.key(), key) < 0
+	}
+	if sb.tail[0] == 0 || precedes(sb.tail[0]) {
 		return sb.tail
+	}
+	if s := sb.gap[0]; sb.gapKnown && (s == 0 || precedes(s)) && !precedes(*b.link(sb, s, 0)) {
+		return sb.gap
 	}
 	var s seq
 	for level := maxHeight - 1; level >= 0; level-- {
-		for {
-			next := *b.link(sb, s, level)
-			if next == 0 || bytes.Compare(b.at(next).key(), key) >= 0 {
-				break
-			}
+		for next := *b.link(sb, s, level); precedes(next); next = *b.link(sb, s, level) {
 			s = next
 		}
-		prev[level] = s
+		sb.gap[level] = s
 	}
-	return prev
+	sb.gapKnown = true
+	return sb.gap
 }
 
 // linkLast puts the write just added into its space's skip list.
@@ -192,7 +212,7 @@ func (b *buffer) linkLast() {
 	w := b.at(b.count)
 	sb := w.space
 	prev := b.findBefore(sb, w.key())
-	sb.linked++
+	sb.linked, sb.gapKnown = sb.linked+1, false
 	w.height = uint8(min(1+bits.TrailingZeros32(rand.Uint32())/2, maxHeight))
 	for level := range int(w.height) {
 		next := *b.link(sb, prev[level], level)
@@ -220,7 +240,7 @@ func (b *buffer) truncate(count seq) {
 func (b *buffer) unlinkLast(w *write) {
 	sb := w.space
 	prev := b.findBefore(sb, w.key())
-	sb.linked--
+	sb.linked, sb.gapKnown = sb.linked-1, false
 	for level := range int(w.height) {
 		next := *b.link(sb, b.count, level)
 		*b.link(sb, prev[level], level) = next

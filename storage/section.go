@@ -2,6 +2,7 @@ package storage
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -45,10 +46,11 @@ type block struct {
 	checksum uint32
 }
 
-// memory is what the section keeps off the disk.
+// memory is what the section keeps off the disk, with the block that a cursor holds.
 func (s *section) memory() int64 {
 	const perBlock = 48
-	return int64(len(s.blocks)*(perBlock+len(s.lastKey)) + len(s.filter)*filterLineBytes)
+	largest := slices.MaxFunc(s.blocks, func(a, b block) int { return cmp.Compare(a.size, b.size) })
+	return int64(len(s.blocks)*(perBlock+len(s.lastKey)) + len(s.filter)*filterLineBytes + int(largest.size))
 }
 
 // overlaps reports whether any of the section's keys may be in a span.
