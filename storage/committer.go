@@ -191,7 +191,7 @@ func (c *committer) apply() {
 		clear(c.cursors)
 		c.publishView()
 	}
-	c.store.reclaimer.offer(b.deleted)
+	c.store.reclaimer.noteDeleted(b.deleted)
 	b.deleted = nil
 }
 

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"errors"
 	"math"
 	"sync"
 	"time"
@@ -139,11 +138,4 @@ func (c *committer) admit(t *Txn) error {
 		floor = d.consumerFloor()
 	}
 	return d.admit(copies*t.buf.storedBytes(), floor)
-}
-
-// noteRefusal starts the search for room if a write was refused for the lack of it.
-func (s *Store) noteRefusal(err error) {
-	if errors.Is(err, ErrDiskFull) {
-		s.reclaimer.alert()
-	}
 }

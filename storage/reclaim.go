@@ -2,28 +2,34 @@ package storage
 
 import (
 	"context"
+	"errors"
+	"sync"
 	"time"
 )
 
 const (
-	// urgentTrimEvery replaces Options.TrimEvery from a refused write until the disk is no longer low.
+	// urgentTrimEvery replaces Options.TrimEvery while room is short, which it is for urgentFor after a refused write.
 	urgentTrimEvery = 250 * time.Millisecond
-	maxReclaimQueue = 1024
+	urgentFor       = time.Minute
+	maxDeletedSpans = 1024
 )
 
 // reclaimer gives room back promptly when the disk is low. Left alone, logs wait for their timer, and deleted ranges
 // for a compaction that Pebble may see no reason to start while nothing is being written.
 type reclaimer struct {
-	store   *Store
-	alerts  chan struct{}
-	deleted chan Span // of Pebble keys
-	cancel  context.CancelFunc
-	done    chan struct{}
+	store  *Store
+	wake   chan struct{}
+	cancel context.CancelFunc
+	done   chan struct{}
+
+	mu      sync.Mutex
+	deleted []Span // the latest ranges of Pebble keys that may still take room
+	refused time.Time
 }
 
 func startReclaimer(s *Store) *reclaimer {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &reclaimer{s, make(chan struct{}, 1), make(chan Span, maxReclaimQueue), cancel, make(chan struct{})}
+	r := &reclaimer{store: s, wake: make(chan struct{}, 1), cancel: cancel, done: make(chan struct{})}
 	go r.run(ctx)
 	return r
 }
@@ -33,48 +39,73 @@ func (r *reclaimer) stop() {
 	<-r.done
 }
 
-func (r *reclaimer) alert() {
+// noteRefusal starts the search for room if err says that there was none.
+func (r *reclaimer) noteRefusal(err error) {
+	if !errors.Is(err, ErrDiskFull) {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.refused) > urgentFor {
+		r.store.opts.Logger.Warn().Int64("reserve_bytes", r.store.disk.reserve()).Msg("the disk is full, and writes are being refused")
+	}
+	r.refused = time.Now()
+	r.rouse()
+}
+
+// noteDeleted takes the ranges that a published commit has deleted.
+func (r *reclaimer) noteDeleted(spans []Span) {
+	if len(spans) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.deleted = append(r.deleted, spans...)
+	r.deleted = r.deleted[max(len(r.deleted)-maxDeletedSpans, 0):]
+	r.rouse()
+}
+
+func (r *reclaimer) rouse() {
 	select {
-	case r.alerts <- struct{}{}:
+	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
-// offer takes the ranges that a published commit has deleted. Those that it has no room for are left to Pebble.
-func (r *reclaimer) offer(deleted []Span) {
-	if len(deleted) == 0 || !r.store.disk.low() {
-		return
-	}
-	for _, span := range deleted {
-		select {
-		case r.deleted <- span:
-		default:
-		}
-	}
+func (r *reclaimer) urgent() bool {
+	r.mu.Lock()
+	refused := r.refused
+	r.mu.Unlock()
+	return time.Since(refused) < urgentFor || r.store.disk.low()
 }
 
 func (r *reclaimer) run(ctx context.Context) {
 	defer close(r.done)
-	log := r.store.opts.Logger
-	var trimDue <-chan time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case span := <-r.deleted:
-			if err := r.store.db.Compact(ctx, span.Start, span.End, false); err != nil && ctx.Err() == nil {
-				log.Warn().Err(err).Msg("cannot reclaim deleted data")
-			}
-		case <-r.alerts:
-			if trimDue == nil {
-				log.Warn().Int64("reserve_bytes", r.store.disk.reserve()).Msg("the disk is full, and writes are being refused")
-				trimDue = time.After(0)
-			}
-		case <-trimDue:
+		case <-r.wake:
+		}
+		for ctx.Err() == nil && r.urgent() {
 			_ = r.store.Trim() // it logs its own failure
-			if trimDue = nil; r.store.disk.low() {
-				trimDue = time.After(urgentTrimEvery)
+			r.compactDeleted(ctx)
+			select {
+			case <-ctx.Done():
+			case <-time.After(urgentTrimEvery):
 			}
+		}
+	}
+}
+
+func (r *reclaimer) compactDeleted(ctx context.Context) {
+	r.mu.Lock()
+	spans := r.deleted
+	r.deleted = nil
+	r.mu.Unlock()
+	for i := 0; i < len(spans) && ctx.Err() == nil; i++ {
+		if err := r.store.db.Compact(ctx, spans[i].Start, spans[i].End, false); err != nil && ctx.Err() == nil {
+			r.store.opts.Logger.Warn().Err(err).Msg("cannot reclaim deleted data")
 		}
 	}
 }

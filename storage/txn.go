@@ -224,7 +224,7 @@ func (t *Txn) Commit() (Position, error) {
 	}
 	position, err := t.submit()
 	if err != nil {
-		t.store.noteRefusal(err)
+		t.store.reclaimer.noteRefusal(err)
 		t.Rollback()
 		return 0, err
 	}

@@ -111,7 +111,7 @@ func (t *Txn) add(space SpaceID, key, value, before, oldKey []byte) (*write, err
 	}
 	if t.buffer().bytes >= t.store.opts.SpillBytes {
 		if err := t.spillBuffer(); err != nil {
-			t.store.noteRefusal(err)
+			t.store.reclaimer.noteRefusal(err)
 			return nil, err
 		}
 	}

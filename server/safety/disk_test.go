@@ -76,10 +76,10 @@ func fill(t *testing.T, db *sqltest.Conn, table string) {
 	}
 }
 
-func awaitRoom(t *testing.T, db *sqltest.Conn) {
+func awaitRoom(t *testing.T, db *sqltest.Conn, rows int) {
 	t.Helper()
 	if got := sqltest.Poll("<nil>", func() string {
-		_, err := db.Try(insertNoise("spare", 1500))
+		_, err := db.Try(insertNoise("spare", rows))
 		return fmt.Sprint(err)
 	}); got != "<nil>" {
 		t.Fatal(got)
@@ -112,11 +112,18 @@ func TestWaysOutOfAFullDisk(t *testing.T) {
 			db.Fails(insertNoise("spare", 1500), "53100", "disk is full")
 			hook.Respond(http.StatusOK)
 			db.Exec(escape...)
-			awaitRoom(t, db)
+			awaitRoom(t, db, 1500)
 			s.stop()
 			requireSound(t, disk, "data")
 		})
 	}
+}
+
+func TestDroppedDataMakesRoomForALargeLoad(t *testing.T) {
+	db := start(t, newSmallDisk(t), "data").connect()
+	db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE spare (b bytea)", insertNoise("t", 3500), "CREATE TABLE u AS TABLE t")
+	db.Exec("DROP TABLE t, u")
+	awaitRoom(t, db, 5000)
 }
 
 func TestTableStreamsDeliverFromTheReserve(t *testing.T) {
