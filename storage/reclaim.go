@@ -9,7 +9,7 @@ import (
 
 const (
 	// urgentTrimEvery replaces Options.TrimEvery while room is short, which it is for urgentFor after a refused write.
-	urgentTrimEvery = 250 * time.Millisecond
+	urgentTrimEvery = 500 * time.Millisecond
 	urgentFor       = time.Minute
 	maxDeletedSpans = 1024
 )
