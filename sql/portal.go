@@ -97,6 +97,7 @@ func (s *Session) closePortal(p *portal) {
 		p.named = false
 	}
 	p.stopProgram()
+	p.rows.memory.Release()
 	if !p.busy {
 		clear(p.args)
 		p.rows, s.sparePortal = rowWindow{}, p

@@ -1,12 +1,10 @@
 package sql
 
 import (
+	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
-
-// maxStoredBytes bounds the rows that one portal stores.
-const maxStoredBytes = 512 << 20
 
 // rowWindow is the rows of a portal that are at hand, and the portal's place among them. Rows come
 // from the operators a batch at a time, unless they have been stored: for a cursor that scrolls or
@@ -23,26 +21,22 @@ type rowWindow struct {
 	// stored holds the rows numbered from base+1 to base+count.
 	stored       []*types.Vector
 	base, count  int64
-	storedBytes  int
+	memory       exec.Reservation
 	rowSelection types.Selection
 }
 
 // store appends rows to the stored ones.
 func (w *rowWindow) store(batch types.Batch) error {
-	const bytesPerValue = 24
+	if err := w.memory.Store(batch); err != nil {
+		return err
+	}
 	for i, column := range batch.Columns {
 		if i == len(w.stored) {
 			w.stored = append(w.stored, types.NewVector(column.Type))
 		}
 		w.stored[i].Gather(column, batch.Rows)
-		for _, row := range batch.Rows {
-			w.storedBytes += bytesPerValue + len(column.Get(int(row)).Text())
-		}
 	}
-	if w.count += int64(len(batch.Rows)); w.storedBytes > maxStoredBytes {
-		return pgerr.New(pgerr.OutOfMemory, "the rows of a cursor exceed %d MiB", maxStoredBytes>>20).
-			WithHint("A cursor that is neither SCROLL nor WITH HOLD stores no rows.")
-	}
+	w.count += int64(len(batch.Rows))
 	return nil
 }
 

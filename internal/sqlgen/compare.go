@@ -26,10 +26,26 @@ const (
 // the test wherever subject's rows, column types or SQLSTATE are not reference's.
 func (g *Generator) Compare(t *testing.T, queries int, reference, subject *sqltest.Conn) {
 	t.Helper()
+	g.compare(t, queries, func(query Query) (want, got answer) { return g.try(t, reference, query), g.try(t, subject, query) })
+}
+
+// CompareUnder is Compare for a change that affects every connection. Each query runs first without
+// the change and then with it.
+func (g *Generator) CompareUnder(t *testing.T, queries int, conn *sqltest.Conn, change func() (undo func())) {
+	t.Helper()
+	g.compare(t, queries, func(query Query) (want, got answer) {
+		want = g.try(t, conn, query)
+		defer change()()
+		return want, g.try(t, conn, query)
+	})
+}
+
+func (g *Generator) compare(t *testing.T, queries int, askBoth func(Query) (want, got answer)) {
+	t.Helper()
 	reports, answered := 0, 0
 	for range queries {
 		query := g.Query()
-		want, got := g.try(t, reference, query), g.try(t, subject, query)
+		want, got := askBoth(query)
 		if want.code == "" && got.code == "" {
 			answered++
 		} else if !query.Exact && want.code != got.code {

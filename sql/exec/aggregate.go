@@ -1,19 +1,28 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// aggregate reads its input once, into one grouping for each grouping set.
+// aggregate reads its input once, into one grouping for each grouping set. A grouping that
+// has outgrown its share of memory goes on with the groups that it has, and puts off other rows.
 type aggregate struct {
 	run       *run
-	input     operator
+	input     *feed
 	keys      *eval.List
 	calls     []*callInput
 	groupings []*grouping
 	hasIndex  bool
+
+	// A row that is put off has one more column, set: the position of the grouping that it is for.
+	set      *types.Vector
+	stored   []*types.Vector
+	own      types.Selection
+	narrowed types.Batch
 
 	// The next row to yield is this group of this grouping.
 	grouping, group int
@@ -33,15 +42,17 @@ type grouping struct {
 }
 
 // groupBytesPerCall estimates an accumulator's state for one group.
-const groupBytesPerCall = 32
+const groupBytesPerCall = 48
 
 // oneGroup puts every row of a batch in group zero.
 var oneGroup = make([]int32, types.BatchSize)
 
 func (b builder) aggregate(n *plan.Aggregate) operator {
 	input, keys := n.Input.Output(), exprsOf(n.Keys)
+	backlog := b.backlog(keys)
 	a := &aggregate{
-		run: b.run, input: b.build(n.Input), keys: b.scope.CompileList(keys, input),
+		input: backlog.feed(b.build(n.Input), append(typesOf(input), types.Int4)), set: types.NewVector(types.Int4),
+		run: b.run, keys: b.scope.CompileList(keys, input),
 		hasIndex: n.SetIndex != nil, out: newBuffer(n.Output()),
 	}
 	for _, call := range n.Calls {
@@ -62,13 +73,13 @@ func (b builder) aggregate(n *plan.Aggregate) operator {
 		}
 		a.groupings = append(a.groupings, g)
 	}
-	return a
+	return backlog.drive(a)
 }
 
 func (a *aggregate) open() error {
 	a.grouping, a.group = 0, 0
 	for _, g := range a.groupings {
-		g.reset()
+		g.reset(a.input.backlog.current == nil)
 	}
 	if err := drain(a.input, a.add); err != nil {
 		return err
@@ -88,20 +99,59 @@ func (a *aggregate) add(batch *types.Batch) error {
 	if err != nil {
 		return err
 	}
-	for _, call := range a.calls {
-		if err := call.load(batch); err != nil {
-			return err
-		}
-	}
-	for _, g := range a.groupings {
-		ids, err := g.assign(keys, batch.Rows)
+	loadedAll := false
+	for set, g := range a.groupings {
+		rows, ids, err := a.admit(set, keys, batch)
 		if err != nil {
 			return err
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		if all := len(rows) == len(batch.Rows); !all || !loadedAll {
+			if err := a.load(batch.Columns, rows); err != nil {
+				return err
+			}
+			loadedAll = all
 		}
 		for c, state := range g.states {
 			if err := state.add(ids, a.calls[c]); err != nil {
 				return err
 			}
+		}
+		g.index.full = g.index.full || len(g.keys) > 0 && a.input.backlog.relieves(g.bytes())
+	}
+	return nil
+}
+
+// admit returns the rows that a grouping takes in this pass, and each one's group at its position.
+func (a *aggregate) admit(set int, keys []*types.Vector, batch *types.Batch) (rows types.Selection, ids []int32, err error) {
+	g, rows := a.groupings[set], a.rowsFor(set, batch)
+	if g.vectors = pick(g.vectors, keys, g.keys); !g.index.full {
+		ids, err = g.assign(rows)
+		return rows, ids, err
+	}
+	known, unknown := g.index.sift(g.vectors, rows)
+	a.set.Fill(rows.Span(), types.Int(set))
+	a.stored = append(append(a.stored[:0], batch.Columns[:len(a.input.stored)-1]...), a.set)
+	return known, g.index.ids, a.input.putOff(g.vectors, a.stored, unknown)
+}
+
+// rowsFor leaves out the rows that another grouping has put off.
+func (a *aggregate) rowsFor(set int, batch *types.Batch) types.Selection {
+	if a.input.backlog.current == nil {
+		return batch.Rows
+	}
+	sets := types.Data[int64](batch.Columns[len(batch.Columns)-1])
+	a.own = slices.DeleteFunc(append(a.own[:0], batch.Rows...), func(i int32) bool { return sets[i] != int64(set) })
+	return a.own
+}
+
+func (a *aggregate) load(columns []*types.Vector, rows types.Selection) error {
+	a.narrowed = types.Batch{Columns: columns, Rows: rows}
+	for _, call := range a.calls {
+		if err := call.load(&a.narrowed); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -133,11 +183,11 @@ func (a *aggregate) next() (*types.Batch, error) {
 
 func (a *aggregate) close() {}
 
-func (g *grouping) reset() {
+func (g *grouping) reset(firstPass bool) {
 	g.index.reset()
 	g.groups.reset()
 	g.memory.reset()
-	if len(g.keys) == 0 {
+	if len(g.keys) == 0 && firstPass {
 		g.groups.len = 1
 	}
 	for _, state := range g.states {
@@ -146,12 +196,21 @@ func (g *grouping) reset() {
 	}
 }
 
+func (g *grouping) bytes() int {
+	bytes := g.index.memory.bytes + g.memory.bytes
+	for _, state := range g.states {
+		if state.memory != nil {
+			bytes += state.memory.bytes
+		}
+	}
+	return bytes
+}
+
 // assign gives each row's group, at the row's position.
-func (g *grouping) assign(keys []*types.Vector, rows types.Selection) ([]int32, error) {
+func (g *grouping) assign(rows types.Selection) ([]int32, error) {
 	if len(g.keys) == 0 {
 		return oneGroup, nil
 	}
-	g.vectors = pick(g.vectors, keys, g.keys)
 	fresh, err := g.index.add(g.vectors, rows)
 	if len(fresh) == 0 || err != nil {
 		return g.index.ids, err

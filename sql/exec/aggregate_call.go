@@ -44,17 +44,23 @@ type callState struct {
 	accumulator builtin.Accumulator
 	// memory is charged for the arguments, if the accumulator collects them, and is otherwise nil.
 	memory *account
+	// boxedBytes is what the accumulator takes for a collected value beyond the value's own size.
+	boxedBytes int
 
 	// distinct and sorter, either of which may be nil, take the arguments and then the group's
 	// number. For distinct that is left out when there is only one group, as a lone key hashes faster.
 	distinct *keyIndex
-	sorter   *sorter
+	sorter   *externalSort
 	grouped  bool
 	group    *types.Vector
 	tagged   []*types.Vector
 	batch    types.Batch
-	replay   replay
 	ids      []int32
+
+	// overflow takes the rows that distinct has no room for: their tagged arguments, and then, if
+	// the sorter will need them for its keys, the input's columns.
+	overflow *feed
+	stored   []*types.Vector
 }
 
 func (b builder) accumulator(call plan.FuncCall) builtin.Accumulator {
@@ -69,7 +75,9 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 	s := &callState{accumulator: b.accumulator(call), grouped: grouped, group: types.NewVector(types.Int4)}
 	tagged, order := append(typesOf(call.Args), types.Int4), call.Order
 	if collects(call, s.accumulator) {
-		s.memory = b.account()
+		if s.memory = b.account(); call.Column.T.Rep != types.RepText {
+			s.boxedBytes = valueBytes(types.Null)
+		}
 		if call.Distinct && len(order) == 0 {
 			// PostgreSQL finds duplicates by sorting, and people rely on the order that leaves.
 			for _, arg := range call.Args {
@@ -77,11 +85,14 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 			}
 		}
 	}
-	if call.Distinct {
-		s.distinct = b.keyIndex(distinctKey(tagged, grouped))
-	}
+	stored := tagged
 	if len(order) > 0 {
-		s.sorter, s.replay.out = b.sorter(order, input, tagged), bufferOf(tagged)
+		s.sorter, stored = b.externalSort(order, input, tagged), slices.Concat(tagged, typesOf(input))
+	}
+	if call.Distinct {
+		// The arguments are stored, not computed again, so even volatile ones can be split by.
+		backlog := &backlog{run: b.run, buffers: b.account(), splittable: true}
+		s.distinct, s.overflow = b.keyIndex(distinctKey(tagged, grouped)), backlog.feed(nil, stored)
 	}
 	return s
 }
@@ -107,33 +118,55 @@ func (s *callState) reset() {
 	}
 	if s.distinct != nil {
 		s.distinct.reset()
+		s.overflow.backlog.clear()
 	}
 	if s.sorter != nil {
 		s.sorter.reset()
 	}
 }
 
-func (s *callState) add(groups []int32, in *callInput) (err error) {
-	rows := in.batch.Rows
-	if len(rows) > 0 && (s.distinct != nil || s.sorter != nil) {
-		s.tag(groups, in)
-		if s.distinct != nil {
-			rows, err = s.distinct.add(distinctKey(s.tagged, s.grouped), rows)
-		}
+func (s *callState) add(groups []int32, in *callInput) error {
+	switch {
+	case len(in.batch.Rows) == 0:
+		return nil
+	case s.distinct == nil && s.sorter == nil:
+		return s.accumulate(groups, in.values, in.batch.Rows)
 	}
-	if len(rows) == 0 || err != nil {
-		return err
-	}
-	if s.memory != nil {
-		if err := s.memory.grow(batchBytes(in.values, rows)); err != nil {
+	s.tag(groups, in)
+	return s.addTagged(s.tagged, in.batch.Columns, in.batch.Rows)
+}
+
+func (s *callState) addTagged(tagged, input []*types.Vector, rows types.Selection) (err error) {
+	if s.distinct != nil {
+		s.stored = append(append(s.stored[:0], tagged...), input...)
+		if rows, err = s.distinct.firsts(distinctKey(tagged, s.grouped), s.stored, rows, s.overflow); len(rows) == 0 || err != nil {
 			return err
 		}
 	}
-	if s.sorter != nil {
-		s.batch = types.Batch{Columns: in.batch.Columns, Rows: rows}
-		return s.sorter.add(&s.batch, s.tagged)
+	if s.sorter == nil {
+		return s.accumulateTagged(tagged, rows)
 	}
-	return s.accumulator.Add(groups, in.values, rows)
+	s.batch = types.Batch{Columns: input, Rows: rows}
+	return s.sorter.add(&s.batch, tagged)
+}
+
+func (s *callState) accumulateTagged(tagged []*types.Vector, rows types.Selection) error {
+	last := len(tagged) - 1
+	groups := types.Data[int64](tagged[last])
+	s.ids = zeroed(s.ids, rows.Span())
+	for _, i := range rows {
+		s.ids[i] = int32(groups[i])
+	}
+	return s.accumulate(s.ids, tagged[:last], rows)
+}
+
+func (s *callState) accumulate(groups []int32, args []*types.Vector, rows types.Selection) error {
+	if s.memory != nil {
+		if err := s.memory.grow(batchBytes(args, rows) + s.boxedBytes*len(rows)); err != nil {
+			return err
+		}
+	}
+	return s.accumulator.Add(groups, args, rows)
 }
 
 func (s *callState) tag(groups []int32, in *callInput) {
@@ -145,28 +178,35 @@ func (s *callState) tag(groups []int32, in *callInput) {
 	s.tagged = append(append(s.tagged[:0], in.values...), s.group)
 }
 
-// finish feeds the accumulator the rows that were held back for sorting.
+// finish feeds the accumulator the rows that were put off or held back for sorting.
 func (s *callState) finish() error {
+	if s.distinct != nil {
+		if err := s.finishDistinct(); err != nil {
+			return err
+		}
+	}
 	if s.sorter == nil {
 		return nil
 	}
-	order, err := s.sorter.sorted()
-	if err != nil {
+	defer s.sorter.reset()
+	if err := s.sorter.finish(); err != nil {
 		return err
 	}
-	s.replay.start(s.sorter.rows.columns, order)
-	for batch := s.replay.next(); batch != nil; batch = s.replay.next() {
-		last := len(batch.Columns) - 1
-		s.ids = slices.Grow(s.ids[:0], len(batch.Rows))
-		for _, group := range types.Data[int64](batch.Columns[last]) {
-			s.ids = append(s.ids, int32(group))
-		}
-		if err := s.accumulator.Add(s.ids, batch.Columns[:last], batch.Rows); err != nil {
+	return pull(s.sorter.next, func(batch *types.Batch) error { return s.accumulateTagged(batch.Columns, batch.Rows) })
+}
+
+func (s *callState) finishDistinct() error {
+	width := len(s.tagged)
+	for {
+		s.distinct.reset()
+		if more, err := s.overflow.backlog.advance(); !more {
 			return err
 		}
-		if err := s.sorter.run.tick(0); err != nil {
+		err := pull(s.overflow.next, func(batch *types.Batch) error {
+			return s.addTagged(batch.Columns[:width], batch.Columns[width:], batch.Rows)
+		})
+		if err != nil {
 			return err
 		}
 	}
-	return nil
 }

@@ -31,6 +31,32 @@ func (b *buffer) reset() {
 	b.len = 0
 }
 
+// release is reset that also lets go of the memory.
+func (b *buffer) release() {
+	for i, column := range b.columns {
+		b.columns[i] = types.NewVector(column.Type)
+	}
+	b.len = 0
+}
+
+// each shows all the rows in order, a batch at a time.
+func (b *buffer) each(consume func(*types.Batch) error) error {
+	page := &buffer{columns: slices.Clone(b.columns)}
+	page.release()
+	positions := make([]int32, 0, types.BatchSize)
+	for row := 0; row < b.len; {
+		for positions = positions[:0]; row < b.len && len(positions) < types.BatchSize; row++ {
+			positions = append(positions, int32(row))
+		}
+		page.reset()
+		page.add(b.columns, positions)
+		if err := consume(page.batch()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // add appends the listed positions of some columns. A negative position appends NULLs.
 func (b *buffer) add(columns []*types.Vector, positions []int32) {
 	for i, column := range b.columns {

@@ -81,6 +81,8 @@ func (b builder) operator(node plan.Node) operator {
 		return b.modify(n)
 	case *plan.LockRows:
 		return b.lockRows(n)
+	case *numbered:
+		return b.numbering(n)
 	}
 	b.fail(pgerr.Unsupported("running a %T", node))
 	return nil
@@ -115,8 +117,13 @@ func drain(input operator, consume func(*types.Batch) error) error {
 	if err := input.open(); err != nil {
 		return err
 	}
+	return pull(input.next, consume)
+}
+
+// pull takes batches to their end.
+func pull(next func() (*types.Batch, error), consume func(*types.Batch) error) error {
 	for {
-		batch, err := input.next()
+		batch, err := next()
 		if batch == nil || err != nil {
 			return err
 		}

@@ -14,10 +14,11 @@ const noRow = -1
 
 // join streams its left input past a table of the right's rows. Hash, spatial and nested-loop joins
 // differ only in which rows of the table they propose for a left row; the condition then decides.
+// If a hash join's table outgrows memory, both inputs are put off and joined part by part.
 type join struct {
 	run   *run
 	kind  plan.JoinKind
-	left  operator
+	left  *feed
 	right *joinInput
 	table *joinTable
 	// probe is the left's keys, or its point in a spatial join, and values is that for batch.
@@ -47,17 +48,21 @@ func (b builder) join(n *plan.Join) operator {
 	if n.Lateral {
 		return b.lateralJoin(n)
 	}
-	inLeft := b.nested(nil)
-	j := &join{run: b.run, kind: n.Kind, right: b.joinInput(n, inLeft.scope), left: inLeft.build(n.Left)}
-	j.table = j.right.table
-	left, right := n.Left.Output(), n.Right.Output()
-	probe, _ := splitPairs(n.Keys)
+	probe, build := splitPairs(n.Keys)
+	backlog, shape := b.backlog(slices.Concat(probe, build)), plan.Join{Kind: n.Kind, Left: n.Left, Right: n.Right}
+	var number *plan.Column
+	if backlog.splittable {
+		shape.Left, number = numberIfOrdered(n.Left)
+	}
+	inLeft, left, right := b.nested(nil), shape.Left.Output(), n.Right.Output()
+	j := &join{run: b.run, kind: n.Kind, right: b.joinInput(n, inLeft.scope, backlog)}
+	j.left, j.table = backlog.feed(inLeft.build(shape.Left), typesOf(left)), j.right.table
 	if isSpatial(n) {
 		probe = []plan.Expr{n.Spatial.X, n.Spatial.Y}
 	}
 	j.probe, j.on = b.scope.CompileList(probe, left), b.pairCondition(n.On, left, right)
 	j.leftOut, j.rightOut = newBuffer(left), newBuffer(right)
-	return j
+	return b.inOrder(j, backlog, shape.Output(), number)
 }
 
 func splitPairs(pairs []plan.KeyPair) (left, right []plan.Expr) {
@@ -81,10 +86,22 @@ func (j *join) open() error {
 	if keepsRight(j.kind) {
 		j.rightMatched = zeroed(j.rightMatched, j.table.rows.len)
 	}
+	if j.right.overflowed {
+		j.leftDone = true
+		return drain(j.left, j.putOff)
+	}
 	if j.leftDone = j.table.rows.len == 0 && !keepsLeft(j.kind) && j.kind != plan.Anti; j.leftDone {
 		return nil
 	}
 	return j.left.open()
+}
+
+func (j *join) putOff(batch *types.Batch) error {
+	keys, err := j.probe.Eval(batch)
+	if err != nil {
+		return err
+	}
+	return j.left.putOff(keys, batch.Columns, batch.Rows)
 }
 
 func (j *join) next() (*types.Batch, error) {

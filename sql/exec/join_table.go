@@ -30,7 +30,7 @@ func (t *joinTable) isUnique() bool { return len(t.byKey) == t.keys.Len() }
 
 // joinInput fills a joinTable, unless what it holds is still good.
 type joinInput struct {
-	input  operator
+	input  *feed
 	scope  *eval.Scope
 	stamp  uint64
 	memory *account
@@ -43,21 +43,29 @@ type joinInput struct {
 	keys    *eval.List
 	spatial bool
 	seen    []*seenKeys
+	// keepsUnmatched says that even a row which can match nothing is wanted, and keysOnly that one
+	// row for each key is enough.
+	keepsUnmatched, keysOnly bool
+	// overflowed says that the rows have been put off, and the table left empty.
+	overflowed bool
 
 	// rowKeys has each held row's key number.
-	rowKeys, ids []int32
-	shapes       []*geo.Shape
-	strict       []*types.Vector
-	matchable    types.Selection
-	keyBytes     *account
+	rowKeys, ids    []int32
+	shapes          []*geo.Shape
+	strict          []*types.Vector
+	matchable, held types.Selection
+	keyBytes        *account
 }
 
-func (b builder) joinInput(n *plan.Join, leftScope *eval.Scope) *joinInput {
+func (b builder) joinInput(n *plan.Join, leftScope *eval.Scope, backlog *backlog) *joinInput {
 	b = b.nested(nil)
 	_, keys := splitPairs(n.Keys)
-	in := &joinInput{input: b.build(n.Right), scope: b.scope, memory: b.account(), keyBytes: b.account(), pairs: n.Keys, spatial: isSpatial(n)}
+	in := &joinInput{
+		input: backlog.feed(b.build(n.Right), typesOf(n.Right.Output())), scope: b.scope, memory: b.account(), keyBytes: b.account(),
+		pairs: n.Keys, spatial: isSpatial(n), keepsUnmatched: keepsRight(n.Kind), keysOnly: onlyTests(n.Kind) && n.On == nil,
+	}
 	in.table = &joinTable{rows: newBuffer(n.Right.Output())}
-	if onlyTests(n.Kind) && n.On == nil {
+	if in.keysOnly && len(keys) == 0 {
 		in.table.rows = newBuffer(nil)
 	}
 	if len(keys) > 0 {
@@ -119,12 +127,15 @@ func (in *joinInput) refresh() error {
 	for i, source := range in.sources {
 		versions[i] = source.Version()
 	}
+	in.overflowed = false
 	if !current || !slices.Equal(versions, in.table.versions) || in.sources == nil && stamp != in.stamp {
 		in.table.versions = nil
 		if err := in.fill(); err != nil {
 			return err
 		}
-		in.stamp, in.table.versions = stamp, versions
+		if !in.overflowed && in.input.backlog.current == nil {
+			in.stamp, in.table.versions = stamp, versions
+		}
 	}
 	for i, seen := range in.seen {
 		seen.slot.Set(in.table.seen[i])
@@ -132,17 +143,23 @@ func (in *joinInput) refresh() error {
 	return nil
 }
 
-func (in *joinInput) fill() error {
+func (in *joinInput) clear() {
 	table := in.table
 	table.rows.reset()
 	in.memory.reset()
+	in.keyBytes.reset()
 	if table.keys != nil {
 		table.keys.Reset()
 	}
+	in.rowKeys, in.shapes = in.rowKeys[:0], nil
+}
+
+func (in *joinInput) fill() error {
+	table := in.table
+	in.clear()
 	for _, seen := range in.seen {
 		seen.reset()
 	}
-	in.rowKeys, in.shapes = in.rowKeys[:0], nil
 	if err := drain(in.input, in.add); err != nil {
 		return err
 	}
@@ -162,45 +179,88 @@ func (in *joinInput) fill() error {
 }
 
 func (in *joinInput) add(batch *types.Batch) error {
-	keys, err := in.keys.Eval(batch)
+	if in.overflowed {
+		return in.putOff(batch)
+	}
+	if err := in.hold(batch); err != nil || !in.input.backlog.relieves(in.memory.bytes+in.keyBytes.bytes) {
+		return err
+	}
+	in.overflowed = true
+	err := in.table.rows.each(in.putOff)
+	in.table.rows.release()
+	in.rowKeys = nil
+	in.clear()
+	return err
+}
+
+func (in *joinInput) putOff(batch *types.Batch) error {
+	keys, rows, err := in.matchableKeys(batch)
 	if err != nil {
 		return err
 	}
-	if in.spatial {
-		for _, i := range batch.Rows {
-			in.shapes = append(in.shapes, types.As[*geo.Shape](keys[0].Get(int(i))))
-		}
-	} else if len(keys) > 0 {
-		if err := in.addKeys(keys, batch.Rows); err != nil {
-			return err
-		}
+	if in.keepsUnmatched {
+		rows = batch.Rows
 	}
-	return in.table.rows.hold(batch.Columns, batch.Rows, in.memory)
+	return in.input.putOff(keys, batch.Columns, rows)
 }
 
-// addKeys leaves out of the index the rows whose NULLs match nothing, so no probe can find them.
-func (in *joinInput) addKeys(keys []*types.Vector, rows types.Selection) error {
+// matchableKeys computes a batch's keys, and leaves out the rows whose NULLs match nothing.
+func (in *joinInput) matchableKeys(batch *types.Batch) ([]*types.Vector, types.Selection, error) {
+	keys, err := in.keys.Eval(batch)
+	if err != nil {
+		return nil, nil, err
+	}
 	in.strict = in.strict[:0]
 	for k, pair := range in.pairs {
 		if !pair.NullsMatch {
 			in.strict = append(in.strict, keys[k])
 		}
 	}
-	matchable := eval.WithoutNulls(in.strict, rows, &in.matchable)
-	in.ids = in.table.keys.Add(keys, matchable, in.ids)
+	matchable := eval.WithoutNulls(in.strict, batch.Rows, &in.matchable)
 	for _, seen := range in.seen {
 		if err := seen.add(keys, matchable); err != nil {
+			return nil, nil, err
+		}
+	}
+	return keys, matchable, nil
+}
+
+func (in *joinInput) hold(batch *types.Batch) error {
+	keys, rows, err := in.matchableKeys(batch)
+	if err != nil {
+		return err
+	}
+	if in.spatial {
+		for _, i := range rows {
+			in.shapes = append(in.shapes, types.As[*geo.Shape](keys[0].Get(int(i))))
+		}
+	} else if len(keys) > 0 {
+		rows = in.index(keys, batch.Rows, rows)
+		if err := in.keyBytes.resize(in.table.keys.Bytes()); err != nil {
 			return err
 		}
 	}
+	return in.table.rows.hold(batch.Columns, rows, in.memory)
+}
+
+// index adds the keys of the matchable rows, so that no probe can find the others, and returns the
+// rows to hold.
+func (in *joinInput) index(keys []*types.Vector, rows, matchable types.Selection) types.Selection {
+	fresh := int32(in.table.keys.Len())
+	in.ids, in.held = in.table.keys.Add(keys, matchable, in.ids), in.held[:0]
 	for _, i := range rows {
 		id := int32(keyset.Absent)
 		if len(matchable) > 0 && matchable[0] == i {
 			id, matchable = in.ids[i], matchable[1:]
 		}
-		in.rowKeys = append(in.rowKeys, id)
+		if id == fresh {
+			fresh++
+		} else if in.keysOnly || id == keyset.Absent && !in.keepsUnmatched {
+			continue
+		}
+		in.held, in.rowKeys = append(in.held, i), append(in.rowKeys, id)
 	}
-	return in.keyBytes.resize(in.table.keys.Bytes())
+	return in.held
 }
 
 // groupRows is a counting sort of the rows by key number.

@@ -11,25 +11,21 @@ import (
 
 const endless = "generate_series(1, 1000000000000) n"
 
-func TestWhateverKeepsRowsObeysTheBudget(t *testing.T) {
+func TestWhatCannotSpillObeysTheBudget(t *testing.T) {
 	db := testserver.Start(t).Connect()
 	defer exec.LimitMemory(exec.LimitMemory(4 << 20))
 	for _, sql := range []string{
-		"SELECT n FROM " + endless + " ORDER BY n DESC",
-		"SELECT count(*) FROM " + endless + " GROUP BY n",
-		"SELECT count(DISTINCT n) FROM " + endless,
 		"SELECT array_agg(n) FROM " + endless,
 		"SELECT string_agg(n::text, '') FROM " + endless,
 		"SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM " + endless,
-		"SELECT count(*) FROM (SELECT DISTINCT n FROM " + endless + ") x",
 		"SELECT count(*) OVER () FROM " + endless,
-		"SELECT count(*) FROM " + endless + " FULL JOIN (SELECT n FROM " + endless + ") x USING (n)",
-		"SELECT 1::int8 EXCEPT SELECT n FROM " + endless,
+		"SELECT json_agg(n) FROM " + endless,
+		"DECLARE c CURSOR WITH HOLD FOR SELECT n FROM " + endless,
 		"SELECT ARRAY(SELECT n FROM " + endless + ")",
 		"SELECT x NOT IN (SELECT n FROM " + endless + ") FROM generate_series(-2, -1) x",
 		"WITH w AS MATERIALIZED (SELECT n FROM " + endless + ") SELECT count(*) FROM w",
 	} {
-		db.Fails(sql, "53200")
+		db.Fails(sql, "53200", "--max-query-memory")
 	}
 	// Failed queries have given their memory back, and those that stream or keep a few rows need little.
 	db.Expect("SELECT count(DISTINCT n) FROM generate_series(1, 50000) n", "50000")

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 )
@@ -16,6 +15,11 @@ const (
 	reservationBytes = 1 << 20
 	// opaqueValueBytes stands for the size of a document or a geometry.
 	opaqueValueBytes = 256
+	// neverSpillBytes is too little to be worth a file, and fits in a run's free step.
+	neverSpillBytes = 256 << 10
+	// A file's buffer shrinks with the budget, so that the buffers of a split stay a small part of it.
+	minFileBufferBytes, maxFileBufferBytes = 256, 32 << 10
+	fileBuffersPerBudget                   = 4096
 )
 
 // The budget belongs to the process, as its memory does.
@@ -26,45 +30,47 @@ func init() { LimitMemory(defaultMemoryLimit) }
 // LimitMemory bounds the memory that all queries together may hold, and returns the bound before.
 func LimitMemory(bytes int64) int64 { return memoryLimit.Swap(bytes) }
 
-// account is the memory that one operator holds. A refusal to grow it is the point at which that
-// operator could spill instead of failing.
+// shouldSpill reports whether an operator that holds so many bytes has had its share: half as much
+// as is still free. One operator alone so takes a third of the budget, the next a third of the
+// rest, and there is always room for a hash table to double and for other queries to start.
+func shouldSpill(bytes int) bool {
+	limit := memoryLimit.Load()
+	return int64(bytes) > min(neverSpillBytes, limit/64) && int64(bytes) > (limit-memoryReserved.Load())/2
+}
+
+func fileBufferBytes() int {
+	return int(min(max(memoryLimit.Load()/fileBuffersPerBudget, minFileBufferBytes), maxFileBufferBytes))
+}
+
+// account is the memory that one operator holds.
 type account struct {
 	run   *run
 	bytes int
 }
 
+// grow fails when the budget is spent. An operator that can spill does so long before.
 func (a *account) grow(bytes int) error {
 	r := a.run
+	if !r.memory.draw(bytes) {
+		return errOutOfMemory("The query must hold more at once than it can get of")
+	}
 	a.bytes += bytes
-	r.held += bytes
-	r.handledBytes = max(r.handledBytes, r.held)
-	wanted := r.held/reservationBytes*reservationBytes - r.reserved
-	if wanted <= 0 {
-		return nil
-	}
-	r.reserved += wanted
-	if limit := memoryLimit.Load(); memoryReserved.Add(int64(wanted)) > limit {
-		return pgerr.New(pgerr.OutOfMemory, "out of memory").
-			WithDetail("Running queries need more than the %d MB that they may hold together.", limit>>20)
-	}
+	r.handledBytes = max(r.handledBytes, r.memory.held)
 	return nil
 }
 
 func (a *account) resize(bytes int) error { return a.grow(bytes - a.bytes) }
 
 func (a *account) reset() {
-	a.run.held -= a.bytes
+	a.run.memory.draw(-a.bytes)
 	a.bytes = 0
 }
 
 func (r *run) releaseMemory() {
 	for _, a := range r.accounts {
-		a.reset()
+		a.bytes = 0
 	}
-	if r.reserved > 0 {
-		memoryReserved.Add(int64(-r.reserved))
-		r.reserved = 0
-	}
+	r.memory.Release()
 }
 
 // batchBytes estimates what a copy of some rows would hold, with room to sort or chain them.

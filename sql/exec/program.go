@@ -3,6 +3,10 @@
 // A plan is read-only and may be shared; a [Program] holds one session's operators for it, and
 // their buffers, so that running it again allocates almost nothing. Operators that keep rows charge
 // them to the process's memory budget, and every loop over batches looks for cancellation.
+//
+// Past its share of the budget an operator spills, in one of two ways: a sort writes sorted files
+// and merges them (sort_external.go), and whatever works key by key puts rows off to later passes
+// (backlog.go). What can do neither fails when the budget is spent.
 package exec
 
 import (

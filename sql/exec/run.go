@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 
+	"github.com/freshetdb/freshet/sql/exec/spill"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/storage"
@@ -20,8 +21,9 @@ type run struct {
 
 	handledRows, handledBytes int
 	accounts                  []*account
-	// held is what the accounts add up to, and reserved what the budget has granted.
-	held, reserved int
+	// memory is what the accounts add up to.
+	memory Reservation
+	files  spill.Files
 
 	// tables outlive the operators, for joins over versioned sources.
 	tables map[*plan.Join]*joinTable
@@ -60,6 +62,12 @@ func (r *run) end() {
 	clear(r.checks)
 	r.ctx, r.reader, r.checks = nil, nil, r.checks[:0]
 	r.releaseMemory()
+	r.files.RemoveAll()
+}
+
+// createFile makes a spill file, which lasts to the end of the run at most.
+func (r *run) createFile() (*spill.File, error) {
+	return r.files.Create(r.session.Txn().Store(), fileBufferBytes())
 }
 
 func (r *run) isSmall() bool {

@@ -14,10 +14,15 @@ func (b builder) setOp(n *plan.SetOp) operator {
 	if n.Kind == plan.Union {
 		return &union{inputs: inputs}
 	}
-	return &difference{
-		left: inputs[0], right: inputs[1], intersect: n.Kind == plan.Intersect, all: n.All,
-		keys: b.keyIndex(typesOf(n.Columns)),
+	keys := make([]plan.Expr, len(n.Columns))
+	for i, column := range n.Columns {
+		keys[i] = column
 	}
+	backlog, columns := b.backlog(keys), typesOf(keys)
+	return backlog.drive(&difference{
+		left: backlog.feed(inputs[0], columns), right: backlog.feed(inputs[1], columns),
+		intersect: n.Kind == plan.Intersect, all: n.All, keys: b.keyIndex(columns),
+	})
 }
 
 // union opens each input only when the one before has ended.
@@ -48,8 +53,9 @@ func (u *union) next() (*types.Batch, error) {
 func (u *union) close() { u.inputs[u.current].close() }
 
 // difference is INTERSECT or EXCEPT. It counts the right's rows, which the left's then use up.
+// Once its index is full, it puts off the rows of either side whose keys are not in it.
 type difference struct {
-	left, right    operator
+	left, right    *feed
 	intersect, all bool
 	keys           *keyIndex
 	counts         []int64
@@ -60,10 +66,11 @@ func (d *difference) open() error {
 	d.keys.reset()
 	d.counts = d.counts[:0]
 	err := drain(d.right, func(batch *types.Batch) error {
-		if err := d.add(batch); err != nil {
+		rows, err := d.number(batch, d.right, true)
+		if err != nil {
 			return err
 		}
-		for _, i := range batch.Rows {
+		for _, i := range rows {
 			d.counts[d.keys.ids[i]]++
 		}
 		return nil
@@ -74,10 +81,20 @@ func (d *difference) open() error {
 	return d.left.open()
 }
 
-func (d *difference) add(batch *types.Batch) error {
+// number finds or adds the keys of a batch, and returns the rows that are for this pass.
+func (d *difference) number(batch *types.Batch, from *feed, add bool) (types.Selection, error) {
+	switch {
+	case d.keys.full:
+		known, unknown := d.keys.sift(batch.Columns, batch.Rows)
+		return known, from.putOff(batch.Columns, batch.Columns, unknown)
+	case !add:
+		d.keys.find(batch.Columns, batch.Rows)
+		return batch.Rows, nil
+	}
 	fresh, err := d.keys.add(batch.Columns, batch.Rows)
 	d.counts = append(d.counts, make([]int64, len(fresh))...)
-	return err
+	d.keys.full = from.backlog.relieves(d.keys.memory.bytes)
+	return batch.Rows, err
 }
 
 func (d *difference) next() (*types.Batch, error) {
@@ -86,13 +103,12 @@ func (d *difference) next() (*types.Batch, error) {
 		if batch == nil || err != nil {
 			return nil, err
 		}
-		if d.intersect || d.all {
-			d.keys.find(batch.Columns, batch.Rows)
-		} else if err := d.add(batch); err != nil {
+		rows, err := d.number(batch, d.left, !d.intersect && !d.all)
+		if err != nil {
 			return nil, err
 		}
 		d.out = types.Batch{Columns: batch.Columns, Rows: d.out.Rows[:0]}
-		for _, i := range batch.Rows {
+		for _, i := range rows {
 			if d.keeps(d.keys.ids[i]) {
 				d.out.Rows = append(d.out.Rows, i)
 			}

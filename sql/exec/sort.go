@@ -3,6 +3,7 @@ package exec
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -12,15 +13,14 @@ import (
 type sortOp struct {
 	input  operator
 	keep   *eval.Expr
-	sorter *sorter
-	replay replay
+	sorter *externalSort
 }
 
 func (b builder) sort(n *plan.Sort) operator {
 	columns := n.Output()
 	return &sortOp{
 		input: b.build(n.Input), keep: b.scope.Compile(n.Keep, nil),
-		sorter: b.sorter(n.Keys, columns, typesOf(columns)), replay: replay{out: newBuffer(columns)},
+		sorter: b.externalSort(n.Keys, columns, typesOf(columns)),
 	}
 }
 
@@ -29,21 +29,18 @@ func (s *sortOp) open() error {
 	if err != nil {
 		return err
 	}
-	s.sorter.reset()
 	if keep > 0 && keep < math.MaxInt32 {
 		s.sorter.keep = int(keep)
 	}
 	if err := drain(s.input, func(batch *types.Batch) error { return s.sorter.add(batch, batch.Columns) }); err != nil {
 		return err
 	}
-	order, err := s.sorter.sorted()
-	s.replay.start(s.sorter.rows.columns, order)
-	return err
+	return s.sorter.finish()
 }
 
-func (s *sortOp) next() (*types.Batch, error) { return s.replay.next(), s.sorter.run.tick(0) }
+func (s *sortOp) next() (*types.Batch, error) { return s.sorter.next() }
 
-func (s *sortOp) close() {}
+func (s *sortOp) close() { s.sorter.reset() }
 
 // sorter holds rows, each with its sort keys as one string of bytes.
 type sorter struct {
@@ -76,10 +73,26 @@ func (b builder) sorter(order []plan.SortKey, input []*plan.Column, payload []*t
 }
 
 func (s *sorter) reset() {
+	if s.memory.bytes > maxBytesToReuse {
+		s.release() // memory that is no longer charged for must not be held
+	}
+	s.clear()
+	s.keep, s.cutoff = 0, nil
+}
+
+// clear forgets the rows, but not which are wanted.
+func (s *sorter) clear() {
 	s.rows.reset()
 	s.keys.reset()
 	s.memory.reset()
-	s.keep, s.cutoff, s.splits = 0, nil, s.splits[:0]
+	s.splits = s.splits[:0]
+}
+
+// release is clear that also lets go of the memory.
+func (s *sorter) release() {
+	s.clear()
+	s.rows.release()
+	s.keys, s.radix, s.splits = keyList{}, radixSort{}, nil
 }
 
 // add holds the payload of a batch's rows.
@@ -136,11 +149,8 @@ func (s *sorter) prune() error {
 		keys.ends = append(keys.ends, len(keys.data))
 	}
 	s.keys, s.cutoff = keys, bytes.Clone(keys.at(int32(len(order)-1)))
-	all := s.rows.columns
-	s.rows = &buffer{}
-	for _, column := range all {
-		s.rows.columns = append(s.rows.columns, types.NewVector(column.Type))
-	}
+	all := slices.Clone(s.rows.columns)
+	s.rows.release()
 	s.rows.add(all, order)
 	return s.memory.resize(len(keys.data) + sortBytesPerRow*len(order) + batchBytes(all, order))
 }

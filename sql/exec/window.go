@@ -5,14 +5,20 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// window sorts its whole input and computes its calls a partition at a time.
+// window sorts its whole input and computes its calls a partition at a time. If the input
+// outgrows memory it is all put off, so that each later pass has some whole partitions.
 type window struct {
-	run    *run
-	input  operator
+	run   *run
+	input *feed
+	// partition is compiled apart from the sorter's keys for putting rows off, which overflowed says is under way.
+	partition  *eval.List
+	overflowed bool
+
 	sorter *sorter
 	frames *frames
 	calls  []*windowCall
@@ -44,8 +50,10 @@ func (b builder) window(n *plan.Window) operator {
 	for _, key := range n.Partition {
 		order = append(order, plan.SortKey{Expr: key})
 	}
+	backlog := b.backlog(n.Partition)
 	w := &window{
-		run: b.run, input: b.build(n.Input), sorter: b.sorter(append(order, n.Order...), input, typesOf(input)),
+		input: backlog.feed(b.build(n.Input), typesOf(input)), partition: b.scope.CompileList(n.Partition, input),
+		run: b.run, sorter: b.sorter(append(order, n.Order...), input, typesOf(input)),
 		frames: b.frames(n), memory: b.account(), replay: replay{out: newBuffer(n.Output())},
 	}
 	w.sorter.leading = len(n.Partition)
@@ -59,16 +67,21 @@ func (b builder) window(n *plan.Window) operator {
 		}
 		w.calls = append(w.calls, c)
 	}
-	return w
+	return backlog.drive(w)
 }
 
-func (w *window) open() error {
+func (w *window) reset() {
 	w.sorter.reset()
 	w.memory.reset()
 	for _, call := range w.calls {
 		call.args.reset()
 		call.places = call.places[:0]
 	}
+}
+
+func (w *window) open() error {
+	w.reset()
+	w.overflowed = false
 	if err := w.frames.open(); err != nil {
 		return err
 	}
@@ -96,6 +109,26 @@ func (w *window) open() error {
 }
 
 func (w *window) add(batch *types.Batch) error {
+	if w.overflowed {
+		return w.putOff(batch)
+	}
+	if err := w.hold(batch); err != nil || !w.input.backlog.relieves(w.memory.bytes+w.sorter.memory.bytes) {
+		return err
+	}
+	w.overflowed = true
+	defer w.reset()
+	return w.sorter.rows.each(w.putOff)
+}
+
+func (w *window) putOff(batch *types.Batch) error {
+	keys, err := w.partition.Eval(batch)
+	if err != nil {
+		return err
+	}
+	return w.input.putOff(keys, batch.Columns, batch.Rows)
+}
+
+func (w *window) hold(batch *types.Batch) error {
 	for _, call := range w.calls {
 		if err := call.add(batch, w.memory); err != nil {
 			return err
