@@ -126,14 +126,18 @@ func (s *callState) reset() {
 }
 
 func (s *callState) add(groups []int32, in *callInput) error {
-	switch {
-	case len(in.batch.Rows) == 0:
+	rows := in.batch.Rows
+	if len(rows) == 0 {
 		return nil
-	case s.distinct == nil && s.sorter == nil:
-		return s.accumulate(groups, in.values, in.batch.Rows)
 	}
-	s.tag(groups, in)
-	return s.addTagged(s.tagged, in.batch.Columns, in.batch.Rows)
+	if s.distinct != nil || s.sorter != nil {
+		s.tag(groups, in)
+		return s.addTagged(s.tagged, in.batch.Columns, rows)
+	}
+	if err := s.charge(in.values, rows); err != nil {
+		return err
+	}
+	return s.accumulator.Add(groups, in.values, rows)
 }
 
 func (s *callState) addTagged(tagged, input []*types.Vector, rows types.Selection) (err error) {
@@ -142,6 +146,10 @@ func (s *callState) addTagged(tagged, input []*types.Vector, rows types.Selectio
 		if rows, err = s.distinct.firsts(distinctKey(tagged, s.grouped), s.stored, rows, s.overflow); len(rows) == 0 || err != nil {
 			return err
 		}
+	}
+	// Charging before the sort spares a call that cannot fit from filling the disk first.
+	if err := s.charge(tagged[:len(tagged)-1], rows); err != nil {
+		return err
 	}
 	if s.sorter == nil {
 		return s.accumulateTagged(tagged, rows)
@@ -157,16 +165,14 @@ func (s *callState) accumulateTagged(tagged []*types.Vector, rows types.Selectio
 	for _, i := range rows {
 		s.ids[i] = int32(groups[i])
 	}
-	return s.accumulate(s.ids, tagged[:last], rows)
+	return s.accumulator.Add(s.ids, tagged[:last], rows)
 }
 
-func (s *callState) accumulate(groups []int32, args []*types.Vector, rows types.Selection) error {
-	if s.memory != nil {
-		if err := s.memory.grow(batchBytes(args, rows) + s.boxedBytes*len(rows)); err != nil {
-			return err
-		}
+func (s *callState) charge(args []*types.Vector, rows types.Selection) error {
+	if s.memory == nil {
+		return nil
 	}
-	return s.accumulator.Add(groups, args, rows)
+	return s.memory.grow(batchBytes(args, rows) + s.boxedBytes*len(rows))
 }
 
 func (s *callState) tag(groups []int32, in *callInput) {
