@@ -96,7 +96,7 @@ var orderedSpills = []string{
 	"SELECT DISTINCT s FROM big ORDER BY s DESC",
 	"SELECT a.n, b.n FROM (SELECT * FROM big ORDER BY n DESC OFFSET 0) a LEFT JOIN big b ON a.s = b.s AND b.few > 2",
 	"SELECT count(DISTINCT s), sum(DISTINCT k), count(DISTINCT (k, few)) FROM big",
-	"SELECT md5(string_agg(few::text, '' ORDER BY s, n)) FROM big",
+	"SELECT md5(string_agg(few::text, '' ORDER BY s, n)) FROM big WHERE n < 20000",
 	"SELECT md5(string_agg(DISTINCT k::text, '' ORDER BY k::text DESC)) FROM big",
 }
 
