@@ -31,7 +31,7 @@ func (s *Server) openEngine() error {
 	write.Register(registry)
 	safety.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
-	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
+	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge})
 
 	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections, TLS: s.certificate != nil})
 	if err != nil {

@@ -15,9 +15,6 @@ import (
 	"github.com/freshetdb/freshet/streams/sink"
 )
 
-// resultSettings are the settings on which a query's result may depend. They are fixed at creation.
-var resultSettings = []string{"TimeZone", "DateStyle", "IntervalStyle", "bytea_output", "extra_float_digits"}
-
 func create(session plug.Session, statement *syntax.CreateStream, now time.Time) error {
 	s, err := streams.Claim(session, statement.Name, statement.OrReplace, statement.IfNotExists)
 	if s == nil {
@@ -52,7 +49,7 @@ func create(session plug.Session, statement *syntax.CreateStream, now time.Time)
 
 // define checks all of a statement but its target.
 func define(session plug.Session, statement *syntax.CreateStream, now time.Time) (d definition, to target, err error) {
-	d = definition{Created: now, Epoch: epochOf(session.Txn().Store()), Settings: map[string]string{}}
+	d = definition{Created: now, Epoch: epochOf(session.Txn().Store()), Settings: follow.ResultSettings(session)}
 	if d.options, to, err = readOptions(statement.Options); err != nil {
 		return d, to, err
 	}
@@ -64,9 +61,6 @@ func define(session plug.Session, statement *syntax.CreateStream, now time.Time)
 	}
 	if statement.Where != nil {
 		d.Filter = statement.Where.SQL
-	}
-	for _, name := range resultSettings {
-		d.Settings[name], _ = session.Setting(name)
 	}
 	first, err := newStage(session, statement)
 	if err != nil {

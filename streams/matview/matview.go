@@ -1,0 +1,135 @@
+// Package matview gives materialized views their REFRESH ON CHANGE and REFRESH EVERY.
+//
+// Such a view is an ordinary one, filled by the statement that creates it, with a refresh object
+// beside it in the catalog. For each of those a job has package upkeep do the rest.
+package matview
+
+import (
+	"fmt"
+	"strconv"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/upkeep"
+)
+
+// refreshes are in the schema freshet, each named by its view's OID.
+const refreshes object.Kind[definition] = "refresh"
+
+type refresh = object.Of[definition]
+
+type definition struct {
+	View catalog.OID `json:"view"`
+	// Schedule is nil for ON CHANGE.
+	Schedule *follow.Schedule  `json:"schedule,omitempty"`
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+func refreshName(view catalog.OID) string { return strconv.FormatUint(uint64(view), 10) }
+
+// refreshOf is nil for REFRESH OFF.
+func refreshOf(cat *catalog.Catalog, view catalog.OID) *catalog.Extra {
+	return cat.ExtraNamed(catalog.FreshetSchema, string(refreshes), refreshName(view))
+}
+
+type service struct {
+	clock follow.Clock
+
+	mu sync.Mutex
+	// failures has the views whose last refresh failed.
+	failures map[catalog.OID]failure
+}
+
+// Register adds the REFRESH clause, the jobs that carry it out, and freshet.materialized_views.
+func Register(registry *plug.Registry, scheduler *follow.Scheduler) {
+	s := &service{clock: scheduler.Clock(), failures: map[catalog.OID]failure{}}
+	plug.HandleCommand(registry, s.create)
+	registry.Observers = append(registry.Observers, observe)
+	registry.Views = append(registry.Views, s.statusView())
+	scheduler.Plan(s.jobs)
+}
+
+func (s *service) create(session plug.Session, statement *syntax.CreateMaterializedView) (string, error) {
+	schema, written := session.Registry().Schema, statement.Standard.Node.GetCreateTableAsStmt()
+	if mode := statement.Refresh.Mode; mode == syntax.RefreshDefault || mode == syntax.RefreshOff {
+		_, tag, err := schema.CreateMaterializedView(session, written, statement.OrReplace)
+		return tag, err
+	}
+	// How the rows are keyed must be settled before there are any.
+	empty := proto.CloneOf(written)
+	empty.Into.SkipData = true
+	view, tag, err := schema.CreateMaterializedView(session, empty, statement.OrReplace)
+	if view == nil {
+		return tag, err
+	}
+	view = catalog.Clone(view)
+	view.ContentKeyed, view.Unpopulated = true, written.Into.SkipData
+	if err := schema.Alter(session, view); err != nil {
+		return "", err
+	}
+	if err := s.addRefresh(session, view, statement.Refresh); err != nil || view.Unpopulated {
+		return tag, err
+	}
+	return fill(session, session.Catalog().Relation(view.ID))
+}
+
+func (s *service) addRefresh(session plug.Session, view *catalog.Relation, clause syntax.Refresh) error {
+	r, err := refreshes.New(session, catalog.FreshetSchema, refreshName(view.ID))
+	if err != nil {
+		return err
+	}
+	// It comes and goes with the view, so it must not keep a role from being dropped.
+	r.Owner, r.Def = catalog.BootstrapRole, definition{View: view.ID, Settings: follow.ResultSettings(session)}
+	if clause.Mode == syntax.RefreshEvery {
+		r.Def.Schedule, err = follow.NewSchedule(session, clause, s.clock.Now())
+	} else {
+		err = follow.RequireLogged(follow.Beneath(session.Catalog(), *view.Query))
+	}
+	if err != nil {
+		return err
+	}
+	return r.Save(session)
+}
+
+func fill(session plug.Session, view *catalog.Relation) (tag string, err error) {
+	query, err := session.Bind(*view.Query)
+	if err != nil {
+		return "", err
+	}
+	program, err := session.Compile(upkeep.InsertInto(view, query.Root))
+	if err != nil {
+		return "", err
+	}
+	err = follow.Run(session, program, nil, nil)
+	return fmt.Sprintf("SELECT %d", session.Txn().Changes(follow.LogOf(view.ID))), err
+}
+
+// observe ends the upkeep of a view that is dropped, or emptied by REFRESH ... WITH NO DATA.
+func observe(session plug.Session, before, after catalog.Descriptor, _ bool) error {
+	view, isRelation := before.(*catalog.Relation)
+	if !isRelation {
+		return nil
+	}
+	extra := refreshOf(session.Catalog(), view.ID)
+	if extra == nil || after != nil && !after.(*catalog.Relation).Unpopulated {
+		return nil
+	}
+	if err := upkeep.Release(session, view.ID); err != nil || after != nil {
+		return err
+	}
+	return session.Registry().Schema.Drop(session, extra, false)
+}
+
+func specOf(cat *catalog.Catalog, r *refresh) *upkeep.Spec {
+	view := cat.Relation(r.Def.View)
+	return &upkeep.Spec{
+		Target: view, Query: *view.Query, Sources: follow.Beneath(cat, *view.Query),
+		Database: cat.DatabaseOf(view), Role: view.Owner, Settings: r.Def.Settings, Periodic: r.Def.Schedule != nil,
+	}
+}

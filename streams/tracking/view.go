@@ -1,0 +1,163 @@
+package tracking
+
+import (
+	"strconv"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/streams/follow"
+)
+
+// maxViewBytes bounds the rows of a view that a CHANGES clause holds in memory.
+const maxViewBytes = 512 << 20
+
+// comparison runs a view's query over its tables as they stood at each end of a range, and matches
+// the two results by their rows' ids.
+type comparison struct {
+	*clause
+	program plug.Program
+	shape   shape
+	windows map[catalog.OID]*window
+	// atEnd says for which end the program is running.
+	atEnd bool
+
+	fates []*fate
+	byID  map[string]*fate
+	bytes int
+}
+
+func (c *clause) viewChanges() (images, error) {
+	query, err := c.session.Bind(follow.SelectAll(c.relation.ID))
+	if err != nil {
+		return nil, err
+	}
+	v := &comparison{clause: c, shape: shapeOf(query.Root), windows: map[catalog.OID]*window{}, byID: map[string]*fate{}}
+	if c.mode == plug.AppendOnly && v.shape == summarizing {
+		return nil, pgerr.Unsupported("APPEND_ONLY on a view that has more than filters, projections, inner joins and UNION ALL")
+	}
+	if err := v.compile(query.Root); err != nil {
+		return nil, err
+	}
+	for _, v.atEnd = range []bool{false, true} {
+		if err := v.collect(); err != nil {
+			return nil, err
+		}
+	}
+	return func(yield func(image) bool) error {
+		reportAll(v.fates, yield)
+		return nil
+	}, nil
+}
+
+func (v *comparison) compile(root plan.Node) (err error) {
+	committed := v.view.State().(*catalog.Catalog)
+	for _, table := range follow.Beneath(v.session.Catalog(), follow.SelectAll(v.relation.ID)) {
+		if table.Kind == catalog.View {
+			continue
+		}
+		// The table may have been truncated since the statement began, as it was not locked then.
+		if then := committed.Relation(table.ID); then != nil && then.Version == table.Version {
+			table = then
+		}
+		if v.windows[table.ID], err = v.window(table); err != nil {
+			return err
+		}
+	}
+	root = follow.Replace(root, func(scan *plan.Scan) plug.Request { return &pastScan{v, v.windows[scan.Table.ID]} })
+	v.program, err = v.session.Compile(withRowID(root))
+	return err
+}
+
+// pastScan stands in for a table of the view.
+type pastScan struct {
+	*comparison
+	of *window
+}
+
+func (s *pastScan) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (plug.Rows, error) {
+	return newImageRows(s.of.table, scan, s.images()), nil
+}
+
+// images are those of the table's rows that can make a difference at this end.
+func (s *pastScan) images() images {
+	w := s.of
+	switch {
+	case s.shape == rowByRow && s.mode == plug.AppendOnly:
+		return only(w.appended, func(image) bool { return s.atEnd })
+	case s.shape == rowByRow:
+		return only(w.net, func(i image) bool { return i.deleted != s.atEnd })
+	case !s.atEnd:
+		return w.rowsAt(w.from)
+	case s.mode == plug.AppendOnly:
+		return chain(w.rowsAt(w.from), w.appended)
+	}
+	return w.rowsAt(w.to)
+}
+
+func only(source images, keep func(image) bool) images {
+	return func(yield func(image) bool) error {
+		return source(func(i image) bool { return !keep(i) || yield(i) })
+	}
+}
+
+func chain(first, second images) images {
+	return func(yield func(image) bool) error {
+		more := true
+		err := first(func(i image) bool {
+			more = yield(i)
+			return more
+		})
+		if err != nil || !more {
+			return err
+		}
+		return second(yield)
+	}
+}
+
+func (v *comparison) collect() error {
+	defer v.program.Close()
+	if err := v.program.Open(nil); err != nil {
+		return err
+	}
+	width, repeats := len(v.relation.Columns), map[string]int{}
+	for {
+		batch, err := v.program.Next()
+		if batch == nil || err != nil {
+			return err
+		}
+		for _, i := range batch.Rows {
+			stored := row.Append([]byte{}, v.relation, batch.Columns[:width], int(i))
+			id := batch.Columns[width].Get(int(i)).Text()
+			if id == "" {
+				// With nothing else to tell them by, equal rows are matched in turn.
+				content := digest(stored)
+				repeats[content]++
+				id = digest(strconv.AppendInt([]byte(content), int64(repeats[content]), 10))
+			}
+			if err := v.note(id, stored); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (v *comparison) note(id string, stored []byte) error {
+	if v.bytes += len(stored) + rowOverheadBytes; v.bytes > maxViewBytes {
+		return pgerr.New(pgerr.OutOfMemory, `the rows of view "%s" to compare take more than %d MiB`, v.relation.Name, maxViewBytes>>20)
+	}
+	f := v.byID[id]
+	if f == nil {
+		f = &fate{id: id}
+		v.fates, v.byID[id] = append(v.fates, f), f
+	}
+	if v.atEnd {
+		f.after = stored
+	} else {
+		f.before = stored
+	}
+	return nil
+}

@@ -1,0 +1,244 @@
+package upkeep
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/streams/follow"
+)
+
+// step is one transaction of a Keeper's.
+type step struct {
+	*Keeper
+	session plug.Session
+	txn     *storage.Txn
+	view    *storage.View
+	progress
+	batch Batch
+	// incremental and loading say what the step set out to do.
+	incremental, loading bool
+}
+
+func (s *step) run(session plug.Session) (err error) {
+	id, started := s.spec.Target.ID, s.task.Clock.Now()
+	if err := session.LockTable(id, lock.Exclusive); err != nil {
+		return err
+	}
+	s.session, s.txn = session, session.Txn()
+	s.txn.BeginStatement()
+	s.view = s.txn.View()
+	defer s.view.Release()
+	// This fails unless the descriptors that were compiled still hold, and so held in s.view.
+	later, err := s.task.View()
+	if err != nil {
+		return err
+	}
+	later.Release()
+
+	if s.progress, err = readProgress(s.view, id); err != nil {
+		return err
+	}
+	if err := s.work(); err != nil {
+		return err
+	}
+	if s.batch.Position = s.Position; s.batch.Published {
+		s.Published = started
+	}
+	return s.save(s.txn, id)
+}
+
+func (s *step) work() error {
+	whole := s.circuit == nil || s.recompute
+	switch {
+	case s.Signature != s.spec.signature() || s.reload || !whole && s.State == 0:
+		s.startOver(whole)
+		return nil
+	case whole:
+		return s.computeWhole()
+	}
+	s.incremental, s.loading = true, s.Load != nil
+	return s.advance()
+}
+
+// startOver is a step of its own, since a log may be off until the commit that gives it a cursor.
+func (s *step) startOver(whole bool) {
+	s.follow(s.txn, s.spec.Target.ID, s.spec.Logs())
+	s.forget(s.txn)
+	s.Signature, s.Position = s.spec.signature(), 0
+	if !whole {
+		s.State, s.Load = s.txn.Store().NewSpace(), &load{Staged: s.txn.Store().NewSpace()}
+	}
+}
+
+func (s *step) computeWhole() error {
+	s.forget(s.txn)
+	s.Position = s.view.Position()
+	if err := follow.Run(s.session, s.whole, nil, s.target.takeOnce); err != nil {
+		return err
+	}
+	if err := s.target.subtractRows(); err != nil {
+		return err
+	}
+	return s.publish()
+}
+
+func (s *step) publish() (err error) {
+	s.batch.Published = true
+	s.batch.Inserted, s.batch.Deleted, err = s.target.apply()
+	return err
+}
+
+// advance passes the next commits, and the next rows of a load, through the circuit.
+func (s *step) advance() (err error) {
+	s.circuit.Begin(s.State)
+	if s.Position == 0 {
+		s.Position = s.view.Position()
+	} else if err := s.feedCommits(); err != nil {
+		return err
+	}
+	scanned := false
+	if s.Load != nil && s.Position == s.view.Position() {
+		if scanned, err = s.feedRows(); err != nil {
+			return err
+		}
+	}
+	if err := s.circuit.Settle(); err != nil {
+		return err
+	}
+	if s.Load == nil {
+		return s.publish()
+	}
+	if err := s.target.stage(s.Load); err != nil || !scanned {
+		return err
+	}
+	return s.finishLoad()
+}
+
+// feedCommits moves Position on, as far as a step may.
+func (s *step) feedCommits() (err error) {
+	until, tables := s.view.Position(), s.spec.tables()
+	for _, table := range tables {
+		if until, err = s.reach(follow.LogOf(table.ID), until); err != nil {
+			return err
+		}
+	}
+	for i, table := range tables {
+		err := s.eachChange(follow.LogOf(table.ID), until, func(change *storage.Change) (bool, error) {
+			return true, s.feedChange(i, table, change)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.Position = until
+	return nil
+}
+
+// reach lowers until to the commit at which a log has filled the step.
+func (s *step) reach(log storage.LogID, until storage.Position) (storage.Position, error) {
+	backlog, err := s.view.Backlog(log, storage.After(s.Position))
+	if err != nil || backlog.Changes <= maxStepRows && backlog.Bytes <= maxStepBytes {
+		return until, err
+	}
+	rows, size := 0, 0
+	err = s.eachChange(log, until, func(change *storage.Change) (bool, error) {
+		rows, size = rows+1, size+len(change.Before)+len(change.After)
+		if rows < maxStepRows && size < maxStepBytes {
+			return true, nil
+		}
+		until = change.Position
+		return false, nil
+	})
+	return until, err
+}
+
+func (s *step) eachChange(log storage.LogID, until storage.Position, visit func(*storage.Change) (more bool, err error)) error {
+	changes, err := s.view.ReadLog(log, storage.After(s.Position))
+	if err != nil {
+		return err
+	}
+	defer changes.Close()
+	for changes.Next() && changes.Change().Position <= until {
+		if more, err := visit(changes.Change()); !more || err != nil {
+			return err
+		}
+	}
+	return changes.Err()
+}
+
+// feedChange never meets a TRUNCATE, which changes the signature.
+func (s *step) feedChange(i int, table *catalog.Relation, change *storage.Change) error {
+	s.batch.Read++
+	oldKey := change.Key
+	if change.OldKey != nil {
+		oldKey = change.OldKey
+	}
+	if change.Op != storage.OpInsert && s.hasScanned(i, oldKey) {
+		if err := s.circuit.Feed(table.ID, change.Before, -1); err != nil {
+			return err
+		}
+	}
+	if change.Op != storage.OpDelete && s.hasScanned(i, change.Key) {
+		return s.circuit.Feed(table.ID, change.After, 1)
+	}
+	return nil
+}
+
+// hasScanned reports whether the circuit has been fed a key of a table. If not, the scan will find
+// the outcome of any change to it.
+func (s *step) hasScanned(table int, key []byte) bool {
+	return s.Load == nil || table < s.Load.Table || table == s.Load.Table && bytes.Compare(key, s.Load.Next) < 0
+}
+
+// feedRows goes on with a load's scans, and reports whether they have ended.
+func (s *step) feedRows() (done bool, err error) {
+	room := budget{rows: s.rowLimit, bytes: maxStepBytes}
+	for tables := s.spec.tables(); s.Load.Table < len(tables); s.Load.Table, s.Load.Next = s.Load.Table+1, nil {
+		if done, err := s.scanOn(tables[s.Load.Table], &room); !done || err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+type budget struct{ rows, bytes int }
+
+func (s *step) scanOn(table *catalog.Relation, room *budget) (done bool, err error) {
+	rows := s.view.Scan(table.Space, storage.Span{Start: s.Load.Next}, storage.Forward)
+	defer rows.Close()
+	for rows.Next() {
+		record := rows.Record()
+		if room.rows <= 0 || room.bytes <= 0 {
+			s.Load.Next = slices.Clone(record.Key)
+			return false, nil
+		}
+		room.rows, room.bytes = room.rows-1, room.bytes-len(record.Value)
+		s.batch.Read++
+		if err := s.circuit.Feed(table.ID, record.Value, 1); err != nil {
+			return false, err
+		}
+	}
+	return true, rows.Err()
+}
+
+// finishLoad makes the target equal to the staged rows.
+func (s *step) finishLoad() error {
+	load := s.Load
+	s.Load = nil
+	switch adopted, err := s.target.adopt(load); {
+	case err != nil:
+		return err
+	case adopted:
+		s.batch.Published, s.batch.Inserted = true, load.Rows
+		return nil
+	}
+	if err := s.target.compareWith(load.Staged); err != nil {
+		return err
+	}
+	s.txn.RetireSpace(load.Staged, 0)
+	return s.publish()
+}
