@@ -14,10 +14,10 @@ import (
 )
 
 // A step reads about this much of each log, and of a table that it loads. It never splits a commit.
-const (
-	maxStepRows  = 8192
-	maxStepBytes = 4 << 20
-)
+const maxStepBytes = 4 << 20
+
+// maxStepRows is the same bound in rows. Tests lower it.
+var maxStepRows = 8192
 
 // Keeper carries out a Spec, within a job whose Basis has the Spec's.
 type Keeper struct {

@@ -141,7 +141,7 @@ func (s *step) feedCommits() (err error) {
 // reach lowers until to the commit at which a log has filled the step.
 func (s *step) reach(log storage.LogID, until storage.Position) (storage.Position, error) {
 	backlog, err := s.view.Backlog(log, storage.After(s.Position))
-	if err != nil || backlog.Changes <= maxStepRows && backlog.Bytes <= maxStepBytes {
+	if err != nil || backlog.Changes <= uint64(maxStepRows) && backlog.Bytes <= maxStepBytes {
 		return until, err
 	}
 	rows, size := 0, 0

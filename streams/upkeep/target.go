@@ -166,7 +166,7 @@ func (t *target) eachLeaving(space storage.SpaceID, visit func(*storage.Record) 
 // adopt makes a large load's space the table's own, which takes no memory. It cannot if an index or
 // the log must hear of each row, nor for a materialized view, whose readers may not be made to wait.
 func (t *target) adopt(load *load) (adopted bool, err error) {
-	if load.Rows <= maxStepRows || !t.table.ReadOnly || len(t.table.Indexes) > 0 || t.isLogged() {
+	if load.Rows <= int64(maxStepRows) || !t.table.ReadOnly || len(t.table.Indexes) > 0 || t.isLogged() {
 		return false, nil
 	}
 	if err := t.session.LockTable(t.table.ID, lock.AccessExclusive); err != nil || t.isLogged() {

@@ -94,7 +94,7 @@ func (s Status) Steps() uint64 {
 	if s.Current() {
 		return 0
 	}
-	return max(1, (s.Backlog.Changes+maxStepRows-1)/maxStepRows)
+	return 1 + (max(s.Backlog.Changes, 1)-1)/uint64(maxStepRows)
 }
 
 // Status reads how far the target had been kept up as of a view.
