@@ -9,6 +9,9 @@ import (
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams"
+	"github.com/freshetdb/freshet/streams/matview"
+	"github.com/freshetdb/freshet/streams/mirror"
+	"github.com/freshetdb/freshet/streams/tracking"
 )
 
 // openEngine opens the store, plugs each feature into SQL and starts the background work.
@@ -31,7 +34,10 @@ func (s *Server) openEngine() error {
 	write.Register(registry)
 	safety.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
-	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge})
+	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
+	tracking.Register(registry, config.Clock)
+	mirror.Register(registry, consumers, config.MaxLogAge)
+	matview.Register(registry, consumers)
 
 	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections, TLS: s.certificate != nil})
 	if err != nil {
