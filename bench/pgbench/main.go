@@ -5,7 +5,6 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,13 +88,13 @@ func (c *comparison) compare(name string, urls [2]string, measure func(url strin
 func (c *comparison) load(url string) (float64, error) {
 	const accountsPerScale = 100_000
 	began := time.Now()
-	_, err := pgbench("-i", "-q", "-s", strconv.Itoa(c.Scale), url)
+	_, err := rig.Pgbench("-i", "-q", "-s", strconv.Itoa(c.Scale), url)
 	return float64(c.Scale*accountsPerScale) / time.Since(began).Seconds(), err
 }
 
 // rate is transactions a second. -n keeps the history, which checkBalances needs.
 func (c *comparison) rate(url string, args []string) (tps float64, err error) {
-	report, err := pgbench(slices.Concat(args, []string{"-n", "-c", strconv.Itoa(c.Clients), "-j", "2", "-T", strconv.Itoa(c.Seconds), url})...)
+	report, err := rig.Pgbench(slices.Concat(args, []string{"-n", "-c", strconv.Itoa(c.Clients), "-j", "2", "-T", strconv.Itoa(c.Seconds), url})...)
 	if err != nil {
 		return 0, err
 	}
@@ -104,18 +103,6 @@ func (c *comparison) rate(url string, args []string) (tps float64, err error) {
 		return 0, fmt.Errorf("pgbench did not run cleanly:\n%s", report)
 	}
 	return tps, nil
-}
-
-func pgbench(args ...string) (string, error) {
-	program, err := peer.PostgresProgram("pgbench")
-	if err != nil {
-		return "", err
-	}
-	output, err := exec.Command(program, args...).CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("pgbench: %w\n%s", err, output)
-	}
-	return string(output), nil
 }
 
 func checkBalances(server *rig.Server) error {

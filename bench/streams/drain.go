@@ -35,7 +35,7 @@ func (d *drain) Run(server *rig.Server) error {
 	if err := server.Exec(setUp...); err != nil {
 		return err
 	}
-	if err := load(server, "orders", "n, 'customer ' || n % 5000, n % 100000 / 100.0, now()", d.Rows); err != nil {
+	if err := server.Load("orders", "n, 'customer ' || n % 5000, n % 100000 / 100.0, now()", d.Rows); err != nil {
 		return err
 	}
 	arrived := map[string]func() (string, error){

@@ -35,7 +35,7 @@ func (g *geofence) Run(server *rig.Server) error {
 	if err := server.Exec(setUp...); err != nil {
 		return err
 	}
-	if err := load(server, "points", fmt.Sprintf("n, random() * %v, random() * %[1]v", worldSide), g.Points); err != nil {
+	if err := server.Load("points", fmt.Sprintf("n, random() * %v, random() * %[1]v", worldSide), g.Points); err != nil {
 		return err
 	}
 	var first float64

@@ -51,21 +51,6 @@ func newCounter() (*httptest.Server, *atomic.Int64) {
 	})), &objects
 }
 
-// load inserts rows numbered n from 1, in commits that fit in memory.
-func load(server *rig.Server, table, values string, rows int) error {
-	const perCommit = 250_000
-	for first := 1; first <= rows; first += perCommit {
-		last := min(first+perCommit-1, rows)
-		if err := server.Exec(fmt.Sprintf("INSERT INTO %s SELECT %s FROM generate_series(%d, %d) n", table, values, first, last)); err != nil {
-			return err
-		}
-		if last%(8*perCommit) == 0 {
-			fmt.Printf("loaded %d of %d rows\n", last, rows)
-		}
-	}
-	return nil
-}
-
 // resume times a suspended stream until its backlog is gone.
 func resume(server *rig.Server, stream string) (time.Duration, error) {
 	began := time.Now()

@@ -20,8 +20,11 @@ func (l *lag) Run(server *rig.Server) error {
 	if _, err := rig.Pgbench("-i", "-q", "-s", strconv.Itoa(l.Scale), server.URL()); err != nil {
 		return err
 	}
-	// The copy's rows start with aid, so a probe's account, being the first, is read at once.
-	if err := errors.Join(server.Exec("INSERT INTO pgbench_accounts VALUES (0, 1, 0)"), copyTable(server, "pgbench_accounts")); err != nil {
+	// A copy's rows are stored in the order of their first column, so the probe finds its account at once.
+	if err := server.Exec("INSERT INTO pgbench_accounts VALUES (0, 1, 0)"); err != nil {
+		return err
+	}
+	if err := copyTable(server, "pgbench_accounts"); err != nil {
 		return err
 	}
 	if err := await(server, "data_sync_status = 'SYNCED' FROM relationalai.api.data_streams"); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql"
@@ -81,7 +82,8 @@ func (f *findings) checkStore(ctx context.Context, store *storage.Store) error {
 		f.report(fmt.Errorf("the catalog cannot be read: %w", err))
 		return nil
 	}
-	for database := range engine.Catalog().Databases() {
+	// The hidden database holds the copies of data streams.
+	for _, database := range append(slices.Collect(engine.Catalog().Databases()), engine.Catalog().Database(catalog.RelationalAI)) {
 		if err := f.checkDatabase(ctx, engine, database); err != nil {
 			return err
 		}

@@ -230,7 +230,10 @@ func TestAChangeIsAllThatABatchReads(t *testing.T) {
 		db.Exec("CREATE VIEW "+view+" AS "+query, "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE", createDataStream("VIEW", view))
 		db.Await("SELECT data_sync_status FROM relationalai.api.data_streams", "SYNCED")
 		db.Exec("UPDATE a SET x = x + 1 WHERE id = 1")
-		db.Await(rowsRead+" WHERE batch_details->'position' = to_jsonb(freshet.position() - 1)", "1")
+		const lastRead = rowsRead + " WHERE batch_details->'position' = to_jsonb(freshet.position() - 1)"
+		if db.Await("SELECT ("+lastRead+") IS NOT NULL", "t"); db.Exec(lastRead) != "1" {
+			t.Errorf("this was not kept up from the change alone: %s", query)
+		}
 		db.Exec("CALL relationalai.api.delete_data_stream('" + view + "')")
 	}
 }

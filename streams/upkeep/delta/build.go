@@ -170,13 +170,22 @@ func (b *builder) union(n *plan.SetOp, want demand) weighted {
 	return weighted{union, weight}.where(want.conditions)
 }
 
-// distinct is a GROUP BY of all columns. DISTINCT ON depends on the rows' order.
+// distinct is a GROUP BY, unless more than the keys is wanted: that depends on the rows' order.
 func (b *builder) distinct(n *plan.Distinct, want demand) weighted {
-	columns := n.Input.Output()
-	if !slices.Equal(n.Keys, exprsOf(columns)) {
-		return b.refuse()
+	keys, kept := itemsOf(n.Keys), map[*plan.Column]plan.Expr{}
+	for _, key := range keys {
+		if column, isColumn := key.Expr.(*plan.Column); isColumn {
+			kept[column] = key.Column
+		}
 	}
-	return b.groupBy(&plan.Aggregate{Input: n.Input, Keys: plan.Pass(columns...)}, want)
+	groups := &plan.Project{Input: &plan.Aggregate{Input: n.Input, Keys: keys}}
+	for _, column := range want.pick(n.Output()) {
+		if kept[column] == nil {
+			return b.refuse()
+		}
+		groups.Items = append(groups.Items, plan.Item{Column: column, Expr: kept[column]})
+	}
+	return b.translate(groups, want)
 }
 
 func (b *builder) sharedScan(n *plan.SharedScan, want demand) weighted {

@@ -20,7 +20,7 @@ import (
 
 // Version must grow with any change to what a circuit stores, or to the circuit that a query gets.
 // What an earlier version stored is then thrown away and built again.
-const Version = 1
+const Version = 2
 
 // Sink takes rows whose last column is their weight.
 type Sink func(*types.Batch) error
