@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/server"
 	"github.com/freshetdb/freshet/server/safety"
+	"github.com/freshetdb/freshet/sql/dump"
 	"github.com/freshetdb/freshet/storage"
 )
 
@@ -23,6 +24,7 @@ type commands struct {
 	Datastream datastreamCommand `cmd:"" help:"Serve files and other databases to DATASTREAM external tables."`
 	Check      checkCommand      `cmd:"" help:"Verify the data folder of a stopped server, or a backup."`
 	Restore    restoreCommand    `cmd:"" help:"Verify a backup and copy it into an empty data folder."`
+	Dump       dumpCommand       `cmd:"" help:"Write everything on a running server as one psql script."`
 	Health     healthCommand     `cmd:"" help:"Exit with 0 if a server takes connections, and else with 1."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
@@ -65,6 +67,19 @@ func (c *restoreCommand) Run(ctx context.Context) error {
 	return safety.Restore(ctx, c.From, c.Data, storage.Options{}, os.Stdout)
 }
 
+type dumpCommand struct {
+	dump.Login `embed:""`
+}
+
+func (c *dumpCommand) Run(ctx context.Context) error {
+	conn, err := c.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	return dump.Write(ctx, conn, os.Stdout)
+}
+
 type healthCommand struct {
 	server.Addresses `embed:""`
 }
@@ -78,6 +93,14 @@ func (versionCommand) Run() error {
 	return err
 }
 
+// freeHostFlag lets -h name the host of a dump, as it does in psql.
+func freeHostFlag(parser *kong.Kong) error {
+	if len(os.Args) > 2 && os.Args[1] == "dump" {
+		parser.Model.HelpFlag.Short = '?'
+	}
+	return nil
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
@@ -88,6 +111,7 @@ func main() {
 		kong.Description("A PostgreSQL-compatible database with streams and external tables."),
 		kong.DefaultEnvars("FRESHET"),
 		kong.Vars(server.FlagDefaults),
+		kong.PostBuild(freeHostFlag),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 	command.FatalIfErrorf(command.Run())

@@ -41,7 +41,7 @@ func dial(t *testing.T, s *Server, rest string) (*pgx.Conn, error) {
 
 // as is the rest of a URL that logs in as a user.
 func as(user, password string) string {
-	return "/postgres?user=" + url.QueryEscape(user) + "&password=" + url.QueryEscape(password)
+	return "/postgres?user=" + url.QueryEscape(user) + "&password=" + url.PathEscape(password)
 }
 
 func connect(t *testing.T, s *Server, setup ...string) *pgx.Conn {

@@ -18,6 +18,7 @@ import (
 // registerSessionViews adds the system views whose rows are the state of sessions.
 func registerSessionViews(registry *plug.Registry) {
 	registry.Views = append(registry.Views,
+		dumpView,
 		sessionView("pg_settings", (*Session).settingRows, `name text, setting text, unit text, category text, short_desc text,
 			extra_desc text, context text, vartype text, source text, min_val text, max_val text, enumvals _text, boot_val text,
 			reset_val text, sourcefile text, sourceline int4, pending_restart bool`),

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
@@ -36,6 +37,16 @@ func Authorize(secret string, superuser bool) error {
 			WithHint("Other roles may name variables that start with %s.", sharedVariables)
 	}
 	return nil
+}
+
+// Placeholder is what a dump gives for a secret: a reference as it is, and for a literal a reference
+// to a variable with these names in its own. That is not a shared variable, as the secret was not.
+func Placeholder(secret string, names ...string) string {
+	if IsReference(secret) {
+		return secret
+	}
+	words := strings.FieldsFunc(strings.ToUpper(strings.Join(names, " ")), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return envPrefix + "FRESHET_PLACEHOLDER_" + strings.Join(words, "_")
 }
 
 // Resolve returns what a reference holds now, or a literal secret as it is. An error names the

@@ -33,7 +33,7 @@ func (c *Catalog) NewPath(database, role OID, setting string, temporary OID) Pat
 	if schema := c.Schema(temporary); schema != nil && schema.Parent == database {
 		path.Temporary = temporary
 	}
-	for _, name := range splitNames(setting) {
+	for _, name := range SplitNames(setting) {
 		if user := c.Role(role); name == "$user" && user != nil {
 			name = user.Name
 		}
@@ -54,8 +54,8 @@ func (c *Catalog) NewPath(database, role OID, setting string, temporary OID) Pat
 	return path
 }
 
-// splitNames reads a list of names, passing over any that is malformed.
-func splitNames(setting string) []string {
+// SplitNames reads a list of names, passing over any that is malformed.
+func SplitNames(setting string) []string {
 	quoted := false
 	items := strings.FieldsFunc(setting, func(r rune) bool {
 		quoted = quoted != (r == '"')

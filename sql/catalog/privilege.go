@@ -51,6 +51,16 @@ func PrivilegeNamed(name string) Privilege {
 	return 0
 }
 
+// Names lists the privileges in a set, in lower case.
+func (p Privilege) Names() (names []string) {
+	for bit, name := range privilegeNames {
+		if p&(1<<bit) != 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Class groups the objects that take the same privileges. Where pg_default_acl has a letter for a
 // class, that is its value.
 type Class string

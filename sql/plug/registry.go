@@ -18,13 +18,15 @@ type Registry struct {
 	Changes   ChangesSource
 	Observers []Observer
 	Schema    Schema
+	// Recipes has one for each kind of extra.
+	Recipes map[string]Recipe
 
 	handlers map[reflect.Type]Handler
 }
 
 // NewRegistry has the built-in functions and nothing else.
 func NewRegistry() *Registry {
-	return &Registry{Functions: builtin.NewLibrary(), Sources: map[string]Source{}, handlers: map[reflect.Type]Handler{}}
+	return &Registry{Functions: builtin.NewLibrary(), Sources: map[string]Source{}, Recipes: map[string]Recipe{}, handlers: map[reflect.Type]Handler{}}
 }
 
 // Observer is told of each descriptor that DDL creates (before is nil), changes or drops (after is

@@ -13,6 +13,7 @@ import (
 // Register handles CREATE and ALTER STREAM, adds the view freshet.streams, and has the scheduler
 // run the streams.
 func Register(registry *plug.Registry, scheduler *follow.Scheduler, dialer outbound.Dialer) {
+	registry.Recipes[string(streams)] = recipe
 	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.CreateStream) (string, error) {
 		return statement.Command(), create(session, statement, scheduler.Clock().Now())
 	})

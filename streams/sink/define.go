@@ -27,6 +27,7 @@ func Register(registry *plug.Registry, dialer outbound.Dialer) {
 	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.AlterCredential) (string, error) {
 		return statement.Command(), alterCredential(session, statement)
 	})
+	registry.Recipes[string(Sinks)], registry.Recipes[string(Credentials)] = sinkRecipe, credentialRecipe
 	registry.Views = append(registry.Views, sinksView)
 }
 

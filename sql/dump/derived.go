@@ -1,0 +1,102 @@
+package dump
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+)
+
+// recreation is an extra with what its recipe gave.
+type recreation struct {
+	extra *catalog.Extra
+	plug.Recreation
+}
+
+func (s *script) consultRecipes(all []catalog.Descriptor) {
+	for _, object := range all {
+		extra, ok := object.(*catalog.Extra)
+		if !ok {
+			continue
+		}
+		recipe := s.session.Registry().Recipes[extra.Kind]
+		if recipe == nil {
+			s.fail(pgerr.Unsupported("a dump of a %s", extra.Kind))
+			continue
+		}
+		s.session.Within(cmp.Or(s.catalog.DatabaseOf(extra), catalog.RelationalAI), func() {
+			given, err := recipe(s.session, extra)
+			s.fail(err)
+			s.recreations[cmp.Or(given.Relation, extra.ID)] = recreation{extra, given}
+		})
+	}
+}
+
+// derived makes views and extras, which are in dependency order.
+func (s *script) derived(objects []catalog.Descriptor) {
+	var last []recreation
+	for _, object := range objects {
+		r := s.recreations[object.Head().ID]
+		switch relation, isRelation := object.(*catalog.Relation); {
+		case isRelation:
+			s.derivedRelation(relation, r)
+		case r.Last:
+			last = append(last, r)
+		default:
+			s.extra(r)
+		}
+	}
+	for _, r := range last {
+		s.extra(r)
+	}
+}
+
+// derivedRelation fills a materialized view only once it has its owner, with whose rights its
+// query must run.
+func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
+	stages := s.stagesOf(relation, r.Clause)
+	s.enter(relation)
+	switch {
+	case relation.Query == nil:
+		s.extra(r)
+	case r.Clause == "":
+		s.addAll(stages.Create)
+	default:
+		s.transaction(r.Settings, stages.Create)
+	}
+	s.handOver(relation)
+	if relation.Kind == catalog.MaterializedView && !relation.Unpopulated {
+		s.add("REFRESH MATERIALIZED VIEW %s", s.name(relation))
+	}
+	s.addAll(slices.Concat(stages.Finish, stages.Link)...)
+	s.tracking(relation)
+}
+
+// extra has no OWNER TO, so its owner must make it. That role may by now lack the rights to, and so
+// is a superuser within the transaction, where nobody else can see it.
+func (s *script) extra(r recreation) {
+	if len(r.Statements) == 0 {
+		return
+	}
+	owner := s.catalog.Role(r.extra.Owner)
+	statements := slices.Concat([]string{"SET LOCAL ROLE " + s.name(owner)}, r.Statements)
+	if alter := "ALTER ROLE " + s.name(owner); !owner.Superuser && !owner.BuiltIn() {
+		statements = slices.Concat([]string{alter + " SUPERUSER"}, statements, []string{"SET LOCAL ROLE NONE", alter + " NOSUPERUSER"})
+	}
+	s.enter(r.extra)
+	if s.transaction(r.Settings, statements...); r.Grantable {
+		s.grants(r.extra)
+	}
+}
+
+func (s *script) transaction(settings map[string]string, statements ...string) {
+	s.add("BEGIN")
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		s.add("SET LOCAL %s = %s", name, literal(settings[name]))
+	}
+	s.addAll(statements...)
+	s.add("COMMIT")
+}
