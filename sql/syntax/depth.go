@@ -61,13 +61,17 @@ func (s *Source) checkDepth(limit int) error {
 		return nil
 	}
 	open := make(groups, 1, 16)
+	// After a dot or AS any word is a name, even "as", which then says nothing of the next.
+	expectsName := false
 	for i := range s.tokens {
+		isKeyword := s.kind(i) == tokenWord && !expectsName
+		expectsName = s.is(i, ".") || isKeyword && s.is(i, "as")
 		switch {
 		case s.kind(i) == tokenOperator:
 			open.top().operators += max(1, len(s.text(i))-2)
 		case s.kind(i) == tokenPunctuation:
 			open.punctuation(s.text(i))
-		case s.isKeywordPlace(i):
+		case isKeyword:
 			open.word(foldCase(s.text(i)))
 		}
 		if len(open)-1+open.top().height() > limit {
@@ -103,8 +107,9 @@ func (s *groups) word(word string) {
 			s.close()
 		}
 	case "join", "union", "intersect", "except":
-		top.endItem()
-		top.links++
+		s.closeCases()
+		s.top().endItem()
+		s.top().links++
 	case "between":
 		top.betweens++
 		top.operators++

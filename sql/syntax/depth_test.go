@@ -21,6 +21,7 @@ func FuzzDepth(f *testing.F) {
 		{"SELECT ", "CASE WHEN a THEN ", "1", " END"}, {"SELECT 1 AS as", "", "", " UNION SELECT 1 AS as"}, {"SELECT t.as", "", "", " IS NULL OR t.as"},
 		{"SELECT t.as", "", "", " UNION SELECT t.as"}, {"SELECT 1 case", "", "", " UNION SELECT 1 case"}, {"SELECT 1", "", "", " UNION SELECT 1 end"},
 		{"SELECT FROM t", "", "", " JOIN u ON t.as"}, {"SELECT 1 case", "", "", " UNION SELECT 1 case, 2 end"},
+		{"SELECT 1", "", "", ", 2 case UNION SELECT 1"},
 	} {
 		f.Add(seed[0], seed[1], seed[2], seed[3])
 	}

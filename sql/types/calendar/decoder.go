@@ -152,7 +152,7 @@ func splitColons(text string) (hour, minute, micros int64, err error) {
 	if s.rest != "" {
 		return 0, 0, 0, errSyntax
 	}
-	if hour > math.MaxInt32 || minute > 59 || second > 60 {
+	if hour > math.MaxInt64/MicrosPerHour || minute > 59 || second > 60 {
 		return 0, 0, 0, errField
 	}
 	return hour, minute, micros, nil
