@@ -18,11 +18,14 @@ type consumer struct {
 	running                bool
 }
 
-const streamKind = "stream"
+const streamKind, dataStreamKind = "stream", "data_stream"
 
 // streamsQuery groups, because a draining stream may share its name with a new one.
 const streamsQuery = `SELECT schema_name, stream_name, sum(backlog)::int8, sum(retained_bytes)::int8,
 	extract(epoch FROM max(lag))::float8, bool_and(status <> 'suspended') FROM freshet.streams GROUP BY 1, 2`
+
+const dataStreamsQuery = `SELECT 'data'::text, stream_name, backlog, retained_bytes, extract(epoch FROM lag)::float8,
+	status NOT IN ('SUSPENDED', 'QUARANTINED', 'STALE') FROM freshet.data_streams`
 
 // consumers lists those of every database, from the views that users read.
 func (s *Server) consumers(ctx context.Context) (all []consumer, err error) {
@@ -35,12 +38,14 @@ func (s *Server) consumers(ctx context.Context) (all []consumer, err error) {
 			return err
 		})
 	}
-	for database := range s.engine.Catalog().Databases() {
+	cat := s.engine.Catalog()
+	for database := range cat.Databases() {
 		if err := read(streamKind, database, streamsQuery); err != nil {
 			return nil, fmt.Errorf("cannot read the streams of database %q: %w", database.Name, err)
 		}
 	}
-	return all, nil
+	err = read(dataStreamKind, cat.Database(catalog.RelationalAI), dataStreamsQuery)
+	return all, err
 }
 
 // holdsOldLog is true of a stream that is as far behind as would make a data stream let go.

@@ -78,7 +78,8 @@ func TestMetrics(t *testing.T) {
 	var log logBuffer
 	s := startConfigured(t, Config{Flags: Flags{Addresses: withHTTP, MaxLogAge: time.Nanosecond}, Log: zerolog.New(&log)})
 	conn := connect(t, s, "CREATE DATABASE other", "USE other", "CREATE TABLE t (n int)",
-		`CREATE STREAM "odd""name" ON t WITH OPTIONS (DESTINATION = 'table://u')`, `ALTER STREAM "odd""name" SUSPEND`, "INSERT INTO t VALUES (1), (2)")
+		`CREATE STREAM "odd""name" ON t WITH OPTIONS (DESTINATION = 'table://u')`, `ALTER STREAM "odd""name" SUSPEND`, "INSERT INTO t VALUES (1), (2)",
+		"ALTER TABLE t SET CHANGE_TRACKING = TRUE", "CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', 't'), 'd')")
 	mustFail(t, run(t, conn, "SELECT 1 / 0"), "22012")
 	_, err := dial(t, s, as("nobody", "")+"&sslmode=disable")
 	mustFail(t, err, "28000")
@@ -86,8 +87,9 @@ func TestMetrics(t *testing.T) {
 	_, page := fetch(t, &http.Transport{}, "http://"+s.HTTPAddr()+"/metrics", "")
 	const labels = `{database="other",name="odd\"name",schema="public"}`
 	for _, line := range []string{
-		"connections 1\n", "statements_total 7\n", "statement_errors_total 1\n", "logins_refused_total 1\n", "commits_total ", "disk_bytes ", "log_bytes ",
+		"connections 1\n", "statements_total 9\n", "statement_errors_total 1\n", "logins_refused_total 1\n", "commits_total ", "disk_bytes ", "log_bytes ",
 		"stream_backlog" + labels + " 2\n", "stream_running" + labels + " 0\n", "stream_lag_seconds" + labels, "stream_holds_old_log" + labels + " 1\n",
+		`data_stream_running{database="relationalai",name="d",schema="data"} 1`, "data_stream_backlog{", "data_stream_lag_seconds{",
 	} {
 		if !strings.Contains(page, "\nfreshet_"+line) {
 			t.Errorf("no %q in\n%s", line, page)

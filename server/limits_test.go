@@ -43,7 +43,7 @@ func TestEachLimitRefusesWhileAThousandCarryOn(t *testing.T) {
 		mustFail(t, run(t, greedy, limit.sql), limit.code, limit.flag)
 	}
 	// The refusals have given their memory back, and what was stored under a higher limit is whole.
-	must(t, run(t, greedy, "SELECT 1 IN (0"+strings.Repeat(",0", 10_000)+")"))
+	must(t, run(t, greedy, "SELECT 1 IN (0"+strings.Repeat(",0", 5_000)+")"))
 	if got := value(t, greedy, "SELECT length(doc::text) FROM t"); got != "400" {
 		t.Error(got)
 	}

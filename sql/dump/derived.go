@@ -60,6 +60,10 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	stages := s.stagesOf(relation, r.Clause)
 	s.enter(relation)
 	switch {
+	case relation.Query == nil && r.extra == nil:
+		// Only a data stream can make a table in that schema.
+		s.add("-- Left out: %q, the copy of a halted or deleted data stream", s.name(relation))
+		return
 	case relation.Query == nil:
 		s.extra(r)
 	case r.Clause == "":

@@ -50,6 +50,8 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 	original := source.Connect()
 	load(t, original, string(fixture))
 	original.Await("SELECT count(*) FROM audited", "2")
+	original.Await("SELECT count(*) FROM relationalai.data.leftover", "1")
+	original.Exec("CALL relationalai.api.delete_data_stream('leftover')", "CALL relationalai.api.suspend_engine('CDC_MANAGED_ENGINE')")
 
 	script := scriptOf(t, source)
 	if strings.Contains(script, "hunter2") || strings.Contains(script, "whsec") || strings.Contains(script, "scratch") {
@@ -59,6 +61,9 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 		if !strings.Contains(script, "'"+reference+"'") {
 			t.Errorf("no %s", reference)
 		}
+	}
+	if !strings.Contains(script, `-- Left out: "relationalai.data.leftover"`) {
+		t.Error("a table is left out in silence")
 	}
 	load(t, target.Connect(), script)
 	expectSameLines(t, script, scriptOf(t, target))
@@ -70,18 +75,21 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 		"SHOW CREATE TABLE parent", "SHOW CREATE TABLE child", `SHOW CREATE TABLE "My Schema".kinds`, "SHOW CREATE TABLE remote", "SHOW DATABASES",
 		"SELECT enum_range(NULL::mood)", "SELECT stream_name, source, target, status FROM freshet.streams ORDER BY 1",
 		"SELECT sink_name, owner, options FROM freshet.sinks WHERE type <> 'table' ORDER BY 1",
+		"SELECT name, size, status FROM relationalai.api.engines", "SELECT created_by, fq_object_name, rai_relation FROM relationalai.api.data_streams ORDER BY 3",
 		"INSERT INTO parent (code) VALUES ('c') RETURNING *", `INSERT INTO "My Schema".kinds DEFAULT VALUES RETURNING *`,
 	} {
 		loaded.Expect(query, original.Exec(query))
 	}
 	loaded.Await("SELECT code FROM audited ORDER BY 1", "a;b;c")
+	loaded.Await("TABLE over_copy", "3")
+	loaded.Await("TABLE live", "3")
 	loaded.Exec("INSERT INTO other.public.far VALUES (3)", "CREATE TABLE later ()")
 	loaded.Await("TABLE near", "3")
 	loaded.Fails("TABLE unfilled", "55000")
 	loaded.Fails("USE shut", "55000")
 	guest := target.ConnectAs("guest")
 	guest.Expect("SELECT current_setting('search_path'), current_setting('app.colour')", `"$user", "My Schema", public|red`)
-	guest.Exec("TABLE parent", "TABLE later", "ALTER STREAM audit SUSPEND")
+	guest.Exec("TABLE parent", "TABLE later", "TABLE relationalai.data.codes", "ALTER STREAM audit SUSPEND")
 	guest.Fails("TABLE child", "42501")
 	target.ConnectAs("clerk").Fails("CREATE ROLE raised", "42501")
 	sqltest.Connect(t, target.URL(`Odd "name"`)+"&password=hunter2").Exec("CREATE DATABASE mine")
@@ -98,7 +106,7 @@ func expectSameLines(t *testing.T, first, second string) {
 		balance[line]--
 	}
 	for line, count := range balance {
-		if count != 0 && !strings.HasPrefix(line, "USE ") {
+		if count != 0 && !strings.HasPrefix(line, "USE ") && !strings.HasPrefix(line, "--") {
 			t.Errorf("%+d in the first dump: %s", count, line)
 		}
 	}

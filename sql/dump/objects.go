@@ -47,7 +47,7 @@ func (s *script) objects(all []catalog.Descriptor) {
 	for _, object := range all {
 		if enum, ok := object.(*catalog.Enum); ok {
 			s.enum(enum)
-		} else if relation, ok := object.(*catalog.Relation); ok && relation.Query == nil && s.recreations[relation.ID].extra == nil {
+		} else if relation, ok := object.(*catalog.Relation); ok && relation.Query == nil && !relation.ReadOnly {
 			tables = append(tables, table{relation, s.stagesOf(relation, "")})
 		} else {
 			derived = append(derived, object)
@@ -73,7 +73,11 @@ func (s *script) enum(enum *catalog.Enum) {
 }
 
 func (s *script) stagesOf(relation *catalog.Relation, clause string) (stages ddl.Stages) {
-	s.session.Within(s.catalog.DatabaseOf(relation), func() {
+	database := s.catalog.DatabaseOf(relation)
+	if database == catalog.RelationalAI {
+		database = 0 // the steps run in some other one, and so need full names
+	}
+	s.session.Within(database, func() {
 		var err error
 		stages, err = ddl.Recreate(s.session, relation, clause)
 		s.fail(err)
@@ -129,4 +133,3 @@ func (s *script) tracking(relation *catalog.Relation) {
 		s.add("ALTER TABLE %s SET DATA_RETENTION_TIME_IN_DAYS = %s", s.name(relation), strconv.FormatFloat(*days, 'f', -1, 64))
 	}
 }
-

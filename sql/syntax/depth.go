@@ -52,7 +52,7 @@ func (s *Source) CheckDepth() error { return s.checkDepth(nesting.Limit()) }
 
 // ParseBytes estimates the memory that the statement's tree takes, in C and in Go together.
 func (s *Source) ParseBytes() int {
-	const bytesPerToken, copiesOfText = 256, 4
+	const bytesPerToken, copiesOfText = 400, 4
 	return bytesPerToken*len(s.tokens) + copiesOfText*len(s.Text)
 }
 

@@ -52,6 +52,7 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler) {
 	plug.HandleCommand(registry, s.create)
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, s.statusView())
+	registry.Recipes[string(refreshes)] = recipe
 	scheduler.Plan(s.jobs)
 }
 

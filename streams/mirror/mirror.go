@@ -32,5 +32,6 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler, maxLogAge ti
 	registry.Functions.Add(s.engineProcedures()...)
 	registry.Views = append(registry.Views, s.views()...)
 	registry.Observers = append(registry.Observers, s.observe)
+	registry.Recipes[string(streams)], registry.Recipes[string(applications)] = streamRecipe, applicationRecipe
 	scheduler.Plan(s.jobs)
 }
