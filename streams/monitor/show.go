@@ -45,8 +45,11 @@ func ddl(session plug.Session, s *stream) (string, error) {
 		options[keySink] = cat.QualifiedName(to.Extra)
 	}
 	on := "TABLE " + sourceName(cat, s)
+	if database := otherDatabase(session, d.current().Source); database != "" {
+		on = "TABLE " + syntax.QuoteName(database) + "." + sourceName(cat, s)
+	}
 	if d.Query != "" {
-		if on, err = querySQL(cat, d); err != nil {
+		if on, err = querySQL(session, d); err != nil {
 			return "", err
 		}
 		on = "QUERY (" + on + ")"
@@ -66,7 +69,7 @@ func refreshSQL(d *definition) string {
 }
 
 // querySQL is ON QUERY with its tables' present, qualified names.
-func querySQL(cat *catalog.Catalog, d *definition) (string, error) {
+func querySQL(session plug.Session, d *definition) (string, error) {
 	node, err := syntax.ParseQuery(d.Query)
 	if err != nil {
 		return "", err
@@ -76,8 +79,8 @@ func querySQL(cat *catalog.Catalog, d *definition) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if rename(cat, source, d.current().Source); lookup != nil {
-		rename(cat, lookup, d.current().Lookup)
+	if rename(session, source, d.current().Source); lookup != nil {
+		rename(session, lookup, d.current().Lookup)
 	}
 	if join := query.FromClause[0].GetJoinExpr(); join != nil && join.Jointype != pg.JoinType_JOIN_INNER {
 		return semiJoinSQL(query, join)
@@ -86,11 +89,19 @@ func querySQL(cat *catalog.Catalog, d *definition) (string, error) {
 }
 
 // rename points a name at a table, under an alias if the query knows it by another name.
-func rename(cat *catalog.Catalog, name *pg.RangeVar, table *catalog.Relation) {
+func rename(session plug.Session, name *pg.RangeVar, table *catalog.Relation) {
 	if name.Alias == nil && name.Relname != table.Name {
 		name.Alias = &pg.Alias{Aliasname: name.Relname}
 	}
-	name.Schemaname, name.Relname = object.NameOf(cat, table.Parent), table.Name
+	name.Catalogname, name.Schemaname, name.Relname = otherDatabase(session, table), object.NameOf(session.Catalog(), table.Parent), table.Name
+}
+
+// otherDatabase is the name of a table's database, or empty if the session is in it.
+func otherDatabase(session plug.Session, table *catalog.Relation) string {
+	if database := session.Catalog().DatabaseOf(table); database != session.Path().Database {
+		return object.NameOf(session.Catalog(), database)
+	}
+	return ""
 }
 
 // semiJoinSQL writes the join itself, since PostgreSQL's deparser knows only its lowered form.
