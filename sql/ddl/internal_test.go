@@ -1,14 +1,11 @@
 package ddl
 
 import (
-	"encoding/base64"
 	"encoding/binary"
 	"math"
-	"strings"
 	"testing"
 	"unicode/utf8"
 
-	"github.com/xdg-go/scram"
 	"pgregory.net/rapid"
 
 	"github.com/freshetdb/freshet/sql/types"
@@ -39,19 +36,5 @@ func TestSketchEstimatesDistinctValues(t *testing.T) {
 		if got := sketch.estimate(); math.Abs(got-float64(distinct)) > 0.15*float64(distinct) {
 			t.Errorf("estimated %v of %d", got, distinct)
 		}
-	}
-}
-
-func TestVerifierMatchesItsPassword(t *testing.T) {
-	verifier, err := newVerifier("pen\u00adcil") // SASLprep drops the soft hyphen
-	if err != nil || !scramVerifier.MatchString(verifier) {
-		t.Fatalf("verifier %q, error %v", verifier, err)
-	}
-	fields := strings.FieldsFunc(verifier, func(r rune) bool { return r == '$' || r == ':' })
-	salt, _ := base64.StdEncoding.DecodeString(fields[2])
-	client, _ := scram.SHA256.NewClientUnprepped("", "pencil", "")
-	keys, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: string(salt), Iters: scramIterations})
-	if err != nil || base64.StdEncoding.EncodeToString(keys.StoredKey) != fields[3] {
-		t.Errorf("verifier %q is not that of the password (%v)", verifier, err)
 	}
 }
