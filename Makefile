@@ -21,7 +21,7 @@ lint: prerequisites
 # The tests whose names start with TestInterop, against real PostgreSQL and MariaDB, and librdkafka.
 interop: prerequisites
 	scripts/install-postgres
-	scripts/install-debian mariadb-server kcat
+	scripts/install-debian mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java
 	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
 
 # Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.

@@ -220,6 +220,7 @@ func (g *grouper) dependentColumn(column *plan.Column) plan.Expr {
 			continue
 		}
 		if name = item.alias + "." + item.fields[i].name; item.scan != nil && g.groupsPrimaryKey(item.scan) {
+			g.mentions.relyOnKey(item.scan.Table)
 			position := g.key(column)
 			for i := range g.node.Sets {
 				g.node.Sets[i] = append(g.node.Sets[i], position)

@@ -101,6 +101,15 @@ func (m *mentions) addRelation(written []string, table *catalog.Relation, column
 	}
 }
 
+// relyOnKey records that the text would not bind without a table's primary key.
+func (m *mentions) relyOnKey(table *catalog.Relation) {
+	for i := 0; m != nil && i < len(m.names); i++ {
+		if m.names[i].ID == table.ID {
+			m.names[i].Key = table.PrimaryKey().ID
+		}
+	}
+}
+
 func (m *mentions) frozen(used plan.ColumnSet) []catalog.FrozenName {
 	for i, name := range m.names {
 		for j, column := range name.Columns {

@@ -134,6 +134,8 @@ type FrozenName struct {
 	ID         OID      `json:"id"`
 	// Columns are the relation's columns at that time.
 	Columns []FrozenColumn `json:"columns,omitempty"`
+	// Key is the index of the relation's primary key, if a GROUP BY relies on it.
+	Key OID `json:"key,omitempty"`
 }
 
 // FrozenColumn is a column as a Text knows it. Only a Used column is a dependency.

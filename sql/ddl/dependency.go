@@ -133,6 +133,9 @@ func (l *dependencyList) addText(dependent object, text *catalog.Text, followsCo
 		} else {
 			l.add(dependent, object{id: name.ID}, false)
 		}
+		if name.Key != 0 {
+			l.add(dependent, object{name.ID, indexPart, name.Key}, false)
+		}
 		for _, column := range name.Columns {
 			if column.Used {
 				l.add(dependent, columnObject(name.ID, columnPart, column.ID), own && followsColumns)

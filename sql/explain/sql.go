@@ -107,6 +107,9 @@ func (p *printer) infix(left plan.Expr, operator string, right plan.Expr) string
 
 // choices writes the constants of an IN list one by one, as PostgreSQL does outside EXPLAIN.
 func (p *printer) choices(e plan.Expr) string {
+	if cast, ok := e.(*plan.Cast); ok && p.subplan == nil && bindingOf(cast.Arg) == atom {
+		return p.group(p.choices(cast.Arg)) + "::" + TypeName(p.env, cast.T, cast.Mod)
+	}
 	constant, ok := e.(*plan.Const)
 	if !ok || p.subplan != nil || constant.Value.IsNull() {
 		return p.expr(e)

@@ -2,6 +2,7 @@ package system
 
 import (
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -23,6 +24,9 @@ var absentFunctions = []builtin.Function{
 	function("pg_partition_root", types.Regclass, constant(types.Null), types.Regclass),
 	setFunction("pg_partition_ancestors", []types.Field{field("relid", types.Regclass)},
 		func(*reader, []types.Value) [][]types.Value { return nil }, types.Regclass),
+	volatile(function("pg_export_snapshot", types.Text, func(r *reader, _ []types.Value) types.Value {
+		return r.fail(pgerr.Unsupported("exporting a snapshot").WithHint("Run pg_dump without --jobs."))
+	})),
 	// There are no publications, standbys or counts of scans.
 	function("pg_relation_is_publishable", types.Bool, constant(flag(false)), types.Regclass),
 	function("pg_is_in_recovery", types.Bool, constant(flag(false))),

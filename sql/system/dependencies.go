@@ -2,6 +2,7 @@ package system
 
 import (
 	"github.com/freshetdb/freshet/internal/version"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -21,6 +22,14 @@ var dependencyRelations = []relation{
 	{name: "pg_available_extensions", columns: "name name=freshet, default_version text, installed_version text, comment text",
 		rows: listed(row{"default_version": text(version.Release), "installed_version": text(version.Release)})},
 	{name: "pg_init_privs", id: 3394, rows: initialGrantRows, columns: "objoid oid, classoid oid, objsubid int4=0, privtype char=i, initprivs _aclitem"},
+}
+
+var dependencyFunctions = []builtin.Function{
+	setFunction("pg_available_extensions", []types.Field{field("name", types.Name), field("default_version", types.Text), field("comment", types.Text)},
+		func(*reader, []types.Value) [][]types.Value {
+			return [][]types.Value{{text("freshet"), text(version.Release), types.Null}}
+		}),
+	function("pg_describe_object", types.Text, describeObject, types.Oid, types.Oid, types.Int4),
 }
 
 // address is an object or a column as pg_depend names it.
@@ -103,6 +112,9 @@ func (w dependencyWriter) addText(dependent address, stored *catalog.Text) {
 		if len(name.Written) == 0 {
 			continue
 		}
+		if _, key := w.cat.Index(name.Key); key != nil {
+			w.add(dependent, address{listedIn: constraintCatalog, id: key.Constraint}, normal)
+		}
 		var used []catalog.ColumnID
 		for _, column := range name.Columns {
 			if column.Used {
@@ -162,7 +174,9 @@ func (w dependencyWriter) addConstraints(table *catalog.Relation) {
 		}
 	}
 	for _, c := range table.Checks {
-		w.addText(address{listedIn: constraintCatalog, id: c.ID}, &c.Expr)
+		self := address{listedIn: constraintCatalog, id: c.ID}
+		w.addColumns(self, table.ID, ownColumns(c.Expr), normal)
+		w.addText(self, &c.Expr)
 	}
 }
 

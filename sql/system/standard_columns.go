@@ -53,14 +53,15 @@ func aboutType(name string, measure func(*types.Type, types.Mod) types.Value) bu
 }
 
 func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
-	for _, column := range table.Columns {
+	writable := r.writableColumns(table)
+	for i, column := range table.Columns {
 		t, mod, typeSchema := column.Type, column.Mod, catalog.PgCatalog
 		if enum := r.cat.Enum(t.OID); enum != nil {
 			typeSchema = enum.Parent
 		}
 		values := r.naming("table", table.Parent, table.Name, r.naming("udt", typeSchema, t.Name, row{
 			"column_name": text(column.Name), "ordinal_position": number(column.ID), "dtd_identifier": digits(int64(column.ID)),
-			"is_nullable": yesOrNo(!column.NotNull), "is_updatable": yesOrNo(isWritable(table)), "data_type": text(dataType(t)),
+			"is_nullable": yesOrNo(!column.NotNull), "is_updatable": yesOrNo(writable[i]), "data_type": text(dataType(t)),
 			"character_maximum_length": characterLength(t, mod), "character_octet_length": octetLength(t, mod),
 			"numeric_precision": numericPrecision(t, mod), "numeric_precision_radix": numericRadix(t, mod), "numeric_scale": numericScale(t, mod),
 			"datetime_precision": datetimePrecision(t, mod), "interval_type": intervalFields(t, mod),

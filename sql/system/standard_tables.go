@@ -22,7 +22,7 @@ var standardTableRelations = []relation{
 		table_type varchar, self_referencing_column_name name, reference_generation varchar, user_defined_type_catalog name,
 		user_defined_type_schema name, user_defined_type_name name, is_insertable_into varchar, is_typed varchar=NO, commit_action varchar`},
 	{name: "views", rows: eachAccessible(standardViewRows), columns: `table_catalog name, table_schema name, table_name name,
-		view_definition varchar, check_option varchar=NONE, is_updatable varchar=NO, is_insertable_into varchar=NO,
+		view_definition varchar, check_option varchar=NONE, is_updatable varchar, is_insertable_into varchar,
 		is_trigger_updatable varchar=NO, is_trigger_deletable varchar=NO, is_trigger_insertable_into varchar=NO`},
 	{name: "view_table_usage", rows: eachRelation(viewUsageRows), columns: `view_catalog name, view_schema name, view_name name,
 		table_catalog name, table_schema name, table_name name`},
@@ -76,13 +76,9 @@ func schemaRows(r *reader, emit func(row)) {
 
 var tableTypes = map[catalog.Kind]string{catalog.Table: "BASE TABLE", catalog.View: "VIEW", catalog.External: "FOREIGN"}
 
-func isWritable(table *catalog.Relation) bool {
-	return table.Kind == catalog.Table && !table.ReadOnly && !table.BuiltIn()
-}
-
 func standardTableRows(r *reader, table *catalog.Relation, emit func(row)) {
 	emit(r.naming("table", table.Parent, table.Name, row{
-		"table_type": text(either(table.Temporary, "LOCAL TEMPORARY", tableTypes[table.Kind])), "is_insertable_into": yesOrNo(isWritable(table)),
+		"table_type": text(either(table.Temporary, "LOCAL TEMPORARY", tableTypes[table.Kind])), "is_insertable_into": yesOrNo(r.isWritable(table)),
 	}))
 }
 
@@ -90,7 +86,8 @@ func standardViewRows(r *reader, view *catalog.Relation, emit func(row)) {
 	if view.Kind != catalog.View {
 		return
 	}
-	values := r.naming("table", view.Parent, view.Name, row{})
+	writable := yesOrNo(r.isWritable(view))
+	values := r.naming("table", view.Parent, view.Name, row{"is_updatable": writable, "is_insertable_into": writable})
 	if r.cat.Owns(r.Role(), view) {
 		values["view_definition"] = r.viewDefinition(view)
 	}

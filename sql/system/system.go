@@ -28,7 +28,7 @@ func Register(registry *plug.Registry) {
 	registry.Functions.Add(slices.Concat(
 		databaseFunctions, expressionFunctions, indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
-		nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
+		dependencyFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
 	)...)
 	registry.Sources[catalog.SystemEngine] = newSource(registry)
 }

@@ -25,7 +25,8 @@ var typeRelations = []relation{
 		typbasetype oid=0, typtypmod int4=-1, typndims int4=0, typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl _aclitem`},
 	{name: "pg_enum", id: 3501, rows: enumRows, columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name"},
 	{name: "pg_collation", id: 3456, columns: `oid oid, collname name, collnamespace oid=11, collowner oid=10, collprovider char=c,
-		collisdeterministic bool=t, collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text, collversion text`,
+		collisdeterministic bool=t, collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text,
+		collversion text, colliculocale text`,
 		rows: listed(
 			row{"oid": number(defaultCollation), "collname": text("default"), "collprovider": text("d")},
 			row{"oid": number(cCollation), "collname": text("C"), "collcollate": text("C"), "collctype": text("C")},
