@@ -58,12 +58,10 @@ type dependencyWriter struct {
 
 func dependencyRows(r *reader, emit func(row)) {
 	w := dependencyWriter{r, emit}
+	w.addExtension()
 	for object := range r.objects() {
 		head := object.Head()
 		self := w.addressOf(head.ID)
-		if head.ID == catalog.FreshetSchema || head.Parent == catalog.FreshetSchema {
-			w.add(self, address{listedIn: extensionCatalog, id: freshetExtension}, member)
-		}
 		if head.BuiltIn() || self.listedIn == namespaceCatalog {
 			continue
 		}
@@ -77,6 +75,19 @@ func dependencyRows(r *reader, emit func(row)) {
 			for _, id := range object.Uses {
 				w.add(self, w.addressOf(id), normal)
 			}
+		}
+	}
+}
+
+func (w dependencyWriter) addExtension() {
+	extension := address{listedIn: extensionCatalog, id: freshetExtension}
+	w.add(w.addressOf(catalog.FreshetSchema), extension, member)
+	for view := range w.cat.Relations(catalog.FreshetSchema) {
+		w.add(w.addressOf(view.ID), extension, member)
+	}
+	for _, p := range w.builtIns().all {
+		if w.schemaOf(p) == catalog.FreshetSchema {
+			w.add(address{listedIn: procCatalog, id: p.id}, extension, member)
 		}
 	}
 }
