@@ -3,6 +3,7 @@ package storage
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -14,8 +15,8 @@ const (
 	maxDeletedSpans = 1024
 )
 
-// reclaimer gives room back promptly when the disk is low. Left alone, logs wait for their timer, and deleted ranges
-// for a compaction that Pebble may see no reason to start while nothing is being written.
+// reclaimer gives room back promptly when the disk is low, and after any large trim. Left alone, logs wait for their
+// timer, and deleted ranges for a compaction that Pebble may see no reason to start while nothing is being written.
 type reclaimer struct {
 	store  *Store
 	wake   chan struct{}
@@ -24,6 +25,7 @@ type reclaimer struct {
 
 	mu      sync.Mutex
 	deleted []Span // the latest ranges of Pebble keys that may still take room
+	unsized int    // how many of the last of those compactLargeTrims has yet to look at
 	refused time.Time
 }
 
@@ -62,6 +64,7 @@ func (r *reclaimer) noteDeleted(spans []Span) {
 	defer r.mu.Unlock()
 	r.deleted = append(r.deleted, spans...)
 	r.deleted = r.deleted[max(len(r.deleted)-maxDeletedSpans, 0):]
+	r.unsized += len(spans)
 	r.rouse()
 }
 
@@ -87,6 +90,7 @@ func (r *reclaimer) run(ctx context.Context) {
 			return
 		case <-r.wake:
 		}
+		r.compactLargeTrims(ctx)
 		for ctx.Err() == nil && r.urgent() {
 			_ = r.store.Trim() // it logs its own failure
 			r.compactDeleted(ctx)
@@ -103,6 +107,25 @@ func (r *reclaimer) compactDeleted(ctx context.Context) {
 	spans := r.deleted
 	r.deleted = nil
 	r.mu.Unlock()
+	r.compact(ctx, spans)
+}
+
+// compactLargeTrims leaves a small trim to the compactions that further writes bring.
+func (r *reclaimer) compactLargeTrims(ctx context.Context) {
+	r.mu.Lock()
+	spans := slices.Clone(r.deleted[max(len(r.deleted)-r.unsized, 0):])
+	r.unsized = 0
+	r.mu.Unlock()
+	r.compact(ctx, slices.DeleteFunc(spans, func(span Span) bool {
+		if tag := span.Start[0]; tag != tagCommit && tag != tagBody {
+			return true
+		}
+		size, err := r.store.db.EstimateDiskUsage(span.Start, span.End)
+		return err != nil || size < uint64(r.store.disk.unit/2)
+	}))
+}
+
+func (r *reclaimer) compact(ctx context.Context, spans []Span) {
 	for i := 0; i < len(spans) && ctx.Err() == nil; i++ {
 		if err := r.store.db.Compact(ctx, spans[i].Start, spans[i].End, false); err != nil && ctx.Err() == nil {
 			r.store.opts.Logger.Warn().Err(err).Msg("cannot reclaim deleted data")

@@ -24,14 +24,23 @@ import (
 type embedded struct {
 	t      *testing.T
 	clock  *streamtest.Clock
+	disk   vfs.FS
 	store  *storage.Store
 	worker plug.Worker
+	close  func()
 }
 
 func embed(t *testing.T) *embedded {
-	e := &embedded{t: t, clock: streamtest.NewClock()}
+	e := &embedded{t: t, clock: streamtest.NewClock(), disk: vfs.NewMem()}
+	e.open()
+	t.Cleanup(func() { e.close() })
+	return e
+}
+
+func (e *embedded) open() {
+	t := e.t
 	var err error
-	e.store, err = storage.Open("data", storage.Options{FS: vfs.NewMem(), Now: e.clock.Now})
+	e.store, err = storage.Open("data", storage.Options{FS: e.disk, Now: e.clock.Now})
 	sqltest.Must(t, err)
 	registry := plug.NewRegistry()
 	write.Register(registry)
@@ -43,12 +52,17 @@ func embed(t *testing.T) *embedded {
 	scheduler.Start(engine)
 	e.worker, err = engine.NewWorker(catalog.BootstrapDatabase, catalog.BootstrapRole, nil)
 	sqltest.Must(t, err)
-	t.Cleanup(func() {
+	e.close = func() {
 		e.worker.Close()
 		scheduler.Close()
 		sqltest.Must(t, e.store.Close())
-	})
-	return e
+	}
+}
+
+// flush moves what is in memory and in the WAL to files, as time or further writes would.
+func (e *embedded) flush() {
+	e.close()
+	e.open()
 }
 
 // run gives the last statement's first value, which is an integer, or else the first SQLSTATE.
@@ -105,6 +119,7 @@ func TestTrimmingGivesDiskSpaceBack(t *testing.T) {
 	for range 20 {
 		same(t, "a write", e.run("INSERT INTO t SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 32000) n GROUP BY n % 50", "DELETE FROM t"), "")
 	}
+	e.flush()
 	full := e.store.DiskBytes()
 	e.trimAfter(25 * time.Hour)
 	await(t, "shrunk", func() string {
