@@ -3,6 +3,10 @@
 //   - follow: the scheduler, log reader and feeds that all consumers share
 //   - monitor: CREATE STREAM
 //   - sink: data sinks, credentials, and delivery to webhooks and Kafka
+//   - tracking: change tracking and the CHANGES clause
+//   - upkeep: keeping a table equal to a query, for the next two
+//   - mirror: data streams and their engines
+//   - matview: materialized views that refresh themselves
 //   - object: typed access to the catalog objects that these define
 package streams
 
