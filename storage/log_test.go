@@ -126,6 +126,37 @@ func testPastAndLogAgreeWithHistory(t *testing.T, s *Store) {
 	})
 }
 
+func TestAResumedScanIgnoresTheCommitsBetweenItsParts(t *testing.T) {
+	inMemoryAndSpilled(t, func(t *testing.T, s *Store) {
+		defer func(bytes int) { pastWindowBytes = bytes }(pastWindowBytes)
+		commit(t, s, tracking{testTable.Log: time.Hour}.install)
+		rapid.Check(t, func(t *rapid.T) {
+			pastWindowBytes = rapid.SampledFrom([]int{400, 1 << 20}).Draw(t, "window")
+			table, now := Table{Space: s.NewSpace(), Log: testTable.Log}, model{}
+			change := func(times int) {
+				commit(t, s, func(txn *Txn) {
+					for range times {
+						changeAtRandom(t, txn, &table, now)
+					}
+				})
+			}
+			change(20)
+			at, then, mark := After(s.Position()), maps.Clone(now), new(Bookmark)
+			for range 8 {
+				change(rapid.IntRange(0, 4).Draw(t, "changes"))
+				span, v := Span{Start: anySpan.Draw(t, "span").Start}, s.View()
+				past, err := v.Past(table, at)
+				must(t, err)
+				rows, err := past.Resume(mark, span.Start)
+				must(t, err)
+				got := drain(t, rows)
+				v.Release()
+				equal(t, got, then.scan(span, Forward))
+			}
+		})
+	})
+}
+
 func coveredSince(t *testing.T, s *Store) Position {
 	t.Helper()
 	must(t, s.Trim())

@@ -1,6 +1,8 @@
 package storage
 
 import (
+	"slices"
+
 	"github.com/tidwall/btree"
 )
 
@@ -9,7 +11,7 @@ var pastWindowBytes = 64 << 20
 
 // Past is a Reader of one table as it stood at an offset of its log: a view, less the later changes. It reads that
 // table whatever space it is asked for, and a record's Writer means nothing. Each Get and Scan reads the later changes,
-// so prefer one scan to many lookups; a scan resumes, also in a new Past, from KeyAfter its last key.
+// so prefer one scan to many lookups, and Resume for a scan that outlives a view.
 type Past struct {
 	view  *View
 	at    Offset
@@ -49,6 +51,28 @@ func (p *Past) Scan(_ SpaceID, span Span, dir Direction) Iterator {
 	return newMergeIterator(p.view.Scan(p.table.Space, span, dir), &undoOverlay{past: p, dir: dir}, span, dir)
 }
 
+// Bookmark carries what a scan has learnt of the later changes from one view to the next. The zero Bookmark is ready to
+// use. It serves one table and offset, in views that never go back.
+type Bookmark struct{ undos undoOverlay }
+
+// Resume scans forward from a key, and reads only the changes that have come since the bookmark was last used. A scan
+// in many parts thus reads the log once for each window of before-images, and not once for each part.
+func (p *Past) Resume(mark *Bookmark, start []byte) (Iterator, error) {
+	span, kept := Span{Start: start}, &mark.undos
+	if kept.past = p; !kept.advance(start) {
+		kept.dir = Forward
+		kept.reset(span)
+		kept.nextWindow()
+	}
+	if err := kept.catchUp(); err != nil {
+		return nil, err
+	}
+	// The scan uses up its undos, and the next may start at any key that this one has passed.
+	lent := *kept
+	lent.window = kept.window.Copy()
+	return &mergeIterator{base: p.view.Scan(p.table.Space, span, Forward), overlay: &lent, dir: Forward, useUnder: true, useOver: true}, nil
+}
+
 // undo is what a key held before its first later change.
 type undo struct {
 	Record
@@ -67,6 +91,7 @@ type undoOverlay struct {
 	span   Span // what the window covers
 	rest   Span // what is left for later windows
 	more   bool
+	unread Offset // where the changes start that the window has yet to take in
 }
 
 func (o *undoOverlay) reset(span Span) {
@@ -76,7 +101,8 @@ func (o *undoOverlay) reset(span Span) {
 
 func (o *undoOverlay) next() (*Record, bool, error) {
 	if o.window.Len() == 0 && o.more {
-		if err := o.load(); err != nil {
+		o.nextWindow()
+		if err := o.catchUp(); err != nil {
 			return nil, false, err
 		}
 	}
@@ -87,9 +113,25 @@ func (o *undoOverlay) next() (*Record, bool, error) {
 	return &u.Record, u.absent, nil
 }
 
-func (o *undoOverlay) load() error {
-	o.span, o.bytes, o.more = o.rest, 0, false
-	changes, err := o.past.view.ReadLog(o.past.table.Log, o.past.at)
+func (o *undoOverlay) nextWindow() {
+	o.span, o.bytes, o.more, o.unread = o.rest, 0, false, o.past.at
+}
+
+// advance forgets the undos before a key. It reports whether the window is of use from there on.
+func (o *undoOverlay) advance(start []byte) bool {
+	if o.window == nil || !o.span.Contains(start) {
+		return false
+	}
+	for first, found := o.window.Min(); found && o.dir.compare(first.Key, start) < 0; first, found = o.window.Min() {
+		o.window.PopMin()
+		o.bytes -= first.size()
+	}
+	o.span.Start = slices.Clone(start)
+	return o.window.Len() > 0 || !o.more
+}
+
+func (o *undoOverlay) catchUp() error {
+	changes, err := o.past.view.ReadLog(o.past.table.Log, o.unread)
 	if err != nil {
 		return err
 	}
@@ -99,6 +141,7 @@ func (o *undoOverlay) load() error {
 		if c.Space != o.past.table.Space || c.Op == OpTruncate {
 			break // the space was retired here, and has not changed since
 		}
+		o.unread = Offset{c.Position, c.Ordinal + 1}
 		if c.OldKey != nil {
 			o.remember(Record{Key: c.OldKey, Value: c.Before, RowID: c.RowID}, false)
 		}

@@ -37,7 +37,7 @@ func (l *Lookup) Version() uint64 { return l.version }
 func (l *Lookup) Estimate() float64 { return float64(max(l.to, 1)) }
 
 func (l *Lookup) load(view *storage.View, table *catalog.Relation, at storage.Offset) error {
-	rows, space, err := ScanPast(view, table, at, storage.Span{})
+	rows, space, err := ScanPast(view, table, at, nil, new(storage.Bookmark))
 	if err != nil {
 		return err
 	}

@@ -182,10 +182,10 @@ func (r *Reader) add(c *storage.Change) error {
 	return nil
 }
 
-// ScanPast scans a span of a table as it stood at an offset of its log, and says which space those
-// rows are from. table is the descriptor as it was at that offset or at any time since. Each call
-// reads the log from the offset on, so a long scan should take many batches from each.
-func ScanPast(view *storage.View, table *catalog.Relation, at storage.Offset, span storage.Span) (storage.Iterator, storage.SpaceID, error) {
+// ScanPast scans a table from a key on, as it stood at an offset of its log, and says which space
+// those rows are from. table is the descriptor as it was at that offset or at any time since. The
+// calls that make up one scan should share a bookmark.
+func ScanPast(view *storage.View, table *catalog.Relation, at storage.Offset, start []byte, mark *storage.Bookmark) (storage.Iterator, storage.SpaceID, error) {
 	past, err := view.Past(row.Table(table), at)
 	if err != nil {
 		return nil, 0, err
@@ -193,7 +193,8 @@ func ScanPast(view *storage.View, table *catalog.Relation, at storage.Offset, sp
 	if past.Table().Space > table.Space {
 		// The table was rewritten before its next change. The old space is kept for the log's
 		// readers, as it was at the offset, and only it has the keys and columns that the caller knows.
-		return view.Scan(table.Space, span, storage.Forward), table.Space, nil
+		return view.Scan(table.Space, storage.Span{Start: start}, storage.Forward), table.Space, nil
 	}
-	return past.Scan(table.Space, span, storage.Forward), past.Table().Space, nil
+	rows, err := past.Resume(mark, start)
+	return rows, past.Table().Space, err
 }

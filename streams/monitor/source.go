@@ -59,6 +59,7 @@ type source struct {
 	// scan reads scanSpace as it was at start.
 	start, end storage.Offset
 	scanSpace  storage.SpaceID
+	bookmark   storage.Bookmark
 	events     events
 
 	// A stream of counts has so far counted some rows of the statement whose first change is at counting.
@@ -126,7 +127,7 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 	}
 	table := catalog.Clone(s.stage.Source)
 	table.Space = s.scanSpace
-	rows, _, err := follow.ScanPast(view, table, s.start, storage.Span{Start: s.next.Key})
+	rows, _, err := follow.ScanPast(view, table, s.start, s.next.Key, &s.bookmark)
 	if err != nil {
 		return err
 	}
@@ -138,7 +139,7 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 		}
 		n := len(batch.Changes)
 		if n == 0 {
-			s.next = placeAt(s.start)
+			s.next, s.bookmark = placeAt(s.start), storage.Bookmark{}
 			return nil
 		}
 		for i := range batch.Changes {
