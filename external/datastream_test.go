@@ -35,6 +35,13 @@ func TestValuesAreReadAsJavaWritesThem(t *testing.T) {
 	}
 }
 
+func TestBoolIsBooleanInMatrixOnesColumnList(t *testing.T) {
+	remote := startStock(t, map[string]reply{"flags": sends("true,0\n")})
+	db := testserver.Start(t).Connect()
+	db.Exec("CREATE EXTERNAL TABLE flags (`a` bool DEFAULT NULL, b BOOLEAN NOT NULL COMMENT 'set')" + remote.engine("flags", ""))
+	db.Expect("SELECT a AND NOT b FROM flags", "t")
+}
+
 func TestWhatIsPushed(t *testing.T) {
 	remote := startStock(t, map[string]reply{"x": sends("")})
 	db := testserver.Start(t).Connect()

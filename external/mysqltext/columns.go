@@ -66,9 +66,9 @@ func splitList(list string) (items []string) {
 func parseColumn(text string) (Column, error) {
 	definition, err := parseDefinition(text)
 	ownType := ""
-	if pgerr.Is(err, pgerr.SyntaxError) {
-		// MatrixOne has types that TiDB lacks, such as uuid. Those keep their names.
-		name, word, rest := cutType(text)
+	name, word, rest := cutType(text)
+	// MatrixOne has types that TiDB lacks, such as uuid, or takes for others. Those keep their names.
+	if pgerr.Is(err, pgerr.SyntaxError) || strings.EqualFold(word, "bool") || strings.EqualFold(word, "boolean") {
 		if retried, failure := parseDefinition(name + " text" + rest); failure == nil && word != "" {
 			definition, ownType, err = retried, word, nil
 		}
