@@ -232,3 +232,19 @@ func TestKafkaIsValidatedAtCreation(t *testing.T) {
 		"CREATE STREAM s ON t WITH OPTIONS (DATASINK_NAME = 'k', KAFKA_TOPIC_NAME = 'topic')", "INSERT INTO t VALUES (1)")
 	w.lastError(t, "connection refused")
 }
+
+func TestKafkaLetsNothingOvertakeARefusedBatch(t *testing.T) {
+	const rows = 16_000
+	w, b := newWorld(t), newBroker(t, 1, kfake.BrokerConfigs(map[string]string{"message.max.bytes": "400000"}))
+	w.Exec("CREATE TABLE notes (id int, v text)", "CREATE STREAM s ON notes"+b.to(parkInFailed), "INSERT INTO notes VALUES (1)")
+	w.Await(backlogOfS, "0")
+	w.Exec(fmt.Sprintf(`INSERT INTO notes SELECT n, CASE n WHEN 5 THEN (SELECT string_agg(md5(i::text), '') FROM generate_series(1, 28000) i) END
+		FROM generate_series(2, %d) n`, rows))
+	await(t, fmt.Sprint(rows-1), func() string { return fmt.Sprint(len(b.unique())) })
+	values := b.values()
+	for i, id := range slices.Delete(series(1, rows), 4, 5) {
+		if want := fmt.Sprintf(`{"id":%d,"v":null}`, id); values[i] != want {
+			t.Fatalf("%s came in the place of %s", values[i], want)
+		}
+	}
+}

@@ -127,6 +127,9 @@ func (p *producer) produce(ctx context.Context, messages []Message) (int, error)
 	for i := range records {
 		client.Produce(context.Background(), &records[i], promise)
 	}
+	// A refused batch fails the records that are buffered behind it, but one that was buffered later
+	// would overtake them. So nothing is sent until all are. The promises have the outcome.
+	_ = client.Flush(ctx)
 	pending.Wait()
 	if !stop() {
 		p.client = nil
@@ -209,6 +212,7 @@ func (p *producer) clientOptions(place location) []kgo.Opt {
 		kgo.AllowAutoTopicCreation(),
 		kgo.DisableClientMetrics(),
 		kgo.ProducerLinger(0),
+		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(2 * maxWindow),
 		kgo.ProducerBatchMaxBytes(int32(max(p.MaxBytes, usualBatchBytes) + framingBytes)),
 		kgo.RecordRetries(recordRetries),
