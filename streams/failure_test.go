@@ -114,6 +114,29 @@ func TestSkipDropsTheParkedMessageThatAReplayIsStuckOn(t *testing.T) {
 	}
 }
 
+func TestSkipDropsTheMessageThatWasParkedOnSuspension(t *testing.T) {
+	w := newWorld(t)
+	w.hook.Answer(refusing(http.StatusInternalServerError, "1", "3"))
+	w.watch("t", parkInFailed, "MAX_CONSECUTIVE_FAILURES = '1'")
+	w.Exec("INSERT INTO t VALUES (1), (2), (3)")
+	for range 2 {
+		w.Await(statusOfS, "suspended")
+		w.Exec("ALTER STREAM s SKIP", "ALTER STREAM s RESUME")
+	}
+	w.Await(parkedBodies, "")
+	w.Exec("INSERT INTO t VALUES (4)")
+	w.hook.Await(ids(2, 4)...)
+}
+
+func TestSkipAndResumeMayShareATransaction(t *testing.T) {
+	w := newWorld(t)
+	w.watch("t WHERE 1 / id = 1", parkInFailed, "MAX_CONSECUTIVE_FAILURES = '1'")
+	w.Exec("INSERT INTO t VALUES (0), (1)")
+	w.Await(statusOfS, "suspended")
+	w.Exec("BEGIN", "ALTER STREAM s SKIP", "ALTER STREAM s RESUME", "COMMIT")
+	w.hook.Await(ids(1)...)
+}
+
 func TestAMessageIsHeldWhenItCannotBeParked(t *testing.T) {
 	w := newWorld(t)
 	w.hook.Respond(http.StatusBadRequest)

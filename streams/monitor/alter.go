@@ -53,13 +53,13 @@ func requestSkip(session plug.Session, s *stream) error {
 	if err != nil {
 		return err
 	}
-	if stuck := s.Def.Suspended || now.Failures > 0; !stuck || now.backlog.Changes == 0 && !now.Replaying {
+	if stuck := s.Def.Suspended || now.Failures > 0; !stuck || now.backlog.Changes == 0 && now.Parked == 0 {
 		session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `stream "%s" is not stuck on anything, skipping`, nameOf(s)))
 		return nil
 	}
 	s.Def.Skip.Count++
 	if s.Def.Skip.Through, s.Def.Skip.At = store.Position(), nil; !s.Def.Suspended {
-		s.Def.Skip.At = &now.Next
+		s.Def.Skip.At, s.Def.Skip.Parked = &now.Next, now.Parked
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func (r *runner) parkable() *outbox {
 // setAside parks a message that can never succeed, and lets the stream go on.
 func (r *runner) setAside(box *outbox, next progress) error {
 	next.Next, next.Failures = box.placeAfter(1), 0
-	err := r.commit(next, func(session plug.Session) error { return r.park(session, box.head(), next.LastError) })
+	err := r.commit(next, func(session plug.Session) error { return r.park(session, r.newRank(), box.head(), next.LastError) })
 	if err == nil {
 		r.log.Warn().Str("error", next.LastError).Msgf("parked %s", box.drop())
 	}
@@ -84,12 +84,12 @@ func (r *runner) suspend(cause error, next progress) error {
 	}
 	if box := r.parkable(); box != nil {
 		parked := next
-		parked.Next = box.placeAfter(1)
+		parked.Next, parked.Parked = box.placeAfter(1), r.newRank()
 		err := r.commit(parked, func(session plug.Session) error {
 			if err := stop(session); err != nil {
 				return err
 			}
-			return r.park(session, box.head(), next.LastError)
+			return r.park(session, parked.Parked, box.head(), next.LastError)
 		})
 		if err == nil || errors.Is(err, errStopped) {
 			return err

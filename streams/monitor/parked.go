@@ -52,11 +52,13 @@ func (r *runner) failedTable() string { return quoteNames(r.stream.Def.FailedTab
 
 func bigint(n int64) *plan.Const { return &plan.Const{Value: types.Of(n), T: types.Int8} }
 
-// park adds a message to the failed-notifications table. Each has a commit of its own, so the
-// store's position serves as a rank that only rises.
-func (r *runner) park(session plug.Session, message *sink.Message, reason string) error {
+// newRank only rises, since each parked message has a commit of its own.
+func (r *runner) newRank() int64 { return int64(r.store.Position()) }
+
+// park adds a message to the failed-notifications table.
+func (r *runner) park(session plug.Session, rank int64, message *sink.Message, reason string) error {
 	_, err := session.Exec("INSERT INTO "+r.failedTable()+` (rank, job_id, uuid, "timestamp", error_msg, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
-		bigint(int64(r.store.Position())), bigint(int64(r.stream.ID)),
+		bigint(rank), bigint(int64(r.stream.ID)),
 		&plan.Const{Value: types.Of(string(message.ID[:])), T: types.UUID},
 		&plan.Const{Value: types.Of(calendar.FromTime(r.task.Clock.Now())), T: types.Timestamp},
 		&plan.Const{Value: types.Of(reason), T: types.Text},
@@ -64,14 +66,14 @@ func (r *runner) park(session plug.Session, message *sink.Message, reason string
 	return err
 }
 
-// firstParked reads the next message to replay. It is nil if there is none, or no table any more.
-func (r *runner) firstParked() (message *sink.Message, rank int64, err error) {
+// parkedAfter reads the first message above a rank. It is nil if there is none, or no table any more.
+func (r *runner) parkedAfter(above int64) (message *sink.Message, rank int64, err error) {
 	err = r.transact(func(session plug.Session) error {
 		if r.stream.Def.FailedTable == nil || findTable(session.Catalog(), r.stream, r.stream.Def.FailedTable) == nil {
 			return nil
 		}
 		rows, err := session.Exec("SELECT rank::bigint, uuid::uuid, payload::bytea FROM "+r.failedTable()+" WHERE job_id = $1 AND rank > $2 ORDER BY rank LIMIT 1",
-			bigint(int64(r.stream.ID)), bigint(r.replayedRank))
+			bigint(int64(r.stream.ID)), bigint(above))
 		if len(rows) > 0 {
 			rank, message = rows[0][0].Int(), &sink.Message{Body: []byte(rows[0][2].Text())}
 			copy(message.ID[:], rows[0][1].Text())
@@ -90,13 +92,13 @@ func (r *runner) unpark(next progress, rank int64) error {
 
 // replay sends one parked message. It reads the row for each attempt, so a deleted one is not sent.
 func (r *runner) replay() error {
-	message, rank, err := r.firstParked()
+	message, rank, err := r.parkedAfter(r.replayedRank)
 	if err != nil {
 		return err
 	}
 	if message == nil {
 		next := r.progress
-		next.Replaying, next.Failures = false, 0
+		next.Replaying, next.Failures, next.Parked = false, 0, 0
 		return r.acknowledge(next)
 	}
 	r.restoreKey(message)
@@ -107,16 +109,18 @@ func (r *runner) replay() error {
 		return nil
 	}
 	if err != nil {
+		r.progress.Parked = rank
 		return err
 	}
 	return r.unpark(r.progress.accepted(1, r.progress.Next), rank)
 }
 
-// skipParked drops the message that a replay is stuck on.
+// skipParked drops the message that the stream is stuck on, unless its row has been deleted.
 func (r *runner) skipParked(next progress) (string, error) {
-	message, rank, err := r.firstParked()
-	if message == nil || err != nil {
-		return "", r.commit(next, nil) // the replay itself will report an error
+	message, rank, err := r.parkedAfter(next.Parked - 1)
+	if message == nil || rank != next.Parked || err != nil {
+		next.Parked = 0
+		return "", r.commit(next, nil) // a replay will report the error
 	}
 	return "parked message " + message.ID.String(), r.unpark(next.accepted(0, next.Next), rank)
 }

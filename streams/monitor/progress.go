@@ -48,6 +48,8 @@ type progress struct {
 	LastError string `json:"last_error,omitempty"`
 	// Replaying is set from a RESUME until the failed-notifications table has been gone through.
 	Replaying bool `json:"replaying,omitempty"`
+	// Parked is the rank of the parked message that the stream is stuck on, or zero.
+	Parked int64 `json:"parked,omitempty"`
 
 	// Replaces, Resumes and Skips are the definition's counts, as far as they have been heeded.
 	Replaces uint64 `json:"replaces,omitempty"`
@@ -92,6 +94,7 @@ func (p *progress) heed(d *definition, start, end storage.Offset) {
 // accepted returns the progress after a success that delivered some events and reached next.
 func (p progress) accepted(events int, next place) progress {
 	p.Next, p.Delivered, p.Failures, p.LastError = next, p.Delivered+uint64(events), 0, ""
+	p.Parked = 0
 	return p
 }
 

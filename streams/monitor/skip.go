@@ -27,10 +27,12 @@ func (r *runner) skip() error {
 			err  error
 		)
 		switch {
-		case request.At != nil && request.At.compare(next.Next) != 0:
+		case request.At != nil && (request.At.compare(next.Next) != 0 || request.Parked != next.Parked):
 			err = r.commit(next, nil)
-		case next.Replaying:
+		case next.Parked != 0:
 			what, err = r.skipParked(next)
+		case next.Replaying && next.Failures > 0:
+			err = r.commit(next, nil) // it is stuck on reading the table, not on a message
 		default:
 			what, err = r.skipUnit(next, storage.After(request.Through))
 		}

@@ -63,8 +63,9 @@ type skip struct {
 	// Count is how many SKIPs there have been. They may drop nothing that was committed after Through.
 	Count   uint64           `json:"count,omitempty"`
 	Through storage.Position `json:"through,omitempty"`
-	// At is where a running stream was stuck. If it has since got past by itself, nothing is dropped.
-	At *place `json:"at,omitempty"`
+	// At and Parked are where a running stream was stuck. If it has since got past by itself, nothing is dropped.
+	At     *place `json:"at,omitempty"`
+	Parked int64  `json:"parked,omitempty"`
 	// AllThrough is the last commit that SKIP ALL gave up.
 	AllThrough storage.Position `json:"all_through,omitempty"`
 }
