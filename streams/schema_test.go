@@ -118,3 +118,25 @@ func TestShowRecreatesAStream(t *testing.T) {
 		w.Exec("DROP STREAM s")
 	}
 }
+
+func TestATableWithADeferrableKeyIsNotMirrored(t *testing.T) {
+	const mirror = " WITH OPTIONS (DESTINATION = 'table://copy', FORMAT = 'debezium')"
+	w := newWorld(t)
+	w.Exec("CREATE TABLE d (id int PRIMARY KEY DEFERRABLE)")
+	w.Fails("CREATE STREAM s ON d"+mirror, "0A000", "DEFERRABLE")
+	w.Exec("CREATE STREAM s ON t" + mirror)
+	w.Fails("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id) DEFERRABLE", "2BP01", "DEFERRABLE")
+	w.Exec("INSERT INTO t VALUES (1)")
+	w.Await("SELECT id FROM copy", "1")
+}
+
+func TestAQueryMayFormatValuesButNotReadTheClock(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE TABLE e (id int, at timestamptz, label text)")
+	for _, filter := range []string{"at > 'now'", "at::date = 'Today'", "at < timestamp 'tomorrow 10:00'"} {
+		w.Fails("CREATE STREAM s ON e WHERE "+filter+w.to(), "42P17", "immutable")
+	}
+	w.watch("(SELECT 'Order ' || id AS a, format('%s!', id) AS b, concat(label, id) AS c FROM e WHERE label = 'today' AND at > '2020-01-01')")
+	w.Exec("INSERT INTO e VALUES (1, '2021-01-01', 'today')")
+	w.hook.Await(`{"a":"Order 1","b":"1!","c":"today1"}`)
+}

@@ -13,15 +13,15 @@ import (
 func init() { register(formatFunctions) }
 
 var formatFunctions = []Function{
-	fn("concat", types.Text, OnValues(concat), types.Any).variadic().seesNull().stable(),
-	textFn("concat_ws", OnValues(concatWithSeparator), types.Any).variadic().seesNull().stable(),
-	textFn("format", OnValues(formatText)).stable(),
-	textFn("format", OnValues(formatText), types.Any).variadic().seesNull().stable(),
+	fn("concat", types.Text, OnValues(concat), types.Any).variadic().seesNull().zoned(),
+	textFn("concat_ws", OnValues(concatWithSeparator), types.Any).variadic().seesNull().zoned(),
+	textFn("format", OnValues(formatText)).zoned(),
+	textFn("format", OnValues(formatText), types.Any).variadic().seesNull().zoned(),
 	textFn("quote_ident", pure(syntax.QuoteName)),
 	textFn("quote_literal", pure(syntax.QuoteLiteral)),
 	textFn("quote_nullable", OnValues(quoteNullable)).seesNull(),
-	fn("quote_literal", types.Text, OnValues(quoteNullable), types.AnyElement).stable(),
-	fn("quote_nullable", types.Text, OnValues(quoteNullable), types.AnyElement).seesNull().stable(),
+	fn("quote_literal", types.Text, OnValues(quoteNullable), types.AnyElement).zoned(),
+	fn("quote_nullable", types.Text, OnValues(quoteNullable), types.AnyElement).seesNull().zoned(),
 	fn("parse_ident", types.Text.Array, Binary(parseIdent), types.Text, types.Bool).named("str", "strict").defaults(types.Of(true)),
 }
 

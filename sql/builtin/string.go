@@ -30,8 +30,8 @@ func textFn(name string, scalar Scalar, more ...*types.Type) Function {
 }
 
 var stringFunctions = []Function{
-	fn("||", types.Text, concatenateAsText, types.AnyNonArray, types.Text).stable(),
-	fn("||", types.Text, concatenateAsText, types.Text, types.AnyNonArray).stable(),
+	fn("||", types.Text, concatenateAsText, types.AnyNonArray, types.Text).zoned(),
+	fn("||", types.Text, concatenateAsText, types.Text, types.AnyNonArray).zoned(),
 	fn("octet_length", types.Int4, pure(countBytes), types.Bpchar),
 	fn("strpos", types.Int4, pure2(characters.position), types.Text, types.Text),
 	fn("starts_with", types.Bool, pure2(strings.HasPrefix), types.Text, types.Text),

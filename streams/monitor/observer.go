@@ -55,7 +55,7 @@ func sameShape(before, after *catalog.Relation) bool {
 
 func tableChanged(session plug.Session, s *stream, before, after *catalog.Relation, cascade bool) (err error) {
 	harmless := sameShape(before, after)
-	if harmless && slices.Equal(keyPositions(before), keyPositions(after)) {
+	if harmless && slices.Equal(keyPositions(before), keyPositions(after)) && hasDeferrableKey(before) == hasDeferrableKey(after) {
 		return nil
 	}
 	if s, err = streams.Edit(session, s.ID); err != nil || s.Def.draining() {
@@ -67,11 +67,11 @@ func tableChanged(session plug.Session, s *stream, before, after *catalog.Relati
 		}
 		return session.Catalog().Relation(id)
 	}
-	if harmless {
+	if harmless && !hasDeferrableKey(after) {
 		// Kafka's keys follow the primary key, from here on.
 		return nextStage(session, s, asBefore)
 	}
-	if s.Def.Continue {
+	if harmless || s.Def.Continue {
 		misfit := checkFit(session, s, after)
 		if misfit == nil {
 			return nextStage(session, s, asBefore)
@@ -101,6 +101,9 @@ func checkFit(session plug.Session, s *stream, changed *catalog.Relation) error 
 	}
 	to, err := sink.Sinks.Get(cat, s.Def.Sink)
 	if err != nil || to.Def.Medium != sink.Table {
+		return err
+	}
+	if err := s.Def.checkMirrored(cat.Relation(s.Def.current().Source.ID)); err != nil {
 		return err
 	}
 	if target := findTable(cat, s, to.Def.Table()); target != nil {

@@ -37,7 +37,10 @@ func newStage(session plug.Session, statement *syntax.CreateStream) (s stage, er
 		return s, err
 	}
 	s.Query = &text
-	return s, checkRowByRow(bound)
+	if err := checkRowByRow(bound); err != nil {
+		return s, err
+	}
+	return s, checkLiterals(session, query, bound)
 }
 
 // selectOf writes ON TABLE or ON QUERY, and the WHERE, as one query. It is nil if ON QUERY is no SELECT.

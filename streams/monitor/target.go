@@ -74,6 +74,9 @@ func findTable(cat *catalog.Catalog, s *stream, name []string) *catalog.Relation
 
 // prepareTarget creates a stream's target table if it is missing, and checks that the rows fit it.
 func prepareTarget(session plug.Session, s *stream, name []string) error {
+	if err := s.Def.checkMirrored(s.Def.current().Source); err != nil {
+		return err
+	}
 	rows, err := s.Def.published(session, s.Def.current().typed(session.Catalog()))
 	if err != nil {
 		return err
@@ -88,6 +91,20 @@ func prepareTarget(session plug.Session, s *stream, name []string) error {
 		return err
 	}
 	return newTableStatements(target, rows, s.Def.Debezium).check(session)
+}
+
+// checkMirrored refuses to mirror a source whose key may hold duplicates within a transaction. Changes
+// are applied one at a time and by key, so one row would overwrite or delete the other.
+func (d *definition) checkMirrored(source *catalog.Relation) error {
+	if d.Debezium && hasDeferrableKey(source) {
+		return pgerr.Unsupported(`a mirror of "%s", whose primary key is DEFERRABLE,`, source.Name)
+	}
+	return nil
+}
+
+func hasDeferrableKey(table *catalog.Relation) bool {
+	key := table.PrimaryKey()
+	return key != nil && key.Deferrable
 }
 
 func createTableSQL(cat *catalog.Catalog, name []string, rows *catalog.Relation, keyed bool) string {

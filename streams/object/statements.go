@@ -61,7 +61,11 @@ func (p Presenter[D]) drop(session plug.Session, statement *syntax.DropObject) e
 	if err := MayAdminister(session, found.Extra); err != nil {
 		return err
 	}
-	return session.Registry().Schema.Drop(session, found.Extra, false)
+	err = session.Registry().Schema.Drop(session, found.Extra, false)
+	if pgerr.Is(err, pgerr.DependentObjectsStillExist) {
+		return pgerr.From(err).WithHint("Drop or change those objects first.") // these statements have no CASCADE
+	}
+	return err
 }
 
 func (p Presenter[D]) grant(session plug.Session, statement *syntax.GrantObject) error {
