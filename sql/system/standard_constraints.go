@@ -85,9 +85,10 @@ func referentialRows(r *reader, c constraint, emit func(row)) {
 }
 
 func checkRows(r *reader, c constraint, emit func(row)) {
-	if c.kind == check {
+	switch c.kind {
+	case check:
 		emit(row{"check_clause": text(r.storedSQL(checkNode, c.table, c.id, false))})
-	} else if c.kind == notNull {
+	case notNull:
 		emit(row{"check_clause": text(columnOf(c.table, c.columns[0]).Name + " IS NOT NULL")})
 	}
 }
