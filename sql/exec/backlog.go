@@ -201,7 +201,7 @@ func (p *inPasses) next() (*types.Batch, error) {
 			return nil, err
 		}
 		p.operator.close()
-		if err := p.operator.open(); err != nil {
+		if err := p.open(); err != nil {
 			return nil, err
 		}
 	}
