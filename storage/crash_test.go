@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/freshetdb/freshet/internal/crashfs"
 )
 
 const (
@@ -64,7 +66,7 @@ func (l *crashLedger) write(s *Store, r *rand.Rand) error {
 }
 
 // crash runs writers for a while, and returns the disk at some moment with the commits acknowledged before it.
-func (l *crashLedger) crash(t *testing.T, s *Store, fs *vfs.MemFS, r *rand.Rand) *vfs.MemFS {
+func (l *crashLedger) crash(t *testing.T, s *Store, fs *crashfs.Disk, r *rand.Rand) *crashfs.Disk {
 	ctx, stop := context.WithCancel(t.Context())
 	var writers sync.WaitGroup
 	target := len(l.copy()) + r.IntN(60)
@@ -86,7 +88,7 @@ func (l *crashLedger) crash(t *testing.T, s *Store, fs *vfs.MemFS, r *rand.Rand)
 		runtime.Gosched()
 	}
 	acknowledged := l.copy()
-	crashed := fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * r.IntN(3), RNG: r})
+	crashed := fs.Cut(r)
 	stop()
 	writers.Wait()
 	l.acknowledged = acknowledged
@@ -120,7 +122,7 @@ func (l *crashLedger) verify(t *testing.T, s *Store) {
 func TestCrashKeepsWholeCommits(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			r, fs := rand.New(rand.NewPCG(seed, 0)), vfs.NewCrashableMem()
+			r, fs := rand.New(rand.NewPCG(seed, 0)), crashfs.New()
 			ledger := &crashLedger{acknowledged: map[int64]bool{}}
 			s := open(t, Options{FS: fs, SpillBytes: crashSpillBytes})
 			commit(t, s, func(txn *Txn) { txn.CreateCursor("c", testTable.Log, nil) })
@@ -135,7 +137,7 @@ func TestCrashKeepsWholeCommits(t *testing.T) {
 }
 
 func TestCrashAfterATrimLeavesTheCursorCovered(t *testing.T) {
-	fs := vfs.NewCrashableMem()
+	fs := crashfs.New()
 	s := open(t, Options{FS: fs})
 	position := commit(t, s, func(txn *Txn) {
 		txn.CreateCursor("c", testTable.Log, nil)

@@ -12,11 +12,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/freshetdb/freshet/internal/crashfs"
 	"github.com/freshetdb/freshet/internal/sqltest"
 	"github.com/freshetdb/freshet/internal/streamtest"
 	"github.com/freshetdb/freshet/server"
@@ -31,15 +31,15 @@ type life struct {
 	url string
 	// fuse counts down the operations until the crash, once it is positive.
 	fuse    atomic.Int64
-	crashed chan *vfs.MemFS
+	crashed chan *crashfs.Disk
 }
 
-func startLife(t *testing.T, disk *vfs.MemFS, seed uint64) *life {
-	l, over := &life{crashed: make(chan *vfs.MemFS, 1)}, make(chan struct{})
+func startLife(t *testing.T, disk *crashfs.Disk, seed uint64) *life {
+	l, over := &life{crashed: make(chan *crashfs.Disk, 1)}, make(chan struct{})
 	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if strings.HasSuffix(op.Path, ".log") && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && isAppendOrSync(op.Kind) && l.fuse.Add(-1) == 0 {
 			random := rand.New(rand.NewPCG(seed, 0))
-			l.crashed <- disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * random.IntN(3), RNG: random})
+			l.crashed <- disk.Cut(random)
 			<-over
 		}
 		return nil
@@ -211,7 +211,7 @@ func TestFaults(t *testing.T) {
 	for seed := range *faultSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f := &faultRun{t: t, dice: &dice{random: rand.New(rand.NewPCG(seed, 1))}}
-			current := startLife(t, vfs.NewCrashableMem(), seed)
+			current := startLife(t, crashfs.New(), seed)
 			f.setUp(sqltest.Connect(t, current.url))
 			for crash := range 6 {
 				current.fuse.Store(int64(1 + f.roll(10+80*crash)))

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/freshetdb/freshet/internal/crashfs"
 )
 
 // workload has a transaction in each step. Those of some hundred rows spill.
@@ -30,20 +31,20 @@ const (
 
 // powerCut is what a disk held when the power went, after so many steps had been acknowledged.
 type powerCut struct {
-	disk  *vfs.MemFS
+	disk  *crashfs.Disk
 	steps int
 }
 
 // runWorkload returns a power cut for each write and sync, and the summary after each number of steps.
 func runWorkload(t *testing.T) (cuts []powerCut, summaries []string) {
 	var mu sync.Mutex
-	steps, disk, random := 0, vfs.NewCrashableMem(), rand.New(rand.NewPCG(1, 0))
+	steps, disk, random := 0, crashfs.New(), rand.New(rand.NewPCG(1, 0))
 	s := start(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		// A write to a spill file changes nothing that a restart reads.
 		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileWriteAt && op.Kind != errorfs.OpFileClose {
 			mu.Lock()
 			defer mu.Unlock()
-			cuts = append(cuts, powerCut{disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * random.IntN(3), RNG: random}), steps})
+			cuts = append(cuts, powerCut{disk.Cut(random), steps})
 		}
 		return nil
 	})), "data")

@@ -14,11 +14,11 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rs/zerolog"
 
+	"github.com/freshetdb/freshet/internal/crashfs"
 	"github.com/freshetdb/freshet/internal/sqltest"
 	"github.com/freshetdb/freshet/internal/streamtest"
 	"github.com/freshetdb/freshet/server"
@@ -33,7 +33,7 @@ type machine struct {
 	url string
 	// fuse counts down the writes and syncs of the WAL until the cut, once it is positive.
 	fuse atomic.Int64
-	cut  chan *vfs.MemFS
+	cut  chan *crashfs.Disk
 }
 
 // strictLog fails a test when upkeep gives up on a batch, since its other ways would hide a fault.
@@ -46,13 +46,13 @@ func (l strictLog) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func boot(t *testing.T, disk *vfs.MemFS, seed uint64) *machine {
-	m := &machine{cut: make(chan *vfs.MemFS, 1)}
+func boot(t *testing.T, disk *crashfs.Disk, seed uint64) *machine {
+	m := &machine{cut: make(chan *crashfs.Disk, 1)}
 	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		appends := slices.Contains([]errorfs.OpKind{errorfs.OpFileWrite, errorfs.OpFileSync, errorfs.OpFileSyncData}, op.Kind)
 		if appends && strings.HasSuffix(op.Path, ".log") && m.fuse.Add(-1) == 0 {
 			random := rand.New(rand.NewPCG(seed, 0))
-			m.cut <- disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * random.IntN(3), RNG: random})
+			m.cut <- disk.Cut(random)
 		}
 		return nil
 	}))
@@ -161,7 +161,7 @@ func (tr *trial) observe(db *sqltest.Conn, seen []int) {
 }
 
 // runUntilCut writes and observes until the power is cut, and returns the disk.
-func (tr *trial) runUntilCut(m *machine, seed uint64) *vfs.MemFS {
+func (tr *trial) runUntilCut(m *machine, seed uint64) *crashfs.Disk {
 	ctx, cancel := context.WithCancel(tr.t.Context())
 	var writers sync.WaitGroup
 	for n := range uint64(3) {
@@ -185,7 +185,7 @@ func TestTargetsEqualTheirSourcesAsOfSomeCommit(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			tr, w := &trial{t: t, queries: map[string]string{}}, streamtest.NewWorkload(seed, 0)
-			m := boot(t, vfs.NewCrashableMem(), seed)
+			m := boot(t, crashfs.New(), seed)
 			tr.setUp(sqltest.Connect(t, m.url), w)
 			for cut := range 4 {
 				m.fuse.Store(int64(1 + w.IntN(10+200*cut*cut)))
@@ -204,7 +204,7 @@ const rowsRead = "SELECT sum((batch_details->'read')::int) FROM relationalai.api
 
 func TestALoadResumesAfterACrash(t *testing.T) {
 	const rows = 80 * upkeep.StepRows
-	m := boot(t, vfs.NewCrashableMem(), 1)
+	m := boot(t, crashfs.New(), 1)
 	db := sqltest.Connect(t, m.url)
 	db.Exec(fmt.Sprintf("CREATE TABLE t AS SELECT generate_series(1, %d) AS n", rows), "ALTER TABLE t SET CHANGE_TRACKING = TRUE")
 	m.fuse.Store(40)
@@ -221,7 +221,7 @@ func TestALoadResumesAfterACrash(t *testing.T) {
 
 // A recomputed view reads no changes, so a batch that read just the change was incremental.
 func TestAChangeIsAllThatABatchReads(t *testing.T) {
-	m := boot(t, vfs.NewCrashableMem(), 1)
+	m := boot(t, crashfs.New(), 1)
 	defer func() { sqltest.Must(t, m.Close()) }()
 	db, w := sqltest.Connect(t, m.url), streamtest.NewWorkload(1, 0)
 	db.Exec(streamtest.WorkloadTables...)
