@@ -120,7 +120,7 @@ func (r *runner) skipParked(next progress) (string, error) {
 	message, rank, err := r.parkedAfter(next.Parked - 1)
 	if message == nil || rank != next.Parked || err != nil {
 		next.Parked = 0
-		return "", r.commit(next, nil) // a replay will report the error
+		return "", r.spendSkip(next) // a replay will report the error
 	}
 	return "parked message " + message.ID.String(), r.unpark(next.accepted(0, next.Next), rank)
 }

@@ -47,6 +47,15 @@ func (r *runner) skip() error {
 	return nil
 }
 
+// spendSkip uses up a SKIP that found nothing to drop. If the search was only cut short, as by the
+// RESUME that often follows, the SKIP is left for the next run.
+func (r *runner) spendSkip(next progress) error {
+	if r.task.Context().Err() != nil {
+		return errStopped
+	}
+	return r.commit(next, nil)
+}
+
 // skipUnit drops the first message or row before until, if there is one, and describes it.
 func (r *runner) skipUnit(next progress, until storage.Offset) (what string, _ error) {
 	for done := false; what == "" && !done; {
@@ -62,7 +71,7 @@ func (r *runner) skipUnit(next progress, until storage.Offset) (what string, _ e
 			what = "one row"
 		case err != nil:
 			// The stream is stuck on something other than a change, which its next step will report.
-			return "", r.commit(next, nil)
+			return "", r.spendSkip(next)
 		}
 	}
 	next.Sealed = r.progress.Sealed
