@@ -121,6 +121,8 @@ func (e *tableEdit) changeType(column *catalog.Column, cmd *pg.AlterTableCmd) er
 		if e.values[column.ID], err = e.conversion(column, definition.RawDefault); err != nil {
 			return err
 		}
+		// The log does not carry the new values, so to its readers this is a change even if the type stays.
+		e.table.Version = e.before.Version + 1
 	}
 	if column.Sequence != 0 {
 		if !t.IsInteger() {

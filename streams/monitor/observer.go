@@ -47,10 +47,7 @@ func eachDependent(session plug.Session, id catalog.OID, visit func(*stream) err
 
 // sameShape reports whether a change to a table is none of a stream's concern.
 func sameShape(before, after *catalog.Relation) bool {
-	return after != nil && before.Name == after.Name && before.Parent == after.Parent &&
-		slices.EqualFunc(before.Columns, after.Columns, func(a, b catalog.Column) bool {
-			return a.ID == b.ID && a.Name == b.Name && a.TypeID == b.TypeID && a.Mod == b.Mod
-		})
+	return after != nil && before.Name == after.Name && before.Parent == after.Parent && before.Version == after.Version
 }
 
 func tableChanged(session plug.Session, s *stream, before, after *catalog.Relation, cascade bool) (err error) {
