@@ -220,16 +220,8 @@ func (d *Draft) Remove(id OID) error {
 }
 
 func retireStorage(txn *storage.Txn, d Descriptor) {
-	relation, ok := d.(*Relation)
-	if !ok {
-		return
-	}
-	for _, space := range relation.Spaces() {
-		if space == relation.Space && relation.Kind != Sequence {
-			txn.RetireSpace(space, storage.LogID(relation.ID))
-		} else {
-			txn.RetireSpace(space, 0)
-		}
+	if relation, ok := d.(*Relation); ok {
+		relation.Retire(txn)
 	}
 }
 

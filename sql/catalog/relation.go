@@ -292,3 +292,25 @@ func (r *Relation) Spaces() []storage.SpaceID {
 	}
 	return slices.DeleteFunc(spaces, func(space storage.SpaceID) bool { return space == 0 })
 }
+
+// Retire has the commit delete the relation's rows, indexes or counter. Rows stay for as long as
+// the relation's change log needs them.
+func (r *Relation) Retire(txn *storage.Txn) {
+	switch {
+	case r.Space == 0:
+	case r.Kind == Sequence:
+		txn.RetireSpace(r.Space, 0)
+	default:
+		txn.RetireSpace(r.Space, storage.LogID(r.ID))
+	}
+	r.RetireIndexes(txn)
+}
+
+// RetireIndexes has the commit delete the entries of the relation's indexes.
+func (r *Relation) RetireIndexes(txn *storage.Txn) {
+	for _, index := range r.Indexes {
+		if index.Space != 0 {
+			txn.RetireSpace(index.Space, 0)
+		}
+	}
+}

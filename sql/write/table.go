@@ -27,22 +27,6 @@ func Respace(txn *storage.Txn, table *catalog.Relation) {
 	}
 }
 
-// Retire has the commit delete a relation's rows, indexes or counter.
-func Retire(txn *storage.Txn, table *catalog.Relation) {
-	if table.Space != 0 {
-		txn.RetireSpace(table.Space, row.Table(table).Log)
-	}
-	retireIndexes(txn, table)
-}
-
-func retireIndexes(txn *storage.Txn, table *catalog.Relation) {
-	for _, index := range table.Indexes {
-		if index.Space != 0 {
-			txn.RetireSpace(index.Space, 0)
-		}
-	}
-}
-
 // Truncate empties a table, without regard to foreign keys, and returns the descriptor to put in
 // its place.
 func Truncate(session plug.Session, table *catalog.Relation) (*catalog.Relation, error) {
@@ -58,7 +42,7 @@ func Truncate(session plug.Session, table *catalog.Relation) (*catalog.Relation,
 	if err != nil {
 		return nil, Error(err)
 	}
-	retireIndexes(w.txn(), table)
+	table.RetireIndexes(w.txn())
 	emptied := catalog.Clone(table)
 	Respace(w.txn(), emptied)
 	return emptied, nil
@@ -117,7 +101,7 @@ func Rewrite(session plug.Session, old, next *catalog.Relation, values []plan.Ex
 	for _, space := range next.Spaces() {
 		w.txn().MarkRebuilt(space)
 	}
-	Retire(w.txn(), old)
+	old.Retire(w.txn())
 	return w.eachBatch(old, func(b *storedBatch) error {
 		columns, err := convert.Eval(&b.Batch)
 		if err == nil {
