@@ -13,12 +13,8 @@ type Snapshot struct {
 
 // Pin returns what the present statement sees, unchanged by later statements: the reader for a cursor or a portal.
 // It ends with Release, or with the transaction.
-func (t *Txn) Pin() *Snapshot { return t.pin(min(t.current.horizon, t.writes())) }
-
-// PinWithWrites is Pin that also shows what the present statement has written so far.
-func (t *Txn) PinWithWrites() *Snapshot { return t.pin(t.writes()) }
-
-func (t *Txn) pin(horizon seq) *Snapshot {
+func (t *Txn) Pin() *Snapshot {
+	horizon := min(t.current.horizon, t.writes())
 	s := &Snapshot{txn: t, view: t.view().retain(), horizon: horizon}
 	t.pinned = append(t.pinned, s)
 	return s

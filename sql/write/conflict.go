@@ -1,12 +1,10 @@
 package write
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -100,51 +98,4 @@ func (w *Writer) requireVisible(holder *storage.Record) error {
 		return storage.ErrConcurrentUpdate
 	}
 	return err
-}
-
-// Upsert makes each row the one that the table has under its primary key. It does not write a row
-// that is already there.
-func (w *Writer) Upsert(batch *types.Batch) error {
-	return w.eachByKey(batch, func(proposed *types.Batch, i int, found bool) error {
-		if !found {
-			return w.Insert(proposed)
-		}
-		if w.value = row.Append(w.value[:0], w.table, w.written.Columns, i); bytes.Equal(w.value, w.locked.Value) {
-			return nil
-		}
-		return w.update(proposed)
-	})
-}
-
-// DeleteByKey removes the rows, if any, that have the primary keys of these.
-func (w *Writer) DeleteByKey(batch *types.Batch) error {
-	return w.eachByKey(batch, func(_ *types.Batch, _ int, found bool) error {
-		if !found {
-			return nil
-		}
-		return w.delete()
-	})
-}
-
-// eachByKey calls act for each row of a batch, having locked the row that has its primary key.
-func (w *Writer) eachByKey(batch *types.Batch, act func(proposed *types.Batch, i int, found bool) error) error {
-	primary := w.table.PrimaryKey()
-	if primary == nil {
-		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "table \"%s\" has no primary key", w.table.Name)
-	}
-	arbiters := []catalog.OID{primary.ID}
-	for n, i := range batch.Rows {
-		proposed := one(batch, n)
-		if err := w.prepare(proposed); err != nil {
-			return err
-		}
-		holder, _, err := w.settleConflict(arbiters, int(i), true)
-		if err == nil {
-			err = act(proposed, int(i), holder != nil)
-		}
-		if err != nil {
-			return Error(err)
-		}
-	}
-	return nil
 }

@@ -182,8 +182,3 @@ func (w *Writer) rowKey(i int, rowID uint64) []byte {
 func (w *Writer) index(id catalog.OID) *index {
 	return w.indexes[slices.IndexFunc(w.indexes, func(x *index) bool { return x.ID == id })]
 }
-
-// one narrows a batch to the row at index n of its selection.
-func one(batch *types.Batch, n int) *types.Batch {
-	return &types.Batch{Columns: batch.Columns, Rows: batch.Rows[n : n+1]}
-}
