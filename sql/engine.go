@@ -48,6 +48,7 @@ type Engine struct {
 	options  Options
 	started  time.Time
 	counters counters
+	progress progressBoard
 
 	mu sync.Mutex
 	// sessions holds the clients' sessions by process id. Workers are not among them.

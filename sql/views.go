@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -19,24 +20,25 @@ import (
 func registerSessionViews(registry *plug.Registry) {
 	registry.Views = append(registry.Views,
 		dumpView,
-		sessionView("pg_settings", (*Session).settingRows, `name text, setting text, unit text, category text, short_desc text,
+		sessionView("pg_catalog", "pg_settings", (*Session).settingRows, `name text, setting text, unit text, category text, short_desc text,
 			extra_desc text, context text, vartype text, source text, min_val text, max_val text, enumvals _text, boot_val text,
 			reset_val text, sourcefile text, sourceline int4, pending_restart bool`),
-		sessionView("pg_stat_activity", (*Session).activityRows, `datid oid, datname name, pid int4, leader_pid int4, usesysid oid,
+		sessionView("pg_catalog", "pg_stat_activity", (*Session).activityRows, `datid oid, datname name, pid int4, leader_pid int4, usesysid oid,
 			usename name, application_name text, client_addr text, client_hostname text, client_port int4, backend_start timestamptz,
 			xact_start timestamptz, query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text,
 			state text, backend_xid xid, backend_xmin xid, query_id int8, query text, backend_type text`),
-		sessionView("pg_prepared_statements", (*Session).statementRows,
+		sessionView("pg_catalog", "pg_prepared_statements", (*Session).statementRows,
 			"name text, statement text, prepare_time timestamptz, parameter_types _regtype, result_types _regtype, from_sql bool"),
-		sessionView("pg_cursors", (*Session).cursorRows,
+		sessionView("pg_catalog", "pg_cursors", (*Session).cursorRows,
 			"name text, statement text, is_holdable bool, is_binary bool, is_scrollable bool, creation_time timestamptz"),
 	)
+	registry.Views = append(registry.Views, progressViews...)
 }
 
 type record = plug.Record
 
-func sessionView(name string, rows func(*Session) []record, columns string) plug.View {
-	return plug.RecordView("pg_catalog", name, columns, func(session plug.Session, emit func(record)) error {
+func sessionView(schema, name string, rows func(*Session) []record, columns string) plug.View {
+	return plug.RecordView(schema, name, columns, func(session plug.Session, emit func(record)) error {
 		for _, row := range rows(session.(*Session)) {
 			emit(row)
 		}
@@ -106,12 +108,17 @@ func (s *Session) activityRows() []record {
 			"usesysid": types.Int(other.loginRole), "usename": s.nameOf(other.loginRole),
 			"application_name": types.Of(now.applicationName), "query": types.Of("<insufficient privilege>"),
 		}
-		if s.Catalog().IsMember(s.Role(), other.loginRole) || s.isIn("pg_read_all_stats") || s.isIn("pg_monitor") {
+		if s.mayWatch(other.loginRole) {
 			now.addDetails(row, waiting[int64(other.processID)])
 		}
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// mayWatch reports whether the session may see the details of what a role is doing.
+func (s *Session) mayWatch(role catalog.OID) bool {
+	return s.Catalog().IsMember(s.Role(), role) || s.isIn("pg_read_all_stats") || s.isIn("pg_monitor")
 }
 
 var idleStates = map[Status]string{Idle: "idle", InTransaction: "idle in transaction", InFailedTransaction: "idle in transaction (aborted)"}

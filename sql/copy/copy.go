@@ -40,7 +40,8 @@ type Copy struct {
 	names   []string
 	program plug.Program
 	// load is nil in a COPY TO.
-	load *load
+	load     *load
+	progress *plug.Progress
 }
 
 // Prepare checks a statement, privileges included, before any data flows.
@@ -84,6 +85,8 @@ func (c *Copy) Columns() int { return len(c.names) }
 // Run moves the rows and counts them. FromClient reads in. ToClient calls out once for each row,
 // with bytes that are then reused. ServerFile uses neither.
 func (c *Copy) Run(in io.Reader, out func(message []byte) error) (int64, error) {
+	c.progress.File = c.file != ""
+	defer c.session.Track(c.progress)()
 	switch {
 	case c.Direction() == FromClient:
 		return c.runFrom(in)
@@ -116,6 +119,9 @@ func (c *Copy) runFromFile() (int64, error) {
 		return 0, fileError(err)
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil {
+		c.progress.BytesTotal.Store(info.Size())
+	}
 	rows, err := c.runFrom(file)
 	return rows, fileError(err)
 }

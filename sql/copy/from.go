@@ -31,6 +31,7 @@ func (c *Copy) prepareFrom(statement *pg.CopyStmt) error {
 		return err
 	}
 	c.load = newLoad(c.session, table, c.names, c.options)
+	c.progress = c.load.progress
 	rows := c.wholeRows(rules)
 	condition, err := c.bindWhere(statement, rows.Output())
 	if err != nil {
@@ -123,9 +124,9 @@ func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	c.load.read(data)
+	c.load.read(countingReader{data, c.progress})
 	err = c.eachBatch(func(batch *types.Batch) error {
-		rows += int64(len(batch.Rows))
+		rows = c.progress.Rows.Add(int64(len(batch.Rows)))
 		return writer.Insert(batch)
 	})
 	if err != nil {
@@ -133,6 +134,18 @@ func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
 	}
 	c.load.reportSkipped()
 	return rows, writer.Finish()
+}
+
+// countingReader reports the bytes that pass through it.
+type countingReader struct {
+	io.Reader
+	progress *plug.Progress
+}
+
+func (r countingReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	r.progress.Bytes.Add(int64(n))
+	return n, err
 }
 
 func (c *Copy) eachBatch(use func(*types.Batch) error) error {

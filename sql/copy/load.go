@@ -37,6 +37,10 @@ type load struct {
 	batch   types.Batch
 	lines   []int64
 	skipped int64
+
+	// decoded counts the rows of all batches so far.
+	decoded  int64
+	progress *plug.Progress
 }
 
 // decoder reads one format.
@@ -49,7 +53,7 @@ type decoder interface {
 }
 
 func newLoad(session plug.Session, table *catalog.Relation, names []string, options *options) *load {
-	l := &load{session: session, table: table, options: options}
+	l := &load{session: session, table: table, options: options, progress: plug.ProgressOn(table, plug.CopyFrom)}
 	for _, name := range names {
 		l.columns = append(l.columns, *table.Column(name))
 	}
@@ -89,7 +93,8 @@ func (l *load) Next() (*types.Batch, error) {
 	for _, vector := range l.vectors {
 		vector.Reset(types.BatchSize)
 	}
-	l.lines = l.lines[:0]
+	l.decoded, l.lines = l.decoded+int64(len(l.lines)), l.lines[:0]
+	l.progress.Excluded.Store(l.decoded - l.progress.Rows.Load())
 	for size := 0; len(l.lines) < types.BatchSize && size < maxBatchBytes; {
 		bytes, err := l.decoder.decode(len(l.lines))
 		if err == nil {
@@ -143,7 +148,7 @@ func (l *load) blameRow(err error) error {
 
 // skip counts a row that ON_ERROR ignore leaves out. It returns errSkipRow until there are too many.
 func (l *load) skip(column, value string) error {
-	l.skipped++
+	l.skipped = l.progress.Skipped.Add(1)
 	if l.options.verbosity == "verbose" {
 		l.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s": %s`,
 			l.decoder.line(), column, excerpt(value)))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -39,6 +40,7 @@ func (c *Copy) query(statement *pg.CopyStmt) (*pg.Node, error) {
 		return nil, pgerr.Unsupported("COPY (SELECT INTO)")
 	}
 	if statement.Query != nil {
+		c.progress = &plug.Progress{Work: plug.CopyTo}
 		return statement.Query, nil
 	}
 	table, err := c.session.Relation(relationName(statement.Relation), lock.AccessShare, catalog.Select)
@@ -49,11 +51,14 @@ func (c *Copy) query(statement *pg.CopyStmt) (*pg.Node, error) {
 		return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, catalog.Noun(table), table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}
+	c.progress = plug.ProgressOn(table, plug.CopyTo).Expect(table)
 	names, err := listedColumns(table, statement.Attlist)
 	return selectFrom(statement.Relation, names, nil), err
 }
 
 func (c *Copy) runTo(send func([]byte) error) (rows int64, err error) {
+	var sent int64
+	send = counted(send, &sent)
 	if c.options.encoding != encoding.Nop {
 		send = encoded(send, c.options.encoding.NewEncoder())
 	}
@@ -75,13 +80,22 @@ func (c *Copy) runTo(send func([]byte) error) (rows int64, err error) {
 			}
 			message = message[:0]
 		}
-		rows += int64(len(batch.Rows))
+		c.progress.Bytes.Store(sent)
+		rows = c.progress.Rows.Add(int64(len(batch.Rows)))
 		return nil
 	})
 	if err == nil && c.Binary() {
 		err = send(append(message, binaryTrailer...))
 	}
 	return rows, err
+}
+
+// counted adds the size of each message to bytes.
+func counted(send func([]byte) error, bytes *int64) func([]byte) error {
+	return func(message []byte) error {
+		*bytes += int64(len(message))
+		return send(message)
+	}
 }
 
 // encoded converts each message from UTF-8. The encoder is not reset between messages, so that a

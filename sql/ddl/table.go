@@ -9,6 +9,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/write"
@@ -169,8 +170,10 @@ func (c command) fill(table *catalog.Relation, query plan.Node) (count int, err 
 	if err != nil {
 		return 0, err
 	}
+	progress := plug.ProgressOn(table, plug.FillTable)
+	defer c.Track(progress)()
 	err = c.run(query, func(batch *types.Batch) error {
-		count += len(batch.Rows)
+		count = int(progress.Rows.Add(int64(len(batch.Rows))))
 		return writer.Insert(batch)
 	})
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 // value stays the same for the session's life, and is used by one goroutine at a time.
 type Session interface {
 	types.Env
+	Tracker
 	Registry() *Registry
 	// Locals holds what features keep for the session; see [Local].
 	Locals() *Locals
@@ -88,6 +89,7 @@ type Engine interface {
 
 // Worker is a background session.
 type Worker interface {
+	Tracker
 	// Transact runs work in a transaction, and commits unless it fails.
 	Transact(ctx context.Context, isolation storage.Isolation, work func(Session) error) error
 	Close()

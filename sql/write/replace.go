@@ -29,7 +29,9 @@ func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) erro
 	if err != nil {
 		return err
 	}
-	wanted, err := gather(table, rows)
+	progress := plug.ProgressOn(table, plug.Refresh)
+	defer session.Track(progress)()
+	wanted, err := gather(table, rows, progress)
 	if err == nil {
 		err = w.deleteUnwanted(wanted)
 	}
@@ -42,7 +44,7 @@ func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) erro
 	return w.Finish()
 }
 
-func gather(table *catalog.Relation, rows plug.Rows) (*rowBag, error) {
+func gather(table *catalog.Relation, rows plug.Rows, progress *plug.Progress) (*rowBag, error) {
 	bag := &rowBag{counts: map[string]int{}}
 	var stored []byte
 	for {
@@ -58,6 +60,7 @@ func gather(table *catalog.Relation, rows plug.Rows) (*rowBag, error) {
 				bag.order, bag.bytes = append(bag.order, form), bag.bytes+len(form)+overhead
 			}
 		}
+		progress.Rows.Add(int64(len(batch.Rows)))
 		if bag.bytes > maxBagBytes {
 			return nil, storage.ErrTooLarge
 		}

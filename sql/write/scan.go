@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
@@ -11,12 +12,22 @@ import (
 
 func (w *Writer) interrupted() error { return context.Cause(w.ctx()) }
 
+// track has eachRecord report the rows that it has read of a table, as work on the named object.
+func (w *Writer) track(work plug.Work, table *catalog.Relation, name string) (end func()) {
+	w.progress = plug.ProgressOn(table, work).Expect(table)
+	w.progress.Name = name
+	return w.session.Track(w.progress)
+}
+
 // eachRecord visits the newest records of a space. It does not come upon what visit writes.
 func (w *Writer) eachRecord(space storage.SpaceID, visit func(*storage.Record) error) error {
 	it := w.txn().Latest().Scan(space, storage.Span{}, storage.Forward)
 	defer it.Close()
 	for n := 0; it.Next(); n++ {
 		if n%types.BatchSize == 0 {
+			if w.progress != nil {
+				w.progress.Rows.Store(int64(n))
+			}
 			if err := w.interrupted(); err != nil {
 				return err
 			}

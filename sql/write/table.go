@@ -54,6 +54,7 @@ func BuildIndex(session plug.Session, table *catalog.Relation, index *catalog.In
 	if err != nil {
 		return err
 	}
+	defer w.track(plug.BuildIndex, table, index.Name)()
 	x := w.index(index.ID)
 	w.txn().MarkRebuilt(x.space)
 	return w.eachBatch(table, func(b *storedBatch) error {
@@ -95,6 +96,7 @@ func Rewrite(session plug.Session, old, next *catalog.Relation, values []plan.Ex
 	if err != nil {
 		return err
 	}
+	defer w.track(plug.RewriteTable, old, old.Name)()
 	w.stored.Log = 0
 	w.rowRules.skipUnvalidatedChecks()
 	convert := w.compileConversion(old, values)
@@ -150,6 +152,7 @@ func CheckRows(session plug.Session, table *catalog.Relation) error {
 	if err != nil {
 		return err
 	}
+	defer w.track(plug.CheckConstraint, table, table.Name)()
 	w.indexes, w.rowRules.generated = nil, nil
 	w.rowRules.skipUnvalidatedChecks()
 	return w.eachBatch(table, func(b *storedBatch) error {
@@ -169,6 +172,7 @@ func CheckForeignKey(session plug.Session, table *catalog.Relation, key *catalog
 		return err
 	}
 	r.parentLock = lock.Share
+	defer w.track(plug.CheckConstraint, table, table.Name)()
 	decoder := row.NewDecoder(table, key.Columns)
 	var values []types.Value
 	return Error(w.eachRecord(table.Space, func(rec *storage.Record) (err error) {

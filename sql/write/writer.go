@@ -43,6 +43,8 @@ type Writer struct {
 	value   []byte
 	key     []byte
 	pending []obligation // to meet at the statement's end
+
+	progress *plug.Progress // nil unless the writer works on a whole table
 }
 
 // New makes a writer of a table.

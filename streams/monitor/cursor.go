@@ -73,6 +73,20 @@ func (r *runner) moved(at storage.Offset, next progress) {
 		_ = r.store.AckCursor(name, follow.Earlier(storage.Offset{Position: at.Position}, endOf(r.store, name)), nil)
 	}
 	r.at, r.progress = at, next
+	r.showScan()
+}
+
+// showScan reports how far an initial scan has got, if the stream is in one.
+func (r *runner) showScan() {
+	if !r.progress.Next.scanning() || r.stream.Def.Suspended {
+		r.shown.End()
+		return
+	}
+	if r.shown.Progress == nil {
+		r.shown.Begin(r.worker, &plug.Progress{Work: plug.InitialScan, Schema: r.stream.Parent, Name: nameOf(r.stream)})
+		r.shown.RowsTotal.Store(int64(r.progress.ScanRows))
+	}
+	r.shown.Rows.Store(int64(r.progress.Next.Ordinal))
 }
 
 // finishIfEmpty ends a closed stage of a suspended stream, if there is nothing to resume for.

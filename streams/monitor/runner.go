@@ -67,6 +67,7 @@ type runner struct {
 	outlet outlet
 	// replayedRank is that of the last parked message that this run has been refused for good.
 	replayedRank int64
+	shown        follow.Report
 }
 
 // run is a stream's job. cat is the catalog that it was planned from.
@@ -85,6 +86,7 @@ func run(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.D
 		return err
 	}
 	defer r.worker.Close()
+	defer r.shown.End()
 	if err := r.loadProgress(); err != nil {
 		return err
 	}

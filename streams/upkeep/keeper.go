@@ -33,6 +33,9 @@ type Keeper struct {
 	// rowLimit, reload and recompute are how the next step gets round the last one's failure.
 	rowLimit          int
 	reload, recompute bool
+
+	// shown is the load that is under way, if one is.
+	shown follow.Report
 }
 
 // Batch is what a step did.
@@ -56,7 +59,10 @@ func NewKeeper(task *follow.Task, spec *Spec) (*Keeper, error) {
 }
 
 // Close ends the keeper's session.
-func (k *Keeper) Close() { k.worker.Close() }
+func (k *Keeper) Close() {
+	k.shown.End()
+	k.worker.Close()
+}
 
 // Step does the next piece of work. After an error nothing has changed, and it may be called again.
 func (k *Keeper) Step() (Batch, error) {
@@ -66,6 +72,7 @@ func (k *Keeper) Step() (Batch, error) {
 		if err == nil {
 			k.rowLimit, k.reload = min(2*k.rowLimit, maxStepRows), false
 			k.recompute = k.recompute && !s.batch.Published
+			k.showLoad(s)
 			return s.batch, nil
 		}
 		k.target = nil // it and the circuit have rows of the failed step
@@ -74,6 +81,21 @@ func (k *Keeper) Step() (Batch, error) {
 		}
 		k.task.Log.Info().Str("sqlstate", string(pgerr.From(err).Code)).Msg("upkeep could not apply a batch, and tries another way")
 	}
+}
+
+// showLoad reports how far a step has brought the load. The rows read are not stored, so a load
+// that goes on after a restart counts from there, towards no known total.
+func (k *Keeper) showLoad(s *step) {
+	switch {
+	case s.Load == nil:
+		k.shown.End()
+		return
+	case !s.loading:
+		k.shown.Begin(k.worker, plug.ProgressOn(k.spec.Target, plug.InitialLoad).Expect(k.spec.tables()...))
+	case k.shown.Progress == nil:
+		k.shown.Begin(k.worker, plug.ProgressOn(k.spec.Target, plug.InitialLoad))
+	}
+	k.shown.Rows.Add(s.scanned)
 }
 
 // sidestep reports whether it has found another way to try after an incremental step has failed.

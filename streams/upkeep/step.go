@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/follow"
@@ -21,6 +22,8 @@ type step struct {
 	batch Batch
 	// incremental and loading say what the step set out to do.
 	incremental, loading bool
+	// scanned counts the rows of a load that it has read.
+	scanned int64
 }
 
 func (s *step) run(session plug.Session) (err error) {
@@ -77,7 +80,13 @@ func (s *step) startOver(whole bool) {
 func (s *step) computeWhole() error {
 	s.forget(s.txn)
 	s.Position = s.view.Position()
-	if err := follow.Run(s.session, s.whole, nil, s.target.takeOnce); err != nil {
+	shown := plug.ProgressOn(s.spec.Target, plug.Refresh)
+	defer s.session.Track(shown)()
+	err := follow.Run(s.session, s.whole, nil, func(batch *types.Batch) error {
+		shown.Rows.Add(int64(len(batch.Rows)))
+		return s.target.takeOnce(batch)
+	})
+	if err != nil {
 		return err
 	}
 	if err := s.target.subtractRows(); err != nil {
@@ -217,7 +226,7 @@ func (s *step) scanOn(table *catalog.Relation, room *budget) (done bool, err err
 			return false, nil
 		}
 		room.rows, room.bytes = room.rows-1, room.bytes-len(record.Value)
-		s.batch.Read++
+		s.batch.Read, s.scanned = s.batch.Read+1, s.scanned+1
 		if err := s.circuit.Feed(table.ID, record.Value, 1); err != nil {
 			return false, err
 		}
