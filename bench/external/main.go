@@ -93,13 +93,12 @@ func (r *report) measure(binary, file, source string, rows int, withFilters bool
 		return err
 	}
 	defer database.Close()
-	gateway, err := startGateway(binary, file)
+	gateway, err := rig.StartGateway(binary, file)
 	if err != nil {
 		return err
 	}
-	defer gateway.stop()
-	err = database.Exec(fmt.Sprintf("CREATE EXTERNAL TABLE %s %s ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '%d', 'table' = '%[1]s')",
-		source, columns, gateway.port))
+	defer gateway.Stop()
+	err = database.Exec(gateway.Table(source, columns))
 	if err == nil {
 		err = r.measureScan(database, gateway, source, rows)
 	}
@@ -109,7 +108,7 @@ func (r *report) measure(binary, file, source string, rows int, withFilters bool
 	return err
 }
 
-func (r *report) measureScan(database *rig.Server, gateway *gateway, source string, rows int) error {
+func (r *report) measureScan(database *rig.Server, gateway *rig.Gateway, source string, rows int) error {
 	began := time.Now()
 	count, err := database.Value(everyColumn + source)
 	if err != nil {
@@ -120,7 +119,7 @@ func (r *report) measureScan(database *rig.Server, gateway *gateway, source stri
 		return fmt.Errorf("%s gave %s rows of %d", source, count, rows)
 	}
 	databasePeak, databaseErr := database.PeakMemory()
-	gatewayPeak, gatewayErr := rig.PeakMemory(gateway.process.Process)
+	gatewayPeak, gatewayErr := rig.PeakMemory(gateway.Process())
 	r.scans = append(r.scans, fmt.Sprintf("%s\t%d\t%.2f\t%.0f\t%d\t%d", source, rows, seconds, float64(rows)/seconds, databasePeak>>20, gatewayPeak>>20))
 	return errors.Join(databaseErr, gatewayErr)
 }

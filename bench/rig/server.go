@@ -4,12 +4,10 @@ package rig
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -20,17 +18,18 @@ import (
 
 const (
 	startTimeout = time.Minute
-	pollEvery    = 10 * time.Millisecond
-	// clockTick is the unit of CPU time in /proc, which Linux fixes for user space.
-	clockTick = 10 * time.Millisecond
+	pollEvery    = time.Millisecond
 )
 
 // Server is a Freshet on loopback with a temporary data folder, and one connection to it.
 type Server struct {
+	*Client
+	// StartUp is the time from the latest start of the process until it took a connection.
+	StartUp time.Duration
+
 	binary, folder, address string
 	flags                   []string
 	process                 *exec.Cmd
-	conn                    *pgconn.PgConn
 }
 
 // Start runs a binary on a new data folder, with any further flags of `freshet serve`.
@@ -55,26 +54,28 @@ func (s *Server) launch() error {
 	s.address = "127.0.0.1:" + strconv.Itoa(port)
 	process := exec.Command(s.binary, "serve", "--data", s.folder, "--listen", s.address, "--http", "off", "--log-level", "warn")
 	process.Args, process.Stderr = append(process.Args, s.flags...), os.Stderr
+	began := time.Now()
 	if err := process.Start(); err != nil {
 		return fmt.Errorf("%w (run make build first)", err)
 	}
 	s.process = process
-	for deadline := time.Now().Add(startTimeout); ; time.Sleep(pollEvery) {
-		if s.conn, err = s.Connect(); err == nil || time.Now().After(deadline) {
+	for ; ; time.Sleep(pollEvery) {
+		if s.Client, err = Dial(context.Background(), s.URL()); err == nil || time.Since(began) > startTimeout {
+			s.StartUp = time.Since(began)
 			return err
 		}
 	}
 }
 
 func (s *Server) stop() {
-	if s.conn != nil {
-		_ = s.conn.Close(context.Background())
+	if s.Client != nil {
+		s.Hangup()
 	}
 	if s.process != nil {
 		_ = s.process.Process.Signal(syscall.SIGTERM) // it may have exited by itself
 		_ = s.process.Wait()
 	}
-	s.conn, s.process = nil, nil
+	s.Client, s.process = nil, nil
 }
 
 // Restart starts the server anew on the same data, which also resets PeakMemory.
@@ -114,52 +115,11 @@ func (s *Server) URL() string {
 	return "postgres://postgres@" + s.address + "/postgres?sslmode=disable"
 }
 
-// Exec runs statements one by one.
-func (s *Server) Exec(statements ...string) error {
-	for _, sql := range statements {
-		if _, err := s.conn.Exec(context.Background(), sql).ReadAll(); err != nil {
-			return fmt.Errorf("%.200s: %w", sql, err)
-		}
-	}
-	return nil
-}
-
-// Value runs a query and returns its first value, as text. NULL is empty.
-func (s *Server) Value(query string) (string, error) {
-	result := s.conn.ExecParams(context.Background(), query, nil, nil, nil, nil).Read()
-	if result.Err == nil && len(result.Rows) == 0 {
-		result.Err = errors.New("no rows")
-	}
-	if result.Err != nil {
-		return "", fmt.Errorf("%.200s: %w", query, result.Err)
-	}
-	return string(result.Rows[0][0]), nil
-}
+// Process is the running server.
+func (s *Server) Process() *os.Process { return s.process.Process }
 
 // PeakMemory is the most that the server has had resident, in bytes.
-func (s *Server) PeakMemory() (int64, error) { return PeakMemory(s.process.Process) }
-
-// PeakMemory is the most that a process has had resident, in bytes.
-func PeakMemory(process *os.Process) (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid))
-	if err != nil {
-		return 0, err
-	}
-	var kilobytes int64
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(rest, &kilobytes)
-	return kilobytes << 10, err
-}
+func (s *Server) PeakMemory() (int64, error) { return PeakMemory(s.Process()) }
 
 // CPU is the user and system time that the server has used.
-func (s *Server) CPU() (time.Duration, error) {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.process.Process.Pid))
-	if err != nil {
-		return 0, err
-	}
-	// The fields are counted from the end of the program's name, which may hold spaces.
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	var user, system int64
-	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
-	return time.Duration(user+system) * clockTick, err
-}
+func (s *Server) CPU() (time.Duration, error) { return CPU(s.Process()) }

@@ -13,7 +13,7 @@ type idle struct {
 }
 
 func (i *idle) Run(server *rig.Server) error {
-	hook, objects := newCounter()
+	hook := rig.NewCounter("{")
 	defer hook.Close()
 	if err := i.watch(server, 0); err != nil {
 		return err
@@ -27,9 +27,9 @@ func (i *idle) Run(server *rig.Server) error {
 		}
 	}
 	// Each stream delivers one row first, which shows that it is running.
-	for deadline := time.Now().Add(time.Minute); objects.Load() < int64(i.Streams); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); hook.Count.Load() < int64(i.Streams); time.Sleep(100 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			return fmt.Errorf("only %d of %d streams have delivered", objects.Load(), i.Streams)
+			return fmt.Errorf("only %d of %d streams have delivered", hook.Count.Load(), i.Streams)
 		}
 	}
 	return i.watch(server, i.Streams)

@@ -19,12 +19,21 @@ func PostgresProgram(name string) (string, error) {
 // StartPostgres starts PostgreSQL 18 with the C collation, UTF8, UTC and the superuser postgres.
 // Each setting is written name=value.
 func StartPostgres(settings ...string) (*Server, error) {
-	postgres, err := PostgresProgram("postgres")
+	return startPostgres("install-postgres", settings)
+}
+
+// StartPostGIS is StartPostgres from an installation that has the extension postgis.
+func StartPostGIS(settings ...string) (*Server, error) {
+	return startPostgres("install-postgis", settings)
+}
+
+func startPostgres(installer string, settings []string) (*Server, error) {
+	programs, err := runScript(installer)
 	if err != nil {
 		return nil, err
 	}
 	return start(syscall.SIGINT, func(s *Server) error {
-		initdb := filepath.Join(filepath.Dir(postgres), "initdb")
+		initdb := filepath.Join(programs, "initdb")
 		if err := s.prepare(initdb, "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync"); err != nil {
 			return err
 		}
@@ -32,7 +41,7 @@ func StartPostgres(settings ...string) (*Server, error) {
 		for _, setting := range settings {
 			args = append(args, "-c", setting)
 		}
-		return s.serve(s.pingPostgres, postgres, args...)
+		return s.serve(s.pingPostgres, filepath.Join(programs, "postgres"), args...)
 	})
 }
 

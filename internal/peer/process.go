@@ -27,15 +27,30 @@ type Server struct {
 	stopSignal syscall.Signal
 	process    *os.Process
 	exited     chan struct{}
+	// serveAgain repeats the call of serve.
+	serveAgain func() error
 }
 
 // Stop ends the server and removes its data.
 func (s *Server) Stop() {
+	s.halt()
+	_ = os.RemoveAll(s.folder)
+}
+
+// Restart starts the server anew on the same data and port.
+func (s *Server) Restart() error {
+	s.halt()
+	return s.serveAgain()
+}
+
+// Process is the server's main process.
+func (s *Server) Process() *os.Process { return s.process }
+
+func (s *Server) halt() {
 	if s.process != nil {
 		_ = s.process.Signal(s.stopSignal) // It may have exited by itself.
 		<-s.exited
 	}
-	_ = os.RemoveAll(s.folder)
 }
 
 // FreePort finds a loopback port that nothing listens on.
@@ -50,7 +65,7 @@ func FreePort() (int, error) {
 
 // start gives a server its port and folder, and cleans up if launch fails.
 func start(stopSignal syscall.Signal, launch func(*Server) error) (_ *Server, err error) {
-	s := &Server{stopSignal: stopSignal, exited: make(chan struct{})}
+	s := &Server{stopSignal: stopSignal}
 	if s.Port, err = FreePort(); err != nil {
 		return nil, err
 	}
@@ -108,10 +123,12 @@ func (s *Server) serve(ping func() error, program string, args ...string) error 
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	s.process = cmd.Process
+	exited := make(chan struct{})
+	s.process, s.exited = cmd.Process, exited
+	s.serveAgain = func() error { return s.serve(ping, program, args...) }
 	go func() {
 		_ = cmd.Wait() // The log says why it ended.
-		close(s.exited)
+		close(exited)
 	}()
 	if err := s.await(ping); err != nil {
 		output, _ := os.ReadFile(log.Name())

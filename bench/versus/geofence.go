@@ -1,0 +1,76 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/freshetdb/freshet/bench/rig"
+	"github.com/freshetdb/freshet/internal/peer"
+)
+
+const (
+	fences        = 1000
+	matchesOf     = "SELECT count(*), sum(p.id), sum(f.id) FROM points p JOIN fences f ON "
+	inFreshet     = "STXY_INTERSECTS(p.lon, p.lat, f.geom)"
+	inPostGIS     = "ST_Intersects(f.geom, ST_Point(p.lon, p.lat))"
+	fenceQuestion = "the matches"
+)
+
+// geofence finds the polygon of each point: as a stream that posts the matches to a webhook, and as
+// a query. PostGIS runs the query for both, with parallel workers and a GiST index on the polygons.
+func geofence(t *trial) error {
+	points := t.sized(1_000_000)
+	file, err := t.writeCSV("points", points, func(out io.Writer, id int, random *rand.Rand) {
+		fmt.Fprintf(out, "%d,%.6f,%.6f\n", id, random.Float64()*rig.WorldSide, random.Float64()*rig.WorldSide)
+	})
+	if err != nil {
+		return err
+	}
+	hook := rig.NewCounter("{")
+	t.atEnd(hook.Close)
+	err = t.prepare(peer.StartPostGIS, func(s *side) error {
+		return steps(func() error { return s.Exec(t.geofenceSetUp(s, hook.URL)...) }, func() error { return s.Copy("points", file) })
+	})
+	if err != nil {
+		return err
+	}
+	known, round := answers{}, 0
+	join := func(s *side, condition string) ([]float64, error) {
+		return t.rate("join, "+s.name, points, func() error { return known.ask(s, fenceQuestion, matchesOf+condition) })
+	}
+	freshet := func() ([]float64, error) {
+		asQuery, err := join(t.freshet, inFreshet)
+		if err != nil {
+			return nil, err
+		}
+		round++
+		hook.Count.Store(0)
+		matches, _ := strconv.Atoi(known[fenceQuestion][0][0])
+		asStream, err := t.resume(fmt.Sprint("alerts", round), points, hook.Count.Load, matches)
+		return append(asStream, asQuery...), err
+	}
+	postGIS := func() ([]float64, error) {
+		rate, err := join(t.postgres, inPostGIS)
+		return append(rate, rate...), err
+	}
+	work, beside := "Geofence, "+count(points)+" points against "+count(fences)+" polygons, as a ", "PostGIS with GiST"
+	return t.compare(freshet, postGIS,
+		comparison{work: work + "stream", beside: beside, unit: rowsPerSecond, target: 3},
+		comparison{work: work + "query", beside: beside, unit: rowsPerSecond, target: 3})
+}
+
+func (t *trial) geofenceSetUp(s *side, hook string) []string {
+	tables := append([]string{"CREATE TABLE points (id int, lon float8, lat float8)", "CREATE TABLE fences (id int, geom geometry)"},
+		rig.Fences("fences", fences)...)
+	if s == t.postgres {
+		return append(append([]string{"CREATE EXTENSION postgis"}, tables...), "CREATE INDEX ON fences USING gist (geom)")
+	}
+	setUp := append(tables, nestedSink(hook))
+	for round := 1; round <= t.Rounds; round++ {
+		setUp = append(setUp, fmt.Sprintf(`CREATE STREAM alerts%d ON QUERY (SELECT p.*, f.id AS fence FROM points p JOIN fences f ON %s)
+			WITH OPTIONS (DATASINK_NAME = 'hook'); ALTER STREAM alerts%[1]d SUSPEND`, round, inFreshet))
+	}
+	return setUp
+}

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+
+	"github.com/freshetdb/freshet/bench/rig"
+	"github.com/freshetdb/freshet/internal/peer"
+)
+
+// postgresSettings tune PostgreSQL, and keep it as durable as Freshet, which has its default flags.
+var postgresSettings = []string{
+	"fsync=on", "synchronous_commit=on", "full_page_writes=on", "wal_level=logical",
+	"shared_buffers=4GB", "effective_cache_size=12GB", "random_page_cost=1.1",
+	"work_mem=256MB", "maintenance_work_mem=1GB", "logical_decoding_work_mem=256MB",
+	"max_wal_size=16GB", "checkpoint_timeout=30min",
+	fmt.Sprint("max_parallel_workers_per_gather=", min(runtime.NumCPU(), 8)),
+}
+
+// side is one of the two servers, with a connection to it.
+type side struct {
+	*rig.Client
+	name    string
+	url     func() string
+	restart func() error
+	// peak is the most memory that the server had resident before its latest restart. Only Freshet has it.
+	peak int64
+}
+
+func (s *side) turn(play func(*side) ([]float64, error)) turn {
+	return func() ([]float64, error) { return play(s) }
+}
+
+// tidy does what a careful operator does after a load.
+func (s *side) tidy() error { return s.Exec("VACUUM ANALYZE", "CHECKPOINT") }
+
+func (t *trial) startFreshet() (err error) {
+	if t.server, err = rig.Start(t.Binary); err != nil {
+		return err
+	}
+	t.atEnd(t.server.Close)
+	t.watched = append(t.watched, watched{"Freshet", t.server.Process})
+	t.freshet, err = t.newSide("Freshet", t.server.URL, func() error {
+		peak, err := t.server.PeakMemory()
+		if err != nil {
+			return err
+		}
+		t.freshet.peak = max(t.freshet.peak, peak)
+		return t.server.Restart()
+	})
+	return err
+}
+
+// startPostgres takes peer.StartPostgres or peer.StartPostGIS.
+func (t *trial) startPostgres(start func(...string) (*peer.Server, error)) error {
+	server, err := start(postgresSettings...)
+	if err != nil {
+		return err
+	}
+	t.atEnd(server.Stop)
+	t.watched = append(t.watched, watched{"PostgreSQL", server.Process})
+	t.postgres, err = t.newSide("PostgreSQL", func() string { return peer.PostgresURL(server.Port, "postgres") }, server.Restart)
+	if err != nil {
+		return err
+	}
+	t.report.postgresVersion = t.postgres.Conn.ParameterStatus("server_version")
+	return nil
+}
+
+func (t *trial) newSide(name string, url func() string, restart func() error) (*side, error) {
+	s := &side{name: name, url: url}
+	connect := func() (err error) {
+		s.Client, err = t.dial(s)
+		return err
+	}
+	s.restart = func() error {
+		s.Hangup()
+		if err := restart(); err != nil {
+			return err
+		}
+		return connect()
+	}
+	return s, connect()
+}
+
+// dial opens a connection that lasts no longer than the trial.
+func (t *trial) dial(s *side) (*rig.Client, error) {
+	client, err := rig.Dial(t.ctx, s.url())
+	if err == nil {
+		t.atEnd(client.Hangup)
+	}
+	return client, err
+}
+
+// prepare starts PostgreSQL, and sets up and tidies both sides.
+func (t *trial) prepare(start func(...string) (*peer.Server, error), setUp func(*side) error) error {
+	if err := t.startPostgres(start); err != nil {
+		return err
+	}
+	for _, s := range []*side{t.freshet, t.postgres} {
+		if _, err := t.time("set-up, "+s.name, func() error { return steps(func() error { return setUp(s) }, s.tidy) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// steps stops at the first that fails.
+func steps(all ...func() error) error {
+	for _, step := range all {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// answers holds the first answer to each question, which every later one must equal.
+type answers map[string][][]string
+
+// ask runs a query, and checks its rows against those of the question.
+func (a answers) ask(s *side, question, query string) error {
+	rows, err := s.Rows(query)
+	if err != nil {
+		return err
+	}
+	first, asked := a[question]
+	switch {
+	case len(rows) == 0:
+		return fmt.Errorf("%s: %s gave no rows", question, s.name)
+	case !asked:
+		a[question] = rows
+	case !slices.EqualFunc(rows, first, slices.Equal):
+		return fmt.Errorf("%s: the answers differ: %s gave %.500s, and the first was %.500s", question, s.name, fmt.Sprint(rows), fmt.Sprint(first))
+	}
+	return nil
+}

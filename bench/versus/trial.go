@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/freshetdb/freshet/bench/rig"
+)
+
+// trial is one run of a workload. It owns the servers and files, and ends them whatever happens.
+type trial struct {
+	flags
+	ctx     context.Context
+	report  *report
+	folder  string
+	undo    []func()
+	watched []watched
+
+	server            *rig.Server
+	freshet, postgres *side
+}
+
+// watched is a process whose CPU time counts.
+type watched struct {
+	name    string
+	process func() *os.Process
+}
+
+func runTrial(ctx context.Context, w workload, results *report) error {
+	folder, err := os.MkdirTemp("", "freshet-versus-")
+	if err != nil {
+		return err
+	}
+	t := &trial{flags: results.flags, ctx: ctx, report: results, folder: folder}
+	t.atEnd(func() { _ = os.RemoveAll(folder) })
+	defer t.end()
+	if err := t.startFreshet(); err != nil {
+		return err
+	}
+	use := footprint{workload: w.name, startEmpty: t.server.StartUp}
+	if err := w.run(t); err != nil {
+		return err
+	}
+	if err := t.freshet.restart(); err != nil {
+		return err
+	}
+	use.startFull, use.peak = t.server.StartUp, t.freshet.peak
+	results.footprints = append(results.footprints, use)
+	return nil
+}
+
+func (t *trial) atEnd(undo func()) { t.undo = append(t.undo, undo) }
+
+func (t *trial) end() {
+	for _, undo := range slices.Backward(t.undo) {
+		undo()
+	}
+}
+
+// sized applies the size factor.
+func (t *trial) sized(n int) int { return max(int(float64(n)*t.Size+0.5), 1) }
+
+// turn is one side's go at a measurement. It gives a figure for each comparison that it serves.
+type turn func() ([]float64, error)
+
+// compare lets the two sides take turns, and adds the comparisons to the report's main table.
+func (t *trial) compare(freshet, other turn, comparisons ...comparison) error {
+	if err := t.alternate(t.Rounds, freshet, other, comparisons); err != nil {
+		return err
+	}
+	t.publish(comparisons...)
+	return nil
+}
+
+// compareSides is compare where both servers do the same.
+func (t *trial) compareSides(play func(*side) ([]float64, error), comparisons ...comparison) error {
+	return t.compare(t.freshet.turn(play), t.postgres.turn(play), comparisons...)
+}
+
+// alternate fills in the comparisons' figures. The side that goes first changes with each round.
+func (t *trial) alternate(rounds int, freshet, other turn, comparisons []comparison) error {
+	turns := [2]turn{freshet, other}
+	for round := range rounds {
+		for i := range turns {
+			who := (round + i) % len(turns)
+			figures, err := turns[who]()
+			if err != nil {
+				return err
+			}
+			for c, figure := range figures {
+				comparisons[c].figures[who] = append(comparisons[c].figures[who], figure)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *trial) publish(comparisons ...comparison) {
+	for _, c := range comparisons {
+		progress("  => %s", strings.Join(c.cells(), " | "))
+	}
+	t.report.comparisons = append(t.report.comparisons, comparisons...)
+}
+
+// time runs some work once the servers are idle, so that neither pays for the other's housekeeping.
+func (t *trial) time(label string, work func() error) (time.Duration, error) {
+	before := t.awaitIdle()
+	began := time.Now()
+	if err := work(); err != nil {
+		return 0, fmt.Errorf("%s: %w", label, err)
+	}
+	took := time.Since(began)
+	var used []string
+	for i, now := range t.cpu() {
+		used = append(used, fmt.Sprintf("%s %.2f s", t.watched[i].name, (now-before[i]).Seconds()))
+	}
+	progress("  %s: %.2f s (CPU: %s)", label, took.Seconds(), strings.Join(used, ", "))
+	return took, nil
+}
+
+// rate is time, as so many things a second.
+func (t *trial) rate(label string, things int, work func() error) ([]float64, error) {
+	took, err := t.time(label, work)
+	return []float64{float64(things) / took.Seconds()}, err
+}
+
+// awaitIdle returns the CPU times so far. It gives up on a server that stays busy.
+func (t *trial) awaitIdle() []time.Duration {
+	const glance, idleBelow, patience = 200 * time.Millisecond, 20 * time.Millisecond, 20 * time.Second
+	before := t.cpu()
+	for deadline := time.Now().Add(patience); ; {
+		time.Sleep(glance)
+		now, busy := t.cpu(), time.Duration(0)
+		for i := range now {
+			busy += now[i] - before[i]
+		}
+		if before = now; busy < idleBelow || time.Now().After(deadline) || t.ctx.Err() != nil {
+			return now
+		}
+	}
+}
+
+func (t *trial) cpu() []time.Duration {
+	used := make([]time.Duration, len(t.watched))
+	for i, w := range t.watched {
+		used[i], _ = rig.CPU(w.process()) // A server that has died fails the work itself.
+	}
+	return used
+}
