@@ -2,7 +2,7 @@
 export GOTOOLCHAIN := go1.27.3
 export GOFLAGS := -trimpath
 
-.PHONY: run build test lint interop expected clean prerequisites
+.PHONY: run build test lint interop bench expected clean prerequisites
 
 # Serve on 127.0.0.1:5432 from ./freshet-data. ARGS adds flags.
 run: build
@@ -29,6 +29,10 @@ interop: prerequisites
 expected: prerequisites
 	ORACLE_PORT=$(PORT) go test -count=1 -tags interop ./internal/sqltest \
 		-run '^TestInteropOracle$$$(if $(FILE),/^$(basename $(notdir $(FILE)))$$)' -rewrite
+
+# Measure Freshet beside PostgreSQL 18, which it installs. ARGS picks workloads and adds flags: try ARGS=--help.
+bench: build
+	go run ./bench/versus $(ARGS)
 
 clean:
 	rm -rf bin
