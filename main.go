@@ -14,6 +14,7 @@ import (
 	"github.com/freshetdb/freshet/external/gateway"
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/server"
+	"github.com/freshetdb/freshet/server/demo"
 	"github.com/freshetdb/freshet/server/safety"
 	"github.com/freshetdb/freshet/sql/dump"
 	"github.com/freshetdb/freshet/storage"
@@ -21,6 +22,7 @@ import (
 
 type commands struct {
 	Serve      serveCommand      `cmd:"" help:"Run the database server."`
+	Demo       demoCommand       `cmd:"" help:"Show a geofence alert, a synced copy and a pushed-down join, on a throwaway server."`
 	Datastream datastreamCommand `cmd:"" help:"Serve files and other databases to DATASTREAM external tables."`
 	Check      checkCommand      `cmd:"" help:"Verify the data folder of a stopped server, or a backup."`
 	Restore    restoreCommand    `cmd:"" help:"Verify a backup and copy it into an empty data folder."`
@@ -33,10 +35,28 @@ type serveCommand struct {
 	server.Flags `embed:""`
 }
 
+// Help explains the variables that have no flag.
+func (*serveCommand) Help() string {
+	return "FRESHET_PASSWORD sets the password of postgres, without which the server listens on loopback alone. " +
+		"A variable that starts with FRESHET_SECRET_ holds a secret that SQL can name as 'env:FRESHET_SECRET_NAME'."
+}
+
 func (c *serveCommand) Run(ctx context.Context) error {
 	log := server.NewLogger(os.Stderr, c.LogLevel)
 	datastream.RouteLogs(log)
 	return server.Run(ctx, server.Config{Flags: c.Flags, Password: os.Getenv("FRESHET_PASSWORD"), Log: log}, os.Stdout)
+}
+
+type demoCommand struct {
+	demo.Flags `embed:""`
+}
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	// A reader that leaves early, such as head, must not end the demo before it has cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+	log := server.NewLogger(os.Stderr, "error")
+	datastream.RouteLogs(log)
+	return demo.Run(ctx, c.Flags, os.Stdout, log)
 }
 
 type datastreamCommand struct {
@@ -89,7 +109,7 @@ func (c *healthCommand) Run(ctx context.Context) error { return server.CheckHeal
 type versionCommand struct{}
 
 func (versionCommand) Run() error {
-	_, err := fmt.Println("freshet", version.Release)
+	_, err := fmt.Printf("freshet %s\n%s\n", version.Release, version.Build())
 	return err
 }
 
@@ -101,18 +121,23 @@ func freeHostFlag(parser *kong.Kong) error {
 	return nil
 }
 
+// grammar is what kong needs beside the tags of [commands].
+func grammar() []kong.Option {
+	return []kong.Option{
+		kong.Name("freshet"),
+		kong.Description("A PostgreSQL-compatible database with streams and external tables.\n\n" +
+			"Every flag is also a variable: --tls-cert is FRESHET_TLS_CERT. For a tour, run \"freshet demo\"."),
+		kong.DefaultEnvars("FRESHET"),
+		kong.Vars(server.FlagDefaults),
+		kong.PostBuild(freeHostFlag),
+	}
+}
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	command := kong.Parse(&commands{},
-		kong.Name("freshet"),
-		kong.Description("A PostgreSQL-compatible database with streams and external tables."),
-		kong.DefaultEnvars("FRESHET"),
-		kong.Vars(server.FlagDefaults),
-		kong.PostBuild(freeHostFlag),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
+	command := kong.Parse(&commands{}, append(grammar(), kong.BindTo(ctx, (*context.Context)(nil)))...)
 	command.FatalIfErrorf(command.Run())
 }

@@ -74,7 +74,7 @@ func (c *Config) fillDefaults() {
 // NewLogger writes readable lines to a terminal, and JSON to anything else.
 func NewLogger(out *os.File, level string) zerolog.Logger {
 	log := zerolog.New(out)
-	if info, err := out.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+	if IsTerminal(out) {
 		log = zerolog.New(zerolog.ConsoleWriter{Out: out, TimeFormat: time.TimeOnly})
 	}
 	least, err := zerolog.ParseLevel(level)
@@ -82,4 +82,10 @@ func NewLogger(out *os.File, level string) zerolog.Logger {
 		least = zerolog.InfoLevel
 	}
 	return log.Level(least).With().Timestamp().Logger()
+}
+
+// IsTerminal tells whether a person, and not a program, is likely to read what is written to out.
+func IsTerminal(out *os.File) bool {
+	info, err := out.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
 }
