@@ -2,11 +2,14 @@
 export GOTOOLCHAIN := go1.27.3
 export GOFLAGS := -trimpath
 
-.PHONY: run build test lint interop bench expected clean prerequisites
+.PHONY: run demo build test lint interop bench expected dist dist-check image-check clean prerequisites
 
 # Serve on 127.0.0.1:5432 from ./freshet-data. ARGS adds flags.
 run: build
 	bin/freshet serve $(ARGS)
+
+demo: build
+	bin/freshet demo $(ARGS)
 
 build: prerequisites
 	go build -o bin/freshet .
@@ -34,8 +37,20 @@ expected: prerequisites
 bench: build
 	go run ./bench/versus $(ARGS)
 
+# An archive for this system, and its checksum, in dist/.
+dist: prerequisites
+	scripts/dist
+
+# Runs the demo outside the checkout: from that archive, and after `go install` of the last commit.
+dist-check: dist
+	scripts/dist-check
+
+# Builds the image and runs it, with Docker or else with buildah.
+image-check:
+	scripts/image-check
+
 clean:
-	rm -rf bin
+	rm -rf bin dist
 
 prerequisites:
 	@command -v go >/dev/null || { echo "Go is not on PATH: install it from https://go.dev/dl" >&2; exit 1; }
