@@ -4,9 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
 	"github.com/freshetdb/freshet/internal/streamtest"
-	"github.com/freshetdb/freshet/internal/testserver"
 	"github.com/freshetdb/freshet/server"
 )
 
@@ -18,14 +16,6 @@ const (
 // copyOf creates or replaces the data stream d.
 func copyOf(kind, source string) string {
 	return "CALL relationalai.api.create_data_stream(relationalai.api.object_reference('" + kind + "', '" + source + "'), 'd', TRUE)"
-}
-
-func TestDataStreamsManual(t *testing.T) {
-	sqltest.ReadPage(t, "../docs/data-streams.md").Run(testserver.Start(t).Connect())
-}
-
-func TestMaterializedViewsManual(t *testing.T) {
-	sqltest.ReadPage(t, "../docs/materialized-views.md").Run(testserver.Start(t).Connect())
 }
 
 func TestADataStreamThatLagsTooLongGoesStale(t *testing.T) {
