@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -56,7 +57,10 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	signal.Ignore(syscall.SIGPIPE)
 	log := server.NewLogger(os.Stderr, "error")
 	datastream.RouteLogs(log)
-	return demo.Run(ctx, c.Flags, os.Stdout, log)
+	if err := demo.Run(ctx, c.Flags, os.Stdout, log); !errors.Is(err, syscall.EPIPE) {
+		return err
+	}
+	return nil
 }
 
 type datastreamCommand struct {
