@@ -140,3 +140,9 @@ func TestAQueryMayFormatValuesButNotReadTheClock(t *testing.T) {
 	w.Exec("INSERT INTO e VALUES (1, '2021-01-01', 'today')")
 	w.hook.Await(`{"a":"Order 1","b":"1!","c":"today1"}`)
 }
+
+func TestAQueryToATablePassesOverADelete(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("INSERT INTO t VALUES (1)", "CREATE STREAM s ON QUERY (SELECT id::text FROM t) WITH OPTIONS (DESTINATION = 'table://words')", "DELETE FROM t")
+	w.Await(backlogOfS, "0")
+}

@@ -40,6 +40,9 @@ func (w *writer) hasRoom() bool { return len(w.held) < maxHeldEvents && w.bytes 
 
 // add keeps each event's rows at the event's own position, with NULLs for a row that it lacks.
 func (w *writer) add(batch *events) {
+	if len(batch.list) == 0 {
+		return // its vectors may be the source's, if the query has not run
+	}
 	gather := func(into, from []*types.Vector, position func(*event) int32) {
 		w.positions = w.positions[:0]
 		for i := range batch.list {
