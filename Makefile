@@ -21,10 +21,10 @@ test: prerequisites
 lint: prerequisites
 	"$$(scripts/install-linter)" run ./...
 
-# The tests whose names start with TestInterop, against real PostgreSQL and MariaDB, and librdkafka.
+# The tests whose names start with TestInterop, against real PostgreSQL, MariaDB, librdkafka and Chromium.
 interop: prerequisites
 	scripts/install-postgres
-	scripts/install-debian mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java
+	scripts/install-debian chromium mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java
 	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
 
 # Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.

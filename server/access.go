@@ -12,7 +12,6 @@ import (
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types/calendar"
-	"github.com/freshetdb/freshet/storage"
 )
 
 // passwordsInForce reports whether every login takes a password. Until then the server is a local
@@ -73,7 +72,7 @@ func (s *Server) setPassword() error {
 	if role.ValidUntil != nil {
 		statement += " VALID UNTIL 'infinity'"
 	}
-	err = s.asSuperuser(context.Background(), catalog.RelationalAI, func(session plug.Session) error {
+	err = s.engine.AsSuperuser(context.Background(), catalog.RelationalAI, func(session plug.Session) error {
 		_, err := session.Exec(statement)
 		return err
 	})
@@ -81,15 +80,4 @@ func (s *Server) setPassword() error {
 		return fmt.Errorf("cannot set the password of %s: %w", role.Name, err)
 	}
 	return nil
-}
-
-// asSuperuser does the server's own work in a transaction. The built-in database is the one that
-// is sure to exist.
-func (s *Server) asSuperuser(ctx context.Context, database catalog.OID, work func(plug.Session) error) error {
-	worker, err := s.engine.NewWorker(database, catalog.BootstrapRole, map[string]string{"search_path": ""})
-	if err != nil {
-		return err
-	}
-	defer worker.Close()
-	return worker.Transact(ctx, storage.ReadCommitted, work)
 }

@@ -31,7 +31,7 @@ type Flags struct {
 // Addresses are where a server listens.
 type Addresses struct {
 	Listen string `default:"127.0.0.1:5432" placeholder:"HOST:PORT" help:"Where clients connect (default: ${default})."`
-	HTTP   string `default:"127.0.0.1:8432" placeholder:"HOST:PORT" help:"Where /healthz and /metrics are served, or off (default: ${default})."`
+	HTTP   string `default:"127.0.0.1:8432" placeholder:"HOST:PORT" help:"Where the status page, /healthz and /metrics are served, or off (default: ${default})."`
 }
 
 const (

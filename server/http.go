@@ -10,12 +10,13 @@ import (
 	"net/netip"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/net/netutil"
 
-	"github.com/freshetdb/freshet/internal/version"
+	"github.com/freshetdb/freshet/server/status"
 	"github.com/freshetdb/freshet/sql/catalog"
 )
 
@@ -34,10 +35,13 @@ func (s *Server) startHTTP() error {
 		return err
 	}
 	s.httpAddr = listener.Addr().String()
+	page := &status.Page{Engine: s.engine, Clock: s.config.Clock, Started: s.config.Clock.Now(), MaxConnections: s.config.MaxConnections}
+	var sampler sync.WaitGroup
+	sampler.Go(func() { page.Sample(s.closing) })
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", s.serveHealth)
 	routes.Handle("GET /metrics", s.forMonitors(s.metricsHandler()))
-	routes.Handle("GET /{$}", s.forMonitors(http.HandlerFunc(serveIndex)))
+	routes.Handle("GET /{$}", s.forMonitors(page))
 	web := &http.Server{
 		Handler: routes, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout, MaxHeaderBytes: maxHTTPHeaderBytes,
 		ErrorLog: stdlog.New(s.config.Log.With().Stringer(zerolog.LevelFieldName, zerolog.WarnLevel).Logger(), "", 0),
@@ -53,6 +57,7 @@ func (s *Server) startHTTP() error {
 		}
 	}()
 	s.onClose(func() error {
+		sampler.Wait()
 		err := web.Close()
 		s.requests.Lock() // for good: the store closes next
 		return errors.Join(err, listener.Close())
@@ -66,11 +71,6 @@ func (s *Server) serveHealth(w http.ResponseWriter, _ *http.Request) {
 		return
 	}
 	_, _ = fmt.Fprintln(w, "ok")
-}
-
-func serveIndex(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = fmt.Fprintf(w, "Freshet %s\n\n/healthz  whether it takes connections\n/metrics  figures for Prometheus\n", version.Release)
 }
 
 // forMonitors puts a page behind the login.

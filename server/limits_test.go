@@ -74,7 +74,7 @@ func TestALoginIsBoundedInTimeAndSize(t *testing.T) {
 func TestAPanicFailsOneStatementAndFreesItsLocks(t *testing.T) {
 	var log logBuffer
 	s := startConfigured(t, Config{Log: zerolog.New(&log)})
-	must(t, s.asSuperuser(t.Context(), catalog.BootstrapDatabase, func(session plug.Session) error {
+	must(t, s.engine.AsSuperuser(t.Context(), catalog.BootstrapDatabase, func(session plug.Session) error {
 		session.Registry().Functions.Add(builtin.Function{
 			Name: "bug", Result: types.Int4, Volatility: builtin.Volatile,
 			Scalar: builtin.OnValues(func(*builtin.Call, []types.Value) (types.Value, error) { panic("a planted bug") }),

@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/freshetdb/freshet/internal/version"
+	"github.com/freshetdb/freshet/server/status"
 )
 
 func (s *Server) metricsHandler() http.Handler {
@@ -43,19 +44,20 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	report.failure(err)
 	report.gauge("log_bytes", "The change log's share of the data folder, less its latest writes.", float64(logBytes))
 
-	consumers, err := m.consumers(m.closing)
+	consumers, err := status.Consumers(m.closing, m.engine)
 	report.failure(err)
 	for _, c := range consumers {
-		m.collectConsumer(reporter{out, prometheus.Labels{"database": c.database, "schema": c.schema, "name": c.name}}, c)
+		m.collectConsumer(reporter{out, prometheus.Labels{"database": c.Database, "schema": c.Schema, "name": c.Name}}, c)
 	}
 }
 
-func (m metrics) collectConsumer(report reporter, c consumer) {
-	report.gauge(c.kind+"_backlog", "Changes not yet handled.", float64(c.backlog))
-	report.gauge(c.kind+"_retained_bytes", "The change log that the backlog holds on to.", float64(c.retainedBytes))
-	report.gauge(c.kind+"_lag_seconds", "The age of the oldest change not yet handled.", c.lagSeconds)
-	report.gauge(c.kind+"_running", "1 unless it is suspended, quarantined or stale.", oneIf(c.running))
-	if c.kind == streamKind {
+func (m metrics) collectConsumer(report reporter, c status.Consumer) {
+	kind := string(c.Kind)
+	report.gauge(kind+"_backlog", "Changes not yet handled.", float64(c.Backlog))
+	report.gauge(kind+"_retained_bytes", "The change log that the backlog holds on to.", float64(c.RetainedBytes))
+	report.gauge(kind+"_lag_seconds", "The age of the oldest change not yet handled.", c.Lag.Seconds())
+	report.gauge(kind+"_running", "1 unless it is suspended, quarantined or stale.", oneIf(c.Running()))
+	if c.Kind == status.Stream {
 		report.gauge("stream_holds_old_log", "1 if the lag exceeds --max-log-age.", oneIf(m.holdsOldLog(c)))
 	}
 }

@@ -30,6 +30,17 @@ func (e *Engine) NewWorker(database, role catalog.OID, settings map[string]strin
 	return worker{s}, nil
 }
 
+// AsSuperuser does the server's own work in a transaction. Of the databases, only
+// [catalog.RelationalAI] is sure to exist.
+func (e *Engine) AsSuperuser(ctx context.Context, database catalog.OID, work func(plug.Session) error) error {
+	w, err := e.NewWorker(database, catalog.BootstrapRole, map[string]string{"search_path": ""})
+	if err != nil {
+		return err
+	}
+	defer w.Close()
+	return w.Transact(ctx, storage.ReadCommitted, work)
+}
+
 func (w worker) Transact(ctx context.Context, isolation storage.Isolation, work func(plug.Session) error) error {
 	return w.transact(ctx, isolation, work)
 }

@@ -59,6 +59,9 @@ func (s *Server) URL(role string) string {
 	return (&url.URL{Scheme: "postgres", User: url.User(role), Host: s.running.Addr(), Path: "postgres", RawQuery: "sslmode=disable"}).String()
 }
 
+// HTTPAddr is the HOST:PORT of the HTTP port, if an option has turned that on.
+func (s *Server) HTTPAddr() string { return s.running.HTTPAddr() }
+
 // Connect logs in as the superuser.
 func (s *Server) Connect() *sqltest.Conn {
 	s.t.Helper()

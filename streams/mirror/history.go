@@ -20,6 +20,8 @@ type batch struct {
 	engine         string
 	started, ended time.Time
 	err            error
+	// readSoFar adds up Read over the stream's batches to this one.
+	readSoFar int64
 }
 
 // history is the streams' recent batches.
@@ -33,7 +35,7 @@ func (h *history) add(stream catalog.OID, b batch) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.count++
-	b.number = h.count
+	b.number, b.readSoFar = h.count, last(h.byStream[stream]).readSoFar+int64(b.Read)
 	recent := append(h.byStream[stream], b)
 	h.byStream[stream] = recent[max(len(recent)-maxBatches, 0):]
 }
@@ -43,6 +45,21 @@ func (h *history) of(stream catalog.OID) []batch {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.byStream[stream])
+}
+
+// latest is a stream's last batch, or the zero batch.
+func (h *history) latest(stream catalog.OID) batch {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return last(h.byStream[stream])
+}
+
+// last is the last item, or the zero one.
+func last[T any](items []T) (item T) {
+	if len(items) > 0 {
+		item = items[len(items)-1]
+	}
+	return item
 }
 
 // keepOnly forgets the streams that a catalog no longer has.

@@ -27,7 +27,8 @@ var (
 	engineColumns = slices.Concat(object.TextColumns("name", "id", "size", "status"),
 		column("created_on", types.Timestamptz), column("updated_on", types.Timestamptz))
 	lagColumns = slices.Concat(object.TextColumns("stream_name", "status"),
-		column("backlog", types.Int8), column("retained_bytes", types.Int8), column("lag", types.Interval))
+		column("backlog", types.Int8), column("retained_bytes", types.Int8), column("lag", types.Interval),
+		column("source", types.Text), column("rows_read", types.Int8), column("last_error", types.Text))
 )
 
 type emitter = func(row ...types.Value)
@@ -100,8 +101,28 @@ func (s *service) lagRows(session plug.Session, found *stream, emit emitter) err
 	now := s.clock.Now()
 	lag := max(now.Sub(cmp.Or(status.Backlog.Oldest, now)), 0)
 	emit(types.Of(found.Name), types.Of(string(sync)), types.Int(status.Backlog.Changes), types.Int(status.Backlog.Bytes),
-		types.Of(calendar.Interval{Micros: lag.Microseconds()}))
+		types.Of(calendar.Interval{Micros: lag.Microseconds()}), types.Of(found.Def.sourceName(session.Catalog())),
+		types.Int(s.history.latest(found.ID).readSoFar), object.TextOrNull(s.lastError(session, found)))
 	return err
+}
+
+// lastError is why a stream has halted or its latest batch has failed, or empty.
+func (s *service) lastError(session plug.Session, found *stream) (message string) {
+	if found.Def.Halted != "" {
+		message = last(found.Def.Halts).Reason
+	} else if err := s.history.latest(found.ID).err; err != nil {
+		message = err.Error()
+	}
+	if message != "" && !maySeeErrors(session, found) && !session.Catalog().IsMember(session.Role(), catalog.Monitor) {
+		return "<insufficient privilege>"
+	}
+	return message
+}
+
+// maySeeErrors is true of cdc_admin and the owner alone, as an error may quote rows that the copy lacks.
+func maySeeErrors(session plug.Session, found *stream) bool {
+	cat := session.Catalog()
+	return cat.IsMember(session.Role(), catalog.CDCAdmin) || cat.Owns(session.Role(), found.Extra)
 }
 
 func (s *service) batchRows(session plug.Session, found *stream, emit emitter) error {
@@ -121,10 +142,8 @@ func (s *service) batchRows(session plug.Session, found *stream, emit emitter) e
 	return nil
 }
 
-// errorRows is only for cdc_admin and the owner, as an error may quote rows that the copy lacks.
 func (s *service) errorRows(session plug.Session, found *stream, emit emitter) error {
-	cat := session.Catalog()
-	if !cat.IsMember(session.Role(), catalog.CDCAdmin) && !cat.Owns(session.Role(), found.Extra) {
+	if !maySeeErrors(session, found) {
 		return nil
 	}
 	report := func(source, id string, when time.Time, message string) {
