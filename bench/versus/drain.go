@@ -35,18 +35,14 @@ func drain(t *trial) error {
 		return err
 	}
 	round := 0
-	deliver := func() ([]float64, error) {
+	toHook := func() ([]float64, error) {
 		round++
 		hook.Count.Store(0)
-		toHook, err := t.resume(fmt.Sprint("webhook", round), rows, hook.Count.Load, rows)
-		if err != nil {
-			return nil, err
-		}
-		toKafka, err := t.drainToKafka(kafka, fmt.Sprint("kafka", round), rows)
-		return append(toHook, toKafka...), err
+		return t.resume(fmt.Sprint("webhook", round), rows, hook.Count.Load, rows)
 	}
+	toKafka := func() ([]float64, error) { return t.drainToKafka(kafka, fmt.Sprint("kafka", round), rows) }
 	const beside = "pgoutput, with no delivery"
-	return t.compare(deliver, func() ([]float64, error) { return t.decode(rows) },
+	return t.compare(inTurn(toHook, toKafka), twice(func() ([]float64, error) { return t.decode(rows) }),
 		comparison{work: "Draining " + count(rows) + " inserts to a webhook, nested", beside: beside, unit: rowsPerSecond, target: 1.5},
 		comparison{work: "Draining " + count(rows) + " inserts to Kafka", beside: beside, unit: rowsPerSecond, target: 1.5})
 }
@@ -89,9 +85,9 @@ func (t *trial) resume(stream string, backlog int, arrived func() int64, want in
 	})
 }
 
-// decode peeks, which leaves the changes for the next round. Its figure stands beside both sinks.
+// decode peeks, which leaves the changes for the next round.
 func (t *trial) decode(rows int) ([]float64, error) {
-	rate, err := t.rate("pgoutput, PostgreSQL", rows, func() error {
+	return t.rate("pgoutput, PostgreSQL", rows, func() error {
 		inserts, err := t.postgres.Value(`SELECT count(*) FILTER (WHERE get_byte(data, 0) = ascii('I'))
 			FROM pg_logical_slot_peek_binary_changes('orders', NULL, NULL, 'proto_version', '1', 'publication_names', 'orders')`)
 		if err == nil && inserts != strconv.Itoa(rows) {
@@ -99,5 +95,4 @@ func (t *trial) decode(rows int) ([]float64, error) {
 		}
 		return err
 	})
-	return append(rate, rate...), err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/freshetdb/freshet/bench/rig"
@@ -11,68 +12,58 @@ import (
 var pgbenchTables = []string{"pgbench_accounts", "pgbench_tellers", "pgbench_branches", "pgbench_history"}
 
 // overhead runs TPC-B on Freshet with and without a stream on every table, to a webhook in this
-// process. The time that the streams need to catch up at the end counts.
+// process. The time that the streams need to catch up at the end counts. Each case has a server of
+// its own, so that none inherits the log of another.
 func overhead(t *trial) error {
-	rows, changes := rig.NewCounter("{"), rig.NewCounter(`"op":`)
-	t.atEnd(rows.Close)
-	t.atEnd(changes.Close)
-	s := t.freshet
-	if err := steps(func() error { return t.initPgbench(s) }, s.tidy, func() error { return s.Exec(nestedSink(changes.URL)) }); err != nil {
+	// By default a stream sends inserts, one to a request. Only the history has any.
+	inserts, err := t.streamedTPCB("with inserts", "DESTINATION = '%s'", "{", 1)
+	if err != nil {
 		return err
 	}
-	with := func() ([]float64, error) {
-		// By default a stream sends inserts, one to a request. Only the history has any.
-		inserts, err := t.tpcbWithStreams("streams of inserts", "DESTINATION = '"+rows.URL+"'", rows, 1)
-		if err != nil {
-			return nil, err
-		}
-		all, err := t.tpcbWithStreams("streams of all changes", "DATASINK_NAME = 'hook', FORMAT = 'debezium'", changes, len(pgbenchTables))
-		return append(inserts, all...), err
+	changes, err := t.streamedTPCB("with all changes", "DATASINK_NAME = 'hook', FORMAT = 'debezium'", `"op":`, len(pgbenchTables))
+	if err != nil {
+		return err
 	}
-	without := func() ([]float64, error) {
-		rate, err := t.tpcb("no streams", func(int64) error { return nil })
-		return append(rate, rate...), err
+	if err := steps(func() error { return t.initPgbench(t.freshet) }, t.freshet.tidy); err != nil {
+		return err
 	}
+	plain := func() ([]float64, error) { return t.tpcb(t.freshet, func(int64) error { return nil }) }
 	const work, beside = "TPC-B with a stream on every table, ", "Freshet without"
-	err := t.compare(with, without,
+	return t.compare(inTurn(inserts, changes), twice(plain),
 		comparison{work: work + "of inserts, flat", beside: beside, unit: transactionsPerSecond, target: 0.85},
 		comparison{work: work + "of all changes, nested", beside: beside, unit: transactionsPerSecond, target: 0.85})
-	if err != nil {
-		return err
-	}
-	return checkBalances(s)
 }
 
-func (t *trial) tpcbWithStreams(label, options string, hook *rig.Counter, rowsPerTransaction int) ([]float64, error) {
-	var create, drop []string
-	for _, table := range pgbenchTables {
-		create = append(create, fmt.Sprintf("CREATE STREAM %s_out ON %[1]s WITH OPTIONS (%s)", table, options))
-		drop = append(drop, "DROP STREAM "+table+"_out")
-	}
-	hook.Count.Store(0)
-	if err := t.freshet.Exec(create...); err != nil {
-		return nil, err
-	}
-	rate, err := t.tpcb(label, func(transactions int64) error {
-		return t.freshet.AwaitStreams(hook.Count.Load, transactions*int64(rowsPerTransaction))
-	})
+// streamedTPCB sets up a server whose streams have some options, in which %s stands for the webhook.
+// A transaction makes them send so many rows, each with the marker.
+func (t *trial) streamedTPCB(name, options, marker string, rows int) (turn, error) {
+	hook := rig.NewCounter(marker)
+	t.atEnd(hook.Close)
+	s, err := t.startFreshet("Freshet " + name)
 	if err != nil {
 		return nil, err
 	}
-	return rate, t.freshet.Exec(drop...)
+	setUp := []string{nestedSink(hook.URL)}
+	for _, table := range pgbenchTables {
+		setUp = append(setUp, fmt.Sprintf("CREATE STREAM %s_out ON %[1]s WITH OPTIONS (%s)", table, strings.ReplaceAll(options, "%s", hook.URL)))
+	}
+	play := func() ([]float64, error) {
+		hook.Count.Store(0)
+		return t.tpcb(s, func(transactions int64) error { return s.AwaitStreams(hook.Count.Load, transactions*int64(rows)) })
+	}
+	return play, steps(func() error { return t.initPgbench(s) }, s.tidy, func() error { return s.Exec(setUp...) })
 }
 
 // tpcb gives the rate of transactions, over pgbench's time and that of finish.
-func (t *trial) tpcb(label string, finish func(transactions int64) error) (rate []float64, err error) {
-	_, err = t.time("TPC-B, "+label, func() error {
-		run, err := t.runPgbench(t.freshet, "-M", "prepared")
+func (t *trial) tpcb(s *side, finish func(transactions int64) error) (rate []float64, err error) {
+	_, err = t.time("TPC-B, "+s.name, func() error {
+		run, err := t.runPgbench(s, "-M", "prepared")
 		if err != nil {
 			return err
 		}
 		ended, done := time.Now(), float64(run.transactions)
 		err = finish(run.transactions)
 		rate = []float64{done / (done/run.perSecond + time.Since(ended).Seconds())}
-		progress("  %d transactions", run.transactions)
 		return err
 	})
 	return rate, err

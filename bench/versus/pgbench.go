@@ -65,6 +65,7 @@ func (t *trial) runPgbench(s *side, args ...string) (run pgbenchRun, err error) 
 	if processedErr != nil || tpsErr != nil || !strings.Contains(output, "failed transactions: 0 ") {
 		return run, fmt.Errorf("pgbench did not run cleanly:\n%s", output)
 	}
+	progress("  %d transactions", run.transactions)
 	return run, nil
 }
 

@@ -17,28 +17,18 @@ func scan(t *trial) error {
 		return err
 	}
 	known := answers{}
-	fetch := func(s *side, table string) ([]float64, error) {
-		// OFFSET keeps the aggregates here, so that the rows have to travel.
-		query := summarizeOrders + "(SELECT * FROM " + table + " OFFSET 0) fetched"
-		if err := checkNotPushed(s, query); err != nil {
-			return nil, err
+	fetch := func(s *side, table string) turn {
+		return func() ([]float64, error) {
+			// OFFSET keeps the aggregates here, so that the rows have to travel.
+			query := summarizeOrders + "(SELECT * FROM " + table + " OFFSET 0) fetched"
+			if err := checkNotPushed(s, query); err != nil {
+				return nil, err
+			}
+			return t.rate("scan of "+table+", "+s.name, rows, func() error { return known.ask(s, "the orders", query) })
 		}
-		return t.rate("scan of "+table+", "+s.name, rows, func() error { return known.ask(s, "the orders", query) })
-	}
-	freshet := func() ([]float64, error) {
-		fromFile, err := fetch(t.freshet, "csv")
-		if err != nil {
-			return nil, err
-		}
-		fromPostgres, err := fetch(t.freshet, "remote")
-		return append(fromFile, fromPostgres...), err
-	}
-	fdw := func() ([]float64, error) {
-		rate, err := fetch(t.postgres, "remote")
-		return append(rate, rate...), err
 	}
 	work, beside := "Scan of "+count(rows)+" rows through ", "postgres_fdw, fetch_size 10,000"
-	return t.compare(freshet, fdw,
+	return t.compare(inTurn(fetch(t.freshet, "csv"), fetch(t.freshet, "remote")), twice(fetch(t.postgres, "remote")),
 		comparison{work: work + "DATASTREAM", beside: beside, unit: rowsPerSecond, target: 2},
 		comparison{work: work + "ENGINE = POSTGRES", beside: beside, unit: rowsPerSecond, target: 1.2})
 }

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/freshetdb/freshet/bench/rig"
 	"github.com/freshetdb/freshet/internal/peer"
@@ -24,8 +26,6 @@ type side struct {
 	name    string
 	url     func() string
 	restart func() error
-	// peak is the most memory that the server had resident before its latest restart. Only Freshet has it.
-	peak int64
 }
 
 func (s *side) turn(play func(*side) ([]float64, error)) turn {
@@ -35,21 +35,27 @@ func (s *side) turn(play func(*side) ([]float64, error)) turn {
 // tidy does what a careful operator does after a load.
 func (s *side) tidy() error { return s.Exec("VACUUM ANALYZE", "CHECKPOINT") }
 
-func (t *trial) startFreshet() (err error) {
-	if t.server, err = rig.Start(t.Binary); err != nil {
-		return err
+// startFreshet starts a server, and gives it a line in the report when the workload has ended.
+func (t *trial) startFreshet(name string) (*side, error) {
+	server, err := rig.Start(t.Binary)
+	if err != nil {
+		return nil, err
 	}
-	t.atEnd(t.server.Close)
-	t.watched = append(t.watched, watched{"Freshet", t.server.Process})
-	t.freshet, err = t.newSide("Freshet", t.server.URL, func() error {
-		peak, err := t.server.PeakMemory()
-		if err != nil {
-			return err
-		}
-		t.freshet.peak = max(t.freshet.peak, peak)
-		return t.server.Restart()
+	t.atEnd(server.Close)
+	t.watched = append(t.watched, watched{name, server.Process})
+	use := footprint{workload: t.workload + strings.TrimPrefix(name, "Freshet"), startEmpty: server.StartUp}
+	restart := func() error {
+		peak, err := server.PeakMemory()
+		use.peak = max(use.peak, peak)
+		return errors.Join(err, server.Restart())
+	}
+	t.closing = append(t.closing, func() error {
+		err := restart()
+		use.startFull = server.StartUp
+		t.report.footprints = append(t.report.footprints, use)
+		return err
 	})
-	return err
+	return t.newSide(name, server.URL, restart)
 }
 
 // startPostgres takes peer.StartPostgres or peer.StartPostGIS.

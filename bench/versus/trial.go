@@ -14,13 +14,15 @@ import (
 // trial is one run of a workload. It owns the servers and files, and ends them whatever happens.
 type trial struct {
 	flags
-	ctx     context.Context
-	report  *report
-	folder  string
+	ctx      context.Context
+	report   *report
+	folder   string
+	workload string
+	// closing follows a workload that has succeeded, and undo any.
+	closing []func() error
 	undo    []func()
 	watched []watched
 
-	server            *rig.Server
 	freshet, postgres *side
 }
 
@@ -35,22 +37,16 @@ func runTrial(ctx context.Context, w workload, results *report) error {
 	if err != nil {
 		return err
 	}
-	t := &trial{flags: results.flags, ctx: ctx, report: results, folder: folder}
+	t := &trial{flags: results.flags, ctx: ctx, report: results, folder: folder, workload: w.name}
 	t.atEnd(func() { _ = os.RemoveAll(folder) })
 	defer t.end()
-	if err := t.startFreshet(); err != nil {
+	if t.freshet, err = t.startFreshet("Freshet"); err != nil {
 		return err
 	}
-	use := footprint{workload: w.name, startEmpty: t.server.StartUp}
 	if err := w.run(t); err != nil {
 		return err
 	}
-	if err := t.freshet.restart(); err != nil {
-		return err
-	}
-	use.startFull, use.peak = t.server.StartUp, t.freshet.peak
-	results.footprints = append(results.footprints, use)
-	return nil
+	return steps(t.closing...)
 }
 
 func (t *trial) atEnd(undo func()) { t.undo = append(t.undo, undo) }
@@ -66,6 +62,28 @@ func (t *trial) sized(n int) int { return max(int(float64(n)*t.Size+0.5), 1) }
 
 // turn is one side's go at a measurement. It gives a figure for each comparison that it serves.
 type turn func() ([]float64, error)
+
+// inTurn joins turns, and their figures.
+func inTurn(turns ...turn) turn {
+	return func() (all []float64, _ error) {
+		for _, play := range turns {
+			figures, err := play()
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, figures...)
+		}
+		return all, nil
+	}
+}
+
+// twice lets a turn's figure serve two comparisons.
+func twice(play turn) turn {
+	return func() ([]float64, error) {
+		figures, err := play()
+		return slices.Repeat(figures, 2), err
+	}
+}
 
 // compare lets the two sides take turns, and adds the comparisons to the report's main table.
 func (t *trial) compare(freshet, other turn, comparisons ...comparison) error {
