@@ -32,6 +32,7 @@ type committer struct {
 	micros   int64
 	state    State
 	logs     logTable
+	inView   logsInView
 	history  history
 	views    []*View // those that may still be held, oldest first
 	sweepAt  int     // the length of views at which to look for released ones among them all
@@ -71,6 +72,7 @@ func newCommitter(s *Store) (*committer, error) {
 	if err = cmp.Or(err, c.logs.load(s.db, s.Cursors())); err != nil {
 		return nil, err
 	}
+	c.inView.tailSince = c.position
 	c.publishView()
 	return c, nil
 }
@@ -196,7 +198,7 @@ func (c *committer) apply() {
 }
 
 func (c *committer) publishView() {
-	v := &View{snap: c.store.db.NewSnapshot(), position: c.position, time: time.UnixMicro(c.micros), state: c.state}
+	v := &View{snap: c.store.db.NewSnapshot(), position: c.position, time: time.UnixMicro(c.micros), state: c.state, logs: c.logsForView()}
 	if old := c.store.view.Swap(v.retain()); old != nil {
 		old.Release()
 	}

@@ -39,11 +39,11 @@ func decodeCoverage(value []byte) (Coverage, error) {
 
 // Coverage returns what a log holds, or ErrNotCovered if it is off.
 func (v *View) Coverage(log LogID) (Coverage, error) {
-	value, found, err := getCopy(v.snap, systemKey(tagLog, uint64(log)))
-	if !found {
-		return Coverage{}, cmp.Or(err, ErrNotCovered)
+	coverage, on := v.logs.coverage[log]
+	if !on {
+		return Coverage{}, ErrNotCovered
 	}
-	return decodeCoverage(value)
+	return coverage, nil
 }
 
 func commitIterator(r pebble.Reader, log LogID, from Position) (*pebble.Iterator, error) {
@@ -121,8 +121,10 @@ func (v *View) Backlog(log LogID, from Offset) (b Backlog, err error) {
 
 // LogReader yields a log's changes in order, holding one chunk of them at a time.
 type LogReader struct {
-	view    *View
-	log     LogID
+	view *View
+	log  LogID
+	// The commit records come from the view's tail if it has them all, and else from commits.
+	tail    []tailRecord
 	commits *pebble.Iterator
 	bodies  *pebble.Iterator // opened for the first large commit
 	started bool
@@ -143,6 +145,9 @@ func (v *View) ReadLog(log LogID, from Offset) (*LogReader, error) {
 	}
 	if from.Position <= coverage.Since {
 		return nil, ErrNotCovered
+	}
+	if tail, complete := v.logs.from(from.Position); complete {
+		return &LogReader{view: v.retain(), log: log, tail: tail, offset: from}, nil
 	}
 	commits, err := commitIterator(v.snap, log, from.Position)
 	if err != nil {
@@ -178,18 +183,12 @@ func (r *LogReader) Next() bool {
 }
 
 func (r *LogReader) nextCommit() bool {
-	if r.started {
-		r.commits.Next()
-	} else {
-		r.commits.First()
-	}
-	if r.started = true; !r.commits.Valid() {
-		if r.err = r.commits.Error(); r.err == nil && r.offset.Position <= r.view.position {
+	if !r.nextRecord() {
+		if r.err == nil && r.offset.Position <= r.view.position {
 			r.offset = After(r.view.position)
 		}
 		return false
 	}
-	r.commit, r.err = decodeCommitRecord(r.commits.Key(), r.commits.Value())
 	r.chunk, r.ordinal = decoder{}, 0
 	if len(r.commit.inline) > 0 {
 		r.chunk.rest = r.commit.inline
@@ -197,6 +196,29 @@ func (r *LogReader) nextCommit() bool {
 		r.ordinal = r.offset.Ordinal
 	}
 	r.change.Position, r.change.TxnID, r.change.Time = r.commit.position, r.commit.txnID, time.UnixMicro(r.commit.micros)
+	return true
+}
+
+func (r *LogReader) nextRecord() bool {
+	if r.commits == nil {
+		for i := range r.tail {
+			if r.tail[i].log == r.log {
+				r.commit, r.tail = r.tail[i].commitRecord, r.tail[i+1:]
+				return true
+			}
+		}
+		return false
+	}
+	if r.started {
+		r.commits.Next()
+	} else {
+		r.commits.First()
+	}
+	if r.started = true; !r.commits.Valid() {
+		r.err = r.commits.Error()
+		return false
+	}
+	r.commit, r.err = decodeCommitRecord(r.commits.Key(), r.commits.Value())
 	return true
 }
 
@@ -237,9 +259,10 @@ func (r *LogReader) Close() {
 		return
 	}
 	// The iterators' errors only repeat what Next has recorded.
-	_ = r.commits.Close()
-	if r.bodies != nil {
-		_ = r.bodies.Close()
+	for _, it := range [...]*pebble.Iterator{r.commits, r.bodies} {
+		if it != nil {
+			_ = it.Close()
+		}
 	}
 	r.view.Release()
 	r.view = nil

@@ -104,6 +104,7 @@ func (l *logState) loadRetired(db *pebble.DB) error {
 
 func (c *committer) saveCoverage(l *logState) {
 	c.batch.set(systemKey(tagLog, uint64(l.id)), l.encode())
+	c.inView.coverage = nil
 }
 
 // turnOn returns a log's state. If it was off, it covers the commit being staged and all later ones.
@@ -144,6 +145,7 @@ func (c *committer) turnOffIdleLogs() {
 			continue
 		}
 		delete(c.logs, log)
+		c.inView.coverage = nil
 		c.dropRetired(l, len(l.retired))
 		c.batch.delete(systemKey(tagLog, uint64(log)))
 		if l.total.changes > 0 {
@@ -183,9 +185,10 @@ func (c *committer) endCommit(l *logState, txnID uint64) {
 		c.batch.set(bodyKey(l.id, txnID, l.chunkAt), l.chunk)
 		l.chunk = l.chunk[:0]
 	}
-	r := commitRecord{txnID: txnID, micros: c.micros, own: l.written, earlier: l.total, inline: l.chunk}
+	r := commitRecord{position: c.position, txnID: txnID, micros: c.micros, own: l.written, earlier: l.total, inline: l.chunk}
 	c.batch.value = r.encode(c.batch.value[:0])
 	c.batch.set(commitKey(l.id, c.position), c.batch.value)
+	c.inView.add(l.id, r)
 	l.total = l.total.plus(l.written)
 	l.chunker = chunker{chunk: l.chunk[:0]}
 	if cap(l.chunk) > chunkBytes/8 {

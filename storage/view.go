@@ -23,6 +23,7 @@ type View struct {
 	position Position
 	time     time.Time
 	state    State
+	logs     logsInView
 	refs     atomic.Int64
 }
 
