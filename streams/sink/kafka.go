@@ -162,14 +162,17 @@ func (w *window) fill(topic string, messages []Message) {
 	add := func(owner int, id ID, value []byte) {
 		w.ids = id.appendText(w.ids)
 		w.headers = append(w.headers, kgo.RecordHeader{Key: idHeader, Value: w.ids[len(w.ids)-idTextBytes:]})
-		w.records = append(w.records, kgo.Record{Topic: topic, Timestamp: now, Key: messages[owner].Key, Value: value, Headers: w.headers[len(w.headers)-1:]})
-		w.owners = append(w.owners, owner)
+		w.records, w.owners = append(w.records, kgo.Record{}), append(w.owners, owner)
+		r := &w.records[len(w.records)-1]
+		r.Topic, r.Timestamp, r.Key, r.Value, r.Headers = topic, now, messages[owner].Key, value, w.headers[len(w.headers)-1:]
 	}
-	for i, message := range messages {
+	for i := range messages {
+		message := &messages[i]
 		if add(i, message.ID, message.Body); message.Tombstone {
 			// It has an id of its own, or a consumer that drops repeats would drop it.
-			message.ID[len(message.ID)-1] ^= 0xff
-			add(i, message.ID, nil)
+			id := message.ID
+			id[len(id)-1] ^= 0xff
+			add(i, id, nil)
 		}
 	}
 }

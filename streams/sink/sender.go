@@ -2,7 +2,6 @@ package sink
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"time"
 
@@ -17,11 +16,12 @@ const idTextBytes = 36
 func (id ID) String() string { return string(id.appendText(nil)) }
 
 func (id ID) appendText(dst []byte) []byte {
-	dst = hex.AppendEncode(dst, id[:4])
-	for _, group := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
-		dst = hex.AppendEncode(append(dst, '-'), group)
+	const digits = "0123456789abcdef"
+	text := [idTextBytes]byte{8: '-', 13: '-', 18: '-', 23: '-'}
+	for i, at := range [len(id)]uint8{0, 2, 4, 6, 9, 11, 14, 16, 19, 21, 24, 26, 28, 30, 32, 34} {
+		text[at], text[at+1] = digits[id[i]>>4], digits[id[i]&15]
 	}
-	return dst
+	return append(dst, text[:]...)
 }
 
 // Message is one call of a webhook, or one Kafka record.
@@ -46,7 +46,7 @@ func NewSender(endpoint Endpoint, dialer outbound.Dialer) Sender {
 	if endpoint.Medium == Kafka {
 		return newProducer(endpoint, dialer)
 	}
-	return newWebhook(endpoint, dialer)
+	return &webhook{Endpoint: endpoint, dialer: dialer}
 }
 
 // Refusal is a receiver's answer that says more than "it failed".

@@ -2,48 +2,39 @@ package sink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/freshetdb/freshet/internal/outbound"
 )
 
-const (
-	// maxResponseBytes is how much of an answer is read in the hope of keeping its connection.
-	maxResponseBytes = 64 << 10
-	maxRetryAfter    = time.Hour
-	idleTimeout      = 90 * time.Second
-)
+const maxRetryAfter = time.Hour
 
 // webhook posts one message at a time, since HTTP has no other way to keep them in order.
 type webhook struct {
 	Endpoint
-	// transport is used bare: an http.Client would follow redirects, and put the URL in its errors.
-	transport *http.Transport
+	dialer outbound.Dialer
+	// kept is the connection of the last message, if it can take another.
+	kept *connection
 }
 
-func newWebhook(endpoint Endpoint, dialer outbound.Dialer) *webhook {
-	dial := func(secure bool) func(context.Context, string, string) (net.Conn, error) {
-		return func(ctx context.Context, _, address string) (net.Conn, error) {
-			return endpoint.dial(ctx, dialer, address, secure)
-		}
+func (w *webhook) Close() {
+	if w.kept != nil {
+		w.kept.close()
+		w.kept = nil
 	}
-	return &webhook{endpoint, &http.Transport{
-		DialContext: dial(false), DialTLSContext: dial(true),
-		IdleConnTimeout: idleTimeout, MaxResponseHeaderBytes: maxResponseBytes, DisableCompression: true,
-	}}
 }
-
-func (w *webhook) Close() { w.transport.CloseIdleConnections() }
 
 func (w *webhook) Send(ctx context.Context, messages []Message) (int, error) {
 	place, err := w.resolve()
@@ -56,35 +47,75 @@ func (w *webhook) Send(ctx context.Context, messages []Message) (int, error) {
 	return 1, nil
 }
 
+var requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func (w *webhook) post(ctx context.Context, place location, message Message) error {
 	if err := w.checkSize(message); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, w.WaitTimeout)
-	defer cancel()
-	request, err := w.request(ctx, place, message)
-	if err != nil {
+	request := requestBuffers.Get().(*bytes.Buffer)
+	defer requestBuffers.Put(request)
+	request.Reset()
+	if err := w.writeRequest(request, place, message); err != nil {
 		return err
 	}
-	response, err := w.transport.RoundTrip(request)
-	if err != nil {
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return fmt.Errorf("no answer within the WAIT TIMEOUT of %v", w.WaitTimeout)
-		}
-		return err
+	deadline := time.Now().Add(w.WaitTimeout)
+	response, err := w.call(ctx, place, request.Bytes(), deadline)
+	switch {
+	case err == nil:
+		return judge(response)
+	case time.Now().After(deadline):
+		return fmt.Errorf("no answer within the WAIT TIMEOUT of %v", w.WaitTimeout)
 	}
-	// The status decides. The body may echo secrets, so it is not even reported.
-	_, _ = io.CopyN(io.Discard, response.Body, maxResponseBytes)
-	_ = response.Body.Close()
-	return judge(response)
+	return cmp.Or(ctx.Err(), err)
 }
 
-func (w *webhook) request(ctx context.Context, place location, message Message) (*http.Request, error) {
-	// The transport may still be reading the body after it has returned an early answer.
-	body := bytes.Clone(message.Body)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, place.url.String(), bytes.NewReader(body))
+// call tries the kept connection first. The receiver may have closed that meanwhile, perhaps with a
+// parting 408, which is no failure of the message.
+func (w *webhook) call(ctx context.Context, place location, request []byte, deadline time.Time) (*http.Response, error) {
+	if w.kept != nil && w.kept.origin == place.origin() {
+		response, err := w.exchange(ctx, request, deadline)
+		if err == nil && response.StatusCode != http.StatusRequestTimeout {
+			return response, nil
+		}
+	}
+	if err := w.connect(ctx, place, deadline); err != nil {
+		return nil, err
+	}
+	return w.exchange(ctx, request, deadline)
+}
+
+func (w *webhook) exchange(ctx context.Context, request []byte, deadline time.Time) (*http.Response, error) {
+	response, reusable, err := w.kept.exchange(ctx, request, deadline)
+	if !reusable {
+		w.kept = nil
+	}
+	return response, err
+}
+
+func (w *webhook) connect(ctx context.Context, place location, deadline time.Time) error {
+	w.Close()
+	secure, port := place.url.Scheme == "https", "80"
+	if secure {
+		port = "443"
+	}
+	address, err := httpguts.PunycodeHostPort(net.JoinHostPort(place.url.Hostname(), cmp.Or(place.url.Port(), port)))
 	if err != nil {
-		return nil, errors.New("the location is not a valid URL")
+		return err
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	conn, err := w.dial(ctx, w.dialer, address, secure)
+	if err == nil {
+		w.kept = newConnection(conn, place.origin())
+	}
+	return err
+}
+
+func (w *webhook) writeRequest(out *bytes.Buffer, place location, message Message) error {
+	request, err := http.NewRequest(http.MethodPost, place.url.String(), bytes.NewReader(message.Body))
+	if err != nil {
+		return errors.New("the location is not a valid URL")
 	}
 	id, now := message.ID.String(), time.Now()
 	request.Header = http.Header{
@@ -92,17 +123,20 @@ func (w *webhook) request(ctx context.Context, place location, message Message) 
 		"User-Agent":        {"Freshet"},
 		"Webhook-Id":        {id},
 		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)},
-		// An empty entry is not sent. It lets the transport redial when a kept connection has gone stale.
-		"Idempotency-Key": nil,
 	}
 	if user := place.url.User; user != nil {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
-	if err := w.Credential.authenticate(request); err != nil {
-		return nil, err
+	if err := cmp.Or(w.Credential.authenticate(request), w.Credential.sign(request.Header, id, now, message.Body)); err != nil {
+		return err
 	}
-	return request, w.Credential.sign(request.Header, id, now, body)
+	for name, values := range request.Header {
+		if !httpguts.ValidHeaderFieldValue(values[0]) {
+			return fmt.Errorf("the value of the header %s has a control character", name)
+		}
+	}
+	return request.Write(out)
 }
 
 func judge(response *http.Response) error {
