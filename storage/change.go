@@ -76,11 +76,27 @@ func appendChange(dst []byte, w *write) []byte {
 	return appendBytes(appendBytes(appendBytes(appendBytes(dst, w.key()), w.oldKey()), w.before()), w.value())
 }
 
+// decode is the inner loop of every consumer, so it keeps its place in a register.
 func (c *Change) decode(d *decoder) {
-	head := d.uvarint()
-	c.Op, c.EndsStatement = Op(head&opMask), head&flagEndsStatement != 0
-	c.Statement, c.Space, c.Schema, c.RowID = uint32(d.uvarint()), SpaceID(d.uvarint()), d.uvarint(), d.uvarint()
-	c.Key, c.OldKey, c.Before, c.After, c.Rows = d.bytes(), d.bytes(), d.bytes(), d.bytes(), 0
+	var numbers [5]uint64
+	rest := d.rest
+	for i := range numbers {
+		if numbers[i], rest = cutUvarint(rest); rest == nil {
+			d.rest, d.err = nil, ErrCorrupt
+			return
+		}
+	}
+	for _, field := range [...]*[]byte{&c.Key, &c.OldKey, &c.Before, &c.After} {
+		var size uint64
+		if size, rest = cutUvarint(rest); rest == nil || size > uint64(len(rest)) {
+			d.rest, d.err = nil, ErrCorrupt
+			return
+		}
+		*field, rest = rest[:size:size], rest[size:]
+	}
+	d.rest = rest
+	c.Op, c.EndsStatement = Op(numbers[0]&opMask), numbers[0]&flagEndsStatement != 0
+	c.Statement, c.Space, c.Schema, c.RowID, c.Rows = uint32(numbers[1]), SpaceID(numbers[2]), numbers[3], numbers[4], 0
 	if len(c.OldKey) == 0 {
 		c.OldKey = nil
 	}
@@ -93,6 +109,16 @@ func (c *Change) decode(d *decoder) {
 		c.Rows, _ = binary.Uvarint(c.After)
 		c.Key, c.Before, c.After = nil, nil, nil
 	}
+}
+
+// cutUvarint returns a nil rest if src does not start with a number.
+func cutUvarint(src []byte) (v uint64, rest []byte) {
+	for i, b := range src[:min(len(src), binary.MaxVarintLen64)] {
+		if v |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
+			return v, src[i+1:]
+		}
+	}
+	return 0, nil
 }
 
 // tally counts changes and the bytes that they take.

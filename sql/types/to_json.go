@@ -8,7 +8,20 @@ import (
 )
 
 // AppendJSON is [Type.AppendJSON] of one position.
+// The common types are spared the making of a Value.
 func (v *Vector) AppendJSON(env Env, buf []byte, i int) []byte {
+	switch t := v.Type; {
+	case v.Nulls[i]:
+		return append(buf, "null"...)
+	case t.IsInteger():
+		return strconv.AppendInt(buf, Data[int64](v)[i], 10)
+	case t == Text || t == Varchar:
+		return jsonb.AppendString(buf, Data[string](v)[i])
+	case t == Numeric, t.IsFloat():
+		return quoteUnlessNumber(v.AppendText(env, buf, i), len(buf))
+	case t == Timestamptz:
+		return appendInstantJSON(env, buf, Data[int64](v)[i])
+	}
 	return v.Type.AppendJSON(env, buf, v.Get(i))
 }
 
@@ -25,18 +38,13 @@ func (t *Type) AppendJSON(env Env, buf []byte, v Value) []byte {
 	case t == Bool:
 		return strconv.AppendBool(buf, v.Bool())
 	case t.IsFloat(), t == Numeric:
-		start := len(buf)
-		buf = t.AppendText(env, buf, v)
-		if last := buf[len(buf)-1]; last >= '0' && last <= '9' {
-			return buf
-		}
-		return quoteAsJSON(buf, start)
+		return quoteUnlessNumber(t.AppendText(env, buf, v), len(buf))
 	case t == Date:
 		return append(calendar.AppendDate(append(buf, '"'), v.Int(), calendar.JSON), '"')
 	case t == Timestamp:
 		return append(calendar.AppendTimestamp(append(buf, '"'), v.Int(), calendar.JSON), '"')
 	case t == Timestamptz:
-		return append(calendar.AppendInstant(append(buf, '"'), v.Int(), env.Zone(), calendar.JSON), '"')
+		return appendInstantJSON(env, buf, v.Int())
 	case t.Rep == RepArray:
 		return As[*Array](v).AppendJSON(env, buf, ",")
 	case t.Rep == RepRecord:
@@ -44,6 +52,18 @@ func (t *Type) AppendJSON(env Env, buf []byte, v Value) []byte {
 	default:
 		return quoteAsJSON(t.AppendText(env, buf, v), len(buf))
 	}
+}
+
+func appendInstantJSON(env Env, buf []byte, instant int64) []byte {
+	return append(calendar.AppendInstant(append(buf, '"'), instant, env.Zone(), calendar.JSON), '"')
+}
+
+// quoteUnlessNumber quotes buf[start:] if it is NaN or an infinity.
+func quoteUnlessNumber(buf []byte, start int) []byte {
+	if last := buf[len(buf)-1]; last >= '0' && last <= '9' {
+		return buf
+	}
+	return quoteAsJSON(buf, start)
 }
 
 // quoteAsJSON turns buf[start:] into a JSON string, using the room after it.

@@ -72,6 +72,12 @@ func (v *Vector) Extend(n int) {
 	v.data.resize(old, old+n)
 }
 
+// Truncate keeps the first n positions.
+func (v *Vector) Truncate(n int) {
+	v.Nulls = v.Nulls[:n]
+	v.data.resize(n, n)
+}
+
 // Get reads one position.
 func (v *Vector) Get(i int) Value {
 	if v.Nulls[i] {

@@ -59,15 +59,16 @@ type Reader struct {
 	table   *catalog.Relation
 	decoder *row.Decoder
 	batch   Batch
-	// befores and afters count the images, since a table may have no column to count them by.
-	befores, afters int32
+	// befores and afters fill the batch's vectors.
+	befores, afters images
 }
 
 // NewReader makes a reader that starts at an offset.
 func NewReader(table *catalog.Relation, at storage.Offset) *Reader {
+	before, after := NewVectors(table), NewVectors(table)
 	return &Reader{
 		At: at, Limit: types.BatchSize, table: table, decoder: row.NewDecoder(table, nil),
-		batch: Batch{Before: NewVectors(table), After: NewVectors(table)},
+		batch: Batch{Before: before, After: after}, befores: images{vectors: before}, afters: images{vectors: after},
 	}
 }
 
@@ -106,6 +107,7 @@ const maxPassed = 64 * types.BatchSize
 // empty: the reading is done when At has reached until or the end of the view, and not before.
 func (r *Reader) Read(view *storage.View, until storage.Offset) (*Batch, error) {
 	r.reset()
+	defer r.trim()
 	if until = Earlier(until, storage.After(view.Position())); r.At.Compare(until) >= 0 {
 		return &r.batch, nil
 	}
@@ -136,6 +138,7 @@ func (r *Reader) Read(view *storage.View, until storage.Offset) (*Batch, error) 
 // ReadRows decodes the next rows of a scan, as inserts. The batch is empty at the end.
 func (r *Reader) ReadRows(rows storage.Iterator) (*Batch, error) {
 	r.reset()
+	defer r.trim()
 	for !r.full() && rows.Next() {
 		record := rows.Record()
 		if err := r.add(&storage.Change{Op: storage.OpInsert, RowID: record.RowID, After: record.Value}); err != nil {
@@ -147,39 +150,61 @@ func (r *Reader) ReadRows(rows storage.Iterator) (*Batch, error) {
 }
 
 func (r *Reader) reset() {
-	r.batch.Changes, r.batch.Bytes, r.befores, r.afters = r.batch.Changes[:0], 0, 0, 0
-	for i := range r.batch.After {
-		r.batch.Before[i].Reset(0)
-		r.batch.After[i].Reset(0)
-	}
+	r.batch.Changes, r.batch.Bytes = r.batch.Changes[:0], 0
+	r.befores.trim(0)
+	r.afters.trim(0)
+}
+
+func (r *Reader) trim() {
+	r.befores.trim(r.befores.rows)
+	r.afters.trim(r.afters.rows)
 }
 
 func (r *Reader) full() bool {
 	return len(r.batch.Changes) >= r.Limit || r.batch.Bytes >= maxBatchBytes
 }
 
-func (r *Reader) add(c *storage.Change) error {
-	change := Change{
-		Offset: c.Offset, Op: c.Op, Time: c.Time, TxnID: c.TxnID, Statement: c.Statement, RowID: c.RowID, Before: NoRow, After: NoRow,
-		Moved: c.OldKey != nil, EndsStatement: c.EndsStatement, Space: c.Space, Rows: c.Rows,
-	}
-	if c.Op == storage.OpUpdate || c.Op == storage.OpDelete {
-		if err := r.decoder.Append(r.batch.Before, c.Before); err != nil {
-			return err
-		}
-		change.Before = r.befores
-		r.befores++
-	}
-	if c.Op == storage.OpUpdate || c.Op == storage.OpInsert {
-		if err := r.decoder.Append(r.batch.After, c.After); err != nil {
-			return err
-		}
-		change.After = r.afters
-		r.afters++
-	}
-	r.batch.Changes = append(r.batch.Changes, change)
+func (r *Reader) add(c *storage.Change) (err error) {
+	r.batch.Changes = append(r.batch.Changes, Change{})
+	change := &r.batch.Changes[len(r.batch.Changes)-1]
+	change.Offset, change.Op, change.Time, change.TxnID, change.Statement = c.Offset, c.Op, c.Time, c.TxnID, c.Statement
+	change.RowID, change.Space, change.Rows, change.Moved, change.EndsStatement = c.RowID, c.Space, c.Rows, c.OldKey != nil, c.EndsStatement
+	change.Before, change.After = NoRow, NoRow
 	r.batch.Bytes += len(c.Before) + len(c.After)
-	return nil
+	if c.Op == storage.OpUpdate || c.Op == storage.OpDelete {
+		change.Before, err = r.befores.add(r.decoder, c.Before)
+	}
+	if err == nil && (c.Op == storage.OpUpdate || c.Op == storage.OpInsert) {
+		change.After, err = r.afters.add(r.decoder, c.After)
+	}
+	return err
+}
+
+// images fills some vectors with rows. It lengthens them by many rows at a time, and trim takes back the excess.
+type images struct {
+	vectors []*types.Vector
+	// rows is counted apart, since a table may have no column to count it by.
+	rows, room int
+}
+
+func (m *images) add(decoder *row.Decoder, stored []byte) (position int32, _ error) {
+	if m.rows == m.room {
+		more := max(m.room, 1)
+		for _, v := range m.vectors {
+			v.Extend(more)
+		}
+		m.room += more
+	}
+	m.rows++
+	return int32(m.rows - 1), decoder.Load(m.vectors, m.rows-1, stored)
+}
+
+// trim keeps the first rows.
+func (m *images) trim(rows int) {
+	for _, v := range m.vectors {
+		v.Truncate(rows)
+	}
+	m.rows, m.room = rows, rows
 }
 
 // ScanPast scans a table from a key on, as it stood at an offset of its log, and says which space

@@ -75,7 +75,7 @@ func (t *Task) receive(s signal) error {
 func (t *Task) persevere(run func(*Task) error) {
 	defer func() { t.unwatch() }()
 	for failures := 1; t.ctx.Err() == nil; failures++ {
-		err := t.attempt(run)
+		err := t.Guard(func() error { return run(t) })
 		if err == nil || t.ctx.Err() != nil {
 			return
 		}
@@ -84,12 +84,13 @@ func (t *Task) persevere(run func(*Task) error) {
 	}
 }
 
-func (t *Task) attempt(run func(*Task) error) (err error) {
+// Guard turns a panic into an error. Unlike the other methods, it is for any goroutine.
+func (t *Task) Guard(work func() error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			t.Log.Error().Bytes("stack", debug.Stack()).Msgf("panic: %v", p)
 			err = fmt.Errorf("panic: %v", p)
 		}
 	}()
-	return run(t)
+	return work()
 }

@@ -46,12 +46,9 @@ func (r rowEncoder) append(dst []byte, columns []*types.Vector, row int32) []byt
 	for i := range r {
 		m := &r[i]
 		dst = append(dst, m.prefix...)
-		switch column := columns[m.position]; {
-		case m.quoted:
+		if column := columns[m.position]; m.quoted {
 			dst = appendQuotingNumbers(dst, column.AppendJSON(types.UTC, nil, int(row)))
-		case column.Type.IsInteger() && !column.Nulls[row]:
-			dst = strconv.AppendInt(dst, types.Data[int64](column)[row], 10)
-		default:
+		} else {
 			dst = column.AppendJSON(types.UTC, dst, int(row))
 		}
 	}

@@ -99,11 +99,10 @@ func (q *query) run(batch *follow.Batch, out *events) error {
 	q.sort()
 	out.before, out.after = nil, q.results
 	for i, r := range q.order {
-		e := eventOf(&batch.Changes[r.origin])
+		e := out.add(&batch.Changes[r.origin])
 		if e.after = r.row; i > 0 && q.order[i-1].origin == r.origin {
 			e.Part = out.list[i-1].Part + 1
 		}
-		out.list = append(out.list, e)
 	}
 	return nil
 }

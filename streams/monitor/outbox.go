@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// An outbox takes no more events once it holds this many, or this many bytes of them.
+	// An outbox takes no more events once it holds this many that are not in messages, or this many bytes of them.
 	maxHeldEvents = 16 * types.BatchSize
 	maxHeldBytes  = 4 << 20
 	// idleBytes is the most buffer that an outbox keeps while its stream has nothing to do.
@@ -40,6 +40,17 @@ type outbox struct {
 	messages []sink.Message
 	firsts   []int
 	sent     int
+
+	// behind says that the source had more to give when these messages were packed. Then it is read
+	// while they are sent, until flight ends.
+	behind bool
+	flight chan outcome
+}
+
+// outcome is what a send on another goroutine came to.
+type outcome struct {
+	accepted int
+	err      error
 }
 
 type heldObject struct {
@@ -53,7 +64,15 @@ func (o *outbox) hasRoom() bool {
 	if o.endpoint.Medium == sink.Webhook && !o.endpoint.Nested {
 		events = types.BatchSize // they go one at a time
 	}
-	return len(o.objects) < events && len(o.text) < max(maxHeldBytes, 2*o.endpoint.MaxBytes)
+	return len(o.flight) == 0 && len(o.objects)-o.packed < events && len(o.text)-o.packedBytes() < max(maxHeldBytes, 2*o.endpoint.MaxBytes)
+}
+
+// packedBytes is where in text the unpacked objects start.
+func (o *outbox) packedBytes() int {
+	if o.packed < len(o.objects) {
+		return o.objects[o.packed].start
+	}
+	return len(o.text)
 }
 
 func (o *outbox) add(batch *events) {
@@ -65,7 +84,9 @@ func (o *outbox) add(batch *events) {
 		if keyed {
 			o.text = o.encoder.appendKey(o.text, batch, e)
 		}
-		o.objects = append(o.objects, heldObject{e.place, start, keyStart, len(o.text), e.op == opDelete})
+		o.objects = append(o.objects, heldObject{})
+		held := &o.objects[len(o.objects)-1]
+		held.place, held.start, held.keyStart, held.end, held.deleted = e.place, start, keyStart, len(o.text), e.op == opDelete
 	}
 }
 
@@ -96,6 +117,7 @@ func (o *outbox) placeAfter(n int) place {
 func (o *outbox) pack(more bool) error {
 	sealed := o.endpoint.Nested && o.placeAfter(0).compare(o.progress.Sealed) < 0
 	end := len(o.objects)
+	o.behind = more
 	if sealed {
 		for end > 0 && o.objects[end-1].compare(o.progress.Sealed) >= 0 {
 			end--
@@ -155,7 +177,7 @@ func (o *outbox) appendMessage(n int) {
 }
 
 func (o *outbox) deliver() error {
-	accepted, failure := o.send(o.messages[o.sent:])
+	accepted, failure := o.sendAndRead(o.messages[o.sent:])
 	if accepted > 0 {
 		next := o.progress.accepted(o.firstOf(o.sent+accepted)-o.firstOf(o.sent), o.placeAfter(accepted))
 		o.forget(accepted)
@@ -164,6 +186,32 @@ func (o *outbox) deliver() error {
 		}
 	}
 	return failure
+}
+
+// sendAndRead overlaps the two halves of working off a backlog. Reading only appends to the
+// outbox, so it leaves the messages alone.
+func (o *outbox) sendAndRead(messages []sink.Message) (accepted int, err error) {
+	if !o.behind || !o.hasRoom() {
+		return o.send(messages)
+	}
+	flight := make(chan outcome, 1)
+	go func() {
+		var result outcome
+		result.err = o.task.Guard(func() (err error) {
+			result.accepted, err = o.send(messages)
+			return err
+		})
+		flight <- result
+	}()
+	o.flight = flight
+	defer func() {
+		result := <-flight
+		o.flight, accepted, err = nil, result.accepted, result.err
+	}()
+	// A failure to read comes again in its turn, once the events before it are out.
+	done, failure := o.read(o.due)
+	o.behind = !done && failure == nil
+	return
 }
 
 func (o *outbox) head() *sink.Message { return &o.messages[o.sent] }
@@ -179,10 +227,7 @@ func (o *outbox) forget(messages int) {
 	if o.sent += messages; o.ready() {
 		return
 	}
-	shift := len(o.text)
-	if o.packed < len(o.objects) {
-		shift = o.objects[o.packed].start
-	}
+	shift := o.packedBytes()
 	o.text = o.text[:copy(o.text, o.text[shift:])]
 	o.objects = o.objects[:copy(o.objects, o.objects[o.packed:])]
 	for i := range o.objects {

@@ -21,7 +21,7 @@ import (
 // message or a row, is a unit.
 type outlet interface {
 	hasRoom() bool
-	// add copies events. It is called only while the outlet is not ready.
+	// add copies events. Only the outlet's own deliver causes a call while it is ready.
 	add(*events)
 	// pack makes units of the events. more says that the source could give others at once.
 	pack(more bool) error
@@ -62,6 +62,7 @@ type runner struct {
 
 	endpoint sink.Endpoint
 	sender   sink.Sender // nil for a table
+	sending  context.Context
 	// source and outlet are made on first need, so that a failure to make them is counted like any other.
 	source *source
 	outlet outlet
@@ -81,6 +82,9 @@ func run(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.D
 	if r.endpoint.Topic = cmp.Or(s.Def.Topic, r.endpoint.Topic); job.table == nil {
 		r.sender = sink.NewSender(r.endpoint, dialer)
 		defer r.sender.Close()
+		var release func()
+		r.sending, release = withGrace(task.Context())
+		defer release()
 	}
 	if r.worker, err = task.Engine.NewWorker(cat.DatabaseOf(s.Extra), s.Owner, s.Def.Settings); err != nil {
 		return err
@@ -161,10 +165,20 @@ func (r *runner) step() error {
 
 // fill reads into the outlet, up to the limit that due gives. It reports whether it got there.
 func (r *runner) fill(due func(*storage.View) (storage.Offset, error)) (done bool, err error) {
+	done, err = r.read(due)
+	if r.outlet == nil || r.task.Context().Err() != nil {
+		return false, cmp.Or(err, errStopped)
+	}
+	return done, cmp.Or(r.outlet.pack(!done && err == nil), err)
+}
+
+// read is fill that leaves the events unpacked.
+func (r *runner) read(due func(*storage.View) (storage.Offset, error)) (done bool, err error) {
 	view, err := r.task.View()
 	if err != nil {
 		return false, err
 	}
+	defer view.Release()
 	if r.source == nil {
 		err = r.open(view)
 	}
@@ -175,11 +189,7 @@ func (r *runner) fill(due func(*storage.View) (storage.Offset, error)) (done boo
 	if done = until == (storage.Offset{}); err == nil && !done {
 		done, err = r.source.pour(view, follow.Earlier(until, r.end), r.outlet)
 	}
-	view.Release()
-	if r.outlet == nil {
-		return false, err
-	}
-	return done, cmp.Or(r.outlet.pack(!done && err == nil), err)
+	return done, err
 }
 
 func (r *runner) open(view *storage.View) error {
@@ -247,8 +257,15 @@ func (r *runner) transact(work func(plug.Session) error) error {
 }
 
 func (r *runner) send(messages []sink.Message) (int, error) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(r.task.Context()))
-	defer cancel()
-	defer context.AfterFunc(r.task.Context(), func() { time.AfterFunc(sendGrace, cancel) })()
-	return r.sender.Send(ctx, messages)
+	return r.sender.Send(r.sending, messages)
+}
+
+// withGrace makes a context that ends a little later than a task's.
+func withGrace(task context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(task))
+	stop := context.AfterFunc(task, func() { time.AfterFunc(sendGrace, cancel) })
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }

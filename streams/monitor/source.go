@@ -199,8 +199,12 @@ func placeOf(change *follow.Change) place {
 	return place{Position: change.Position, Ordinal: change.Ordinal, Key: change.Key}
 }
 
-func eventOf(change *follow.Change) event {
-	e := event{place: placeOf(change), before: change.Before, after: change.After, origin: change.After, time: change.Time, txnID: change.TxnID}
+// add appends the event of a change, for the caller to amend.
+func (s *events) add(change *follow.Change) *event {
+	s.list = append(s.list, event{})
+	e := &s.list[len(s.list)-1]
+	e.Position, e.Ordinal, e.Key, e.txnID = change.Position, change.Ordinal, change.Key, change.TxnID
+	e.before, e.after, e.origin, e.time = change.Before, change.After, change.After, change.Time
 	switch change.Op {
 	case storage.OpInsert:
 		if e.op = opCreate; e.scanning() {
@@ -221,17 +225,16 @@ func (s *source) describe(batch *follow.Batch) {
 	key := keyPositions(s.stage.Source)
 	var old, current []byte
 	for i := range batch.Changes {
-		e := eventOf(&batch.Changes[i])
-		if e.op == opUpdate {
-			old, current = appendKey(old[:0], batch.Before, key, e.before), appendKey(current[:0], batch.After, key, e.after)
-			if !bytes.Equal(old, current) {
-				gone := e
-				gone.op, gone.after, gone.origin = opDelete, follow.NoRow, e.before
-				s.events.list = append(s.events.list, gone)
-				e.op, e.before, e.Part = opCreate, follow.NoRow, 1
-			}
+		e := s.events.add(&batch.Changes[i])
+		if e.op != opUpdate {
+			continue
 		}
-		s.events.list = append(s.events.list, e)
+		old, current = appendKey(old[:0], batch.Before, key, e.before), appendKey(current[:0], batch.After, key, e.after)
+		if !bytes.Equal(old, current) {
+			e.op, e.after, e.origin = opDelete, follow.NoRow, e.before
+			e = s.events.add(&batch.Changes[i])
+			e.op, e.before, e.Part = opCreate, follow.NoRow, 1
+		}
 	}
 }
 

@@ -60,8 +60,8 @@ func AppendDate(dst []byte, date int64, style Style) []byte {
 // AppendTime prints a time.
 func AppendTime(dst []byte, clock int64) []byte {
 	hour, minute, micros := splitClock(clock)
-	dst = append(appendPadded(dst, hour, 2), ':')
-	dst = append(appendPadded(dst, minute, 2), ':')
+	dst = append(appendPair(dst, hour), ':')
+	dst = append(appendPair(dst, minute), ':')
 	return appendSeconds(dst, micros, 2)
 }
 
@@ -78,7 +78,10 @@ func AppendInstant(dst []byte, instant int64, location *time.Location, style Sty
 	if !IsFinite(instant) {
 		return appendInfinity(dst, instant)
 	}
-	name, seconds := ToTime(instant).In(location).Zone()
+	name, seconds := "UTC", 0
+	if location != time.UTC {
+		name, seconds = ToTime(instant).In(location).Zone()
+	}
 	local := instant + int64(seconds)*MicrosPerSecond
 	dst = appendDayAndTime(dst, local, style)
 	if style == ISO || style == JSON {
@@ -111,7 +114,7 @@ func appendDay(dst []byte, date int64, style Style) []byte {
 	year, month, day := Civil(date)
 	if style == ISO || style == JSON {
 		dst = append(appendPadded(dst, yearOfEra(year), 4), '-')
-		return appendPadded(append(appendPadded(dst, month, 2), '-'), day, 2)
+		return appendPair(append(appendPair(dst, month), '-'), day)
 	}
 	first, second, separator := day, month, byte('.')
 	if style == sqlMonthFirst || style == postgresMonthFirst {
@@ -178,13 +181,19 @@ func appendSeconds(dst []byte, micros int64, width int) []byte {
 	return appendPadded(append(dst, '.'), fraction, digits)
 }
 
+// appendPair prints a number from 0 to 99 as two digits.
+func appendPair(dst []byte, n int64) []byte { return append(dst, '0'+byte(n)/10, '0'+byte(n)%10) }
+
 // appendPadded prints at least width digits, up to six.
 func appendPadded(dst []byte, n int64, width int) []byte {
 	if n < 0 {
 		dst, n = append(dst, '-'), -n
 	}
 	if width == 2 && n < 100 {
-		return append(dst, byte('0'+n/10), byte('0'+n%10))
+		return appendPair(dst, n)
+	}
+	if width == 4 && n < 10_000 {
+		return appendPair(appendPair(dst, n/100), n%100)
 	}
 	for ; width > 1 && n < powersOfTen[width-1]; width-- {
 		dst = append(dst, '0')
