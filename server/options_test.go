@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -40,6 +41,7 @@ func FuzzOptions(f *testing.F) {
 		f.Fatal(err)
 	}
 	defer s.Close()
+	conn := connectToOptionTakers(f, s)
 	f.Fuzz(func(t *testing.T, key, value string) {
 		if strings.Contains(key+value, "\x00") {
 			return
@@ -48,20 +50,28 @@ func FuzzOptions(f *testing.F) {
 			t.Error(err)
 		}
 		for _, taker := range optionTakers {
-			tryOption(t, s, fmt.Sprintf(taker, syntax.QuoteName(key), syntax.QuoteLiteral(value)))
+			tryOption(t, conn, fmt.Sprintf(taker, syntax.QuoteName(key), syntax.QuoteLiteral(value)))
 		}
 	})
 }
 
-// tryOption never commits, and is no superuser, who could name the machine's files.
-func tryOption(t *testing.T, s *Server, statement string) {
-	conn, err := dial(t, s, "/postgres?sslmode=disable")
-	must(t, err)
-	must(t, run(t, conn, `BEGIN; CREATE ROLE me IN ROLE outbound_access; CREATE SCHEMA me AUTHORIZATION me; SET LOCAL ROLE me;
-		CREATE TABLE t AS SELECT 1 n; CREATE DATA SINK hook LOCATION = 'http://127.0.0.1:1/';
-		CREATE EXTERNAL TABLE e (n int) ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '1', 'table' = 'x')`))
+// connectToOptionTakers never commits, and is no superuser, who could name the machine's files.
+func connectToOptionTakers(f *testing.F, s *Server) *pgx.Conn {
+	conn, err := pgx.Connect(f.Context(), "postgres://postgres@"+s.Addr()+"/postgres?sslmode=disable")
+	if err == nil {
+		_, err = conn.Exec(f.Context(), `BEGIN; CREATE ROLE me IN ROLE outbound_access; CREATE SCHEMA me AUTHORIZATION me; SET LOCAL ROLE me;
+			CREATE TABLE t AS SELECT 1 n; CREATE DATA SINK hook LOCATION = 'http://127.0.0.1:1/';
+			CREATE EXTERNAL TABLE e (n int) ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '1', 'table' = 'x'); SAVEPOINT ready`)
+	}
+	if err != nil {
+		f.Fatal(err)
+	}
+	return conn
+}
+
+func tryOption(t *testing.T, conn *pgx.Conn, statement string) {
 	if failure, ok := errors.AsType[*pgconn.PgError](run(t, conn, statement)); ok && failure.Code == "XX000" {
 		t.Errorf("%s: %v", statement, failure)
 	}
-	must(t, conn.Close(t.Context()))
+	must(t, run(t, conn, "ROLLBACK TO ready"))
 }

@@ -63,17 +63,41 @@ func FuzzReceive(f *testing.F) {
 	}
 	f.Add([]byte(frame("", "\x00\x03\x00\x02user\x00u\x00\x00")))
 	f.Add([]byte(frame("p", "SCRAM-SHA-256\x00\x00\x00\x00\x03n,,")))
+	f.Add([]byte(frame("P", "s\x00q\x00\x00\x01\x00\x00\x00\x17") + frame("B", "p\x00s\x00\x00\x01\x00\x01\x00\x01\x00\x00\x00\x01x\x00\x01\x00\x00") +
+		frame("D", "Pp\x00") + frame("E", "p\x00\x00\x00\x00\x01") + frame("C", "Ss\x00") + frame("S", "") + frame("Q", "q\x00") + frame("d", "1") + frame("f", "no\x00")))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = NewConn(&script{in: bytes.NewReader(data)}, testLimit).ReceiveStartup(nil)
-		_, _, _ = NewConn(&script{in: bytes.NewReader(data)}, testLimit).BeginSASL(nil)
-		conn := NewConn(&script{in: bytes.NewReader(data)}, testLimit)
-		for err := error(nil); err == nil; {
-			_, err = conn.Receive()
+		open := func() *Conn { return NewConn(&script{in: bytes.NewReader(data)}, testLimit) }
+		_, startupErr := open().ReceiveStartup(nil)
+		_, _, saslErr := open().BeginSASL(nil)
+		conn := open()
+		message, err := conn.Receive()
+		for ; err == nil; message, err = conn.Receive() {
+			requireRoundTrip(t, message)
+		}
+		for _, err := range []error{startupErr, saslErr, err} {
+			if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && pgerr.From(err).Code == pgerr.InternalError {
+				t.Errorf("no SQLSTATE for %v", err)
+			}
 		}
 		if cap(conn.in) > bufferBytes+4*len(data) {
 			t.Errorf("%d bytes arrived and %d were allocated", len(data), cap(conn.in))
 		}
 	})
+}
+
+// requireRoundTrip wants a message that was accepted to read the same once it is written anew.
+func requireRoundTrip(t *testing.T, message Message) {
+	written, err := message.Encode(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := NewConn(&script{in: bytes.NewReader(written)}, testLimit).Receive()
+	if err != nil {
+		t.Fatalf("%q: %v", written, err)
+	}
+	if rewritten, _ := again.Encode(nil); !bytes.Equal(rewritten, written) {
+		t.Fatalf("%q became %q", written, rewritten)
+	}
 }
 
 func TestAClaimAllocatesNothing(t *testing.T) {
