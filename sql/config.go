@@ -109,6 +109,9 @@ func (s *Session) set(setting *settings.Setting, value string, local bool) (stri
 	case settings.SessionAuthorization:
 		s.settings.Put(settings.Role, noRole, local)
 	}
+	if err := s.kept.resize(&s.kept.settings, s.settings.Bytes()+len(value)); err != nil {
+		return "", err
+	}
 	s.settings.Put(setting, value, local)
 	s.applySettings()
 	return value, nil

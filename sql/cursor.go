@@ -1,6 +1,8 @@
 package sql
 
 import (
+	"cmp"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -42,14 +44,14 @@ func (s *Session) declareCursor(outer *portal, stmt *pg.DeclareCursorStmt) error
 	if err := s.start(cursor); err != nil || !options.scroll {
 		return err
 	}
-	return cursor.storeRest()
+	return cmp.Or(cursor.storeRest(), s.weighPortal(cursor))
 }
 
 // holdCursors readies the portals for a commit: those WITH HOLD store their rows, and the rest end.
 func (s *Session) holdCursors() error {
 	s.closePortals(func(p *portal) bool { return !p.hold })
 	for _, p := range s.portals {
-		if err := p.storeRest(); err != nil {
+		if err := cmp.Or(p.storeRest(), s.weighPortal(p)); err != nil {
 			return withoutPosition(err)
 		}
 	}
@@ -86,7 +88,7 @@ func (s *Session) fetch(outer *portal, stmt *pg.FetchStmt, emit emitter) (outcom
 	if err = s.startForPart(cursor, 0); err == nil {
 		result.rows, err = cursor.move(stmt.Direction, stmt.HowMany, emit)
 	}
-	if err != nil {
+	if err = cmp.Or(err, s.weighPortal(cursor)); err != nil {
 		return outcome{}, withoutPosition(err)
 	}
 	return result, nil

@@ -31,6 +31,7 @@ func (s *Session) discardAll() error {
 	s.closePortals(func(*portal) bool { return true })
 	s.deallocateAll()
 	s.locks.ReleaseAllSession()
+	s.kept.release(&s.variables.keptBytes)
 	s.locals, s.variables = plug.Locals{}, variables{version: s.variables.version + 1}
 	s.database = s.loginDatabase
 	s.settings.ResetAll()

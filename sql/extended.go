@@ -74,6 +74,11 @@ func (s *Session) keepStatement(name string, st *statement) error {
 	if len(s.statements) >= maxNamed {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "a session can have at most %d prepared statements", maxNamed)
 	}
+	if name != "" { // the unnamed one is replaced by the next
+		if err := s.kept.resize(&st.keptBytes, st.bytes()); err != nil {
+			return err
+		}
+	}
 	st.prepared, s.statements[name] = s.activity.queryStart, st
 	return nil
 }
@@ -213,7 +218,12 @@ func (s *Session) Execute(name string, maxRows int64) (suspended bool, err error
 }
 
 // CloseStatement forgets a prepared statement, if there is one of that name.
-func (s *Session) CloseStatement(name string) { delete(s.statements, name) }
+func (s *Session) CloseStatement(name string) {
+	if st := s.statements[name]; st != nil {
+		s.kept.release(&st.keptBytes)
+		delete(s.statements, name)
+	}
+}
 
 // ClosePortal closes a portal or a cursor, if there is one of that name.
 func (s *Session) ClosePortal(name string) {

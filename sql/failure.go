@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -23,11 +24,14 @@ func (s *Session) settle(err *error) {
 }
 
 func (s *Session) panicked(cause any) error {
+	// The operators that were running may be in any state.
+	s.plans.clear()
+	if refusal, ok := cause.(valuesize.Refusal); ok {
+		return refusal.Err
+	}
 	s.engine.counters.panics.Add(1)
 	s.engine.options.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).
 		Str("query", syntax.Mask(s.activity.query)).Msg("a statement has panicked")
-	// The operators that were running may be in any state.
-	s.plans.clear()
 	return pgerr.New(pgerr.InternalError, "internal error: %v", cause)
 }
 

@@ -15,6 +15,8 @@ const (
 	maxCachedShapes    = 256
 	maxPlansPerShape   = 4
 	maxCachedTextBytes = 16 << 10
+	// maxCachedBytes bounds the trees of the plans that one session keeps unasked.
+	maxCachedBytes = 8 << 20
 )
 
 // planCache holds a session's plans by the shape of their text. It belongs to one session because
@@ -26,7 +28,9 @@ type planCache struct {
 	context planContext
 
 	byShape map[string][]*queryPlan
-	rules   map[*catalog.Relation]*plan.Rules
+	// addedBytes is the size of the plans added since byShape was last emptied.
+	addedBytes int
+	rules      map[*catalog.Relation]*plan.Rules
 	// controls holds BEGIN, COMMIT and their kin, which come as often as queries, in any epoch.
 	controls map[string]*syntax.Parsed
 	// readClock is set when SQL reads the clock. A plan that did so while it was made, for a literal
@@ -116,9 +120,9 @@ func (c *planCache) find(st *statement, env types.Env) {
 }
 
 // add keeps a plan under the key last made by shape.
-func (c *planCache) add(p *queryPlan) {
-	if c.byShape == nil {
-		c.byShape = map[string][]*queryPlan{}
+func (c *planCache) add(p *queryPlan, bytes int) {
+	if c.addedBytes += bytes; c.byShape == nil || c.addedBytes > maxCachedBytes {
+		c.byShape, c.addedBytes = map[string][]*queryPlan{}, bytes
 	}
 	plans, known := c.byShape[string(c.key)]
 	if !known && len(c.byShape) >= maxCachedShapes {

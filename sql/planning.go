@@ -80,7 +80,7 @@ func (s *Session) makePlan(st *statement, liftLiterals bool) error {
 			return s.makePlan(st, false)
 		}
 		if p.epoch != 0 {
-			cache.add(p)
+			cache.add(p, st.source.ParseBytes())
 		}
 	}
 	st.plan = p

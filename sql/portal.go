@@ -39,6 +39,8 @@ type portal struct {
 	rows    rowWindow
 	// outcome is known once the statement has run to its end.
 	outcome outcome
+	// keptBytes is the portal's share of the session's kept memory.
+	keptBytes int
 }
 
 // emitter takes rows, and must not keep the batch.
@@ -75,7 +77,7 @@ func (s *Session) keepPortal(name string, p *portal) error {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "a session can have at most %d cursors", maxNamed)
 	}
 	p.name, p.named, s.portals[name] = name, true, p
-	return nil
+	return s.weighPortal(p)
 }
 
 func (s *Session) portalNamed(name, noun string) (*portal, error) {
@@ -94,6 +96,7 @@ func (s *Session) portalNamed(name, noun string) (*portal, error) {
 func (s *Session) closePortal(p *portal) {
 	if p.named {
 		delete(s.portals, p.name)
+		s.kept.release(&p.keptBytes)
 		p.named = false
 	}
 	p.stopProgram()
@@ -171,7 +174,9 @@ func (s *Session) runPortal(p *portal, limit int64, emit emitter) (outcome, erro
 	if result.command == "SELECT" || result.command == "" {
 		result = outcome{command: "SELECT", rows: count}
 	}
-	result.suspended = count == limit
+	if result.suspended = count == limit; err == nil {
+		err = s.weighPortal(p)
+	}
 	return result, err
 }
 

@@ -1,8 +1,6 @@
 package sql
 
 import (
-	"maps"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/bind"
@@ -90,5 +88,9 @@ func (s *Session) deallocate(stmt *pg.DeallocateStmt) (string, error) {
 }
 
 func (s *Session) deallocateAll() {
-	maps.DeleteFunc(s.statements, func(name string, _ *statement) bool { return name != "" })
+	for name := range s.statements {
+		if name != "" {
+			s.CloseStatement(name)
+		}
+	}
 }

@@ -54,6 +54,7 @@ type Session struct {
 	nesting int
 	// parsing is the memory of the trees that the present message has been parsed into.
 	parsing exec.Reservation
+	kept    keptMemory
 
 	activity activity
 }
@@ -139,6 +140,7 @@ func (s *Session) CancelSecret() uint32 { return s.cancelSecret }
 // Close rolls back, drops the session's temporary objects and releases its locks.
 func (s *Session) Close() {
 	defer s.engine.dismiss(s)
+	defer s.kept.reservation.Release()
 	defer s.locks.ReleaseAllSession()
 	s.activity.stopTimers()
 	s.rollback()

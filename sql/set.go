@@ -59,7 +59,7 @@ func (s *Session) setCharacteristics(stmt *pg.VariableSetStmt) error {
 
 func (s *Session) reset(name string, local bool) error {
 	if _, exists := s.variables.values[name]; exists {
-		return s.variables.unset(name)
+		return s.unsetVariables(name)
 	}
 	setting, err := s.settings.Declare(name)
 	if err == nil {

@@ -42,6 +42,8 @@ type statement struct {
 
 	prepared time.Time
 	fromSQL  bool
+	// keptBytes is the statement's share of the session's kept memory.
+	keptBytes int
 }
 
 func (st *statement) parse(s *Session) error {

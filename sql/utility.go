@@ -87,7 +87,7 @@ func (s *Session) runUtility(p *portal, emit emitter) (outcome, error) {
 	case *syntax.SetVariable:
 		return tagged(stmt.Command()), s.setToExpression(p, stmt)
 	case *syntax.UnsetVariable:
-		return tagged(stmt.Command()), s.variables.unset(stmt.Names...)
+		return tagged(stmt.Command()), s.unsetVariables(stmt.Names...)
 	case *syntax.ShowVariables:
 		return tagged(stmt.Command()), p.emitRows(s.variables.rows(), emit)
 	case *syntax.Use:

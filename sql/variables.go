@@ -22,15 +22,19 @@ type variables struct {
 	values syntax.Variables
 	// version counts changes, as a statement that uses variables must be parsed again after one.
 	version uint64
+	// keptBytes is the variables' share of the session's kept memory.
+	keptBytes int
 }
 
-func (v *variables) unset(names ...string) error {
+func (s *Session) unsetVariables(names ...string) error {
+	v := &s.variables
 	for _, name := range names {
 		if _, exists := v.values[strings.ToLower(name)]; !exists {
 			return pgerr.New(pgerr.UndefinedObject, `session variable "$%s" does not exist`, name)
 		}
 	}
 	for _, name := range names {
+		_ = s.kept.resize(&v.keptBytes, v.keptBytes-len(v.values[strings.ToLower(name)].Text)) // shrinking cannot fail
 		delete(v.values, strings.ToLower(name))
 	}
 	v.version++
@@ -93,6 +97,9 @@ func (s *Session) setVariable(name string, local bool, t *types.Type, value type
 	variable := syntax.Variable{Type: s.castName(t), Null: value.IsNull()}
 	if !variable.Null {
 		variable.Text = t.Text(portableEnv{s}, value)
+	}
+	if err := s.kept.resize(&v.keptBytes, v.keptBytes-len(v.values[name].Text)+len(variable.Text)); err != nil {
+		return err
 	}
 	v.values[name] = variable
 	v.version++

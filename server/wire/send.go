@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -79,6 +80,10 @@ func (c *Conn) SendRow(columns int, appendValue func(out []byte, column int) []b
 		}
 		if len(out)-start > math.MaxInt32/2 {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "a row of the result is larger than 1 GiB")
+		}
+		// The last value is exempt, so that whatever has been stored can be read on its own.
+		if err := valuesize.Check(len(out) - start); err != nil && column < columns-1 {
+			return err
 		}
 	}
 	c.out = out

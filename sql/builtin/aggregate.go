@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/decimal"
@@ -134,7 +135,7 @@ func checkValueLength(bytes int) error {
 	if bytes > types.MaxValueBytes {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "requested length too large")
 	}
-	return nil
+	return valuesize.Check(bytes)
 }
 
 func checkValueCount(count int) error {

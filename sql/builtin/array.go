@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -32,7 +33,7 @@ func checkArrayDims(dims []types.Dim) error {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "array lower bound is too large: %d", dim.Lower)
 		}
 	}
-	return nil
+	return valuesize.Check(count * types.BoxBytes)
 }
 
 var arrayShapeFunctions = []Function{
@@ -123,6 +124,9 @@ func fillArray(call *Call, args []types.Value) (types.Value, error) {
 	if err := checkArrayDims(dims); err != nil || count == 0 {
 		return types.Of(types.NewArray(call.Args[0], nil)), err
 	}
+	if err := valuesize.Check(count * args[0].Bytes()); err != nil {
+		return types.Null, err
+	}
 	return types.Of(&types.Array{Elem: call.Args[0], Dims: dims, Values: slices.Repeat(args[:1], count)}), nil
 }
 
@@ -178,9 +182,9 @@ func concatArrays(_ *Call, args []types.Value) (types.Value, error) {
 }
 
 var arraySearches = []Function{
-	fn("@>", types.Bool, Binary(arrayContains), types.AnyArray, types.AnyArray),
-	fn("<@", types.Bool, Binary(func(a, b *types.Array) (bool, error) { return arrayContains(b, a) }), types.AnyArray, types.AnyArray),
-	fn("&&", types.Bool, Binary(arraysOverlap), types.AnyArray, types.AnyArray),
+	fn("@>", types.Bool, interruptible(arrayContains), types.AnyArray, types.AnyArray),
+	fn("<@", types.Bool, interruptible(func(stop Interruption, a, b *types.Array) (bool, error) { return arrayContains(stop, b, a) }), types.AnyArray, types.AnyArray),
+	fn("&&", types.Bool, interruptible(arraysOverlap), types.AnyArray, types.AnyArray),
 	searchFn("array_position", types.Int4, arrayPosition),
 	searchFn("array_position", types.Int4, arrayPosition, types.Int4),
 	searchFn("array_positions", types.Int4.Array, arrayPositions),
@@ -195,18 +199,18 @@ func arrayHolds(a *types.Array, wanted types.Value) bool {
 	})
 }
 
-func arrayContains(a, b *types.Array) (bool, error) {
+func arrayContains(stop Interruption, a, b *types.Array) (bool, error) {
 	if !a.Elem.Ordered() {
 		return false, errUnordered(a.Elem)
 	}
-	return !slices.ContainsFunc(b.Values, func(v types.Value) bool { return !arrayHolds(a, v) }), nil
+	return !slices.ContainsFunc(b.Values, func(v types.Value) bool { return stop() != nil || !arrayHolds(a, v) }), stop()
 }
 
-func arraysOverlap(a, b *types.Array) (bool, error) {
+func arraysOverlap(stop Interruption, a, b *types.Array) (bool, error) {
 	if !a.Elem.Ordered() {
 		return false, errUnordered(a.Elem)
 	}
-	return slices.ContainsFunc(b.Values, func(v types.Value) bool { return arrayHolds(a, v) }), nil
+	return slices.ContainsFunc(b.Values, func(v types.Value) bool { return stop() != nil || arrayHolds(a, v) }), stop()
 }
 
 // arraySearch acts on the elements that match a value, as IS NOT DISTINCT FROM has it.
@@ -265,11 +269,11 @@ func arrayRemove(a *types.Array, matches func(types.Value) bool, _ []types.Value
 }
 
 func arrayReplace(a *types.Array, matches func(types.Value) bool, replacement []types.Value) (types.Value, error) {
-	values := slices.Clone(a.Values)
+	values, replaced := slices.Clone(a.Values), 0
 	for i, v := range values {
 		if matches(v) {
-			values[i] = replacement[0]
+			values[i], replaced = replacement[0], replaced+1
 		}
 	}
-	return types.Of(&types.Array{Elem: a.Elem, Dims: a.Dims, Values: values}), nil
+	return types.Of(&types.Array{Elem: a.Elem, Dims: a.Dims, Values: values}), valuesize.Check(replaced * replacement[0].Bytes())
 }

@@ -3,6 +3,7 @@ package builtin
 import (
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -16,10 +17,12 @@ var arrayTextFunctions = []Function{
 		if args[0].IsNull() {
 			return types.Null, nil
 		}
-		return types.Of(types.NewArray(types.Text, splitIntoValues(args[0], args[1], args[2]))), nil
+		values, err := splitIntoValues(args[0], args[1], args[2])
+		return types.Of(types.NewArray(types.Text, values)), err
 	}), types.Text, types.Text, types.Text).defaults(types.Null).seesNull(),
 	rowsFn("string_to_table", types.Text, func(_ *Call, args []types.Value) (Generator, error) {
-		return eachValue(splitIntoValues(args[0], args[1], args[2])), nil
+		values, err := splitIntoValues(args[0], args[1], args[2])
+		return eachValue(values), err
 	}, types.Text, types.Text, types.Text).defaults(types.Null).seesNull(),
 }
 
@@ -28,24 +31,31 @@ func joinArray(call *Call, args []types.Value) (types.Value, error) {
 	if a == nil || delimiter.IsNull() {
 		return types.Null, nil
 	}
-	texts := make([]string, 0, len(a.Values))
+	var text []byte
+	before := ""
 	for _, v := range a.Values {
 		if !v.IsNull() {
-			texts = append(texts, a.Elem.Text(call.Env, v))
+			text, before = a.Elem.AppendText(call.Env, append(text, before...), v), delimiter.Text()
 		} else if !null.IsNull() {
-			texts = append(texts, null.Text())
+			text, before = append(append(text, before...), null.Text()...), delimiter.Text()
+		}
+		if err := checkValueLength(len(text)); err != nil {
+			return types.Null, err
 		}
 	}
-	return types.Of(strings.Join(texts, delimiter.Text())), nil
+	return types.Of(string(text)), nil
 }
 
 // splitIntoValues splits into characters if the delimiter is NULL, and not at all if it is empty.
-func splitIntoValues(text, delimiter, null types.Value) []types.Value {
+func splitIntoValues(text, delimiter, null types.Value) ([]types.Value, error) {
 	if text.Text() == "" {
-		return nil
+		return nil, nil
 	}
 	pieces := []string{text.Text()}
 	if delimiter.IsNull() || delimiter.Text() != "" {
+		if err := valuesize.Check(types.BoxBytes * strings.Count(text.Text(), delimiter.Text())); err != nil {
+			return nil, err
+		}
 		pieces = strings.Split(text.Text(), delimiter.Text())
 	}
 	values := make([]types.Value, len(pieces))
@@ -54,5 +64,5 @@ func splitIntoValues(text, delimiter, null types.Value) []types.Value {
 			values[i] = types.Of(piece)
 		}
 	}
-	return values
+	return values, nil
 }

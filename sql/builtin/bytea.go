@@ -11,6 +11,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
@@ -44,15 +45,22 @@ var byteaFunctions = []Function{
 	fn("decode", types.Bytea, Binary(decodeBytes), types.Text, types.Text),
 }
 
+func byteSet(set string) (has [256]bool) {
+	for i := range len(set) {
+		has[set[i]] = true
+	}
+	return has
+}
+
 func trimLeftBytes(s, set string) string {
-	for s != "" && strings.IndexByte(set, s[0]) >= 0 {
+	for drops := byteSet(set); s != "" && drops[s[0]]; {
 		s = s[1:]
 	}
 	return s
 }
 
 func trimRightBytes(s, set string) string {
-	for s != "" && strings.IndexByte(set, s[len(s)-1]) >= 0 {
+	for drops := byteSet(set); s != "" && drops[s[len(s)-1]]; {
 		s = s[:len(s)-1]
 	}
 	return s
@@ -129,6 +137,9 @@ func errUnknownEncoding(format string) error {
 }
 
 func encodeBytes(data, format string) (string, error) {
+	if err := checkValueLength(2 * len(data)); err != nil && lowerASCII(format) != "base64" {
+		return "", err
+	}
 	var text []byte
 	switch lowerASCII(format) {
 	case "hex":
@@ -155,9 +166,16 @@ func decodeBytes(text, format string) (string, error) {
 	case "escape":
 		return types.DecodeEscapes(text)
 	case "base64":
-		return decodeBase64(strings.Join(strings.Fields(text), ""))
+		return decodeBase64(strings.Map(withoutSpace, text))
 	}
 	return "", errUnknownEncoding(format)
+}
+
+func withoutSpace(r rune) rune {
+	if unicode.IsSpace(r) {
+		return -1
+	}
+	return r
 }
 
 func decodeBase64(text string) (string, error) {

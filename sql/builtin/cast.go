@@ -3,6 +3,7 @@ package builtin
 import (
 	"sync"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -130,7 +131,7 @@ func eachElement(scalar Scalar) Scalar {
 		kernel := scalar(&Call{Args: []*types.Type{from}, Result: to, Env: call.Env})
 		args, out := []*types.Vector{types.NewVector(from)}, types.NewVector(to)
 		return Unary(func(array *types.Array) (*types.Array, error) {
-			values := make([]types.Value, len(array.Values))
+			values, bytes := make([]types.Value, len(array.Values)), 0
 			for i, value := range array.Values {
 				if value.IsNull() {
 					continue
@@ -141,6 +142,10 @@ func eachElement(scalar Scalar) Scalar {
 					return nil, err
 				}
 				values[i] = out.Get(0)
+				bytes += values[i].Bytes()
+				if err := valuesize.Check(bytes); err != nil {
+					return nil, err
+				}
 			}
 			return &types.Array{Elem: to, Dims: array.Dims, Values: values}, nil
 		})

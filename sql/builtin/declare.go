@@ -29,6 +29,7 @@ func (f Function) zoned() Function    { f.Volatility = Zoned; return f }
 func (f Function) stable() Function   { f.Volatility = Stable; return f }
 func (f Function) volatile() Function { f.Volatility = Volatile; return f }
 func (f Function) seesNull() Function { f.SeesNull = true; return f }
+func (f Function) costly() Function   { f.Costly = true; return f }
 func (f Function) variadic() Function { f.Variadic = true; return f }
 
 func (f Function) named(args ...string) Function           { f.ArgNames = args; return f }

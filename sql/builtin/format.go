@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
@@ -217,6 +218,9 @@ func parseIdent(text string, strict bool) (*types.Array, error) {
 		part, rest = cutIdentifier(strings.TrimSpace(rest))
 		parts, valid = append(parts, types.Of(part)), part != ""
 		rest, more = strings.CutPrefix(strings.TrimSpace(rest), ".")
+		if err := valuesize.Check(len(parts) * types.BoxBytes); err != nil {
+			return nil, err
+		}
 	}
 	if !valid || strict && rest != "" {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "string is not a valid identifier: \"%s\"", text)

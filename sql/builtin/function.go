@@ -33,6 +33,8 @@ type Function struct {
 	// SeesNull passes NULL arguments to the implementation. Otherwise a row with a NULL argument
 	// gives NULL, yields no rows or is left out of the aggregate.
 	SeesNull bool
+	// Costly says that one row may take long, however small its arguments are.
+	Costly bool
 	// Comparison says that this is an ordering operator which agrees with the arguments' key
 	// encoding, so that an index or a hash table can stand in for it.
 	Comparison Comparison

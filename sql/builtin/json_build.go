@@ -3,6 +3,7 @@ package builtin
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -157,7 +158,7 @@ func (m *jsonMembers) checkSize() error {
 	if len(m.text) > limit {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "JSON text exceeds the maximum of %d bytes", limit)
 	}
-	return nil
+	return valuesize.Check(len(m.text))
 }
 
 func (b jsonBuilder) enclose(opening string, m *jsonMembers, closing string) (types.Value, error) {

@@ -13,24 +13,24 @@ import (
 func init() { register(jsonbOperators, jsonbEditors, jsonbCasts, jsonPathRefusals()) }
 
 var jsonbOperators = []Function{
-	fn("@>", types.Bool, pure2((*jsonb.Value).Contains), types.JSONB, types.JSONB),
-	fn("<@", types.Bool, pure2(func(a, b *jsonb.Value) bool { return b.Contains(a) }), types.JSONB, types.JSONB),
+	fn("@>", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) { return a.Contains(b, stop), stop() }), types.JSONB, types.JSONB),
+	fn("<@", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) { return b.Contains(a, stop), stop() }), types.JSONB, types.JSONB),
 	fn("?", types.Bool, pure2((*jsonb.Value).Has), types.JSONB, types.Text),
-	fn("?|", types.Bool, pure2(jsonbHasAny), types.JSONB, types.Text.Array),
-	fn("?&", types.Bool, pure2(jsonbHasAll), types.JSONB, types.Text.Array),
+	fn("?|", types.Bool, interruptible(jsonbHasAny), types.JSONB, types.Text.Array),
+	fn("?&", types.Bool, interruptible(jsonbHasAll), types.JSONB, types.Text.Array),
 	// JDBC takes ? for a parameter, so its users call these by name.
 	fn("jsonb_exists", types.Bool, pure2((*jsonb.Value).Has), types.JSONB, types.Text),
-	fn("jsonb_exists_any", types.Bool, pure2(jsonbHasAny), types.JSONB, types.Text.Array),
-	fn("jsonb_exists_all", types.Bool, pure2(jsonbHasAll), types.JSONB, types.Text.Array),
+	fn("jsonb_exists_any", types.Bool, interruptible(jsonbHasAny), types.JSONB, types.Text.Array),
+	fn("jsonb_exists_all", types.Bool, interruptible(jsonbHasAll), types.JSONB, types.Text.Array),
 	fn("jsonb_pretty", types.Text, pure((*jsonb.Value).Pretty), types.JSONB),
 }
 
-func jsonbHasAny(v *jsonb.Value, keys *types.Array) bool {
-	return slices.ContainsFunc(presentTexts(keys.Values), v.Has)
+func jsonbHasAny(stop Interruption, v *jsonb.Value, keys *types.Array) (bool, error) {
+	return slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool { return stop() != nil || v.Has(key) }), stop()
 }
 
-func jsonbHasAll(v *jsonb.Value, keys *types.Array) bool {
-	return !slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool { return !v.Has(key) })
+func jsonbHasAll(stop Interruption, v *jsonb.Value, keys *types.Array) (bool, error) {
+	return !slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool { return stop() != nil || !v.Has(key) }), stop()
 }
 
 var jsonbEditors = []Function{

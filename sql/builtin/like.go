@@ -30,10 +30,15 @@ func init() {
 	})
 }
 
-type likeMode struct{ negated, ignoreCase, bytewise bool }
+type likeMode struct {
+	negated, ignoreCase, bytewise bool
+	stop                          Interruption
+}
 
 func like(mode likeMode) Scalar {
-	return PerCall(func(*Call) Scalar {
+	return PerCall(func(call *Call) Scalar {
+		mode := mode
+		mode.stop = InterruptionOf(call.Env)
 		source, matcher := "", mode.compile("")
 		return Binary(func(text, pattern string) (bool, error) {
 			if pattern != source {
@@ -53,8 +58,9 @@ func (mode likeMode) compile(pattern string) func(text string) (bool, error) {
 	if mode.ignoreCase {
 		pattern = lowerASCII(pattern)
 	}
-	parts := strings.Split(pattern, "%")
-	if len(parts) == 1 || strings.ContainsAny(pattern, `_\`) {
+	const mostParts = 1 << 10
+	parts := strings.SplitN(pattern, "%", mostParts)
+	if len(parts) == 1 || len(parts) == mostParts || strings.ContainsAny(pattern, `_\`) {
 		return func(text string) (bool, error) { return mode.match(text, pattern) }
 	}
 	first, middle, last := parts[0], parts[1:len(parts)-1], parts[len(parts)-1]
@@ -69,6 +75,7 @@ func (mode likeMode) compile(pattern string) func(text string) (bool, error) {
 
 // match goes back only to the latest %, since whatever an earlier one could absorb, that one can too.
 func (mode likeMode) match(text, pattern string) (bool, error) {
+	const longRetry = 16
 	var retryText, retryPattern string
 	for text != "" {
 		literal := strings.TrimPrefix(pattern, `\`)
@@ -86,6 +93,8 @@ func (mode likeMode) match(text, pattern string) (bool, error) {
 			text, pattern = text[1:], literal[1:]
 		case retryText == "":
 			return false, nil
+		case len(retryText)-len(text) > longRetry && mode.stop() != nil:
+			return false, mode.stop()
 		default:
 			retryText = mode.skipOne(retryText)
 			text, pattern = retryText, retryPattern

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/builtin/regex"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
@@ -36,27 +37,30 @@ func init() {
 }
 
 // regexCache keeps the patterns that one call site has compiled lately.
-type regexCache map[regexKey]*regex.Regex
+type regexCache struct {
+	compiled map[regexKey]*regex.Regex
+	bytes    int
+}
 
 type regexKey struct {
 	pattern string
 	options regex.Options
 }
 
-func (c *regexCache) compile(pattern string, options regex.Options) (*regex.Regex, error) {
-	const capacity = 32
+func (c *regexCache) compile(env types.Env, pattern string, options regex.Options) (*regex.Regex, error) {
+	const capacity, capacityBytes = 32, 1 << 20
 	key := regexKey{pattern, options}
-	if compiled, ok := (*c)[key]; ok {
+	if compiled, ok := c.compiled[key]; ok {
 		return compiled, nil
 	}
-	compiled, err := regex.Compile(pattern, options)
+	compiled, err := regex.Compile(pattern, options, InterruptionOf(env))
 	if err != nil {
 		return nil, err
 	}
-	if *c == nil || len(*c) == capacity {
-		*c = regexCache{}
+	if c.compiled == nil || len(c.compiled) == capacity || c.bytes > capacityBytes {
+		*c = regexCache{compiled: map[regexKey]*regex.Regex{}}
 	}
-	(*c)[key] = compiled
+	c.compiled[key], c.bytes = compiled, c.bytes+compiled.Bytes()
 	return compiled, nil
 }
 
@@ -64,7 +68,7 @@ func regexOperator(flags string, want bool) Scalar {
 	options, _ := regex.ParseFlags(flags) // the operators' own flags are valid
 	return PerCall(func(call *Call) Scalar {
 		return Binary(func(text, pattern string) (bool, error) {
-			compiled, err := call.patterns.compile(pattern, options)
+			compiled, err := call.patterns.compile(call.Env, pattern, options)
 			if err != nil {
 				return false, err
 			}
@@ -107,7 +111,7 @@ func regexScalar(name string, result *types.Type, run func(*regexSearch) (types.
 	for i := range overloads {
 		function := &overloads[i]
 		function.Scalar = OnValues(func(call *Call, args []types.Value) (types.Value, error) {
-			search, err := call.patterns.prepare(function, args)
+			search, err := call.patterns.prepare(call.Env, function, args)
 			if err != nil {
 				return types.Null, err
 			}
@@ -122,7 +126,7 @@ func regexRows(name string, result *types.Type, run func(*regexSearch) ([]types.
 	for i := range overloads {
 		function := &overloads[i]
 		function.Rows = func(call *Call, args []types.Value) (Generator, error) {
-			search, err := call.patterns.prepare(function, args)
+			search, err := call.patterns.prepare(call.Env, function, args)
 			if err != nil {
 				return nil, err
 			}
@@ -134,7 +138,7 @@ func regexRows(name string, result *types.Type, run func(*regexSearch) ([]types.
 }
 
 // prepare reads and checks a call's arguments, and compiles its pattern.
-func (c *regexCache) prepare(function *Function, args []types.Value) (s *regexSearch, err error) {
+func (c *regexCache) prepare(env types.Env, function *Function, args []types.Value) (s *regexSearch, err error) {
 	s = &regexSearch{text: args[0].Text(), start: 1, occurrence: -1}
 	pattern, options := args[1].Text(), regex.Options{}
 	for i := 2; i < len(args) && err == nil; i++ {
@@ -153,7 +157,7 @@ func (c *regexCache) prepare(function *Function, args []types.Value) (s *regexSe
 		return nil, errGlobalOption(function.Name)
 	}
 	if err == nil {
-		s.regex, err = c.compile(pattern, options)
+		s.regex, err = c.compile(env, pattern, options)
 	}
 	return s, err
 }
@@ -243,6 +247,9 @@ func regexSubstring(s *regexSearch) (types.Value, error) {
 
 func regexpMatches(s *regexSearch) ([]types.Value, error) {
 	matches, err := s.chosen()
+	if err := valuesize.Check(len(matches) * (s.regex.Groups() + 3) * types.BoxBytes); err != nil {
+		return nil, err
+	}
 	arrays := make([]types.Value, len(matches))
 	for i, match := range matches {
 		var groups []types.Value
@@ -294,7 +301,7 @@ func regexpReplace(s *regexSearch) (types.Value, error) {
 
 // appendReplacement expands \1 to \9, \& and \\.
 func (s *regexSearch) appendReplacement(buf []byte, match regex.Match) ([]byte, error) {
-	for rest := s.replacement; len(buf) <= types.MaxValueBytes; {
+	for rest := s.replacement; checkValueLength(len(buf)) == nil; {
 		plain, after, _ := strings.Cut(rest, `\`)
 		if after == "" {
 			return append(buf, rest...), nil

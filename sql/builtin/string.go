@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -17,11 +18,15 @@ func init() {
 			fn(name, types.Int4, pure(func(s string) int64 { return countCharacters(types.TrimPadding(s)) }), types.Bpchar),
 		})
 	}
-	register(trimming("btrim", strings.Trim), trimming("ltrim", strings.TrimLeft), trimming("rtrim", strings.TrimRight))
+	register(trimming("btrim", strings.TrimFunc), trimming("ltrim", strings.TrimLeftFunc), trimming("rtrim", strings.TrimRightFunc))
 }
 
-func trimming(name string, trim func(s, set string) string) []Function {
-	return []Function{textFn(name, pure(func(s string) string { return trim(s, " ") })), textFn(name, pure2(trim), types.Text)}
+func trimming(name string, trim func(s string, drops func(rune) bool) string) []Function {
+	spaces := pure(func(s string) string { return trim(s, func(r rune) bool { return r == ' ' }) })
+	anyOf := interruptible(func(stop Interruption, s, set string) (string, error) {
+		return trim(s, func(r rune) bool { return strings.ContainsRune(set, r) && stop() == nil }), stop()
+	})
+	return []Function{textFn(name, spaces), textFn(name, anyOf, types.Text)}
 }
 
 // textFn declares a function from text, and any further arguments, to text.
@@ -43,7 +48,7 @@ var stringFunctions = []Function{
 	textFn("casefold", pure(lowerASCII)),
 	textFn("upper", pure(upperASCII)),
 	textFn("initcap", pure(capitalizeWords)),
-	textFn("reverse", pure(func(s string) string { return string(reversed([]rune(s))) })),
+	textFn("reverse", pure(reverseText)),
 	textFn("left", pure2(leftPart), types.Int4),
 	textFn("right", pure2(rightPart), types.Int4),
 	textFn("repeat", Binary(repeatText), types.Int4),
@@ -52,7 +57,7 @@ var stringFunctions = []Function{
 	textFn("rpad", padding(false), types.Int4),
 	textFn("rpad", padding(false), types.Int4, types.Text),
 	textFn("replace", Ternary(replaceText), types.Text, types.Text),
-	textFn("translate", Ternary(translateText), types.Text, types.Text),
+	textFn("translate", PerCall(translating), types.Text, types.Text),
 	textFn("split_part", Ternary(splitPart), types.Text, types.Int4),
 }
 
@@ -209,6 +214,16 @@ func reversed[T any](items []T) []T {
 	return items
 }
 
+func reverseText(s string) string {
+	var result strings.Builder
+	for result.Grow(len(s)); s != ""; {
+		r, size := utf8.DecodeLastRuneInString(s)
+		result.WriteRune(r)
+		s = s[:len(s)-size]
+	}
+	return result.String()
+}
+
 func leftPart(s string, n int64) string {
 	if n < 0 {
 		n += countCharacters(s)
@@ -237,10 +252,14 @@ func padding(onLeft bool) Scalar {
 		if missing <= 0 || fill == "" {
 			return types.Of(s[:types.CharOffset(s, int(width))]), nil
 		}
-		if err := checkValueLength(int(width) * utf8.UTFMax); err != nil {
+		if int(width)*utf8.UTFMax > types.MaxValueBytes { // as PostgreSQL reckons
+			return types.Null, checkValueLength(int(width) * utf8.UTFMax)
+		}
+		pad, err := repeatText(fill, missing/countCharacters(fill)+1)
+		if err != nil {
 			return types.Null, err
 		}
-		pad := leftPart(strings.Repeat(fill, int(missing/countCharacters(fill))+1), missing)
+		pad = leftPart(pad, missing)
 		if onLeft {
 			return types.Of(pad + s), nil
 		}
@@ -258,18 +277,41 @@ func replaceText(s, old, replacement string) (string, error) {
 	return strings.ReplaceAll(s, old, replacement), nil
 }
 
-func translateText(s, from, to string) (string, error) {
-	sources, targets := []rune(from), []rune(to)
-	result := strings.Map(func(r rune) rune {
-		switch i := slices.Index(sources, r); {
-		case i < 0:
-			return r
-		case i < len(targets):
-			return targets[i]
+// translating keeps the table of its latest arguments, which are seldom anything but constants.
+func translating(*Call) Scalar {
+	var lastFrom, lastTo string
+	var table map[rune]rune
+	return Ternary(func(s, from, to string) (string, error) {
+		if from != lastFrom || to != lastTo {
+			lastFrom, lastTo, table = from, to, translationTable(from, to)
 		}
-		return -1
-	}, s)
-	return result, checkValueLength(len(result))
+		bytes := 0
+		result := strings.Map(func(r rune) rune {
+			if target, listed := table[r]; listed {
+				r = target
+			}
+			if bytes += max(utf8.RuneLen(r), 0); bytes > valuesize.Limit() {
+				return -1
+			}
+			return r
+		}, s)
+		return result, checkValueLength(bytes)
+	})
+}
+
+// translationTable gives -1 for a character that is to be dropped.
+func translationTable(from, to string) map[rune]rune {
+	table := map[rune]rune{}
+	for _, source := range from {
+		target, size := utf8.DecodeRuneInString(to)
+		if to = to[size:]; size == 0 {
+			target = -1
+		}
+		if _, listed := table[source]; !listed {
+			table[source] = target
+		}
+	}
+	return table
 }
 
 func splitPart(s, delimiter string, field int64) (string, error) {

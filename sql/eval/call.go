@@ -12,6 +12,9 @@ type function struct {
 	seesNull bool
 	known    types.Selection
 	out      *types.Vector
+	meter    meter
+	// costly says that a row may take much memory or time, however small its arguments are.
+	costly bool
 }
 
 func (c *compiler) function(f *builtin.Function, args []*types.Type, result *types.Type) function {
@@ -23,11 +26,12 @@ func (c *compiler) function(f *builtin.Function, args []*types.Type, result *typ
 		c.varies(perBatch)
 	}
 	kernel := f.Scalar(&builtin.Call{Args: args, Result: result, Env: c.scope.program.env})
-	return function{kernel: kernel, seesNull: f.SeesNull, out: types.NewVector(result)}
+	costly := result.CanBeLarge() || f.Costly
+	return function{kernel: kernel, seesNull: f.SeesNull, out: types.NewVector(result), meter: meter{program: c.scope.program}, costly: costly}
 }
 
 func (f *function) apply(args []*types.Vector, rows types.Selection) (*types.Vector, error) {
-	f.out.Reset(rows.Span())
+	f.meter.reset(f.out, rows)
 	if !f.seesNull {
 		known := WithoutNulls(args, rows, &f.known)
 		if len(known) < len(rows) {
@@ -38,7 +42,13 @@ func (f *function) apply(args []*types.Vector, rows types.Selection) (*types.Vec
 			return f.out, nil
 		}
 	}
-	return f.out, f.kernel(args, rows, f.out)
+	if f.costly || anyHeavy(args, rows) {
+		return f.out, f.meter.rowByRow(rows, f.out, func(one types.Selection) error { return f.kernel(args, one, f.out) })
+	}
+	if err := f.kernel(args, rows, f.out); err != nil {
+		return nil, err
+	}
+	return f.out, f.meter.holdBatch(rows, f.out)
 }
 
 type call struct {
@@ -125,11 +135,12 @@ type rowwise struct {
 	vectors []*types.Vector
 	values  []types.Value
 	out     *types.Vector
+	meter   meter
 }
 
 func (c *compiler) rowwise(args []plan.Expr, result *types.Type, compute func([]types.Value) (types.Value, error)) Node {
 	return &rowwise{
-		args: c.compileAll(args), compute: compute, out: types.NewVector(result),
+		args: c.compileAll(args), compute: compute, out: types.NewVector(result), meter: meter{program: c.scope.program},
 		vectors: make([]*types.Vector, len(args)), values: make([]types.Value, len(args)),
 	}
 }
@@ -147,18 +158,15 @@ func (r *rowwise) Eval(input []*types.Vector, rows types.Selection) (_ *types.Ve
 			return nil, err
 		}
 	}
-	r.out.Reset(rows.Span())
-	for _, i := range rows {
+	r.meter.reset(r.out, rows)
+	return r.out, r.meter.rowByRow(rows, r.out, func(one types.Selection) error {
 		for n, vector := range r.vectors {
 			if vector != nil {
-				r.values[n] = vector.Get(int(i))
+				r.values[n] = vector.Get(int(one[0]))
 			}
 		}
 		value, err := r.compute(r.values)
-		if err != nil {
-			return nil, err
-		}
-		r.out.Set(int(i), value)
-	}
-	return r.out, nil
+		r.out.Set(int(one[0]), value)
+		return err
+	})
 }

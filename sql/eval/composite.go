@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
@@ -51,6 +52,9 @@ func Stack(elem *types.Type, arrays []types.Value) (types.Value, error) {
 		}
 		if i > 0 && !slices.Equal(layer.Dims, dims) {
 			return types.Null, pgerr.New(pgerr.ArraySubscriptError, "multidimensional arrays must have array expressions with matching dimensions")
+		}
+		if err := valuesize.Check(types.BoxBytes * len(layer.Values) * len(arrays)); err != nil {
+			return types.Null, err
 		}
 		dims, stacked.Values = layer.Dims, append(stacked.Values, layer.Values...)
 	}

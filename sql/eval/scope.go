@@ -3,6 +3,7 @@ package eval
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -28,6 +29,11 @@ type program struct {
 	params     []types.Value
 	// clock ticks whenever the parameters or a slot change; started is when the parameters did.
 	clock, started uint64
+
+	interruption builtin.Interruption
+	// held is the sum of the nodes' meters, and charge is nil or the budget that pays for it.
+	held   int
+	charge func(bytes int) error
 }
 
 // capture feeds a slot from a column of the enclosing row.
@@ -42,7 +48,7 @@ type SubqueryCompiler func(inner *Scope, subquery *plan.Subquery) Node
 
 // NewScope makes an outermost scope.
 func NewScope(env types.Env) *Scope {
-	return &Scope{program: &program{env: env, clock: 1, started: 1}}
+	return &Scope{program: &program{env: env, clock: 1, started: 1, interruption: builtin.InterruptionOf(env)}}
 }
 
 // AllowSubqueries supplies the way to run them. Without one, a subquery is an error.
@@ -51,7 +57,7 @@ func (s *Scope) AllowSubqueries(compile SubqueryCompiler) { s.program.subqueries
 // Start begins a run with these parameters.
 func (s *Scope) Start(params []types.Value) {
 	s.program.clock++
-	s.program.params, s.program.started = params, s.program.clock
+	s.program.params, s.program.started, s.program.held = params, s.program.clock, 0
 }
 
 // Compile prepares e to run over batches of the input columns. A fault in e is reported when it

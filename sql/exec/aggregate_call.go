@@ -76,7 +76,7 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 	tagged, order := append(typesOf(call.Args), types.Int4), call.Order
 	if collects(call, s.accumulator) {
 		if s.memory = b.account(); call.Column.T.Rep != types.RepText {
-			s.boxedBytes = valueBytes(types.Null)
+			s.boxedBytes = types.BoxBytes
 		}
 		if call.Distinct && len(order) == 0 {
 			// PostgreSQL finds duplicates by sorting, and people rely on the order that leaves.

@@ -3,6 +3,7 @@ package exec
 import (
 	"cmp"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -139,8 +140,15 @@ type batchSizer struct{ size int }
 func (s *batchSizer) reset() { s.size = 1 }
 
 func (s *batchSizer) next() int {
-	s.size = min(4*s.size, types.BatchSize)
+	s.size = min(max(4*s.size, 1), types.BatchSize)
 	return s.size
+}
+
+// narrowIfHeavy halves the next batch if expressions have made large values of the last.
+func (s *batchSizer) narrowIfHeavy(scope *eval.Scope) {
+	if scope.HeldBytes() > valuesize.Limit()/16 {
+		s.size /= 8
+	}
 }
 
 func typesOf[E plan.Expr](exprs []E) []*types.Type {

@@ -12,6 +12,7 @@ type expand struct {
 	input operator
 	calls []*setCall
 	sizer batchSizer
+	scope *eval.Scope
 
 	// pending is the rows of batch that are not yet exhausted. The first has yielded so many rows.
 	batch   *types.Batch
@@ -35,7 +36,7 @@ type setCall struct {
 
 func (b builder) expand(n *plan.Expand) operator {
 	input := n.Input.Output()
-	e := &expand{run: b.run, input: b.build(n.Input), out: newBuffer(n.Output())}
+	e := &expand{run: b.run, scope: b.scope, input: b.build(n.Input), out: newBuffer(n.Output())}
 	rest := e.out.columns[len(input):]
 	for _, call := range n.Calls {
 		result, width := types.Row, len(call.Columns)
@@ -63,6 +64,7 @@ func (e *expand) open() error {
 func (e *expand) next() (*types.Batch, error) {
 	e.out.reset()
 	e.sources = e.sources[:0]
+	e.sizer.narrowIfHeavy(e.scope)
 	for size := e.sizer.next(); len(e.sources) < size; {
 		if len(e.pending) == 0 {
 			if len(e.sources) > 0 {

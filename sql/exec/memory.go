@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 )
@@ -13,8 +14,6 @@ const (
 	// reservationBytes is the step in which a run draws on the budget. The first step is free, so
 	// small statements neither contend for the budget nor starve when it is spent.
 	reservationBytes = 1 << 20
-	// opaqueValueBytes stands for the size of a document or a geometry.
-	opaqueValueBytes = 256
 	// neverSpillBytes is too little to be worth a file, and fits in a run's free step.
 	neverSpillBytes = 256 << 10
 	// A file's buffer shrinks with the budget, so that the buffers of a split stay a small part of it.
@@ -28,7 +27,10 @@ var memoryLimit, memoryReserved atomic.Int64
 func init() { LimitMemory(defaultMemoryLimit) }
 
 // LimitMemory bounds the memory that all queries together may hold, and returns the bound before.
-func LimitMemory(bytes int64) int64 { return memoryLimit.Swap(bytes) }
+func LimitMemory(bytes int64) int64 {
+	valuesize.ShareOf(bytes)
+	return memoryLimit.Swap(bytes)
+}
 
 // shouldSpill reports whether an operator that holds so many bytes has had its share: half as much
 // as is still free. One operator alone so takes a third of the budget, the next a third of the
@@ -92,26 +94,9 @@ func batchBytes(columns []*types.Vector, rows types.Selection) int {
 			}
 		default:
 			for _, i := range rows {
-				bytes += valueBytes(column.Get(int(i)))
+				bytes += column.Get(int(i)).Bytes()
 			}
 		}
-	}
-	return bytes
-}
-
-func valueBytes(value types.Value) int {
-	bytes := int(unsafe.Sizeof(value)) + len(value.Text())
-	var parts []types.Value
-	switch value.Rep() {
-	case types.RepArray:
-		parts = types.As[*types.Array](value).Values
-	case types.RepRecord:
-		parts = types.As[*types.Record](value).Values
-	case types.RepJSON, types.RepShape:
-		bytes += opaqueValueBytes
-	}
-	for _, part := range parts {
-		bytes += valueBytes(part)
 	}
 	return bytes
 }

@@ -47,6 +47,7 @@ func (p *Program) build() error {
 	p.scope = eval.NewScope(p.run.session)
 	b := builder{run: &p.run, scope: p.scope, common: &common{}, outermost: true}
 	p.scope.AllowSubqueries(b.subquery)
+	p.scope.ChargeTo(b.account().grow)
 	if top := b.build(p.root); b.err == nil {
 		p.top = top
 	}
@@ -65,7 +66,7 @@ func (p *Program) Open(params []types.Value) error {
 	p.running, p.finished = true, false
 	p.run.begin()
 	for _, param := range params {
-		p.run.handledBytes += valueBytes(param)
+		p.run.handledBytes += param.Bytes()
 	}
 	p.scope.Start(params)
 	err := p.top.open()
@@ -107,6 +108,12 @@ func (p *Program) Close() {
 	if !p.run.isSmall() {
 		p.top, p.scope, p.run.accounts = nil, nil, nil
 	}
+}
+
+// Unreserved estimates what the buffers of a run hold beyond its share of the budget.
+func (p *Program) Unreserved() int {
+	const bytesPerRow, mostBytes = 64, 4 << 20
+	return bytesPerRow*min(p.run.handledRows, maxRowsToReuse) + min(p.run.handledBytes, mostBytes)
 }
 
 // Affected is the number of rows that the outermost write changed in the latest run.

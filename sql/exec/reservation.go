@@ -49,6 +49,17 @@ func (r *Reservation) Store(batch types.Batch) error {
 	return nil
 }
 
+// Keep changes the share of what a session keeps between statements, or fails and changes nothing.
+func (r *Reservation) Keep(bytes int) error {
+	if !r.draw(bytes) {
+		return errOutOfMemory("What the session keeps does not fit in")
+	}
+	return nil
+}
+
+// Unreserved is the part of the share that the budget has not been charged for.
+func (r *Reservation) Unreserved() int { return r.held - r.reserved }
+
 // Release gives everything back.
 func (r *Reservation) Release() {
 	if r.reserved > 0 {

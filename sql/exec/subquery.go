@@ -133,7 +133,7 @@ func allValues(input operator, elem *types.Type, memory *account) (types.Value, 
 			if nested && len(types.As[*types.Array](value).Dims) == 0 {
 				return pgerr.New(pgerr.ArraySubscriptError, "cannot accumulate empty arrays")
 			}
-			values, bytes = append(values, value), bytes+valueBytes(value)
+			values, bytes = append(values, value), bytes+value.Bytes()
 		}
 		return memory.grow(bytes)
 	})

@@ -48,10 +48,22 @@ func (o *optimizer) fold(e plan.Expr) plan.Expr {
 		return e
 	}
 	value, err := eval.Constant(o.session, e)
-	if err != nil {
+	if err != nil || value.Bytes() > maxFoldedBytes && !isList(e) {
 		return e
 	}
 	return &plan.Const{Value: value, T: e.Type()}
+}
+
+// maxFoldedBytes keeps large values out of plans, where no budget would be charged for them.
+const maxFoldedBytes = 64 << 10
+
+// isList reports whether e is an array of plain values, as an IN list is, or a cast of one. Such an
+// array is in proportion to the statement's text, and an index can use it only as a constant.
+func isList(e plan.Expr) bool {
+	if cast, ok := e.(*plan.Cast); ok {
+		return cast.T.Elem != nil && cast.Fit == nil
+	}
+	return is[*plan.MakeArray](e) && !slices.ContainsFunc(plan.Operands(e), func(item plan.Expr) bool { return item.Type().Elem != nil })
 }
 
 func isNull(e plan.Expr) bool {

@@ -19,6 +19,8 @@ type Values struct {
 	// custom has the settings with dotted names, which exist once they have been set.
 	custom map[string]*Setting
 	undo   []change
+	// undoBytes is the memory of the changes since the transaction began.
+	undoBytes int
 	// version counts changes, so that what is derived from the values can be kept between them.
 	version uint64
 }
@@ -87,7 +89,8 @@ func (v *Values) Put(setting *Setting, value string, local bool) {
 	if s.current == value && (local || s.lasting == value) {
 		return
 	}
-	v.undo = append(v.undo, change{setting.index, *s})
+	const changeBytes = 64
+	v.undo, v.undoBytes = append(v.undo, change{setting.index, *s}), v.undoBytes+changeBytes+len(s.current)
 	if s.current = value; !local {
 		s.lasting = value
 	}
@@ -118,7 +121,9 @@ func (v *Values) RollbackTo(mark Mark) {
 		v.slots[v.undo[i].index] = v.undo[i].before
 		v.version++
 	}
-	v.undo = v.undo[:mark]
+	if v.undo = v.undo[:mark]; mark == 0 {
+		v.forgetChanges()
+	}
 }
 
 // Commit ends the transaction, keeping what SET did and dropping what SET LOCAL did.
@@ -127,7 +132,18 @@ func (v *Values) Commit() {
 		v.slots[c.index].current = v.slots[c.index].lasting
 		v.version++
 	}
-	v.undo = v.undo[:0]
+	v.forgetChanges()
+}
+
+func (v *Values) forgetChanges() { v.undo, v.undoBytes = nil, 0 }
+
+// Bytes estimates the memory of the values, and of the means to undo their changes.
+func (v *Values) Bytes() int {
+	bytes := v.undoBytes
+	for i := range v.slots {
+		bytes += len(v.slots[i].current)
+	}
+	return bytes
 }
 
 // Version changes whenever a value does.

@@ -4,11 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
 // maxTokens bounds one message's statements, and with them the memory that parsing takes.
 const maxTokens = 1 << 22
+
+// bytesPerStatement is about what a session takes for each statement of a message, before it is parsed.
+const bytesPerStatement = 512
 
 // Source is one statement of a client's text, cut into tokens but not yet parsed.
 type Source struct {
@@ -46,6 +50,9 @@ func (s *Splitter) Split(text string) ([]Source, error) {
 		if len(s.tokens) > maxTokens {
 			return nil, pgerr.New(pgerr.ProgramLimitExceeded, "the statement has more than %d tokens", maxTokens).
 				WithHint("Send bulk data with COPY, or in several statements.")
+		}
+		if err := valuesize.Check(len(s.sources) * bytesPerStatement); err != nil {
+			return nil, pgerr.From(err).WithHint("Send the statements in several messages.")
 		}
 		if len(source.tokens) > 0 {
 			s.sources = append(s.sources, source)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -39,16 +40,30 @@ func arrayCodec(elem *Type) codec[*Array] {
 		parseMod:     elem.ParseMod,
 		format:       func(mod Mod) string { return elem.Format(mod) + "[]" },
 		fit: func(a *Array, mod Mod, explicit bool) (*Array, error) {
-			values := make([]Value, len(a.Values))
-			for i, v := range a.Values {
-				var err error
-				if values[i], err = elem.Fit(v, mod, explicit); err != nil {
+			fitted := arrayBuilder{Array: &Array{Elem: elem, Dims: a.Dims, Values: make([]Value, 0, len(a.Values))}}
+			for _, v := range a.Values {
+				if err := fitted.add(elem.Fit(v, mod, explicit)); err != nil {
 					return nil, err
 				}
 			}
-			return &Array{Elem: elem, Dims: a.Dims, Values: values}, nil
+			return fitted.Array, nil
 		},
 	}
+}
+
+// arrayBuilder bounds an array as it grows, since a few bytes of input can make a large element.
+type arrayBuilder struct {
+	*Array
+	bytes int
+}
+
+// add takes the result of making an element.
+func (b *arrayBuilder) add(v Value, err error) error {
+	if err != nil {
+		return err
+	}
+	b.Values, b.bytes = append(b.Values, v), b.bytes+v.Bytes()
+	return valuesize.Check(b.bytes)
 }
 
 // NewCatalogVector makes an int2vector or an oidvector: an array whose subscripts start at 0.
@@ -63,15 +78,13 @@ func NewCatalogVector(elem *Type, values []Value) *Array {
 func catalogVectorCodec(elem *Type) codec[*Array] {
 	c := arrayCodec(elem)
 	c.parse = func(env Env, text string) (*Array, error) {
-		var values []Value
+		read := arrayBuilder{Array: &Array{}}
 		for field := range strings.FieldsSeq(text) {
-			v, err := elem.Parse(env, field)
-			if err != nil {
+			if err := read.add(elem.Parse(env, field)); err != nil {
 				return nil, err
 			}
-			values = append(values, v)
 		}
-		return NewCatalogVector(elem, values), nil
+		return NewCatalogVector(elem, read.Values), nil
 	}
 	c.appendText = func(env Env, buf []byte, a *Array) []byte {
 		for i, v := range a.Values {
@@ -214,8 +227,10 @@ func parseBinaryArray(env Env, elem *Type, data []byte) (*Array, error) {
 	if count == 0 {
 		a.Dims = nil
 	}
-	for len(a.Values) < count && r.err == nil {
-		a.Values = append(a.Values, r.member(env, elem))
+	for read := (arrayBuilder{Array: a}); len(a.Values) < count && r.err == nil; {
+		if err := read.add(r.member(env, elem), nil); err != nil {
+			return nil, err
+		}
 	}
 	return a, r.finish()
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -49,8 +50,9 @@ func appendArrayElement(env Env, buf []byte, elem *Type, v Value) []byte {
 	return buf
 }
 
-// quoteTail puts buf[start:] in double quotes.
+// quoteTail puts buf[start:] in double quotes. Escapes double with each level of nesting.
 func quoteTail(buf []byte, start int, escaper *strings.Replacer) []byte {
+	valuesize.Require(len(buf) + bytes.Count(buf[start:], []byte(`"`)) + bytes.Count(buf[start:], []byte(`\`)))
 	escaped := escaper.Replace(string(buf[start:]))
 	return append(append(append(buf[:start], '"'), escaped...), '"')
 }
@@ -59,11 +61,11 @@ func quoteTail(buf []byte, start int, escaper *strings.Replacer) []byte {
 type arrayParser struct {
 	env        Env
 	text, rest string
-	array      *Array
+	array      arrayBuilder
 }
 
 func parseArray(env Env, elem *Type, text string) (*Array, error) {
-	p := arrayParser{env: env, text: text, rest: text, array: &Array{Elem: elem}}
+	p := arrayParser{env: env, text: text, rest: text, array: arrayBuilder{Array: &Array{Elem: elem}}}
 	bounds, err := p.bounds()
 	if err != nil {
 		return nil, err
@@ -85,7 +87,7 @@ func parseArray(env Env, elem *Type, text string) (*Array, error) {
 		p.array.Dims = nil
 	}
 	_, err = countValues(p.array.Dims)
-	return p.array, err
+	return p.array.Array, err
 }
 
 func (p *arrayParser) malformed(detail string) error {
@@ -169,8 +171,7 @@ func (p *arrayParser) item(depth int) ([]Dim, error) {
 	if err == nil && (literal || !strings.EqualFold(text, "NULL")) {
 		value, err = p.array.Elem.Parse(p.env, text)
 	}
-	p.array.Values = append(p.array.Values, value)
-	return nil, err
+	return nil, p.array.add(value, err)
 }
 
 // element reads one element's text. It is literal if it has quotes or backslashes, and so cannot

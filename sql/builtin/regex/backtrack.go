@@ -40,7 +40,7 @@ func (r *Regex) backtrack(text string, from int) (best Match, _ error) {
 			return nil, errTooComplex()
 		}
 	}
-	return best, nil
+	return best, r.stop()
 }
 
 // try matches one node at an offset and then the rest, within the bounds.

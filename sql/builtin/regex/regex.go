@@ -11,6 +11,7 @@ import (
 	"regexp/syntax"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -57,7 +58,9 @@ func (o *Options) set(flag rune) (known bool) {
 
 // Regex is a compiled pattern.
 type Regex struct {
-	groups  int
+	groups, instructions int
+	// stop is asked during a search whether to give up, and why.
+	stop    func() error
 	longest bool
 	linear  *regexp.Regexp
 	// inContext is linear behind one more character, for a search that starts within the text. It
@@ -67,17 +70,27 @@ type Regex struct {
 	tree *syntax.Regexp
 }
 
-// Compile translates and compiles a pattern.
-func Compile(pattern string, options Options) (*Regex, error) {
+// Compile translates and compiles a pattern. Its searches end early once stop returns an error.
+func Compile(pattern string, options Options, stop func() error) (*Regex, error) {
+	if err := checkPattern(pattern); err != nil {
+		return nil, err
+	}
 	t := translator{rest: pattern, options: options}
 	source, err := t.translate()
 	if err != nil {
 		return nil, err
 	}
-	r := &Regex{groups: len(t.groupClosed), longest: t.prefersLongest()}
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err != nil {
+		return nil, compileError(err)
+	}
+	r := &Regex{groups: len(t.groupClosed), instructions: instructions(tree), stop: stop, longest: t.prefersLongest()}
 	if t.backtracks {
-		r.tree, err = syntax.Parse(source, syntax.Perl)
-		return r, compileError(err)
+		r.tree = tree
+		return r, nil
+	}
+	if err := valuesize.Check(r.Bytes()); err != nil {
+		return nil, err
 	}
 	if r.linear, err = compileLinear(source, r.longest); err == nil && t.looksBack {
 		r.inContext, err = compileLinear("(?s:.)(?P<match>"+source+")", r.longest)
@@ -127,8 +140,8 @@ func (m Match) Span(group int) (start, end int, ok bool) {
 
 // Matches reports whether the pattern occurs in text.
 func (r *Regex) Matches(text string) (bool, error) {
-	if r.linear != nil {
-		return r.linear.MatchString(text), nil
+	if r.linear != nil && !r.isLong(text) {
+		return r.linear.MatchString(text), r.stop()
 	}
 	match, err := r.find(text, 0)
 	return match != nil, err
@@ -143,6 +156,9 @@ func (r *Regex) FindAll(text string, from, limit int) (matches []Match, _ error)
 			return matches, err
 		}
 		matches = append(matches, match)
+		if err := valuesize.Check(2 * len(matches) * r.matchBytes()); err != nil { // the caller makes as much again
+			return nil, err
+		}
 		if from = match[1]; match[0] == match[1] {
 			from = nextOffset(text, from)
 		}
@@ -161,13 +177,15 @@ func (r *Regex) find(text string, from int) (Match, error) {
 		return r.backtrack(text, from)
 	}
 	if from == 0 || r.inContext == nil {
-		return shift(r.linear.FindStringSubmatchIndex(text[from:]), from), nil
+		match, err := r.search(r.linear, text[from:])
+		return shift(match, from), err
 	}
 	_, size := utf8.DecodeLastRuneInString(text[:from])
-	if match := r.inContext.FindStringSubmatchIndex(text[from-size:]); match != nil {
-		return shift(match[2:], from-size), nil
+	match, err := r.search(r.inContext, text[from-size:])
+	if match == nil {
+		return nil, err
 	}
-	return nil, nil
+	return shift(match[2:], from-size), err
 }
 
 func shift(match Match, by int) Match {

@@ -12,6 +12,7 @@ import (
 	"github.com/peterstace/simplefeatures/geom"
 
 	"github.com/freshetdb/freshet/internal/nesting"
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -19,6 +20,7 @@ import (
 type Shape struct {
 	geometry geom.Geometry
 	envelope Envelope
+	bytes    int
 
 	indexOnce sync.Once
 	index     *locator
@@ -37,8 +39,15 @@ func newShape(geometry geom.Geometry) *Shape {
 	if low, high, ok := geometry.Envelope().MinMaxXYs(); ok {
 		shape.envelope = Envelope{low.X, low.Y, high.X, high.Y}
 	}
+	shape.bytes = bytesPerVertex * (1 + geometry.DumpCoordinates().Length())
 	return shape
 }
+
+// bytesPerVertex includes the vertex's share of the index.
+const bytesPerVertex = 128
+
+// Bytes estimates the memory of the shape.
+func (s *Shape) Bytes() int { return s.bytes }
 
 // Envelope is the shape's bounding box.
 func (s *Shape) Envelope() Envelope { return s.envelope }
@@ -93,8 +102,11 @@ func (s *Shape) GeoJSON() (string, error) {
 	return string(text), err
 }
 
-// checkNesting bounds the recursion of the readers.
+// checkNesting bounds the recursion of the readers, and what they build.
 func checkNesting(text, opening, closing string) error {
+	if err := valuesize.Check(bytesPerVertex * (strings.Count(text, ",") + len(text)/16)); err != nil {
+		return err
+	}
 	depth, limit := 0, nesting.Limit()
 	for _, c := range text {
 		if strings.ContainsRune(closing, c) {

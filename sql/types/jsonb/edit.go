@@ -30,11 +30,13 @@ func (v *Value) Without(keys ...string) (*Value, error) {
 	if v.IsScalar() {
 		return nil, cannot("delete from scalar")
 	}
+	keys = slices.Sorted(slices.Values(keys))
 	return newContainer(v.kind, slices.DeleteFunc(slices.Clone(v.members), func(m Member) bool {
-		if v.kind == Object {
-			return slices.Contains(keys, m.Key)
+		if v.kind == Array {
+			m.Key = m.Value.text
 		}
-		return slices.ContainsFunc(keys, m.Value.isString)
+		_, listed := slices.BinarySearch(keys, m.Key)
+		return listed && (v.kind == Object || m.Value.kind == String)
 	})), nil
 }
 

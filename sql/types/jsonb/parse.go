@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/freshetdb/freshet/internal/nesting"
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 )
@@ -16,8 +17,10 @@ func Parse(text string) (*Value, error) {
 	return (&parser{text: text, maxDepth: nesting.Limit()}).document()
 }
 
-// Load is Parse for a document that was accepted before, perhaps under a higher limit on nesting.
-func Load(text string) (*Value, error) { return (&parser{text: text, maxDepth: MaxDepth}).document() }
+// Load is Parse for a document that was accepted before, perhaps under higher limits.
+func Load(text string) (*Value, error) {
+	return (&parser{text: text, maxDepth: MaxDepth, anySize: true}).document()
+}
 
 // ParseVerbatim reads a document as json. The result can be looked into and printed, but not
 // compared or edited.
@@ -35,6 +38,9 @@ type parser struct {
 	text                string
 	at, depth, maxDepth int
 	verbatim, checkOnly bool
+	// bytes is the size of the tree so far, which is bounded unless anySize is set.
+	bytes   int
+	anySize bool
 	// pending is a stack of the members of the containers being read.
 	pending []Member
 }
@@ -110,6 +116,11 @@ func (p *parser) value() (v *Value, err error) {
 	}
 	if err != nil || p.checkOnly {
 		return nil, err
+	}
+	if p.bytes += v.Bytes() - v.memberBytes; !p.anySize {
+		if err := valuesize.Check(p.bytes); err != nil {
+			return nil, err
+		}
 	}
 	if p.verbatim {
 		own := *v // null and the booleans are shared

@@ -3,6 +3,8 @@ package jsonb
 import (
 	"strconv"
 	"strings"
+
+	"github.com/freshetdb/freshet/internal/valuesize"
 )
 
 // Append prints a document on one line; a verbatim one, as it was written.
@@ -75,6 +77,7 @@ func appendBreak(dst []byte, indent int) []byte {
 	if indent == onOneLine {
 		return dst
 	}
+	valuesize.Require(len(dst))
 	return append(append(dst, '\n'), strings.Repeat("    ", indent)...)
 }
 
@@ -107,8 +110,8 @@ func (v *Value) AppendWithoutNulls(dst []byte, inArrays bool) []byte {
 // AppendString prints a text as a JSON string.
 func AppendString[S string | []byte](dst []byte, text S) []byte {
 	const hex = "0123456789abcdef"
+	start, plain := len(dst), 0
 	dst = append(dst, '"')
-	plain := 0
 	for i := range len(text) {
 		c := text[i]
 		if c >= ' ' && c != '"' && c != '\\' {
@@ -118,6 +121,7 @@ func AppendString[S string | []byte](dst []byte, text S) []byte {
 		if short := strings.IndexByte(escapedBytes, c); short >= 0 {
 			dst = append(dst, '\\', escapeLetters[short])
 		} else {
+			valuesize.Require(len(dst) - start)
 			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
 		}
 	}

@@ -8,8 +8,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/freshetdb/freshet/internal/nesting"
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 )
 
@@ -47,6 +49,16 @@ type Value struct {
 	members []Member
 	// source is the text of a verbatim value.
 	source string
+	// memberBytes is the sum of the members' sizes.
+	memberBytes int
+}
+
+// nodeBytes is what a value takes with its place among the members of another.
+const nodeBytes = int(unsafe.Sizeof(Value{}) + unsafe.Sizeof(Member{}))
+
+// Bytes estimates the memory of the document, and is no less than about its text.
+func (v *Value) Bytes() int {
+	return nodeBytes + len(v.text) + v.memberBytes + v.number.ExcessBytes()
 }
 
 // Member is an object's key and value, or an array's element.
@@ -75,6 +87,7 @@ func newContainer(kind Kind, members []Member) *Value {
 	v := &Value{kind: kind, members: members, depth: 1}
 	for _, member := range members {
 		v.depth = max(v.depth, member.Value.depth+1)
+		v.memberBytes += len(member.Key) + member.Value.Bytes()
 	}
 	return v
 }
@@ -83,7 +96,7 @@ func (v *Value) checked() (*Value, error) {
 	if v.depth > MaxDepth {
 		return nil, tooDeep()
 	}
-	return v, nil
+	return v, valuesize.Check(v.Bytes())
 }
 
 func tooDeep() error {
@@ -198,30 +211,31 @@ func (v *Value) Has(text string) bool {
 func (v *Value) isString(text string) bool { return v.kind == String && v.text == text }
 
 // Contains is the operator @>. At the top only, an array contains a scalar that it holds.
-func (v *Value) Contains(other *Value) bool {
+// The work may be that of each member against each, so it gives up once stop returns an error.
+func (v *Value) Contains(other *Value, stop func() error) bool {
 	if v.kind == Array && other.IsScalar() {
-		return v.anyContains(other)
+		return v.anyContains(other, stop)
 	}
-	return v.contains(other)
+	return v.contains(other, stop)
 }
 
-func (v *Value) contains(other *Value) bool {
+func (v *Value) contains(other *Value, stop func() error) bool {
 	if v.kind != other.kind || v.IsScalar() {
 		return v.compare(other) == 0
 	}
 	for _, wanted := range other.members {
-		if v.kind == Array && !v.anyContains(wanted.Value) {
+		if v.kind == Array && !v.anyContains(wanted.Value, stop) {
 			return false
 		}
-		if field := v.Field(wanted.Key); v.kind == Object && (field == nil || !field.contains(wanted.Value)) {
+		if field := v.Field(wanted.Key); v.kind == Object && (field == nil || !field.contains(wanted.Value, stop)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (v *Value) anyContains(other *Value) bool {
-	return slices.ContainsFunc(v.members, func(m Member) bool { return m.Value.contains(other) })
+func (v *Value) anyContains(other *Value, stop func() error) bool {
+	return stop() == nil && slices.ContainsFunc(v.members, func(m Member) bool { return m.Value.contains(other, stop) })
 }
 
 // Compare orders documents as PostgreSQL does: by kind, then by size, then member by member. It
