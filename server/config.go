@@ -41,12 +41,11 @@ const (
 
 // FlagDefaults fills the ${…} in the tags of [Flags].
 var FlagDefaults = map[string]string{
-	"deny_outbound":     outbound.DefaultDeny,
-	"max_connections":   strconv.Itoa(defaultMaxConnections),
-	"max_message_bytes": strconv.Itoa(defaultMaxMessageBytes>>20) + "MiB",
-	"max_nesting":       strconv.Itoa(nesting.Ceiling),
-	"max_log_age":       defaultMaxLogAge.String(),
-	"login_timeout":     defaultLoginTimeout.String(),
+	"deny_outbound":   outbound.DefaultDeny,
+	"max_connections": strconv.Itoa(defaultMaxConnections),
+	"max_nesting":     strconv.Itoa(nesting.Ceiling),
+	"max_log_age":     defaultMaxLogAge.String(),
+	"login_timeout":   defaultLoginTimeout.String(),
 }
 
 // Config is what a server is started with. Only Data is required: the rest defaults to a free

@@ -14,7 +14,7 @@ import (
 // Limits are the flags that bound what clients can take. Zero stands for the default.
 type Limits struct {
 	MaxConnections       int           `default:"${max_connections}" help:"The most clients at once."`
-	MaxMessageBytes      Size          `default:"${max_message_bytes}" help:"The longest message that a client may send."`
+	MaxMessageBytes      Size          `placeholder:"SIZE" help:"The longest message that a client may send (default: 256MiB, or a quarter of --memory if that is less)."`
 	LoginTimeout         time.Duration `default:"${login_timeout}" help:"The time that a client has to log in."`
 	MaxNesting           int           `default:"${max_nesting}" help:"How deep SQL, JSON and geometry may nest. The default is also the most."`
 	Memory               Size          `placeholder:"SIZE" help:"The memory that the server is to stay within (default: the container's limit, or half of the machine)."`
@@ -32,12 +32,12 @@ const (
 
 func (l *Limits) fillDefaults() {
 	l.MaxConnections = cmp.Or(l.MaxConnections, defaultMaxConnections)
-	l.MaxMessageBytes = cmp.Or(l.MaxMessageBytes, defaultMaxMessageBytes)
 	l.LoginTimeout = cmp.Or(l.LoginTimeout, defaultLoginTimeout)
 	l.MaxNesting = cmp.Or(l.MaxNesting, nesting.Ceiling)
 	if l.Memory == 0 {
 		l.Memory = max(availableMemory(os.DirFS("/")), leastMemory)
 	}
+	l.MaxMessageBytes = cmp.Or(l.MaxMessageBytes, min(l.Memory/4, defaultMaxMessageBytes))
 	l.MaxQueryMemory = cmp.Or(l.MaxQueryMemory, l.Memory/4)
 	l.MaxTransactionMemory = cmp.Or(l.MaxTransactionMemory, min(l.Memory/4, mostTransactionMemory))
 }

@@ -16,18 +16,35 @@ type keptMemory struct {
 	settings int
 }
 
+// leastKeptBytes leaves room for a few cursors under the least of budgets.
+const leastKeptBytes = 8 << 20
+
 // resize changes one thing's share, or fails and changes nothing.
 func (k *keptMemory) resize(share *int, bytes int) error {
-	more, limit := bytes-*share, valuesize.Limit()/2
-	if more > 0 && k.bytes+more > limit {
+	if err := k.check(bytes - *share); err != nil {
+		return err
+	}
+	if err := k.reservation.Keep(bytes - *share); err != nil {
+		return err
+	}
+	return k.count(share, bytes)
+}
+
+// count is resize for a portal, whose run draws on the budget by itself but for its first step.
+func (k *keptMemory) count(share *int, bytes int) error {
+	if err := k.check(bytes - *share); err != nil {
+		return err
+	}
+	k.bytes, *share = k.bytes+bytes-*share, bytes
+	return nil
+}
+
+func (k *keptMemory) check(more int) error {
+	if limit := max(valuesize.Limit()/2, leastKeptBytes); more > 0 && k.bytes+more > limit {
 		return pgerr.New(pgerr.OutOfMemory, "out of memory").
 			WithDetail("A session's prepared statements, cursors, variables and settings may take %d MB, which is a quarter of --max-query-memory.", limit>>20).
 			WithHint("DEALLOCATE, CLOSE, UNSET or RESET some of them.")
 	}
-	if err := k.reservation.Keep(more); err != nil {
-		return err
-	}
-	k.bytes, *share = k.bytes+more, bytes
 	return nil
 }
 
@@ -55,5 +72,5 @@ func (s *Session) weighPortal(p *portal) error {
 	if p.program != nil {
 		bytes += p.program.Unreserved()
 	}
-	return s.kept.resize(&p.keptBytes, bytes)
+	return s.kept.count(&p.keptBytes, bytes)
 }

@@ -96,7 +96,7 @@ func (s *Session) portalNamed(name, noun string) (*portal, error) {
 func (s *Session) closePortal(p *portal) {
 	if p.named {
 		delete(s.portals, p.name)
-		s.kept.release(&p.keptBytes)
+		_ = s.kept.count(&p.keptBytes, 0) // shrinking cannot fail
 		p.named = false
 	}
 	p.stopProgram()

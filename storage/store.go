@@ -160,7 +160,7 @@ func Open(dir string, opts Options) (*Store, error) {
 
 func newStore(dir string, opts Options) *Store {
 	s := &Store{opts: opts, dir: dir, disk: newDisk(dir, opts)}
-	s.pebbleOpts = s.pebbleOptions()
+	s.pebbleOpts, s.locks.OwnerBytes = s.pebbleOptions(), opts.MaxTxnBytes
 	return s
 }
 

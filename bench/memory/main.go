@@ -1,15 +1,16 @@
-// Command memory loads, indexes, sorts, groups and rewrites a table that is larger than the server's memory, and
-// reports the time and the peak resident size of each step. It fails if the peak passes the cap, which the server is
-// told of but which nothing enforces. Run `make build`, and then from the project's root:
+// Command memory runs the server under a memory cap that the kernel enforces. It loads, indexes, sorts, groups, joins
+// and rewrites a table that is larger than the cap, fills every connection, and then passes each limit. Run
+// `make build`, and then from the project's root:
 //
 //	go run ./bench/memory --rows 20000000 --cap-mib 1024
+//
+// The cap is RLIMIT_DATA, set on the server's process with util-linux's prlimit. It counts every private writable
+// mapping, resident or not: the heaps of Go and C, and the threads' stacks. An allocation past it ends the server.
 package main
 
 import (
-	"bufio"
-	"context"
 	"fmt"
-	"io"
+	"os/exec"
 	"strconv"
 	"time"
 
@@ -21,9 +22,10 @@ import (
 type benchmark struct {
 	Binary string `default:"bin/freshet" help:"The server to measure."`
 	Rows   int    `default:"20000000" help:"The size of the table."`
-	CapMiB int64  `name:"cap-mib" default:"1024" help:"The server's --memory, in MiB."`
+	CapMiB int64  `name:"cap-mib" default:"1024" help:"The cap, which is also the server's --memory, in MiB."`
 
 	server *rig.Server
+	crowd  []*rig.Client
 }
 
 func main() {
@@ -38,18 +40,31 @@ func main() {
 }
 
 func (b *benchmark) measure() error {
-	exec := func(sql string) func() error { return func() error { return b.server.Exec(sql) } }
-	fmt.Printf("%-14s %9s %16s\n", "step", "seconds", "peak so far, MiB")
+	limit := exec.Command("prlimit", fmt.Sprint("--pid=", b.server.Process().Pid), fmt.Sprint("--data=", b.CapMiB<<20))
+	if output, err := limit.CombinedOutput(); err != nil {
+		return fmt.Errorf("prlimit: %w\n%s", err, output)
+	}
+	if err := b.runSteps(); err != nil {
+		return err
+	}
+	return b.passLimits()
+}
+
+func (b *benchmark) runSteps() error {
+	run := func(sql string) func() error { return func() error { return b.server.Exec(sql) } }
+	fmt.Printf("%-20s %9s %22s\n", "step", "seconds", "peak resident, MiB")
 	for _, step := range []struct {
 		name string
 		run  func() error
 	}{
 		{"load", b.load},
-		{"index", exec("CREATE INDEX ON event (account)")},
-		{"unique index", exec("CREATE UNIQUE INDEX ON event (token)")},
+		{"index", run("CREATE INDEX ON event (account)")},
+		{"unique index", run("CREATE UNIQUE INDEX ON event (token)")},
 		{"sort", b.countAll("SELECT count(note) FROM (SELECT note FROM event ORDER BY note, id OFFSET 0) sorted")},
 		{"group", b.countAll("SELECT sum(n) FROM (SELECT note, count(*) AS n FROM event GROUP BY note) grouped")},
-		{"rewrite", exec("ALTER TABLE event ALTER account TYPE bigint")},
+		{"join", b.countAll("SELECT count(*) FROM event a JOIN event b USING (note) WHERE a.id = b.id + 0 * a.account")},
+		{"rewrite", run("ALTER TABLE event ALTER account TYPE bigint")},
+		{"1,000 connections", b.fillConnections},
 	} {
 		began := time.Now()
 		if err := step.run(); err != nil {
@@ -59,53 +74,20 @@ func (b *benchmark) measure() error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-14s %9.1f %16d\n", step.name, time.Since(began).Seconds(), peak>>20)
-		if peak>>20 > b.CapMiB {
-			return fmt.Errorf("%s passed the cap of %d MiB", step.name, b.CapMiB)
-		}
+		fmt.Printf("%-20s %9.1f %22d\n", step.name, time.Since(began).Seconds(), peak>>20)
 	}
 	return nil
 }
 
 // countAll makes a step of a query whose answer must be the number of rows.
 func (b *benchmark) countAll(query string) func() error {
-	return func() error {
-		got, err := b.server.Value(query)
-		if err == nil && got != strconv.Itoa(b.Rows) {
-			return fmt.Errorf("counted %s of %d rows", got, b.Rows)
-		}
-		return err
-	}
+	return func() error { return expect(b.server.Client, query, b.Rows) }
 }
 
-// load fills a tracked table, so that the change log is written too, with a single COPY.
-func (b *benchmark) load() error {
-	err := b.server.Exec("CREATE TABLE event (id bigint PRIMARY KEY, account int, token bigint, note text) CHANGE_TRACKING = TRUE")
-	if err != nil {
-		return err
+func expect(client *rig.Client, query string, want int) error {
+	got, err := client.Value(query)
+	if err == nil && got != strconv.Itoa(want) {
+		return fmt.Errorf("%s gave %s, not %d", query, got, want)
 	}
-	conn, err := b.server.Connect()
-	if err != nil {
-		return err
-	}
-	ctx := context.Background()
-	defer func() { _ = conn.Close(ctx) }()
-	rows, writer := io.Pipe()
-	defer rows.Close()
-	go func() { writer.CloseWithError(writeRows(writer, b.Rows)) }()
-	_, err = conn.CopyFrom(ctx, rows, "COPY event FROM STDIN")
 	return err
-}
-
-// writeRows gives each row a token and a note that are unique and in no order.
-func writeRows(to io.Writer, rows int) error {
-	const scramble = 0x9E3779B97F4A7C15 // odd, so multiplying by it is one to one
-	out := bufio.NewWriterSize(to, 64<<10)
-	for id := range uint64(rows) {
-		token := id * scramble
-		if _, err := fmt.Fprintf(out, "%d\t%d\t%d\tnote %016x of the benchmark\n", id, token%100_000, int64(token), token); err != nil {
-			return err
-		}
-	}
-	return out.Flush()
 }

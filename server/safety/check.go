@@ -1,6 +1,7 @@
 package safety
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,10 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/sql"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
@@ -108,11 +112,48 @@ func (f *findings) checkDatabase(ctx context.Context, engine plug.Engine, databa
 	return context.Cause(ctx)
 }
 
+// checkConstraints reports the first row that breaks a CHECK, and the first that lacks its parent
+// under each foreign key. Rows may be older than a constraint that is NOT VALID.
+func checkConstraints(session plug.Session, table *catalog.Relation, report storage.Report) {
+	if err := checkConditions(session, table); err != nil {
+		report(err)
+	}
+	for i := range table.ForeignKeys {
+		if key := &table.ForeignKeys[i]; !key.NotValid {
+			if err := write.CheckForeignKey(session, table, key); err != nil {
+				report(fmt.Errorf("foreign key %q does not hold: %s", key.Name, cmp.Or(pgerr.From(err).Detail, err.Error())))
+			}
+		}
+	}
+}
+
+// checkConditions leaves out each CHECK that reads the clock or a setting, which a sound row may
+// have met only when it was written.
+func checkConditions(session plug.Session, table *catalog.Relation) error {
+	rules, err := session.Rules(table)
+	if err != nil {
+		return err
+	}
+	lasting := catalog.Clone(table)
+	for i, condition := range rules.Checks {
+		if plan.VolatilityOf(condition) != builtin.Immutable {
+			lasting.Checks[i].NotValid = true
+		}
+	}
+	if !slices.ContainsFunc(lasting.Checks, func(check catalog.Check) bool { return !check.NotValid }) {
+		return nil
+	}
+	return write.CheckRows(session, lasting)
+}
+
 func (f *findings) checkTable(ctx context.Context, worker plug.Worker, table *catalog.Relation, name string) {
 	report := func(problem error) { f.report(fmt.Errorf("table %s: %w", name, problem)) }
+	before := f.problems
 	err := worker.Transact(ctx, storage.RepeatableRead, func(session plug.Session) error {
 		rows, err := write.Verify(session, table, report)
-		f.tables, f.rows = f.tables+1, f.rows+rows
+		if f.tables, f.rows = f.tables+1, f.rows+rows; err == nil && f.problems == before {
+			checkConstraints(session, table, report)
+		}
 		return err
 	})
 	if err != nil && ctx.Err() == nil {

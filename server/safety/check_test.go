@@ -1,6 +1,7 @@
 package safety_test
 
 import (
+	"bytes"
 	"errors"
 	"strings"
 	"testing"
@@ -24,14 +25,35 @@ func makeStore(t *testing.T) vfs.FS {
 	return fs
 }
 
-// tamper changes the first record of table t's rows or of its index, behind SQL's back.
-func tamper(ofIndex bool, change func(*storage.Txn, storage.Table, storage.Record) error) func(*testing.T, vfs.FS) {
+func TestCheckFindsBrokenConstraints(t *testing.T) {
+	fs := vfs.NewMem()
+	s := start(t, fs, "data")
+	s.connect().Exec(`CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent); CREATE TABLE word (w text CHECK (w <> 'bad'));
+		INSERT INTO parent VALUES (1), (2); INSERT INTO child VALUES (2), (1); INSERT INTO word VALUES ('bat');
+		SET app.open = 'yes'; CREATE TABLE lax (n int CHECK (current_setting('app.open') = 'yes')); INSERT INTO lax VALUES (7);
+		ALTER TABLE lax ADD CHECK (n < 0) NOT VALID, ADD FOREIGN KEY (n) REFERENCES parent NOT VALID`)
+	s.stop()
+	requireSound(t, fs, "data")
+	tamper("parent", false, func(txn *storage.Txn, in storage.Table, rec storage.Record) error { return txn.DeleteRow(in, &rec) })(t, fs)
+	tamper("word", false, func(txn *storage.Txn, in storage.Table, rec storage.Record) error {
+		return txn.UpdateRow(in, &rec, rec.Key, bytes.Replace(rec.Value, []byte("bat"), []byte("bad"), 1))
+	})(t, fs)
+	output, _ := check(t, fs, "data")
+	for _, want := range []string{`"child_id_fkey" does not hold: Key (id)=(1)`, `"word_w_check" of relation "word" is violated`, "found 2 problems"} {
+		if !strings.Contains(output, want) {
+			t.Errorf("no %q in\n%s", want, output)
+		}
+	}
+}
+
+// tamper changes the first record of a table's rows or of its index, behind SQL's back.
+func tamper(name string, ofIndex bool, change func(*storage.Txn, storage.Table, storage.Record) error) func(*testing.T, vfs.FS) {
 	return func(t *testing.T, fs vfs.FS) {
 		store, err := storage.Open("data", storage.Options{FS: fs})
 		sqltest.Must(t, err)
 		sqltest.Must(t, catalog.Open(t.Context(), store, nil))
 		cat := catalog.Latest(store)
-		table := cat.RelationNamed(cat.SchemaNamed(cat.DatabaseNamed("postgres").ID, "public").ID, "t")
+		table := cat.RelationNamed(cat.SchemaNamed(cat.DatabaseNamed("postgres").ID, "public").ID, name)
 		space := table.Space
 		if ofIndex {
 			space = table.Indexes[1].Space
@@ -68,11 +90,11 @@ func TestCheckFindsDamage(t *testing.T) {
 		}
 	}
 	for want, damage := range map[string]func(*testing.T, vfs.FS){
-		`is missing from index "by_name"`:    tamper(true, remove),
-		"has entries that match no row: 1":   tamper(false, remove),
-		"is stored under the wrong key":      tamper(false, duplicate),
-		"is malformed":                       tamper(false, cutTo(func(row []byte) int { return len(row) - 1 })),
-		`null in the NOT NULL column "name"`: tamper(false, cutTo(func(row []byte) int { return int(row[0]) })),
+		`is missing from index "by_name"`:    tamper("t", true, remove),
+		"has entries that match no row: 1":   tamper("t", false, remove),
+		"is stored under the wrong key":      tamper("t", false, duplicate),
+		"is malformed":                       tamper("t", false, cutTo(func(row []byte) int { return len(row) - 1 })),
+		`null in the NOT NULL column "name"`: tamper("t", false, cutTo(func(row []byte) int { return int(row[0]) })),
 		"checksum mismatch":                  func(t *testing.T, fs vfs.FS) { flipBit(t, fs, "data") },
 		"cannot be opened":                   removeFile(".sst"),
 		"has lost its manifest":              removeFile("marker.manifest"),

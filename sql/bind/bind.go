@@ -6,11 +6,14 @@
 package bind
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -79,9 +82,10 @@ type binder struct {
 // progress is what all the binders of one statement share.
 type progress struct {
 	session plug.Session
-	depth   int
-	writes  bool
-	locks   []plan.TableLock
+	// depth is that of the recursion, and steps counts the times that it has gone deeper.
+	depth, steps int
+	writes       bool
+	locks        []plan.TableLock
 
 	params   []*types.Type
 	literals []plan.Literal
@@ -175,6 +179,11 @@ const maxDepth = 10_000
 func (b *binder) descend() {
 	if b.depth++; b.depth > maxDepth {
 		fail(pgerr.StatementTooComplex, nowhere, "the statement and its views nest more than %d levels deep", maxDepth)
+	}
+	// Views that each name another twice make a tree that no text has been charged for.
+	const stepsPerLook, bytesPerStep = 1 << 10, 400
+	if b.steps++; b.steps%stepsPerLook == 0 && b.session != nil {
+		check(cmp.Or(context.Cause(b.session.Context()), valuesize.Check(b.steps*bytesPerStep)), nowhere)
 	}
 }
 

@@ -183,6 +183,9 @@ func withTemplate(f func(call *Call, template *calendar.Template, arg types.Valu
 		template := calendar.CompileTemplate(pattern)
 		return OnValues(func(call *Call, args []types.Value) (types.Value, error) {
 			if args[1].Text() != pattern {
+				if err := checkTemplate(args[1].Text()); err != nil {
+					return types.Null, err
+				}
 				pattern, template = args[1].Text(), calendar.CompileTemplate(args[1].Text())
 			}
 			return f(call, template, args[0])

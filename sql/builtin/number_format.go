@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/builtin/picture"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/decimal"
@@ -17,6 +18,19 @@ var numberFormatFunctions = []Function{
 	fn("to_number", types.Numeric, OnValues(toNumber), types.Text, types.Text),
 }
 
+// checkTemplate bounds a template, each of whose characters may compile to an item of its own.
+func checkTemplate(text string) error {
+	const bytesPerItem = 256
+	return valuesize.Check(bytesPerItem * len(text))
+}
+
+func parsePicture(text string) (*picture.Picture, error) {
+	if err := checkTemplate(text); err != nil {
+		return nil, err
+	}
+	return picture.Parse(text)
+}
+
 // withPicture parses a call site's picture again only when it changes.
 func withPicture[T types.Native](format func(*picture.Picture, T) (string, error)) Scalar {
 	return PerCall(func(*Call) Scalar {
@@ -25,7 +39,7 @@ func withPicture[T types.Native](format func(*picture.Picture, T) (string, error
 		return Binary(func(number T, text string) (_ string, err error) {
 			if parsed == nil || text != source {
 				source = text
-				if parsed, err = picture.Parse(text); err != nil {
+				if parsed, err = parsePicture(text); err != nil {
 					return "", err
 				}
 			}
@@ -42,7 +56,7 @@ func floatFormatter(digits int) func(*picture.Picture, float64) (string, error) 
 
 func toNumber(_ *Call, args []types.Value) (types.Value, error) {
 	return outcome(args[1].Text() != "", func() (decimal.Decimal, error) {
-		parsed, err := picture.Parse(args[1].Text())
+		parsed, err := parsePicture(args[1].Text())
 		if err != nil {
 			return decimal.Decimal{}, err
 		}

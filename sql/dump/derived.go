@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // recreation is an extra with what its recipe gave.
@@ -60,11 +63,10 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	stages := s.stagesOf(relation, r.Clause)
 	s.enter(relation)
 	switch {
-	case relation.Query == nil && r.extra == nil:
-		// Only a data stream can make a table in that schema.
-		s.add("-- Left out: %q, the copy of a halted or deleted data stream", s.name(relation))
-		return
 	case relation.Query == nil:
+		if r.extra == nil || r.Standing {
+			s.standingCopy(relation)
+		}
 		s.extra(r)
 	case r.Clause == "":
 		s.addAll(stages.Create)
@@ -77,6 +79,27 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	}
 	s.addAll(slices.Concat(stages.Finish, stages.Link)...)
 	s.tracking(relation)
+}
+
+// standingCopy makes the copy of a data stream that is suspended, halted or deleted. No statement
+// can write to a copy, so its rows go through a temporary table.
+func (s *script) standingCopy(copied *catalog.Relation) {
+	const staging = "pg_temp.dumped_copy"
+	columns := make([]string, len(copied.Columns))
+	for i, column := range copied.Columns {
+		typeName := column.Type.Format(column.Mod)
+		if enum := s.catalog.Enum(column.TypeID); enum != nil {
+			s.enter(enum)
+			typeName = s.name(enum)
+		} else if column.Type == types.Bpchar && column.Mod == types.NoMod {
+			typeName = column.Type.Name // "character" would mean character(1)
+		}
+		columns[i] = syntax.QuoteName(column.Name) + " " + typeName
+	}
+	s.add("CREATE TABLE %s (%s)", staging, strings.Join(columns, ", "))
+	s.steps = append(s.steps, Step{"COPY " + staging + " FROM stdin", "COPY " + s.fullName(copied) + " TO stdout"})
+	s.add("CALL relationalai.api.restore_copy(%s, '%s')", literal(copied.Name), staging)
+	s.add("DROP TABLE %s", staging)
 }
 
 // extra has no OWNER TO, so its owner must make it. That role may by now lack the rights to, and so

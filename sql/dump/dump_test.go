@@ -62,9 +62,6 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 			t.Errorf("no %s", reference)
 		}
 	}
-	if !strings.Contains(script, `-- Left out: "relationalai.data.leftover"`) {
-		t.Error("a table is left out in silence")
-	}
 	load(t, target.Connect(), script)
 	expectSameLines(t, script, scriptOf(t, target))
 
@@ -73,7 +70,7 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 	for _, query := range []string{
 		`TABLE "My Schema".kinds`, "TABLE parent", "TABLE child", "SELECT count(*) FROM nothing", "TABLE totals", "TABLE late ORDER BY 1",
 		"SHOW CREATE TABLE parent", "SHOW CREATE TABLE child", `SHOW CREATE TABLE "My Schema".kinds`, "SHOW CREATE TABLE remote", "SHOW DATABASES",
-		"SELECT enum_range(NULL::mood)", "SELECT stream_name, source, target, status FROM freshet.streams ORDER BY 1",
+		"TABLE relationalai.data.leftover", "SELECT enum_range(NULL::mood)", "SELECT stream_name, source, target, status FROM freshet.streams ORDER BY 1",
 		"SELECT sink_name, owner, options FROM freshet.sinks WHERE type <> 'table' ORDER BY 1",
 		"SELECT name, size, status FROM relationalai.api.engines", "SELECT created_by, fq_object_name, rai_relation FROM relationalai.api.data_streams ORDER BY 3",
 		"INSERT INTO parent (code) VALUES ('c') RETURNING *", `INSERT INTO "My Schema".kinds DEFAULT VALUES RETURNING *`,
@@ -93,6 +90,38 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 	guest.Fails("TABLE child", "42501")
 	target.ConnectAs("clerk").Fails("CREATE ROLE raised", "42501")
 	sqltest.Connect(t, target.URL(`Odd "name"`)+"&password=hunter2").Exec("CREATE DATABASE mine")
+}
+
+func TestDataStreamsThatStandStillKeepTheirRowsAndStates(t *testing.T) {
+	source, target := testserver.Start(t), testserver.Start(t)
+	original := source.Connect()
+	original.Exec("CREATE USER clerk IN ROLE cdc_admin", "CREATE DATABASE far", "USE far", "CREATE TYPE mood AS ENUM ('ok'); GRANT CREATE ON SCHEMA public TO clerk; SET ROLE clerk")
+	names := []string{"paused", "altered", "dropped", "untracked"}
+	for _, name := range names {
+		original.Exec(strings.ReplaceAll(`CREATE TABLE @ (n numeric(4,1), m mood, c bpchar) CHANGE_TRACKING = TRUE; INSERT INTO @ VALUES (1, 'ok', 'ab'), (1, 'ok', 'ab');
+			CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', '@'), '@')`, "@", name))
+		original.Await("SELECT count(*) FROM relationalai.data."+name, "2")
+	}
+	original.Exec("CALL relationalai.api.suspend_data_stream('paused')", "INSERT INTO paused VALUES (2)", "ALTER TABLE altered ADD more int",
+		"DROP TABLE dropped; CREATE TABLE dropped ()", "ALTER TABLE untracked SET CHANGE_TRACKING = FALSE", "CREATE VIEW over AS TABLE relationalai.data.dropped")
+
+	script := scriptOf(t, source)
+	load(t, target.Connect(), script)
+	expectSameLines(t, script, scriptOf(t, target))
+	loaded := target.ConnectAs("clerk")
+	for _, name := range names {
+		loaded.Expect("TABLE relationalai.data."+name, "1.0|ok|ab;1.0|ok|ab")
+	}
+	loaded.Expect("SELECT count(*) FROM far.public.over", "2")
+	loaded.Expect("SELECT rai_relation, created_by, data_sync_status FROM relationalai.api.data_streams ORDER BY 1",
+		"altered|clerk|QUARANTINED;dropped|clerk|QUARANTINED;paused|clerk|SUSPENDED;untracked|clerk|STALE")
+	const reasons = "SELECT error FROM relationalai.api.data_stream_errors ORDER BY 1"
+	loaded.Expect(reasons, original.Exec(reasons))
+	loaded.Fails("CALL relationalai.api.resume_data_stream('dropped')", "42P01")
+	loaded.Fails("CALL relationalai.api.restore_copy('forged', 'far.public.paused')", "42501")
+	loaded.Exec("CALL relationalai.api.resume_data_stream('paused')", "CALL relationalai.api.resume_data_stream('altered')")
+	loaded.Await("SELECT sum(n) FROM relationalai.data.paused", "4.0")
+	loaded.Await("SELECT count(*), count(more) FROM relationalai.data.altered", "2|0")
 }
 
 // expectSameLines lets objects change places, as they do in the order of creation.

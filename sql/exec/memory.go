@@ -57,7 +57,7 @@ func (a *account) grow(bytes int) error {
 		return errOutOfMemory("The query must hold more at once than it can get of")
 	}
 	a.bytes += bytes
-	r.handledBytes = max(r.handledBytes, r.memory.held)
+	r.handledBytes, r.peakBytes = max(r.handledBytes, r.memory.held), max(r.peakBytes, r.memory.held)
 	return nil
 }
 

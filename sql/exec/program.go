@@ -112,8 +112,9 @@ func (p *Program) Close() {
 
 // Unreserved estimates what the buffers of a run hold beyond its share of the budget.
 func (p *Program) Unreserved() int {
-	const bytesPerRow, mostBytes = 64, 4 << 20
-	return bytesPerRow*min(p.run.handledRows, maxRowsToReuse) + min(p.run.handledBytes, mostBytes)
+	const bytesPerRow = 32
+	r := &p.run
+	return bytesPerRow*min(r.handledRows, maxRowsToReuse) + r.handledBytes - r.peakBytes + r.memory.Unreserved()
 }
 
 // Affected is the number of rows that the outermost write changed in the latest run.

@@ -22,8 +22,9 @@ type run struct {
 	handledRows, handledBytes int
 	accounts                  []*account
 	// memory is what the accounts add up to.
-	memory Reservation
-	files  spill.Files
+	memory    Reservation
+	peakBytes int
+	files     spill.Files
 
 	// tables outlive the operators, for joins over versioned sources.
 	tables map[*plan.Join]*joinTable
@@ -33,7 +34,7 @@ type run struct {
 
 func (r *run) begin() {
 	r.ctx, r.reader = r.session.Context(), r.session.Txn().Pin()
-	r.affected, r.handledRows, r.handledBytes = 0, 0, 0
+	r.affected, r.handledRows, r.handledBytes, r.peakBytes = 0, 0, 0, 0
 }
 
 // tick notes some work, and fails if the statement has been cancelled.

@@ -22,4 +22,7 @@ type Recreation struct {
 	// Statements make both, or Clause in the definition of the relation, a view, does.
 	Relation, Source catalog.OID
 	Clause           string
+	// Standing says that nothing will fill Relation, so that the dump must make it, with its rows,
+	// before Statements.
+	Standing bool
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -44,16 +45,27 @@ func textCodec() codec[string] {
 			return text, CheckText(text)
 		},
 		appendBinary: appendAsIs,
-		appendStored: func(buf []byte, s string) []byte { return append(buf, s...) },
+		appendStored: func(buf []byte, s string) []byte { return append(roomFor(buf, s), s...) },
 		loadStored:   func(data string) (string, error) { return data, nil },
 		compare:      strings.Compare,
 		appendKey:    appendTextKey,
 	}
 }
 
+// roomFor refuses to add a long text to a buffer that is already past the limit. A batch or a row
+// can hold one text many times at no cost, until it is made into keys or stored.
+func roomFor(buf []byte, s string) []byte {
+	const longBytes = 64 << 10
+	if len(s) > longBytes {
+		valuesize.Require(len(buf))
+	}
+	return buf
+}
+
 // appendTextKey ends the key with a zero byte, and so writes bytes 0 and 1 as 1,1 and 1,2.
 func appendTextKey(buf []byte, s string) []byte {
 	start := 0
+	buf = roomFor(buf, s)
 	for i := range len(s) {
 		if s[i] <= 1 {
 			buf = append(append(buf, s[start:i]...), 1, s[i]+1)

@@ -28,7 +28,7 @@ var storageErrors = []struct {
 	{err: storage.ErrDiskFull, code: pgerr.DiskFull, hint: "Free some room: DROP or TRUNCATE a table, or drop or skip the backlog of a stream in freshet.streams."},
 	{err: storage.ErrNotEmpty, code: pgerr.DuplicateFile},
 	{err: storage.ErrClosed, code: pgerr.AdminShutdown, message: "the server is shutting down"},
-	{err: lock.ErrTooMany, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions."},
+	{err: lock.ErrTooMany, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions, or raise --max-transaction-memory."},
 	{err: lock.ErrDeadlock, code: pgerr.DeadlockDetected},
 	{err: lock.ErrNotAvailable, code: pgerr.LockNotAvailable, message: "could not obtain lock"},
 	{err: lock.ErrTimeout, code: pgerr.LockNotAvailable, message: "canceling statement due to lock timeout"},

@@ -27,6 +27,15 @@ const (
 // Manager is a table of locks. Its zero value is ready to use.
 type Manager struct {
 	shards [1 << shardBits]shard
+	// OwnerBytes, unless zero, bounds the memory of one owner's locks. Set it before the first use.
+	OwnerBytes int64
+}
+
+func (m *Manager) maxHolds() int {
+	if m.OwnerBytes == 0 {
+		return mostHolds
+	}
+	return int(min(max(m.OwnerBytes/holdBytes, leastHolds), mostHolds))
 }
 
 type shard struct {

@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	// maxHolds bounds an owner's locks to about a gigabyte of memory.
-	maxHolds = 1 << 23
+	// holdBytes is about the memory of one lock. An owner may have from 64 MiB to 1 GiB of them.
+	holdBytes, leastHolds, mostHolds = 128, 1 << 19, 1 << 23
 	// maxKeptHolds bounds the list that an owner keeps for its next transaction.
 	maxKeptHolds = 1024
 )
@@ -99,7 +99,7 @@ func (o *Owner) ReleaseAllSession() {
 
 // acquire returns the tag's entry, and whether the owner gained a mode that it did not have in that scope.
 func (o *Owner) acquire(ctx context.Context, tag Tag, r request, wait Wait) (*entry, bool, error) {
-	if len(o.holds)+len(o.session) >= maxHolds {
+	if len(o.holds)+len(o.session) >= o.manager.maxHolds() {
 		return nil, false, ErrTooMany
 	}
 	s := o.manager.shardOf(tag)

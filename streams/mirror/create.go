@@ -16,14 +16,22 @@ import (
 
 var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,62}$`)
 
+func streamName(written string) (string, error) {
+	if !validName.MatchString(written) {
+		return "", pgerr.New(pgerr.InvalidName, `invalid data stream name "%s"`, written).
+			WithHint("Use up to 63 letters, digits and underscores, and do not start with a digit.")
+	}
+	return strings.ToLower(written), nil
+}
+
 func (s *service) create(session plug.Session, args []types.Value) ([]types.Value, error) {
 	source, sourceType, err := dereference(session, types.As[*jsonb.Value](args[0]))
 	if err != nil {
 		return nil, err
 	}
-	if !validName.MatchString(args[1].Text()) {
-		return nil, pgerr.New(pgerr.InvalidName, `invalid data stream name "%s"`, args[1].Text()).
-			WithHint("Use up to 63 letters, digits and underscores, and do not start with a digit.")
+	name, err := streamName(args[1].Text())
+	if err != nil {
+		return nil, err
 	}
 	if err := requireTracked(session, source); err != nil {
 		return nil, err
@@ -34,7 +42,6 @@ func (s *service) create(session plug.Session, args []types.Value) ([]types.Valu
 	if err := checkColumns(source); err != nil {
 		return nil, err
 	}
-	name := strings.ToLower(args[1].Text())
 	if err := makeRoom(session, name, source, args[2].Bool()); err != nil {
 		return nil, err
 	}

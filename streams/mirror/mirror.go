@@ -29,6 +29,7 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler, maxLogAge ti
 	s.history.byStream = map[catalog.OID][]batch{}
 	registry.Functions.Add(objectReference)
 	registry.Functions.Add(s.streamProcedures()...)
+	registry.Functions.Add(s.restoreProcedures()...)
 	registry.Functions.Add(s.engineProcedures()...)
 	registry.Views = append(registry.Views, s.views()...)
 	registry.Observers = append(registry.Observers, s.observe)

@@ -8,18 +8,25 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 )
 
-// streamRecipe leaves out a halted stream, which could not be created as it is.
+// streamRecipe creates a running stream anew, and restores any other over the rows of its copy.
 func streamRecipe(session plug.Session, extra *catalog.Extra) (plug.Recreation, error) {
 	s, err := streams.Decode(extra)
-	if err != nil || s.Def.Halted != "" {
+	if err != nil {
 		return plug.Recreation{}, err
 	}
 	source, name := syntax.QuoteLiteral(s.Def.sourceName(session.Catalog())), syntax.QuoteLiteral(s.Name)
-	statements := []string{call("api.create_data_stream(relationalai.api.object_reference('%s', %s), %s)", s.Def.SourceType, source, name)}
-	if s.Def.Suspended {
-		statements = append(statements, call("api.suspend_data_stream(%s)", name))
+	recreation := plug.Recreation{Settings: s.Def.Settings, Relation: s.Def.Copy, Source: s.Def.Source, Standing: s.Def.Suspended || s.Def.Halted != ""}
+	statement := call("api.create_data_stream(relationalai.api.object_reference('%s', %s), %s)", s.Def.SourceType, source, name)
+	if recreation.Standing {
+		status, reason := suspended, ""
+		if s.Def.Halted != "" {
+			status, reason = s.Def.Halted, s.Def.Halts[len(s.Def.Halts)-1].Reason
+		}
+		statement = call("api.restore_data_stream(%s, '%s', %s, '%s', %s, %t, %t)",
+			name, s.Def.SourceType, source, status, syntax.QuoteLiteral(reason), session.Catalog().Relation(s.Def.Source) != nil, s.Def.Suspended)
 	}
-	return plug.Recreation{Statements: statements, Settings: s.Def.Settings, Relation: s.Def.Copy, Source: s.Def.Source}, nil
+	recreation.Statements = []string{statement}
+	return recreation, nil
 }
 
 // applicationRecipe comes last, as creating a data stream takes an engine that is READY.
