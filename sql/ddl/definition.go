@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 func quote(name string) string { return syntax.QuoteName(name) }
@@ -45,6 +46,8 @@ func (s *speller) text(text *catalog.Text) string {
 
 func (s *speller) typeName(column *catalog.Column) string {
 	switch enum := s.Catalog().Enum(column.TypeID); {
+	case column.Mod == types.NoMod && (column.Type == types.Bpchar || column.Type.Elem == types.Bpchar):
+		return strings.Replace(column.Type.Display, types.Bpchar.Display, types.Bpchar.Name, 1) // "character" would mean character(1)
 	case enum == nil:
 		return column.Type.Format(column.Mod)
 	case enum.ArrayID == column.TypeID:

@@ -3,7 +3,10 @@ package write
 import (
 	"cmp"
 	"errors"
+	"io/fs"
+	"os"
 	"strings"
+	"syscall"
 	"unicode/utf8"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -44,7 +47,21 @@ func Error(err error) error {
 			return &pgerr.Error{Code: known.code, Message: cmp.Or(known.message, err.Error()), Hint: known.hint}
 		}
 	}
-	return err
+	return fileError(err)
+}
+
+// fileError keeps the failure of a disk from being taken for a bug.
+func fileError(err error) error {
+	_, worded := errors.AsType[*pgerr.Error](err)
+	_, ofFile := errors.AsType[*fs.PathError](err)
+	_, ofLink := errors.AsType[*os.LinkError](err)
+	switch {
+	case worded || !ofFile && !ofLink:
+		return err
+	case errors.Is(err, syscall.ENOSPC):
+		return pgerr.New(pgerr.DiskFull, "%v", err)
+	}
+	return pgerr.New(pgerr.IOError, "%v", err)
 }
 
 // about fills in the fields that name the table.
