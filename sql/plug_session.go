@@ -124,6 +124,9 @@ func (s *Session) Compile(root plan.Node) (plug.Program, error) {
 	return program, nil
 }
 
+// Memory implements [plug.Session].
+func (s *Session) Memory() plug.Memory { return new(exec.Reservation) }
+
 // Exec implements [plug.Session].
 func (s *Session) Exec(sql string, params ...*plan.Const) ([][]types.Value, error) {
 	st, err := s.newStatement(sql)

@@ -57,6 +57,14 @@ func (r *Reservation) Keep(bytes int) error {
 	return nil
 }
 
+// Hold implements plug.Memory. Its message names the flag, as a status view shows no detail.
+func (r *Reservation) Hold(bytes int) error {
+	if !r.draw(bytes) {
+		return pgerr.New(pgerr.OutOfMemory, "the rows to compare do not fit in the %d MB of --max-query-memory", memoryLimit.Load()>>20)
+	}
+	return nil
+}
+
 // Unreserved is the part of the share that the budget has not been charged for.
 func (r *Reservation) Unreserved() int { return r.held - r.reserved }
 

@@ -56,6 +56,8 @@ type Session interface {
 	Rules(table *catalog.Relation) (*plan.Rules, error)
 	// Compile optimises a tree and sets it up to run, in this transaction or a later one.
 	Compile(root plan.Node) (Program, error)
+	// Memory opens an empty share of the queries' memory, which the caller must Release.
+	Memory() Memory
 	// Exec runs a statement within the current transaction and returns all its rows.
 	Exec(sql string, params ...*plan.Const) ([][]types.Value, error)
 }

@@ -16,11 +16,7 @@ import (
 type rowBag struct {
 	counts map[string]int
 	order  []string
-	bytes  int
 }
-
-// maxBagBytes bounds the rows that Replace holds, like the writes of a transaction.
-const maxBagBytes = 1 << 30
 
 // Replace makes a table hold exactly the given rows by writing only the difference. The caller has
 // locked it against other writers, and closes rows.
@@ -31,7 +27,9 @@ func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) erro
 	}
 	progress := plug.ProgressOn(table, plug.Refresh)
 	defer session.Track(progress)()
-	wanted, err := gather(table, rows, progress)
+	memory := session.Memory()
+	defer memory.Release()
+	wanted, err := gather(table, rows, memory, progress)
 	if err == nil {
 		err = w.deleteUnwanted(wanted)
 	}
@@ -44,7 +42,7 @@ func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) erro
 	return w.Finish()
 }
 
-func gather(table *catalog.Relation, rows plug.Rows, progress *plug.Progress) (*rowBag, error) {
+func gather(table *catalog.Relation, rows plug.Rows, memory plug.Memory, progress *plug.Progress) (*rowBag, error) {
 	bag := &rowBag{counts: map[string]int{}}
 	var stored []byte
 	for {
@@ -52,17 +50,18 @@ func gather(table *catalog.Relation, rows plug.Rows, progress *plug.Progress) (*
 		if err != nil || batch == nil {
 			return bag, err
 		}
+		added := 0
 		for _, i := range batch.Rows {
 			stored = row.Append(stored[:0], table, batch.Columns, int(i))
 			form := string(stored)
 			if bag.counts[form]++; bag.counts[form] == 1 {
 				const overhead = 64
-				bag.order, bag.bytes = append(bag.order, form), bag.bytes+len(form)+overhead
+				bag.order, added = append(bag.order, form), added+len(form)+overhead
 			}
 		}
 		progress.Rows.Add(int64(len(batch.Rows)))
-		if bag.bytes > maxBagBytes {
-			return nil, storage.ErrTooLarge
+		if err := memory.Hold(added); err != nil {
+			return nil, err
 		}
 	}
 }

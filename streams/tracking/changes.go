@@ -35,15 +35,25 @@ func (r *request) Open(session plug.Session, scan *plan.Foreign, args []types.Va
 	if err := Require(session.Catalog(), r.relation); err != nil {
 		return nil, err
 	}
-	c := &clause{request: r, session: session, view: session.Txn().View(), args: args}
+	c := &clause{request: r, session: session, view: session.Txn().View(), args: args, memory: session.Memory()}
+	var rows *imageRows
+	defer func() {
+		if rows == nil {
+			c.release()
+		}
+	}()
 	found, err := c.images()
 	if err != nil {
-		c.view.Release()
 		return nil, err
 	}
-	rows := newImageRows(r.relation, scan, found)
-	rows.release = c.view.Release
+	rows = newImageRows(r.relation, scan, found)
+	rows.release = c.release
 	return rows, nil
+}
+
+func (c *clause) release() {
+	c.view.Release()
+	c.memory.Release()
 }
 
 func (c *clause) images() (images, error) {

@@ -21,6 +21,8 @@ type clause struct {
 	session plug.Session
 	view    *storage.View
 	args    []types.Value
+	// memory is charged with the rows of a view.
+	memory plug.Memory
 }
 
 func errUncovered(table *catalog.Relation) *pgerr.Error {

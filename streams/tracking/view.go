@@ -12,9 +12,6 @@ import (
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
-// maxViewBytes bounds the rows of a view that a CHANGES clause holds in memory.
-const maxViewBytes = 512 << 20
-
 // comparison runs a view's query over its tables as they stood at each end of a range, and matches
 // the two results by their rows' ids.
 type comparison struct {
@@ -27,7 +24,6 @@ type comparison struct {
 
 	fates []*fate
 	byID  map[string]*fate
-	bytes int
 }
 
 func (c *clause) viewChanges() (images, error) {
@@ -146,8 +142,8 @@ func (v *comparison) collect() error {
 }
 
 func (v *comparison) note(id string, stored []byte) error {
-	if v.bytes += len(stored) + rowOverheadBytes; v.bytes > maxViewBytes {
-		return pgerr.New(pgerr.OutOfMemory, `the rows of view "%s" to compare take more than %d MiB`, v.relation.Name, maxViewBytes>>20)
+	if err := v.memory.Hold(len(stored) + rowOverheadBytes); err != nil {
+		return err
 	}
 	f := v.byID[id]
 	if f == nil {

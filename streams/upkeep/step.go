@@ -31,6 +31,7 @@ func (s *step) run(session plug.Session) (err error) {
 	if err := session.LockTable(id, lock.Exclusive); err != nil {
 		return err
 	}
+	defer s.target.memory.Release()
 	s.session, s.txn = session, session.Txn()
 	s.txn.BeginStatement()
 	s.view = s.txn.View()
@@ -103,7 +104,7 @@ func (s *step) publish() (err error) {
 
 // advance passes the next commits, and the next rows of a load, through the circuit.
 func (s *step) advance() (err error) {
-	s.circuit.Begin(s.State)
+	s.circuit.Begin(s.State, s.target.memory)
 	if s.Position == 0 {
 		s.Position = s.view.Position()
 	} else if err := s.feedCommits(); err != nil {

@@ -21,6 +21,8 @@ type target struct {
 	table      *catalog.Relation
 	writer     *writer
 	difference delta.Bag
+	// memory is charged with all that one step gathers.
+	memory plug.Memory
 }
 
 func newTarget(session plug.Session, table *catalog.Relation) (*target, error) {
@@ -28,7 +30,7 @@ func newTarget(session plug.Session, table *catalog.Relation) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &target{session: session, table: table, writer: writer}, nil
+	return &target{session: session, table: table, writer: writer, memory: session.Memory()}, nil
 }
 
 // take is the circuit's sink.
@@ -47,7 +49,7 @@ func (t *target) add(batch *types.Batch, weight func(i int32) int64) error {
 	for _, i := range batch.Rows {
 		stored = row.Append(stored[:0], t.table, columns, int(i))
 		digest = row.AppendDigest(digest[:0], columns, int(i), stored)
-		if err := t.difference.Add(digest, stored, weight(i)); err != nil {
+		if err := t.difference.Add(t.memory, digest, stored, weight(i)); err != nil {
 			return err
 		}
 	}
@@ -57,7 +59,7 @@ func (t *target) add(batch *types.Batch, weight func(i int32) int64) error {
 func digestOf(record *storage.Record) []byte { return record.Key[:row.DigestLen] }
 
 func (t *target) addRecord(record *storage.Record, weight int64) error {
-	return t.difference.Add(digestOf(record), record.Value, weight)
+	return t.difference.Add(t.memory, digestOf(record), record.Value, weight)
 }
 
 func (t *target) scan(space storage.SpaceID) storage.Iterator {

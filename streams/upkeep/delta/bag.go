@@ -1,9 +1,9 @@
 package delta
 
-import "github.com/freshetdb/freshet/sql/pgerr"
-
-// maxBagBytes bounds what a Bag, or a GROUP BY in one round, holds in memory.
-const maxBagBytes = 512 << 20
+import (
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+)
 
 // entryOverheadBytes is about what holding a row takes beyond the row itself.
 const entryOverheadBytes = 128
@@ -15,7 +15,6 @@ type Bag struct {
 	Entries []Entry
 
 	positions map[string]int
-	bytes     int
 	scratch   []byte
 }
 
@@ -25,15 +24,15 @@ type Entry struct {
 	Weight   int64
 }
 
-// Add adds to a row's weight. No key may be a prefix of another.
-func (b *Bag) Add(key, row []byte, weight int64) error {
+// Add adds to a row's weight, and charges a new row to memory. No key may be a prefix of another.
+func (b *Bag) Add(memory plug.Memory, key, row []byte, weight int64) error {
 	b.scratch = append(append(b.scratch[:0], key...), row...)
 	if position, found := b.positions[string(b.scratch)]; found {
 		b.Entries[position].Weight += weight
 		return nil
 	}
-	if b.bytes += len(b.scratch) + entryOverheadBytes; b.bytes > maxBagBytes {
-		return errTooLarge()
+	if err := memory.Hold(len(b.scratch) + entryOverheadBytes); err != nil {
+		return err
 	}
 	if b.positions == nil {
 		b.positions = map[string]int{}
@@ -42,10 +41,6 @@ func (b *Bag) Add(key, row []byte, weight int64) error {
 	b.positions[both] = len(b.Entries)
 	b.Entries = append(b.Entries, Entry{both[:len(key)], both[len(key):], weight})
 	return nil
-}
-
-func errTooLarge() error {
-	return pgerr.New(pgerr.OutOfMemory, "the rows to compare take more than %d MiB", maxBagBytes>>20)
 }
 
 func errCorruptState() error {

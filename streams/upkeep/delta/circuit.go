@@ -33,6 +33,7 @@ type Circuit struct {
 	// settlers are in the order in which rows flow.
 	settlers []func() error
 	state    storage.SpaceID
+	memory   plug.Memory
 }
 
 // input is one mention of a table in the query.
@@ -42,7 +43,8 @@ type input struct {
 }
 
 // Begin starts a round. state holds what earlier rounds remembered, and is empty before the first.
-func (c *Circuit) Begin(state storage.SpaceID) { c.state = state }
+// What the round gathers is charged to memory, which the caller releases after it.
+func (c *Circuit) Begin(state storage.SpaceID, memory plug.Memory) { c.state, c.memory = state, memory }
 
 // Feed gives the circuit a stored row of a table.
 func (c *Circuit) Feed(table catalog.OID, stored []byte, weight int64) error {

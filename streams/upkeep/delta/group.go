@@ -24,7 +24,6 @@ type groupBy struct {
 	// touched are the groups of this round, which byKey finds.
 	touched []*group
 	byKey   map[string]*group
-	bytes   int
 }
 
 // group is a group as the round found it, which is nil if it is new, and as it is now.
@@ -117,8 +116,8 @@ func (g *groupBy) touch(key []byte) (*group, error) {
 	if known := g.byKey[string(key)]; known != nil {
 		return known, nil
 	}
-	if g.bytes += 2*len(key) + (2+len(g.calls))*entryOverheadBytes; g.bytes > maxBagBytes {
-		return nil, errTooLarge()
+	if err := g.memory.Hold(2*len(key) + (2+len(g.calls))*entryOverheadBytes); err != nil {
+		return nil, err
 	}
 	touched := &group{key: string(key)}
 	stored, found, err := g.recall(key)
@@ -144,7 +143,7 @@ func (g *groupBy) settle() error {
 			return err
 		}
 	}
-	g.touched, g.byKey, g.bytes = nil, nil, 0
+	g.touched, g.byKey = nil, nil
 	return g.out.flush()
 }
 

@@ -30,6 +30,7 @@ type side struct {
 	// vectors are this side's among those of the join's outlet.
 	vectors []*types.Vector
 	changes Bag
+	circuit *Circuit
 }
 
 func (b *builder) join(n *plan.Join, want demand) weighted {
@@ -48,7 +49,7 @@ func (b *builder) join(n *plan.Join, want demand) weighted {
 	}
 	for i, half := range halves {
 		shape := shapeOf(columns[i])
-		j.sides[i] = side{prefix: b.newPrefix(), shape: shape, decoder: row.NewDecoder(shape, nil), vectors: j.out.vectors[i*len(columns[0]):]}
+		j.sides[i] = side{circuit: b.Circuit, prefix: b.newPrefix(), shape: shape, decoder: row.NewDecoder(shape, nil), vectors: j.out.vectors[i*len(columns[0]):]}
 		b.connect(half, terms.own[i], append(exprsOf(columns[i]), terms.keys[i]...), j.sides[i].take)
 	}
 	b.settlers = append(b.settlers, j.settle)
@@ -136,7 +137,7 @@ func (s *side) take(batch *types.Batch) error {
 			continue
 		}
 		key, stored = appendKey(key[:0], keys, int(i)), row.Append(stored[:0], s.shape, batch.Columns[:width], int(i))
-		if err := s.changes.Add(key, stored, weights[i]); err != nil {
+		if err := s.changes.Add(s.circuit.memory, key, stored, weights[i]); err != nil {
 			return err
 		}
 	}
