@@ -2,7 +2,7 @@
 export GOTOOLCHAIN := go1.27.3
 export GOFLAGS := -trimpath
 
-.PHONY: run demo build test lint interop bench expected dist dist-check image-check clean prerequisites
+.PHONY: run demo build test race fuzz lint interop bench expected dist dist-check image-check clean prerequisites
 
 # Serve on 127.0.0.1:5432 from ./freshet-data. ARGS adds flags.
 run: build
@@ -17,6 +17,14 @@ build: prerequisites
 # Needs only Go and a C compiler.
 test: prerequisites
 	go test ./...
+
+# The packages whose tests run sessions, commits and streams at once, under the race detector.
+race: prerequisites
+	go test -race -timeout 30m ./storage/... ./sql ./sql/exec ./server/... ./streams/... ./external/...
+
+# Each fuzz target in turn, for FUZZ_TIME (2m). ARGS is a pattern that picks some.
+fuzz: prerequisites
+	scripts/fuzz $(ARGS)
 
 lint: prerequisites
 	"$$(scripts/install-linter)" run ./...

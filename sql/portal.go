@@ -19,6 +19,7 @@ type portal struct {
 	formats   Formats
 	// toClient sends rows to the session's client in the portal's formats.
 	toClient emitter
+	bulky    *bulkyPlans
 
 	// named says that the portal is in the session's table, under name.
 	name  string
@@ -63,7 +64,7 @@ func (s *Session) newPortal(st *statement) *portal {
 		p.toClient = func(batch types.Batch) error { return s.client.Rows(batch, p.formats) }
 	}
 	*p = portal{
-		statement: st, args: p.args[:0], formats: p.formats[:0], toClient: p.toClient,
+		statement: st, args: p.args[:0], formats: p.formats[:0], toClient: p.toClient, bulky: &s.bulky,
 		savepoint: s.tx.lastSavepoint, created: s.activity.queryStart,
 	}
 	return p
@@ -123,7 +124,7 @@ func (p *portal) stopProgram() {
 	if program := p.program; program != nil {
 		p.program = nil
 		program.Close()
-		p.plan.idle = program
+		p.bulky.park(p.plan, program)
 	}
 }
 

@@ -47,6 +47,7 @@ type Session struct {
 	statements map[string]*statement
 	portals    map[string]*portal
 	plans      planCache
+	bulky      bulkyPlans
 	splitter   syntax.Splitter
 	// sparePortal is the last one closed, kept to save an allocation.
 	sparePortal *portal
@@ -140,6 +141,7 @@ func (s *Session) CancelSecret() uint32 { return s.cancelSecret }
 // Close rolls back, drops the session's temporary objects and releases its locks.
 func (s *Session) Close() {
 	defer s.engine.dismiss(s)
+	defer s.bulky.release()
 	defer s.kept.reservation.Release()
 	defer s.locks.ReleaseAllSession()
 	s.activity.stopTimers()

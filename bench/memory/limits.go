@@ -50,7 +50,7 @@ func (b *benchmark) refusals() []refusal {
 		{"a value of 1 GB", "53200", "--max-query-memory", send("SELECT repeat('x', 1000000000)")},
 		{"an endless array", "53200", "--max-query-memory", send("SELECT array_agg(a.note) FROM event a, generate_series(1, 1000)")},
 		{"endless statements", "53200", "--max-query-memory", b.prepareWithoutEnd},
-		{"updating every row", "54000", "--max-transaction-memory", send("UPDATE event SET note = repeat(note, 10)")},
+		{"updating every row", "54000", "--max-transaction-memory", send("UPDATE event SET note = repeat(note, 100)")},
 		{"a message of 1 GiB", "54000", "--max-message-bytes", b.claimLongMessage},
 	}
 }

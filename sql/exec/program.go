@@ -23,6 +23,9 @@ const (
 	maxBytesToReuse = 256 << 10
 )
 
+// bufferBytesPerRow is about what the operators' vectors grow by for each row that they handle.
+const bufferBytesPerRow = 32
+
 // Program is a compiled plan. It can run many times, but only once at a time.
 type Program struct {
 	root plan.Node
@@ -112,9 +115,16 @@ func (p *Program) Close() {
 
 // Unreserved estimates what the buffers of a run hold beyond its share of the budget.
 func (p *Program) Unreserved() int {
-	const bytesPerRow = 32
 	r := &p.run
-	return bytesPerRow*min(r.handledRows, maxRowsToReuse) + r.handledBytes - r.peakBytes + r.memory.Unreserved()
+	return bufferBytesPerRow*min(r.handledRows, maxRowsToReuse) + r.handledBytes - r.peakBytes + r.memory.Unreserved()
+}
+
+// IdleBytes estimates what the buffers of a closed program hold.
+func (p *Program) IdleBytes() int {
+	if p.top == nil {
+		return 0
+	}
+	return bufferBytesPerRow*p.run.handledRows + p.run.handledBytes
 }
 
 // Affected is the number of rows that the outermost write changed in the latest run.
