@@ -116,6 +116,7 @@ func (s *Session) startStatementClock() error {
 // Ready ends a round of messages. It tells the client of changed settings and returns the status.
 func (s *Session) Ready() Status {
 	s.reportSettings()
+	s.reweighSettings()
 	a, status := &s.activity, s.tx.status()
 	a.statementAlarm.stop()
 	now := s.engine.options.Now()

@@ -59,6 +59,14 @@ func (st *statement) bytes() int {
 	return leastBytes + len(st.text) + st.source.ParseBytes()
 }
 
+// reweighSettings gives back what a RESET or the end of a transaction has freed, if that may be much.
+func (s *Session) reweighSettings() {
+	const littleBytes = 64 << 10
+	if s.kept.settings > littleBytes {
+		_ = s.kept.resize(&s.kept.settings, min(s.settings.Bytes(), s.kept.settings)) // shrinking cannot fail
+	}
+}
+
 // weighPortal charges for a portal as it now stands, if it has a name. The unnamed one is replaced
 // by the next.
 func (s *Session) weighPortal(p *portal) error {
