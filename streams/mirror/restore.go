@@ -6,9 +6,9 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
 // restoreProcedures are for dumps. A copy that is not being kept up cannot be loaded again from its
@@ -57,24 +57,11 @@ func fillCopy(session plug.Session, copied, rowsFrom *catalog.Relation) error {
 	if err != nil {
 		return err
 	}
-	rows, err := session.Compile(query.Root)
+	insert, err := session.Compile(upkeep.InsertInto(copied, query.Root))
 	if err != nil {
 		return err
 	}
-	writer, err := write.New(session, copied)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for err = rows.Open(nil); err == nil; {
-		var batch *types.Batch
-		if batch, err = rows.Next(); batch != nil {
-			err = writer.Insert(batch)
-		} else if err == nil {
-			return writer.Finish()
-		}
-	}
-	return err
+	return follow.Run(session, insert, nil, nil)
 }
 
 // restoreStream gives a copy its stream again, which is suspended, halted or both.
