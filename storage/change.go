@@ -113,8 +113,11 @@ func (c *Change) decode(d *decoder) {
 
 // cutUvarint returns a nil rest if src does not start with a number.
 func cutUvarint(src []byte) (v uint64, rest []byte) {
-	for i, b := range src[:min(len(src), binary.MaxVarintLen64)] {
-		if v |= uint64(b&0x7f) << (7 * i & 63); b < 0x80 {
+	if len(src) > 0 && src[0] < 0x80 {
+		return uint64(src[0]), src[1:]
+	}
+	for i, b := range src {
+		if v |= uint64(b&0x7f) << (7 * uint(i)); b < 0x80 {
 			return v, src[i+1:]
 		}
 	}

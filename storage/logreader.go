@@ -230,11 +230,17 @@ func (r *LogReader) loadChunk() (err error) {
 			return err
 		}
 	}
-	if !r.bodies.SeekLT(bodyKey(r.log, r.commit.txnID, r.ordinal+1)) || keyPart(r.bodies.Key(), 1) != r.commit.txnID {
+	resuming := r.chunk.rest == nil
+	if resuming {
+		r.bodies.SeekLT(bodyKey(r.log, r.commit.txnID, r.ordinal+1))
+	} else {
+		r.bodies.Next()
+	}
+	if !r.bodies.Valid() || keyPart(r.bodies.Key(), 1) != r.commit.txnID {
 		return cmp.Or(r.bodies.Error(), ErrCorrupt)
 	}
 	first := keyPart(r.bodies.Key(), 2)
-	if resuming := r.chunk.rest == nil; first != r.ordinal && !resuming {
+	if first != r.ordinal && !resuming {
 		return ErrCorrupt
 	}
 	r.ordinal = first

@@ -32,7 +32,7 @@ func NewDecoder(table *catalog.Relation, ids []catalog.ColumnID) *Decoder {
 	d := &Decoder{table: table}
 	add := func(column *catalog.Column) {
 		rep := column.Type.Rep
-		d.wanted = append(d.wanted, wanted{column, len(d.wanted), rep == types.RepBool || rep == types.RepInt || rep == types.RepFloat})
+		d.wanted = append(d.wanted, wanted{column, len(d.wanted), rep == types.RepBool || rep == types.RepInt || rep == types.RepFloat || rep == types.RepDecimal})
 	}
 	for _, id := range ids {
 		add(&table.Columns[table.Position(id)])

@@ -1,15 +1,10 @@
 package monitor
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
+	"slices"
 
-	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams/sink"
 )
 
@@ -77,9 +72,10 @@ func (o *outbox) packedBytes() int {
 
 func (o *outbox) add(batch *events) {
 	keyed := o.endpoint.Medium == sink.Kafka && !o.endpoint.Nested
+	o.objects = roomFor(o.objects, len(batch.list))
 	for i := range batch.list {
 		e, start := &batch.list[i], len(o.text)
-		o.text = o.encoder.appendObject(o.text, batch, e)
+		o.text = o.encoder.appendObject(roomFor(o.text, start/16), batch, e)
 		keyStart := len(o.text)
 		if keyed {
 			o.text = o.encoder.appendKey(o.text, batch, e)
@@ -88,6 +84,14 @@ func (o *outbox) add(batch *events) {
 		held := &o.objects[len(o.objects)-1]
 		held.place, held.start, held.keyStart, held.end, held.deleted = e.place, start, keyStart, len(o.text), e.op == opDelete
 	}
+}
+
+// roomFor doubles a buffer that is too short. Left to append, a large one would be copied far more often.
+func roomFor[T any](buffer []T, more int) []T {
+	if cap(buffer)-len(buffer) >= more {
+		return buffer
+	}
+	return slices.Grow(buffer, max(more, cap(buffer)))
 }
 
 func (o *outbox) ready() bool { return o.sent < len(o.messages) }
@@ -146,6 +150,9 @@ func (o *outbox) pack(more bool) error {
 
 // fitting is how many of the unpacked objects before end go in the next message: at least one.
 func (o *outbox) fitting(end int) int {
+	if o.endpoint.MaxObjects == 1 {
+		return 1
+	}
 	size := len("[") + o.endpoint.Overhead(o.streamKey)
 	for n := range min(end-o.packed, o.endpoint.MaxObjects) {
 		held := &o.objects[o.packed+n]
@@ -158,7 +165,9 @@ func (o *outbox) fitting(end int) int {
 
 func (o *outbox) appendMessage(n int) {
 	first := &o.objects[o.packed]
-	message := sink.Message{Key: o.streamKey}
+	o.messages, o.firsts = append(o.messages, sink.Message{}), append(o.firsts, o.packed)
+	message := &o.messages[len(o.messages)-1]
+	message.Key = o.streamKey
 	if o.endpoint.Nested {
 		start, separator := len(o.arrays), byte('[')
 		for i := range n {
@@ -166,14 +175,14 @@ func (o *outbox) appendMessage(n int) {
 			o.arrays, separator = append(append(o.arrays, separator), o.text[held.start:held.keyStart]...), ','
 		}
 		o.arrays = append(o.arrays, ']')
-		message.ID, message.Body = o.ids.of(first.place, n), o.arrays[start:]
+		message.ID, message.Body = o.ids.of(&first.place, n), o.arrays[start:]
 	} else {
-		message.ID, message.Body = o.ids.of(first.place, 0), o.text[first.start:first.keyStart]
+		message.ID, message.Body = o.ids.of(&first.place, 0), o.text[first.start:first.keyStart]
 		if first.keyStart < first.end {
 			message.Key, message.Tombstone = o.text[first.keyStart:first.end], first.deleted
 		}
 	}
-	o.messages, o.firsts, o.packed = append(o.messages, message), append(o.firsts, o.packed), o.packed+n
+	o.packed += n
 }
 
 func (o *outbox) deliver() error {
@@ -241,31 +250,4 @@ func (o *outbox) rest() {
 	if cap(o.text) > idleBytes {
 		o.text, o.objects, o.arrays, o.messages, o.firsts = nil, nil, nil, nil, nil
 	}
-}
-
-// messageIDs derives an id from the store's epoch, the stream, and the events in a message. It is
-// a CBC-MAC, as a hash of each message would cost more than encoding it.
-type messageIDs struct {
-	cipher cipher.Block
-	block  []byte
-}
-
-func newMessageIDs(epoch storage.Epoch, stream catalog.OID) messageIDs {
-	key := sha256.Sum256(binary.BigEndian.AppendUint32(epoch[:], uint32(stream)))
-	block, _ := aes.NewCipher(key[:aes.BlockSize]) // only a key's length can be wrong
-	return messageIDs{block, make([]byte, aes.BlockSize)}
-}
-
-// of is the id of the message that starts at a place, with this many nested events or none.
-func (m messageIDs) of(first place, nested int) sink.ID {
-	high, low := m.block[:8], m.block[8:]
-	binary.BigEndian.PutUint64(high, uint64(first.Position))
-	binary.BigEndian.PutUint64(low, first.Ordinal)
-	m.cipher.Encrypt(m.block, m.block)
-	binary.BigEndian.PutUint64(high, binary.BigEndian.Uint64(high)^uint64(first.Part))
-	binary.BigEndian.PutUint64(low, binary.BigEndian.Uint64(low)^uint64(nested))
-	m.cipher.Encrypt(m.block, m.block)
-	id := sink.ID(m.block)
-	id[6], id[8] = id[6]&0x0f|0x80, id[8]&0x3f|0x80 // RFC 9562's version 8 and variant
-	return id
 }

@@ -140,14 +140,14 @@ func (e Endpoint) resolve() (location, error) {
 }
 
 // Overhead is what counts towards MaxBytes beside the body of a message with this key.
-func (e Endpoint) Overhead(key []byte) int {
+func (e *Endpoint) Overhead(key []byte) int {
 	if e.Medium != Kafka {
 		return 0
 	}
 	return len(key) + len(idHeader) + idTextBytes
 }
 
-func (e Endpoint) checkSize(message Message) error {
+func (e *Endpoint) checkSize(message *Message) error {
 	if size := len(message.Body) + e.Overhead(message.Key); size > e.MaxBytes {
 		return &Refusal{Reason: fmt.Sprintf("the message is too large: %d bytes, and MAX_MESSAGE_SIZE is %d", size, e.MaxBytes), TooLarge: true}
 	}

@@ -69,11 +69,14 @@ func (p *producer) Send(ctx context.Context, messages []Message) (accepted int, 
 
 func (p *producer) send(ctx context.Context, place location, messages []Message) (int, error) {
 	// An oversized record would fail alone and be overtaken, so the window ends before it.
-	if err := p.checkSize(messages[0]); err != nil {
-		return 0, err
-	}
-	if i := slices.IndexFunc(messages, func(m Message) bool { return p.checkSize(m) != nil }); i >= 0 {
-		messages = messages[:i]
+	for i := range messages {
+		if err := p.checkSize(&messages[i]); err != nil {
+			if i == 0 {
+				return 0, err
+			}
+			messages = messages[:i]
+			break
+		}
 	}
 	if err := p.connect(ctx, place); err != nil {
 		return 0, err
@@ -157,7 +160,9 @@ type window struct {
 var windows = sync.Pool{New: func() any { return new(window) }}
 
 func (w *window) fill(topic string, messages []Message) {
-	w.records, w.owners, w.headers, w.ids = w.records[:0], w.owners[:0], w.headers[:0], w.ids[:0]
+	n := len(messages)
+	w.records, w.owners = slices.Grow(w.records[:0], n), slices.Grow(w.owners[:0], n)
+	w.headers, w.ids = slices.Grow(w.headers[:0], n), slices.Grow(w.ids[:0], n*idTextBytes)
 	now := time.Now()
 	add := func(owner int, id ID, value []byte) {
 		w.ids = id.appendText(w.ids)

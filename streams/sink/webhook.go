@@ -50,7 +50,7 @@ func (w *webhook) Send(ctx context.Context, messages []Message) (int, error) {
 var requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func (w *webhook) post(ctx context.Context, place location, message Message) error {
-	if err := w.checkSize(message); err != nil {
+	if err := w.checkSize(&message); err != nil {
 		return err
 	}
 	request := requestBuffers.Get().(*bytes.Buffer)
