@@ -74,7 +74,7 @@ func (o *optimizer) invertSemiJoin(join *plan.Join, right plan.Node) plan.Node {
 }
 
 // buildJoin joins implemented inputs by keeping the right one: hashed if there is an equality,
-// in an R-tree if there is a spatial test, and otherwise as a list.
+// by their envelopes if there is a spatial test, and otherwise as a list.
 func (o *optimizer) buildJoin(kind plan.JoinKind, left, right plan.Node, on []plan.Expr) plan.Node {
 	join := &plan.Join{Kind: kind, Left: left, Right: right}
 	lefts, rights := outputSet(left), outputSet(right)

@@ -103,7 +103,7 @@ type Join struct {
 	Lateral bool
 	// Keys make it a hash join.
 	Keys []KeyPair
-	// Spatial lets an R-tree over Right propose the pairs. On still decides.
+	// Spatial lets an index over Right propose the pairs. On still decides.
 	Spatial *SpatialKey
 }
 

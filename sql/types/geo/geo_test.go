@@ -140,14 +140,39 @@ func TestDistance(t *testing.T) {
 
 func TestIndexFindsEveryEnvelope(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	shapes := []*Shape{nil, mustParse(t, "POLYGON EMPTY")}
-	for range 200 {
-		x, y := random.IntN(50), random.IntN(50)
-		shapes = append(shapes, mustParse(t, fmt.Sprintf("LINESTRING(%d %d, %d %d)", x, y, x+random.IntN(9), y+random.IntN(9))))
+	// Each layout draws a coordinate. Few values make envelopes that share edges with points and cells.
+	for name, draw := range map[string]func() float64{
+		"spread":    func() float64 { return float64(random.IntN(60)) / 10 },
+		"clustered": func() float64 { return float64(random.IntN(60) + 1e6*(random.IntN(100)/99)) },
+		"no width":  func() float64 { return 3 },
+		"too wide":  func() float64 { return float64(random.IntN(5)-2) * (math.MaxFloat64 / 2) },
+		"too small": func() float64 { return float64(random.IntN(5)) * math.SmallestNonzeroFloat64 },
+	} {
+		for _, count := range []int{0, 1, 20, 400} {
+			shapes := []*Shape{nil, mustParse(t, "POLYGON EMPTY")}
+			for range count {
+				x, y := draw(), draw()
+				shape, err := Point(x, y)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if random.IntN(count/10+1) < 3 {
+					shape.envelope.MaxX, shape.envelope.MaxY = max(x, draw()), max(y, draw())
+				}
+				shapes = append(shapes, shape)
+			}
+			checkIndex(t, name, shapes, draw)
+		}
 	}
+}
+
+func checkIndex(t *testing.T, name string, shapes []*Shape, draw func() float64) {
 	index := NewIndex(shapes)
-	for range 500 {
-		x, y := float64(random.IntN(60)), float64(random.IntN(60))
+	for n := range 500 {
+		x, y := draw(), draw()
+		if odd := []float64{math.NaN(), math.Inf(1), math.Inf(-1)}; n < len(odd) {
+			x = odd[n]
+		}
 		var want []int32
 		for i, shape := range shapes {
 			if shape != nil && shape.Envelope().Contains(x, y) {
@@ -155,7 +180,7 @@ func TestIndexFindsEveryEnvelope(t *testing.T) {
 			}
 		}
 		if got := index.Candidates(nil, x, y); !slices.Equal(got, want) {
-			t.Fatalf("(%v, %v): got %v, want %v", x, y, got, want)
+			t.Fatalf("%s, (%v, %v): got %v, want %v", name, x, y, got, want)
 		}
 	}
 }

@@ -29,13 +29,16 @@ type Shape struct {
 // Envelope is a bounding box, edges included. That of an empty shape contains no point.
 type Envelope struct{ MinX, MinY, MaxX, MaxY float64 }
 
+// nowhere is the envelope of an empty shape.
+var nowhere = Envelope{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}
+
 // Contains reports whether a point is in the box or on its edge.
 func (e Envelope) Contains(x, y float64) bool {
 	return x >= e.MinX && x <= e.MaxX && y >= e.MinY && y <= e.MaxY
 }
 
 func newShape(geometry geom.Geometry) *Shape {
-	shape := &Shape{geometry: geometry, envelope: Envelope{math.Inf(1), math.Inf(1), math.Inf(-1), math.Inf(-1)}}
+	shape := &Shape{geometry: geometry, envelope: nowhere}
 	if low, high, ok := geometry.Envelope().MinMaxXYs(); ok {
 		shape.envelope = Envelope{low.X, low.Y, high.X, high.Y}
 	}
