@@ -15,6 +15,8 @@ const (
 	maxGroupBytes   = 16 << 20
 	// ackDelay is how long an acknowledged cursor may wait for a commit to carry it to disk.
 	ackDelay = 200 * time.Millisecond
+	// ackSpacing keeps a run of groups from each carrying the cursors of the consumers that follow them.
+	ackSpacing = 10 * time.Millisecond
 )
 
 // committer is the one goroutine that changes what views show. While it syncs one group, the next one gathers.
@@ -37,10 +39,11 @@ type committer struct {
 	views    []*View // those that may still be held, oldest first
 	sweepAt  int     // the length of views at which to look for released ones among them all
 
-	batch   batch
-	group   []*request
-	cursors cursorEdits
-	woken   map[LogID]struct{}
+	acksSaved time.Time
+	batch     batch
+	group     []*request
+	cursors   cursorEdits
+	woken     map[LogID]struct{}
 	// A spilled transaction is a group of its own, since its files are applied before the batch. postponed is one
 	// that has to wait for the present group.
 	ingestion *ingestion
@@ -123,7 +126,10 @@ func (c *committer) run() {
 // runGroup writes the acknowledged cursors, first if there is one, and whatever else is waiting.
 func (c *committer) runGroup(first *request) {
 	c.batch.Batch = c.store.db.NewBatchWithSize(first.sizeHint())
-	c.store.cursors.saveAcks(&c.batch, nil)
+	if now := time.Now(); first == nil || now.Sub(c.acksSaved) >= ackSpacing {
+		c.store.cursors.saveAcks(&c.batch, nil)
+		c.acksSaved = now
+	}
 	for r := first; r != nil; r = c.nextInGroup() {
 		c.group = append(c.group, r)
 		if r.txn == nil {
@@ -131,6 +137,9 @@ func (c *committer) runGroup(first *request) {
 		} else {
 			r.position, r.err = c.stage(r.txn)
 		}
+	}
+	if _, changed := c.woken[StateChanges]; changed {
+		c.store.cursors.saveAcks(&c.batch, c.cursors) // the new State may refer to where a cursor stands
 	}
 	c.apply()
 	for i, r := range c.group {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	"github.com/freshetdb/freshet/storage"
 )
@@ -57,9 +58,30 @@ type progress struct {
 	Skips    uint64 `json:"skips,omitempty"`
 }
 
+// encode writes JSON. The progress of a healthy stream is written after each message, so that is spared reflection.
 func (p progress) encode() []byte {
-	payload, _ := json.Marshal(p) // numbers and strings cannot fail
-	return payload
+	if p.Next.Key != nil || p.Sealed.Key != nil || p.LastError != "" || p.Failures != 0 || p.Replaying || p.Parked != 0 {
+		payload, _ := json.Marshal(p) // numbers and strings cannot fail
+		return payload
+	}
+	dst := p.Next.appendJSON(append(make([]byte, 0, 160), `{"next":`...))
+	dst = p.Sealed.appendJSON(append(dst, `,"sealed":`...))
+	dst = appendCount(appendCount(dst, `,"scan_space":`, uint64(p.ScanSpace)), `,"scan_rows":`, p.ScanRows)
+	dst = appendCount(appendCount(dst, `,"delivered":`, p.Delivered), `,"replaces":`, p.Replaces)
+	return append(appendCount(appendCount(dst, `,"resumes":`, p.Resumes), `,"skips":`, p.Skips), '}')
+}
+
+// appendJSON writes a place that has no Key.
+func (p place) appendJSON(dst []byte) []byte {
+	dst = strconv.AppendUint(append(dst, `{"position":`...), uint64(p.Position), 10)
+	return append(appendCount(appendCount(dst, `,"ordinal":`, p.Ordinal), `,"part":`, uint64(p.Part)), '}')
+}
+
+func appendCount(dst []byte, member string, n uint64) []byte {
+	if n == 0 {
+		return dst
+	}
+	return strconv.AppendUint(append(dst, member...), n, 10)
 }
 
 func decodeProgress(cursor storage.Cursor) (p progress, err error) {

@@ -1,10 +1,8 @@
 package sink
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/freshetdb/freshet/internal/outbound"
@@ -25,6 +22,7 @@ const maxRetryAfter = time.Hour
 type webhook struct {
 	Endpoint
 	dialer outbound.Dialer
+	form   *form
 	// kept is the connection of the last message, if it can take another.
 	kept *connection
 }
@@ -36,31 +34,32 @@ func (w *webhook) Close() {
 	}
 }
 
-func (w *webhook) Send(ctx context.Context, messages []Message) (int, error) {
-	place, err := w.resolve()
-	if err != nil {
-		return 0, err
+func (w *webhook) Send(ctx context.Context, messages []Message) (_ int, err error) {
+	if w.form == nil || w.form.fleeting {
+		if w.form, err = newForm(&w.Endpoint); err != nil {
+			return 0, err
+		}
 	}
-	if err := w.post(ctx, place, messages[0]); err != nil {
-		return 0, fmt.Errorf("%s: %w", place.origin(), err)
+	if err := w.post(ctx, &messages[0]); err != nil {
+		return 0, fmt.Errorf("%s: %w", w.form.origin, err)
 	}
 	return 1, nil
 }
 
-var requestBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (w *webhook) post(ctx context.Context, place location, message Message) error {
-	if err := w.checkSize(&message); err != nil {
+func (w *webhook) post(ctx context.Context, message *Message) error {
+	if err := w.checkSize(message); err != nil {
 		return err
 	}
-	request := requestBuffers.Get().(*bytes.Buffer)
+	request := requestBuffers.Get().(*[]byte)
 	defer requestBuffers.Put(request)
-	request.Reset()
-	if err := w.writeRequest(request, place, message); err != nil {
+	var err error
+	if *request, err = w.form.appendRequest((*request)[:0], message); err != nil {
 		return err
 	}
 	deadline := time.Now().Add(w.WaitTimeout)
-	response, err := w.call(ctx, place, request.Bytes(), deadline)
+	response, err := w.call(ctx, *request, deadline)
 	switch {
 	case err == nil:
 		return judge(response)
@@ -72,14 +71,14 @@ func (w *webhook) post(ctx context.Context, place location, message Message) err
 
 // call tries the kept connection first. The receiver may have closed that meanwhile, perhaps with a
 // parting 408, which is no failure of the message.
-func (w *webhook) call(ctx context.Context, place location, request []byte, deadline time.Time) (*http.Response, error) {
-	if w.kept != nil && w.kept.origin == place.origin() {
+func (w *webhook) call(ctx context.Context, request []byte, deadline time.Time) (*http.Response, error) {
+	if w.kept != nil && w.kept.origin == w.form.origin {
 		response, err := w.exchange(ctx, request, deadline)
 		if err == nil && response.StatusCode != http.StatusRequestTimeout {
 			return response, nil
 		}
 	}
-	if err := w.connect(ctx, place, deadline); err != nil {
+	if err := w.connect(ctx, deadline); err != nil {
 		return nil, err
 	}
 	return w.exchange(ctx, request, deadline)
@@ -93,13 +92,13 @@ func (w *webhook) exchange(ctx context.Context, request []byte, deadline time.Ti
 	return response, err
 }
 
-func (w *webhook) connect(ctx context.Context, place location, deadline time.Time) error {
+func (w *webhook) connect(ctx context.Context, deadline time.Time) error {
 	w.Close()
-	secure, port := place.url.Scheme == "https", "80"
+	secure, port := w.form.url.Scheme == "https", "80"
 	if secure {
 		port = "443"
 	}
-	address, err := httpguts.PunycodeHostPort(net.JoinHostPort(place.url.Hostname(), cmp.Or(place.url.Port(), port)))
+	address, err := httpguts.PunycodeHostPort(net.JoinHostPort(w.form.url.Hostname(), cmp.Or(w.form.url.Port(), port)))
 	if err != nil {
 		return err
 	}
@@ -107,36 +106,9 @@ func (w *webhook) connect(ctx context.Context, place location, deadline time.Tim
 	defer cancel()
 	conn, err := w.dial(ctx, w.dialer, address, secure)
 	if err == nil {
-		w.kept = newConnection(conn, place.origin())
+		w.kept = newConnection(conn, w.form.origin)
 	}
 	return err
-}
-
-func (w *webhook) writeRequest(out *bytes.Buffer, place location, message Message) error {
-	request, err := http.NewRequest(http.MethodPost, place.url.String(), bytes.NewReader(message.Body))
-	if err != nil {
-		return errors.New("the location is not a valid URL")
-	}
-	id, now := message.ID.String(), time.Now()
-	request.Header = http.Header{
-		"Content-Type":      {"application/json"},
-		"User-Agent":        {"Freshet"},
-		"Webhook-Id":        {id},
-		"Webhook-Timestamp": {strconv.FormatInt(now.Unix(), 10)},
-	}
-	if user := place.url.User; user != nil {
-		password, _ := user.Password()
-		request.SetBasicAuth(user.Username(), password)
-	}
-	if err := cmp.Or(w.Credential.authenticate(request), w.Credential.sign(request.Header, id, now, message.Body)); err != nil {
-		return err
-	}
-	for name, values := range request.Header {
-		if !httpguts.ValidHeaderFieldValue(values[0]) {
-			return fmt.Errorf("the value of the header %s has a control character", name)
-		}
-	}
-	return request.Write(out)
 }
 
 func judge(response *http.Response) error {
@@ -161,63 +133,4 @@ func retryAfter(header string) time.Duration {
 		return min(max(time.Until(when), 0), maxRetryAfter)
 	}
 	return 0
-}
-
-// authenticate adds the credential's Authorization and its own headers.
-func (c Credential) authenticate(request *http.Request) error {
-	secret, err := outbound.Resolve(c.Properties[keySecret])
-	if err != nil {
-		return err
-	}
-	if identity := c.Properties[keyIdentity]; identity != "" {
-		request.SetBasicAuth(identity, secret)
-	} else if secret != "" {
-		request.Header.Set("Authorization", "Bearer "+secret)
-	}
-	for key, value := range c.Properties {
-		if name, isHeader := strings.CutPrefix(key, headerPrefix); isHeader {
-			if value, err = outbound.Resolve(value); err != nil {
-				return err
-			}
-			request.Header.Set(name, value)
-		}
-	}
-	return nil
-}
-
-// sign adds a signature for each of the credential's signing secrets.
-func (c Credential) sign(header http.Header, id string, now time.Time, body []byte) error {
-	var signatures []string
-	for _, entry := range signingEntries(c.Properties[keySigningSecret]) {
-		secrets, err := outbound.Resolve(entry)
-		if err != nil {
-			return err
-		}
-		for secret := range strings.FieldsSeq(secrets) {
-			signer, err := newSigner(secret)
-			if err != nil {
-				return err
-			}
-			signature, err := signer.Sign(id, now, body)
-			if err != nil {
-				return err
-			}
-			signatures = append(signatures, signature)
-		}
-	}
-	if signatures != nil {
-		header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
-	}
-	return nil
-}
-
-// signingEntries splits signing_secret into secrets and references.
-func signingEntries(property string) []string { return strings.Fields(property) }
-
-func newSigner(secret string) (*standardwebhooks.Webhook, error) {
-	signer, err := standardwebhooks.NewWebhook(secret)
-	if err != nil || !strings.HasPrefix(secret, "whsec_") {
-		return nil, errors.New("a signing secret is whsec_ followed by base64")
-	}
-	return signer, nil
 }

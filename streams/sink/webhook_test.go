@@ -7,6 +7,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -132,5 +134,38 @@ func TestCancellingEndsASendThatGetsNoAnswer(t *testing.T) {
 	defer time.AfterFunc(10*time.Millisecond, cancel).Stop()
 	if err := send(ctx, sender, 10); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the cancellation", err)
+	}
+}
+
+func TestReferencesAreReadForEachRequest(t *testing.T) {
+	var got []string
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		got = append(got, request.URL.Path+" "+request.Header.Get("Authorization"))
+	}))
+	defer hook.Close()
+	settings := Settings{MaxBytes: 100, ConnectTimeout: time.Minute, WaitTimeout: time.Minute}
+	for _, endpoint := range []Endpoint{
+		{Location: "env:LOCATION"},
+		{Location: hook.URL, Credential: Credential{Properties: map[string]string{keySecret: "env:TOKEN"}}},
+	} {
+		endpoint.Medium, endpoint.Settings = Webhook, settings
+		sender := NewSender(endpoint, outbound.Dialer{})
+		defer sender.Close()
+		for _, value := range []string{"a", "b"} {
+			t.Setenv("LOCATION", hook.URL+"/"+value)
+			t.Setenv("TOKEN", value)
+			if err := send(t.Context(), sender, 1); err != nil {
+				t.Fatal(err)
+			}
+		}
+		t.Setenv("LOCATION", "nonsense")
+		t.Setenv("TOKEN", "a\r\nX-Other: b")
+		if err := send(t.Context(), sender, 1); err == nil {
+			t.Error("a bad value was sent")
+		}
+	}
+	hook.Close()
+	if want := []string{"/a ", "/b ", "/ Bearer a", "/ Bearer b"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
