@@ -15,6 +15,7 @@ type seq uint32
 
 const (
 	allWrites = ^seq(0)
+	maxWrites = allWrites / 2
 	maxHeight = 14 // with one node in four promoted, enough for 2^28 writes
 
 	writesPerPage = 256
@@ -46,7 +47,10 @@ func (w *write) oldKey() []byte { return w.data[w.beforeEnd:] }
 
 // leadOf is a key's first eight bytes, padded with zeros. Keys with different leads are ordered as those are.
 func leadOf(key []byte) uint64 {
-	var lead [8]byte
+	if len(key) >= leadBytes {
+		return binary.BigEndian.Uint64(key)
+	}
+	var lead [leadBytes]byte
 	copy(lead[:], key)
 	return binary.BigEndian.Uint64(lead[:])
 }

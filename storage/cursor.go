@@ -52,7 +52,7 @@ func (t *Txn) CreateCursor(name string, log LogID, payload []byte) {
 
 // Changes counts the changes that the transaction has made to a log so far.
 func (t *Txn) Changes(log LogID) (count uint64) {
-	if t.spill != nil {
+	if t.endLoad(); t.spill != nil {
 		count = t.spill.changes(log)
 	}
 	for s := seq(1); t.buf != nil && s <= t.buf.count; s++ {

@@ -49,28 +49,18 @@ func (t *Txn) prepareIngestion() error {
 }
 
 func (in *ingestion) writeSpace(t *Txn, id SpaceID) error {
-	newest := newSpillOverlay(t.spill.sections(id), allWrites, t.id, Forward)
-	newest.reset(Span{})
-	private := t.buf.spaces[id].private
-	var key, value []byte
-	for {
-		rec, deleted, err := newest.next()
-		if rec == nil {
-			paths, cutErr := in.tables.cut()
-			in.rows = append(in.rows, paths...)
-			return cmp.Or(err, cutErr)
-		}
-		switch key = spaceKey(key[:0], id, rec.Key); {
-		case !deleted:
-			value = rec.encode(value[:0])
-			err = in.tables.set(key, value)
-		case !private:
-			err = in.tables.delete(key)
-		}
+	space := t.spill.spaces[id]
+	if space.built == nil {
+		built, err := t.buildPlan(id).build(context.Background(), space.sections)
 		if err != nil {
 			return err
 		}
+		space.built = built.tables
 	}
+	for _, tables := range space.built {
+		in.rows = append(in.rows, tables.paths...)
+	}
+	return nil
 }
 
 // writeLogs writes the changes to those logs that may be on, unless it already has.
@@ -83,8 +73,8 @@ func (in *ingestion) writeLogs(t *Txn, mayBeOn func(LogID) bool) error {
 		var err error
 		flush := func(first uint64, chunk []byte) { err = in.tables.set(bodyKey(log, t.id, first), chunk) }
 		for _, s := range sections {
-			if err := s.each(func(e *entry) error {
-				files.add(e.Value, uint32(e.RowID), flush)
+			if err := s.eachChange(func(change []byte, statement uint32) error {
+				files.add(change, statement, flush)
 				return err
 			}); err != nil {
 				return err

@@ -125,7 +125,7 @@ func (t *Txn) LockKey(ctx context.Context, space SpaceID, key []byte) error {
 	if sb.private || sb.claims.all {
 		return nil
 	}
-	whole := lock.Tag{Kind: lock.KindKeySpace, A: uint64(space)}
+	whole := keySpaceTag(space)
 	if sb.claims.count == 0 {
 		if err := t.Lock(ctx, whole, lock.RowExclusive, lock.Block); err != nil {
 			return err
@@ -146,6 +146,22 @@ func (t *Txn) LockKey(ctx context.Context, space SpaceID, key []byte) error {
 		}
 	}
 	return t.Lock(ctx, lock.Key(uint64(space), key), lock.Exclusive, lock.Block)
+}
+
+func keySpaceTag(space SpaceID) lock.Tag { return lock.Tag{Kind: lock.KindKeySpace, A: uint64(space)} }
+
+// tryClaimAll locks all the keys of a space, unless that would mean waiting.
+func (t *Txn) tryClaimAll(ctx context.Context, space SpaceID) (claimed bool, err error) {
+	sb := t.buffer().space(space)
+	if sb.private || sb.claims.all {
+		return true, nil
+	}
+	if err = t.Lock(ctx, keySpaceTag(space), lock.Exclusive, lock.NoWait); err == nil {
+		err = t.claimAll(sb)
+	} else if errors.Is(err, lock.ErrNotAvailable) {
+		err = nil
+	}
+	return sb.claims.all, err
 }
 
 func (t *Txn) claimAll(sb *spaceBuffer) error {

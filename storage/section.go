@@ -2,11 +2,9 @@ package storage
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"hash/maphash"
 	"slices"
 	"sort"
 
@@ -26,6 +24,24 @@ type entry struct {
 
 func (e *entry) present() bool { return e.seq != 0 && !e.deleted }
 
+// appendEntryHead starts the form in which a section holds its nth entry. The key and the value follow, each with its length.
+func appendEntryHead(dst []byte, n seq, deleted bool, rowID uint64) []byte {
+	head := uint64(n) << 1
+	if deleted {
+		head |= 1
+	}
+	return binary.AppendUvarint(binary.AppendUvarint(dst, head), rowID)
+}
+
+// decode reads the first entry of data, whose numbers count from after, and returns the rest.
+func (e *entry) decode(data []byte, after seq) []byte {
+	d := decoder{rest: data}
+	head := d.uvarint()
+	e.seq, e.deleted = after+seq(head>>1), head&1 != 0
+	e.RowID, e.Key, e.Value = d.uvarint(), d.bytes(), d.bytes()
+	return d.rest
+}
+
 // section is a list of entries in a transaction's spill file, in key order. Only its index is in memory. The file
 // does not outlive the process, so its layout is no part of the stored format.
 type section struct {
@@ -37,6 +53,9 @@ type section struct {
 	after, upTo seq
 	filter      keyFilter      // nil unless lookups are expected
 	probe       *sectionCursor // serves lookups, so that neighbouring ones share a read
+	// origin is set if a load wrote the section, and reordered if it had to sort it.
+	origin    *loadOrigin
+	reordered bool
 }
 
 type block struct {
@@ -46,11 +65,22 @@ type block struct {
 	checksum uint32
 }
 
-// memory is what the section keeps off the disk, with the block that a cursor holds.
-func (s *section) memory() int64 {
-	const perBlock = 48
-	largest := slices.MaxFunc(s.blocks, func(a, b block) int { return cmp.Compare(a.size, b.size) })
-	return int64(len(s.blocks)*(perBlock+len(s.lastKey)) + len(s.filter)*filterLineBytes + int(largest.size))
+// readBlock returns the entries of the nth block, in the memory of data if that has room.
+func (s *section) readBlock(n int, data []byte) ([]byte, error) {
+	b := s.blocks[n]
+	data = slices.Grow(data[:0], int(b.size))[:b.size]
+	if _, err := s.file.ReadAt(data, b.offset); err != nil {
+		return nil, err
+	}
+	if crc32.Checksum(data, castagnoli) != b.checksum {
+		return nil, fmt.Errorf("%w: a block of a spill file fails its checksum", ErrCorrupt)
+	}
+	return data, nil
+}
+
+// blockBefore returns the last block that starts with a key less than key, or else the first.
+func (s *section) blockBefore(key []byte) int {
+	return max(sort.Search(len(s.blocks), func(i int) bool { return bytes.Compare(s.blocks[i].firstKey, key) >= 0 })-1, 0)
 }
 
 // overlaps reports whether any of the section's keys may be in a span.
@@ -77,59 +107,72 @@ func (s *section) find(key []byte, hash uint64, horizon seq) (*entry, error) {
 
 // each visits the entries that have not been rolled back.
 func (s *section) each(visit func(*entry) error) error {
-	c := s.cursor()
-	for e := c.seek(nil); e != nil; e = c.step(Forward) {
-		if e.seq <= s.upTo {
-			if err := visit(e); err != nil {
-				return err
-			}
+	r := sectionReader{section: s}
+	for r.advance() {
+		if err := visit(&r.entry); err != nil {
+			return err
 		}
 	}
-	return c.err
+	return r.err
 }
 
 // sectionWriter adds a section to a spill file. It keeps its first error for finish to return.
 type sectionWriter struct {
 	*section
-	end     *int64 // of the file, which other sections may be growing too
+	spill   *spill
 	pending []byte
+	largest int // of its blocks, one of which a cursor holds
 	err     error
 }
 
 func (w *sectionWriter) add(e entry) {
+	w.begin(e.Key)
+	w.pending = appendBytes(appendBytes(appendEntryHead(w.pending, e.seq-w.after, e.deleted, e.RowID), e.Key), e.Value)
+}
+
+func (w *sectionWriter) addEncoded(key, encoded []byte) {
+	w.begin(key)
+	w.pending = append(w.pending, encoded...)
+}
+
+// begin makes ready for an entry.
+func (w *sectionWriter) begin(key []byte) {
 	if len(w.pending) >= sectionBlockBytes {
 		w.flush()
 	}
 	if len(w.pending) == 0 {
-		w.blocks = append(w.blocks, block{firstKey: slices.Clone(e.Key)})
+		w.blocks = append(w.blocks, block{firstKey: slices.Clone(key)})
 	}
-	head := uint64(e.seq-w.after) << 1
-	if e.deleted {
-		head |= 1
-	}
-	w.pending = binary.AppendUvarint(binary.AppendUvarint(w.pending, head), e.RowID)
-	w.pending = appendBytes(appendBytes(w.pending, e.Key), e.Value)
-	w.lastKey = e.Key
+	w.lastKey = key
 	w.count++
 	if w.filter != nil {
-		w.filter.add(hashKey(e.Key))
+		w.filter.add(hashKey(key))
 	}
 }
 
 func (w *sectionWriter) flush() {
-	b := &w.blocks[len(w.blocks)-1]
-	b.offset, b.size, b.checksum = *w.end, uint32(len(w.pending)), crc32.Checksum(w.pending, castagnoli)
+	const perBlock = 48
+	b, size := &w.blocks[len(w.blocks)-1], len(w.pending)
+	b.offset, b.size, b.checksum = w.spill.end.Add(int64(size))-int64(size), uint32(size), crc32.Checksum(w.pending, castagnoli)
 	if w.err == nil {
 		_, w.err = w.file.WriteAt(w.pending, b.offset)
 	}
-	*w.end += int64(b.size)
-	w.pending = w.pending[:0]
+	w.charge(perBlock + len(b.firstKey) + max(size-w.largest, 0))
+	w.pending, w.largest = w.pending[:0], max(w.largest, size)
+}
+
+// charge counts what the section keeps off the disk.
+func (w *sectionWriter) charge(bytes int) {
+	if w.spill.memory.Add(int64(bytes)) > maxTxnBytes && w.err == nil {
+		w.err = ErrTooLarge
+	}
 }
 
 // finish ends a section that has at least one entry.
 func (w *sectionWriter) finish() error {
 	w.flush()
 	w.lastKey = slices.Clone(w.lastKey)
+	w.charge(len(w.filter) * filterLineBytes)
 	return w.err
 }
 
@@ -152,18 +195,13 @@ func (c *sectionCursor) load(n int) bool {
 	if n == c.loaded {
 		return true
 	}
-	b := c.blocks[n]
-	c.loaded, c.entries, c.data = -1, c.entries[:0], slices.Grow(c.data[:0], int(b.size))[:b.size]
-	if _, c.err = c.file.ReadAt(c.data, b.offset); c.err != nil {
+	c.loaded, c.entries = -1, c.entries[:0]
+	if c.data, c.err = c.readBlock(n, c.data); c.err != nil {
 		return false
 	}
-	if crc32.Checksum(c.data, castagnoli) != b.checksum {
-		c.err = fmt.Errorf("%w: a block of a spill file fails its checksum", ErrCorrupt)
-		return false
-	}
-	for d := (decoder{rest: c.data}); len(d.rest) > 0; {
-		head, rowID := d.uvarint(), d.uvarint()
-		c.entries = append(c.entries, entry{Record{Key: d.bytes(), Value: d.bytes(), RowID: rowID}, c.after + seq(head>>1), head&1 != 0})
+	for rest := c.data; len(rest) > 0; {
+		c.entries = append(c.entries, entry{})
+		rest = c.entries[len(c.entries)-1].decode(rest, c.after)
 	}
 	c.loaded = n
 	return true
@@ -171,8 +209,7 @@ func (c *sectionCursor) load(n int) bool {
 
 // stopBefore moves to the last entry whose key is less than key, or to just before the first.
 func (c *sectionCursor) stopBefore(key []byte) bool {
-	n := sort.Search(len(c.blocks), func(i int) bool { return bytes.Compare(c.blocks[i].firstKey, key) >= 0 })
-	if !c.load(max(n-1, 0)) {
+	if !c.load(c.blockBefore(key)) {
 		return false
 	}
 	c.at = sort.Search(len(c.entries), func(i int) bool { return bytes.Compare(c.entries[i].Key, key) >= 0 }) - 1
@@ -215,43 +252,4 @@ func (c *sectionCursor) step(dir Direction) *entry {
 		return nil
 	}
 	return &c.entries[c.at]
-}
-
-// keyFilter is a Bloom filter in which a key sets one bit in each word of one cache line. It is wrong about one time
-// in a thousand, which spares a load in random key order from reading every section for every row.
-type keyFilter [][filterLineBytes / 8]uint64
-
-const (
-	filterLineBytes   = 64
-	filterKeysPerLine = 32
-)
-
-var filterSeed = maphash.MakeSeed()
-
-func hashKey(key []byte) uint64 { return maphash.Bytes(filterSeed, key) }
-
-func newKeyFilter(keys int) keyFilter { return make(keyFilter, keys/filterKeysPerLine+1) }
-
-// line picks by the top 16 bits of a hash, leaving 48 for the eight bit numbers.
-func (f keyFilter) line(hash uint64) *[filterLineBytes / 8]uint64 {
-	return &f[(hash>>48)*uint64(len(f))>>16]
-}
-
-func (f keyFilter) add(hash uint64) {
-	line := f.line(hash)
-	for i := range line {
-		line[i] |= 1 << (hash >> (6 * i) & 63)
-	}
-}
-
-func (f keyFilter) mayHold(hash uint64) bool {
-	if f == nil {
-		return true
-	}
-	for i, word := range f.line(hash) {
-		if word&(1<<(hash>>(6*i)&63)) == 0 {
-			return false
-		}
-	}
-	return true
 }

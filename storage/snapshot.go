@@ -74,6 +74,7 @@ func (s *Snapshot) Get(space SpaceID, key []byte) (Record, bool, error) {
 
 // ownWrite returns a copy of the transaction's newest write of key up to the horizon, or the zero entry.
 func (t *Txn) ownWrite(sb *spaceBuffer, key []byte, horizon seq) (own entry, _ error) {
+	t.endLoadOf(sb.id, horizon)
 	if s := t.buf.find(sb, key, t.buf.within(horizon)); s != 0 {
 		own = t.buf.entry(s)
 	} else if t.spill != nil {
@@ -97,6 +98,7 @@ func (s *Snapshot) Scan(space SpaceID, span Span, dir Direction) Iterator {
 		return failedIterator{err}
 	}
 	t := s.txn
+	t.endLoadOf(space, s.horizon)
 	it := s.view.Scan(space, span, dir)
 	if sections := t.spill.sections(space); len(sections) > 0 {
 		it = newMergeIterator(it, newSpillOverlay(sections, min(s.horizon, t.buf.base), t.id, dir), span, dir)

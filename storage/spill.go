@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -13,13 +14,14 @@ import (
 // a sorted section and every log a section of changes in the order made. Entries keep their numbers, so horizons and
 // savepoints work as they do in the buffer. The commit merges the sections into files for Pebble to ingest.
 type spill struct {
-	file   vfs.File
-	end    int64
-	spaces map[SpaceID]*spilledSpace
-	// In a log's sections, an entry's Value is a change and its RowID the change's statement.
-	logs   map[LogID][]*section
-	moves  []spilledMove
-	memory int64
+	file vfs.File
+	// end is the file's, and memory is what its sections keep off the disk. A load's lanes add to both at once.
+	end, memory atomic.Int64
+	spaces      map[SpaceID]*spilledSpace
+	// In a log's sections, an entry's Value is a change and its RowID the change's statement. Those of a load are
+	// instead the very sections of its rows.
+	logs  map[LogID][]*section
+	moves []spilledMove
 	// err is a failure that had nobody to tell. It refuses the commit.
 	err error
 }
@@ -28,6 +30,13 @@ type spilledSpace struct {
 	sections []*section // oldest first
 	// firstKey and lastKey bound every key that has been spilled.
 	firstKey, lastKey []byte
+	// built has the sections as sstables, from the end of a load or the start of the commit, until they change.
+	built []*tableWriter
+}
+
+func (space *spilledSpace) discardBuilt() {
+	discardTables(space.built)
+	space.built = nil
 }
 
 // spilledMove is a change of a row's key, for which the commit leaves a forwarding note.
@@ -46,7 +55,7 @@ func (t *Txn) spillBuffer() error {
 		}
 		t.spill = &spill{file: file, spaces: map[SpaceID]*spilledSpace{}, logs: map[LogID][]*section{}}
 	}
-	if t.spill.memory > maxTxnBytes || t.writes() > allWrites/2 {
+	if t.writes() > maxWrites {
 		return ErrTooLarge
 	}
 	spaces, err := t.spill.writeSpaces(t.buf)
@@ -62,8 +71,8 @@ func (t *Txn) spillBuffer() error {
 	return nil
 }
 
-func (sp *spill) newSection(b *buffer) *sectionWriter {
-	return &sectionWriter{section: &section{file: sp.file, after: b.base, upTo: b.base + b.count}, end: &sp.end}
+func (sp *spill) newSection(after, upTo seq) *sectionWriter {
+	return &sectionWriter{section: &section{file: sp.file, after: after, upTo: upTo}, spill: sp}
 }
 
 func (sp *spill) writeSpaces(b *buffer) (map[SpaceID]*section, error) {
@@ -72,7 +81,7 @@ func (sp *spill) writeSpaces(b *buffer) (map[SpaceID]*section, error) {
 		if sb.head[0] == 0 {
 			continue
 		}
-		w := sp.newSection(b)
+		w := sp.newSection(b.base, b.base+b.count)
 		if sb.unique {
 			w.filter = newKeyFilter(sb.linked)
 		}
@@ -97,7 +106,7 @@ func (sp *spill) writeLogs(b *buffer) (map[LogID]*section, error) {
 			continue
 		}
 		if writers[w.log] == nil {
-			writers[w.log] = sp.newSection(b)
+			writers[w.log] = sp.newSection(b.base, b.base+b.count)
 		}
 		change = appendChange(change[:0], w)
 		writers[w.log].add(entry{Record: Record{Value: change, RowID: uint64(w.statement)}, seq: b.base + s})
@@ -114,19 +123,10 @@ func (sp *spill) writeLogs(b *buffer) (map[LogID]*section, error) {
 // adopt makes a buffer's sections part of the spill, once nothing can fail.
 func (sp *spill) adopt(b *buffer, spaces map[SpaceID]*section, logs map[LogID]*section) {
 	for id, s := range spaces {
-		first, space := s.blocks[0].firstKey, sp.spaces[id]
-		if space == nil {
-			space = &spilledSpace{firstKey: first, lastKey: s.lastKey}
-			sp.spaces[id] = space
-		}
-		space.sections = append(space.sections, s)
-		space.firstKey = slices.MinFunc([][]byte{space.firstKey, first}, bytes.Compare)
-		space.lastKey = slices.MaxFunc([][]byte{space.lastKey, s.lastKey}, bytes.Compare)
-		sp.memory += s.memory()
+		sp.addSection(id, s)
 	}
 	for log, s := range logs {
 		sp.logs[log] = append(sp.logs[log], s)
-		sp.memory += s.memory()
 	}
 	for s := seq(1); s <= b.count; s++ {
 		if w := b.at(s); w.moves() {
@@ -135,9 +135,24 @@ func (sp *spill) adopt(b *buffer, spaces map[SpaceID]*section, logs map[LogID]*s
 	}
 }
 
+func (sp *spill) addSection(id SpaceID, s *section) {
+	first, space := s.blocks[0].firstKey, sp.spaces[id]
+	if space == nil {
+		space = &spilledSpace{firstKey: first, lastKey: s.lastKey}
+		sp.spaces[id] = space
+	}
+	space.discardBuilt()
+	space.sections = append(space.sections, s)
+	space.firstKey = slices.MinFunc([][]byte{space.firstKey, first}, bytes.Compare)
+	space.lastKey = slices.MaxFunc([][]byte{space.lastKey, s.lastKey}, bytes.Compare)
+}
+
 // truncate undoes the writes after the first count. Their room in the file is not reused.
 func (sp *spill) truncate(count seq) {
 	for _, space := range sp.spaces {
+		if n := len(space.sections); n > 0 && space.sections[n-1].upTo > count {
+			space.discardBuilt()
+		}
 		space.sections, _ = truncateSections(space.sections, count)
 	}
 	for log, sections := range sp.logs {

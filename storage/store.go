@@ -12,8 +12,9 @@
 //   - Nobody sees what a crash could still erase.
 //   - Whoever obtains a lock finds the writes of its earlier holders in the newest view.
 //
-// A transaction that outgrows memory spills sorted sections to a file, and commits them as one Pebble Ingest. Changes
-// to rows are refused while the filesystem is nearly full, and a write that fails all the same ends the process.
+// A transaction that outgrows memory spills sorted sections to a file, and commits them as one Pebble Ingest. A [Load]
+// writes such sections directly. Changes to rows are refused while the filesystem is nearly full, and a write that
+// fails all the same ends the process.
 //
 // docs/storage-format.md describes what is on disk.
 package storage
@@ -54,6 +55,7 @@ var (
 	// ErrSerialization means that what a transaction read no longer holds.
 	ErrSerialization = errors.New("could not serialize access due to read/write dependencies among transactions")
 	ErrTooLarge      = errors.New("the transaction's writes exceed the memory limit")
+	ErrDuplicate     = errors.New("duplicate key value violates a unique constraint")
 	ErrNotCovered    = errors.New("the change log does not cover the requested range")
 	ErrCursorExists  = errors.New("the cursor already exists")
 	ErrNoCursor      = errors.New("the cursor does not exist")

@@ -1,9 +1,21 @@
 package storage
 
 import (
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"bufio"
+	"cmp"
+
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	// tableBlockBytes is four times Pebble's own, since much of the cost of writing an sstable comes with each block.
+	tableBlockBytes  = 16 << 10
+	tableBufferBytes = 256 << 10
+	// writeBackBytes is how much the kernel may keep before it is told to start writing, so that the sync is short.
+	writeBackBytes = 1 << 20
+	// sizeEvery is how many bytes of keys and values are added between looks at a file's size.
+	sizeEvery = 64 << 10
 )
 
 // tableWriter writes ascending keys to a series of synced sstables.
@@ -12,6 +24,7 @@ type tableWriter struct {
 	floor    int64 // of free bytes, below which writing fails
 	nextPath func() string
 	open     *sstable.Writer
+	unsized  int
 	paths    []string // of all its files
 	given    int      // how many of paths cut has returned
 }
@@ -21,23 +34,26 @@ func (s *Store) newTableWriter(floor int64, nextPath func() string) *tableWriter
 }
 
 func (w *tableWriter) set(key, value []byte) error {
-	if err := w.makeRoom(); err != nil {
+	if err := w.makeRoom(len(key) + len(value)); err != nil {
 		return err
 	}
 	return w.open.Set(key, value)
 }
 
 func (w *tableWriter) delete(key []byte) error {
-	if err := w.makeRoom(); err != nil {
+	if err := w.makeRoom(len(key)); err != nil {
 		return err
 	}
 	return w.open.Delete(key)
 }
 
 // makeRoom sees to it that a file is open and not yet full.
-func (w *tableWriter) makeRoom() error {
+func (w *tableWriter) makeRoom(bytes int) error {
+	if w.unsized += bytes; w.open != nil && w.unsized < sizeEvery {
+		return nil
+	}
 	s := w.store
-	if w.open != nil && w.open.Raw().EstimatedSize() < uint64(s.disk.unit) {
+	if w.unsized = 0; w.open != nil && w.open.Raw().EstimatedSize() < uint64(s.disk.unit) {
 		return nil
 	}
 	if err := w.closeFile(); err != nil {
@@ -49,8 +65,10 @@ func (w *tableWriter) makeRoom() error {
 		return classify(err)
 	}
 	w.paths = append(w.paths, path)
-	writable := objstorageprovider.NewFileWritable(&guardedFile{File: file, disk: s.disk, floor: w.floor})
-	w.open = sstable.NewWriter(writable, s.pebbleOpts.MakeWriterOptions(0, s.db.TableFormat()))
+	file = &guardedFile{File: vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: writeBackBytes}), disk: s.disk, floor: w.floor}
+	options := s.pebbleOpts.MakeWriterOptions(0, s.db.TableFormat())
+	options.BlockSize, options.IndexBlockSize = tableBlockBytes, tableBlockBytes
+	w.open = sstable.NewWriter(tableFile{file, bufio.NewWriterSize(file, tableBufferBytes)}, options)
 	return nil
 }
 
@@ -77,3 +95,23 @@ func (w *tableWriter) discard() {
 		_ = w.store.opts.FS.Remove(path)
 	}
 }
+
+func discardTables(writers []*tableWriter) {
+	for _, w := range writers {
+		w.discard()
+	}
+}
+
+// tableFile is a file as Pebble's sstable writer takes it. Pebble's own has a buffer of one page.
+type tableFile struct {
+	file   vfs.File
+	buffer *bufio.Writer
+}
+
+func (f tableFile) Write(p []byte) error {
+	_, err := f.buffer.Write(p)
+	return err
+}
+
+func (f tableFile) Finish() error { return cmp.Or(f.buffer.Flush(), f.file.Sync(), f.file.Close()) }
+func (f tableFile) Abort()        { _ = f.file.Close() }

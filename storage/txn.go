@@ -45,16 +45,18 @@ type Txn struct {
 	onePinned [1]*Snapshot // backs pinned, as there is seldom a second
 	buf       *buffer      // nil until the first write
 	spill     *spill       // nil until the buffer first fills
+	load      *Load        // nil unless one is open
 	ingestion *ingestion   // nil until a spilled transaction commits
 	usage     usage
 	reads     readSet // kept if serializable
 	effects   []effect
 }
 
-// usage is what the limits on memory and disk need to know of a transaction's writes.
+// usage is what decides whether a transaction's writes may commit.
 type usage struct {
 	boundedBytes int64 // those that count towards Options.MaxTxnBytes
 	changesRows  bool
+	refusal      error // the failure of a load
 }
 
 // effect is something beside its writes that a transaction does when it commits.
@@ -123,6 +125,7 @@ func (t *Txn) Lock(ctx context.Context, tag lock.Tag, mode lock.Mode, wait lock.
 // BeginStatement starts a statement: reads now see the writes made so far and no later ones, and under
 // ReadCommitted the newest view. Call it after taking the statement's table locks; calling it again does no harm.
 func (t *Txn) BeginStatement() {
+	t.endLoad()
 	t.statement++
 	t.current.horizon = t.writes()
 	if v := t.current.view; v != nil && t.isolation == ReadCommitted && v != t.store.view.Load() {
@@ -186,6 +189,7 @@ type Savepoint struct {
 
 // Savepoint returns the present point.
 func (t *Txn) Savepoint() Savepoint {
+	t.endLoad()
 	return Savepoint{t.writes(), len(t.effects), t.owner.Mark(), t.usage}
 }
 
@@ -195,6 +199,7 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 	if t.finished {
 		return
 	}
+	t.abandonLoad() // it started after sp
 	if t.buf != nil {
 		if t.buf.truncate(t.buf.within(sp.writes)); sp.writes < t.buf.base {
 			t.spill.truncate(sp.writes)
@@ -218,7 +223,7 @@ func (t *Txn) Commit() (Position, error) {
 	if t.finished {
 		return 0, errFinished
 	}
-	if !t.Wrote() && !t.needsSync {
+	if t.endLoad(); !t.Wrote() && !t.needsSync && t.usage.refusal == nil {
 		t.finish()
 		return 0, nil
 	}
@@ -239,6 +244,9 @@ func (t *Txn) Commit() (Position, error) {
 }
 
 func (t *Txn) submit() (Position, error) {
+	if t.usage.refusal != nil {
+		return 0, t.usage.refusal
+	}
 	if t.spill != nil && t.buf.base == 0 { // all that was spilled has been rolled back
 		t.dropSpill()
 	}
@@ -255,6 +263,9 @@ func (t *Txn) dropSpill() {
 		t.ingestion.tables.discard()
 	}
 	if t.spill != nil {
+		for _, space := range t.spill.spaces {
+			space.discardBuilt()
+		}
 		_ = t.spill.file.Close() // the next start removes what stays
 	}
 	t.spill, t.ingestion = nil, nil
@@ -276,6 +287,7 @@ func (t *Txn) Rollback() {
 }
 
 func (t *Txn) finish() {
+	t.abandonLoad()
 	t.finished = true
 	t.owner.ReleaseTo(0)
 	for len(t.pinned) > 0 {

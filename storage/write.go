@@ -109,7 +109,7 @@ func (t *Txn) add(space SpaceID, key, value, before, oldKey []byte) (*write, err
 	if t.finished {
 		return nil, errFinished
 	}
-	if t.buffer().bytes >= t.store.opts.SpillBytes {
+	if t.endLoad(); t.buffer().bytes >= t.store.opts.SpillBytes {
 		if err := t.spillBuffer(); err != nil {
 			t.store.reclaimer.noteRefusal(err)
 			return nil, err
