@@ -51,7 +51,7 @@ func (l *crashLedger) write(s *Store, r *rand.Rand) error {
 	name, err := txn.NextCounter(crashCounter, crashSeries)
 	for i := range rowsOf(name) {
 		key := fmt.Appendf(nil, "%d/%d", name, i)
-		err = errors.Join(err, txn.InsertRow(testTable, key, s.NewRowID(), make([]byte, 300)), txn.Put(crashIndex, key, nil))
+		err = errors.Join(err, txn.InsertRow(testTable, key, s.NewRowIDs(1), make([]byte, 300)), txn.Put(crashIndex, key, nil))
 	}
 	if err != nil || r.IntN(10) == 0 {
 		return err

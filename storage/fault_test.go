@@ -80,7 +80,7 @@ func commitFaultStep(s *Store, step int) error {
 	_, err := txn.NextCounter(crashCounter, crashSeries)
 	for i := 0; err == nil && i < faultRows(step); i++ {
 		key := fmt.Appendf(nil, "%d/%d", step, i)
-		err = errors.Join(txn.InsertRow(testTable, key, s.NewRowID(), make([]byte, 700)), txn.Put(crashIndex, key, nil))
+		err = errors.Join(txn.InsertRow(testTable, key, s.NewRowIDs(1), make([]byte, 700)), txn.Put(crashIndex, key, nil))
 	}
 	if err == nil {
 		_, err = txn.Commit()

@@ -84,7 +84,7 @@ func commit(t tester, s *Store, work func(*Txn)) Position {
 
 func insert(t tester, txn *Txn, table Table, key, value string) {
 	t.Helper()
-	must(t, txn.InsertRow(table, []byte(key), txn.store.NewRowID(), []byte(value)))
+	must(t, txn.InsertRow(table, []byte(key), txn.store.NewRowIDs(1), []byte(value)))
 }
 
 func get(t tester, r Reader, space SpaceID, key string) *Record {

@@ -73,5 +73,5 @@ func (s *Store) NewOID() (uint32, error) {
 	return uint32(oid), nil
 }
 
-// NewRowID returns an unused row id. Ids rise, so rows keyed by them stay in the order inserted.
-func (s *Store) NewRowID() uint64 { return s.ids[idRow].take(1) }
+// NewRowIDs returns the first of n unused row ids. Ids rise, so rows keyed by them stay in the order inserted.
+func (s *Store) NewRowIDs(n int) uint64 { return s.ids[idRow].take(uint64(n)) }

@@ -120,3 +120,21 @@ func TestWhoMayCopy(t *testing.T) {
 	}
 	db.Fails("BEGIN READ ONLY; COPY shared FROM STDIN", "25006")
 }
+
+// A load finds a duplicate key only after it has read further rows.
+func TestLateDuplicateNamesItsLine(t *testing.T) {
+	db := testserver.Start(t).Connect()
+	db.Exec("CREATE TABLE t (id int PRIMARY KEY, note text)")
+	var data strings.Builder
+	data.WriteString("id,note\n1,\"two\nlines\"\n")
+	for id := 2; id <= 50_000; id++ {
+		if id == 45_000 {
+			data.WriteString("40001,again\n")
+		}
+		fmt.Fprintf(&data, "%d,\n", id)
+	}
+	refusal := copyFrom(t, db, "COPY t FROM STDIN (FORMAT csv, HEADER) WHERE id % 10 > 0", data.String())
+	if !strings.HasPrefix(refusal, "23505") || !strings.Contains(refusal, "COPY t, line 45002;") || db.Exec("SELECT count(*) FROM t") != "0" {
+		t.Errorf("got %q", refusal)
+	}
+}

@@ -127,8 +127,14 @@ func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
 	c.load.read(countingReader{data, c.progress})
 	err = c.eachBatch(func(batch *types.Batch) error {
 		rows = c.progress.Rows.Add(int64(len(batch.Rows)))
+		for _, i := range batch.Rows {
+			c.load.written.add(c.load.lines[i])
+		}
 		return writer.Insert(batch)
 	})
+	if err == nil {
+		err = writer.Flush()
+	}
 	if err != nil {
 		return 0, c.load.blameRow(err)
 	}

@@ -36,6 +36,7 @@ type load struct {
 	// batch has those of vectors that the optimised plan still reads, and lines its rows' lines.
 	batch   types.Batch
 	lines   []int64
+	written lineMap
 	skipped int64
 
 	// decoded counts the rows of all batches so far.
@@ -138,11 +139,14 @@ func (l *load) located(err error, more string) *pgerr.Error {
 // blameRow gives an error from the write the line of the row that caused it.
 func (l *load) blameRow(err error) error {
 	failure, known := errors.AsType[*pgerr.Error](err)
-	if !known || failure.Where != "" || failure.Row == 0 || failure.Row > len(l.lines) {
+	if !known || failure.Where != "" || failure.Row == 0 {
 		return err
 	}
 	failure = pgerr.From(failure)
-	failure.Where = fmt.Sprintf("COPY %s, line %d", l.table.Name, l.lines[failure.Row-1])
+	failure.Where = "COPY " + l.table.Name
+	if line, known := l.written.lineOf(int64(failure.Row)); known {
+		failure.Where += fmt.Sprintf(", line %d", line)
+	}
 	return failure
 }
 

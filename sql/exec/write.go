@@ -55,6 +55,9 @@ func (w *writing) next() (*types.Batch, error) {
 		if err := drain(w.input, w.consume); err != nil {
 			return nil, err
 		}
+		if err := w.writer.Flush(); err != nil {
+			return nil, err
+		}
 	}
 	if w.results == nil || w.yielded == w.results.len {
 		return nil, nil

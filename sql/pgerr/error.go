@@ -18,7 +18,7 @@ type Error struct {
 	// Position is one more than the byte offset of the fault in the text that was parsed, or zero.
 	// The session turns it into a character position in the text that the client sent.
 	Position int
-	// Row is one more than the position in its batch of the row that a write refused, or zero.
+	// Row is which of a statement's inserted rows was refused, counted from 1, or zero.
 	// COPY turns it into a line.
 	Row int
 

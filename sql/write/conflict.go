@@ -30,7 +30,7 @@ func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate 
 	case err != nil:
 		return false, err
 	case holder == nil:
-		return true, w.insert(i, w.txn().Store().NewRowID())
+		return true, w.insert(i, w.txn().Store().NewRowIDs(1))
 	case toUpdate && status == storage.RowRewritten:
 		return false, pgerr.New(pgerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
 			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")

@@ -91,8 +91,8 @@ func isDeferred(session plug.Session, constraint catalog.OID, deferral catalog.D
 // constraints that are not deferred.
 func (w *Writer) Finish() error {
 	defer w.Reset()
-	if len(w.pending) == 0 {
-		return nil
+	if err := w.Flush(); err != nil || len(w.pending) == 0 {
+		return err
 	}
 	s := settlement{session: w.session, queue: w.pending}
 	return Error(s.run())

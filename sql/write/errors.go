@@ -26,6 +26,7 @@ var storageErrors = []struct {
 	{err: storage.ErrConcurrentDelete, code: pgerr.SerializationFailure},
 	{err: storage.ErrSerialization, code: pgerr.SerializationFailure, hint: "The transaction might succeed if retried."},
 	{err: storage.ErrTooLarge, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions, or raise --max-transaction-memory."},
+	{err: storage.ErrDuplicate, code: pgerr.UniqueViolation},
 	{err: storage.ErrNotCovered, code: pgerr.ObjectNotInPrerequisiteState},
 	{err: storage.ErrCorrupt, code: pgerr.DataCorrupted},
 	{err: storage.ErrDiskFull, code: pgerr.DiskFull, hint: "Free some room: DROP or TRUNCATE a table, or drop or skip the backlog of a stream in freshet.streams."},

@@ -41,6 +41,19 @@ func compileIndex(scope *eval.Scope, table *catalog.Relation, rules *plan.Rules,
 	}
 }
 
+// indexedColumns lists the columns that an index's keys and predicate read.
+func indexedColumns(table *catalog.Relation, rules *plan.Rules, id catalog.OID) []catalog.ColumnID {
+	index := rules.Indexes[slices.IndexFunc(table.Indexes, func(x catalog.Index) bool { return x.ID == id })]
+	used, ids := plan.Uses(index.Keys...), []catalog.ColumnID{}
+	used.AddUses(index.Predicate)
+	for i, column := range rules.Row {
+		if used[column] {
+			ids = append(ids, table.Columns[i].ID)
+		}
+	}
+	return ids
+}
+
 func (x *index) evaluate(batch *types.Batch) (err error) {
 	x.members = *batch
 	if x.predicate != nil {
@@ -136,7 +149,9 @@ func (w *Writer) claimDeferrable(x *index, i int) error {
 		return err
 	}
 	holders, err := countHolders(w.txn(), x.space, key)
-	if holders > 0 {
+	if holders > 0 && w.building {
+		return w.errDuplicate(x, i)
+	} else if holders > 0 {
 		w.pending = append(w.pending, &duplicateKey{x.Index, slices.Clone(key), w.errDuplicate(x, i)})
 	}
 	return err
@@ -178,7 +193,9 @@ func holderOf(x *catalog.Index, rec storage.Record) storage.Record {
 
 func (w *Writer) errDuplicate(x *index, i int) error {
 	err := pgerr.New(pgerr.UniqueViolation, "duplicate key value violates unique constraint \"%s\"", x.Name)
-	if err.Constraint = x.Name; mayRead(w.session, w.table) {
+	if err.Constraint = x.Name; w.building {
+		err.Message, err.Detail = "could not create unique index \""+x.Name+"\"", "Key "+w.describeKey(x, i)+" is duplicated."
+	} else if mayRead(w.session, w.table) {
 		err.Detail = "Key " + w.describeKey(x, i) + " already exists."
 	}
 	return about(err, w.session, w.table)

@@ -54,23 +54,35 @@ func (b *storedBatch) key(i int) []byte {
 	return b.keys[b.keyEnds[i-1]:b.keyEnds[i]]
 }
 
-// eachBatch visits the newest rows of a table, with all their columns.
-func (w *Writer) eachBatch(table *catalog.Relation, visit func(*storedBatch) error) error {
-	decoder := row.NewDecoder(table, nil)
-	b := &storedBatch{Batch: types.Batch{Columns: decoder.NewVectors()}}
+// maxBatchBytes ends a batch of wide rows early.
+const maxBatchBytes = 4 << 20
+
+// eachBatch visits the newest rows of a table. The batch has a vector for each column, but if columns is not nil, only
+// those are filled.
+func (w *Writer) eachBatch(table *catalog.Relation, columns []catalog.ColumnID, visit func(*storedBatch) error) error {
+	decoder := row.NewDecoder(table, columns)
+	b := &storedBatch{Batch: types.Batch{Columns: row.NewDecoder(table, nil).NewVectors()}}
+	filled, bytes := b.Columns, 0
+	if columns != nil {
+		filled = nil
+		for _, id := range columns {
+			filled = append(filled, b.Columns[table.Position(id)])
+		}
+	}
 	flush := func() error {
 		b.Rows = types.All(len(b.rowIDs))
 		err := visit(b)
-		b.rowIDs, b.keyEnds, b.keys = b.rowIDs[:0], b.keyEnds[:0], b.keys[:0]
-		for _, column := range b.Columns {
-			column.Reset(0)
-		}
+		b.rowIDs, b.keyEnds, b.keys, bytes = b.rowIDs[:0], b.keyEnds[:0], b.keys[:0], 0
 		return err
 	}
 	err := w.eachRecord(table.Space, func(rec *storage.Record) error {
-		b.keys = append(b.keys, rec.Key...)
+		i := len(b.rowIDs)
+		for n := 0; i == 0 && n < len(filled); n++ {
+			filled[n].Reset(types.BatchSize)
+		}
+		b.keys, bytes = append(b.keys, rec.Key...), bytes+len(rec.Value)
 		b.rowIDs, b.keyEnds = append(b.rowIDs, rec.RowID), append(b.keyEnds, len(b.keys))
-		if err := decoder.Append(b.Columns, rec.Value); err != nil || len(b.rowIDs) < types.BatchSize {
+		if err := decoder.Load(filled, i, rec.Value); err != nil || i+1 < types.BatchSize && bytes < maxBatchBytes {
 			return err
 		}
 		return flush()

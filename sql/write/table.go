@@ -1,11 +1,8 @@
 package write
 
 import (
-	"slices"
-
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
-	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
@@ -56,34 +53,34 @@ func BuildIndex(session plug.Session, table *catalog.Relation, index *catalog.In
 	}
 	defer w.track(plug.BuildIndex, table, index.Name)()
 	x := w.index(index.ID)
+	w.indexes, w.building = append(w.indexes[:0], x), true
 	w.txn().MarkRebuilt(x.space)
-	return w.eachBatch(table, func(b *storedBatch) error {
-		if err := x.evaluate(&b.Batch); err != nil {
-			return err
+	err = w.eachBatch(table, indexedColumns(table, w.rules, x.ID), func(b *storedBatch) error {
+		err := x.evaluate(&b.Batch)
+		if err == nil {
+			err = w.considerLoad(false)
 		}
-		for _, i := range x.members.Rows {
-			x.fresh.load(x, int(i), b.key(int(i)))
-			if err := w.addEntry(x, int(i), b.rowIDs[i], b.key(int(i))); err != nil || len(w.pending) > 0 {
-				return w.asBuildError(err, int(i))
-			}
+		for n := 0; err == nil && n < len(x.members.Rows); n++ {
+			i := int(x.members.Rows[n])
+			err = w.buildEntry(x, i, b.rowIDs[i], b.key(i))
 		}
-		return nil
+		return err
 	})
-}
-
-// asBuildError rewords a duplicate that a row met while an index was being built. A deferrable index
-// reports one as an obligation and no error.
-func (w *Writer) asBuildError(err error, i int) error {
-	if err == nil {
-		err = w.pending[0].(*duplicateKey).violation
-	}
-	if !pgerr.Is(err, pgerr.UniqueViolation) {
+	if err != nil {
 		return err
 	}
-	failure := pgerr.From(err)
-	x := w.indexes[slices.IndexFunc(w.indexes, func(x *index) bool { return x.Name == failure.Constraint })]
-	failure.Message = "could not create unique index \"" + x.Name + "\""
-	return failure.WithDetail("Key %s is duplicated.", w.describeKey(x, i))
+	return w.Flush()
+}
+
+func (w *Writer) buildEntry(x *index, i int, rowID uint64, rowKey []byte) error {
+	switch loaded, err := w.nextRow(); {
+	case err != nil:
+		return err
+	case loaded:
+		return w.loadEntry(0, i, rowID, rowKey)
+	}
+	x.fresh.load(x, i, rowKey)
+	return w.addEntry(x, i, rowID, rowKey)
 }
 
 // Rewrite copies the rows of old into the empty spaces of next, checks them against next's rules but
@@ -97,28 +94,32 @@ func Rewrite(session plug.Session, old, next *catalog.Relation, values []plan.Ex
 		return err
 	}
 	defer w.track(plug.RewriteTable, old, old.Name)()
-	w.stored.Log = 0
+	w.stored.Log, w.building = 0, true
 	w.rowRules.skipUnvalidatedChecks()
 	convert := w.compileConversion(old, values)
 	for _, space := range next.Spaces() {
 		w.txn().MarkRebuilt(space)
 	}
 	old.Retire(w.txn())
-	return w.eachBatch(old, func(b *storedBatch) error {
+	err = w.eachBatch(old, nil, func(b *storedBatch) error {
 		columns, err := convert.Eval(&b.Batch)
 		if err == nil {
 			err = w.prepare(&types.Batch{Columns: columns, Rows: b.Rows})
 		}
+		if err == nil {
+			err = w.considerLoad(true)
+		}
 		for i := 0; err == nil && i < len(b.Rows); i++ {
-			if err = w.checkExistingRow(i); err != nil {
-				break
-			}
-			if err = w.insert(i, b.rowIDs[i]); err != nil || len(w.pending) > 0 {
-				err = w.asBuildError(err, i)
+			if err = w.checkExistingRow(i); err == nil {
+				err = w.insert(i, b.rowIDs[i])
 			}
 		}
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return w.Flush()
 }
 
 func (w *Writer) compileConversion(old *catalog.Relation, values []plan.Expr) *eval.List {
@@ -155,7 +156,7 @@ func CheckRows(session plug.Session, table *catalog.Relation) error {
 	defer w.track(plug.CheckConstraint, table, table.Name)()
 	w.indexes, w.rowRules.generated = nil, nil
 	w.rowRules.skipUnvalidatedChecks()
-	return w.eachBatch(table, func(b *storedBatch) error {
+	return w.eachBatch(table, nil, func(b *storedBatch) error {
 		err := w.prepare(&b.Batch)
 		for i := 0; err == nil && i < len(b.Rows); i++ {
 			err = w.checkExistingRow(i)

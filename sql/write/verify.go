@@ -17,7 +17,7 @@ func Verify(session plug.Session, table *catalog.Relation, report storage.Report
 		return 0, err
 	}
 	v := verifier{Writer: w, report: report, found: map[*index]uint64{}}
-	err = w.eachBatch(table, func(b *storedBatch) error {
+	err = w.eachBatch(table, nil, func(b *storedBatch) error {
 		rows += uint64(len(b.Rows))
 		w.written = b.Batch
 		err := w.evaluateIndexes(&b.Batch)

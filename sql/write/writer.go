@@ -4,7 +4,8 @@
 // Constraints are checked against the newest committed state, whatever the isolation level, under
 // locks that keep the answer true: a key lock for a unique key, and a row lock on the row that a
 // foreign key points at. NOT NULL, CHECK and plain unique keys are checked row by row. Foreign keys
-// and deferrable unique keys are checked when the statement ends, or when the transaction does.
+// and deferrable unique keys are checked when the statement ends, or when the transaction does. A
+// statement that inserts very many rows goes over to a load, which checks their unique keys in bulk.
 package write
 
 import (
@@ -13,7 +14,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
-	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
@@ -43,8 +43,11 @@ type Writer struct {
 	value   []byte
 	key     []byte
 	pending []obligation // to meet at the statement's end
+	loading
 
 	progress *plug.Progress // nil unless the writer works on a whole table
+	// building is set while it fills new indexes with rows that the table already has.
+	building bool
 }
 
 // New makes a writer of a table.
@@ -87,7 +90,7 @@ func (w *Writer) ctx() context.Context { return w.session.Context() }
 
 // Reset forgets a statement that failed before Finish.
 func (w *Writer) Reset() {
-	w.pending = nil
+	w.pending, w.loading = nil, loading{}
 	for _, r := range w.outgoing {
 		r.reset()
 	}
@@ -123,15 +126,17 @@ func (w *Writer) Insert(batch *types.Batch) error {
 	if err := w.prepare(batch); err != nil {
 		return err
 	}
-	for _, i := range batch.Rows {
+	if err := w.considerLoad(true); err != nil {
+		return Error(err)
+	}
+	earlier, firstID := w.inserted, w.txn().Store().NewRowIDs(len(batch.Rows))
+	for n, i := range batch.Rows {
 		err := w.checkRow(int(i))
 		if err == nil {
-			err = w.insert(int(i), w.txn().Store().NewRowID())
+			err = w.insert(int(i), firstID+uint64(n))
 		}
 		if err != nil {
-			failure := pgerr.From(Error(err))
-			failure.Row = int(i) + 1
-			return failure
+			return blame(err, earlier+uint64(n))
 		}
 	}
 	return nil
@@ -139,13 +144,32 @@ func (w *Writer) Insert(batch *types.Batch) error {
 
 // insert writes one prepared and checked row.
 func (w *Writer) insert(i int, rowID uint64) error {
+	loaded, err := w.nextRow()
+	if err != nil {
+		return err
+	}
 	key := w.rowKey(i, rowID)
+	if w.value = row.Append(w.value[:0], w.table, w.written.Columns, i); loaded {
+		err = w.loadRow(i, rowID, key)
+	} else {
+		err = w.putRow(i, rowID, key)
+	}
+	for n := 0; err == nil && n < len(w.outgoing); n++ {
+		err = w.needParent(w.outgoing[n], i)
+	}
+	if err == nil && len(w.pending) > maxObligations {
+		return errTooManyObligations()
+	}
+	return err
+}
+
+// putRow is loadRow without a load: it claims each unique key first.
+func (w *Writer) putRow(i int, rowID uint64, key []byte) error {
 	if w.keyIndex != nil {
 		if err := w.claim(w.keyIndex, key, i); err != nil {
 			return err
 		}
 	}
-	w.value = row.Append(w.value[:0], w.table, w.written.Columns, i)
 	if err := w.txn().InsertRow(w.stored, key, rowID, w.value); err != nil {
 		return err
 	}
@@ -155,14 +179,6 @@ func (w *Writer) insert(i int, rowID uint64) error {
 				return err
 			}
 		}
-	}
-	for _, r := range w.outgoing {
-		if err := w.needParent(r, i); err != nil {
-			return err
-		}
-	}
-	if len(w.pending) > maxObligations {
-		return errTooManyObligations()
 	}
 	return nil
 }

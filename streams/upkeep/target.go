@@ -120,7 +120,7 @@ func (t *target) stage(load *load) error {
 		return err
 	}
 	inserted, err := t.eachArriving(func(entry delta.Entry) error {
-		id := txn.Store().NewRowID()
+		id := txn.Store().NewRowIDs(1)
 		return txn.InsertRow(storage.Table{Space: load.Staged}, row.AppendRowID([]byte(entry.Key), id), id, []byte(entry.Row))
 	})
 	load.Rows += inserted - deleted

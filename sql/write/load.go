@@ -1,0 +1,125 @@
+package write
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// loading is a statement's way from inserting rows one by one to a [storage.Load], which finds duplicates only later.
+type loading struct {
+	// inserted counts the statement's rows, and before those of them that preceded the load.
+	inserted, before uint64
+	load             *storage.Load // nil unless it is open
+	// targets has the index behind each of the load's targets; nil stands for rows that are keyed by their id.
+	targets []*index
+}
+
+// considerLoad starts the statement's one load, if the time has come. withRows is false for an index build.
+func (w *Writer) considerLoad(withRows bool) (err error) {
+	if !storage.WantsLoad(w.inserted) || w.targets != nil || w.readsOwnRows() {
+		return nil
+	}
+	var indexes []*index
+	var targets []storage.Target
+	if withRows {
+		indexes, targets = append(indexes, w.keyIndex), append(targets, storage.Target{Table: w.stored, Unique: w.keyIndex != nil})
+	}
+	for _, x := range w.indexes {
+		if x != w.keyIndex {
+			indexes, targets = append(indexes, x), append(targets, storage.Target{Table: storage.Table{Space: x.space}, Unique: x.Unique})
+		}
+	}
+	if w.load, err = w.txn().StartLoad(w.ctx(), targets, w.inserted); w.load != nil {
+		w.before, w.targets = w.inserted, indexes
+	}
+	return err
+}
+
+// readsOwnRows reports whether checking a row looks at those inserted before it, which would end a load at once.
+func (w *Writer) readsOwnRows() bool {
+	return slices.ContainsFunc(w.indexes, func(x *index) bool { return x.Deferrable }) ||
+		slices.ContainsFunc(w.outgoing, func(r *reference) bool { return r.parent.ID == w.table.ID })
+}
+
+// nextRow counts a row that is about to be written, and reports whether it goes to the load.
+func (w *Writer) nextRow() (loaded bool, err error) {
+	if w.load != nil {
+		if loaded, _ = w.load.NextRow(); !loaded {
+			err = w.Flush()
+		}
+	}
+	w.inserted++
+	return loaded, err
+}
+
+// loadRow gives the load a prepared row, whose stored form is in w.value, with its index entries.
+func (w *Writer) loadRow(i int, rowID uint64, key []byte) error {
+	if w.keyIndex != nil {
+		if err := checkKeySize(w.keyIndex, key); err != nil {
+			return err
+		}
+	}
+	w.load.Add(0, key, rowID, w.value)
+	for target := 1; target < len(w.targets); target++ {
+		if err := w.loadEntry(target, i, rowID, key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) loadEntry(target, i int, rowID uint64, rowKey []byte) error {
+	x := w.targets[target]
+	if !x.fresh.load(x, i, rowKey) {
+		return nil
+	}
+	err := checkKeySize(x, x.fresh.keyColumns())
+	if err == nil {
+		w.load.Add(target, x.fresh.key, rowID, rowKey)
+	}
+	return err
+}
+
+// Flush checks the unique keys of the rows inserted so far. Finish does so too: call it before showing those rows.
+func (w *Writer) Flush() error {
+	if w.load == nil {
+		return nil
+	}
+	err := w.load.End()
+	w.load = nil
+	if duplicate, found := errors.AsType[*storage.DuplicateError](err); found {
+		err = w.errLoadedDuplicate(duplicate)
+	}
+	return Error(err)
+}
+
+// errLoadedDuplicate reads back the row that a load refused, in order to name its key.
+func (w *Writer) errLoadedDuplicate(d *storage.DuplicateError) (err error) {
+	x, rec := w.targets[d.Target], d.Record
+	if x != w.keyIndex {
+		if rec, _, err = w.txn().Latest().Get(w.stored.Space, rec.Value); err != nil {
+			return err
+		}
+	}
+	refused := types.Batch{Columns: w.decoder.NewVectors(), Rows: types.All(1)}
+	if err = w.decoder.Append(refused.Columns, rec.Value); err == nil {
+		err = x.evaluate(&refused)
+	}
+	if err != nil {
+		return err
+	}
+	return blame(w.errDuplicate(x, 0), w.before+d.Row)
+}
+
+// blame ties an error to the row that follows so many of the statement's, unless it already has its row.
+func blame(err error, after uint64) error {
+	failure := pgerr.From(Error(err))
+	if failure.Row == 0 {
+		failure.Row = int(after) + 1
+	}
+	return failure
+}
