@@ -8,6 +8,9 @@ import (
 	"sync/atomic"
 )
 
+// orderedSectionKeys is where a section of unique keys in order ends, since its filter must be sized beforehand.
+const orderedSectionKeys = 1 << 17
+
 // lane carries a load's records for one space. The transaction fills one run while the lane's goroutine sorts and
 // spills the other.
 type lane struct {
@@ -89,6 +92,8 @@ func (l *lane) absorb(r *run) error {
 	follows := !r.unordered && bytes.Compare(r.key(r.items[0]), l.lastKey) > 0
 	if !follows {
 		l.stopStreaming()
+	}
+	if !follows || l.Unique && l.open != nil && l.open.count >= orderedSectionKeys {
 		if err := l.endSection(); err != nil {
 			return err
 		}
@@ -114,6 +119,8 @@ func (l *lane) spillRun(r *run) {
 		l.open.origin, l.open.reordered = l.origin, r.unordered
 		if l.Unique && r.unordered {
 			l.open.filter = newKeyFilter(len(r.items))
+		} else if l.Unique {
+			l.open.filter = newKeyFilter(orderedSectionKeys)
 		}
 		l.sections = append(l.sections, l.open.section)
 	}

@@ -35,11 +35,25 @@ func appendEntryHead(dst []byte, n seq, deleted bool, rowID uint64) []byte {
 
 // decode reads the first entry of data, whose numbers count from after, and returns the rest.
 func (e *entry) decode(data []byte, after seq) []byte {
-	d := decoder{rest: data}
-	head := d.uvarint()
+	head, at := uvarintAt(data, 0)
 	e.seq, e.deleted = after+seq(head>>1), head&1 != 0
-	e.RowID, e.Key, e.Value = d.uvarint(), d.bytes(), d.bytes()
-	return d.rest
+	e.RowID, at = uvarintAt(data, at)
+	size, at := uvarintAt(data, at)
+	end := at + int(size)
+	e.Key = data[at:end:end]
+	size, at = uvarintAt(data, end)
+	end = at + int(size)
+	e.Value = data[at:end:end]
+	return data[end:]
+}
+
+// uvarintAt is for bytes that this process wrote, and that have passed their checksum.
+func uvarintAt(data []byte, at int) (v uint64, end int) {
+	for shift := 0; ; at, shift = at+1, shift+7 {
+		if v |= uint64(data[at]&0x7f) << (shift & 63); data[at] < 0x80 {
+			return v, at + 1
+		}
+	}
 }
 
 // section is a list of entries in a transaction's spill file, in key order. Only its index is in memory. The file

@@ -104,32 +104,32 @@ func (s *scan) decodeRow(values [][]byte, position int) error {
 	}
 	for i, column := range s.columns {
 		s.Bytes += int64(len(values[i]))
-		value, err := column.decode(values[i])
-		if err != nil {
+		if err := column.decode(s.batch.Columns[i], position, values[i]); err != nil {
 			failure := pgerr.From(err)
 			failure.Message = fmt.Sprintf(`row %d, column "%s": %s`, s.Rows, column.Name, failure.Message)
 			return failure
 		}
-		s.batch.Columns[i].Set(position, value)
 	}
 	return nil
 }
 
-func (c resultColumn) decode(data []byte) (value types.Value, err error) {
+func (c resultColumn) decode(vector *types.Vector, position int, data []byte) (err error) {
 	switch {
 	case data == nil && c.notNull:
-		return value, pgerr.New(pgerr.NotNullViolation, "null value violates not-null constraint")
+		return pgerr.New(pgerr.NotNullViolation, "null value violates not-null constraint")
 	case data == nil:
-		return types.Null, nil
+		vector.Nulls[position] = true
+		return nil
 	case c.binary:
-		value, err = c.T.ParseBinary(types.UTC, data)
+		err = vector.ParseBinary(types.UTC, position, data)
 	default:
-		if err = types.CheckText(string(data)); err == nil {
-			value, err = c.T.Parse(types.UTC, string(data))
+		text := string(data)
+		if err = types.CheckText(text); err == nil {
+			err = vector.Parse(types.UTC, position, text)
 		}
 	}
-	if err != nil || c.Mod < 0 {
-		return value, err
+	if err != nil {
+		return err
 	}
-	return c.T.Fit(value, c.Mod, false)
+	return vector.Fit(position, c.Mod)
 }

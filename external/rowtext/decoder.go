@@ -74,10 +74,8 @@ func (c *Column) decode(env types.Env, position int, field Field) error {
 	if err := types.CheckText(text); err != nil {
 		return err
 	}
-	if err := vector.Parse(env, position, text); err != nil || c.Mod < 0 {
+	if err := vector.Parse(env, position, text); err != nil {
 		return err
 	}
-	value, err := vector.Type.Fit(vector.Get(position), c.Mod, false)
-	vector.Set(position, value)
-	return err
+	return vector.Fit(position, c.Mod)
 }

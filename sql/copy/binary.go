@@ -108,16 +108,19 @@ func (d *binaryDecoder) decodeField(column, position int) error {
 	if err != nil {
 		return err
 	}
-	value, err := vector.Type.ParseBinary(d.session, data)
-	if err != nil {
+	if err := vector.ParseBinary(d.session, position, data); err != nil {
 		return err
 	}
-	vector.Set(position, value)
-	return d.fit(column, position)
+	return vector.Fit(position, d.columns[column].Mod)
 }
 
 // read returns n bytes, which are valid until the next call. It allocates only as they arrive.
 func (d *binaryDecoder) read(n int) ([]byte, error) {
+	if n <= d.data.Buffered() {
+		data, _ := d.data.Peek(n) // neither can fail
+		_, _ = d.data.Discard(n)
+		return data, nil
+	}
 	for d.buffer = d.buffer[:0]; len(d.buffer) < n; {
 		have, more := len(d.buffer), min(n-len(d.buffer), blockBytes)
 		d.buffer = slices.Grow(d.buffer, more)[:have+more]

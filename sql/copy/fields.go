@@ -3,6 +3,7 @@ package copy
 import (
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/textfile"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -28,10 +29,7 @@ func (o *options) split(fields []field, record string) ([]field, error) {
 		decode = (*options).cutQuoted
 	}
 	for delimiter, special := o.delimiter, o.special(); ; {
-		end := 0
-		for end < len(record) && record[end] != delimiter && record[end] != special {
-			end++
-		}
+		end := textfile.IndexEither(record, delimiter, special)
 		value := record[:end]
 		if end < len(record) && record[end] == special {
 			var err error

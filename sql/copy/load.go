@@ -118,17 +118,6 @@ func (l *load) Next() (*types.Batch, error) {
 // Close implements [plug.Rows].
 func (*load) Close() {}
 
-// fit makes a value that has been read meet its column's modifier.
-func (l *load) fit(column, position int) error {
-	vector, mod := l.vectors[column], l.columns[column].Mod
-	if mod < 0 {
-		return nil
-	}
-	value, err := vector.Type.Fit(vector.Get(position), mod, false)
-	vector.Set(position, value)
-	return err
-}
-
 // located adds the current line, and what follows it, to an error's context.
 func (l *load) located(err error, more string) *pgerr.Error {
 	failure := pgerr.From(err)

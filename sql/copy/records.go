@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/textfile"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 const (
@@ -28,6 +29,8 @@ type recordReader struct {
 	// endsInCR says that the first line ended in a lone CR. In any other file, that is an error.
 	endsInCR bool
 	started  bool
+	// Of the latest block: whether its whole records are known to be valid text, and whether it has a CR.
+	valid, hasCR bool
 }
 
 // next returns a record without its line end, or io.EOF.
@@ -62,7 +65,16 @@ func (r *recordReader) fill() error {
 	if r.line == 1 {
 		r.unread = strings.TrimPrefix(r.unread, textfile.ByteOrderMark)
 	}
+	r.valid, r.hasCR = textfile.ValidButForEnd(r.unread) && !r.drained, strings.IndexByte(r.unread, '\r') >= 0
 	return nil
+}
+
+// checkText checks the latest record, unless its block has passed as a whole.
+func (r *recordReader) checkText(record string) error {
+	if r.valid {
+		return nil
+	}
+	return types.CheckText(record)
 }
 
 // findEnd finds the first CR or LF that is neither quoted nor escaped, or else the end of unread.
@@ -100,9 +112,12 @@ func (r *recordReader) plainLineEnd() int {
 	if r.endsInCR {
 		return -1
 	}
-	line, _, _ := strings.Cut(r.unread, "\n")
+	line := r.unread
+	if end := strings.IndexByte(line, '\n'); end >= 0 {
+		line = line[:end]
+	}
 	line = strings.TrimSuffix(line, "\r")
-	if strings.IndexByte(line, r.options.special()) >= 0 || strings.IndexByte(line, '\r') >= 0 {
+	if strings.IndexByte(line, r.options.special()) >= 0 || r.hasCR && strings.IndexByte(line, '\r') >= 0 {
 		return -1
 	}
 	return len(line)

@@ -65,7 +65,7 @@ func (d *textDecoder) readRecord() (err error) {
 		return d.located(err, "")
 	}
 	d.count++
-	if err := types.CheckText(d.record); err != nil {
+	if err := d.records.checkText(d.record); err != nil {
 		return d.located(err, "").WithHint("%s", d.encodingHint())
 	}
 	if d.fields = d.fields[:0]; d.record == "" && len(d.columns) == 0 {
@@ -112,7 +112,7 @@ func (d *textDecoder) noticeOtherOrder() {
 }
 
 func (d *textDecoder) decodeField(column, position int) error {
-	field, vector := d.fields[column], d.vectors[column]
+	field, vector := &d.fields[column], d.vectors[column]
 	isNull := field.raw == d.options.null && !d.forceNotNull[column] ||
 		d.forceNull[column] && field.raw != d.options.null && field.value == d.options.null
 	if marker := d.options.defaultMarker; marker != nil {
@@ -129,7 +129,7 @@ func (d *textDecoder) decodeField(column, position int) error {
 	}
 	err := vector.Parse(d.session, position, field.value)
 	if err == nil {
-		err = d.fit(column, position)
+		err = vector.Fit(position, d.columns[column].Mod)
 	}
 	if err != nil {
 		return d.badValue(err, column)

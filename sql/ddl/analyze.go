@@ -1,10 +1,7 @@
 package ddl
 
 import (
-	"hash/maphash"
 	"maps"
-	"math"
-	"math/bits"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -12,8 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -100,7 +95,7 @@ func (c command) analyzeDatabase() error {
 	return nil
 }
 
-// analyze reads a whole table, and records its statistics for the named columns or for all.
+// analyze records a table's statistics, for the named columns or for all.
 func (c command) analyze(id catalog.OID, names []string) error {
 	if err := c.LockTable(id, lock.ShareUpdateExclusive); err != nil {
 		return err
@@ -112,76 +107,21 @@ func (c command) analyze(id catalog.OID, names []string) error {
 	if err := each(names, func(name string) error { _, err := findColumn(table, name); return err }); err != nil {
 		return err
 	}
-	scan := &plan.Scan{Table: table, Alias: table.Name}
+	columns := []catalog.ColumnID{}
 	for _, column := range table.Columns {
 		if names == nil || slices.Contains(names, column.Name) {
-			scan.Columns = append(scan.Columns, &plan.Column{Name: column.Name, T: column.Type, Mod: column.Mod, Table: id, ID: column.ID})
+			columns = append(columns, column.ID)
 		}
 	}
 	statistics := &catalog.Statistics{Columns: map[catalog.ColumnID]catalog.ColumnStatistics{}}
 	if names != nil && table.Statistics != nil {
 		maps.Copy(statistics.Columns, table.Statistics.Columns)
 	}
-	if err := c.measure(scan, statistics); err != nil {
+	if err := c.measure(table, columns, statistics); err != nil {
 		return err
 	}
 	return update(c, id, func(table *catalog.Relation) error {
 		table.Statistics = statistics
 		return nil
 	})
-}
-
-func (c command) measure(scan *plan.Scan, statistics *catalog.Statistics) error {
-	sketches, nulls := make([]distinctSketch, len(scan.Columns)), make([]float64, len(scan.Columns))
-	var value []byte
-	err := c.run(scan, func(batch *types.Batch) error {
-		statistics.Rows += float64(len(batch.Rows))
-		for i, vector := range batch.Columns {
-			for _, row := range batch.Rows {
-				if vector.Nulls[row] {
-					nulls[i]++
-				} else {
-					value = vector.AppendStored(value[:0], int(row))
-					sketches[i].add(value)
-				}
-			}
-		}
-		return nil
-	})
-	for i, column := range scan.Columns {
-		statistics.Columns[column.ID] = catalog.ColumnStatistics{
-			Distinct: min(sketches[i].estimate(), statistics.Rows-nulls[i]), NullShare: nulls[i] / max(statistics.Rows, 1),
-		}
-	}
-	return err
-}
-
-const sketchBits = 12
-
-// distinctSketch counts distinct values to within a few percent, by HyperLogLog. The top bits of a
-// value's hash choose a register, which keeps the longest run of zeros seen in the other bits.
-type distinctSketch [1 << sketchBits]uint8
-
-var sketchSeed = maphash.MakeSeed()
-
-func (s *distinctSketch) add(value []byte) {
-	hash := maphash.Bytes(sketchSeed, value)
-	register := &s[hash>>(64-sketchBits)]
-	*register = max(*register, uint8(bits.LeadingZeros64(hash<<sketchBits)+1))
-}
-
-func (s *distinctSketch) estimate() float64 {
-	const registers, bias = float64(len(distinctSketch{})), 0.7213
-	var sum, empty float64
-	for _, run := range s {
-		sum += math.Ldexp(1, -int(run))
-		if run == 0 {
-			empty++
-		}
-	}
-	estimate := bias * registers * registers / sum
-	if estimate < 2.5*registers && empty > 0 {
-		estimate = registers * math.Log(registers/empty) // more exact while many registers are empty
-	}
-	return math.Round(estimate)
 }

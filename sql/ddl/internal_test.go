@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"encoding/binary"
 	"math"
 	"testing"
 	"unicode/utf8"
@@ -26,15 +25,21 @@ func TestGeneratedNamesFit(t *testing.T) {
 	})
 }
 
-func TestSketchEstimatesDistinctValues(t *testing.T) {
-	for _, distinct := range []int{0, 1, 100, 10_000, 200_000} {
-		var sketch distinctSketch
-		for i := range 2 * distinct {
-			sketch.add(binary.AppendUvarint(nil, uint64(i%distinct)))
+func TestSampleEstimatesStatistics(t *testing.T) {
+	const rows = 400_000
+	for _, distinct := range []int{1, 40, 5000, rows / 20, rows / 4 * 3} {
+		s, values := newSample(1), []*types.Vector{types.NewVector(types.Int8)}
+		for i := range rows {
+			if values[0].Fill(1, types.Of(int64((i-i/4)%distinct))); i%4 == 3 {
+				values[0].Fill(1, types.Null)
+			}
+			if place, taken := s.next(); taken {
+				s.put(place, values)
+			}
 		}
-		// The standard error is under 2%.
-		if got := sketch.estimate(); math.Abs(got-float64(distinct)) > 0.15*float64(distinct) {
-			t.Errorf("estimated %v of %d", got, distinct)
+		got := s.estimate(0)
+		if math.Abs(got.Distinct/float64(distinct)-1) > 0.1 || math.Abs(got.NullShare-0.25) > 0.02 {
+			t.Errorf("%d distinct values: got %+v", distinct, got)
 		}
 	}
 }

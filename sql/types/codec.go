@@ -42,6 +42,8 @@ type forms struct {
 	format       func(mod Mod) string
 
 	parseAt        func(env Env, v *Vector, i int, text string) error
+	parseBinaryAt  func(env Env, v *Vector, i int, data []byte) error
+	fitAt          func(v *Vector, i int, mod Mod) error
 	appendTextAt   func(env Env, buf []byte, v *Vector, i int) []byte
 	appendBinaryAt func(env Env, buf []byte, v *Vector, i int) []byte
 	appendStoredAt func(buf []byte, v *Vector, i int) []byte
@@ -77,6 +79,17 @@ func (c *codec[T]) eraseForVectors(f *forms) {
 	f.parseAt = func(env Env, v *Vector, i int, text string) (err error) {
 		Data[T](v)[i], err = c.parse(env, text)
 		return err
+	}
+	f.parseBinaryAt = func(env Env, v *Vector, i int, data []byte) (err error) {
+		Data[T](v)[i], err = c.parseBinary(env, data)
+		return err
+	}
+	if c.fit != nil {
+		f.fitAt = func(v *Vector, i int, mod Mod) (err error) {
+			value := &Data[T](v)[i]
+			*value, err = c.fit(*value, mod, false)
+			return err
+		}
 	}
 	f.loadStoredAt = func(v *Vector, i int, data string) (err error) {
 		Data[T](v)[i], err = c.loadStored(data)
@@ -183,6 +196,20 @@ func (t *Type) String() string { return t.Display }
 func (v *Vector) Parse(env Env, i int, text string) error {
 	v.Nulls[i] = false
 	return v.Type.forms.parseAt(env, v, i, text)
+}
+
+// ParseBinary is [Type.ParseBinary] into one position.
+func (v *Vector) ParseBinary(env Env, i int, data []byte) error {
+	v.Nulls[i] = false
+	return v.Type.forms.parseBinaryAt(env, v, i, data)
+}
+
+// Fit is [Type.Fit] of one position that is not NULL, as an assignment does it.
+func (v *Vector) Fit(i int, mod Mod) error {
+	if mod < 0 || v.Type.forms.fitAt == nil {
+		return nil
+	}
+	return v.Type.forms.fitAt(v, i, mod)
 }
 
 // LoadStored is [Type.LoadStored] into one position.

@@ -92,6 +92,9 @@ func regCodec(t *Type) codec[int64] {
 }
 
 func parseInteger(t *Type, text string, least, greatest int64) (int64, error) {
+	if n, ok := parseDigits(text); ok && n >= least && n <= greatest {
+		return n, nil
+	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {
 		digits, base, ok := decimal.SplitInteger(trimSpace(text))
@@ -104,6 +107,19 @@ func parseInteger(t *Type, text string, least, greatest int64) (int64, error) {
 		return 0, pgerr.New(pgerr.NumericValueOutOfRange, "value \"%s\" is out of range for type %s", text, t.Display)
 	}
 	return n, err
+}
+
+// parseDigits reads the usual integer: digits alone, too few to overflow.
+func parseDigits(text string) (n int64, ok bool) {
+	const safeDigits = 18
+	for i := range len(text) {
+		digit := text[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	return n, text != "" && len(text) <= safeDigits
 }
 
 // An integer's key starts with a byte that holds a small number outright, or else says how many

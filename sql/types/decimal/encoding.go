@@ -144,17 +144,36 @@ func ParseWire(data []byte) (Decimal, error) {
 	case scale > maxScale:
 		return Decimal{}, errWire("scale")
 	}
-	coefficient, base, group := new(big.Int), big.NewInt(10000), new(big.Int)
 	for i := range count {
-		if group.SetInt64(int64(word(4+i))).Cmp(base) >= 0 {
+		if word(4+i) >= groupBase {
 			return Decimal{}, errWire("digit")
 		}
-		coefficient.Add(coefficient.Mul(coefficient, base), group)
 	}
+	d := fromGroups(data[8:], (count-1-weight)*groupDigits).Trunc(scale)
 	if sign != 0 {
-		coefficient.Neg(coefficient)
+		return d.Neg(), nil
 	}
-	return FromBig(coefficient, (count-1-weight)*groupDigits).Trunc(scale), nil
+	return d, nil
+}
+
+const groupBase = 10000
+
+// fromGroups reads base-10000 digits, of which the last scale decimal ones follow the point.
+func fromGroups(groups []byte, scale int) Decimal {
+	if len(groups)/2*groupDigits < len(powersOfTen) {
+		var n int64
+		for i := 0; i < len(groups); i += 2 {
+			n = n*groupBase + int64(binary.BigEndian.Uint16(groups[i:]))
+		}
+		if n, ok := shiftedSmall(n, max(-scale, 0)); ok {
+			return Decimal{Coefficient: n, Scale: int32(max(scale, 0))}
+		}
+	}
+	coefficient, base, group := new(big.Int), big.NewInt(groupBase), new(big.Int)
+	for i := 0; i < len(groups); i += 2 {
+		coefficient.Add(coefficient.Mul(coefficient, base), group.SetInt64(int64(binary.BigEndian.Uint16(groups[i:]))))
+	}
+	return FromBig(coefficient, scale)
 }
 
 func errWire(part string) error {
