@@ -39,7 +39,10 @@ func (s *Server) openEngine() error {
 	mirror.Register(registry, consumers, config.MaxLogAge)
 	matview.Register(registry, consumers)
 
-	s.engine, err = sql.Open(store, registry, sql.Options{Log: config.Log, Now: config.Clock.Now, MaxConnections: config.MaxConnections, TLS: s.certificate != nil})
+	s.engine, err = sql.Open(store, registry, sql.Options{
+		Log: config.Log, Now: config.Clock.Now, TLS: s.certificate != nil,
+		MaxConnections: config.MaxConnections, ColumnCacheBytes: int64(config.ColumnCache),
+	})
 	if err != nil {
 		return err
 	}

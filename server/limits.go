@@ -20,6 +20,7 @@ type Limits struct {
 	Memory               Size          `placeholder:"SIZE" help:"The memory that the server is to stay within (default: the container's limit, or half of the machine)."`
 	MaxQueryMemory       Size          `placeholder:"SIZE" help:"The memory that all running queries share (default: a quarter of --memory)."`
 	MaxTransactionMemory Size          `placeholder:"SIZE" help:"The writes that one transaction may hold in memory (default: a quarter of --memory; at most 1GiB)."`
+	ColumnCache          Size          `placeholder:"SIZE" help:"The memory for columns that long scans keep, to be quick the next time (default: an eighth of --memory)."`
 }
 
 const (
@@ -38,6 +39,7 @@ func (l *Limits) fillDefaults() {
 		l.Memory = max(availableMemory(os.DirFS("/")), leastMemory)
 	}
 	l.MaxMessageBytes = cmp.Or(l.MaxMessageBytes, min(l.Memory/4, defaultMaxMessageBytes))
+	l.ColumnCache = cmp.Or(l.ColumnCache, l.Memory/8)
 	l.MaxQueryMemory = cmp.Or(l.MaxQueryMemory, l.Memory/4)
 	l.MaxTransactionMemory = cmp.Or(l.MaxTransactionMemory, min(l.Memory/4, mostTransactionMemory))
 }
@@ -61,6 +63,8 @@ func (l *Limits) check() error {
 		return fmt.Errorf("--memory must be at least %dMiB", leastMemory>>20)
 	case l.MaxQueryMemory > l.Memory:
 		return fmt.Errorf("--max-query-memory cannot exceed --memory, which is %dMiB", l.Memory>>20)
+	case l.ColumnCache > l.Memory/2:
+		return fmt.Errorf("--column-cache cannot exceed half of --memory, which is %dMiB", l.Memory>>20)
 	case l.MaxTransactionMemory > mostTransactionMemory:
 		return fmt.Errorf("--max-transaction-memory can be at most %dGiB", mostTransactionMemory>>30)
 	}

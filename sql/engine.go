@@ -27,6 +27,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/system"
 	"github.com/freshetdb/freshet/storage"
 )
@@ -39,12 +40,15 @@ type Options struct {
 	MaxConnections int
 	// TLS is what the setting ssl reports.
 	TLS bool
+	// ColumnCacheBytes is the budget of the column cache.
+	ColumnCacheBytes int64
 }
 
 // Engine is an open database. It is safe for concurrent use, and implements [plug.Engine].
 type Engine struct {
 	store    *storage.Store
 	registry *plug.Registry
+	segments *segment.Cache
 	options  Options
 	started  time.Time
 	counters counters
@@ -70,8 +74,14 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 	if err := catalog.Open(context.Background(), store, views); err != nil {
 		return nil, err
 	}
-	return &Engine{store: store, registry: registry, options: options, started: options.Now(), sessions: map[uint32]*Session{}}, nil
+	return &Engine{
+		store: store, registry: registry, segments: segment.NewCache(store, options.ColumnCacheBytes),
+		options: options, started: options.Now(), sessions: map[uint32]*Session{},
+	}, nil
 }
+
+// ColumnCacheBytes is the memory that the column cache holds.
+func (e *Engine) ColumnCacheBytes() int64 { return e.segments.Bytes() }
 
 // Store implements [plug.Engine].
 func (e *Engine) Store() *storage.Store { return e.store }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -35,7 +36,7 @@ type planCache struct {
 	controls map[string]*syntax.Parsed
 	// readClock is set when SQL reads the clock. A plan that did so while it was made, for a literal
 	// such as 'now', is good for one use.
-	readClock bool
+	readClock atomic.Bool
 
 	// key and literals are those of the statement last given to shape.
 	key      []byte

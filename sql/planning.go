@@ -58,7 +58,7 @@ func (s *Session) planStatement(st *statement) error {
 func (s *Session) makePlan(st *statement, liftLiterals bool) error {
 	cache := &s.plans
 	epoch := s.planEpoch()
-	cache.readClock = false
+	cache.readClock.Store(false)
 	bound, err := bind.Statement(s, st.node(), bind.Options{ParamTypes: st.params, LiftLiterals: liftLiterals})
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (s *Session) makePlan(st *statement, liftLiterals bool) error {
 	}
 	// The binder takes its locks one by one, and the catalog may move on between them. The plan is
 	// then right about each table that it has locked, but not worth keeping.
-	if !cache.readClock && epoch == s.planEpoch() {
+	if !cache.readClock.Load() && epoch == s.planEpoch() {
 		p.epoch = epoch
 	}
 	if cache.shape(st) {

@@ -13,6 +13,8 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/segment"
+	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
@@ -30,6 +32,14 @@ func (s *Session) Context() context.Context { return s.activity.ctx }
 
 // Txn implements [plug.Session].
 func (s *Session) Txn() *storage.Txn { return s.tx.storage }
+
+// Segments implements [plug.Session].
+func (s *Session) Segments() *segment.Cache {
+	if !s.settings.On(settings.ColumnCache) {
+		return nil
+	}
+	return s.engine.segments
+}
 
 // InBlock implements [plug.Session].
 func (s *Session) InBlock() bool { return s.tx.block || s.tx.shared }
@@ -54,7 +64,7 @@ func (s *Session) Zone() *time.Location { return s.config.zone }
 
 // Now implements [types.Env].
 func (s *Session) Now() time.Time {
-	s.plans.readClock = true
+	s.plans.readClock.Store(true)
 	return s.tx.start
 }
 

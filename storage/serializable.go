@@ -3,7 +3,7 @@ package storage
 import (
 	"bytes"
 	"slices"
-	"sort"
+	"sync"
 )
 
 // Read and write sets are bounded by widening them, which can cause a needless ErrSerialization but never miss one.
@@ -126,19 +126,25 @@ func (sr *spaceReads) overlaps(first, last []byte) bool {
 	})
 }
 
-// history holds the footprints of the commits that some held view does not show. It belongs to the committer.
+// history holds the footprints of the commits that some held view does not show. Only the committer changes it, and so
+// reads it without the mutex.
 type history struct {
+	mu         sync.Mutex
 	footprints []footprint
 	bytes      int
 	forgotten  Position // the last commit whose footprint has been dropped
 }
 
 func (h *history) add(f footprint) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.footprints = append(h.footprints, f)
 	h.bytes += f.size()
 }
 
 func (h *history) prune(oldest Position) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	for len(h.footprints) > 0 && (h.footprints[0].position <= oldest || h.bytes > maxFootprintBytes) {
 		h.bytes -= h.footprints[0].size()
 		h.forgotten = h.footprints[0].position
@@ -149,14 +155,8 @@ func (h *history) prune(oldest Position) {
 
 // validate fails if a commit after since wrote anything in reads.
 func (h *history) validate(reads readSet, since Position) error {
-	if since < h.forgotten {
+	if since < h.forgotten || slices.ContainsFunc(h.after(since), func(f footprint) bool { return f.touches(reads) }) {
 		return ErrSerialization
-	}
-	first := sort.Search(len(h.footprints), func(i int) bool { return h.footprints[i].position > since })
-	for i := first; i < len(h.footprints); i++ {
-		if h.footprints[i].touches(reads) {
-			return ErrSerialization
-		}
 	}
 	return nil
 }

@@ -35,6 +35,13 @@ func (s *Snapshot) Release() {
 // Position returns the last commit that the snapshot shows.
 func (s *Snapshot) Position() Position { return s.view.position }
 
+// Committed returns the view behind the snapshot, unless the transaction has itself written to the space. Other
+// goroutines may read the view while the snapshot lasts. What they read is not noted for validation, so the caller must
+// have begun a Scan that covers it.
+func (s *Snapshot) Committed(space SpaceID) (*View, bool) {
+	return s.view, s.txn.writesTo(space) == nil
+}
+
 func (t *Txn) writesTo(space SpaceID) *spaceBuffer {
 	if t.buf == nil {
 		return nil

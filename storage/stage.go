@@ -54,7 +54,7 @@ func (c *committer) mayBeOn(log LogID, edits cursorEdits, next *derivation) bool
 func (c *committer) accept(t *Txn, edits cursorEdits, next *derivation) {
 	c.position++
 	c.micros = max(c.micros, c.store.opts.Now().UnixMicro())
-	c.history.add(newFootprint(t, c.position))
+	c.record(newFootprint(t, c.position))
 	c.stageCursors(edits)
 	if next != nil {
 		c.state, c.woken[StateChanges] = next.state, struct{}{}

@@ -141,6 +141,7 @@ type Store struct {
 	cursors    cursorTable
 	watchers   watcherTable
 	notes      noteTable
+	observer   atomic.Pointer[func(Commit)]
 	committer  *committer
 	reclaimer  *reclaimer
 	tempFiles  atomic.Uint64

@@ -15,15 +15,15 @@ var summingAggregates = []Function{
 	aggregateFn("sum", types.Int8, exactly(addIntegers, (*exactTotal).bigint), types.Int4),
 	aggregateFn("sum", types.Numeric, exactly(addIntegers, (*exactTotal).numeric), types.Int8),
 	aggregateFn("sum", types.Numeric, exactly(addDecimals, (*exactTotal).numeric), types.Numeric),
-	aggregateFn("sum", types.Float4, foldBatches(addToFloatTotals[float32], (*floatTotal).total), types.Float4),
-	aggregateFn("sum", types.Float8, foldBatches(addToFloatTotals[float64], (*floatTotal).total), types.Float8),
+	aggregateFn("sum", types.Float4, inFloats[float32]((*floatTotal).total), types.Float4),
+	aggregateFn("sum", types.Float8, inFloats[float64]((*floatTotal).total), types.Float8),
 
 	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int2),
 	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int4),
 	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int8),
 	aggregateFn("avg", types.Numeric, exactly(addDecimals, (*exactTotal).mean), types.Numeric),
-	aggregateFn("avg", types.Float8, foldBatches(addToFloatTotals[float64], (*floatTotal).mean), types.Float4),
-	aggregateFn("avg", types.Float8, foldBatches(addToFloatTotals[float64], (*floatTotal).mean), types.Float8),
+	aggregateFn("avg", types.Float8, inFloats[float64]((*floatTotal).mean), types.Float4),
+	aggregateFn("avg", types.Float8, inFloats[float64]((*floatTotal).mean), types.Float8),
 }
 
 var countRows = merging(foldBatches(
@@ -102,6 +102,14 @@ func (t *exactTotal) mean() (types.Value, error) {
 }
 
 type floatTotal struct{ count, sum float64 }
+
+func inFloats[F float32 | float64](final func(*floatTotal) (types.Value, error)) Aggregate {
+	return combining(foldBatches(addToFloatTotals[F], final), func(into, later *floatTotal) (err error) {
+		into.count += later.count
+		into.sum, err = addFloats[F](into.sum, later.sum)
+		return err
+	})
+}
 
 func addToFloatTotals[F float32 | float64](totals []floatTotal, groups []int32, args []*types.Vector, rows types.Selection) (err error) {
 	values := types.Data[float64](args[0])

@@ -53,15 +53,34 @@ func (a *accumulator[S]) Result(group int) (types.Value, error) {
 	return a.final(&a.states[group])
 }
 
-// merging lets a fold take in the state of later rows, so that a sliding window need not add them
-// again. Only an exact aggregate may: for floats the order of addition shows in the result.
-func merging[S any](fold Aggregate, merge func(into, later *S) error) Aggregate {
-	return func(call *Call) Accumulator { return merger[S]{fold(call).(*accumulator[S]), merge} }
+// combining makes a fold a [Combiner], so that a large input can be shared among the cores.
+func combining[S any](fold Aggregate, merge func(into, later *S) error) Aggregate {
+	return func(call *Call) Accumulator { return combiner[S]{fold(call).(*accumulator[S]), merge} }
 }
 
-type merger[S any] struct {
+type combiner[S any] struct {
 	*accumulator[S]
 	merge func(into, later *S) error
 }
+
+func (a *accumulator[S]) allStates() []S { return a.states }
+
+func (c combiner[S]) Combine(groups []int32, other Accumulator) error {
+	states := other.(interface{ allStates() []S }).allStates()
+	for n, group := range groups {
+		if err := c.merge(&c.states[group], &states[n]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// merging is combining that also lets a sliding window piece its frames together. Only an exact
+// aggregate may: for floats the order of addition shows in the result.
+func merging[S any](fold Aggregate, merge func(into, later *S) error) Aggregate {
+	return func(call *Call) Accumulator { return merger[S]{combining(fold, merge)(call).(combiner[S])} }
+}
+
+type merger[S any] struct{ combiner[S] }
 
 func (m merger[S]) Merge(into, from int) error { return m.merge(&m.states[into], &m.states[from]) }

@@ -132,6 +132,12 @@ type Accumulator interface {
 	Result(group int) (types.Value, error)
 }
 
+// Combiner is an accumulator whose rows may be divided among several, in any way.
+type Combiner interface {
+	// Combine folds each group n of another accumulator of the same call into groups[n].
+	Combine(groups []int32, other Accumulator) error
+}
+
 // Window computes a window function for one row of a partition.
 type Window func(partition Partition, row int) (types.Value, error)
 

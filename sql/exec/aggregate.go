@@ -17,6 +17,7 @@ type aggregate struct {
 	calls     []*callInput
 	groupings []*grouping
 	hasIndex  bool
+	crew      *crew
 
 	// A row that is put off has one more column, set: the position of the grouping that it is for.
 	set      *types.Vector
@@ -48,10 +49,21 @@ const groupBytesPerCall = 48
 var oneGroup = make([]int32, types.BatchSize)
 
 func (b builder) aggregate(n *plan.Aggregate) operator {
+	backlog := b.backlog(exprsOf(n.Keys))
+	a := b.newAggregate(n, backlog)
+	if a.splits() {
+		a.input.input, a.crew = b.lead(a, n, n.Input)
+	} else {
+		a.input.input = b.build(n.Input)
+	}
+	return backlog.drive(a)
+}
+
+// newAggregate leaves its input to the caller.
+func (b builder) newAggregate(n *plan.Aggregate, backlog *backlog) *aggregate {
 	input, keys := n.Input.Output(), exprsOf(n.Keys)
-	backlog := b.backlog(keys)
 	a := &aggregate{
-		input: backlog.feed(b.build(n.Input), append(typesOf(input), types.Int4)), set: types.NewVector(types.Int4),
+		input: backlog.feed(nil, append(typesOf(input), types.Int4)), set: types.NewVector(types.Int4),
 		run: b.run, keys: b.scope.CompileList(keys, input),
 		hasIndex: n.SetIndex != nil, out: newBuffer(n.Output()),
 	}
@@ -73,7 +85,7 @@ func (b builder) aggregate(n *plan.Aggregate) operator {
 		}
 		a.groupings = append(a.groupings, g)
 	}
-	return backlog.drive(a)
+	return a
 }
 
 func (a *aggregate) open() error {
@@ -81,7 +93,7 @@ func (a *aggregate) open() error {
 	for _, g := range a.groupings {
 		g.reset(a.input.backlog.current == nil)
 	}
-	if err := drain(a.input, a.add); err != nil {
+	if err := a.crew.drain(a.input, a.add); err != nil {
 		return err
 	}
 	for _, g := range a.groupings {
@@ -119,7 +131,19 @@ func (a *aggregate) add(batch *types.Batch) error {
 				return err
 			}
 		}
-		g.index.full = g.index.full || len(g.keys) > 0 && a.input.backlog.relieves(g.bytes())
+	}
+	return a.closeFullGroupings()
+}
+
+// closeFullGroupings first takes in the helpers' groups, since no row of those may be put off.
+func (a *aggregate) closeFullGroupings() error {
+	for _, g := range a.groupings {
+		if !g.index.full && len(g.keys) > 0 && a.input.backlog.relieves(g.bytes()) {
+			if err := a.crew.gather(); err != nil {
+				return err
+			}
+			g.index.full = true
+		}
 	}
 	return nil
 }

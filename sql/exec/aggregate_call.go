@@ -61,6 +61,9 @@ type callState struct {
 	// the sorter will need them for its keys, the input's columns.
 	overflow *feed
 	stored   []*types.Vector
+
+	// kept, in a helper, takes the tagged arguments of a DISTINCT call in place of the accumulator.
+	kept *buffer
 }
 
 func (b builder) accumulator(call plan.FuncCall) builtin.Accumulator {
@@ -150,6 +153,10 @@ func (s *callState) addTagged(tagged, input []*types.Vector, rows types.Selectio
 	// Charging before the sort spares a call that cannot fit from filling the disk first.
 	if err := s.charge(tagged[:len(tagged)-1], rows); err != nil {
 		return err
+	}
+	if s.kept != nil {
+		s.kept.add(tagged, rows)
+		return nil
 	}
 	if s.sorter == nil {
 		return s.accumulateTagged(tagged, rows)

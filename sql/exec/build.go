@@ -26,6 +26,10 @@ type builder struct {
 	scope *eval.Scope
 	// outermost is false inside a WITH query, whose writes do not count towards the command tag.
 	outermost bool
+	// crew is that of the nearest operator above that has one.
+	crew *crew
+	// scanFilter is set for a scan that lies directly beneath a filter.
+	scanFilter plan.Expr
 	*common
 }
 
@@ -35,12 +39,7 @@ type common struct {
 	shared map[*plan.Shared]*sharedRows
 }
 
-func (b builder) build(node plan.Node) operator {
-	if b.run.stats != nil {
-		return b.measure(node, b.operator(node))
-	}
-	return b.operator(node)
-}
+func (b builder) build(node plan.Node) operator { return b.measure(node, b.operator(node)) }
 
 func (b builder) operator(node plan.Node) operator {
 	switch n := node.(type) {
@@ -51,6 +50,9 @@ func (b builder) operator(node plan.Node) operator {
 	case *plan.Values:
 		return b.values(n)
 	case *plan.Filter:
+		if _, isScan := n.Input.(*plan.Scan); isScan {
+			b.scanFilter = n.Condition
+		}
 		return b.filter(b.build(n.Input), n.Condition, n.Input.Output())
 	case *plan.Project:
 		return b.project(b.build(n.Input), n)

@@ -16,9 +16,10 @@ const noRow = -1
 // differ only in which rows of the table they propose for a left row; the condition then decides.
 // If a hash join's table outgrows memory, both inputs are put off and joined part by part.
 type join struct {
-	run   *run
-	kind  plan.JoinKind
-	left  *feed
+	run  *run
+	kind plan.JoinKind
+	left *feed
+	// right is nil if the table is another join's.
 	right *joinInput
 	table *joinTable
 	// probe is the left's keys, or its point in a spatial join, and values is that for batch.
@@ -54,15 +55,32 @@ func (b builder) join(n *plan.Join) operator {
 	if backlog.splittable {
 		shape.Left, number = numberIfOrdered(n.Left)
 	}
-	inLeft, left, right := b.nested(nil), shape.Left.Output(), n.Right.Output()
-	j := &join{run: b.run, kind: n.Kind, right: b.joinInput(n, inLeft.scope, backlog)}
-	j.left, j.table = backlog.feed(inLeft.build(shape.Left), typesOf(left)), j.right.table
+	inLeft, left := b.nested(nil), shape.Left.Output()
+	right := b.joinInput(n, inLeft.scope, backlog)
+	j := b.newJoin(n, backlog.feed(inLeft.build(shape.Left), typesOf(left)), left, right.table)
+	j.right = right
+	b.crew.noteJoin(n, j)
+	return b.inOrder(j, backlog, shape.Output(), number)
+}
+
+// joinShared makes a helper's join, over the table that the leader's has filled.
+func (b builder) joinShared(left operator, n *plan.Join, filled *joinTable) operator {
+	table := *filled
+	if table.keys != nil {
+		table.keys = table.keys.Fork()
+	}
+	return b.newJoin(n, b.backlog(nil).feed(left, nil), n.Left.Output(), &table)
+}
+
+func (b builder) newJoin(n *plan.Join, input *feed, left []*plan.Column, table *joinTable) *join {
+	probe, _ := splitPairs(n.Keys)
 	if isSpatial(n) {
 		probe = []plan.Expr{n.Spatial.X, n.Spatial.Y}
 	}
-	j.probe, j.on = b.scope.CompileList(probe, left), b.pairCondition(n.On, left, right)
-	j.leftOut, j.rightOut = newBuffer(left), newBuffer(right)
-	return b.inOrder(j, backlog, shape.Output(), number)
+	return &join{
+		run: b.run, kind: n.Kind, left: input, table: table, leftOut: newBuffer(left), rightOut: newBuffer(n.Right.Output()),
+		probe: b.scope.CompileList(probe, left), on: b.pairCondition(n.On, left, n.Right.Output()),
+	}
 }
 
 func splitPairs(pairs []plan.KeyPair) (left, right []plan.Expr) {
@@ -79,6 +97,9 @@ func keepsRight(kind plan.JoinKind) bool { return kind == plan.RightOuter || kin
 func onlyTests(kind plan.JoinKind) bool  { return kind == plan.Semi || kind == plan.Anti }
 
 func (j *join) open() error {
+	if j.right == nil {
+		return j.left.open()
+	}
 	if err := j.right.refresh(); err != nil {
 		return err
 	}
@@ -147,13 +168,7 @@ func (j *join) load() (err error) {
 func (j *join) lookUp() {
 	rows := j.batch.Rows
 	if j.kind != plan.LeftOuter {
-		j.lefts = j.lefts[:0]
-		for _, i := range rows {
-			if (j.ids[i] == keyset.Absent) == (j.kind == plan.Anti) {
-				j.lefts = append(j.lefts, i)
-			}
-		}
-		rows = j.lefts
+		rows = j.matching(rows, j.kind != plan.Anti)
 	}
 	if onlyTests(j.kind) {
 		j.yield(j.batch.Columns, nil, rows)
@@ -168,9 +183,31 @@ func (j *join) lookUp() {
 			j.rights[i] = j.table.byKey[id]
 		}
 	}
+	j.yield(j.batch.Columns, j.gatherRights(), rows)
+}
+
+// matching picks the rows that have a match, or those that have none. It does not branch on the outcome.
+func (j *join) matching(rows types.Selection, wanted bool) types.Selection {
+	j.lefts = slices.Grow(j.lefts[:0], len(rows))[:len(rows)]
+	kept, ids, n := j.lefts, j.ids, 0
+	for _, i := range rows {
+		step := 0
+		if kept[n] = i; (ids[i] != keyset.Absent) == wanted {
+			step = 1
+		}
+		n += step
+	}
+	return kept[:n]
+}
+
+// gatherRights copies the table's rows at rights. Their positions in a small table serve as codes.
+func (j *join) gatherRights() []*types.Vector {
 	j.rightOut.reset()
 	j.rightOut.add(j.table.rows.columns, j.rights)
-	j.yield(j.batch.Columns, j.rightOut.columns, rows)
+	for i := range j.table.books {
+		j.rightOut.columns[i].Book, j.rightOut.columns[i].Codes = &j.table.books[i], j.rights
+	}
+	return j.rightOut.columns
 }
 
 func (j *join) yield(left, right []*types.Vector, rows types.Selection) {
@@ -266,9 +303,7 @@ func (j *join) settle(passed types.Selection) {
 func (j *join) yieldPairs(left []*types.Vector) {
 	j.leftOut.reset()
 	j.leftOut.add(left, j.lefts)
-	j.rightOut.reset()
-	j.rightOut.add(j.table.rows.columns, j.rights)
-	j.yield(j.leftOut.columns, j.rightOut.columns, types.All(len(j.lefts)))
+	j.yield(j.leftOut.columns, j.gatherRights(), types.All(len(j.lefts)))
 }
 
 func (j *join) unmatchedRight() *types.Batch {

@@ -12,6 +12,9 @@ import (
 	"github.com/freshetdb/freshet/sql/types/geo"
 )
 
+// maxCodedRows bounds the lists, by code, that operators above a join may keep.
+const maxCodedRows = 1 << 18
+
 // joinTable is a join's right input, held and indexed.
 type joinTable struct {
 	rows *buffer
@@ -20,6 +23,8 @@ type joinTable struct {
 	keys          *keyset.Set
 	starts, byKey []int32
 	shapes        *geo.Index
+	// books has one for each column, made anew with each filling, unless there are more than maxCodedRows.
+	books []types.Codebook
 	// seen has an array, or NULL, for each key that tells the left its values.
 	seen []types.Value
 	// versions are those of the sources when the table was built. They are nil while it is not whole.
@@ -170,6 +175,9 @@ func (in *joinInput) fill() error {
 		table.shapes = geo.NewIndex(in.shapes)
 	default:
 		table.byKey = sequence(table.byKey, table.rows.len)
+	}
+	if table.books = nil; table.rows.len <= maxCodedRows {
+		table.books = make([]types.Codebook, len(table.rows.columns))
 	}
 	table.seen = table.seen[:0]
 	for _, seen := range in.seen {

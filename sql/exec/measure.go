@@ -37,10 +37,20 @@ type measured struct {
 }
 
 func (b builder) measure(node plan.Node, op operator) operator {
+	if b.run.stats == nil {
+		return op
+	}
 	if b.run.stats[node] == nil {
 		b.run.stats[node] = &Stats{}
 	}
 	return &measured{operator: op, stats: b.run.stats[node]}
+}
+
+// countRows adds the rows of a helper's operators to those of the leader's.
+func (r *run) countRows(helper *run) {
+	for node, stats := range helper.stats {
+		r.stats[node].Rows += stats.Rows
+	}
 }
 
 func (m *measured) open() error {

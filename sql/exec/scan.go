@@ -5,12 +5,10 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 )
-
-// maxScanBatchBytes ends a batch of wide rows early.
-const maxScanBatchBytes = 4 << 20
 
 // scan reads a stored table, whole or through the spans of an index.
 type scan struct {
@@ -27,17 +25,19 @@ type scan struct {
 	inSpan   bool
 	fetched  storage.Record
 
+	// segments, if set, may take over a span of which rowsInSpan have been read.
+	segments   *segmentScan
+	span       storage.Span
+	rowsInSpan int
+
 	locators *types.Vector
 	out      *buffer
 }
 
 func (b builder) scan(n *plan.Scan) operator {
-	ids := make([]catalog.ColumnID, len(n.Columns))
-	for i, column := range n.Columns {
-		ids[i] = column.ID
-	}
+	ids := columnIDs(n)
 	s := &scan{
-		run: b.run, table: n.Table, space: n.Table.Space, spans: b.indexSpans(n.Access),
+		run: b.run, table: n.Table, space: n.Table.Space, spans: b.indexSpans(n.Access), segments: b.segmentScan(n),
 		decoder: row.NewDecoder(n.Table, ids), out: newBuffer(n.Output()),
 	}
 	if n.Locator != nil {
@@ -51,12 +51,36 @@ func (b builder) scan(n *plan.Scan) operator {
 	return s
 }
 
+func columnIDs(n *plan.Scan) []catalog.ColumnID {
+	ids := make([]catalog.ColumnID, len(n.Columns))
+	for i, column := range n.Columns {
+		ids[i] = column.ID
+	}
+	return ids
+}
+
 func (s *scan) open() error {
 	s.sizer.reset()
 	return s.spans.open()
 }
 
 func (s *scan) next() (*types.Batch, error) {
+	if s.segments != nil && s.inSpan && s.rowsInSpan >= rowsBeforeSegments {
+		if err := s.segments.start(s.run, storage.Span{Start: storage.KeyAfter(s.iterator.Record().Key), End: s.span.End}); err != nil {
+			return nil, err
+		}
+		s.inSpan = !s.segments.active()
+	}
+	if s.segments.active() {
+		if batch, err := readSegments(s.run, s.segments.reader, func() bool { return false }); batch != nil || err != nil {
+			return batch, err
+		}
+		s.segments.close()
+	}
+	return s.nextStored()
+}
+
+func (s *scan) nextStored() (*types.Batch, error) {
 	if !s.inSpan && s.spans.done {
 		return nil, nil
 	}
@@ -64,7 +88,7 @@ func (s *scan) next() (*types.Batch, error) {
 	for _, column := range s.out.columns {
 		column.Reset(size)
 	}
-	for s.out.len = 0; s.out.len < size && bytes < maxScanBatchBytes; s.out.len++ {
+	for s.out.len = 0; s.out.len < size && bytes < segment.MaxBatchBytes; s.out.len++ {
 		record, err := s.nextRow()
 		if err != nil {
 			return nil, err
@@ -100,6 +124,7 @@ func (s *scan) nextEntry() (*storage.Record, error) {
 	for {
 		if s.inSpan {
 			if s.inSpan = s.iterator.Next(); s.inSpan {
+				s.rowsInSpan++
 				return s.iterator.Record(), nil
 			}
 			if err := s.iterator.Err(); err != nil {
@@ -123,6 +148,7 @@ func (s *scan) nextEntry() (*storage.Record, error) {
 }
 
 func (s *scan) enter(span storage.Span) {
+	s.span, s.rowsInSpan = span, 0
 	if s.inSpan = true; s.iterator == nil {
 		s.iterator = s.run.reader.Scan(s.space, span, s.direction)
 	} else {
@@ -140,6 +166,7 @@ func (s *scan) get(space storage.SpaceID, key []byte) (*storage.Record, error) {
 }
 
 func (s *scan) close() {
+	s.segments.close()
 	if s.iterator != nil {
 		s.iterator.Close()
 	}

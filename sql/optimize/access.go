@@ -108,12 +108,12 @@ type matcher struct {
 }
 
 // take finds a comparison of the key with a value that is known before the scan starts.
-func (m *matcher) take(key plan.Expr, wanted func(comparison) bool) (comparison, bool) {
-	fits := func(c comparison) bool {
-		return wanted(c) && plan.Equal(c.subject, key) && !plan.Uses(c.value).Meets(m.own) && !isVolatile(c.value)
+func (m *matcher) take(key plan.Expr, wanted func(plan.Comparison) bool) (plan.Comparison, bool) {
+	fits := func(c plan.Comparison) bool {
+		return wanted(c) && plan.Equal(c.Subject, key) && !plan.Uses(c.Value).Meets(m.own) && !isVolatile(c.Value)
 	}
 	for i, condition := range m.residual {
-		for _, c := range comparisons(condition) {
+		for _, c := range plan.Comparisons(condition) {
 			if fits(c) {
 				m.residual = slices.Delete(slices.Clone(m.residual), i, i+1)
 				return c, true
@@ -125,20 +125,20 @@ func (m *matcher) take(key plan.Expr, wanted func(comparison) bool) (comparison,
 			}
 		}
 	}
-	return comparison{}, false
+	return plan.Comparison{}, false
 }
 
 func (m *matcher) probe(key plan.Expr, allowList bool) (plan.Probe, bool) {
-	c, found := m.take(key, func(c comparison) bool { return c.op == builtin.Equal && !c.list })
+	c, found := m.take(key, func(c plan.Comparison) bool { return c.Op == builtin.Equal && !c.List })
 	if !found && allowList {
-		c, found = m.take(key, func(c comparison) bool { return c.list })
+		c, found = m.take(key, func(c plan.Comparison) bool { return c.List })
 	}
-	return plan.Probe{Value: c.value, List: c.list}, found
+	return plan.Probe{Value: c.Value, List: c.List}, found
 }
 
 func (m *matcher) bound(key plan.Expr, strict, inclusive builtin.Comparison) *plan.Bound {
-	if c, found := m.take(key, func(c comparison) bool { return c.op == strict || c.op == inclusive }); found {
-		return &plan.Bound{Value: c.value, Inclusive: c.op == inclusive}
+	if c, found := m.take(key, func(c plan.Comparison) bool { return c.Op == strict || c.Op == inclusive }); found {
+		return &plan.Bound{Value: c.Value, Inclusive: c.Op == inclusive}
 	}
 	return nil
 }

@@ -77,7 +77,7 @@ func (o *optimizer) implementLimit(limit plan.Limit) plan.Node {
 
 // rowsKept is how many leading rows a Limit can need, or nil if that is not plain.
 func rowsKept(limit *plan.Limit) plan.Expr {
-	if limit.Offset == nil && !hasSubquery(limit.Count) && !isVolatile(limit.Count) {
+	if limit.Offset == nil && !plan.HasSubquery(limit.Count) && !isVolatile(limit.Count) {
 		return limit.Count
 	}
 	count, isCount := limit.Count.(*plan.Const)

@@ -61,7 +61,7 @@ func (o *optimizer) invertSemiJoin(join *plan.Join, right plan.Node) plan.Node {
 	distinct := &plan.Distinct{Input: right}
 	for _, condition := range on {
 		key, isKey := keyPair(condition, left, searched)
-		if !isKey || hasSubquery(key.Right) {
+		if !isKey || plan.HasSubquery(key.Right) {
 			return nil
 		}
 		distinct.Keys = append(distinct.Keys, key.Right)

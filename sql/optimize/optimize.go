@@ -53,8 +53,6 @@ func outputSet(n plan.Node) plan.ColumnSet { return plan.SetOf(n.Output()...) }
 
 func isVolatile(e plan.Expr) bool { return plan.VolatilityOf(e) == builtin.Volatile }
 
-func hasSubquery(e plan.Expr) bool { return plan.Contains(e, is[*plan.Subquery]) }
-
 func is[T plan.Expr](e plan.Expr) bool {
 	_, ok := e.(T)
 	return ok

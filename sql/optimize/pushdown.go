@@ -26,7 +26,7 @@ func (o *optimizer) push(n plan.Node, conditions []plan.Expr) plan.Node {
 	case *plan.Join:
 		return o.pushIntoJoin(*n, conditions)
 	case *plan.SetOp:
-		if !slices.ContainsFunc(conditions, hasSubquery) {
+		if !slices.ContainsFunc(conditions, plan.HasSubquery) {
 			return o.pushIntoSetOp(*n, conditions)
 		}
 	case *plan.With:
@@ -56,7 +56,7 @@ func where(n plan.Node, conditions []plan.Expr) plan.Node {
 		return n
 	}
 	n, earlier := splitFilter(n)
-	costly, cheap := partition(slices.Concat(earlier, conditions), hasSubquery)
+	costly, cheap := partition(slices.Concat(earlier, conditions), plan.HasSubquery)
 	return plan.Where(n, append(cheap, costly...)...)
 }
 
@@ -214,20 +214,20 @@ func turnsNull(e plan.Expr, columns plan.ColumnSet) bool {
 func (o *optimizer) impliedEqualities(on, known []plan.Expr) (implied []plan.Expr) {
 	fixed := map[plan.Expr]plan.Expr{}
 	for _, condition := range known {
-		for _, c := range comparisons(condition) {
-			if c.op == builtin.Equal && is[*plan.Column](c.subject) && (is[*plan.Const](c.value) || is[*plan.Param](c.value)) {
-				fixed[c.subject] = c.value
+		for _, c := range plan.Comparisons(condition) {
+			if c.Op == builtin.Equal && is[*plan.Column](c.Subject) && (is[*plan.Const](c.Value) || is[*plan.Param](c.Value)) {
+				fixed[c.Subject] = c.Value
 			}
 		}
 	}
 	for _, condition := range on {
-		for _, c := range comparisons(condition) {
-			if c.op != builtin.Equal || !is[*plan.Column](c.subject) || fixed[c.value] == nil || fixed[c.subject] != nil {
+		for _, c := range plan.Comparisons(condition) {
+			if c.Op != builtin.Equal || !is[*plan.Column](c.Subject) || fixed[c.Value] == nil || fixed[c.Subject] != nil {
 				continue
 			}
-			if equal := o.comparer(builtin.Equal, []*types.Type{c.subject.Type(), fixed[c.value].Type()}); equal != nil {
-				fixed[c.subject] = fixed[c.value]
-				implied = append(implied, &plan.Call{Func: equal, Args: []plan.Expr{c.subject, fixed[c.value]}, T: types.Bool})
+			if equal := o.comparer(builtin.Equal, []*types.Type{c.Subject.Type(), fixed[c.Value].Type()}); equal != nil {
+				fixed[c.Subject] = fixed[c.Value]
+				implied = append(implied, &plan.Call{Func: equal, Args: []plan.Expr{c.Subject, fixed[c.Value]}, T: types.Bool})
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // unnestSubqueries turns the EXISTS, NOT EXISTS and IN conditions of a filter into joins, and has
 // other uncorrelated INs hash their rows. It works from the top, while inner queries are still flat.
 func unnestSubqueries(n plan.Node) plan.Node {
-	if filter, ok := n.(*plan.Filter); ok && hasSubquery(filter.Condition) {
+	if filter, ok := n.(*plan.Filter); ok && plan.HasSubquery(filter.Condition) {
 		input := filter.Input
 		_, rest := partition(plan.Conjuncts(filter.Condition), func(condition plan.Expr) bool {
 			join := asJoin(input, condition)

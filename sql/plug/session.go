@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -28,6 +29,8 @@ type Session interface {
 	// Context ends when the statement is cancelled; its cause is the error to report.
 	Context() context.Context
 	Txn() *storage.Txn
+	// Segments is the column cache, or nil if the session is not to use it.
+	Segments() *segment.Cache
 	// InBlock reports whether the transaction may hold other statements than the present one.
 	InBlock() bool
 	// VacateDatabase makes sure that no other session is in a database, ending them if force is

@@ -21,7 +21,9 @@ var (
 		Name: "TimeZone", Default: "UTC", Kind: String, Context: User, Reported: true, canonical: canonicalTimeZone,
 		Description: "The time zone in which time stamps are read and shown.",
 	}
-	Optimizer = flag("freshet.optimizer", "on", "Rewrites plans to run faster. Results are the same without it.")
+	Optimizer       = flag("freshet.optimizer", "on", "Rewrites plans to run faster. Results are the same without it.")
+	ColumnCache     = flag("freshet.column_cache", "on", "Lets long scans read and fill the column cache. Results are the same without it.")
+	ParallelWorkers = integer("max_parallel_workers_per_gather", "1024", "", 0, 1024, "The most helpers that one scan may start, on cores that are free.")
 
 	StatementTimeout         = timeout("statement_timeout", "The longest that a statement may run.")
 	LockTimeout              = timeout("lock_timeout", "The longest that a statement may wait for a lock.")
@@ -55,7 +57,7 @@ const noEffect = " It has no effect."
 
 var all = slices.Concat(
 	[]*Setting{
-		ApplicationName, ClientMinMessages, SearchPath, TimeZone, Optimizer,
+		ApplicationName, ClientMinMessages, SearchPath, TimeZone, Optimizer, ColumnCache, ParallelWorkers,
 		StatementTimeout, LockTimeout, TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout,
 		DefaultIsolation, DefaultReadOnly, DefaultDeferrable, Isolation, ReadOnly, Deferrable,
 		Role, SessionAuthorization, IsSuperuser, MaxConnections,
@@ -129,7 +131,6 @@ var ineffectiveSettings = []*Setting{
 	flag("enable_hashagg", "on", plannerHint),
 	flag("enable_sort", "on", plannerHint),
 	choice("plan_cache_mode", "auto", plannerHint, "auto", "force_generic_plan", "force_custom_plan"),
-	integer("max_parallel_workers_per_gather", "2", "", 0, 1024, plannerHint),
 	integer("work_mem", "4MB", "kB", 64, math.MaxInt32, plannerHint),
 	integer("maintenance_work_mem", "64MB", "kB", 64, math.MaxInt32, plannerHint),
 	integer("deadlock_timeout", "1s", "ms", 1, math.MaxInt32, "Deadlocks are found at once."+noEffect),

@@ -46,8 +46,15 @@ type Vector struct {
 	Type *Type
 	// Nulls has an entry for each position. The data at a NULL position is arbitrary.
 	Nulls []bool
+	// Book is nil unless the vector's producer knows cheaply which values repeat. Then positions with the same code,
+	// in any vector with the same Book, hold the same value or are all NULL. Codes are small, and at least -1.
+	Book  *Codebook
+	Codes []int32
 	data  column
 }
+
+// Codebook is known only by its address.
+type Codebook struct{ _ byte }
 
 // NewVector makes an empty vector.
 func NewVector(t *Type) *Vector { return &Vector{Type: t, data: newColumn(t.Rep)} }
@@ -67,7 +74,7 @@ func (v *Vector) Reset(n int) {
 // Extend adds n positions, none NULL, of arbitrary contents.
 func (v *Vector) Extend(n int) {
 	old := len(v.Nulls)
-	v.Nulls = slices.Grow(v.Nulls, n)[:old+n]
+	v.Nulls, v.Book = slices.Grow(v.Nulls, n)[:old+n], nil
 	clear(v.Nulls[old:])
 	v.data.resize(old, old+n)
 }

@@ -41,7 +41,11 @@ func TestNumbersKeysAsAMapDoes(t *testing.T) {
 				}
 			}
 			rows, adding := types.All(len(names))[round:], round%3 > 0
-			ids := set.number(keys, rows, nil, adding)
+			number := set.Fork().Find
+			if adding {
+				number = set.Add
+			}
+			ids := number(keys, rows, nil)
 			for _, i := range rows {
 				want, found := model[names[i]]
 				if !found && adding {

@@ -1,0 +1,140 @@
+// Package segment keeps tables' rows in memory, column by column, because a scan of Pebble costs many times what a
+// query then does with a row.
+//
+// A segment is one batch of rows: all those in a range of keys. It is valid from the position of the view that it was
+// read from, until the first commit that writes in its range. Its values never change, though columns come and go. A
+// scan takes the segments that are valid for its view, reads the gaps between them from Pebble, and leaves what it read
+// there as new segments. Nothing is loaded ahead of need, and nothing reaches the disk.
+//
+// Segments are small so that a write costs the next scan little. (Large ones that are patched from the change log were
+// rejected: they need each row's key in memory, and a log on every table.)
+package segment
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tidwall/btree"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
+)
+
+// overheadBytes is charged for each segment, and each column of one, beside its data.
+const overheadBytes = 256
+
+// Cache holds the segments of one store, within a budget. It is safe for concurrent use.
+type Cache struct {
+	store  *storage.Store
+	budget int
+
+	// mu guards all that is reachable from here, but for segments' columns and dictionaries.
+	mu     sync.Mutex
+	tables map[storage.SpaceID]*table
+	bytes  int
+	// scans counts them, and so is the clock by which columns age.
+	scans uint64
+}
+
+// table has the segments of one space, which do not overlap, by their first keys.
+type table struct {
+	space    storage.SpaceID
+	segments btree.Map[string, *segment]
+	fields   map[catalog.ColumnID]*field
+	lastScan uint64
+}
+
+// field is a column of a table, across its segments.
+type field struct {
+	id catalog.ColumnID
+	// A column's id alone does not settle its values: one that was added and rolled back leaves its id to the next.
+	typ        types.OID
+	missing    []byte
+	dictionary dictionary
+	// chargedBytes is how much of the dictionary the budget knows of.
+	chargedBytes int
+	lastScan     uint64
+}
+
+type segment struct {
+	span storage.Span
+	rows int
+	// sparse marks one that is worth reading again in order to join it to its neighbour.
+	sparse      bool
+	from, until storage.Position
+	// columns is replaced, never changed, so that readers need no lock.
+	columns atomic.Pointer[[]*column]
+}
+
+// NewCache makes a cache that follows a store's commits.
+func NewCache(store *storage.Store, budgetBytes int64) *Cache {
+	c := &Cache{store: store, budget: int(budgetBytes), tables: map[storage.SpaceID]*table{}}
+	store.Observe(c.closeWritten)
+	return c
+}
+
+// Bytes is the memory that the cache holds.
+func (c *Cache) Bytes() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return int64(c.bytes)
+}
+
+func (c *Cache) closeWritten(commit storage.Commit) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.tables) == 0 {
+		return
+	}
+	for written := range commit.Writes() {
+		if t := c.tables[written.Space]; t != nil {
+			for _, s := range t.overlapping(storage.Span{Start: written.First, End: storage.KeyAfter(written.Last)}) {
+				s.until = min(s.until, commit.Position())
+			}
+		}
+	}
+	for _, space := range commit.Retired() {
+		if t := c.tables[space]; t != nil {
+			c.dropTable(t)
+		}
+	}
+}
+
+// overlapping lists, in order, the segments that share a key with a span that is not empty.
+func (t *table) overlapping(span storage.Span) (found []*segment) {
+	start := string(span.Start)
+	t.segments.Descend(start, func(first string, s *segment) bool {
+		if s.span.Contains(span.Start) {
+			start = first
+		}
+		return false
+	})
+	t.segments.Ascend(start, func(first string, s *segment) bool {
+		if span.End != nil && first >= string(span.End) {
+			return false
+		}
+		found = append(found, s)
+		return true
+	})
+	return found
+}
+
+func (f *field) describes(c *catalog.Column) bool {
+	return f.typ == c.Type.OID && (f.missing == nil) == (c.Missing == nil) && slices.Equal(f.missing, c.Missing)
+}
+
+// column is nil if the segment does not have the field.
+func (s *segment) column(f *field) *column {
+	for _, c := range *s.columns.Load() {
+		if c.field == f {
+			return c
+		}
+	}
+	return nil
+}
+
+func (s *segment) bytes() int {
+	return overheadBytes + len(s.span.Start) + len(s.span.End) + bytesOf(*s.columns.Load())
+}
