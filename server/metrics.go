@@ -36,6 +36,7 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	report.counter("panics_total", "Statements that have met a bug.", float64(counts.Panics))
 	report.counter("commits_total", "Commits that have written to the data folder, since it was made.", float64(store.Position()))
 	report.gauge("memory_limit_bytes", "The value of --memory.", float64(m.config.Memory))
+	report.gauge("column_cache_bytes", "The memory that cached columns take.", float64(m.engine.ColumnCacheBytes()))
 	report.gauge("disk_bytes", "The size of the data folder.", float64(store.DiskBytes()))
 	free, reserve := store.FreeBytes()
 	report.gauge("disk_free_bytes", "The space left for the data folder.", float64(free))

@@ -1,8 +1,8 @@
 package builtin
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -89,8 +89,12 @@ func keepBest(beats Comparison) Aggregate {
 	return func(call *Call) Accumulator {
 		t := call.Args[0]
 		switch {
+		case t.Rep == types.RepInt && beats == Less:
+			return reduce(func(kept, next int64) int64 { return min(kept, next) })(call)
 		case t.Rep == types.RepInt:
-			return reduceToBest(beats, cmp.Compare[int64])(call)
+			return reduce(func(kept, next int64) int64 { return max(kept, next) })(call)
+		case t == types.Text:
+			return reduceToBest(beats, strings.Compare)(call)
 		case t.Rep == types.RepFloat:
 			return reduceToBest(beats, types.CompareFloats)(call)
 		case t == types.Numeric:

@@ -31,7 +31,7 @@ type sortedGroup struct {
 // percentiles declares the overloads for one fraction and for an array of them.
 func percentiles(name string, elem, array *types.Type, find percentile) []Function {
 	collect := func(_ *Call, g *sortedGroup, args []types.Value) error {
-		g.fractions, g.values = args[0], append(g.values, args[1])
+		g.fractions, g.values = args[0], append(types.Grow(g.values, 1), args[1])
 		return checkValueCount(len(g.values))
 	}
 	one := func(_ *Call, g *sortedGroup) (types.Value, error) { return find.checked(g.values, g.fractions) }

@@ -39,21 +39,31 @@ var countRows = merging(foldBatches(
 	return nil
 })
 
-// exactTotal adds up in an int64, at the scale of the latest value, and moves that into carried
-// when it would overflow or the scale changes.
+// exactTotal adds up in an int64, at the greatest scale so far, and moves that into carried when
+// it would overflow.
 type exactTotal struct {
 	count, running int64
 	scale          int32
 	carried        decimal.Decimal
 }
 
-func (t *exactTotal) add(coefficient int64, scale int32) {
-	t.count++
+// addQuickly does the usual case, or else nothing. It is small enough to be inlined.
+func (t *exactTotal) addQuickly(coefficient int64, scale int32) bool {
 	sum := t.running + coefficient
 	if scale != t.scale || (sum^t.running)&(sum^coefficient) < 0 {
-		t.carried, t.scale, sum = t.sum(), scale, coefficient
+		return false
 	}
-	t.running = sum
+	t.count, t.running = t.count+1, sum
+	return true
+}
+
+func (t *exactTotal) add(value decimal.Decimal) {
+	t.count++
+	if sum := value.Add(decimal.Decimal{Coefficient: t.running, Scale: t.scale}); sum.Big == nil {
+		t.running, t.scale = sum.Coefficient, sum.Scale
+	} else {
+		t.carried, t.running, t.scale = t.carried.Add(sum), 0, 0
+	}
 }
 
 func (t *exactTotal) sum() decimal.Decimal {
@@ -70,7 +80,9 @@ func exactly(add batchStep[exactTotal], final func(*exactTotal) (types.Value, er
 func addIntegers(totals []exactTotal, groups []int32, args []*types.Vector, rows types.Selection) error {
 	values := types.Data[int64](args[0])
 	for _, i := range rows {
-		totals[groups[i]].add(values[i], 0)
+		if total := &totals[groups[i]]; !total.addQuickly(values[i], 0) {
+			total.add(decimal.FromInt(values[i]))
+		}
 	}
 	return nil
 }
@@ -78,12 +90,8 @@ func addIntegers(totals []exactTotal, groups []int32, args []*types.Vector, rows
 func addDecimals(totals []exactTotal, groups []int32, args []*types.Vector, rows types.Selection) error {
 	values := types.Data[decimal.Decimal](args[0])
 	for _, i := range rows {
-		total, value := &totals[groups[i]], &values[i]
-		if value.Big == nil {
-			total.add(value.Coefficient, value.Scale)
-		} else {
-			total.count++
-			total.carried = total.carried.Add(*value)
+		if total, value := &totals[groups[i]], &values[i]; value.Big != nil || !total.addQuickly(value.Coefficient, value.Scale) {
+			total.add(*value)
 		}
 	}
 	return nil

@@ -42,7 +42,8 @@ type accumulator[S any] struct {
 func (a *accumulator[S]) Reset() { a.states = a.states[:0] }
 
 func (a *accumulator[S]) Grow(n int) {
-	a.states = append(a.states, make([]S, max(0, n-len(a.states)))...)
+	more := max(0, n-len(a.states))
+	a.states = append(types.Grow(a.states, more), make([]S, more)...)
 }
 
 func (a *accumulator[S]) Add(groups []int32, args []*types.Vector, rows types.Selection) error {

@@ -57,19 +57,39 @@ type call struct {
 	values []*types.Vector
 	// direct is the comparison that a filter may make without the kernel, or zero.
 	direct builtin.Comparison
+	// repeats is nil if the call cannot gain from codes.
+	repeats *repeats
 }
 
 func (c *compiler) call(f *builtin.Function, args []Node, argTypes []*types.Type, result *types.Type) Node {
 	node := &call{function: c.function(f, argTypes, result), args: args, values: make([]*types.Vector, len(args))}
-	if f.Comparison != 0 && comparesAsGo(argTypes[0], argTypes[1]) {
+	if f.Comparison != 0 && comparesDirectly(argTypes[0], argTypes[1]) {
 		node.direct = f.Comparison
+	} else if f.Volatility != builtin.Volatile {
+		node.repeats = repeatsOf(args, argTypes)
 	}
 	return node
+}
+
+// fused gives a call as it is, or one that does its work and that of its only argument together.
+func fused(e *plan.Call) *plan.Call {
+	if len(e.Args) != 1 {
+		return e
+	}
+	if inner, ok := e.Args[0].(*plan.Call); ok {
+		if both := builtin.Fused(e.Func, inner.Func); both != nil {
+			return &plan.Call{Func: both, Args: inner.Args, T: e.T}
+		}
+	}
+	return e
 }
 
 func (c *call) Eval(input []*types.Vector, rows types.Selection) (*types.Vector, error) {
 	if err := evalAll(c.args, input, rows, c.values); err != nil {
 		return nil, err
+	}
+	if c.repeats.suits(c.values, rows) {
+		return c.repeats.apply(&c.function, c.values, rows)
 	}
 	return c.apply(c.values, rows)
 }
@@ -110,7 +130,9 @@ type same struct{ *call }
 
 func (c *compiler) same(e *plan.Same) Node {
 	args := []plan.Expr{e.Left, e.Right}
-	return same{c.call(e.Equal, c.compileAll(args), typesOf(args), types.Bool).(*call)}
+	equal := c.call(e.Equal, c.compileAll(args), typesOf(args), types.Bool).(*call)
+	equal.repeats = nil // the result is changed in place
+	return same{equal}
 }
 
 func (s same) Eval(input []*types.Vector, rows types.Selection) (*types.Vector, error) {

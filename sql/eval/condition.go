@@ -3,6 +3,7 @@ package eval
 import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/decimal"
 )
 
 // condition picks the rows for which an expression is true. Since NULL counts as false, it can
@@ -79,12 +80,12 @@ func (a *anyOf) filter(input []*types.Vector, rows types.Selection) (types.Selec
 	return subtract(rows, rest, &a.kept), nil
 }
 
-// comparesAsGo reports whether Go's operators order values of these types as SQL does.
-func comparesAsGo(a, b *types.Type) bool {
-	return types.SameKeys(a, b) && (a.Rep == types.RepInt || types.SameKeys(a, types.Text))
+// comparesDirectly reports whether a comparison has a loop for these types.
+func comparesDirectly(a, b *types.Type) bool {
+	return types.SameKeys(a, b) && (a.Rep == types.RepInt || a == types.Numeric || types.SameKeys(a, types.Text))
 }
 
-// comparison filters by an ordering operator over integers or text.
+// comparison filters by an ordering operator over integers, numerics or text.
 type comparison struct {
 	*call
 	kept types.Selection
@@ -96,10 +97,22 @@ func (c *comparison) filter(input []*types.Vector, rows types.Selection) (types.
 	}
 	rows = WithoutNulls(c.values, rows, &c.kept)
 	a, b, kept := c.values[0], c.values[1], room(&c.kept, len(rows))
-	if a.Type.Rep == types.RepInt {
+	switch a.Type.Rep {
+	case types.RepInt:
 		return compare(c.direct, types.Data[int64](a), types.Data[int64](b), rows, kept), nil
+	case types.RepDecimal:
+		return compareDecimals(c.direct, types.Data[decimal.Decimal](a), types.Data[decimal.Decimal](b), rows, kept), nil
 	}
 	return compare(c.direct, types.Data[string](a), types.Data[string](b), rows, kept), nil
+}
+
+func compareDecimals(op builtin.Comparison, a, b []decimal.Decimal, rows, kept types.Selection) types.Selection {
+	passes, n := [...]int{count(op.Holds(-1)), count(op.Holds(0)), count(op.Holds(1))}, 0
+	for _, i := range rows {
+		kept[n] = i
+		n += passes[a[i].Cmp(b[i])+1]
+	}
+	return kept[:n]
 }
 
 func compare[T int64 | string](op builtin.Comparison, a, b []T, rows, kept types.Selection) types.Selection {

@@ -23,9 +23,8 @@ type partialAggregate struct {
 	leader *aggregate
 }
 
-func (a *aggregate) assistant(b builder, node plan.Node, input operator) assistant {
+func (a *aggregate) assistant(b builder, node plan.Node) assistant {
 	partial := b.newAggregate(node.(*plan.Aggregate), b.backlog(nil))
-	partial.input.input = input
 	for _, g := range partial.groupings {
 		g.reset(true)
 		for _, s := range g.states {

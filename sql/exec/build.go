@@ -26,6 +26,8 @@ type builder struct {
 	scope *eval.Scope
 	// outermost is false inside a WITH query, whose writes do not count towards the command tag.
 	outermost bool
+	// readsAll is set beneath an operator that takes all of its input before it yields a row.
+	readsAll bool
 	// crew is that of the nearest operator above that has one.
 	crew *crew
 	// scanFilter is set for a scan that lies directly beneath a filter.
@@ -42,6 +44,12 @@ type common struct {
 func (b builder) build(node plan.Node) operator { return b.measure(node, b.operator(node)) }
 
 func (b builder) operator(node plan.Node) operator {
+	switch node.(type) {
+	case *plan.Aggregate, *plan.Sort, *plan.Window:
+		b.readsAll = true
+	case *plan.Limit:
+		b.readsAll = false
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
 		return b.scan(n)

@@ -48,7 +48,7 @@ type crew struct {
 // leader is an operator whose result can be put together from those over parts of its input.
 type leader interface {
 	// assistant makes an operator of the same kind, which never spills.
-	assistant(b builder, node plan.Node, input operator) assistant
+	assistant(b builder, node plan.Node) assistant
 }
 
 // assistant is a helper's copy of the leader.
@@ -97,6 +97,14 @@ func (c *crew) forScan(n *plan.Scan) *crew {
 		return nil
 	}
 	return c
+}
+
+// replaceScan lengthens the pipeline by a tree that has the scan's rows.
+func (c *crew) replaceScan(tree plan.Node) {
+	if c != nil {
+		c.pipeline = append(c.pipeline, c.scan)
+		c.findPipeline(tree)
+	}
 }
 
 func (c *crew) noteJoin(n *plan.Join, j *join) {

@@ -83,7 +83,7 @@ func (c *crew) newHelper(ctx context.Context, settled map[plan.Node]plan.Node, p
 		}
 		h.input = b.measure(node, h.input)
 	}
-	h.assistant = c.leader.assistant(b, settled[c.node], h.input)
+	h.assistant = c.leader.assistant(b, settled[c.node])
 	return h
 }
 

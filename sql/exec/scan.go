@@ -48,6 +48,9 @@ func (b builder) scan(n *plan.Scan) operator {
 			s.direction = storage.Reverse
 		}
 	}
+	if !s.spans.exact && b.hasChoice(n) {
+		return &scanChoice{operator: s, builder: b, node: n, index: s}
+	}
 	return s
 }
 

@@ -14,14 +14,18 @@ type sortOp struct {
 	input  operator
 	keep   *eval.Expr
 	sorter *externalSort
+	crew   *crew
 }
 
 func (b builder) sort(n *plan.Sort) operator {
 	columns := n.Output()
-	return &sortOp{
-		input: b.build(n.Input), keep: b.scope.Compile(n.Keep, nil),
-		sorter: b.externalSort(n.Keys, columns, typesOf(columns)),
+	s := &sortOp{keep: b.scope.Compile(n.Keep, nil), sorter: b.externalSort(n.Keys, columns, typesOf(columns))}
+	if n.Keep == nil {
+		s.input = b.build(n.Input)
+	} else {
+		s.input, s.crew = b.lead(s, n, n.Input)
 	}
+	return s
 }
 
 func (s *sortOp) open() error {
@@ -32,11 +36,13 @@ func (s *sortOp) open() error {
 	if keep > 0 && keep < math.MaxInt32 {
 		s.sorter.keep = int(keep)
 	}
-	if err := drain(s.input, func(batch *types.Batch) error { return s.sorter.add(batch, batch.Columns) }); err != nil {
+	if err := s.crew.drain(s.input, s.add); err != nil {
 		return err
 	}
 	return s.sorter.finish()
 }
+
+func (s *sortOp) add(batch *types.Batch) error { return s.sorter.add(batch, batch.Columns) }
 
 func (s *sortOp) next() (*types.Batch, error) { return s.sorter.next() }
 
@@ -61,6 +67,9 @@ type sorter struct {
 	keep   int
 	cutoff []byte
 	wanted types.Selection
+	// hopeless has no value, or one of the first key that is known to fall past the cutoff. Comparing
+	// with it rules out most rows more cheaply than encoding them would.
+	hopeless *types.Vector
 }
 
 // sorter orders rows of the payload's types by keys over input.
@@ -77,7 +86,7 @@ func (s *sorter) reset() {
 		s.release() // memory that is no longer charged for must not be held
 	}
 	s.clear()
-	s.keep, s.cutoff = 0, nil
+	s.keep, s.cutoff, s.hopeless = 0, nil, nil
 }
 
 // clear forgets the rows, but not which are wanted.
@@ -102,8 +111,10 @@ func (s *sorter) add(batch *types.Batch, payload []*types.Vector) error {
 		return err
 	}
 	before := len(s.keys.data)
+	rows := s.hopeful(keys, batch.Rows)
 	s.wanted = s.wanted[:0]
-	for _, i := range batch.Rows {
+	s.keys.reserve(len(rows))
+	for _, i := range rows {
 		if s.addKey(keys, i) {
 			s.wanted = append(s.wanted, i)
 		}
@@ -120,6 +131,35 @@ func (s *sorter) add(batch *types.Batch, payload []*types.Vector) error {
 	return nil
 }
 
+// hopeful picks the rows whose first key comes before the hopeless one. They may live in wanted.
+func (s *sorter) hopeful(keys []*types.Vector, rows types.Selection) types.Selection {
+	if s.hopeless == nil {
+		return rows
+	}
+	compare, nulls, descending := keys[0].Comparer(s.hopeless), keys[0].Nulls, s.order[0].Descending
+	s.wanted = s.wanted[:0]
+	for _, i := range rows {
+		if nulls[i] {
+			s.wanted = append(s.wanted, i)
+		} else if order := compare(i, 0); order != 0 && order > 0 == descending {
+			s.wanted = append(s.wanted, i)
+		}
+	}
+	return s.wanted
+}
+
+func (s *sorter) noteHopeless(key *types.Vector, row int32) {
+	if key.Nulls[row] {
+		return
+	}
+	if s.hopeless == nil {
+		s.hopeless = types.NewVector(key.Type)
+	} else if order := key.Comparer(s.hopeless)(row, 0); order > 0 != s.order[0].Descending {
+		return
+	}
+	s.hopeless.Fill(1, key.Get(int(row)))
+}
+
 // addKey encodes a row's keys, unless the row falls past the cutoff.
 func (s *sorter) addKey(keys []*types.Vector, row int32) bool {
 	data, start := s.keys.data, len(s.keys.data)
@@ -129,7 +169,9 @@ func (s *sorter) addKey(keys []*types.Vector, row int32) bool {
 			s.splits = append(s.splits, int32(len(data)-start))
 		}
 		if s.cutoff != nil && bytes.Compare(data[start:], s.cutoff) >= 0 {
-			s.keys.data = data[:start]
+			if s.keys.data = data[:start]; k == 0 {
+				s.noteHopeless(key, row)
+			}
 			return false
 		}
 	}

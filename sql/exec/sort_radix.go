@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 const (
@@ -23,6 +25,11 @@ type keyList struct {
 }
 
 func (l *keyList) reset() { l.data, l.ends = l.data[:0], l.ends[:0] }
+
+// reserve makes room for so many more keys, of the length that they have had so far.
+func (l *keyList) reserve(keys int) {
+	l.data, l.ends = types.Grow(l.data, keys*(len(l.data)/max(len(l.ends), keys, 1))), types.Grow(l.ends, keys)
+}
 
 func (l *keyList) at(i int32) []byte {
 	if i == 0 {

@@ -113,7 +113,7 @@ var unorderedSpills = []string{
 	"SELECT a.n, b.s FROM big a JOIN big b ON a.k = b.half",
 	"SELECT a.n, b.n FROM big a FULL JOIN big b ON a.s = b.s AND a.few < b.few",
 	"SELECT a.n, b.n FROM big a JOIN big b ON a.s = b.s JOIN big c ON c.k = b.n",
-	"SELECT n FROM big a WHERE EXISTS (SELECT FROM big b WHERE b.k = a.n)",
+	"SELECT n FROM big a WHERE EXISTS (SELECT FROM big b WHERE b.k * 1000 = a.n * 1000)",
 	"SELECT n FROM big a WHERE NOT EXISTS (SELECT FROM big b WHERE b.s = a.s AND b.n > a.n)",
 	"SELECT n, rank() OVER w, sum(k) OVER w FROM big WINDOW w AS (PARTITION BY n % 500 ORDER BY few)",
 	"SELECT i, (SELECT count(*) FROM big a JOIN big b USING (s) WHERE a.few > i) FROM generate_series(1, 2) i",

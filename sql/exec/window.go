@@ -3,6 +3,7 @@ package exec
 import (
 	"bytes"
 	"slices"
+	"sort"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/eval"
@@ -145,12 +146,13 @@ func (w *window) partitionLen(order []int32) int {
 	if w.sorter.leading == 0 {
 		return len(order)
 	}
-	keys, n := &w.sorter.keys, 1
+	keys, reach := &w.sorter.keys, 1
 	prefix := keys.at(order[0])[:w.sorter.splits[order[0]]]
-	for n < len(order) && bytes.HasPrefix(keys.at(order[n]), prefix) {
-		n++
+	differs := func(n int) bool { return !bytes.HasPrefix(keys.at(order[n]), prefix) }
+	for reach < len(order) && !differs(reach) {
+		reach *= 2
 	}
-	return n
+	return reach/2 + sort.Search(min(reach, len(order))-reach/2, func(n int) bool { return differs(reach/2 + n) })
 }
 
 func (w *window) compute(partition []int32) error {
@@ -182,6 +184,7 @@ func (c *windowCall) add(batch *types.Batch, memory *account) error {
 		return err
 	}
 	counted, next := c.input.batch.Rows, int32(c.args.len)
+	c.places = types.Grow(c.places, len(batch.Rows))
 	for _, i := range batch.Rows {
 		place := int32(noRow)
 		if len(counted) > 0 && counted[0] == i {

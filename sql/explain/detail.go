@@ -118,6 +118,11 @@ func (d *describer) scan(s *step, n *plan.Scan) {
 		add(len(access.Equal), either(upper.Inclusive, "<=", "<"), d.expr(upper.Value))
 	}
 	s.set("Index Cond", conjunction(conditions))
+	if stats := d.stats[n]; stats != nil {
+		for _, property := range stats.Report {
+			s.set(property.Name, property.Value)
+		}
+	}
 }
 
 func keyName(table *catalog.Relation, key catalog.IndexKey) string {

@@ -13,6 +13,9 @@ import (
 const (
 	// seekCost is that of finding one key, as a row is found from a secondary index.
 	seekCost = 8
+	// cheapLookupCost is what a join's lookups may add up to before they count cacheAdvantage times.
+	// A join that needs so many is an analytical one, whose scans will come from the column cache.
+	cheapLookupCost, cacheAdvantage = 10_000, 8
 	// openRangeShare is the share of an index that a bound on one side is hoped to leave. It is
 	// lower than the estimate of such a filter: a wrong index costs less than a missed one.
 	openRangeShare = 0.1
@@ -29,6 +32,12 @@ type path struct {
 }
 
 func (p path) node() plan.Node { return plan.Where(p.scan, p.residual...) }
+
+// lookupCost is that of taking the path once for each of so many rows.
+func (p path) lookupCost(rows float64) float64 {
+	cost := rows * (seekCost + p.cost)
+	return cost + max(0, cost-cheapLookupCost)*(cacheAdvantage-1)
+}
 
 // wish is what a reader would like of a path.
 type wish struct {
@@ -172,6 +181,7 @@ func (o *optimizer) indexPath(scan *plan.Scan, index *catalog.Index, keys, condi
 		fixed = listed
 	}
 	p.sorted, access.Backward = servesOrder(index.Keys, keys, fixed, order)
+	access.Ordered = p.sorted
 	return p
 }
 

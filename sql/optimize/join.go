@@ -24,7 +24,7 @@ func (o *optimizer) implementJoin(original *plan.Join) plan.Node {
 	}
 	leftRows, rightRows := o.rows(join.Left), o.rows(join.Right)
 	if p, found := o.lookupPath(searched, on, outputSet(join.Left)); found && join.Kind != plan.FullOuter &&
-		leftRows*(seekCost+p.cost) < o.readCost(join.Right)+rightRows*buildCost {
+		p.lookupCost(leftRows) < o.readCost(join.Right)+rightRows*buildCost {
 		return o.lookupJoin(join.Kind, join.Left, p)
 	}
 	if inverted := o.invertSemiJoin(original, join.Right); inverted != nil {
@@ -67,7 +67,7 @@ func (o *optimizer) invertSemiJoin(join *plan.Join, right plan.Node) plan.Node {
 		distinct.Keys = append(distinct.Keys, key.Right)
 	}
 	p, found := o.lookupPath(join.Left, on, searched)
-	if !found || o.rows(right)*(seekCost+p.cost) >= o.readCost(o.implement(join.Left)) {
+	if !found || p.lookupCost(o.rows(right)) >= o.readCost(o.implement(join.Left)) {
 		return nil
 	}
 	return o.lookupJoin(plan.Inner, distinct, p)

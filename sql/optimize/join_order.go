@@ -151,7 +151,7 @@ func (g *joinGraph) pair(left, right *joinTree) joinTree {
 	}
 	tree.cost = left.cost + build + compared + tree.rows
 	if p := g.lookup(partners&left.set, right); p != nil {
-		if cost := left.cost + left.rows*(seekCost+p.cost) + tree.rows; cost < tree.cost {
+		if cost := left.cost + p.lookupCost(left.rows) + tree.rows; cost < tree.cost {
 			tree.cost, tree.lookup = cost, p
 		}
 	}

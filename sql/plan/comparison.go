@@ -34,6 +34,15 @@ func Comparisons(condition Expr) []Comparison {
 	return nil
 }
 
+// Expr undoes [Comparisons].
+func (c Comparison) Expr() Expr {
+	op := builtin.Comparer(c.Op, c.Subject.Type())
+	if c.List {
+		return &Quantified{Op: op, Left: c.Subject, Array: c.Value}
+	}
+	return &Call{Func: op, Args: []Expr{c.Subject, c.Value}, T: types.Bool}
+}
+
 // SameKeys leaves out row values, whose fields' types are not known until they are compared.
 func SameKeys(a, b *types.Type) bool { return a != types.Row && types.SameKeys(a, b) }
 

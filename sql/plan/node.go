@@ -37,6 +37,8 @@ type Access struct {
 	// Lower and Upper bound the next key column's value, whatever its direction.
 	Lower, Upper *Bound
 	Backward     bool
+	// Ordered is set if the plan relies on the index's order.
+	Ordered bool
 }
 
 // Probe is the value that a key column must have, or with List an array of such values.

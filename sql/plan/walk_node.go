@@ -130,7 +130,7 @@ func (m *mapper) access(a *Access) *Access {
 		return nil
 	}
 	equal := each(m, a.Equal, func(p Probe) Probe { return Probe{m.one(p.Value), p.List} })
-	return rebuilt(m, a, Access{a.Index, equal, m.bound(a.Lower), m.bound(a.Upper), a.Backward})
+	return rebuilt(m, a, Access{a.Index, equal, m.bound(a.Lower), m.bound(a.Upper), a.Backward, a.Ordered})
 }
 
 func (m *mapper) bound(b *Bound) *Bound {

@@ -44,6 +44,8 @@ type table struct {
 	segments btree.Map[string, *segment]
 	fields   map[catalog.ColumnID]*field
 	lastScan uint64
+	// spentLookups are those that a scan would have spared, had the table been cached.
+	spentLookups int
 }
 
 // field is a column of a table, across its segments.
@@ -80,6 +82,13 @@ func (c *Cache) Bytes() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return int64(c.bytes)
+}
+
+func (c *Cache) tableFor(space storage.SpaceID) *table {
+	if c.tables[space] == nil {
+		c.tables[space] = &table{space: space, fields: map[catalog.ColumnID]*field{}}
+	}
+	return c.tables[space]
 }
 
 func (c *Cache) closeWritten(commit storage.Commit) {

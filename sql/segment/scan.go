@@ -46,12 +46,8 @@ type piece struct {
 func (c *Cache) Scan(view *storage.View, request Request) *Scan {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	space := request.Table.Space
-	if c.tables[space] == nil {
-		c.tables[space] = &table{space: space, fields: map[catalog.ColumnID]*field{}}
-	}
 	c.scans++
-	s := &Scan{Request: request, cache: c, view: view, table: c.tables[space], number: c.scans}
+	s := &Scan{Request: request, cache: c, view: view, table: c.tableFor(request.Table.Space), number: c.scans}
 	s.table.lastScan = s.number
 	s.findFields()
 	s.findPieces()

@@ -1,8 +1,6 @@
 package types
 
 import (
-	"slices"
-
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 	"github.com/freshetdb/freshet/sql/types/geo"
@@ -74,7 +72,7 @@ func (v *Vector) Reset(n int) {
 // Extend adds n positions, none NULL, of arbitrary contents.
 func (v *Vector) Extend(n int) {
 	old := len(v.Nulls)
-	v.Nulls, v.Book = slices.Grow(v.Nulls, n)[:old+n], nil
+	v.Nulls, v.Book = Grow(v.Nulls, n)[:old+n], nil
 	clear(v.Nulls[old:])
 	v.data.resize(old, old+n)
 }
@@ -122,8 +120,9 @@ func (v *Vector) Fill(n int, value Value) {
 func (v *Vector) Gather(from *Vector, positions []int32) {
 	start := v.Len()
 	v.Extend(len(positions))
+	nulls, source := v.Nulls[start:], from.Nulls
 	for i, position := range positions {
-		v.Nulls[start+i] = position < 0 || from.Nulls[position]
+		nulls[i] = position < 0 || source[position]
 	}
 	v.data.gather(start, from.data, positions)
 }
@@ -173,7 +172,7 @@ func newColumn(rep Rep) column {
 
 type typedColumn[T Native] struct{ values []T }
 
-func (c *typedColumn[T]) resize(keep, n int)     { c.values = slices.Grow(c.values[:keep], n-keep)[:n] }
+func (c *typedColumn[T]) resize(keep, n int)     { c.values = Grow(c.values[:keep], n-keep)[:n] }
 func (c *typedColumn[T]) get(i int) Value        { return Of(c.values[i]) }
 func (c *typedColumn[T]) set(i int, value Value) { c.values[i] = As[T](value) }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/decimal"
 )
 
 // minRowsForMemo is the smallest batch that repays starting a memo.
@@ -21,8 +22,16 @@ type encoded struct {
 	ends []int
 
 	columns []column
-	key     []byte
 	memo    memo
+	// batch has the keys of probes, end to end.
+	batch  []byte
+	probes []probe
+	places []int
+}
+
+type probe struct {
+	tag uint64
+	end int
 }
 
 // column is a key column and, for the types that need no encoder, its values in the current batch.
@@ -69,20 +78,46 @@ func (s *encoded) number(keys []*types.Vector, rows types.Selection, ids []int32
 		s.columns[i].load(keys[i])
 	}
 	if add && s.memo.hasAbsent {
-		s.memo = memo{}
+		s.memo = memo{numbers: s.memo.numbers[:0]}
 	}
 	if len(s.columns) == 1 && keys[0].Book != nil && (len(rows) >= minRowsForMemo || keys[0].Book == s.memo.book) {
 		s.numberCodes(keys[0], rows, ids, add)
 		return
 	}
+	s.batch, s.probes = s.batch[:0], s.probes[:0]
 	for _, i := range rows {
-		ids[i] = s.numberRow(i, add)
+		start := len(s.batch)
+		s.batch = s.appendKey(s.batch, i)
+		s.probes = append(s.probes, probe{maphash.Bytes(seed, s.batch[start:]), len(s.batch)})
+	}
+	s.warm()
+	start := 0
+	for n, p := range s.probes {
+		ids[rows[n]], start = s.numberKey(s.batch[start:p.end], p.tag, add), p.end
+	}
+}
+
+// warm reads, level by level, what the batch's probes will. In loops without branches the processor
+// waits for many cache misses at once, where a probe would wait for its three in turn.
+func (s *encoded) warm() {
+	if !s.isLarge() || len(s.keys) == 0 {
+		return
+	}
+	s.places = resized(s.places, len(s.probes))
+	for n, p := range s.probes {
+		s.places[n] = int(s.slots[s.home(p.tag)].next)
+	}
+	for n, next := range s.places {
+		s.places[n] = s.ends[next]
+	}
+	for n, end := range s.places {
+		s.places[n] = int(s.keys[max(end, 1)-1])
 	}
 }
 
 func (s *encoded) numberCodes(keys *types.Vector, rows types.Selection, ids []int32, add bool) {
 	if s.memo.book != keys.Book {
-		s.memo = memo{book: keys.Book}
+		s.memo = memo{book: keys.Book, numbers: s.memo.numbers[:0]}
 	}
 	codes, numbers := keys.Codes, s.memo.numbers
 	for _, i := range rows {
@@ -91,7 +126,8 @@ func (s *encoded) numberCodes(keys *types.Vector, rows types.Selection, ids []in
 			numbers = append(numbers, make([]int32, at+1-len(numbers))...)
 		}
 		if numbers[at] == 0 {
-			id := s.numberRow(i, add)
+			s.batch = s.appendKey(s.batch[:0], i)
+			id := s.numberKey(s.batch, maphash.Bytes(seed, s.batch), add)
 			numbers[at], s.memo.hasAbsent = id+2, s.memo.hasAbsent || id == Absent
 		}
 		ids[i] = numbers[at] - 2
@@ -99,9 +135,7 @@ func (s *encoded) numberCodes(keys *types.Vector, rows types.Selection, ids []in
 	s.memo.numbers = numbers
 }
 
-func (s *encoded) numberRow(row int32, add bool) int32 {
-	key := s.encode(row)
-	tag := maphash.Bytes(seed, key)
+func (s *encoded) numberKey(key []byte, tag uint64, add bool) int32 {
 	at := s.home(tag)
 	for ; s.slots[at].next != 0; at = s.after(at) {
 		if next := s.slots[at].next; s.slots[at].tag == tag && string(s.keys[s.ends[next-1]:s.ends[next]]) == string(key) {
@@ -111,8 +145,8 @@ func (s *encoded) numberRow(row int32, add bool) int32 {
 	if !add {
 		return Absent
 	}
-	s.keys = append(s.keys, key...)
-	s.ends = append(s.ends, len(s.keys))
+	s.keys = append(types.Grow(s.keys, len(key)), key...)
+	s.ends = append(types.Grow(s.ends, 1), len(s.keys))
 	return s.occupy(at, tag)
 }
 
@@ -125,9 +159,8 @@ func (c *column) load(vector *types.Vector) {
 	}
 }
 
-// encode needs only to tell keys apart, which is cheaper than keeping their order.
-func (s *encoded) encode(row int32) []byte {
-	key := s.key[:0]
+// appendKey needs only to tell keys apart, which is cheaper than keeping their order.
+func (s *encoded) appendKey(key []byte, row int32) []byte {
 	for i := range s.columns {
 		switch c := &s.columns[i]; {
 		case c.vector.Nulls[row]:
@@ -136,10 +169,11 @@ func (s *encoded) encode(row int32) []byte {
 			key = append(binary.AppendUvarint(key, uint64(len(c.texts[row]))+1), c.texts[row]...)
 		case c.typ.Rep == types.RepInt:
 			key = binary.LittleEndian.AppendUint64(append(key, 1), uint64(c.numbers[row]))
+		case c.typ.Rep == types.RepDecimal:
+			key = types.Data[decimal.Decimal](c.vector)[row].AppendIdentity(append(key, 1))
 		default:
 			key = c.vector.AppendKey(append(key, 1), int(row))
 		}
 	}
-	s.key = key
 	return key
 }

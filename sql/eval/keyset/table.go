@@ -49,6 +49,9 @@ func (t *table) home(tag uint64) int {
 	return int((tag ^ scatter) * 0x9E3779B97F4A7C15 >> (t.shift & 63))
 }
 
+// isLarge reports whether the table has outgrown the processor's nearer caches.
+func (t *table) isLarge() bool { return t.bytes() > 512<<10 }
+
 func (t *table) after(at int) int { return (at + 1) & (len(t.slots) - 1) }
 
 // occupy gives a key the next number.

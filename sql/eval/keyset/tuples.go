@@ -75,6 +75,14 @@ func (s *tuples) number(keys []*types.Vector, rows types.Selection, ids []int32,
 			s.loadNumbers(c, rows)
 		}
 	}
+	if s.isLarge() { // as in encoded.warm
+		for _, i := range rows {
+			ids[i] = s.slots[s.home(s.tags[i])].next
+		}
+		for _, i := range rows {
+			ids[i] = int32(s.words[int(max(ids[i], 1)-1)*width])
+		}
+	}
 	for _, i := range rows {
 		tag, probe := s.tags[i], s.probes[int(i)*width:][:width]
 		at := s.home(tag)
@@ -82,7 +90,7 @@ func (s *tuples) number(keys []*types.Vector, rows types.Selection, ids []int32,
 			at = s.after(at)
 		}
 		if ids[i] = s.slots[at].next - 1; ids[i] == Absent && add {
-			s.words, ids[i] = append(s.words, probe...), s.occupy(at, tag)
+			s.words, ids[i] = append(types.Grow(s.words, width), probe...), s.occupy(at, tag)
 		}
 	}
 }

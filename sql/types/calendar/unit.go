@@ -131,7 +131,15 @@ func (z *Zone) Truncate(instant int64, unit Unit) (int64, error) {
 	if unit < Day {
 		return Truncate(instant+offset, unit) - offset, nil
 	}
-	return z.Instant(Truncate(instant+offset, unit))
+	last := &z.truncated
+	if date, _ := Split(instant + offset); date != last.date || unit != last.unit {
+		start, err := z.Instant(Truncate(instant+offset, unit))
+		if err != nil {
+			return 0, err
+		}
+		last.date, last.instant, last.unit = date, start, unit
+	}
+	return last.instant, nil
 }
 
 // Truncate cuts an interval down to a unit no larger than Millennium, other than Week.

@@ -9,6 +9,11 @@ type Zone struct {
 	location *time.Location
 	// The instants in [from, until) are offset microseconds ahead of UTC.
 	from, until, offset int64
+	// truncated is the latest result of Truncate to a day or more, which holds for the whole date.
+	truncated struct {
+		date, instant int64
+		unit          Unit
+	}
 }
 
 // In makes a Zone.

@@ -48,7 +48,14 @@ func (d Decimal) Add(e Decimal) Decimal {
 }
 
 // Sub is d - e, at the greater of their scales.
-func (d Decimal) Sub(e Decimal) Decimal { return d.Add(e.Neg()) }
+func (d Decimal) Sub(e Decimal) Decimal {
+	if a, b, scale, ok := alignSmall(d, e); ok {
+		if difference := a - b; (a^b)&(a^difference) >= 0 {
+			return Decimal{Coefficient: difference, Scale: scale}
+		}
+	}
+	return d.Add(e.Neg())
+}
 
 // Mul is d × e, at the sum of their scales.
 func (d Decimal) Mul(e Decimal) (Decimal, error) {
@@ -94,9 +101,9 @@ func (d Decimal) divide(e Decimal, scale int, mode rounding) (Decimal, error) {
 		return Decimal{}, nil
 	}
 	places := scale + int(e.Scale-d.Scale)
-	if d.Big == nil && e.Big == nil && places >= 0 {
-		if dividend, ok := shiftedSmall(d.Coefficient, places); ok {
-			return New(mode.quotientSmall(dividend, e.Coefficient), scale), nil
+	if d.Big == nil && e.Big == nil {
+		if quotient, ok := mode.divideWide(d.Coefficient, e.Coefficient, places, scale); ok {
+			return quotient, nil
 		}
 	}
 	quotient := mode.quotient(shifted(d.big(), max(places, 0)), shifted(e.big(), max(-places, 0)))
@@ -132,14 +139,15 @@ func (d Decimal) leadingGroup() (weight, first int) {
 	if d.IsZero() {
 		return 0, 0
 	}
-	var scratch [20]byte
-	digits := d.appendDigits(scratch[:0])
-	top := len(digits) - int(d.Scale) - 1
-	for i := range top&(groupDigits-1) + 1 {
-		first *= 10
-		if i < len(digits) {
-			first += int(digits[i] - '0')
-		}
+	top := d.Magnitude() - 1
+	// places are those of the coefficient that follow the group.
+	switch places := top&^(groupDigits-1) + int(d.Scale); {
+	case d.Big != nil:
+		first = int(absolute(new(big.Int).Quo(shifted(d.Big, max(-places, 0)), powerOfTen(max(places, 0))).Int64()))
+	case places < 0:
+		first = int(absolute(d.Coefficient)) * int(powersOfTen[-places])
+	default:
+		first = int(absolute(d.Coefficient) / uint64(powersOfTen[places]))
 	}
 	return top >> 2, first
 }

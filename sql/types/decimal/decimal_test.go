@@ -37,9 +37,17 @@ func TestArithmeticAgreesWithRationals(t *testing.T) {
 		if d.Cmp(e) != x.Cmp(y) {
 			t.Fatalf("%s and %s compare as %d", d, e, d.Cmp(e))
 		}
+		for _, other := range []Decimal{e, d.Round(int(d.Scale + e.Scale))} {
+			if same := string(d.AppendIdentity(nil)) == string(other.AppendIdentity(nil)); same != (d.Cmp(other) == 0) {
+				t.Fatalf("%s and %s have the same identity: %v", d, other, same)
+			}
+		}
 		if !e.IsZero() {
 			quotient, err := d.Div(e)
 			check("/", quotient, err, new(big.Rat).Quo(x, y))
+			if floor, err := d.DivFloor(e); err != nil || floor.String() != quotient.Floor().String() {
+				t.Fatalf("the floor of %s / %s = %s (%v), want %s", d, e, floor, err, quotient.Floor())
+			}
 			whole, _ := d.DivTrunc(e)
 			remainder, err := d.Mod(e)
 			check("%", remainder, err, new(big.Rat).Sub(x, y.Mul(y, rational(whole))))

@@ -32,6 +32,23 @@ func (d Decimal) AppendKey(buf []byte) []byte {
 	return buf
 }
 
+// AppendIdentity is a cheaper AppendKey, whose bytes are equal for equal values but have no order.
+func (d Decimal) AppendIdentity(buf []byte) []byte {
+	if d.Big != nil {
+		if d.IsFinite() {
+			d = d.TrimScale()
+		}
+		if d.Big != nil {
+			return d.AppendKey(buf)
+		}
+	}
+	for d.Scale > 0 && d.Coefficient%10 == 0 {
+		d.Coefficient, d.Scale = d.Coefficient/10, d.Scale-1
+	}
+	// No class is zero.
+	return binary.LittleEndian.AppendUint64(append(buf, 0, byte(d.Scale), byte(d.Scale>>8)), uint64(d.Coefficient))
+}
+
 // appendMagnitudeKey spends one byte on the usual magnitudes, and five on the rest.
 func appendMagnitudeKey(buf []byte, magnitude int) []byte {
 	biased := max(0, min(magnitude+0x80, 0xff))
