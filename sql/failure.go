@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"github.com/freshetdb/freshet/internal/valuesize"
+	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -26,11 +27,15 @@ func (s *Session) settle(err *error) {
 func (s *Session) panicked(cause any) error {
 	// The operators that were running may be in any state.
 	s.plans.clear()
+	stack := debug.Stack()
+	if elsewhere, ok := cause.(*exec.HelperPanic); ok {
+		cause, stack = elsewhere.Cause, elsewhere.Stack
+	}
 	if refusal, ok := cause.(valuesize.Refusal); ok {
 		return refusal.Err
 	}
 	s.engine.counters.panics.Add(1)
-	s.engine.options.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).
+	s.engine.options.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", stack).
 		Str("query", syntax.Mask(s.activity.query)).Msg("a statement has panicked")
 	return pgerr.New(pgerr.InternalError, "internal error: %v", cause)
 }

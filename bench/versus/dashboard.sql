@@ -48,6 +48,13 @@ SELECT p.name, sum(s.quantity) AS units, sum(s.amount) AS revenue
 FROM sales s JOIN products p ON p.id = s.product_id JOIN customers c ON c.id = s.customer_id JOIN stores st ON st.id = s.store_id
 WHERE c.segment = 'business' AND st.region = 'north' GROUP BY p.name ORDER BY revenue DESC, p.name LIMIT 10;
 
+-- query: by epoch bucket, as Grafana writes it
+SELECT floor(extract(epoch FROM sold_at) / 86400) * 86400 AS time, count(*), max(amount) FROM sales WHERE lower(channel) LIKE 'w%' GROUP BY 1 ORDER BY 1;
+
+-- query: largest three of each customer, a window over every row
+SELECT count(*), sum(amount)
+FROM (SELECT amount, row_number() OVER (PARTITION BY customer_id ORDER BY amount DESC, id) AS place FROM sales) ranked WHERE place <= 3;
+
 -- query: running total and rank by week
 SELECT channel, week, revenue, sum(revenue) OVER (PARTITION BY channel ORDER BY week) AS running,
        rank() OVER (PARTITION BY week ORDER BY revenue DESC) AS place

@@ -168,8 +168,8 @@ func (c *crew) mostHelpers() int {
 // work runs on the helper's goroutine, which no session guards against a panic.
 func (c *crew) work(h *helper) (err error) {
 	defer func() {
-		if p := recover(); p != nil {
-			err = &helperPanic{fmt.Sprintf("%v\n%s", p, debug.Stack())}
+		if cause := recover(); cause != nil {
+			err = &HelperPanic{cause, debug.Stack()}
 		}
 	}()
 	return drain(h.input, func(batch *types.Batch) error {
@@ -180,9 +180,13 @@ func (c *crew) work(h *helper) (err error) {
 	})
 }
 
-type helperPanic struct{ report string }
+// HelperPanic is a helper's panic, raised again on the session's goroutine.
+type HelperPanic struct {
+	Cause any
+	Stack []byte
+}
 
-func (p *helperPanic) Error() string { return p.report }
+func (p *HelperPanic) Error() string { return fmt.Sprint(p.Cause) }
 
 // gather stops the helpers, and has the leader absorb what they have done.
 func (c *crew) gather() error {
@@ -193,8 +197,8 @@ func (c *crew) gather() error {
 	c.working.Wait()
 	defer c.forgetHelpers()
 	for _, h := range c.helpers {
-		if p, panicked := h.err.(*helperPanic); panicked {
-			panic(p.report)
+		if p, panicked := h.err.(*HelperPanic); panicked {
+			panic(p)
 		}
 		if h.err != nil {
 			return h.err

@@ -71,6 +71,7 @@ func (c *crew) newHelper(ctx context.Context, settled map[plan.Node]plan.Node, p
 		h.run.stats = map[plan.Node]*Stats{}
 	}
 	b := builder{run: &h.run, scope: eval.NewScope(lead.session), common: &common{}}
+	b.scope.ChargeTo(b.account().grow)
 	h.input = b.measure(c.scan, &sharedSegments{run: &h.run, reader: pass.NewReader(), crew: c})
 	for _, node := range slices.Backward(c.pipeline) {
 		switch n := settled[node].(type) {

@@ -135,7 +135,7 @@ func (d *decimals) unpack(out *types.Vector, s *scratch) error {
 	return nil
 }
 
-// stored keeps values of any type in their form on disk, end to end.
+// stored keeps values end to end: texts as they are, and any other type in its form on disk.
 type stored struct {
 	data    string
 	lengths packed
@@ -145,13 +145,17 @@ func packStored(v *types.Vector, rows int, s *scratch) values {
 	data, lengths := s.stored[:0], s.integers[0][:rows]
 	for i := range lengths {
 		start := len(data)
-		if !v.Nulls[i] {
+		switch {
+		case v.Nulls[i]:
+		case v.Type.Rep == types.RepText:
+			data = append(data, types.Data[string](v)[i]...)
+		default:
 			data = v.AppendStored(data, i)
 		}
 		lengths[i] = int64(len(data) - start)
 	}
 	s.stored = data
-	return &stored{string(data), packIntegers(lengths, v.Nulls)}
+	return &stored{string(data), packIntegers(lengths, noNulls[:])}
 }
 
 func (v *stored) bytes() int { return len(v.data) + v.lengths.bytes() }
@@ -159,6 +163,13 @@ func (v *stored) bytes() int { return len(v.data) + v.lengths.bytes() }
 func (v *stored) unpack(out *types.Vector, s *scratch) error {
 	rest, lengths := v.data, s.integers[0][:out.Len()]
 	v.lengths.widen(lengths)
+	if out.Type.Rep == types.RepText {
+		texts := types.Data[string](out)
+		for i, length := range lengths {
+			texts[i], rest = rest[:length], rest[length:]
+		}
+		return nil
+	}
 	for i, length := range lengths {
 		if out.Nulls[i] {
 			continue
