@@ -23,7 +23,7 @@ const commitsPerSecond = 1000
 // a trigger that notifies, and a relay that posts. The relay shares this process with the webhook,
 // which spares it a switch of processes.
 func latency(t *trial) error {
-	commits := t.sized(t.Seconds * commitsPerSecond)
+	commits := t.Seconds * commitsPerSecond
 	hook := newStopwatch(commits)
 	t.atEnd(hook.Close)
 	err := t.prepare(peer.StartPostgres, func(s *side) error {

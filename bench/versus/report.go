@@ -78,7 +78,7 @@ func (r *report) markdown() string {
 	for _, f := range r.footprints {
 		footprints = append(footprints, []string{f.workload, number(float64(f.peak >> 20)), number(inMilliseconds(f.startEmpty)), number(inMilliseconds(f.startFull))})
 	}
-	method := fmt.Sprintf("\nSize %g on %d cores. Each figure is the median of %d, with the range. A ratio above 1 is in Freshet's favour.\n",
+	method := fmt.Sprintf("\nSize %g on %d cores. Each figure is the median of the rounds (%d), with their range. A ratio above 1 is in Freshet's favour.\n",
 		r.Size, runtime.NumCPU(), r.Rounds)
 	if r.postgresVersion != "" {
 		method += fmt.Sprintf("PostgreSQL %s has `%s`.\n", r.postgresVersion, strings.Join(postgresSettings, "`, `"))
