@@ -176,7 +176,7 @@ func (s *scan) decodeArrived() (rows int, err error) {
 		if err := rowtext.CheckWidth(fields, s.names, s.records); err != nil {
 			return 0, err
 		}
-		if err := rowtext.Decode(s.session, s.columns, rows, fields, s.records); err != nil {
+		if err := rowtext.Decode(s.session, s.columns, rows, fields, s.reader.Valid(), s.records); err != nil {
 			return 0, err
 		}
 		if s.keep == nil || s.keep(rows) {

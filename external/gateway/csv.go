@@ -9,15 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/freshetdb/freshet/external/rowtext"
 	"github.com/freshetdb/freshet/internal/textfile"
-	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
 // csvSource is ordinary CSV files, as people and spreadsheets save them.
@@ -57,7 +54,8 @@ func (s *csvSource) read(ctx context.Context, out *output) error {
 func (s *csvSource) open(file io.Reader) (*csvFile, error) {
 	text := s.decode(file)
 	f := &csvFile{limiter: &io.LimitedReader{R: text, N: rowtext.MaxRecordBytes}}
-	f.reader = csv.NewReader(f.limiter)
+	f.buffer = bufio.NewReaderSize(f.limiter, plainBytes)
+	f.reader = csv.NewReader(f.buffer)
 	f.reader.Comma, f.reader.FieldsPerRecord, f.reader.ReuseRecord = s.delimiter, -1, true
 	skip := s.skipLines
 	// Excel may state the delimiter on a first line of its own.
@@ -117,92 +115,4 @@ func (r crToLF) Read(buffer []byte) (int, error) {
 		}
 	}
 	return n, err
-}
-
-// csvFile is one file being read.
-type csvFile struct {
-	reader *csv.Reader
-	// limiter is topped up for each record, and so bounds its size.
-	limiter      *io.LimitedReader
-	skippedLines int
-	// record is the latest record, and number counts them.
-	record []string
-	number int64
-}
-
-func (f *csvFile) yield(hasHeader bool, out *output) error {
-	var names []string
-	if hasHeader || out.skipsHeader() {
-		if err := f.next(); err != nil && err != io.EOF {
-			return err
-		} else if hasHeader && err == nil {
-			names = slices.Clone(withoutEmptyEnd(f.record, 0))
-		}
-	}
-	if err := out.begin(names, false); err != nil {
-		return f.explain(err)
-	}
-	var fields []rowtext.Field
-	for width := out.width(names); ; {
-		if err := f.next(); err == io.EOF {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		width, fields = cmp.Or(width, len(f.record)), fields[:0]
-		for _, text := range withoutEmptyEnd(f.record, width) {
-			fields = append(fields, rowtext.Field{Text: text})
-		}
-		if len(fields) != width {
-			return f.explain(pgerr.New(pgerr.BadCopyFileFormat, "found %d fields, expected %d", len(fields), width))
-		}
-		if err := out.record(fields, f.number); err != nil {
-			return f.explain(err)
-		}
-	}
-}
-
-// withoutEmptyEnd drops the empty fields with which spreadsheets pad a row, down to a width.
-func withoutEmptyEnd(record []string, width int) []string {
-	for len(record) > width && strings.TrimSpace(record[len(record)-1]) == "" {
-		record = record[:len(record)-1]
-	}
-	return record
-}
-
-// next passes over the rows that have only delimiters and blanks, as it does over empty lines.
-func (f *csvFile) next() (err error) {
-	for blank := true; blank; blank = len(withoutEmptyEnd(f.record, 0)) == 0 && !slices.Equal(f.record, []string{""}) {
-		f.limiter.N = rowtext.MaxRecordBytes
-		f.record, err = f.reader.Read()
-		if f.limiter.N == 0 {
-			return fmt.Errorf("a record is longer than %d bytes: a quote may have been left open", rowtext.MaxRecordBytes)
-		}
-		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-			return pgerr.New(pgerr.BadCopyFileFormat, `line %d: %v; check the quotes, and that "delimiter" is %q`,
-				fault.StartLine+f.skippedLines, fault.Err, f.reader.Comma)
-		} else if err != nil {
-			return err
-		}
-	}
-	f.number++
-	if slices.ContainsFunc(f.record, func(field string) bool { return !utf8.ValidString(field) || strings.IndexByte(field, 0) >= 0 }) {
-		return f.explain(pgerr.New(pgerr.CharacterNotInRepertoire, `the text is not in the expected encoding: set "encoding", such as "windows-1252" or "utf-16le"`))
-	}
-	return nil
-}
-
-// explain adds the latest record's line to an error, and the likely cause if the record shows one.
-func (f *csvFile) explain(err error) error {
-	if f.record == nil {
-		return err
-	}
-	line, _ := f.reader.FieldPos(0)
-	advice := ""
-	if other, found := textfile.OtherDelimiter(strings.Join(f.record, string(f.reader.Comma)), f.reader.Comma); found {
-		advice = fmt.Sprintf(`. %s: set "delimiter"`, other)
-	} else if f.number <= 2 {
-		advice = `. If the file starts with a title or a header, set "skip" or "header"`
-	}
-	return fmt.Errorf("line %d: %w%s", line+f.skippedLines, err, advice)
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"unsafe"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -112,5 +113,6 @@ func postgresField(t types.OID, text []byte) (rowtext.Field, error) {
 		bytes, err := types.Bytea.Parse(types.UTC, string(text))
 		return rowtext.Field{Text: bytes.Text()}, err
 	}
-	return rowtext.Field{Text: string(text)}, nil
+	// The output is done with a record's fields before the next row overwrites them.
+	return rowtext.Field{Text: unsafe.String(unsafe.SliceData(text), len(text))}, nil
 }

@@ -140,10 +140,10 @@ func (s *shape) apply(fields []rowtext.Field, number int64) (picked []rowtext.Fi
 		return nil, false, err
 	}
 	if s.keep != nil {
-		if err := rowtext.Decode(s.env, s.tested, 0, fields, number); err != nil || !s.keep(0) {
+		if err := rowtext.Decode(s.env, s.tested, 0, fields, false, number); err != nil || !s.keep(0) {
 			return nil, false, err
 		}
-		if err := rowtext.Decode(s.env, s.checked, 0, fields, number); err != nil {
+		if err := rowtext.Decode(s.env, s.checked, 0, fields, false, number); err != nil {
 			return nil, false, err
 		}
 	}

@@ -39,11 +39,12 @@ func AtRecord(err error, record int64) error {
 	return failure
 }
 
-// Decode reads a record's fields into one position of the columns' vectors.
-func Decode(env types.Env, columns []Column, position int, fields []Field, record int64) error {
+// Decode reads a record's fields into one position of the columns' vectors. valid says that they need no
+// [types.CheckText].
+func Decode(env types.Env, columns []Column, position int, fields []Field, valid bool, record int64) error {
 	for i := range columns {
 		column := &columns[i]
-		if err := column.decode(env, position, fields[column.Field]); err != nil {
+		if err := column.decode(env, position, fields[column.Field], valid); err != nil {
 			failure := pgerr.From(err)
 			failure.Message = fmt.Sprintf(`record %d, column "%s": %s`, record, column.Name, failure.Message)
 			return failure
@@ -55,7 +56,7 @@ func Decode(env types.Env, columns []Column, position int, fields []Field, recor
 // IsString reports whether a type's fields are taken as they are: not trimmed, and not NULL when empty.
 func IsString(t *types.Type) bool { return t.Category == types.CategoryString || t == types.Bytea }
 
-func (c *Column) decode(env types.Env, position int, field Field) error {
+func (c *Column) decode(env types.Env, position int, field Field, valid bool) error {
 	vector, text := c.Vector, field.Text
 	if !IsString(vector.Type) {
 		text = strings.TrimSpace(text)
@@ -71,8 +72,10 @@ func (c *Column) decode(env types.Env, position int, field Field) error {
 		vector.Set(position, types.Of(text))
 		return nil
 	}
-	if err := types.CheckText(text); err != nil {
-		return err
+	if !valid {
+		if err := types.CheckText(text); err != nil {
+			return err
+		}
 	}
 	if err := vector.Parse(env, position, text); err != nil {
 		return err

@@ -33,6 +33,7 @@ type Reader struct {
 	// starved says that unread is known to hold no whole record.
 	starved bool
 	afterCR bool
+	valid   bool
 	fields  []Field
 }
 
@@ -42,7 +43,7 @@ func (r *Reader) Feed(chunk []byte) {
 	// that linear.
 	const shortBytes = 4096
 	if len(r.arrived) == 0 && len(r.unread) <= max(len(chunk), shortBytes) {
-		r.unread, r.starved = r.unread+string(chunk), false
+		r.extend(chunk)
 	} else if r.arrived = append(r.arrived, chunk...); len(r.arrived) >= len(r.unread) {
 		r.join()
 	}
@@ -58,8 +59,17 @@ func (r *Reader) Finish() {
 func (r *Reader) Finished() bool { return r.finished }
 
 func (r *Reader) join() {
-	r.unread, r.arrived, r.starved = r.unread+string(r.arrived), r.arrived[:0], false
+	r.extend(r.arrived)
+	r.arrived = r.arrived[:0]
 }
+
+func (r *Reader) extend(data []byte) {
+	r.unread, r.starved = r.unread+string(data), false
+	r.valid = !r.finished && textfile.ValidButForEnd(r.unread) && !strings.Contains(r.unread, `\0`)
+}
+
+// Valid reports whether the fields of the latest record are known to be valid text, as all that came with it is.
+func (r *Reader) Valid() bool { return r.valid }
 
 // Next returns a record, which is valid until the next call. It returns nil when it needs another
 // chunk or, after Finish, at the end.
@@ -96,6 +106,16 @@ var (
 	endsQuotedText = [256]bool{'"': true, '\\': true}
 )
 
+// firstOf is the position of the first byte of text that is in a set, or else its length.
+func firstOf(set *[256]bool, text string) int {
+	for i := range len(text) {
+		if set[text[i]] {
+			return i
+		}
+	}
+	return len(text)
+}
+
 func (r *Reader) scanRecord() (complete bool, err error) {
 	text := r.unread
 	r.fields = r.fields[:0]
@@ -129,10 +149,7 @@ func scanField(text string) (field Field, end int) {
 	}
 	escaped := false
 	for {
-		for end < len(text) && !endsBareText[text[end]] {
-			end++
-		}
-		if end == len(text) || text[end] != '\\' {
+		if end += firstOf(&endsBareText, text[end:]); end == len(text) || text[end] != '\\' {
 			break
 		}
 		if escaped, end = true, end+2; end > len(text) {

@@ -107,3 +107,13 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestReaderVouchesOnlyForValidText(t *testing.T) {
+	for data, want := range map[string]bool{"é,\\N\n\xc3": true, "a,\xc3\n": false, "a,\\0\n": false, "a,\x00\n": false} {
+		var r Reader
+		r.Feed([]byte(data))
+		if fields, _ := r.Next(); fields == nil || r.Valid() != want {
+			t.Errorf("%q: want a record, with Valid %v", data, want)
+		}
+	}
+}

@@ -24,11 +24,7 @@ func appendField(out []byte, field Field) []byte {
 	}
 	text := field.Text
 	// Some readers trim what is not quoted.
-	plain := text != "NULL" && (text == "" || text[0] != ' ' && text[len(text)-1] != ' ')
-	for i := 0; plain && i < len(text); i++ {
-		plain = !needsQuotes[text[i]]
-	}
-	if plain {
+	if text != "NULL" && (text == "" || text[0] != ' ' && text[len(text)-1] != ' ') && firstOf(&needsQuotes, text) == len(text) {
 		return append(out, text...)
 	}
 	out = append(out, '"')
