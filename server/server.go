@@ -1,5 +1,6 @@
 // Package server puts Freshet on the network: it opens the store, wires the features into the SQL
-// engine, and speaks PostgreSQL's protocol to each client on a goroutine of its own.
+// engine, and speaks PostgreSQL's protocol to each client on a goroutine of its own. A second port
+// serves the health check, the metrics and the status page over HTTP.
 package server
 
 import (

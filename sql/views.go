@@ -2,15 +2,11 @@ package sql
 
 import (
 	"maps"
-	"net"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
-	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
@@ -48,99 +44,12 @@ func sessionView(schema, name string, rows func(*Session) []record, columns stri
 
 func timeValue(t time.Time) types.Value { return types.Int(calendar.FromTime(t)) }
 
-func (s *Session) settingRows() []record {
-	var rows []record
-	for _, setting := range settings.All() {
-		if !setting.Unlisted {
-			rows = append(rows, s.settingRow(setting))
-		}
-	}
-	return rows
-}
-
-func (s *Session) settingRow(setting *settings.Setting) record {
-	inBaseUnit := func(value string) types.Value {
-		if setting.Kind == settings.Integer {
-			value = strconv.FormatInt(setting.Number(value), 10)
-		}
-		return types.Of(value)
-	}
-	row := record{
-		"name": types.Of(setting.Name), "setting": inBaseUnit(s.show(setting)), "short_desc": types.Of(setting.Description),
-		"context": types.Of(string(setting.Context)), "vartype": types.Of(string(setting.Kind)), "source": types.Of("default"),
-		"boot_val": inBaseUnit(setting.Default), "reset_val": inBaseUnit(s.settings.ResetValue(setting)), "pending_restart": types.Of(false),
-	}
-	if value := s.show(setting); value != s.settings.ResetValue(setting) {
-		row["source"] = types.Of("session")
-	} else if value != setting.Default {
-		row["source"] = types.Of("client")
-	}
-	if setting.Unit != "" {
-		row["unit"] = types.Of(setting.Unit)
-	}
-	if setting.Min != setting.Max {
-		row["min_val"], row["max_val"] = types.Of(strconv.FormatInt(setting.Min, 10)), types.Of(strconv.FormatInt(setting.Max, 10))
-	}
-	if setting.Kind == settings.Enum {
-		row["enumvals"] = arrayOf(types.Text, setting.Choices, types.Of[string])
-	}
-	return row
-}
-
 func arrayOf[T any](elem *types.Type, items []T, value func(T) types.Value) types.Value {
 	values := make([]types.Value, len(items))
 	for i, item := range items {
 		values[i] = value(item)
 	}
 	return types.Of(types.NewArray(elem, values))
-}
-
-func (s *Session) activityRows() []record {
-	waiting := map[int64]bool{}
-	for _, lock := range s.engine.store.Locks().Locks() {
-		waiting[lock.Owner.ID] = waiting[lock.Owner.ID] || !lock.Granted
-	}
-	var rows []record
-	for _, other := range s.engine.clientSessions() {
-		now := other.activity.snapshot()
-		row := record{
-			"datid": types.Int(now.database), "datname": s.nameOf(now.database), "pid": types.Int(other.processID),
-			"usesysid": types.Int(other.loginRole), "usename": s.nameOf(other.loginRole),
-			"application_name": types.Of(now.applicationName), "query": types.Of("<insufficient privilege>"),
-		}
-		if s.mayWatch(other.loginRole) {
-			now.addDetails(row, waiting[int64(other.processID)])
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-// mayWatch reports whether the session may see the details of what a role is doing.
-func (s *Session) mayWatch(role catalog.OID) bool {
-	return s.Catalog().IsMember(s.Role(), role) || s.isIn("pg_read_all_stats") || s.isIn("pg_monitor")
-}
-
-var idleStates = map[Status]string{Idle: "idle", InTransaction: "idle in transaction", InFailedTransaction: "idle in transaction (aborted)"}
-
-// addDetails fills in what only a session's own role and the monitors may see.
-func (r *report) addDetails(row record, waitsForLock bool) {
-	row["query"], row["backend_type"] = types.Of(syntax.Mask(r.query)), types.Of("client backend")
-	row["backend_start"], row["state_change"], row["state"] = timeValue(r.started), timeValue(r.changed), types.Of("active")
-	if address, ok := r.address.(*net.TCPAddr); ok {
-		row["client_addr"], row["client_port"] = types.Of(address.IP.String()), types.Int(address.Port)
-	}
-	if !r.queryStart.IsZero() {
-		row["query_start"] = timeValue(r.queryStart)
-	}
-	if r.active || r.status == InTransaction {
-		row["xact_start"] = timeValue(r.transactionStart)
-	}
-	if !r.active {
-		row["state"], row["wait_event_type"], row["wait_event"] = types.Of(idleStates[r.status]), types.Of("Client"), types.Of("ClientRead")
-	} else if waitsForLock {
-		row["wait_event_type"] = types.Of("Lock")
-	}
 }
 
 func (s *Session) statementRows() []record {

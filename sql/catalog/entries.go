@@ -209,55 +209,6 @@ func entriesOf(d Descriptor) []entry {
 	return entries
 }
 
-// referencesOf lists the other objects that a descriptor refers to, its parent aside.
-func referencesOf(d Descriptor) []OID {
-	head := d.Head()
-	ids := appendGrantees([]OID{head.Owner}, head.Grants)
-	switch d := d.(type) {
-	case *Role:
-		for _, membership := range d.MemberOf {
-			ids = append(ids, membership.Group)
-		}
-		for _, defaults := range d.Defaults {
-			ids = appendGrantees(append(ids, defaults.Database, defaults.Schema), defaults.Grants)
-		}
-	case *Extra:
-		ids = append(append(ids, d.Uses...), d.Follows...)
-	case *Relation:
-		ids = d.appendReferences(ids)
-	}
-	slices.Sort(ids)
-	return slices.DeleteFunc(slices.Compact(ids), func(id OID) bool { return id == 0 || id == head.ID })
-}
-
-func appendGrantees(ids []OID, grants []Grant) []OID {
-	for _, grant := range grants {
-		ids = append(ids, grant.Grantee, grant.Grantor)
-	}
-	return ids
-}
-
-func (r *Relation) appendReferences(ids []OID) []OID {
-	for _, column := range r.Columns {
-		if column.TypeID >= FirstUserID {
-			ids = append(ids, column.TypeID)
-		}
-		ids = append(ids, column.Sequence)
-	}
-	for _, key := range r.ForeignKeys {
-		ids = append(ids, key.Table)
-	}
-	for _, text := range r.Texts() {
-		for _, name := range text.Names {
-			ids = append(ids, name.ID)
-		}
-	}
-	if r.Counter != nil {
-		ids = append(ids, r.Counter.Table)
-	}
-	return ids
-}
-
 // ConstraintNames lists the names of all the relation's constraints.
 func (r *Relation) ConstraintNames() []string {
 	var names []string
