@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"html/template"
 	"strconv"
-	"strings"
 	"time"
+
+	"github.com/freshetdb/freshet/internal/clip"
 )
 
 var formats = template.FuncMap{
-	"count": formatCount, "rate": formatRate, "size": formatSize, "duration": formatDuration, "clip": clip,
+	"count": formatCount, "rate": formatRate, "size": formatSize, "duration": formatDuration, "clip": excerpt,
 	"seconds": func(s float64) string { return formatDuration(time.Duration(s * float64(time.Second))) },
 	"percent": func(fraction float64) string { return fmt.Sprintf("%d%%", int(100*fraction)) },
 }
@@ -61,9 +62,9 @@ func formatDuration(d time.Duration) string {
 // maxTextBytes bounds what is shown of a query, an error or an option.
 const maxTextBytes = 500
 
-func clip(text string) string {
+func excerpt(text string) string {
 	if len(text) <= maxTextBytes {
 		return text
 	}
-	return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
+	return clip.Bytes(text, maxTextBytes) + "…"
 }

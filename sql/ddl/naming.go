@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/internal/clip"
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -133,7 +133,7 @@ func freeName(table string, columns []string, label string, taken func(string) b
 func fitName(table, middle, label string) string {
 	room := types.MaxNameBytes - len(label) - 1
 	if middle == "" {
-		return clip(table, room) + "_" + label
+		return clip.Bytes(table, room) + "_" + label
 	}
 	tableBytes, middleBytes := len(table), len(middle)
 	for tableBytes+middleBytes > room-1 {
@@ -143,16 +143,5 @@ func fitName(table, middle, label string) string {
 			middleBytes--
 		}
 	}
-	return clip(table, tableBytes) + "_" + clip(middle, middleBytes) + "_" + label
-}
-
-// clip cuts text to at most limit bytes, between characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
+	return clip.Bytes(table, tableBytes) + "_" + clip.Bytes(middle, middleBytes) + "_" + label
 }

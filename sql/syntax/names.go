@@ -2,8 +2,8 @@ package syntax
 
 import (
 	"strings"
-	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/clip"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -107,15 +107,4 @@ func lowerByte(c byte) byte {
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func truncateName(name string) string { return clip(name, maxNameBytes) }
-
-// clip cuts text to at most limit bytes, between characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
-}
+func truncateName(name string) string { return clip.Bytes(name, maxNameBytes) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/internal/clip"
 	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
@@ -169,16 +170,7 @@ func bpcharCodec() codec[string] {
 }
 
 // ClipName shortens an identifier to MaxNameBytes, keeping its characters whole.
-func ClipName(s string) string {
-	if len(s) <= MaxNameBytes {
-		return s
-	}
-	end := MaxNameBytes
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end]
-}
+func ClipName(s string) string { return clip.Bytes(s, MaxNameBytes) }
 
 func nameCodec() codec[string] {
 	c := textCodec()
