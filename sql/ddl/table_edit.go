@@ -226,13 +226,5 @@ func (c command) run(query plan.Node, consume func(*types.Batch) error) error {
 		return err
 	}
 	defer rows.Close()
-	for {
-		batch, err := rows.Next()
-		if batch == nil || err != nil {
-			return err
-		}
-		if err := consume(batch); err != nil {
-			return err
-		}
-	}
+	return plug.EachBatch(rows, consume)
 }

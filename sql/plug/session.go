@@ -68,21 +68,6 @@ type Session interface {
 // SessionOf is the session in which a function is called.
 func SessionOf(call *builtin.Call) Session { return call.Env.(Session) }
 
-// Program is a compiled tree. It can run many times, but only once at a time.
-type Program interface {
-	// Open starts a run that reads through the session's transaction.
-	Open(params []types.Value) error
-	Rows
-}
-
-// Rows is a stream of batches.
-type Rows interface {
-	// Next returns at least one row, or nil at the end.
-	Next() (*types.Batch, error)
-	// Close may be called early, and more than once.
-	Close()
-}
-
 // Engine is what background work sees of the database.
 type Engine interface {
 	Store() *storage.Store

@@ -45,11 +45,7 @@ func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) erro
 func gather(table *catalog.Relation, rows plug.Rows, memory plug.Memory, progress *plug.Progress) (*rowBag, error) {
 	bag := &rowBag{counts: map[string]int{}}
 	var stored []byte
-	for {
-		batch, err := rows.Next()
-		if err != nil || batch == nil {
-			return bag, err
-		}
+	return bag, plug.EachBatch(rows, func(batch *types.Batch) error {
 		added := 0
 		for _, i := range batch.Rows {
 			stored = row.Append(stored[:0], table, batch.Columns, int(i))
@@ -60,10 +56,8 @@ func gather(table *catalog.Relation, rows plug.Rows, memory plug.Memory, progres
 			}
 		}
 		progress.Rows.Add(int64(len(batch.Rows)))
-		if err := memory.Hold(added); err != nil {
-			return nil, err
-		}
-	}
+		return memory.Hold(added)
+	})
 }
 
 // deleteUnwanted takes the rows that the table already has out of the bag, and deletes its others.

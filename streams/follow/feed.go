@@ -138,19 +138,5 @@ func BindOver(session plug.Session, query catalog.Text, tables ...*catalog.Relat
 // result to each, which may be nil.
 func Run(session plug.Session, program plug.Program, params []types.Value, each func(*types.Batch) error) error {
 	session.Txn().BeginStatement()
-	defer program.Close()
-	if err := program.Open(params); err != nil {
-		return err
-	}
-	for {
-		batch, err := program.Next()
-		if batch == nil || err != nil {
-			return err
-		}
-		if each != nil {
-			if err := each(batch); err != nil {
-				return err
-			}
-		}
-	}
+	return plug.Run(program, params, each)
 }

@@ -115,16 +115,8 @@ func chain(first, second images) images {
 }
 
 func (v *comparison) collect() error {
-	defer v.program.Close()
-	if err := v.program.Open(nil); err != nil {
-		return err
-	}
 	width, repeats := len(v.relation.Columns), map[string]int{}
-	for {
-		batch, err := v.program.Next()
-		if batch == nil || err != nil {
-			return err
-		}
+	return plug.Run(v.program, nil, func(batch *types.Batch) error {
 		for _, i := range batch.Rows {
 			stored := row.Append([]byte{}, v.relation, batch.Columns[:width], int(i))
 			id := batch.Columns[width].Get(int(i)).Text()
@@ -138,7 +130,8 @@ func (v *comparison) collect() error {
 				return err
 			}
 		}
-	}
+		return nil
+	})
 }
 
 func (v *comparison) note(id string, stored []byte) error {

@@ -80,21 +80,7 @@ type segment struct {
 	sink    Sink
 }
 
-func (s *segment) run() error {
-	defer s.program.Close()
-	if err := s.program.Open(nil); err != nil {
-		return err
-	}
-	for {
-		batch, err := s.program.Next()
-		if batch == nil || err != nil {
-			return err
-		}
-		if err := s.sink(batch); err != nil {
-			return err
-		}
-	}
-}
+func (s *segment) run() error { return plug.Run(s.program, nil, s.sink) }
 
 // maxOutletBytes ends a batch of wide rows early.
 const maxOutletBytes = 4 << 20
