@@ -9,9 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams"
-	"github.com/freshetdb/freshet/streams/matview"
-	"github.com/freshetdb/freshet/streams/mirror"
-	"github.com/freshetdb/freshet/streams/tracking"
 )
 
 // openEngine opens the store, plugs each feature into SQL and starts the background work.
@@ -34,10 +31,7 @@ func (s *Server) openEngine() error {
 	write.Register(registry)
 	safety.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
-	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock})
-	tracking.Register(registry, config.Clock)
-	mirror.Register(registry, consumers, config.MaxLogAge)
-	matview.Register(registry, consumers)
+	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge})
 
 	s.engine, err = sql.Open(store, registry, sql.Options{
 		Log: config.Log, Now: config.Clock.Now, TLS: s.certificate != nil,

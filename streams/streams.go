@@ -11,31 +11,34 @@
 package streams
 
 import (
+	"time"
+
 	"github.com/rs/zerolog"
 
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/matview"
+	"github.com/freshetdb/freshet/streams/mirror"
 	"github.com/freshetdb/freshet/streams/monitor"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/sink"
+	"github.com/freshetdb/freshet/streams/tracking"
 )
 
 // Config is what the consumers need of the server.
 type Config struct {
 	Dialer outbound.Dialer
 	Log    zerolog.Logger
-	// Clock is the system's when nil.
-	Clock follow.Clock
+	Clock  follow.Clock
+	// MaxLogAge is the lag at which a data stream goes stale.
+	MaxLogAge time.Duration
 }
 
 // Register adds the statements and views, before the engine opens. Start the scheduler that it
 // returns once the engine is open, and Close it before the engine closes.
 func Register(registry *plug.Registry, config Config) *follow.Scheduler {
-	if config.Clock == nil {
-		config.Clock = follow.SystemClock{}
-	}
 	scheduler := follow.NewScheduler(config.Clock, config.Log)
 	sink.Register(registry, config.Dialer)
 	monitor.Register(registry, scheduler, config.Dialer)
@@ -44,5 +47,8 @@ func Register(registry *plug.Registry, config Config) *follow.Scheduler {
 		syntax.KindSink:       sink.SinkStatements,
 		syntax.KindCredential: sink.CredentialStatements,
 	})
+	tracking.Register(registry, config.Clock)
+	mirror.Register(registry, scheduler, config.MaxLogAge)
+	matview.Register(registry, scheduler)
 	return scheduler
 }

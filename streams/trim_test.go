@@ -16,8 +16,6 @@ import (
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams"
-	"github.com/freshetdb/freshet/streams/mirror"
-	"github.com/freshetdb/freshet/streams/tracking"
 )
 
 // embedded is a database without a listener, whose store a test can reach.
@@ -44,9 +42,7 @@ func (e *embedded) open() {
 	sqltest.Must(t, err)
 	registry := plug.NewRegistry()
 	write.Register(registry)
-	scheduler := streams.Register(registry, streams.Config{Clock: e.clock})
-	tracking.Register(registry, e.clock)
-	mirror.Register(registry, scheduler, 1000*time.Hour)
+	scheduler := streams.Register(registry, streams.Config{Clock: e.clock, MaxLogAge: 1000 * time.Hour})
 	engine, err := sql.Open(e.store, registry, sql.Options{Now: e.clock.Now})
 	sqltest.Must(t, err)
 	scheduler.Start(engine)
