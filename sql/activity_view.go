@@ -31,7 +31,7 @@ func (s *Session) activityRows() []record {
 
 // mayWatch reports whether the session may see the details of what a role is doing.
 func (s *Session) mayWatch(role catalog.OID) bool {
-	return s.Catalog().IsMember(s.Role(), role) || s.isIn("pg_read_all_stats") || s.isIn("pg_monitor")
+	return s.isIn(role) || s.isIn(catalog.ReadAllStats) || s.isIn(catalog.Monitor)
 }
 
 var idleStates = map[Status]string{Idle: "idle", InTransaction: "idle in transaction", InFailedTransaction: "idle in transaction (aborted)"}

@@ -136,15 +136,11 @@ func signal(verb string, send func(*Session, *pgerr.Error), reason *pgerr.Error)
 
 func (s *Session) maySignal(target *Session, verb string) error {
 	cat := s.Catalog()
-	if cat.IsSuperuser(s.Role()) || !cat.IsSuperuser(target.loginRole) && (cat.IsMember(s.Role(), target.loginRole) || s.isIn("pg_signal_backend")) {
+	if cat.IsSuperuser(s.Role()) || !cat.IsSuperuser(target.loginRole) && (s.isIn(target.loginRole) || s.isIn(catalog.SignalBackend)) {
 		return nil
 	}
 	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", verb).
 		WithDetail("That takes the privileges of the other session's role, or of a superuser if that is one.")
 }
 
-// isIn reports whether the current role has the privileges of a predefined role.
-func (s *Session) isIn(group string) bool {
-	role := s.Catalog().RoleNamed(group)
-	return role != nil && s.Catalog().IsMember(s.Role(), role.ID)
-}
+func (s *Session) isIn(role catalog.OID) bool { return s.Catalog().IsMember(s.Role(), role) }

@@ -76,8 +76,8 @@ func (d *Draft) Refresh() {
 // Catalog is the committed catalog as of the last Refresh or lock, plus the changes.
 func (d *Draft) Catalog() *Catalog { return d.view }
 
-// Dirty reports whether there are changes.
-func (d *Draft) Dirty() bool { return len(d.changes) > 0 }
+// dirty reports whether there are changes.
+func (d *Draft) dirty() bool { return len(d.changes) > 0 }
 
 // Savepoint marks the present for RollbackTo.
 func (d *Draft) Savepoint() int { return len(d.changes) }

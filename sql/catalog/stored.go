@@ -50,7 +50,7 @@ func decode(data []byte) (Descriptor, error) {
 
 // Prepare has the transaction's commit store and publish the changes. Call it last before Commit.
 func (d *Draft) Prepare() error {
-	if !d.Dirty() {
+	if !d.dirty() {
 		return nil
 	}
 	txn, changes, base, view := d.session.Txn(), d.changes, d.base, d.view
