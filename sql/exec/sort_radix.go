@@ -22,6 +22,8 @@ const (
 type keyList struct {
 	data []byte
 	ends []int
+	// touched keeps the compiler from dropping the reads of touch.
+	touched byte
 }
 
 func (l *keyList) reset() { l.data, l.ends = l.data[:0], l.ends[:0] }
@@ -36,6 +38,13 @@ func (l *keyList) at(i int32) []byte {
 		return l.data[:l.ends[0]]
 	}
 	return l.data[l.ends[i-1]:l.ends[i]]
+}
+
+// touch brings a key into the processor's cache.
+func (l *keyList) touch(key []byte) {
+	if len(key) > 0 {
+		l.touched ^= key[0]
+	}
 }
 
 // word is the eight bytes of a key from depth on, padded with zeros.

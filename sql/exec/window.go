@@ -2,7 +2,6 @@ package exec
 
 import (
 	"bytes"
-	"slices"
 	"sort"
 
 	"github.com/freshetdb/freshet/sql/builtin"
@@ -24,15 +23,24 @@ type window struct {
 	frames *frames
 	calls  []*windowCall
 	memory *account
-	replay replay
+
+	// replay yields the input's columns. yielded counts its rows, which is where the results for the next ones start.
+	replay    replay
+	yielded   int
+	positions []int32
+	results   *buffer
+	out       types.Batch
 }
 
-// windowCall is one call, with its arguments and results for all rows in order of arrival.
+// windowCall is one call.
 type windowCall struct {
 	input *callInput
-	// args has only the rows that count for the call, and places says where each row is in it, or noRow.
-	args    *buffer
-	places  []int32
+	// args has the rows that count for the call, in order of arrival. places says where each row is in it, or noRow.
+	args   *buffer
+	places []int32
+	// sorted has a window function's arguments for the present partition, and results is in sorted order too: fetching
+	// many scattered values at once is much quicker than each as it is needed.
+	sorted  *buffer
 	results *types.Vector
 
 	// One of these is set.
@@ -55,13 +63,13 @@ func (b builder) window(n *plan.Window) operator {
 	w := &window{
 		input: backlog.feed(b.build(n.Input), typesOf(input)), partition: b.scope.CompileList(n.Partition, input),
 		run: b.run, sorter: b.sorter(append(order, n.Order...), input, typesOf(input)),
-		frames: b.frames(n), memory: b.account(), replay: replay{out: newBuffer(n.Output())},
+		frames: b.frames(n), memory: b.account(), replay: replay{out: newBuffer(input)}, results: newBuffer(n.Output()[len(input):]),
 	}
 	w.sorter.leading = len(n.Partition)
 	for _, call := range n.Calls {
 		c := &windowCall{
 			input: b.callInput(call, input), args: bufferOf(typesOf(call.Args)), results: types.NewVector(call.Column.T),
-			function: call.Func.Window, frames: w.frames,
+			sorted: bufferOf(typesOf(call.Args)), function: call.Func.Window, frames: w.frames,
 		}
 		if c.function == nil {
 			c.aggregate = &frameAggregate{run: b.run, accumulator: b.accumulator(call), args: bufferOf(typesOf(call.Args))}
@@ -93,18 +101,16 @@ func (w *window) open() error {
 	if err != nil {
 		return err
 	}
-	columns := slices.Clip(w.sorter.rows.columns)
 	for _, call := range w.calls {
 		call.results.Reset(len(order))
-		columns = append(columns, call.results)
 	}
-	w.replay.start(columns, order)
-	for len(order) > 0 {
-		n := w.partitionLen(order)
-		if err := w.compute(order[:n]); err != nil {
+	w.replay.start(w.sorter.rows.columns, order)
+	w.yielded = 0
+	for start, end := 0, 0; start < len(order); start = end {
+		end += w.partitionLen(order[start:])
+		if err := w.compute(order[start:end], start); err != nil {
 			return err
 		}
-		order = order[n:]
 	}
 	return nil
 }
@@ -155,13 +161,17 @@ func (w *window) partitionLen(order []int32) int {
 	return reach/2 + sort.Search(min(reach, len(order))-reach/2, func(n int) bool { return differs(reach/2 + n) })
 }
 
-func (w *window) compute(partition []int32) error {
+// compute puts a partition's results at the positions from start on.
+func (w *window) compute(partition []int32, start int) error {
 	w.frames.start(partition, &w.sorter.keys)
 	for _, call := range w.calls {
 		if call.aggregate != nil {
 			call.aggregate.start(call.args, call.places, partition)
+		} else {
+			call.sorted.reset()
+			call.sorted.add(call.args.columns, partition)
 		}
-		for row, position := range partition {
+		for row := range partition {
 			value, err := call.compute(row)
 			if err == nil && row%types.BatchSize == 0 {
 				err = w.run.tick(0)
@@ -169,13 +179,28 @@ func (w *window) compute(partition []int32) error {
 			if err != nil {
 				return err
 			}
-			call.results.Set(int(position), value)
+			call.results.Set(start+row, value)
 		}
 	}
 	return nil
 }
 
-func (w *window) next() (*types.Batch, error) { return w.replay.next(), w.run.tick(0) }
+func (w *window) next() (*types.Batch, error) {
+	batch := w.replay.next()
+	if batch == nil {
+		return nil, nil
+	}
+	w.positions = w.positions[:0]
+	for range batch.Rows {
+		w.positions, w.yielded = append(w.positions, int32(w.yielded)), w.yielded+1
+	}
+	w.results.reset()
+	for c, call := range w.calls {
+		w.results.columns[c].Gather(call.results, w.positions)
+	}
+	w.out = types.Batch{Columns: append(append(w.out.Columns[:0], batch.Columns...), w.results.columns...), Rows: batch.Rows}
+	return &w.out, w.run.tick(0)
+}
 
 func (w *window) close() {}
 
@@ -209,14 +234,12 @@ func (c *windowCall) compute(row int) (types.Value, error) {
 func (c *windowCall) Len() int { return len(c.frames.rows) }
 
 // Arg implements builtin.Partition.
-func (c *windowCall) Arg(arg, row int) types.Value {
-	return c.args.columns[arg].Get(int(c.frames.rows[row]))
-}
+func (c *windowCall) Arg(arg, row int) types.Value { return c.sorted.columns[arg].Get(row) }
 
 // Peers implements builtin.Partition.
 func (c *windowCall) Peers(row int) (start, end, group int) {
 	peers := c.frames.peers(row)
-	return peers.start, peers.end, int(c.frames.groups[row])
+	return peers.start, peers.end, c.frames.group(row)
 }
 
 // FrameRow implements builtin.Partition.

@@ -3,6 +3,7 @@ package exec
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -26,7 +27,9 @@ type frames struct {
 
 	// rows has the position of arrival of each row of the partition.
 	rows []int32
-	// groups numbers each row's peer group, and group n is the rows [firsts[n], firsts[n+1]).
+	keys *keyList
+	// groups numbers each row's peer group, and group n is the rows [firsts[n], firsts[n+1]). They are
+	// empty until a call asks for them.
 	groups, firsts []int32
 }
 
@@ -117,16 +120,37 @@ func (f *frames) add(batch *types.Batch, memory *account) error {
 
 // start moves on to a partition.
 func (f *frames) start(rows []int32, keys *keyList) {
-	f.rows, f.groups, f.firsts = rows, f.groups[:0], f.firsts[:0]
-	for row, position := range rows {
-		if row == 0 || !bytes.Equal(keys.at(position), keys.at(rows[row-1])) {
-			f.firsts = append(f.firsts, int32(row))
-		}
-		f.groups = append(f.groups, int32(len(f.firsts)-1))
-	}
-	f.firsts = append(f.firsts, int32(len(rows)))
+	f.rows, f.keys, f.groups, f.firsts = rows, keys, f.groups[:0], f.firsts[:0]
 	f.findEdges(&f.head)
 	f.findEdges(&f.tail)
+}
+
+func (f *frames) group(row int) int {
+	if len(f.groups) == 0 {
+		f.findPeers()
+	}
+	return int(f.groups[row])
+}
+
+func (f *frames) findPeers() {
+	// Keys are fetched some at a time, so that the processor waits for them together.
+	var keys [64][]byte
+	var previous []byte
+	for chunk := range slices.Chunk(f.rows, len(keys)) {
+		for i, position := range chunk {
+			keys[i] = f.keys.at(position)
+		}
+		for _, key := range keys[:len(chunk)] {
+			f.keys.touch(key)
+		}
+		for _, key := range keys[:len(chunk)] {
+			if len(f.groups) == 0 || !bytes.Equal(key, previous) {
+				f.firsts = append(f.firsts, int32(len(f.groups)))
+			}
+			f.groups, previous = append(f.groups, int32(len(f.firsts)-1)), key
+		}
+	}
+	f.firsts = append(f.firsts, int32(len(f.rows)))
 }
 
 // findEdges places a RANGE bound for every row. It only ever moves forwards.
@@ -149,7 +173,8 @@ func (f *frames) findEdges(b *frameBound) {
 	at := 0
 	for row, position := range f.rows {
 		if edges.Nulls[position] {
-			b.found = append(b.found, f.firsts[int(f.groups[row])+b.past])
+			group := f.group(row)
+			b.found = append(b.found, f.firsts[group+b.past])
 			continue
 		}
 		for at < len(f.rows) && before(f.rows[at], position) {
@@ -160,7 +185,7 @@ func (f *frames) findEdges(b *frameBound) {
 }
 
 func (f *frames) peers(row int) rowRange {
-	group := f.groups[row]
+	group := f.group(row)
 	return rowRange{int(f.firsts[group]), int(f.firsts[group+1])}
 }
 
@@ -173,7 +198,8 @@ func (f *frames) place(b *frameBound, row int) int {
 	case f.spec.Unit == plan.Rows:
 		return min(max(row+b.step+b.past, 0), len(f.rows))
 	}
-	return int(f.firsts[min(max(int(f.groups[row])+b.step+b.past, 0), len(f.firsts)-1)])
+	group := f.group(row)
+	return int(f.firsts[min(max(group+b.step+b.past, 0), len(f.firsts)-1)])
 }
 
 func (f *frames) of(row int) frame {
