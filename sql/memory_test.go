@@ -46,6 +46,9 @@ func TestNoStatementOutgrowsTheBudget(t *testing.T) {
 		"WITH RECURSIVE r (s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r) SELECT count(*) FROM r",
 		"SELECT sum(length(repeat('x', CASE WHEN n > 500 THEN 3000000 END + n))) FROM many",
 		"SELECT " + strings.Repeat("x, ", 1000) + "1 FROM long",
+		"COPY (SELECT " + strings.Repeat("x, ", 1000) + "1 FROM long) TO STDOUT",
+		"SELECT string_agg(repeat('x', 100), '') OVER (ORDER BY n) FROM generate_series(1, 20000) n",
+		"SELECT max(repeat('x', 10000) || n) FROM generate_series(1, 1000000) n GROUP BY n",
 		"CREATE TABLE wide AS SELECT " + numbered("x x%[1]d, ", 1000) + "1 FROM long",
 		"CREATE VIEW v0 AS SELECT 1 n;" + numbered("CREATE VIEW v%[2]d AS TABLE v%[1]d UNION ALL TABLE v%[1]d;", 40),
 		"SELECT count(set_config('a.b', n::text, false)) FROM generate_series(1, 100000000) n",
@@ -53,6 +56,10 @@ func TestNoStatementOutgrowsTheBudget(t *testing.T) {
 		db.Fails(statement, "53200", "--max-query-memory")
 	}
 	db.Expect("SELECT sum(length(repeat('x', 100000 + n % 2))) FROM generate_series(1, 1000) n", "100000500")
+	_, err := db.PG.CopyFrom(t.Context(), strings.NewReader(strings.Repeat("x", 20<<20)), "COPY long FROM STDIN")
+	if err == nil || !strings.Contains(err.Error(), "53200") {
+		t.Errorf("a long record: %v", err)
+	}
 }
 
 func TestWhatASessionKeepsIsBoundedAndGivenBack(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -103,6 +104,9 @@ func (d *binaryDecoder) decodeField(column, position int) error {
 	}
 	if size < 0 || size > maxRecordBytes {
 		return malformed("invalid field size")
+	}
+	if err := valuesize.Check(int(size)); err != nil {
+		return err
 	}
 	data, err := d.read(int(size))
 	if err != nil {

@@ -31,6 +31,8 @@ type load struct {
 	// whether the row asks for the default. vectors match it.
 	scan    *plan.Foreign
 	vectors []*types.Vector
+	// swelling lists the vectors whose values can be far larger than their text.
+	swelling []*types.Vector
 
 	decoder decoder
 	// batch has those of vectors that the optimised plan still reads, and lines its rows' lines.
@@ -65,7 +67,11 @@ func newLoad(session plug.Session, table *catalog.Relation, names []string, opti
 		}
 	}
 	for _, column := range l.scan.Columns {
-		l.vectors = append(l.vectors, types.NewVector(column.T))
+		const longPadding = 1 << 10
+		vector := types.NewVector(column.T)
+		if l.vectors = append(l.vectors, vector); column.T.CanBeLarge() && column.T.Rep != types.RepText || column.T == types.Bpchar && column.Mod > longPadding {
+			l.swelling = append(l.swelling, vector)
+		}
 	}
 	return l
 }
@@ -99,6 +105,9 @@ func (l *load) Next() (*types.Batch, error) {
 	for size := 0; len(l.lines) < types.BatchSize && size < maxBatchBytes; {
 		bytes, err := l.decoder.decode(len(l.lines))
 		if err == nil {
+			for _, vector := range l.swelling {
+				bytes += vector.Get(len(l.lines)).Bytes()
+			}
 			l.lines, size = append(l.lines, l.decoder.line()), size+bytes
 		} else if err == io.EOF {
 			break

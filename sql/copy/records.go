@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/textfile"
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -55,7 +56,10 @@ func (r *recordReader) fill() error {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "COPY record is longer than %d bytes", maxRecordBytes).
 			WithHint("A quote may have been left open.")
 	}
-	size := max(blockBytes, len(r.unread))
+	if err := valuesize.Check(len(r.unread)); err != nil {
+		return pgerr.From(err).WithHint("A quote may have been left open.")
+	}
+	size := max(blockBytes, min(len(r.unread), valuesize.Limit()-len(r.unread)))
 	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
 	n, err := io.ReadFull(r.data, r.buffer)
 	if r.drained = err == io.EOF || err == io.ErrUnexpectedEOF; err != nil && !r.drained {

@@ -5,6 +5,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/transform"
 
+	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
@@ -150,6 +151,7 @@ func (w *rowWriter) appendRow(row []byte, columns []*types.Vector, position int)
 		if vector.Nulls[position] {
 			row = append(row, w.null...)
 		} else {
+			valuesize.Require(len(row))
 			w.value = vector.AppendText(w.env, w.value[:0], position)
 			row = w.appendField(row, w.value, w.forced[i])
 		}

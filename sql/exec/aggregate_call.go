@@ -46,6 +46,10 @@ type callState struct {
 	memory *account
 	// boxedBytes is what the accumulator takes for a collected value beyond the value's own size.
 	boxedBytes int
+	// picked is charged instead if the accumulator keeps one text for each group, as max does. The
+	// first text of each of the groups below nextGroup stands for it.
+	picked    *account
+	nextGroup int32
 
 	// distinct and sorter, either of which may be nil, take the arguments and then the group's
 	// number. For distinct that is left out when there is only one group, as a lone key hashes faster.
@@ -88,6 +92,9 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 			}
 		}
 	}
+	if s.memory == nil && grouped && call.Column.T.Rep == types.RepText {
+		s.picked = b.account()
+	}
 	stored := tagged
 	if len(order) > 0 {
 		s.sorter, stored = b.externalSort(order, input, tagged), slices.Concat(tagged, typesOf(input))
@@ -119,6 +126,9 @@ func (s *callState) reset() {
 	if s.memory != nil {
 		s.memory.reset()
 	}
+	if s.nextGroup = 0; s.picked != nil {
+		s.picked.reset()
+	}
 	if s.distinct != nil {
 		s.distinct.reset()
 		s.overflow.backlog.clear()
@@ -132,6 +142,11 @@ func (s *callState) add(groups []int32, in *callInput) error {
 	rows := in.batch.Rows
 	if len(rows) == 0 {
 		return nil
+	}
+	if s.picked != nil {
+		if err := s.chargePicked(groups, in.values[0], rows); err != nil {
+			return err
+		}
 	}
 	if s.distinct != nil || s.sorter != nil {
 		s.tag(groups, in)
@@ -180,6 +195,18 @@ func (s *callState) charge(args []*types.Vector, rows types.Selection) error {
 		return nil
 	}
 	return s.memory.grow(batchBytes(args, rows) + s.boxedBytes*len(rows))
+}
+
+func (s *callState) chargePicked(groups []int32, arg *types.Vector, rows types.Selection) error {
+	texts, bytes := types.Data[string](arg), 0
+	for _, i := range rows {
+		if groups[i] >= s.nextGroup {
+			if s.nextGroup = groups[i] + 1; len(texts[i]) > longTextBytes {
+				bytes += len(texts[i])
+			}
+		}
+	}
+	return s.picked.grow(bytes)
 }
 
 func (s *callState) tag(groups []int32, in *callInput) {

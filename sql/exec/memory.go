@@ -14,6 +14,8 @@ const (
 	// reservationBytes is the step in which a run draws on the budget. The first step is free, so
 	// small statements neither contend for the budget nor starve when it is spent.
 	reservationBytes = 1 << 20
+	// longTextBytes is an aggregate's value that is charged for by itself, beyond the estimate for its row or group.
+	longTextBytes = 1 << 10
 	// neverSpillBytes is too little to be worth a file, and fits in a run's free step.
 	neverSpillBytes = 256 << 10
 	// A file's buffer shrinks with the budget, so that the buffers of a split stay a small part of it.

@@ -176,6 +176,9 @@ func (w *window) compute(partition []int32, start int) error {
 			if err == nil && row%types.BatchSize == 0 {
 				err = w.run.tick(0)
 			}
+			if err == nil && call.aggregate != nil && len(value.Text()) > longTextBytes && (row == 0 || value != call.results.Get(start+row-1)) {
+				err = w.memory.grow(len(value.Text()))
+			}
 			if err != nil {
 				return err
 			}

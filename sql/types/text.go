@@ -37,7 +37,7 @@ func init() {
 
 // textCodec treats a string as itself in every form, in the order of its bytes.
 func textCodec() codec[string] {
-	appendAsIs := func(_ Env, buf []byte, s string) []byte { return append(buf, s...) }
+	appendAsIs := func(_ Env, buf []byte, s string) []byte { return append(roomFor(buf, s), s...) }
 	return codec[string]{
 		parse:      func(_ Env, text string) (string, error) { return text, nil },
 		appendText: appendAsIs,
@@ -54,7 +54,7 @@ func textCodec() codec[string] {
 }
 
 // roomFor refuses to add a long text to a buffer that is already past the limit. A batch or a row
-// can hold one text many times at no cost, until it is made into keys or stored.
+// can hold one text many times at no cost, until it is printed, stored or made into keys.
 func roomFor(buf []byte, s string) []byte {
 	const longBytes = 64 << 10
 	if len(s) > longBytes {
