@@ -201,12 +201,13 @@ func digitsEnd(text string, i int) int {
 }
 
 func scanDollar(text string, i int) (tokenKind, int) {
-	end := i + 1
-	for end < len(text) && (isNameStart(text[end]) || isDigit(text[end])) {
+	// The grammar ends a parameter with its digits, and takes what follows as a token of its own.
+	end, isParameter := i+1, isDigit(byteAt(text, i+1))
+	for end < len(text) && (isDigit(text[end]) || !isParameter && isNameStart(text[end])) {
 		end++
 	}
 	switch {
-	case isDigit(byteAt(text, i+1)):
+	case isParameter:
 		return tokenParameter, end
 	case byteAt(text, end) == '$':
 		tag := text[i : end+1]

@@ -20,6 +20,7 @@ var seeds = []string{
 	"CREATE EXTERNAL TABLE `e` (`a;b` int(11)) ENGINE DATASTREAM WITH (\"apikey\" = 'k')",
 	`CREATE REPLICATED TABLE t (a int, SHARD KEY (a)) CHANGE_TRACKING = TRUE; SET x = (1; GRANT APPLICATION ROLE a.b TO ROLE c`,
 	`CREATE CREDENTIAL c TYPE = 'rest', SECRET = 'unterminated`,
+	`SELECT $$$$$6H$, $1e'\';', $2_000`,
 }
 
 // FuzzTokens holds the lexer against PostgreSQL's: wherever ours cuts, that one must too.
