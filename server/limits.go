@@ -49,7 +49,7 @@ func (l *Limits) cacheBytes() int64 { return int64(l.Memory / 8) }
 
 // heapBytes is where the collector starts to work harder. What it and the cache leave is for the
 // memtables, PostgreSQL's parser and the program itself.
-func (l *Limits) heapBytes() int64 { return int64(l.Memory / 8 * 5) }
+func (l *Limits) heapBytes() int64 { return int64(l.Memory / 2) }
 
 func (l *Limits) check() error {
 	switch {

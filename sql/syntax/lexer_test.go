@@ -20,7 +20,7 @@ var seeds = []string{
 	"CREATE EXTERNAL TABLE `e` (`a;b` int(11)) ENGINE DATASTREAM WITH (\"apikey\" = 'k')",
 	`CREATE REPLICATED TABLE t (a int, SHARD KEY (a)) CHANGE_TRACKING = TRUE; SET x = (1; GRANT APPLICATION ROLE a.b TO ROLE c`,
 	`CREATE CREDENTIAL c TYPE = 'rest', SECRET = 'unterminated`,
-	`SELECT $$$$$6H$, $1e'\';', $2_000`,
+	`SELECT $$$$$6H$, $1e'\';', $2_000, $x'1'`,
 }
 
 // FuzzTokens holds the lexer against PostgreSQL's: wherever ours cuts, that one must too.
@@ -36,6 +36,9 @@ func FuzzTokens(f *testing.F) {
 		sources, _ := Split(text)
 		for _, source := range sources {
 			for i := range source.tokens {
+				if source.kind(i) == tokenVariable {
+					return // The grammar never sees one, and would read $x'1' as a string of bits.
+				}
 				start := int32(source.Offset + source.start(i))
 				if !slices.ContainsFunc(theirs.Tokens, func(token *pg_query.ScanToken) bool { return token.Start == start }) {
 					t.Fatalf("PostgreSQL starts no token at %d, %q", start, source.text(i))
