@@ -7,6 +7,9 @@
 // Past its share of the budget an operator spills, in one of two ways: a sort writes sorted files
 // and merges them (sort_external.go), and whatever works key by key puts rows off to later passes
 // (backlog.go). What can do neither fails when the budget is spent.
+//
+// A long scan goes on from the column cache (scan_segments.go), and an aggregate or a top-N sort
+// then shares the work among the cores (crew.go).
 package exec
 
 import (
