@@ -10,8 +10,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// MaxCursorPayload bounds what a consumer may keep with its cursor.
-const MaxCursorPayload = 64 << 10
+// maxCursorPayload bounds what a consumer may keep with its cursor.
+const maxCursorPayload = 64 << 10
 
 // Cursor is a consumer's durable place in a log. While it exists the log is on, and keeps everything from At on. It
 // never moves back.
@@ -111,8 +111,8 @@ func checkMove(c Cursor, found bool, to Offset, payload []byte) error {
 }
 
 func checkPayload(payload []byte) error {
-	if len(payload) > MaxCursorPayload {
-		return fmt.Errorf("a cursor's payload of %d bytes exceeds the limit of %d", len(payload), MaxCursorPayload)
+	if len(payload) > maxCursorPayload {
+		return fmt.Errorf("a cursor's payload of %d bytes exceeds the limit of %d", len(payload), maxCursorPayload)
 	}
 	return nil
 }

@@ -153,8 +153,12 @@ func TestTheCacheFollowsATableThroughItsLife(t *testing.T) {
 		db.Exec("ROLLBACK")
 	}
 
-	db.Exec("ALTER TABLE facts ALTER id TYPE numeric USING id / 2")
-	db.Expect("SELECT sum(id) FROM facts", "200010000")
+	// So many rows go in as files, between the cached ones and past them.
+	db.Exec("INSERT INTO facts (id) SELECT generate_series(1, 99999, 2)")
+	db.Expect("SELECT count(*), sum(id) FROM facts", "70000|2900020000")
+
+	db.Exec("ALTER TABLE facts ALTER id TYPE numeric USING id * 2")
+	db.Expect("SELECT sum(id) FROM facts", "5800040000")
 	db.Exec("TRUNCATE facts")
 	db.Expect("SELECT count(*) FROM facts", "0")
 	if held := cacheBytes(t, s); held != 0 {

@@ -200,8 +200,8 @@ func RequireSettled(session plug.Session, table *catalog.Relation, statement str
 	return nil
 }
 
-// CheckDeferred checks the constraints that the transaction has put off.
-func CheckDeferred(session plug.Session) error {
+// checkDeferred checks the constraints that the transaction has put off.
+func checkDeferred(session plug.Session) error {
 	d := deferralsOf(session)
 	obligations := d.obligations
 	d.obligations = nil
@@ -220,7 +220,7 @@ func checkNow(session plug.Session, obligations []obligation) error {
 // Commit checks the deferred constraints and commits. On an error the transaction is rolled back.
 func Commit(session plug.Session) error {
 	txn := session.Txn()
-	if err := CheckDeferred(session); err != nil {
+	if err := checkDeferred(session); err != nil {
 		txn.Rollback()
 		return err
 	}

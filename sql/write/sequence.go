@@ -28,8 +28,8 @@ func (d *drawn) set(sequence catalog.OID, value int64) {
 // ForgetSequences is DISCARD SEQUENCES.
 func ForgetSequences(session plug.Session) { *plug.Local[drawn](session) = drawn{} }
 
-// NextValue advances a sequence that the caller has locked.
-func NextValue(session plug.Session, sequence *catalog.Relation) (int64, error) {
+// nextValue advances a sequence that the caller has locked.
+func nextValue(session plug.Session, sequence *catalog.Relation) (int64, error) {
 	c := sequence.Counter
 	series := storage.Series{Start: c.Start, Increment: c.Increment, Min: c.Min, Max: c.Max, Cycle: c.Cycle}
 	value, err := session.Txn().NextCounter(sequence.Space, series)
@@ -43,8 +43,8 @@ func NextValue(session plug.Session, sequence *catalog.Relation) (int64, error) 
 	return value, Error(err)
 }
 
-// SetValue sets a sequence that the caller has locked. Unless called, value is itself the next one.
-func SetValue(session plug.Session, sequence *catalog.Relation, value int64, called bool) error {
+// setValue sets a sequence that the caller has locked. Unless called, value is itself the next one.
+func setValue(session plug.Session, sequence *catalog.Relation, value int64, called bool) error {
 	if c := sequence.Counter; value < c.Min || value > c.Max {
 		return pgerr.New(pgerr.NumericValueOutOfRange, "setval: value %d is out of bounds for sequence \"%s\" (%d..%d)", value, sequence.Name, c.Min, c.Max)
 	}
@@ -120,7 +120,7 @@ func nextval(call *builtin.Call) builtin.Kernel {
 					return err
 				}
 			}
-			if values[i], err = NextValue(session, sequence); err != nil {
+			if values[i], err = nextValue(session, sequence); err != nil {
 				return err
 			}
 			state.last = sequence.ID
@@ -156,7 +156,7 @@ func setval(call *builtin.Call, args []types.Value) (types.Value, error) {
 	session, called := plug.SessionOf(call), len(args) < 3 || args[2].Bool()
 	sequence, err := openToChange(session, catalog.OID(args[0].Int()), catalog.Update, "setval")
 	if err == nil {
-		err = SetValue(session, sequence, args[1].Int(), called)
+		err = setValue(session, sequence, args[1].Int(), called)
 	}
 	if err == nil && called {
 		plug.Local[drawn](session).set(sequence.ID, args[1].Int())

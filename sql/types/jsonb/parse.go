@@ -109,7 +109,7 @@ func (p *parser) value() (v *Value, err error) {
 	case p.accept('"'):
 		var text string
 		if text, err = p.quoted(); !p.checkOnly {
-			v = NewString(text)
+			v = newString(text)
 		}
 	default:
 		v, err = p.unquoted()
@@ -145,7 +145,7 @@ func (p *parser) unquoted() (*Value, error) {
 		return yes, nil
 	case word == "false":
 		return no, nil
-	case !IsNumber(word):
+	case !isNumber(word):
 		return nil, syntaxError(`Token "%.50s" is invalid.`, word)
 	case p.verbatim:
 		return unreadNumber, nil
@@ -154,8 +154,8 @@ func (p *parser) unquoted() (*Value, error) {
 	return &Value{kind: Number, number: number}, err
 }
 
-// IsNumber reports whether a text is a number by JSON's grammar.
-func IsNumber(text string) bool {
+// isNumber reports whether a text is a number by JSON's grammar.
+func isNumber(text string) bool {
 	skipDigits := func() bool {
 		before := len(text)
 		for text != "" && text[0] >= '0' && text[0] <= '9' {

@@ -72,14 +72,14 @@ var null, yes, no = &Value{}, &Value{kind: Boolean, boolean: true}, &Value{kind:
 // NewNull is JSON's null.
 func NewNull() *Value { return null }
 
-// NewString makes a string.
-func NewString(text string) *Value { return &Value{kind: String, text: text} }
+// newString makes a string.
+func newString(text string) *Value { return &Value{kind: String, text: text} }
 
 // NewArray makes an array, and keeps elements.
 func NewArray(elements []Member) (*Value, error) { return newContainer(Array, elements).checked() }
 
-// NewObject makes an object, and keeps members. Of members with one key, the last stays.
-func NewObject(members []Member) (*Value, error) {
+// newObject makes an object, and keeps members. Of members with one key, the last stays.
+func newObject(members []Member) (*Value, error) {
 	return newContainer(Object, sortMembers(members)).checked()
 }
 
