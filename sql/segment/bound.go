@@ -27,6 +27,6 @@ func (s *Scan) rulesOut(segment *segment) bool {
 
 func (b *Bound) rulesOut(least, greatest types.Value) bool {
 	low, high := b.Type.Compare(least, b.Value), b.Type.Compare(greatest, b.Value)
-	between := low < 0 && high > 0
-	return !b.Op.Holds(low) && !b.Op.Holds(high) && !(between && b.Op == builtin.Equal)
+	mayHold := b.Op.Holds(low) || b.Op.Holds(high) || b.Op == builtin.Equal && low < 0 && high > 0
+	return !mayHold
 }

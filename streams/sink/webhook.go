@@ -59,7 +59,7 @@ func (w *webhook) post(ctx context.Context, message *Message) error {
 		return err
 	}
 	deadline := time.Now().Add(w.WaitTimeout)
-	response, err := w.call(ctx, *request, deadline)
+	response, err := w.call(ctx, *request, deadline) //nolint:bodyclose // the connection has skipped the body, or is closed
 	switch {
 	case err == nil:
 		return judge(response)
