@@ -150,7 +150,13 @@ func checkValueCount(count int) error {
 }
 
 func collectElement(_ *Call, values *[]types.Value, args []types.Value) error {
-	*values = append(*values, args[0])
+	// Growth by doubling leaves the heap few holes, and the old and new lists must fit side by side.
+	if len(*values) == cap(*values) {
+		if err := valuesize.Check(2 * len(*values) * types.BoxBytes); err != nil {
+			return err
+		}
+	}
+	*values = append(types.Grow(*values, 1), args[0])
 	return checkValueCount(len(*values))
 }
 
