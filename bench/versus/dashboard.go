@@ -35,7 +35,7 @@ type board struct {
 	known   answers
 }
 
-// dashboard times analytical queries over a star schema: cold, which is the first pass after a
+// dashboard times analytical queries over a star schema: cold, which is each one straight after a
 // restart of the server, with the files still in the system's cache; warm; and during writes.
 func dashboard(t *trial) error {
 	b := &board{trial: t, sales: t.sized(2_000_000), queries: dashboardQueries(), known: answers{}}
@@ -46,12 +46,7 @@ func dashboard(t *trial) error {
 	if err := t.prepare(peer.StartPostgres, load); err != nil {
 		return err
 	}
-	cold, err := b.measure("cold", 1, 0, func(s *side) ([]float64, error) {
-		if err := s.restart(); err != nil {
-			return nil, err
-		}
-		return b.pass(s, "cold", b.check)
-	})
+	cold, err := b.measure("cold", 1, 0, func(s *side) ([]float64, error) { return b.pass(s, "cold", s.restart) })
 	if err != nil {
 		return err
 	}
@@ -59,7 +54,10 @@ func dashboard(t *trial) error {
 	if err := t.postgres.Exec("CREATE EXTENSION pg_prewarm", "SELECT pg_prewarm('sales')"); err != nil {
 		return err
 	}
-	warm, err := b.measure("warm", t.Rounds, 3, func(s *side) ([]float64, error) { return b.pass(s, "warm", b.check) })
+	if _, err := b.pass(t.freshet, "warming", nil); err != nil {
+		return err
+	}
+	warm, err := b.measure("warm", t.Rounds, 3, func(s *side) ([]float64, error) { return b.pass(s, "warm", nil) })
 	if err != nil {
 		return err
 	}
@@ -89,19 +87,24 @@ func (b *board) measure(state string, rounds int, target float64, pass func(*sid
 	return all[:len(b.queries)], nil
 }
 
-// pass gives each query's milliseconds, and then their geometric mean.
-func (b *board) pass(s *side, state string, run func(*side, dashboardQuery) error) (figures []float64, err error) {
+// pass gives each query's milliseconds, and then their geometric mean. before, which may be nil, precedes each query.
+func (b *board) pass(s *side, state string, before func() error) (figures []float64, err error) {
 	_, err = b.time(state+" queries, "+s.name, func() error {
-		figures, err = b.timeQueries(s, run)
+		figures, err = b.timeQueries(s, before, b.check)
 		return err
 	})
 	return figures, err
 }
 
-func (b *board) timeQueries(s *side, run func(*side, dashboardQuery) error) ([]float64, error) {
+func (b *board) timeQueries(s *side, before func() error, run func(*side, dashboardQuery) error) ([]float64, error) {
 	var figures []float64
 	var logs float64
 	for _, query := range b.queries {
+		if before != nil {
+			if err := before(); err != nil {
+				return nil, err
+			}
+		}
 		began := time.Now()
 		if err := run(s, query); err != nil {
 			return nil, err
@@ -130,7 +133,7 @@ func (b *board) measureDuringWrites() ([]comparison, error) {
 	busy, err := b.measure(state, b.Rounds, 0, func(s *side) (figures []float64, err error) {
 		_, err = b.time("queries during writes, "+s.name, func() error {
 			stop := writers[s].start()
-			figures, err = b.timeQueries(s, func(s *side, query dashboardQuery) error { return s.Exec(query.text) })
+			figures, err = b.timeQueries(s, nil, func(s *side, query dashboardQuery) error { return s.Exec(query.text) })
 			return errors.Join(err, stop())
 		})
 		return figures, err

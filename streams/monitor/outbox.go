@@ -50,6 +50,8 @@ type outcome struct {
 
 type heldObject struct {
 	place
+	// id is that of a flat message. It is derived here, while earlier messages are in flight, and not between sends.
+	id                   sink.ID
 	start, keyStart, end int
 	deleted              bool
 }
@@ -83,6 +85,9 @@ func (o *outbox) add(batch *events) {
 		o.objects = append(o.objects, heldObject{})
 		held := &o.objects[len(o.objects)-1]
 		held.place, held.start, held.keyStart, held.end, held.deleted = e.place, start, keyStart, len(o.text), e.op == opDelete
+		if !o.endpoint.Nested {
+			held.id = o.ids.of(&held.place, 0)
+		}
 	}
 }
 
@@ -177,7 +182,7 @@ func (o *outbox) appendMessage(n int) {
 		o.arrays = append(o.arrays, ']')
 		message.ID, message.Body = o.ids.of(&first.place, n), o.arrays[start:]
 	} else {
-		message.ID, message.Body = o.ids.of(&first.place, 0), o.text[first.start:first.keyStart]
+		message.ID, message.Body = first.id, o.text[first.start:first.keyStart]
 		if first.keyStart < first.end {
 			message.Key, message.Tombstone = o.text[first.keyStart:first.end], first.deleted
 		}
