@@ -11,6 +11,9 @@ import (
 // implement chooses how each node is carried out: access paths, join order and methods, and what
 // a foreign source takes over.
 func (o *optimizer) implement(n plan.Node) plan.Node {
+	if o.cancelled() {
+		return n
+	}
 	switch n := n.(type) {
 	case *plan.Join:
 		if reorderable(n) {

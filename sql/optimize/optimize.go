@@ -6,6 +6,8 @@
 package optimize
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/builtin"
@@ -35,9 +37,18 @@ func Tree(session plug.Session, root plan.Node) (plan.Node, error) {
 		pruneColumns,
 	}
 	for _, pass := range passes {
-		root = pass(root)
+		if root = pass(root); o.cancelled() {
+			break
+		}
 	}
 	return root, o.err
+}
+
+// cancelled lets the planning of a very large query end early.
+func (o *optimizer) cancelled() bool {
+	cause := context.Cause(o.session.Context())
+	o.err = cmp.Or(o.err, cause)
+	return cause != nil
 }
 
 // pinOutput gives a tree that did not come from the binder a fixed output.

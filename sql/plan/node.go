@@ -309,11 +309,18 @@ func (n *Filter) Output() []*Column { return n.Input.Output() }
 func (n *Project) Output() []*Column { return itemColumns(n.Items) }
 
 // Output implements Node.
-func (n *Join) Output() []*Column {
-	if n.Kind == Semi || n.Kind == Anti {
-		return n.Left.Output()
+func (n *Join) Output() []*Column { return slices.Clip(appendOutput(nil, n)) }
+
+// appendOutput fills one slice for a whole tree of joins, which would otherwise be copied at every level.
+func appendOutput(columns []*Column, n Node) []*Column {
+	join, ok := n.(*Join)
+	if !ok {
+		return append(columns, n.Output()...)
 	}
-	return slices.Concat(n.Left.Output(), n.Right.Output())
+	if columns = appendOutput(columns, join.Left); join.Kind == Semi || join.Kind == Anti {
+		return columns
+	}
+	return appendOutput(columns, join.Right)
 }
 
 // Output implements Node.
