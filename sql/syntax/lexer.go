@@ -159,7 +159,7 @@ func closingEscapedQuote(text string, start int) int {
 }
 
 // continuation returns the offset of a quote that carries on, after a line break, the string that
-// ended at i. Without one it returns -1.
+// ended at i. Without one it returns -1. Unlike PostgreSQL itself, the parsing library lets no comment come between.
 func continuation(text string, i int) int {
 	for newLine := false; i < len(text); {
 		switch c := text[i]; {
@@ -167,8 +167,6 @@ func continuation(text string, i int) int {
 			newLine, i = true, i+1
 		case c == ' ' || '\t' <= c && c <= '\f':
 			i++
-		case c == '-' && byteAt(text, i+1) == '-':
-			i = lineEnd(text, i)
 		case c == '\'' && newLine:
 			return i
 		default:
