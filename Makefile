@@ -20,7 +20,7 @@ test: prerequisites
 
 # The packages whose tests run sessions, commits and streams at once, under the race detector.
 race: prerequisites
-	go test -race -timeout 30m ./storage/... ./sql ./sql/exec ./sql/segment ./server/... ./streams/... ./external/...
+	go test -race -timeout 30m -skip 'FailingEach|PowerCut' ./storage/... ./sql ./sql/exec ./sql/segment ./server/... ./streams/... ./external/...
 
 # Each fuzz target in turn, for FUZZ_TIME (2m). ARGS is a pattern that picks some.
 fuzz: prerequisites

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/malloc"
 	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/sql/exec"
 )
@@ -75,6 +77,7 @@ func (l *Limits) check() error {
 func (l *Limits) limitProcess() (undo func()) {
 	levels, queryBytes, heapBytes := nesting.Limit(), exec.LimitMemory(int64(l.MaxQueryMemory)), debug.SetMemoryLimit(-1)
 	nesting.SetLimit(l.MaxNesting)
+	malloc.LimitArenas(runtime.GOMAXPROCS(0))
 	debug.SetMemoryLimit(min(heapBytes, l.heapBytes())) // a lower GOMEMLIMIT stands
 	return func() {
 		nesting.SetLimit(levels)

@@ -6,6 +6,7 @@
 //
 // The cap is RLIMIT_DATA, set on the server's process with util-linux's prlimit. It counts every private writable
 // mapping, resident or not: the heaps of Go and C, and the threads' stacks. An allocation past it ends the server.
+// --memory is about resident memory, so it is set an eighth lower.
 package main
 
 import (
@@ -22,7 +23,7 @@ import (
 type benchmark struct {
 	Binary string `default:"bin/freshet" help:"The server to measure."`
 	Rows   int    `default:"20000000" help:"The size of the table."`
-	CapMiB int64  `name:"cap-mib" default:"1024" help:"The cap, which is also the server's --memory, in MiB."`
+	CapMiB int64  `name:"cap-mib" default:"1024" help:"The cap, in MiB."`
 
 	server *rig.Server
 	crowd  []*rig.Client
@@ -31,7 +32,7 @@ type benchmark struct {
 func main() {
 	var b benchmark
 	command := kong.Parse(&b, kong.Name("memory"))
-	server, err := rig.Start(b.Binary, "--memory", fmt.Sprint(b.CapMiB, "MiB"))
+	server, err := rig.Start(b.Binary, "--memory", fmt.Sprint(b.CapMiB-b.CapMiB/8, "MiB"))
 	command.FatalIfErrorf(err)
 	b.server = server
 	err = b.measure()
