@@ -41,14 +41,30 @@ func main() {
 }
 
 func (b *benchmark) measure() error {
-	limit := exec.Command("prlimit", fmt.Sprint("--pid=", b.server.Process().Pid), fmt.Sprint("--data=", b.CapMiB<<20))
-	if output, err := limit.CombinedOutput(); err != nil {
-		return fmt.Errorf("prlimit: %w\n%s", err, output)
+	if err := b.applyCap(); err != nil {
+		return err
 	}
 	if err := b.runSteps(); err != nil {
 		return err
 	}
 	return b.passLimits()
+}
+
+func (b *benchmark) applyCap() error {
+	limit := exec.Command("prlimit", fmt.Sprint("--pid=", b.server.Process().Pid), fmt.Sprint("--data=", b.CapMiB<<20))
+	if output, err := limit.CombinedOutput(); err != nil {
+		return fmt.Errorf("prlimit: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// restart is needed because Go keeps the address space of memory that it has given back. The cap counts that, though
+// a container would not, and what the sorts leave is too scattered to hold one large value.
+func (b *benchmark) restart() error {
+	if err := b.server.Restart(); err != nil {
+		return err
+	}
+	return b.applyCap()
 }
 
 func (b *benchmark) runSteps() error {
@@ -65,6 +81,7 @@ func (b *benchmark) runSteps() error {
 		{"group", b.countAll("SELECT sum(n) FROM (SELECT note, count(*) AS n FROM event GROUP BY note) grouped")},
 		{"join", b.countAll("SELECT count(*) FROM event a JOIN event b USING (note) WHERE a.id = b.id + 0 * a.account")},
 		{"rewrite", run("ALTER TABLE event ALTER account TYPE bigint")},
+		{"restart", b.restart},
 		{"1,000 connections", b.fillConnections},
 	} {
 		began := time.Now()
