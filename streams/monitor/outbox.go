@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/sink"
@@ -74,10 +73,10 @@ func (o *outbox) packedBytes() int {
 
 func (o *outbox) add(batch *events) {
 	keyed := o.endpoint.Medium == sink.Kafka && !o.endpoint.Nested
-	o.objects = roomFor(o.objects, len(batch.list))
+	o.objects = types.Grow(o.objects, len(batch.list))
 	for i := range batch.list {
 		e, start := &batch.list[i], len(o.text)
-		o.text = o.encoder.appendObject(roomFor(o.text, start/16), batch, e)
+		o.text = o.encoder.appendObject(types.Grow(o.text, start/16), batch, e)
 		keyStart := len(o.text)
 		if keyed {
 			o.text = o.encoder.appendKey(o.text, batch, e)
@@ -89,14 +88,6 @@ func (o *outbox) add(batch *events) {
 			held.id = o.ids.of(&held.place, 0)
 		}
 	}
-}
-
-// roomFor doubles a buffer that is too short. Left to append, a large one would be copied far more often.
-func roomFor[T any](buffer []T, more int) []T {
-	if cap(buffer)-len(buffer) >= more {
-		return buffer
-	}
-	return slices.Grow(buffer, max(more, cap(buffer)))
 }
 
 func (o *outbox) ready() bool { return o.sent < len(o.messages) }
