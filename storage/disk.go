@@ -110,7 +110,8 @@ func (f *guardedFile) WriteAt(p []byte, offset int64) (int, error) {
 	return n, classify(err)
 }
 
-// guardedFS is the filesystem as Pebble sees it: a compaction fails before it takes the room that the WAL needs.
+// guardedFS is the filesystem as Pebble sees it: a WAL is padded, and a compaction fails before it takes the room that
+// the WAL needs.
 type guardedFS struct {
 	vfs.FS
 	disk *disk
@@ -120,10 +121,23 @@ func (fs guardedFS) Unwrap() vfs.FS { return fs.FS }
 
 func (fs guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	file, err := fs.FS.Create(name, category)
-	if err != nil || category != "pebble-compaction" {
-		return file, err
+	return fs.wrap(file, category), err
+}
+
+func (fs guardedFS) ReuseForWrite(oldName, newName string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	file, err := fs.FS.ReuseForWrite(oldName, newName, category)
+	return fs.wrap(file, category), err
+}
+
+func (fs guardedFS) wrap(file vfs.File, category vfs.DiskWriteCategory) vfs.File {
+	switch {
+	case file == nil:
+	case category == walCategory:
+		return padWAL(file)
+	case category == "pebble-compaction":
+		return &guardedFile{File: file, disk: fs.disk, floor: fs.disk.compactionFloor(), backoff: compactionBackoff}
 	}
-	return &guardedFile{File: file, disk: fs.disk, floor: fs.disk.compactionFloor(), backoff: compactionBackoff}, nil
+	return file
 }
 
 // admit refuses a commit that changes rows if there is no room for it.
