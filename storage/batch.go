@@ -33,21 +33,3 @@ func (b *batch) deleteRange(lower, upper []byte) {
 func (b *batch) deleteSpace(space SpaceID) {
 	b.deleteRange(spaceKey(nil, space, nil), spaceKey(nil, space+1, nil))
 }
-
-// addWrites adds the last write of each key, in key order, which is the order that Pebble takes fastest.
-func (b *batch) addWrites(buf *buffer, txnID uint64) {
-	for id, sb := range buf.spaces {
-		for s := sb.head[0]; s != 0; s = buf.after(sb, s, allWrites) {
-			w := buf.at(s)
-			b.key = spaceKey(b.key[:0], id, w.key())
-			switch {
-			case !w.deleted:
-				rec := w.record(txnID)
-				b.value = rec.encode(b.value[:0])
-				b.set(b.key, b.value)
-			case !sb.private:
-				b.delete(b.key)
-			}
-		}
-	}
-}

@@ -17,17 +17,20 @@ const (
 	ackDelay = 200 * time.Millisecond
 	// ackSpacing keeps a run of groups from each carrying the cursors of the consumers that follow them.
 	ackSpacing = 10 * time.Millisecond
+	// rideWindow is for how long after one writer's commit the next is taken to be near.
+	rideWindow = 2 * time.Millisecond
 )
 
 // committer is the one goroutine that changes what views show. While it syncs one group, the next one gathers.
 type committer struct {
-	store   *Store
-	queue   chan *request
-	closing sync.RWMutex // held shared to send on queue, and exclusively to close it
-	closed  bool
-	done    chan struct{}
-	ackDue  *time.Timer
-	trimDue *time.Timer
+	store    *Store
+	queue    chan *request
+	closing  sync.RWMutex // held shared to send on queue, and exclusively to close it
+	closed   bool
+	done     chan struct{}
+	ackDue   *time.Timer
+	trimDue  *time.Timer
+	rideEnds *time.Timer
 
 	// The rest belongs to the goroutine, and runs ahead of the published view by the group being built.
 	position Position
@@ -36,14 +39,16 @@ type committer struct {
 	logs     logTable
 	inView   logsInView
 	history  history
+	recent   *recentRecords
 	views    []*View // those that may still be held, oldest first
 	sweepAt  int     // the length of views at which to look for released ones among them all
 
-	acksSaved time.Time
-	batch     batch
-	group     []*request
-	cursors   cursorEdits
-	woken     map[LogID]struct{}
+	acksSaved  time.Time
+	rowsSynced time.Time
+	batch      batch
+	group      []*request
+	cursors    cursorEdits
+	woken      map[LogID]struct{}
 	// A spilled transaction is a group of its own, since its files are applied before the batch. postponed is one
 	// that has to wait for the present group.
 	ingestion *ingestion
@@ -63,8 +68,8 @@ var requests = sync.Pool{New: func() any { return &request{done: make(chan struc
 func newCommitter(s *Store) (*committer, error) {
 	c := &committer{
 		store: s, queue: make(chan *request, maxGroupCommits), done: make(chan struct{}),
-		ackDue: time.NewTimer(ackDelay), trimDue: time.NewTimer(s.opts.TrimEvery),
-		cursors: cursorEdits{}, woken: map[LogID]struct{}{},
+		ackDue: time.NewTimer(ackDelay), trimDue: time.NewTimer(s.opts.TrimEvery), rideEnds: time.NewTimer(rideWindow),
+		recent: newRecentRecords(), cursors: cursorEdits{}, woken: map[LogID]struct{}{},
 	}
 	head, found, err := getCopy(s.db, systemKey(tagHead))
 	if found {
@@ -141,7 +146,9 @@ func (c *committer) runGroup(first *request) {
 	if _, changed := c.woken[StateChanges]; changed {
 		c.store.cursors.saveAcks(&c.batch, c.cursors) // the new State may refer to where a cursor stands
 	}
-	c.apply()
+	if c.apply(); slices.ContainsFunc(c.group, (*request).writes) {
+		c.rowsSynced = time.Now()
+	}
 	for i, r := range c.group {
 		r.done <- struct{}{}
 		c.group[i] = nil
@@ -165,17 +172,37 @@ func (c *committer) nextInGroup() *request {
 	if len(c.group) >= maxGroupCommits || c.batch.Len() >= maxGroupBytes || c.ingestion != nil {
 		return nil
 	}
+	var r *request
+	select {
+	case r = <-c.queue:
+	default:
+		r = c.awaitWriter()
+	}
+	if r != nil && r.txn != nil && r.txn.ingestion != nil {
+		c.postponed = r
+		return nil
+	}
+	return r
+}
+
+// awaitWriter lets a group that only moves cursors share the sync of a writer who is about to commit, and who would
+// otherwise wait for two syncs while holding its locks.
+func (c *committer) awaitWriter() *request {
+	left := rideWindow - time.Since(c.rowsSynced)
+	if left <= 0 || c.store.writers.Load() == 0 || slices.ContainsFunc(c.group, (*request).writes) {
+		return nil
+	}
+	c.rideEnds.Reset(left)
+	defer c.rideEnds.Stop()
 	select {
 	case r := <-c.queue:
-		if r != nil && r.txn != nil && r.txn.ingestion != nil {
-			c.postponed = r
-			return nil
-		}
 		return r
-	default:
+	case <-c.rideEnds.C:
 		return nil
 	}
 }
+
+func (r *request) writes() bool { return r.txn != nil && r.txn.buf != nil }
 
 // apply makes the group durable, and then visible.
 func (c *committer) apply() {
@@ -183,6 +210,9 @@ func (c *committer) apply() {
 	if len(c.group) > 0 {
 		options = pebble.Sync
 		b.set(systemKey(tagHead), appendUvarints(b.value[:0], uint64(c.position), uint64(c.micros)))
+	}
+	if c.ingestion != nil || len(b.deleted) > 0 {
+		c.recent.sweep(c.position)
 	}
 	if c.ingestion != nil {
 		b.err, c.ingestion = c.ingestion.ingest(b), nil
@@ -207,7 +237,10 @@ func (c *committer) apply() {
 }
 
 func (c *committer) publishView() {
-	v := &View{snap: c.store.db.NewSnapshot(), position: c.position, time: time.UnixMicro(c.micros), state: c.state, logs: c.logsForView()}
+	v := &View{
+		snap: c.store.db.NewSnapshot(), position: c.position, time: time.UnixMicro(c.micros),
+		state: c.state, logs: c.logsForView(), recent: c.recent,
+	}
 	if old := c.store.view.Swap(v.retain()); old != nil {
 		old.Release()
 	}

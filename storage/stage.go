@@ -66,7 +66,7 @@ func (c *committer) accept(t *Txn, edits cursorEdits, next *derivation) {
 	if t.ingestion != nil {
 		c.stageIngestion(t)
 	} else if t.buf != nil {
-		c.batch.addWrites(t.buf, t.id)
+		c.stageWrites(t)
 		c.stageChanges(t)
 	}
 	for _, e := range t.effects {
@@ -75,6 +75,27 @@ func (c *committer) accept(t *Txn, edits cursorEdits, next *derivation) {
 		}
 		if e.rebuilt != 0 {
 			c.store.notes.addRebuilt(e.rebuilt, c.position)
+		}
+	}
+}
+
+// stageWrites adds the last write of each key, in key order, which is the order that Pebble takes fastest.
+func (c *committer) stageWrites(t *Txn) {
+	b, buf := &c.batch, t.buf
+	for id, sb := range buf.spaces {
+		for s := sb.head[0]; s != 0; s = buf.after(sb, s, allWrites) {
+			w := buf.at(s)
+			b.key = spaceKey(b.key[:0], id, w.key())
+			switch {
+			case !w.deleted:
+				rec := w.record(t.id)
+				b.value = rec.encode(b.value[:0])
+				b.set(b.key, b.value)
+				c.recent.write(b.key, b.value, c.position)
+			case !sb.private:
+				b.delete(b.key)
+				c.recent.write(b.key, nil, c.position)
+			}
 		}
 	}
 }

@@ -145,6 +145,7 @@ type Store struct {
 	committer  *committer
 	reclaimer  *reclaimer
 	tempFiles  atomic.Uint64
+	writers    atomic.Int64 // the open transactions that have begun to write
 	backingUp  sync.Mutex
 	closeOnce  sync.Once
 }

@@ -296,6 +296,7 @@ func (t *Txn) finish() {
 	t.current.Release()
 	if t.buf != nil {
 		t.buf.recycle()
+		t.store.writers.Add(-1)
 	}
 	t.dropSpill()
 	t.buf, t.effects, t.reads = nil, nil, nil

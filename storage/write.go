@@ -101,6 +101,7 @@ func (t *Txn) buffer() *buffer {
 	if t.buf == nil {
 		t.buf = buffers.Get().(*buffer)
 		t.ID()
+		t.store.writers.Add(1)
 	}
 	return t.buf
 }
