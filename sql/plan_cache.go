@@ -176,7 +176,7 @@ func (p *queryPlan) fits(literals []syntax.Literal) bool {
 
 // readLiterals converts the literals that the plan lifted, into st.literals.
 func (p *queryPlan) readLiterals(st *statement, literals []syntax.Literal, env types.Env) (err error) {
-	st.literals = slices.Grow(st.literals[:0], len(p.Literals))[:len(p.Literals)]
+	st.literals = types.Resized(st.literals, len(p.Literals))
 	for i := range p.slots {
 		for _, lifted := range p.slots[i].lifted {
 			text := literals[i].Value()

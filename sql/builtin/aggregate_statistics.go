@@ -11,10 +11,10 @@ import (
 func init() {
 	for _, s := range spreads {
 		for _, t := range []*types.Type{types.Int2, types.Int4, types.Int8, types.Numeric} {
-			register([]Function{aggregateFn(s.name, types.Numeric, Fold(addExactMoments, s.exact), t)})
+			register([]Function{aggregateFn(s.name, types.Numeric, merging(foldBatches(addExactMoments, s.exact), (*exactMoments).merge), t)})
 		}
 		for _, t := range floatTypes {
-			register([]Function{aggregateFn(s.name, types.Float8, Fold(addFloatMoments, s.float), t)})
+			register([]Function{aggregateFn(s.name, types.Float8, combining(foldBatches(addFloatMoments, s.float), (*floatMoments).merge), t)})
 		}
 	}
 	register(regressionAggregates)
@@ -33,23 +33,31 @@ var spreads = []spread{
 	{"stddev_pop", 0, true}, {"stddev_samp", 1, true}, {"stddev", 1, true},
 }
 
-type exactMoments struct {
-	count        int64
-	sum, squares decimal.Decimal
-}
+type exactMoments struct{ values, squares exactTotal }
 
-func addExactMoments(call *Call, m *exactMoments, args []types.Value) error {
-	x := decimal.FromInt(args[0].Int())
-	if call.Args[0] == types.Numeric {
-		x = types.As[decimal.Decimal](args[0])
+func addExactMoments(moments []exactMoments, groups []int32, args []*types.Vector, rows types.Selection) error {
+	number := func(i int32) decimal.Decimal { return types.Data[decimal.Decimal](args[0])[i] }
+	if args[0].Type.Rep == types.RepInt {
+		number = func(i int32) decimal.Decimal { return decimal.FromInt(types.Data[int64](args[0])[i]) }
 	}
-	square, err := x.Mul(x)
-	*m = exactMoments{m.count + 1, m.sum.Add(x), m.squares.Add(square)}
-	return err
+	for _, i := range rows {
+		x := number(i)
+		square, err := x.Mul(x)
+		if err != nil {
+			return err
+		}
+		moments[groups[i]].values.add(x)
+		moments[groups[i]].squares.add(square)
+	}
+	return nil
 }
 
-func (s spread) exact(_ *Call, m *exactMoments) (types.Value, error) {
-	return outcome(m.count > s.lost, func() (decimal.Decimal, error) {
+func (m *exactMoments) merge(later *exactMoments) error {
+	return cmp.Or(m.values.merge(&later.values), m.squares.merge(&later.squares))
+}
+
+func (s spread) exact(m *exactMoments) (types.Value, error) {
+	return outcome(m.values.count > s.lost, func() (decimal.Decimal, error) {
 		variance, err := m.variance(s.lost)
 		if s.root && variance.IsFinite() {
 			return variance.SqrtAt(int(variance.Scale)), err
@@ -59,17 +67,17 @@ func (s spread) exact(_ *Call, m *exactMoments) (types.Value, error) {
 }
 
 func (m *exactMoments) variance(lost int64) (decimal.Decimal, error) {
-	n := decimal.FromInt(m.count)
-	scaledSquares, err := n.Mul(m.squares)
+	n, sum := decimal.FromInt(m.values.count), m.values.sum()
+	scaledSquares, err := n.Mul(m.squares.sum())
 	if err != nil {
 		return n, err
 	}
-	squaredSum, err := m.sum.Mul(m.sum)
+	squaredSum, err := sum.Mul(sum)
 	numerator := scaledSquares.Sub(squaredSum)
 	if err != nil || numerator.IsZero() {
 		return decimal.Decimal{}, err
 	}
-	denominator, _ := n.Mul(decimal.FromInt(m.count - lost)) // two counts cannot overflow a numeric
+	denominator, _ := n.Mul(decimal.FromInt(m.values.count - lost)) // two counts cannot overflow a numeric
 	return numerator.Div(denominator)
 }
 
@@ -87,10 +95,34 @@ func (m *floatMoments) add(x float64) (offset float64, err error) {
 // weight divides the products of offsets. Those of a first value are zero, or NaN if it is infinite.
 func (m *floatMoments) weight() float64 { return m.count * max(m.count-1, 1) }
 
-func addFloatMoments(_ *Call, m *floatMoments, args []types.Value) error {
-	offset, err := m.add(args[0].Float())
-	if err == nil {
-		m.deviations, err = addDeviation(m.deviations, offset*offset/m.weight(), m.sum)
+func addFloatMoments(moments []floatMoments, groups []int32, args []*types.Vector, rows types.Selection) error {
+	values := types.Data[float64](args[0])
+	for _, i := range rows {
+		m := &moments[groups[i]]
+		offset, err := m.add(values[i])
+		if err == nil {
+			m.deviations, err = addDeviation(m.deviations, offset*offset/m.weight(), m.sum)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gapTo gives the distance between two means, and the weight with which its square adds to the deviations of both.
+func (m *floatMoments) gapTo(other *floatMoments) (gap, weight float64) {
+	if m.count == 0 || other.count == 0 {
+		return 0, 0
+	}
+	return m.sum/m.count - other.sum/other.count, m.count * other.count / (m.count + other.count)
+}
+
+func (m *floatMoments) merge(later *floatMoments) (err error) {
+	gap, weight := m.gapTo(later)
+	m.count += later.count
+	if m.sum, err = addFloats[float64](m.sum, later.sum); err == nil {
+		m.deviations, err = addDeviation(m.deviations, later.deviations+gap*gap*weight, m.sum)
 	}
 	return err
 }
@@ -103,7 +135,7 @@ func addDeviation(deviations, more, sum float64) (float64, error) {
 	return checkedFloat(deviations+more, false, true)
 }
 
-func (s spread) float(_ *Call, m *floatMoments) (types.Value, error) {
+func (s spread) float(m *floatMoments) (types.Value, error) {
 	result := m.deviations / (m.count - float64(s.lost))
 	if s.root {
 		result = math.Sqrt(result)
@@ -117,9 +149,26 @@ type pairMoments struct {
 	products float64
 }
 
-func addPairMoments(_ *Call, m *pairMoments, args []types.Value) error {
-	dy, yErr := m.y.add(args[0].Float())
-	dx, xErr := m.x.add(args[1].Float())
+func addPairMoments(moments []pairMoments, groups []int32, args []*types.Vector, rows types.Selection) error {
+	ys, xs := types.Data[float64](args[0]), types.Data[float64](args[1])
+	for _, i := range rows {
+		if err := moments[groups[i]].add(ys[i], xs[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *pairMoments) merge(later *pairMoments) error {
+	xGap, weight := m.x.gapTo(&later.x)
+	yGap, _ := m.y.gapTo(&later.y)
+	m.products += later.products + xGap*yGap*weight
+	return cmp.Or(m.y.merge(&later.y), m.x.merge(&later.x))
+}
+
+func (m *pairMoments) add(y, x float64) error {
+	dy, yErr := m.y.add(y)
+	dx, xErr := m.x.add(x)
 	if err := cmp.Or(yErr, xErr); err != nil {
 		return err
 	}
@@ -132,11 +181,11 @@ func addPairMoments(_ *Call, m *pairMoments, args []types.Value) error {
 
 // regression declares an aggregate of (y, x) that is NULL over no rows, and where f says so.
 func regression(name string, f func(m *pairMoments) (result float64, defined bool)) Function {
-	final := func(_ *Call, m *pairMoments) (types.Value, error) {
+	final := func(m *pairMoments) (types.Value, error) {
 		result, defined := f(m)
 		return valueIf(defined && m.x.count > 0, result), nil
 	}
-	return aggregateFn(name, types.Float8, Fold(addPairMoments, final), types.Float8, types.Float8)
+	return aggregateFn(name, types.Float8, combining(foldBatches(addPairMoments, final), (*pairMoments).merge), types.Float8, types.Float8)
 }
 
 var regressionAggregates = []Function{

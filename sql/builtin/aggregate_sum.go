@@ -71,10 +71,12 @@ func (t *exactTotal) sum() decimal.Decimal {
 }
 
 func exactly(add batchStep[exactTotal], final func(*exactTotal) (types.Value, error)) Aggregate {
-	return merging(foldBatches(add, final), func(into, later *exactTotal) error {
-		into.count, into.carried = into.count+later.count, into.carried.Add(later.sum())
-		return nil
-	})
+	return merging(foldBatches(add, final), (*exactTotal).merge)
+}
+
+func (t *exactTotal) merge(later *exactTotal) error {
+	t.count, t.carried = t.count+later.count, t.carried.Add(later.sum())
+	return nil
 }
 
 func addIntegers(totals []exactTotal, groups []int32, args []*types.Vector, rows types.Selection) error {

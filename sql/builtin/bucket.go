@@ -1,6 +1,8 @@
 package builtin
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"sort"
 
@@ -12,46 +14,51 @@ import (
 func init() { register(bucketFunctions) }
 
 var bucketFunctions = []Function{
-	fn("width_bucket", types.Int4, widthBucket(types.As[decimal.Decimal], numericBucket),
-		types.Numeric, types.Numeric, types.Numeric, types.Int4),
-	fn("width_bucket", types.Int4, widthBucket(exactDecimal, floatBucket), types.Float8, types.Float8, types.Float8, types.Int4),
+	fn("width_bucket", types.Int4, OnValues(numericLine.widthBucket), types.Numeric, types.Numeric, types.Numeric, types.Int4),
+	fn("width_bucket", types.Int4, OnValues(floatLine.widthBucket), types.Float8, types.Float8, types.Float8, types.Int4),
 	fn("width_bucket", types.Int4, OnValues(thresholdBucket), types.AnyCompatible, types.AnyCompatibleArray),
 }
 
-// exactDecimal keeps enough of a float's digits to tell it from every other float.
-func exactDecimal(v types.Value) decimal.Decimal { return decimal.FromFloatDigits(v.Float(), 17) }
-
-// widthBucket checks the bounds and places the values outside them; inside places the others.
-func widthBucket(read func(types.Value) decimal.Decimal, inside func(args []types.Value) (int64, error)) Scalar {
-	return OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
-		x, from, to, count := read(args[0]), read(args[1]), read(args[2]), args[3].Int()
-		var problem string
-		direction := to.Cmp(from)
-		switch {
-		case count <= 0:
-			problem = "count must be greater than zero"
-		case x.IsNaN() || from.IsNaN() || to.IsNaN():
-			problem = "operand, lower bound, and upper bound cannot be NaN"
-		case from.IsInf() || to.IsInf():
-			problem = "lower and upper bounds must be finite"
-		case direction == 0:
-			problem = "lower bound cannot equal upper bound"
-		case x.Cmp(from) == -direction:
-			return types.Int(0), nil
-		case x.Cmp(to) != -direction:
-			bucket, err := rangeOf(types.Int4).add(count, 1)
-			return types.Int(bucket), err
-		default:
-			bucket, err := inside(args)
-			return types.Int(min(bucket+1, count)), err
-		}
-		return types.Null, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "%s", problem)
-	})
+// numberLine is what width_bucket asks of its type.
+type numberLine[T types.Native] struct {
+	compare      func(a, b T) int
+	isNaN, isInf func(T) bool
+	// inside counts the whole buckets before a value that lies within the bounds.
+	inside func(x, from, to T, count int64) (int64, error)
 }
 
-func numericBucket(args []types.Value) (int64, error) {
-	x, from, to := types.As[decimal.Decimal](args[0]), types.As[decimal.Decimal](args[1]), types.As[decimal.Decimal](args[2])
-	stretched, err := x.Sub(from).Mul(decimal.FromInt(args[3].Int()))
+var (
+	numericLine = numberLine[decimal.Decimal]{decimal.Decimal.Cmp, decimal.Decimal.IsNaN, decimal.Decimal.IsInf, numericBucket}
+	floatLine   = numberLine[float64]{cmp.Compare[float64], math.IsNaN, isInfinite, floatBucket}
+)
+
+// widthBucket checks the bounds, and places the values outside them.
+func (l numberLine[T]) widthBucket(_ *Call, args []types.Value) (types.Value, error) {
+	x, from, to, count := types.As[T](args[0]), types.As[T](args[1]), types.As[T](args[2]), args[3].Int()
+	var problem string
+	switch direction := l.compare(to, from); {
+	case count <= 0:
+		problem = "count must be greater than zero"
+	case l.isNaN(x) || l.isNaN(from) || l.isNaN(to):
+		problem = "operand, lower bound, and upper bound cannot be NaN"
+	case l.isInf(from) || l.isInf(to):
+		problem = "lower and upper bounds must be finite"
+	case direction == 0:
+		problem = "lower bound cannot equal upper bound"
+	case l.compare(x, from) == -direction:
+		return types.Int(0), nil
+	case l.compare(x, to) != -direction:
+		bucket, err := rangeOf(types.Int4).add(count, 1)
+		return types.Int(bucket), err
+	default:
+		bucket, err := l.inside(x, from, to, count)
+		return types.Int(min(bucket+1, count)), err
+	}
+	return types.Null, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "%s", problem)
+}
+
+func numericBucket(x, from, to decimal.Decimal, count int64) (int64, error) {
+	stretched, err := x.Sub(from).Mul(decimal.FromInt(count))
 	if err != nil {
 		return 0, err
 	}
@@ -60,9 +67,8 @@ func numericBucket(args []types.Value) (int64, error) {
 }
 
 // floatBucket halves the values first, so that their differences cannot overflow.
-func floatBucket(args []types.Value) (int64, error) {
-	x, from, to := args[0].Float()/2, args[1].Float()/2, args[2].Float()/2
-	return int64(float64(args[3].Int()) * ((x - from) / (to - from))), nil
+func floatBucket(x, from, to float64, count int64) (int64, error) {
+	return int64(float64(count) * ((x/2 - from/2) / (to/2 - from/2))), nil
 }
 
 // thresholdBucket counts the sorted thresholds that a value has reached.

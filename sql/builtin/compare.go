@@ -170,17 +170,26 @@ var choiceFunctions = []Function{
 
 // extreme picks the argument that beats the others, ignoring NULLs.
 func extreme(beats Comparison) Scalar {
-	return OnValues(func(call *Call, args []types.Value) (best types.Value, _ error) {
-		if !call.Result.Ordered() {
-			return best, errUnordered(call.Result)
-		}
-		for _, arg := range args {
-			if best.IsNull() || !arg.IsNull() && beats.Holds(call.Result.Compare(arg, best)) {
-				best = arg
+	return func(call *Call) Kernel {
+		var better types.Selection
+		return func(args []*types.Vector, rows types.Selection, best *types.Vector) error {
+			if !call.Result.Ordered() {
+				return errUnordered(call.Result)
 			}
+			best.Copy(args[0], rows)
+			for _, arg := range args[1:] {
+				compare := best.Comparer(arg)
+				better = better[:0]
+				for _, i := range rows {
+					if best.Nulls[i] || !arg.Nulls[i] && beats.Holds(-compare(i, i)) {
+						better = append(better, i)
+					}
+				}
+				best.Copy(arg, better)
+			}
+			return nil
 		}
-		return best, nil
-	})
+	}
 }
 
 func countArgs(null bool) Scalar {

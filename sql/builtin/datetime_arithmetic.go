@@ -96,8 +96,8 @@ var intervalFunctions = []Function{
 	fn("justify_days", types.Interval, Unary(calendar.Interval.JustifyDays), types.Interval),
 	fn("justify_interval", types.Interval, Unary(calendar.Interval.Justify), types.Interval),
 	fn("isfinite", types.Bool, pure(func(v calendar.Interval) bool { return v.Infinite() == 0 }), types.Interval),
-	aggregateFn("sum", types.Interval, Fold(addToIntervalTotal, intervalSum), types.Interval),
-	aggregateFn("avg", types.Interval, Fold(addToIntervalTotal, intervalAverage), types.Interval),
+	aggregateFn("sum", types.Interval, combining(foldBatches(addIntervals, intervalSum), (*intervalTotal).merge), types.Interval),
+	aggregateFn("avg", types.Interval, combining(foldBatches(addIntervals, intervalAverage), (*intervalTotal).merge), types.Interval),
 }
 
 type intervalTotal struct {
@@ -105,20 +105,30 @@ type intervalTotal struct {
 	count int64
 }
 
-func addToIntervalTotal(_ *Call, s *intervalTotal, args []types.Value) (err error) {
-	s.count++
-	s.total, err = s.total.Add(types.As[calendar.Interval](args[0]))
+func addIntervals(totals []intervalTotal, groups []int32, args []*types.Vector, rows types.Selection) error {
+	values := types.Data[calendar.Interval](args[0])
+	for _, i := range rows {
+		if err := totals[groups[i]].merge(&intervalTotal{values[i], 1}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *intervalTotal) merge(later *intervalTotal) (err error) {
+	s.count += later.count
+	s.total, err = s.total.Add(later.total)
 	return err
 }
 
-func intervalSum(_ *Call, s *intervalTotal) (types.Value, error) {
+func intervalSum(s *intervalTotal) (types.Value, error) {
 	if s.count == 0 {
 		return types.Null, nil
 	}
 	return types.Of(s.total), nil
 }
 
-func intervalAverage(_ *Call, s *intervalTotal) (types.Value, error) {
+func intervalAverage(s *intervalTotal) (types.Value, error) {
 	if s.count == 0 {
 		return types.Null, nil
 	}

@@ -13,7 +13,7 @@ func Fold[S any](
 		add := func(states []S, groups []int32, args []*types.Vector, rows types.Selection) error {
 			for _, i := range rows {
 				for n, arg := range args {
-					values[n] = arg.Get(int(i))
+					arg.GetInto(&values[n], int(i))
 				}
 				if err := step(call, &states[groups[i]], values); err != nil {
 					return err

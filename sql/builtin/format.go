@@ -120,11 +120,14 @@ func (f *formatter) specifier() (string, error) {
 // number reads any digits that come next.
 func (f *formatter) number() (n int64, found bool, err error) {
 	digits := f.rest[:len(f.rest)-len(strings.TrimLeft(f.rest, "0123456789"))]
+	if digits == "" {
+		return 0, false, nil
+	}
 	f.accept(digits)
 	if n, _ = strconv.ParseInt(digits, 10, 64); n > math.MaxInt32 {
 		err = pgerr.New(pgerr.NumericValueOutOfRange, "number is out of range")
 	}
-	return n, digits != "", err
+	return n, true, err
 }
 
 // position reads an optional n$, and gives 0 without one.

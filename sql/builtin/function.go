@@ -46,6 +46,8 @@ type Function struct {
 	Procedure bool
 	// OrderedSet requires WITHIN GROUP, whose sort keys follow the direct arguments in Args.
 	OrderedSet bool
+	// TakesUnsorted says that such an aggregate heeds Call.Order itself, so its rows need no sort.
+	TakesUnsorted bool
 	// Hypothetical says that there is one direct argument for each sort key, and of the same type.
 	Hypothetical bool
 

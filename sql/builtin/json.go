@@ -65,6 +65,10 @@ func (t jsonType) selecting(find func(document *jsonb.Value, by []types.Value) *
 
 func (t jsonType) accessors() []Function {
 	field := t.selecting(func(v *jsonb.Value, key []types.Value) *jsonb.Value { return v.Field(key[0].Text()) })
+	fieldText := field
+	if t.Type == types.JSONB {
+		fieldText = func(*Call) Kernel { return jsonbFieldTexts }
+	}
 	element := t.selecting(func(v *jsonb.Value, index []types.Value) *jsonb.Value {
 		if i := index[0].Int(); t.Type == types.JSONB && v.IsScalar() && (i == 0 || i == -1) {
 			return v // PostgreSQL holds a jsonb scalar as an array of one
@@ -77,7 +81,7 @@ func (t jsonType) accessors() []Function {
 	})
 	return []Function{
 		fn("->", t.Type, field, t.Type, types.Text),
-		fn("->>", types.Text, field, t.Type, types.Text),
+		fn("->>", types.Text, fieldText, t.Type, types.Text),
 		fn("->", t.Type, element, t.Type, types.Int4),
 		fn("->>", types.Text, element, t.Type, types.Int4),
 		fn("#>", t.Type, path, t.Type, types.Text.Array),
@@ -92,6 +96,16 @@ func (t jsonType) accessors() []Function {
 			return t.fromText(v.AppendWithoutNulls(nil, inArrays[0].Bool()))
 		}), t.Type, types.Bool).named("target", "strip_in_arrays").defaults(types.Of(false)),
 	}
+}
+
+// jsonbFieldTexts is ->>, by which reports read most of their JSON.
+func jsonbFieldTexts(args []*types.Vector, rows types.Selection, out *types.Vector) error {
+	documents, keys, texts := types.Data[*jsonb.Value](args[0]), types.Data[string](args[1]), types.Data[string](out)
+	for _, i := range rows {
+		text, kind := documents[i].FieldText(keys[i])
+		texts[i], out.Nulls[i] = text, kind == jsonb.Null
+	}
+	return nil
 }
 
 // jsonTests stand behind IS JSON, which gives the kind wanted and whether keys must be unique.

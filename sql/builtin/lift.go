@@ -61,7 +61,7 @@ func OnValues(f func(call *Call, args []types.Value) (types.Value, error)) Scala
 		return func(args []*types.Vector, rows types.Selection, out *types.Vector) error {
 			for _, i := range rows {
 				for n, arg := range args {
-					values[n] = arg.Get(int(i))
+					arg.GetInto(&values[n], int(i))
 				}
 				result, err := f(call, values)
 				if err != nil {

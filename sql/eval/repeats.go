@@ -16,14 +16,14 @@ type repeats struct {
 	out      *types.Vector
 }
 
-// repeatsOf gives nil unless exactly one argument varies, and is text, whose functions are slow enough to gain.
+// repeatsOf gives nil unless exactly one argument varies, and is of a type whose functions are slow enough to gain.
 func repeatsOf(args []Node, argTypes []*types.Type) *repeats {
 	varying := -1
 	for n, arg := range args {
 		if _, same := arg.(*uniform); same {
 			continue
 		}
-		if varying >= 0 || argTypes[n].Rep != types.RepText {
+		if varying >= 0 || !argTypes[n].CanBeLarge() {
 			return nil
 		}
 		varying = n

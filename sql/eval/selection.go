@@ -2,7 +2,6 @@ package eval
 
 import (
 	"bytes"
-	"slices"
 	"unsafe"
 
 	"github.com/freshetdb/freshet/sql/types"
@@ -40,7 +39,7 @@ func count(kept bool) int {
 
 // room makes scratch n long.
 func room(scratch *types.Selection, n int) types.Selection {
-	*scratch = slices.Grow((*scratch)[:0], n)[:n]
+	*scratch = types.Resized(*scratch, n)
 	return *scratch
 }
 

@@ -96,7 +96,7 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 		s.picked = b.account()
 	}
 	stored := tagged
-	if len(order) > 0 {
+	if len(order) > 0 && !call.Func.TakesUnsorted {
 		s.sorter, stored = b.externalSort(order, input, tagged), slices.Concat(tagged, typesOf(input))
 	}
 	if call.Distinct {

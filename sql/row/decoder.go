@@ -86,7 +86,7 @@ func (d *Decoder) Load(vectors []*types.Vector, i int, stored []byte) error {
 
 // Values returns a row's values, reusing the memory of dst.
 func (d *Decoder) Values(dst []types.Value, stored []byte) (_ []types.Value, err error) {
-	dst = slices.Grow(dst[:0], len(d.wanted))[:len(d.wanted)]
+	dst = types.Resized(dst, len(d.wanted))
 	fields := fieldReader{rest: stored}
 	for n := range d.wanted {
 		w := &d.wanted[n]

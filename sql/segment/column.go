@@ -29,6 +29,9 @@ type values interface {
 type scratch struct {
 	integers [2][types.BatchSize]int64
 	stored   []byte
+	// distinct and seen are for finding the values that repeat.
+	distinct types.Selection
+	seen     map[uint64]int32
 }
 
 func packColumn(f *field, v *types.Vector, rows int, s *scratch) *column {
@@ -131,53 +134,6 @@ func (d *decimals) unpack(out *types.Vector, s *scratch) error {
 		if number.Coefficient, number.Scale = coefficients[i], int32(scales[i]); number.Big != nil {
 			number.Big = nil // a pointer is costly to write while the collector runs
 		}
-	}
-	return nil
-}
-
-// stored keeps values end to end: texts as they are, and any other type in its form on disk.
-type stored struct {
-	data    string
-	lengths packed
-}
-
-func packStored(v *types.Vector, rows int, s *scratch) values {
-	data, lengths := s.stored[:0], s.integers[0][:rows]
-	for i := range lengths {
-		start := len(data)
-		switch {
-		case v.Nulls[i]:
-		case v.Type.Rep == types.RepText:
-			data = append(data, types.Data[string](v)[i]...)
-		default:
-			data = v.AppendStored(data, i)
-		}
-		lengths[i] = int64(len(data) - start)
-	}
-	s.stored = data
-	return &stored{string(data), packIntegers(lengths, noNulls[:])}
-}
-
-func (v *stored) bytes() int { return len(v.data) + v.lengths.bytes() }
-
-func (v *stored) unpack(out *types.Vector, s *scratch) error {
-	rest, lengths := v.data, s.integers[0][:out.Len()]
-	v.lengths.widen(lengths)
-	if out.Type.Rep == types.RepText {
-		texts := types.Data[string](out)
-		for i, length := range lengths {
-			texts[i], rest = rest[:length], rest[length:]
-		}
-		return nil
-	}
-	for i, length := range lengths {
-		if out.Nulls[i] {
-			continue
-		}
-		if err := out.LoadStored(i, rest[:length]); err != nil {
-			return err
-		}
-		rest = rest[length:]
 	}
 	return nil
 }

@@ -159,14 +159,22 @@ func appendStoredArray(buf []byte, elem *Type, a *Array) []byte {
 }
 
 func loadStoredArray(elem *Type, data string) (*Array, error) {
-	r, a := storedReader{data: data}, &Array{Elem: elem}
-	for range min(r.int(), MaxArrayDims) {
-		a.Dims = append(a.Dims, Dim{Lower: r.int(), Len: r.int()})
+	both := new(struct { // one allocation serves the usual array
+		Array
+		first [1]Dim
+	})
+	r, a := storedReader{data: data}, &both.Array
+	if dims := min(r.int(), MaxArrayDims); dims > 0 {
+		for a.Dims = both.first[:0]; len(a.Dims) < dims; {
+			a.Dims = append(a.Dims, Dim{Lower: r.int(), Len: r.int()})
+		}
 	}
+	count, err := countValues(a.Dims)
+	a.Elem, a.Values = elem, slices.Grow(a.Values, min(count, len(data)))
 	for r.more() {
 		a.Values = append(a.Values, r.member(elem))
 	}
-	if count, err := countValues(a.Dims); r.err == nil && (err != nil || count != len(a.Values)) {
+	if r.err == nil && (err != nil || count != len(a.Values)) {
 		return nil, errStoredFormat("array")
 	}
 	return a, r.err

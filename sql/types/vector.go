@@ -1,6 +1,9 @@
 package types
 
 import (
+	"math"
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/sql/types/decimal"
 	"github.com/freshetdb/freshet/sql/types/geo"
@@ -51,6 +54,9 @@ type Vector struct {
 	data  column
 }
 
+// Resized makes a slice n long, reusing its memory. Its contents are arbitrary.
+func Resized[T any](items []T, n int) []T { return slices.Grow(items[:0], n)[:n] }
+
 // Codebook is known only by its address.
 type Codebook struct{ _ byte }
 
@@ -91,6 +97,24 @@ func (v *Vector) Get(i int) Value {
 	return v.data.get(i)
 }
 
+// GetInto is Get for a loop over many rows. Returning a Value takes several times as long as reading a plain one.
+func (v *Vector) GetInto(value *Value, i int) {
+	if v.Nulls[i] {
+		*value = Null
+		return
+	}
+	switch data := v.data.(type) {
+	case *typedColumn[int64]:
+		*value = Value{rep: RepInt, word: data.values[i]}
+	case *typedColumn[float64]:
+		*value = Value{rep: RepFloat, word: int64(math.Float64bits(data.values[i]))}
+	case *typedColumn[string]:
+		*value = Value{rep: RepText, text: data.values[i]}
+	default:
+		*value = data.get(i)
+	}
+}
+
 // Set writes one position.
 func (v *Vector) Set(i int, value Value) {
 	if v.Nulls[i] = value.IsNull(); !v.Nulls[i] {
@@ -127,6 +151,15 @@ func (v *Vector) Gather(from *Vector, positions []int32) {
 	v.data.gather(start, from.data, positions)
 }
 
+// GatherAt overwrites each selected position i with position positions[i] of from, or with NULL if that is negative.
+func (v *Vector) GatherAt(from *Vector, positions []int32, rows Selection) {
+	nulls, source := v.Nulls, from.Nulls
+	for _, i := range rows {
+		nulls[i] = positions[i] < 0 || source[positions[i]]
+	}
+	v.data.gatherAt(from.data, positions, rows)
+}
+
 // Copy overwrites the selected positions with the same positions of from.
 func (v *Vector) Copy(from *Vector, rows Selection) {
 	for _, i := range rows {
@@ -142,6 +175,7 @@ type column interface {
 	set(i int, value Value)
 	fill(value Value)
 	gather(start int, from column, positions []int32)
+	gatherAt(from column, positions []int32, rows Selection)
 	copy(from column, rows Selection)
 }
 
@@ -187,6 +221,15 @@ func (c *typedColumn[T]) gather(start int, from column, positions []int32) {
 	source, target := from.(*typedColumn[T]).values, c.values[start:]
 	for i, position := range positions {
 		if position >= 0 {
+			target[i] = source[position]
+		}
+	}
+}
+
+func (c *typedColumn[T]) gatherAt(from column, positions []int32, rows Selection) {
+	source, target := from.(*typedColumn[T]).values, c.values
+	for _, i := range rows {
+		if position := positions[i]; position >= 0 {
 			target[i] = source[position]
 		}
 	}

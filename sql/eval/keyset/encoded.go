@@ -55,7 +55,7 @@ type memo struct {
 func newEncoded(keyTypes []*types.Type) *encoded {
 	s := &encoded{columns: make([]column, len(keyTypes))}
 	for i, t := range keyTypes {
-		s.columns[i] = column{typ: t, isText: types.SameKeys(t, types.Text)}
+		s.columns[i] = column{typ: t, isText: types.SameKeys(t, types.Text) || t == types.UUID}
 	}
 	return s
 }
@@ -103,7 +103,7 @@ func (s *encoded) warm() {
 	if !s.isLarge() || len(s.keys) == 0 {
 		return
 	}
-	s.places = resized(s.places, len(s.probes))
+	s.places = types.Resized(s.places, len(s.probes))
 	for n, p := range s.probes {
 		s.places[n] = int(s.slots[s.home(p.tag)].next)
 	}

@@ -5,11 +5,7 @@
 // leaves those rows out.
 package keyset
 
-import (
-	"slices"
-
-	"github.com/freshetdb/freshet/sql/types"
-)
+import "github.com/freshetdb/freshet/sql/types"
 
 // Absent is the number of a key that is not in the set.
 const Absent = -1
@@ -48,19 +44,17 @@ func New(keyTypes ...*types.Type) *Set {
 // Add puts the selected rows in the set. It returns each one's number, at the row's position, in
 // ids if that is large enough.
 func (s *Set) Add(keys []*types.Vector, rows types.Selection, ids []int32) []int32 {
-	ids = resized(ids, rows.Span())
+	ids = types.Resized(ids, rows.Span())
 	s.number(keys, rows, ids, true)
 	return ids
 }
 
 // Find is Add without the adding.
 func (s *Set) Find(keys []*types.Vector, rows types.Selection, ids []int32) []int32 {
-	ids = resized(ids, rows.Span())
+	ids = types.Resized(ids, rows.Span())
 	s.number(keys, rows, ids, false)
 	return ids
 }
 
 // Fork returns the set for another goroutine to Find in, for as long as nothing is added.
 func (s *Set) Fork() *Set { return &Set{s.fork()} }
-
-func resized[T any](items []T, n int) []T { return slices.Grow(items[:0], n)[:n] }

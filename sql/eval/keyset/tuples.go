@@ -64,13 +64,13 @@ func (s *tuples) fork() numbering {
 
 func (s *tuples) number(keys []*types.Vector, rows types.Selection, ids []int32, add bool) {
 	width := len(s.parts)
-	s.probes, s.tags = resized(s.probes, len(ids)*width), resized(s.tags, len(ids))
+	s.probes, s.tags = types.Resized(s.probes, len(ids)*width), types.Resized(s.tags, len(ids))
 	clear(s.tags)
 	for c, part := range s.parts {
 		if part == nil {
 			s.loadIntegers(c, keys[c], rows)
 		} else {
-			s.ids = resized(s.ids, len(ids))
+			s.ids = types.Resized(s.ids, len(ids))
 			part.number(keys[c:c+1], rows, s.ids, add)
 			s.loadNumbers(c, rows)
 		}

@@ -58,10 +58,8 @@ func (d Decimal) Ln() (Decimal, error) {
 	if err := d.checkLogArgument(); err != nil || !d.IsFinite() {
 		return d, err
 	}
-	weight := d.lnWeight()
-	return approximate(weight, chooseScale(weight, d), func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) {
-		return c.Ln(result, d.toAPD())
-	})
+	scale := chooseScale(d.lnWeight(), d)
+	return d.lnAt(scale + guardDigits).Round(scale), nil
 }
 
 // Log is the logarithm of x to the base d.
@@ -80,13 +78,10 @@ func (d Decimal) Log(x Decimal) (Decimal, error) {
 	case d.Cmp(one) == 0:
 		return d, errDivisionByZero()
 	}
-	weight := x.lnWeight() - d.lnWeight()
-	return approximate(weight, chooseScale(weight, d, x), func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) {
-		var lnBase, lnX apd.Decimal
-		steps := apd.MakeErrDecimal(c)
-		steps.Quo(result, steps.Ln(&lnX, x.toAPD()), steps.Ln(&lnBase, d.toAPD()))
-		return steps.Flags, steps.Err()
-	})
+	xWeight, baseWeight := x.lnWeight(), d.lnWeight()
+	scale := chooseScale(xWeight-baseWeight, d, x)
+	digits := max(xWeight-baseWeight+scale, 0) + guardDigits
+	return x.lnAt(digits-xWeight).divide(d.lnAt(digits-baseWeight), scale, halfAwayFromZero)
 }
 
 func (d Decimal) checkLogArgument() error {

@@ -11,14 +11,14 @@ import (
 // Concat is the operator ||: two objects are merged, and anything else is joined as arrays.
 func (v *Value) Concat(other *Value) (*Value, error) {
 	if v.kind == Object && other.kind == Object {
-		return newObject(slices.Concat(v.members, other.members))
+		return newObject(slices.Concat(v.Members(), other.Members()))
 	}
 	return NewArray(slices.Concat(v.asElements(), other.asElements()))
 }
 
 func (v *Value) asElements() []Member {
 	if v.kind == Array {
-		return v.members
+		return v.Members()
 	}
 	return []Member{{Value: v}}
 }
@@ -31,7 +31,7 @@ func (v *Value) Without(keys ...string) (*Value, error) {
 		return nil, cannot("delete from scalar")
 	}
 	keys = slices.Sorted(slices.Values(keys))
-	return newContainer(v.kind, slices.DeleteFunc(slices.Clone(v.members), func(m Member) bool {
+	return newContainer(v.kind, slices.DeleteFunc(slices.Clone(v.Members()), func(m Member) bool {
 		if v.kind == Array {
 			m.Key = m.Value.text
 		}
@@ -75,7 +75,7 @@ func (v *Value) Edit(path []string, edit Edit, value *Value) (*Value, error) {
 		return nil, cannot("delete path in scalar")
 	case v.IsScalar():
 		return nil, cannot("set path in scalar")
-	case len(v.members) == 0 && edit <= Replace:
+	case len(v.Members()) == 0 && edit <= Replace:
 		return v, nil
 	}
 	edited, err := v.edit(path, 0, edit, value)
@@ -102,7 +102,7 @@ func (v *Value) edit(path []string, level int, edit Edit, value *Value) (_ *Valu
 	case !found:
 		return v.splice(i, 0, Member{key, value}), nil
 	case !last:
-		if value, err = v.members[i].Value.edit(path, level+1, edit, value); err != nil {
+		if value, err = v.Members()[i].Value.edit(path, level+1, edit, value); err != nil {
 			return nil, err
 		}
 		return v.splice(i, 1, Member{key, value}), nil
@@ -151,7 +151,7 @@ func assign(v *Value, path []string, level int, value *Value) (*Value, error) {
 	var old *Value
 	var replaced, padding int
 	if found {
-		old, replaced = v.members[i].Value, 1
+		old, replaced = v.Members()[i].Value, 1
 	} else if v.kind == Array {
 		if padding = int(index) - i; padding < 0 || padding > maxPadding {
 			return nil, pgerr.New(pgerr.InvalidParameterValue, "path element at position %d is out of range: %d", level+1, index)
@@ -174,7 +174,7 @@ func (v *Value) locate(step string, level int) (position int, key string, found 
 		return 0, "", false, pgerr.New(pgerr.InvalidTextRepresentation,
 			`path element at position %d is not an integer: "%s"`, level+1, step)
 	}
-	return min(max(v.position(index), 0), len(v.members)), "", v.Element(index) != nil, nil
+	return min(max(v.position(index), 0), len(v.Members())), "", v.Element(index) != nil, nil
 }
 
 func parseIndex(step string) (int64, bool) {
@@ -186,5 +186,5 @@ func parseIndex(step string) (int64, bool) {
 }
 
 func (v *Value) splice(at, remove int, insert ...Member) *Value {
-	return newContainer(v.kind, slices.Concat(v.members[:at], insert, v.members[at+remove:]))
+	return newContainer(v.kind, slices.Concat(v.Members()[:at], insert, v.Members()[at+remove:]))
 }

@@ -52,7 +52,7 @@ func (v *Value) print(dst []byte, indent int) []byte {
 		inner++
 	}
 	dst = append(dst, v.brackets()[0])
-	for i, member := range v.members {
+	for i, member := range v.Members() {
 		if i > 0 {
 			if dst = append(dst, ','); indent == onOneLine {
 				dst = append(dst, ' ')
@@ -92,7 +92,7 @@ func (v *Value) AppendWithoutNulls(dst []byte, inArrays bool) []byte {
 	}
 	dst = append(dst, v.brackets()[0])
 	start := len(dst)
-	for _, member := range v.members {
+	for _, member := range v.Members() {
 		if member.Value.kind == Null && (inArrays || v.kind == Object) {
 			continue
 		}

@@ -47,8 +47,9 @@ type Value struct {
 	// members are an array's elements, which have no keys, or an object's members. Unless the value
 	// is verbatim, those are sorted by compareKeys and no key repeats.
 	members []Member
-	// source is the text of a verbatim value.
+	// source is the text of a verbatim value, or of a reopened one, which has unread in place of members and depth.
 	source string
+	unread *unread
 	// memberBytes is the sum of the members' sizes.
 	memberBytes int
 }
@@ -86,7 +87,7 @@ func newObject(members []Member) (*Value, error) {
 func newContainer(kind Kind, members []Member) *Value {
 	v := &Value{kind: kind, members: members, depth: 1}
 	for _, member := range members {
-		v.depth = max(v.depth, member.Value.depth+1)
+		v.depth = max(v.depth, member.Value.tree().depth+1)
 		v.memberBytes += len(member.Key) + member.Value.Bytes()
 	}
 	return v
@@ -135,40 +136,44 @@ func (v *Value) Bool() bool { return v.boolean }
 func (v *Value) Number() decimal.Decimal { return v.number }
 
 // Members lists an object's members or an array's elements. The caller must not change them.
-func (v *Value) Members() []Member { return v.members }
+func (v *Value) Members() []Member { return v.tree().members }
 
 // Field is an object's member, or nil.
 func (v *Value) Field(key string) *Value {
 	if v.kind != Object {
 		return nil
 	}
-	if v.source != "" {
-		for _, member := range slices.Backward(v.members) {
+	if v.searchable() {
+		if text := printedField(v.source, key); text != "" {
+			return Reopen(text)
+		}
+	} else if v = v.tree(); v.source != "" {
+		for _, member := range slices.Backward(v.Members()) {
 			if member.Key == key {
 				return member.Value
 			}
 		}
 	} else if i, found := v.search(key); found {
-		return v.members[i].Value
+		return v.Members()[i].Value
 	}
 	return nil
 }
 
 func (v *Value) search(key string) (int, bool) {
-	return slices.BinarySearchFunc(v.members, key, func(m Member, key string) int { return compareKeys(m.Key, key) })
+	return slices.BinarySearchFunc(v.Members(), key, func(m Member, key string) int { return compareKeys(m.Key, key) })
 }
 
 // Element is an array's element, counted from zero, or from -1 at the end; or nil.
 func (v *Value) Element(index int64) *Value {
-	if i := v.position(index); v.kind == Array && i >= 0 && i < len(v.members) {
-		return v.members[i].Value
+	if i := v.position(index); v.kind == Array && i >= 0 && i < len(v.Members()) {
+		return v.Members()[i].Value
 	}
 	return nil
 }
 
 func (v *Value) position(index int64) int {
 	if index < 0 {
-		return len(v.members) + int(index)
+		return len(v.Members()) + int(index)
 	}
 	return int(index)
 }
@@ -190,10 +195,10 @@ func (v *Value) At(path []string) *Value {
 
 // HasUniqueKeys reports whether no object in a verbatim document repeats a key.
 func (v *Value) HasUniqueKeys() bool {
-	if v.kind == Object && len(sortMembers(slices.Clone(v.members))) < len(v.members) {
+	if v.kind == Object && len(sortMembers(slices.Clone(v.Members()))) < len(v.Members()) {
 		return false
 	}
-	return !slices.ContainsFunc(v.members, func(m Member) bool { return !m.Value.HasUniqueKeys() })
+	return !slices.ContainsFunc(v.Members(), func(m Member) bool { return !m.Value.HasUniqueKeys() })
 }
 
 // Has reports whether text is a key of an object, a string in an array, or the string itself.
@@ -202,7 +207,7 @@ func (v *Value) Has(text string) bool {
 	case Object:
 		return v.Field(text) != nil
 	case Array:
-		return slices.ContainsFunc(v.members, func(m Member) bool { return m.Value.isString(text) })
+		return slices.ContainsFunc(v.Members(), func(m Member) bool { return m.Value.isString(text) })
 	default:
 		return v.isString(text)
 	}
@@ -223,19 +228,28 @@ func (v *Value) contains(other *Value, stop func() error) bool {
 	if v.kind != other.kind || v.IsScalar() {
 		return v.compare(other) == 0
 	}
-	for _, wanted := range other.members {
+	for _, wanted := range other.Members() {
 		if v.kind == Array && !v.anyContains(wanted.Value, stop) {
 			return false
 		}
-		if field := v.Field(wanted.Key); v.kind == Object && (field == nil || !field.contains(wanted.Value, stop)) {
+		if v.kind == Object && !v.fieldContains(wanted, stop) {
 			return false
 		}
 	}
 	return true
 }
 
+func (v *Value) fieldContains(wanted Member, stop func() error) bool {
+	if v.unread != nil && wanted.Value.kind == String {
+		text, kind := v.FieldText(wanted.Key)
+		return kind == String && text == wanted.Value.text
+	}
+	field := v.Field(wanted.Key)
+	return field != nil && field.contains(wanted.Value, stop)
+}
+
 func (v *Value) anyContains(other *Value, stop func() error) bool {
-	return stop() == nil && slices.ContainsFunc(v.members, func(m Member) bool { return m.Value.contains(other, stop) })
+	return stop() == nil && slices.ContainsFunc(v.Members(), func(m Member) bool { return m.Value.contains(other, stop) })
 }
 
 // Compare orders documents as PostgreSQL does: by kind, then by size, then member by member. It
@@ -248,10 +262,10 @@ func (v *Value) Compare(other *Value) int {
 }
 
 // IsEmptyArray reports whether v is [].
-func (v *Value) IsEmptyArray() bool { return v.kind == Array && len(v.members) == 0 }
+func (v *Value) IsEmptyArray() bool { return v.kind == Array && len(v.Members()) == 0 }
 
 func (v *Value) compare(other *Value) int {
-	if order := cmp.Or(cmp.Compare(v.kind, other.kind), cmp.Compare(len(v.members), len(other.members))); order != 0 {
+	if order := cmp.Or(cmp.Compare(v.kind, other.kind), cmp.Compare(len(v.Members()), len(other.Members()))); order != 0 {
 		return order
 	}
 	switch v.kind {
@@ -262,7 +276,7 @@ func (v *Value) compare(other *Value) int {
 	case Boolean:
 		return compareBools(v.boolean, other.boolean)
 	}
-	return slices.CompareFunc(v.members, other.members, func(a, b Member) int {
+	return slices.CompareFunc(v.Members(), other.Members(), func(a, b Member) int {
 		if a.Key != b.Key {
 			return strings.Compare(a.Key, b.Key)
 		}
