@@ -146,7 +146,7 @@ func (p *pages) from(offset int) types.Batch {
 
 // zeroed makes a slice n long and all zero, reusing its memory.
 func zeroed[T any](items []T, n int) []T {
-	items = slices.Grow(items[:0], n)[:n]
+	items = types.Resized(items, n)
 	clear(items)
 	return items
 }

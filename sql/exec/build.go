@@ -26,12 +26,12 @@ type builder struct {
 	scope *eval.Scope
 	// outermost is false inside a WITH query, whose writes do not count towards the command tag.
 	outermost bool
-	// readsAll is set beneath an operator that takes all of its input before it yields a row.
+	// readsAll is false where a LIMIT or an EXISTS may leave rows unread. limit is set directly beneath
+	// one that knows how many it reads.
 	readsAll bool
+	limit    *limit
 	// crew is that of the nearest operator above that has one.
 	crew *crew
-	// scanFilter is set for a scan that lies directly beneath a filter.
-	scanFilter plan.Expr
 	*common
 }
 
@@ -50,17 +50,18 @@ func (b builder) operator(node plan.Node) operator {
 	case *plan.Limit:
 		b.readsAll = false
 	}
+	if scan, condition := scanOf(node); scan != nil {
+		return b.filteredScan(scan, condition)
+	}
+	if _, keepsCount := node.(*plan.Project); !keepsCount {
+		b.limit = nil
+	}
 	switch n := node.(type) {
-	case *plan.Scan:
-		return b.scan(n)
 	case *plan.Foreign:
 		return b.foreign(n)
 	case *plan.Values:
 		return b.values(n)
 	case *plan.Filter:
-		if _, isScan := n.Input.(*plan.Scan); isScan {
-			b.scanFilter = n.Condition
-		}
 		return b.filter(b.build(n.Input), n.Condition, n.Input.Output())
 	case *plan.Project:
 		return b.project(b.build(n.Input), n)
@@ -75,11 +76,11 @@ func (b builder) operator(node plan.Node) operator {
 	case *plan.Sort:
 		return b.sort(n)
 	case *plan.Limit:
-		return b.limit(n)
+		return b.limitOp(n)
 	case *plan.SetOp:
 		return b.setOp(n)
 	case *plan.Expand:
-		return b.expand(n)
+		return b.expand(b.build(n.Input), n)
 	case *plan.With:
 		return b.with(n)
 	case *plan.SharedScan:
@@ -97,6 +98,15 @@ func (b builder) operator(node plan.Node) operator {
 	}
 	b.fail(pgerr.Unsupported("running a %T", node))
 	return nil
+}
+
+// scanOf takes apart a scan, or a filter directly above one. For any other node it gives nil.
+func scanOf(node plan.Node) (scan *plan.Scan, condition plan.Expr) {
+	if filter, ok := node.(*plan.Filter); ok {
+		node, condition = filter.Input, filter.Condition
+	}
+	scan, _ = node.(*plan.Scan)
+	return scan, condition
 }
 
 // fail records why the plan cannot run. Building goes on, but no operator will be opened.
@@ -147,17 +157,19 @@ func pull(next func() (*types.Batch, error), consume func(*types.Batch) error) e
 // batchSizer starts batches small, so that a consumer who wants few rows pays for few.
 type batchSizer struct{ size int }
 
+const batchGrowth = 4
+
 func (s *batchSizer) reset() { s.size = 1 }
 
 func (s *batchSizer) next() int {
-	s.size = min(max(4*s.size, 1), types.BatchSize)
+	s.size = min(max(batchGrowth*s.size, 1), types.BatchSize)
 	return s.size
 }
 
-// narrowIfHeavy halves the next batch if expressions have made large values of the last.
+// narrowIfHeavy has the next batch be half the size of the last, if expressions have made large values of that.
 func (s *batchSizer) narrowIfHeavy(scope *eval.Scope) {
 	if scope.HeldBytes() > valuesize.Limit()/16 {
-		s.size /= 8
+		s.size /= 2 * batchGrowth
 	}
 }
 

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -22,7 +24,7 @@ const piecesPerWorker = 8
 var busyHelpers atomic.Int32
 
 // crew spreads the input of an operator over the cores, if that input is a pipeline: one scan, and
-// above it only filters, projections and the streamed sides of joins.
+// above it only filters, projections, set-returning functions and the streamed sides of joins.
 //
 // The operator, the leader, runs as it would alone. When its scan turns out to be long, helpers start.
 // Each has a copy of the pipeline and of the leader, shares the joins' tables, and takes pieces of the
@@ -81,6 +83,10 @@ func (c *crew) findPipeline(node plan.Node) bool {
 			c.scan = n
 			return true
 		case *plan.Filter, *plan.Project:
+		case *plan.Expand:
+			if slices.ContainsFunc(n.Calls, func(c plan.SetCall) bool { return c.Func.Volatility != builtin.Immutable || c.Func.ID != 0 }) {
+				return false
+			}
 		case *plan.Join:
 			if n.Lateral || keepsRight(n.Kind) {
 				return false
@@ -119,7 +125,13 @@ func (c *crew) noteJoin(n *plan.Join, j *join) {
 
 // share starts helpers on a scan, if it is long enough and there are cores to spare.
 func (c *crew) share(pass *segment.Scan) error {
-	if c == nil || c.started || c.stopping.Load() || c.mostHelpers() == 0 {
+	if c == nil {
+		return nil
+	}
+	if top, isSort := c.leader.(*sortOp); isSort {
+		top.steer(pass, c.scan)
+	}
+	if c.started || c.stopping.Load() || c.mostHelpers() == 0 {
 		return nil
 	}
 	pieces, err := pass.Divide()

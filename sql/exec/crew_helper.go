@@ -79,6 +79,8 @@ func (c *crew) newHelper(ctx context.Context, settled map[plan.Node]plan.Node, p
 			h.input = b.filter(h.input, n.Condition, n.Input.Output())
 		case *plan.Project:
 			h.input = b.project(h.input, n)
+		case *plan.Expand:
+			h.input = b.expand(h.input, n)
 		case *plan.Join:
 			h.input = b.joinShared(h.input, n, c.joins[node.(*plan.Join)].table)
 		}

@@ -34,9 +34,9 @@ type setCall struct {
 	generator builtin.Generator
 }
 
-func (b builder) expand(n *plan.Expand) operator {
+func (b builder) expand(rows operator, n *plan.Expand) operator {
 	input := n.Input.Output()
-	e := &expand{run: b.run, scope: b.scope, input: b.build(n.Input), out: newBuffer(n.Output())}
+	e := &expand{run: b.run, scope: b.scope, input: rows, out: newBuffer(n.Output())}
 	rest := e.out.columns[len(input):]
 	for _, call := range n.Calls {
 		result, width := types.Row, len(call.Columns)

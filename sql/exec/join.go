@@ -174,21 +174,18 @@ func (j *join) lookUp() {
 		j.yield(j.batch.Columns, nil, rows)
 		return
 	}
-	j.rights = zeroed(j.rights, rows.Span())
-	for i := range j.rights {
-		j.rights[i] = noRow
-	}
+	j.rights = types.Resized(j.rights, rows.Span())
 	for _, i := range rows {
-		if id := j.ids[i]; id != keyset.Absent {
-			j.rights[i] = j.table.byKey[id]
+		if j.rights[i] = noRow; j.ids[i] != keyset.Absent {
+			j.rights[i] = j.table.byKey[j.ids[i]]
 		}
 	}
-	j.yield(j.batch.Columns, j.gatherRights(), rows)
+	j.yield(j.batch.Columns, j.gatherRights(rows), rows)
 }
 
 // matching picks the rows that have a match, or those that have none. It does not branch on the outcome.
 func (j *join) matching(rows types.Selection, wanted bool) types.Selection {
-	j.lefts = slices.Grow(j.lefts[:0], len(rows))[:len(rows)]
+	j.lefts = types.Resized(j.lefts, len(rows))
 	kept, ids, n := j.lefts, j.ids, 0
 	for _, i := range rows {
 		step := 0
@@ -200,10 +197,12 @@ func (j *join) matching(rows types.Selection, wanted bool) types.Selection {
 	return kept[:n]
 }
 
-// gatherRights copies the table's rows at rights. Their positions in a small table serve as codes.
-func (j *join) gatherRights() []*types.Vector {
-	j.rightOut.reset()
-	j.rightOut.add(j.table.rows.columns, j.rights)
+// gatherRights copies the table's rows at the selected rights. Their positions in a small table serve as codes.
+func (j *join) gatherRights(rows types.Selection) []*types.Vector {
+	for i, column := range j.rightOut.columns {
+		column.Reset(rows.Span())
+		column.GatherAt(j.table.rows.columns[i], j.rights, rows)
+	}
 	for i := range j.table.books {
 		j.rightOut.columns[i].Book, j.rightOut.columns[i].Codes = &j.table.books[i], j.rights
 	}
@@ -258,7 +257,7 @@ func (j *join) candidatesFor(row int32) []int32 {
 	switch table := j.table; {
 	case table.keys != nil:
 		if id := j.ids[row]; id != keyset.Absent {
-			return table.byKey[table.starts[id]:table.starts[id+1]]
+			return table.rowsOf(id)
 		}
 	case table.shapes != nil:
 		if x, y := j.values[0], j.values[1]; !x.Nulls[row] && !y.Nulls[row] {
@@ -303,7 +302,8 @@ func (j *join) settle(passed types.Selection) {
 func (j *join) yieldPairs(left []*types.Vector) {
 	j.leftOut.reset()
 	j.leftOut.add(left, j.lefts)
-	j.yield(j.leftOut.columns, j.gatherRights(), types.All(len(j.lefts)))
+	rows := types.All(len(j.lefts))
+	j.yield(j.leftOut.columns, j.gatherRights(rows), rows)
 }
 
 func (j *join) unmatchedRight() *types.Batch {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/builtin"
@@ -33,9 +34,15 @@ type joinTable struct {
 
 func (t *joinTable) isUnique() bool { return len(t.byKey) == t.keys.Len() }
 
+func (t *joinTable) rowsOf(key int32) []int32 { return t.byKey[t.starts[key]:t.starts[key+1]] }
+
+// errNoRoom ends the filling of an optional table.
+var errNoRoom = errors.New("the table does not fit in memory")
+
 // joinInput fills a joinTable, unless what it holds is still good.
 type joinInput struct {
 	input  *feed
+	crew   *crew
 	scope  *eval.Scope
 	stamp  uint64
 	memory *account
@@ -53,6 +60,8 @@ type joinInput struct {
 	keepsUnmatched, keysOnly bool
 	// overflowed says that the rows have been put off, and the table left empty.
 	overflowed bool
+	// optional says that the owner would rather do without the table than spill.
+	optional bool
 
 	// rowKeys has each held row's key number.
 	rowKeys, ids    []int32
@@ -66,9 +75,10 @@ func (b builder) joinInput(n *plan.Join, leftScope *eval.Scope, backlog *backlog
 	b = b.nested(nil)
 	_, keys := splitPairs(n.Keys)
 	in := &joinInput{
-		input: backlog.feed(b.build(n.Right), typesOf(n.Right.Output())), scope: b.scope, memory: b.account(), keyBytes: b.account(),
+		scope: b.scope, memory: b.account(), keyBytes: b.account(),
 		pairs: n.Keys, spatial: isSpatial(n), keepsUnmatched: keepsRight(n.Kind), keysOnly: onlyTests(n.Kind) && n.On == nil,
 	}
+	in.input = backlog.feed(in.buildInput(b, n), typesOf(n.Right.Output()))
 	in.table = &joinTable{rows: newBuffer(n.Right.Output())}
 	if in.keysOnly && len(keys) == 0 {
 		in.table.rows = newBuffer(nil)
@@ -165,7 +175,7 @@ func (in *joinInput) fill() error {
 	for _, seen := range in.seen {
 		seen.reset()
 	}
-	if err := drain(in.input, in.add); err != nil {
+	if err := in.crew.drain(in.input, in.add); err != nil {
 		return err
 	}
 	switch {
@@ -190,11 +200,15 @@ func (in *joinInput) add(batch *types.Batch) error {
 	if in.overflowed {
 		return in.putOff(batch)
 	}
-	if err := in.hold(batch); err != nil || !in.input.backlog.relieves(in.memory.bytes+in.keyBytes.bytes) {
+	err := in.hold(batch)
+	switch bytes := in.memory.bytes + in.keyBytes.bytes; {
+	case in.optional && (err != nil || shouldSpill(bytes)):
+		err = errNoRoom
+	case err != nil || !in.input.backlog.relieves(bytes):
 		return err
+	default:
+		in.overflowed, err = true, in.table.rows.each(in.putOff)
 	}
-	in.overflowed = true
-	err := in.table.rows.each(in.putOff)
 	in.table.rows.release()
 	in.rowKeys = nil
 	in.clear()

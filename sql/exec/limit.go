@@ -14,7 +14,9 @@ type limit struct {
 	input         operator
 	count, offset *eval.Expr
 	skip, left    int64
-	out           types.Batch
+	// wanted is the most rows that the pass reads, without ties.
+	wanted int
+	out    types.Batch
 
 	// ties is nil without WITH TIES. tying is set while rows that equal last may still come.
 	ties      *eval.List
@@ -22,10 +24,10 @@ type limit struct {
 	last, key []byte
 }
 
-func (b builder) limit(n *plan.Limit) operator {
+func (b builder) limitOp(n *plan.Limit) operator {
 	l := &limit{count: b.scope.Compile(n.Count, nil), offset: b.scope.Compile(n.Offset, nil)}
-	if n.Ties != nil {
-		l.ties = b.scope.CompileList(n.Ties, n.Input.Output())
+	if b.limit = l; n.Ties != nil {
+		b.limit, l.ties = nil, b.scope.CompileList(n.Ties, n.Input.Output())
 	} else if project, ok := n.Input.(*plan.Project); ok && n.Offset == nil {
 		// Rows past the limit must raise no error and have no effect, though they share its batch.
 		l.input = b.build(project.Input)
@@ -63,6 +65,7 @@ func (l *limit) open() (err error) {
 	if l.tying = l.ties != nil && l.left > 0; l.left == 0 {
 		return nil
 	}
+	l.wanted = int(l.skip + min(l.left, math.MaxInt64-l.skip))
 	return l.input.open()
 }
 

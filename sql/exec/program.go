@@ -8,8 +8,9 @@
 // and merges them (sort_external.go), and whatever works key by key puts rows off to later passes
 // (backlog.go). What can do neither fails when the budget is spent.
 //
-// A long scan goes on from the column cache (scan_segments.go), and an aggregate or a top-N sort
-// then shares the work among the cores (crew.go).
+// A long scan goes on from the column cache (scan_segments.go), and an aggregate, a top-N sort or the
+// filling of a join's table then shares the work among the cores (crew.go). A scan through an index
+// may change to that too (scan_choice.go).
 package exec
 
 import (
@@ -51,7 +52,7 @@ func Compile(session plug.Session, root plan.Node) (*Program, error) {
 func (p *Program) build() error {
 	p.run.accounts = nil
 	p.scope = eval.NewScope(p.run.session)
-	b := builder{run: &p.run, scope: p.scope, common: &common{}, outermost: true}
+	b := builder{run: &p.run, scope: p.scope, common: &common{}, outermost: true, readsAll: true}
 	p.scope.AllowSubqueries(b.subquery)
 	p.scope.ChargeTo(b.account().grow)
 	if top := b.build(p.root); b.err == nil {

@@ -16,6 +16,8 @@ type run struct {
 	ctx    context.Context
 	reader *storage.Snapshot
 
+	// number counts the runs.
+	number   uint64
 	affected int64
 	checks   []func() error
 
@@ -34,6 +36,7 @@ type run struct {
 
 func (r *run) begin() {
 	r.ctx, r.reader = r.session.Context(), r.session.Txn().Pin()
+	r.number++
 	r.affected, r.handledRows, r.handledBytes, r.peakBytes = 0, 0, 0, 0
 }
 

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"math"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -30,15 +32,23 @@ type scan struct {
 	span       storage.Span
 	rowsInSpan int
 
+	// lookups is the work done, as a number of rows fetched by their keys. Once that has reached pauseAt,
+	// next gives nil, until the owner raises it.
+	lookups, pauseAt float64
+
 	locators *types.Vector
 	out      *buffer
 }
 
-func (b builder) scan(n *plan.Scan) operator {
+// entriesPerLookup are read in a row for the price of fetching one by its key.
+const entriesPerLookup = 16
+
+// scan takes the condition of the filter above it, or nil, as a hint.
+func (b builder) scan(n *plan.Scan, condition plan.Expr) *scan {
 	ids := columnIDs(n)
 	s := &scan{
-		run: b.run, table: n.Table, space: n.Table.Space, spans: b.indexSpans(n.Access), segments: b.segmentScan(n),
-		decoder: row.NewDecoder(n.Table, ids), out: newBuffer(n.Output()),
+		run: b.run, table: n.Table, space: n.Table.Space, spans: b.indexSpans(n.Access), segments: b.segmentScan(n, condition),
+		decoder: row.NewDecoder(n.Table, ids), out: newBuffer(n.Output()), pauseAt: math.Inf(1),
 	}
 	if n.Locator != nil {
 		s.locators = s.out.columns[len(ids)]
@@ -47,9 +57,6 @@ func (b builder) scan(n *plan.Scan) operator {
 		if s.space = row.IndexSpace(n.Table, n.Access.Index); n.Access.Backward {
 			s.direction = storage.Reverse
 		}
-	}
-	if !s.spans.exact && b.hasChoice(n) {
-		return &scanChoice{operator: s, builder: b, node: n, index: s}
 	}
 	return s
 }
@@ -83,8 +90,11 @@ func (s *scan) next() (*types.Batch, error) {
 	return s.nextStored()
 }
 
+func (s *scan) ended() bool  { return !s.inSpan && s.spans.done }
+func (s *scan) paused() bool { return !s.ended() && s.lookups >= s.pauseAt }
+
 func (s *scan) nextStored() (*types.Batch, error) {
-	if !s.inSpan && s.spans.done {
+	if s.ended() || s.paused() {
 		return nil, nil
 	}
 	size, bytes := s.sizer.next(), 0
@@ -110,10 +120,10 @@ func (s *scan) nextStored() (*types.Batch, error) {
 	return s.out.batch(), s.run.tick(s.out.len)
 }
 
-// nextRow gives nil at the end.
+// nextRow gives nil at the end. Where no column is wanted, an index's entry stands for its row.
 func (s *scan) nextRow() (*storage.Record, error) {
 	record, err := s.nextEntry()
-	if record == nil || s.space == s.table.Space {
+	if record == nil || s.space == s.table.Space || len(s.out.columns) == 0 {
 		return record, err
 	}
 	record, err = s.get(s.table.Space, record.Value)
@@ -127,7 +137,7 @@ func (s *scan) nextEntry() (*storage.Record, error) {
 	for {
 		if s.inSpan {
 			if s.inSpan = s.iterator.Next(); s.inSpan {
-				s.rowsInSpan++
+				s.rowsInSpan, s.lookups = s.rowsInSpan+1, s.lookups+1.0/entriesPerLookup
 				return s.iterator.Record(), nil
 			}
 			if err := s.iterator.Err(); err != nil {
@@ -151,7 +161,7 @@ func (s *scan) nextEntry() (*storage.Record, error) {
 }
 
 func (s *scan) enter(span storage.Span) {
-	s.span, s.rowsInSpan = span, 0
+	s.span, s.rowsInSpan, s.lookups = span, 0, s.lookups+1
 	if s.inSpan = true; s.iterator == nil {
 		s.iterator = s.run.reader.Scan(s.space, span, s.direction)
 	} else {
@@ -160,6 +170,7 @@ func (s *scan) enter(span storage.Span) {
 }
 
 func (s *scan) get(space storage.SpaceID, key []byte) (*storage.Record, error) {
+	s.lookups++
 	record, found, err := s.run.reader.Get(space, key)
 	if !found || err != nil {
 		return nil, err

@@ -11,51 +11,73 @@ import (
 	"github.com/freshetdb/freshet/sql/segment"
 )
 
+// A row costs hundreds of times more through an index than in a scan of the column cache. The planner
+// cannot know how many rows an index will find, since a plan serves all values of its parameters. So
+// the choice is made again while the query runs, in one of three ways:
+//
+//   - scanChoice counts the index's entries first;
+//   - orderedChoice (scan_choice_ordered.go) changes to a sort when the index has been slow to give its rows;
+//   - repeatedChoice (scan_choice_repeated.go) changes to a hash table when it has been asked often.
+
 // fewLookups are made without asking whether a scan would be quicker.
 const fewLookups = 512
 
-// scanChoice reads through a secondary index, unless that turns out to find so many rows that the
-// column cache is quicker. The planner cannot know: a plan serves all values of its parameters.
-type scanChoice struct {
+// choice is a scan through an index, with what it takes to do without that.
+type choice struct {
+	// operator is the one in use.
 	operator
 	builder builder
 	node    *plan.Scan
 	index   *scan
-	// whole is built when it is first chosen.
-	whole operator
 }
 
-// hasChoice holds if all the rows will be read, in any order, and the same ones on each pass.
-func (b builder) hasChoice(n *plan.Scan) bool {
-	access := n.Access
-	if !b.readsAll || access == nil || access.Ordered || access.Index.Space == 0 || n.Locator != nil {
-		return false
-	}
+// filteredScan builds a scan with the condition, which may be nil, of the filter above it.
+func (b builder) filteredScan(n *plan.Scan, condition plan.Expr) operator {
+	index := b.scan(n, condition)
+	limit := b.limit
+	b.limit = nil
+	c := choice{operator: index, builder: b, node: n, index: index}
+	filtered := func(op operator) operator { return b.filter(b.measureScan(n, op, condition), condition, n.Output()) }
 	exprs := plan.Exprs(n)
-	return len(plan.Uses(exprs...)) == 0 && !slices.ContainsFunc(exprs, plan.HasSubquery) &&
-		!slices.ContainsFunc(access.Index.Keys, func(key catalog.IndexKey) bool { return key.Expr != nil })
-}
-
-func (c *scanChoice) open() error {
-	c.operator = c.index
-	whole, err := c.prefersWhole()
-	if err != nil {
-		return err
-	}
-	if whole {
-		c.operator = c.whole
-		if stats := c.index.run.stats; stats != nil {
-			stats[c.node].Report = []plug.Property{{Name: "Index Skipped", Value: "the column cache was quicker"}}
+	repeated, secondary := len(plan.Uses(exprs...)) > 0, index.space != n.Table.Space
+	switch {
+	case n.Access == nil, n.Locator != nil, !allRepeatable(exprs), slices.ContainsFunc(n.Access.Index.Keys, isComputed):
+	case repeated:
+		if !n.Access.Ordered && len(n.Access.Equal) > 0 && !n.Access.Equal[0].List {
+			return filtered(&repeatedChoice{choice: c})
 		}
+	case index.spans.exact:
+	case n.Access.Ordered:
+		if (secondary || n.Access.Backward) && dependsOnlyOn(condition, n) {
+			return &orderedChoice{choice: c, ordered: filtered(index), condition: condition, limit: limit}
+		}
+	case secondary && b.readsAll:
+		return filtered(&scanChoice{choice: c})
 	}
-	return c.operator.open()
+	return filtered(index)
 }
 
-func (c *scanChoice) prefersWhole() (bool, error) {
-	r, table := c.index.run, c.node.Table
-	if found, err := c.count(fewLookups); found < fewLookups || err != nil {
-		return false, err
+// measureScan measures a scan that is built along with its filter.
+func (b builder) measureScan(n *plan.Scan, op operator, condition plan.Expr) operator {
+	if condition == nil {
+		return op
 	}
+	return b.measure(n, op)
+}
+
+func isComputed(key catalog.IndexKey) bool { return key.Expr != nil }
+
+func allRepeatable(exprs []plan.Expr) bool {
+	return !slices.ContainsFunc(exprs, func(e plan.Expr) bool { return !repeatable(e) })
+}
+
+func dependsOnlyOn(condition plan.Expr, n *plan.Scan) bool {
+	return condition == nil || repeatable(condition) && len(plan.OuterRefs(&plan.Filter{Input: n, Condition: condition})) == 0
+}
+
+// beaten reports whether a scan of the whole table beats the lookups that count tells of.
+func (c *choice) beaten(whole *plan.Scan, use segment.Use, count func(limit int) (int, error)) (bool, error) {
+	r, table := c.index.run, c.node.Table
 	cache := r.session.Segments()
 	view, committed := r.reader.Committed(table.Space)
 	if cache == nil || !committed {
@@ -65,19 +87,17 @@ func (c *scanChoice) prefersWhole() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	tree, wide := withoutIndex(c.node)
-	if beats, err := cache.BeatsLookups(view, segment.Request{Table: table, Columns: columnIDs(wide)}, int(rows), c.count); !beats || err != nil {
-		return false, err
+	return cache.BeatsLookups(view, segment.Request{Table: table, Columns: columnIDs(whole)}, int(rows), use, count)
+}
+
+func (c *choice) reportSkipped() {
+	if stats := c.index.run.stats; stats != nil {
+		stats[c.node].Report = []plug.Property{{Name: "Index Skipped", Value: "the column cache was quicker"}}
 	}
-	if c.whole == nil {
-		c.builder.crew.forScan(c.node).replaceScan(tree)
-		c.whole = c.builder.build(tree)
-	}
-	return true, nil
 }
 
 // count reads the index's entries, up to a limit, and fetches no row.
-func (c *scanChoice) count(limit int) (entries int, err error) {
+func (c *choice) count(limit int) (entries int, err error) {
 	defer c.index.close()
 	if err := c.index.open(); err != nil {
 		return 0, err
@@ -90,27 +110,68 @@ func (c *scanChoice) count(limit int) (entries int, err error) {
 	return entries, c.index.run.tick(0)
 }
 
-// withoutIndex gives a tree with the same rows as an indexed scan, and the scan at its foot.
-func withoutIndex(n *plan.Scan) (plan.Node, *plan.Scan) {
-	whole, access := &plan.Scan{Table: n.Table, Columns: slices.Clone(n.Columns)}, n.Access
-	keyColumn := func(key int) *plan.Column {
-		id := access.Index.Keys[key].Column
-		if i := slices.IndexFunc(whole.Columns, func(c *plan.Column) bool { return c.ID == id }); i >= 0 {
-			return whole.Columns[i]
-		}
-		column := plan.NewColumn("", n.Table.Columns[n.Table.Position(id)].Type)
-		column.ID, whole.Columns = id, append(whole.Columns, column)
-		return column
+// scanChoice is for rows that will all be read, in any order, and are the same on each pass.
+type scanChoice struct {
+	choice
+	// whole is built when it is first chosen.
+	whole operator
+}
+
+func (c *scanChoice) open() error {
+	c.operator = c.index
+	if found, err := c.count(fewLookups); err != nil {
+		return err
+	} else if found < fewLookups {
+		return c.operator.open()
 	}
-	var conditions []plan.Expr
-	for key, probe := range access.Equal {
-		conditions = append(conditions, plan.Comparison{Subject: keyColumn(key), Op: builtin.Equal, Value: probe.Value, List: probe.List}.Expr())
+	whole := withoutIndex(c.node)
+	tree := whole.project(plan.Where(whole.Scan, whole.conditions(0)...))
+	beaten, err := c.beaten(whole.Scan, segment.Streamed, c.count)
+	if err != nil {
+		return err
+	}
+	if beaten {
+		if c.whole == nil {
+			c.builder.crew.forScan(c.node).replaceScan(tree)
+			c.whole = c.builder.build(tree)
+		}
+		c.operator = c.whole
+		c.reportSkipped()
+	}
+	return c.operator.open()
+}
+
+// wholeScan reads all of a table that another scan reads through an index. It gains columns as they are asked for.
+type wholeScan struct {
+	*plan.Scan
+	indexed *plan.Scan
+}
+
+func withoutIndex(n *plan.Scan) wholeScan {
+	return wholeScan{&plan.Scan{Table: n.Table, Columns: slices.Clone(n.Columns)}, n}
+}
+
+func (w wholeScan) column(key catalog.IndexKey) *plan.Column {
+	if i := slices.IndexFunc(w.Columns, func(c *plan.Column) bool { return c.ID == key.Column }); i >= 0 {
+		return w.Columns[i]
+	}
+	column := plan.NewColumn("", w.Table.Columns[w.Table.Position(key.Column)].Type)
+	column.ID, w.Columns = key.Column, append(w.Columns, column)
+	return column
+}
+
+// conditions say what the index would have, from one of its keys on.
+func (w wholeScan) conditions(firstKey int) (conditions []plan.Expr) {
+	access := w.indexed.Access
+	for key := firstKey; key < len(access.Equal); key++ {
+		probe := access.Equal[key]
+		conditions = append(conditions, plan.Comparison{Subject: w.column(access.Index.Keys[key]), Op: builtin.Equal, Value: probe.Value, List: probe.List}.Expr())
 	}
 	within := func(bound *plan.Bound, strict, inclusive builtin.Comparison) {
 		if bound == nil {
 			return
 		}
-		c := plan.Comparison{Subject: keyColumn(len(access.Equal)), Op: strict, Value: bound.Value}
+		c := plan.Comparison{Subject: w.column(access.Index.Keys[len(access.Equal)]), Op: strict, Value: bound.Value}
 		if bound.Inclusive {
 			c.Op = inclusive
 		}
@@ -118,5 +179,10 @@ func withoutIndex(n *plan.Scan) (plan.Node, *plan.Scan) {
 	}
 	within(access.Lower, builtin.Greater, builtin.GreaterOrEqual)
 	within(access.Upper, builtin.Less, builtin.LessOrEqual)
-	return &plan.Project{Input: plan.Where(whole, conditions...), Items: plan.Pass(n.Columns...)}, whole
+	return conditions
+}
+
+// project leaves a tree over the whole scan with the columns of the indexed one.
+func (w wholeScan) project(tree plan.Node) *plan.Project {
+	return &plan.Project{Input: tree, Items: plan.Pass(w.indexed.Columns...)}
 }

@@ -26,11 +26,11 @@ type segmentScan struct {
 }
 
 // segmentScan gives nil for a scan that needs more than segments have, or another order.
-func (b builder) segmentScan(n *plan.Scan) *segmentScan {
+func (b builder) segmentScan(n *plan.Scan, filter plan.Expr) *segmentScan {
 	if n.Locator != nil || n.Access != nil && (n.Access.Backward || n.Access.Index.Space != 0) {
 		return nil
 	}
-	return &segmentScan{node: n, scope: b.scope, filter: b.scanFilter, crew: b.crew.forScan(n)}
+	return &segmentScan{node: n, scope: b.scope, filter: filter, crew: b.crew.forScan(n)}
 }
 
 // start takes over a span, unless the cache is off or the transaction has written to the table.

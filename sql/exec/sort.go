@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -70,6 +71,8 @@ type sorter struct {
 	// hopeless has no value, or one of the first key that is known to fall past the cutoff. Comparing
 	// with it rules out most rows more cheaply than encoding them would.
 	hopeless *types.Vector
+	// steered, if set, is the scan to tell of that value.
+	steered *segment.Scan
 }
 
 // sorter orders rows of the payload's types by keys over input.
@@ -86,7 +89,7 @@ func (s *sorter) reset() {
 		s.release() // memory that is no longer charged for must not be held
 	}
 	s.clear()
-	s.keep, s.cutoff, s.hopeless = 0, nil, nil
+	s.keep, s.cutoff, s.hopeless, s.steered = 0, nil, nil, nil
 }
 
 // clear forgets the rows, but not which are wanted.
@@ -157,7 +160,9 @@ func (s *sorter) noteHopeless(key *types.Vector, row int32) {
 	} else if order := key.Comparer(s.hopeless)(row, 0); order > 0 != s.order[0].Descending {
 		return
 	}
-	s.hopeless.Fill(1, key.Get(int(row)))
+	if s.hopeless.Fill(1, key.Get(int(row))); s.steered != nil {
+		s.steered.StopAt(key.Get(int(row)))
+	}
 }
 
 // addKey encodes a row's keys, unless the row falls past the cutoff.

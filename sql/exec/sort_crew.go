@@ -1,7 +1,10 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -14,8 +17,19 @@ type partialSort struct {
 func (s *sortOp) assistant(b builder, node plan.Node) assistant {
 	columns := node.Output()
 	partial := partialSort{b.sorter(node.(*plan.Sort).Keys, columns, typesOf(columns)), s}
-	partial.sorter.keep = s.sorter.keep
+	partial.sorter.keep, partial.sorter.steered = s.sorter.keep, s.sorter.steered
 	return partial
+}
+
+// steer has a scan start with the segments that promise most, if the first key is one of its columns. The rest are
+// then mostly skipped. Otherwise "the latest rows" of a table kept in order of time would be the worst case.
+func (s *sortOp) steer(pass *segment.Scan, scan *plan.Scan) {
+	key := s.sorter.order[0]
+	column, _ := key.Expr.(*plan.Column)
+	if i := slices.Index(scan.Columns, column); i >= 0 && s.sorter.keep > 0 {
+		pass.Rank(segment.Order{Column: i, Type: column.T, Descending: key.Descending, NullsFirst: key.NullsFirst})
+		s.sorter.steered = pass
+	}
 }
 
 func (p partialSort) add(batch *types.Batch) error { return p.sorter.add(batch, batch.Columns) }

@@ -20,7 +20,7 @@ type subquery struct {
 }
 
 func (b builder) subquery(scope *eval.Scope, e *plan.Subquery) eval.Node {
-	b.scope, b.outermost = scope, false
+	b.scope, b.outermost, b.readsAll = scope, false, e.Kind != plan.Exists
 	s := &subquery{scope: scope, out: types.NewVector(e.T)}
 	inPlan := b.nested(nil)
 	input := inPlan.build(e.Plan)

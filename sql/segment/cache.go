@@ -84,6 +84,12 @@ func (c *Cache) Bytes() int64 {
 	return int64(c.bytes)
 }
 
+// CanHold guesses whether the columns that a query reads of so many rows fit in the budget.
+func (c *Cache) CanHold(rows float64) bool {
+	const usualRowBytes = 32
+	return c != nil && rows*usualRowBytes <= float64(c.budget)
+}
+
 func (c *Cache) tableFor(space storage.SpaceID) *table {
 	if c.tables[space] == nil {
 		c.tables[space] = &table{space: space, fields: map[catalog.ColumnID]*field{}}

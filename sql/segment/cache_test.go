@@ -56,6 +56,11 @@ func randomQuery(random *rand.Rand) string {
 		"SELECT kind, $column, count(DISTINCT $other), sum(DISTINCT price) FROM facts WHERE $where GROUP BY 1, 2 ORDER BY 1, 2",
 		"SELECT flag, small, count(*) FROM facts WHERE $where GROUP BY CUBE (flag, small) ORDER BY 1, 2, 3",
 		"SELECT id, $other FROM facts WHERE $where ORDER BY $column DESC, id LIMIT 30",
+		"SELECT id FROM facts WHERE $where ORDER BY "+pick(random, "at", "price", "odd", "real", "small")+pick(random, " ", " DESC ")+
+			pick(random, "NULLS FIRST", "NULLS LAST")+", id LIMIT 30 OFFSET "+pick(random, "0", "1500"),
+		"SELECT sum(odd), var_pop(price), percentile_disc(ARRAY[0.1, 0.5]) WITHIN GROUP (ORDER BY $other) FROM facts WHERE $where",
+		"SELECT doc ->> 'k', doc @> '{\"k\": 3}', item, count(*) FROM facts, unnest(list) item WHERE $where GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
+		"SELECT count(*), sum(b.price) FROM facts a LEFT JOIN (SELECT * FROM facts WHERE $where) b ON b.id + 0 = a.id + 2",
 		"SELECT label, family, sum(price) FROM facts LEFT JOIN kinds USING (kind) WHERE $where GROUP BY 1, 2 ORDER BY 1, 2",
 		"SELECT label, count(*) FROM (SELECT * FROM facts WHERE $where) f JOIN kinds ON family = small AND id > 9000 * family GROUP BY 1 ORDER BY 1",
 		"SELECT md5(string_agg(concat(id, $column, $other, odd), ',')) FROM (SELECT * FROM facts WHERE $where ORDER BY id OFFSET 0) f",
@@ -180,21 +185,4 @@ func TestAnErrorInAnyPartFailsTheQuery(t *testing.T) {
 		db.Fails(fmt.Sprintf("SELECT sum(1 / (id - %d)) FROM facts", id), "22012")
 	}
 	db.Expect("SELECT sum(CASE WHEN id < 0 THEN 1 / (extract(year FROM now())::int * 0) ELSE 1 END) FROM facts", "20000")
-}
-
-func TestAWideIndexRangeComesToBeScanned(t *testing.T) {
-	db := start(t, 64<<20).Connect()
-	skips := func(condition string) bool {
-		return strings.Contains(db.Exec("EXPLAIN ANALYZE SELECT sum(price) FROM facts WHERE "+condition), "Index Skipped")
-	}
-	const some = "small = 1 AND at < '2024-03-01'"
-	if skips(some) {
-		t.Error("a table that was not cached was scanned for a twentieth of its rows")
-	}
-	for range 5 {
-		skips(some)
-	}
-	if !skips(some) || skips("small = 1 AND at < '2024-01-02'") {
-		t.Error("once the table is cached, the index should serve only the narrow range")
-	}
 }

@@ -9,7 +9,17 @@ import (
 // Fetching one row by its key takes about as long as scanning so many.
 const (
 	storedRowsPerLookup = 8
-	cachedRowsPerLookup = 256
+	cachedRowsPerLookup = 512
+)
+
+// Use is what a scan's rows are for, as the number of lookups that takes as long as doing it to cachedRowsPerLookup of them.
+type Use int
+
+// The uses.
+const (
+	Streamed Use = 1
+	Hashed   Use = 6
+	Sorted   Use = 32
 )
 
 // BeatsLookups reports whether to scan a table of about so many rows, rather than fetch some of them one by one. count
@@ -17,11 +27,11 @@ const (
 //
 // A scan of a table that is not cached is dear, but makes later ones cheap. So it is chosen once the lookups that it
 // would have spared add up to its price. At worst that doubles the work.
-func (c *Cache) BeatsLookups(view *storage.View, request Request, rows int, count func(limit int) (int, error)) (bool, error) {
+func (c *Cache) BeatsLookups(view *storage.View, request Request, rows int, use Use, count func(limit int) (int, error)) (bool, error) {
 	c.mu.Lock()
 	t := c.tableFor(request.Table.Space)
 	cached := t.cachedRows(view.Position(), request)
-	whenCached := max(rows, cached) / cachedRowsPerLookup
+	whenCached := max(rows, cached) * int(use) / cachedRowsPerLookup
 	price := whenCached + max(0, (rows-cached)/storedRowsPerLookup-t.spentLookups)
 	c.mu.Unlock()
 

@@ -52,7 +52,7 @@ func (r *Reader) Next() (*types.Batch, error) {
 		switch {
 		case p == nil:
 			return nil, nil
-		case p.segment != nil && r.scan.rulesOut(p.segment):
+		case p.segment != nil && (r.scan.rulesOut(p.segment) || r.scan.ranking.rulesOut(p.segment)):
 			return r.yield(0), nil
 		case p.segment != nil && r.findColumns(p.segment):
 			return r.yield(p.segment.rows), r.unpack(p.segment.rows)
@@ -78,7 +78,7 @@ func (r *Reader) findColumns(s *segment) bool {
 func (r *Reader) unpack(rows int) error {
 	for i, c := range r.found {
 		r.vectors[i].Reset(rows)
-		r.codes[i] = slices.Grow(r.codes[i][:0], rows)[:rows]
+		r.codes[i] = types.Resized(r.codes[i], rows)
 		r.vectors[i].Codes = r.codes[i]
 		if err := c.unpack(r.vectors[i], &r.scratch); err != nil {
 			return err

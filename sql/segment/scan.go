@@ -32,6 +32,8 @@ type Scan struct {
 	taken  atomic.Int64
 	// full is set once the budget has no room for what the scan reads.
 	full atomic.Bool
+	// ranking is nil unless only the first rows in some order are wanted.
+	ranking *ranking
 }
 
 // piece is a valid segment, or a gap.
