@@ -13,12 +13,14 @@ import (
 const (
 	// seekCost is that of finding one key, as a row is found from a secondary index.
 	seekCost = 8
-	// cheapLookupCost is what a join's lookups may add up to before they count cacheAdvantage times.
-	// A join that needs so many is an analytical one, whose scans will come from the column cache.
-	cheapLookupCost, cacheAdvantage = 10_000, 8
+	// cheapLookupCost is what a join's lookups may add up to before they count many times over. A join
+	// that needs so many is an analytical one, whose scans use all cores, and the column cache if they fit.
+	cheapLookupCost, scanAdvantage, cacheAdvantage = 10_000, 8, 32
 	// openRangeShare is the share of an index that a bound on one side is hoped to leave. It is
 	// lower than the estimate of such a filter: a wrong index costs less than a missed one.
 	openRangeShare = 0.1
+	// usualLimit stands for a LIMIT's count, which may be a parameter.
+	usualLimit = 8
 )
 
 // path is a way to read a table under some conditions.
@@ -33,10 +35,13 @@ type path struct {
 
 func (p path) node() plan.Node { return plan.Where(p.scan, p.residual...) }
 
-// lookupCost is that of taking the path once for each of so many rows.
-func (p path) lookupCost(rows float64) float64 {
-	cost := rows * (seekCost + p.cost)
-	return cost + max(0, cost-cheapLookupCost)*(cacheAdvantage-1)
+// lookupCost is that of taking a path once for each of so many rows.
+func (o *optimizer) lookupCost(p path, rows float64) float64 {
+	cost, advantage := rows*(seekCost+p.cost), float64(scanAdvantage)
+	if !o.readsForeign && o.session.Segments().CanHold(tableRows(p.scan)) {
+		advantage = cacheAdvantage
+	}
+	return cost + max(0, cost-cheapLookupCost)*(advantage-1)
 }
 
 // wish is what a reader would like of a path.
@@ -52,7 +57,8 @@ func (o *optimizer) bestPath(scan *plan.Scan, conditions []plan.Expr, want wish)
 	best := path{scan: scan, residual: conditions, rows: size, cost: size}
 	// A table that is small today may be large when the plan is next used, so any index that
 	// narrows the search is preferred.
-	bestCost := max(size, defaultTableRows)
+	scanCost := max(size, defaultTableRows)
+	bestCost := scanCost
 	for i := range scan.Table.Indexes {
 		keys, usable := o.indexKeys(scan, i, conditions)
 		if !usable || scan.Access != nil {
@@ -61,7 +67,9 @@ func (o *optimizer) bestPath(scan *plan.Scan, conditions []plan.Expr, want wish)
 		p := o.indexPath(scan, &scan.Table.Indexes[i], keys, conditions, want.order)
 		cost := p.cost
 		if p.sorted && want.limited {
-			cost = min(cost, seekCost*seekCost) / 2
+			// The rows to read are those among which a few pass the other conditions. That is taken to beat
+			// a scan in any case, as the executor changes to one if it does not.
+			cost = min(cost*min(1, usualLimit/(p.rows*o.share(plan.And(p.residual...))))/2, scanCost)
 		}
 		if narrows(p.scan.Access) && cost < bestCost || p.sorted && cost <= bestCost {
 			best, bestCost = p, cost

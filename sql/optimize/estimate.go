@@ -30,10 +30,12 @@ type estimator struct {
 	sizes map[plan.Node]float64
 	// distinct has the number of different values of each column for which that is known.
 	distinct map[*plan.Column]float64
+	// origins has a scan of each stored column.
+	origins map[*plan.Column]*plan.Scan
 }
 
 func newEstimator() *estimator {
-	return &estimator{sizes: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}}
+	return &estimator{sizes: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}, origins: map[*plan.Column]*plan.Scan{}}
 }
 
 func (e *estimator) rows(n plan.Node) float64 {
@@ -97,7 +99,7 @@ func tableRows(scan *plan.Scan) float64 {
 func (e *estimator) scanRows(scan *plan.Scan) float64 {
 	rows := tableRows(scan)
 	for _, column := range scan.Columns {
-		e.distinct[column] = distinctValues(scan.Table, column.ID, rows)
+		e.distinct[column], e.origins[column] = distinctValues(scan.Table, column.ID, rows), scan
 	}
 	access := scan.Access
 	if access == nil {
@@ -147,9 +149,12 @@ func listSize(array plan.Expr) float64 {
 
 func (e *estimator) joinRows(join *plan.Join) float64 {
 	left, right := e.rows(join.Left), e.rows(join.Right)
-	pairs := left * right * e.share(join.On)
+	pairs, shares := left*right, joinShares{estimator: e}
+	for _, condition := range plan.Conjuncts(join.On) {
+		pairs *= shares.next(condition)
+	}
 	for _, key := range join.Keys {
-		pairs *= e.equalShare(key.Left, key.Right)
+		pairs *= shares.nextEquality(key.Left, key.Right)
 	}
 	switch join.Kind {
 	case plan.LeftOuter:
@@ -164,6 +169,40 @@ func (e *estimator) joinRows(join *plan.Join) float64 {
 		return left * unknownShare
 	}
 	return pairs
+}
+
+// joinShares sizes a join's conditions one after another. Equalities between the same two tables are
+// usually the parts of one foreign key, which together leave each row its one partner, and no less.
+type joinShares struct {
+	*estimator
+	// soFar has the share that the equalities between two scans have left, under both orders of the two.
+	soFar map[[2]*plan.Scan]float64
+}
+
+func (j *joinShares) next(condition plan.Expr) float64 {
+	if call, ok := condition.(*plan.Call); ok && call.Func.Comparison == builtin.Equal {
+		return j.nextEquality(call.Args[0], call.Args[1])
+	}
+	return j.share(condition)
+}
+
+func (j *joinShares) nextEquality(left, right plan.Expr) float64 {
+	share, a, b := j.equalShare(left, right), j.originOf(left), j.originOf(right)
+	if a == nil || b == nil {
+		return share
+	}
+	if j.soFar == nil {
+		j.soFar = map[[2]*plan.Scan]float64{}
+	}
+	before := cmp.Or(j.soFar[[2]*plan.Scan{a, b}], 1)
+	after := max(before*share, min(before, share, 1/min(tableRows(a), tableRows(b))))
+	j.soFar[[2]*plan.Scan{a, b}], j.soFar[[2]*plan.Scan{b, a}] = after, after
+	return after / before
+}
+
+func (e *estimator) originOf(expr plan.Expr) *plan.Scan {
+	column, _ := plan.Unwrap(expr).(*plan.Column)
+	return e.origins[column]
 }
 
 func (e *estimator) groupRows(aggregate *plan.Aggregate) float64 {

@@ -143,5 +143,15 @@ func liftConditions(join plan.Join) plan.Node {
 		join.On = plan.And(append(take(&join.Right), join.On)...)
 	}
 	join.Lateral = join.Lateral && plan.OuterRefs(join.Right).Meets(outputSet(join.Left))
-	return plan.Where(&join, above...)
+	return plan.Where(expandInPlace(&join), above...)
+}
+
+// expandInPlace has a function in FROM work on batches of the rows to its left, where a lateral join would start it anew for each.
+func expandInPlace(join *plan.Join) plan.Node {
+	if function, ok := join.Right.(*plan.Expand); ok && join.Lateral && join.Kind == plan.Inner {
+		if source, ok := function.Input.(*plan.Values); ok && len(source.Rows) == 1 && len(source.Columns) == 0 {
+			return &plan.Expand{Input: join.Left, Calls: function.Calls, Ordinality: function.Ordinality}
+		}
+	}
+	return join
 }

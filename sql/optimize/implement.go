@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
@@ -32,8 +33,8 @@ func (o *optimizer) implement(n plan.Node) plan.Node {
 	case *plan.Limit:
 		return o.implementLimit(*n)
 	case *plan.Aggregate:
-		if extreme := o.readExtreme(*n); extreme != nil {
-			return extreme
+		if extremes := o.readExtremes(n); extremes != nil {
+			return extremes
 		}
 	}
 	return absorb(plan.MapChildren(n, o.implement))
@@ -46,12 +47,17 @@ func (o *optimizer) implementExprs(n plan.Node) plan.Node {
 
 func (o *optimizer) implementSubqueries(e plan.Expr) plan.Expr { return mapSubqueries(e, o.implement) }
 
-// readInOrder gives a table's filtered rows through an index that has the order, or nil.
+// readInOrder gives the filtered rows of a table, or the first of a join, through an index that has the order, or nil.
 func (o *optimizer) readInOrder(n plan.Node, want wish) plan.Node {
 	input, conditions := splitFilter(n)
 	if scan, ok := input.(*plan.Scan); ok {
 		if p := o.bestPath(scan, conditions, want); p.sorted {
 			return o.implementExprs(p.node())
+		}
+	}
+	if join, ok := input.(*plan.Join); ok && want.limited {
+		if sorted := o.joinInOrder(join, o.rows(n), want); sorted != nil {
+			return plan.MapNode(plan.Where(sorted, conditions...), nil, o.implementSubqueries)
 		}
 	}
 	return nil
@@ -91,23 +97,39 @@ func rowsKept(limit *plan.Limit) plan.Expr {
 	return &plan.Const{Value: types.Int(count.Value.Int() + offset.Value.Int()), T: types.Int8}
 }
 
-// readExtreme answers a lone min or max from one end of an index, or gives nil.
-func (o *optimizer) readExtreme(aggregate plan.Aggregate) plan.Node {
-	if len(aggregate.Keys) > 0 || aggregate.Sets != nil || len(aggregate.Calls) != 1 {
+// readExtremes answers an aggregate of nothing but min and max from the ends of indexes, or gives nil.
+func (o *optimizer) readExtremes(aggregate *plan.Aggregate) (extremes plan.Node) {
+	if len(aggregate.Keys) > 0 || aggregate.Sets != nil {
 		return nil
 	}
-	call := aggregate.Calls[0]
+	if _, conditions := splitFilter(aggregate.Input); len(aggregate.Calls) > 1 && slices.ContainsFunc(conditions, isVolatile) {
+		return nil // the calls must see the same rows
+	}
+	for _, call := range aggregate.Calls {
+		switch extreme := o.readExtreme(aggregate.Input, call); {
+		case extreme == nil:
+			return nil
+		case extremes == nil:
+			extremes = extreme
+		default:
+			extremes = &plan.Join{Kind: plan.Inner, Left: extremes, Right: extreme}
+		}
+	}
+	return extremes
+}
+
+func (o *optimizer) readExtreme(input plan.Node, call plan.FuncCall) plan.Node {
 	if name := call.Func.Name; name != "min" && name != "max" || call.Filter != nil {
 		return nil
 	}
 	descending, present := call.Func.Name == "max", &plan.Test{Arg: call.Args[0], Negated: true}
 	order := []plan.SortKey{{Expr: call.Args[0], Descending: descending, NullsFirst: descending}}
-	sorted := o.readInOrder(where(aggregate.Input, []plan.Expr{present}), wish{order: order, limited: true})
+	sorted := o.readInOrder(where(input, []plan.Expr{present}), wish{order: order, limited: true})
 	if sorted == nil {
 		return nil
 	}
-	aggregate.Input = &plan.Limit{Input: sorted, Count: &plan.Const{Value: types.Int(1), T: types.Int8}}
-	return &aggregate
+	first := &plan.Limit{Input: sorted, Count: &plan.Const{Value: types.Int(1), T: types.Int8}}
+	return &plan.Aggregate{Input: first, Calls: []plan.FuncCall{call}}
 }
 
 // absorb offers a node to the foreign source directly beneath it.

@@ -24,7 +24,7 @@ func (o *optimizer) implementJoin(original *plan.Join) plan.Node {
 	}
 	leftRows, rightRows := o.rows(join.Left), o.rows(join.Right)
 	if p, found := o.lookupPath(searched, on, outputSet(join.Left)); found && join.Kind != plan.FullOuter &&
-		p.lookupCost(leftRows) < o.readCost(join.Right)+rightRows*buildCost {
+		o.lookupCost(p, leftRows) < o.readCost(join.Right)+rightRows*buildCost {
 		return o.lookupJoin(join.Kind, join.Left, p)
 	}
 	if inverted := o.invertSemiJoin(original, join.Right); inverted != nil {
@@ -52,6 +52,30 @@ func (o *optimizer) lookupJoin(kind plan.JoinKind, left plan.Node, p path) plan.
 	return &plan.Join{Kind: kind, Left: left, Right: o.implementExprs(p.node()), Lateral: true}
 }
 
+// joinInOrder reads one side in order and looks up the other, or gives nil. It does so only if a good
+// share of that side is among the wanted rows, so that the first few of them are soon found.
+func (o *optimizer) joinInOrder(join *plan.Join, wantedRows float64, want wish) plan.Node {
+	const leastShare = 0.25
+	sides := [][2]plan.Node{{join.Left, join.Right}}
+	switch {
+	case join.Lateral, join.Kind == plan.RightOuter, join.Kind == plan.FullOuter:
+		return nil
+	case join.Kind == plan.Inner:
+		sides = append(sides, [2]plan.Node{join.Right, join.Left})
+	}
+	for _, side := range sides {
+		read, searched := side[0], side[1]
+		p, found := o.lookupPath(searched, plan.Conjuncts(join.On), outputSet(read))
+		if !found || p.cost > cheapLookupCost/seekCost || wantedRows < o.rows(read)*leastShare {
+			continue
+		}
+		if sorted := o.readInOrder(read, want); sorted != nil {
+			return o.lookupJoin(join.Kind, sorted, p)
+		}
+	}
+	return nil
+}
+
 // invertSemiJoin lets the few rows of an IN look up the many that it filters, or gives nil.
 func (o *optimizer) invertSemiJoin(join *plan.Join, right plan.Node) plan.Node {
 	if join.Kind != plan.Semi {
@@ -67,7 +91,7 @@ func (o *optimizer) invertSemiJoin(join *plan.Join, right plan.Node) plan.Node {
 		distinct.Keys = append(distinct.Keys, key.Right)
 	}
 	p, found := o.lookupPath(join.Left, on, searched)
-	if !found || p.lookupCost(o.rows(right)) >= o.readCost(o.implement(join.Left)) {
+	if !found || o.lookupCost(p, o.rows(right)) >= o.readCost(o.implement(join.Left)) {
 		return nil
 	}
 	return o.lookupJoin(plan.Inner, distinct, p)

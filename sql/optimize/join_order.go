@@ -65,8 +65,9 @@ func (o *optimizer) orderJoins(root *plan.Join) plan.Node {
 		}
 	}
 	var above []plan.Expr
+	shares := joinShares{estimator: o.estimator}
 	for _, e := range conditions {
-		if c := g.describe(e, owners); bits.OnesCount64(uint64(c.needs)) > 1 && !isVolatile(e) {
+		if c := describe(e, shares.next(e), owners); bits.OnesCount64(uint64(c.needs)) > 1 && !isVolatile(e) {
 			g.conditions = append(g.conditions, c)
 		} else {
 			above = append(above, o.implementSubqueries(e))
@@ -92,14 +93,14 @@ func takeApart(root *plan.Join) (nodes []plan.Node, conditions []plan.Expr) {
 	return nodes, conditions
 }
 
-func (g *joinGraph) describe(e plan.Expr, owners map[*plan.Column]inputSet) joinCondition {
+func describe(e plan.Expr, share float64, owners map[*plan.Column]inputSet) joinCondition {
 	needs := func(exprs ...plan.Expr) (set inputSet) {
 		for column := range plan.Uses(exprs...) {
 			set |= owners[column]
 		}
 		return set
 	}
-	c := joinCondition{expr: e, needs: needs(e), share: g.share(e)}
+	c := joinCondition{expr: e, needs: needs(e), share: share}
 	switch e := e.(type) {
 	case *plan.Same:
 		c.sides = [2]inputSet{needs(e.Left), needs(e.Right)}
@@ -136,11 +137,12 @@ func (g *joinGraph) between(left, right inputSet) (on []plan.Expr) {
 // pair costs the cheaper method of joining two trees in this order.
 func (g *joinGraph) pair(left, right *joinTree) joinTree {
 	tree := joinTree{set: left.set | right.set, rows: left.rows * right.rows, left: left, right: right}
-	compared, partners := tree.rows, inputSet(0)
+	compared, partners, keys := tree.rows, inputSet(0), 0.0
 	for i := range g.conditions {
 		if c := &g.conditions[i]; c.joins(left.set, right.set) {
 			if tree.rows, partners = tree.rows*c.share, partners|c.needs; c.indexes(left.set, right.set) {
-				compared = min(compared, left.rows)
+				keys++ // each costs a probe, or a star would be joined to the product of its dimensions
+				compared = left.rows * keys
 			}
 		}
 	}
@@ -151,7 +153,7 @@ func (g *joinGraph) pair(left, right *joinTree) joinTree {
 	}
 	tree.cost = left.cost + build + compared + tree.rows
 	if p := g.lookup(partners&left.set, right); p != nil {
-		if cost := left.cost + p.lookupCost(left.rows) + tree.rows; cost < tree.cost {
+		if cost := left.cost + g.lookupCost(*p, left.rows) + tree.rows; cost < tree.cost {
 			tree.cost, tree.lookup = cost, p
 		}
 	}

@@ -14,7 +14,8 @@ func (o *optimizer) measureTables(root plan.Node) plan.Node {
 	hasJoin := false
 	plan.Walk(root, func(n plan.Node) {
 		_, isJoin := n.(*plan.Join)
-		hasJoin = hasJoin || isJoin
+		_, isForeign := n.(*plan.Foreign)
+		hasJoin, o.readsForeign = hasJoin || isJoin, o.readsForeign || isForeign
 	})
 	if !hasJoin {
 		return root

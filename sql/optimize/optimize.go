@@ -19,6 +19,8 @@ import (
 type optimizer struct {
 	session plug.Session
 	*estimator
+	// readsForeign says that some size is a source's guess. A batch of changes, say, is mostly far smaller.
+	readsForeign bool
 	// err is the first failure. The passes go on, and Tree reports it.
 	err error
 }
@@ -31,8 +33,8 @@ func Tree(session plug.Session, root plan.Node) (plan.Node, error) {
 		o.simplify,
 		flatten,
 		unnestSubqueries,
-		o.pushFilters,
 		o.measureTables,
+		o.pushFilters,
 		o.implement,
 		pruneColumns,
 	}

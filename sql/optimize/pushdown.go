@@ -156,7 +156,7 @@ func (o *optimizer) pushIntoJoin(join plan.Join, above []plan.Expr) plan.Node {
 		toRight = append(toRight, more...)
 	}
 	join.Left, join.Right, join.On = o.push(join.Left, toLeft), o.push(join.Right, toRight), plan.And(on...)
-	return where(sinkFilteringJoin(&join), above)
+	return where(o.sinkFilteringJoin(&join), above)
 }
 
 // narrowKind drops the NULL-extension of a side when the conditions above would reject those rows.
@@ -235,21 +235,23 @@ func (o *optimizer) impliedEqualities(on, known []plan.Expr) (implied []plan.Exp
 }
 
 // sinkFilteringJoin moves a semi or anti join to the input of an inner join that has all it needs.
-func sinkFilteringJoin(join *plan.Join) plan.Node {
+// It stays where the inner join leaves it far fewer rows than that input has, and than it must search.
+func (o *optimizer) sinkFilteringJoin(join *plan.Join) plan.Node {
 	inner, ok := join.Left.(*plan.Join)
 	if !ok || !isFiltering(join.Kind) || join.Lateral || inner.Kind != plan.Inner || inner.Lateral {
 		return join
 	}
 	uses, swapped, sunk := plan.Uses(join.On), *inner, *join
-	switch {
-	case !uses.Meets(outputSet(inner.Right)):
-		sunk.Left = inner.Left
-		swapped.Left = sinkFilteringJoin(&sunk)
-	case !uses.Meets(outputSet(inner.Left)):
-		sunk.Left = inner.Right
-		swapped.Right = sinkFilteringJoin(&sunk)
-	default:
+	side := &swapped.Left
+	if uses.Meets(outputSet(inner.Right)) {
+		if side = &swapped.Right; uses.Meets(outputSet(inner.Left)) {
+			return join
+		}
+	}
+	if o.rows(inner)*seekCost < min(o.rows(*side), o.rows(join.Right)) {
 		return join
 	}
+	sunk.Left = *side
+	*side = o.sinkFilteringJoin(&sunk)
 	return &swapped
 }
