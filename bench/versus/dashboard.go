@@ -18,9 +18,9 @@ var dashboardSQL string
 
 type dashboardQuery struct{ name, text string }
 
-// dashboardQueries splits the file at its "-- query:" lines.
-func dashboardQueries() (queries []dashboardQuery) {
-	for _, section := range strings.Split(dashboardSQL, "\n-- query: ")[1:] {
+// splitQueries splits a file at its "-- query:" lines.
+func splitQueries(file string) (queries []dashboardQuery) {
+	for _, section := range strings.Split(file, "\n-- query: ")[1:] {
 		name, text, _ := strings.Cut(section, "\n")
 		queries = append(queries, dashboardQuery{name, text})
 	}
@@ -30,6 +30,7 @@ func dashboardQueries() (queries []dashboardQuery) {
 // board runs the dashboard's queries, one at a time on one connection.
 type board struct {
 	*trial
+	title   string
 	sales   int
 	queries []dashboardQuery
 	known   answers
@@ -38,7 +39,7 @@ type board struct {
 // dashboard times analytical queries over a star schema: cold, which is each one straight after a
 // restart of the server, with the files still in the system's cache; warm; and during writes.
 func dashboard(t *trial) error {
-	b := &board{trial: t, sales: t.sized(2_000_000), queries: dashboardQueries(), known: answers{}}
+	b := &board{trial: t, title: "Dashboard", sales: t.sized(2_000_000), queries: splitQueries(dashboardSQL), known: answers{}}
 	load, err := t.starSchema(b.sales)
 	if err != nil {
 		return err
@@ -50,14 +51,7 @@ func dashboard(t *trial) error {
 	if err != nil {
 		return err
 	}
-	// A scan of a large table does not by itself bring it into PostgreSQL's buffers.
-	if err := t.postgres.Exec("CREATE EXTENSION pg_prewarm", "SELECT pg_prewarm('sales')"); err != nil {
-		return err
-	}
-	if _, err := b.pass(t.freshet, "warming", nil); err != nil {
-		return err
-	}
-	warm, err := b.measure("warm", t.Rounds, 3, func(s *side) ([]float64, error) { return b.pass(s, "warm", nil) })
+	warm, err := b.measureWarm(3)
 	if err != nil {
 		return err
 	}
@@ -72,13 +66,24 @@ func dashboard(t *trial) error {
 	return nil
 }
 
+func (b *board) measureWarm(target float64) ([]comparison, error) {
+	// A scan of a large table does not by itself bring it into PostgreSQL's buffers.
+	if err := b.postgres.Exec("CREATE EXTENSION pg_prewarm", "SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE 'sales%'"); err != nil {
+		return nil, err
+	}
+	if _, err := b.pass(b.freshet, "warming", nil); err != nil {
+		return nil, err
+	}
+	return b.measure("warm", b.Rounds, target, func(s *side) ([]float64, error) { return b.pass(s, "warm", nil) })
+}
+
 // measure publishes the geometric mean, and returns a comparison for each query.
 func (b *board) measure(state string, rounds int, target float64, pass func(*side) ([]float64, error)) ([]comparison, error) {
 	var all []comparison
 	for _, query := range b.queries {
 		all = append(all, comparison{work: query.name, beside: "PostgreSQL", unit: milliseconds})
 	}
-	work := fmt.Sprintf("Dashboard on %s rows, %s, geometric mean of %d queries", count(b.sales), state, len(b.queries))
+	work := fmt.Sprintf("%s on %s rows, %s, geometric mean of %d queries", b.title, count(b.sales), state, len(b.queries))
 	all = append(all, comparison{work: work, beside: "PostgreSQL", unit: milliseconds, target: target})
 	if err := b.alternate(rounds, b.freshet.turn(pass), b.postgres.turn(pass), all); err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func drain(t *trial) error {
 	}
 	toKafka := func() ([]float64, error) { return t.drainToKafka(kafka, fmt.Sprint("kafka", round), rows) }
 	const beside = "pgoutput, with no delivery"
-	return t.compare(inTurn(toHook, toKafka), twice(func() ([]float64, error) { return t.decode(rows) }),
+	return t.compare(inTurn(toHook, toKafka), repeated(2, func() ([]float64, error) { return t.decode(rows) }),
 		comparison{work: "Draining " + count(rows) + " inserts to a webhook, nested", beside: beside, unit: rowsPerSecond, target: 1.5},
 		comparison{work: "Draining " + count(rows) + " inserts to Kafka", beside: beside, unit: rowsPerSecond, target: 1.5})
 }

@@ -57,7 +57,7 @@ func geofence(t *trial) error {
 	work := "Geofence, " + count(points) + " points against " + count(fences) + " polygons, as a "
 	const beside = "PostGIS, GiST on the polygons"
 	return t.compare(inTurn(join(t.freshet, inFreshet), stream, join(t.freshet, inFreshet)),
-		inTurn(twice(join(t.postgres, inPostGIS)), join(t.postgres, indexedPoints)),
+		inTurn(repeated(2, join(t.postgres, inPostGIS)), join(t.postgres, indexedPoints)),
 		comparison{work: work + "query", beside: beside, unit: rowsPerSecond, target: 3},
 		comparison{work: work + "stream", beside: beside, unit: rowsPerSecond, target: 3},
 		comparison{work: work + "query", beside: "PostGIS, GiST on the points too, built beforehand", unit: rowsPerSecond})

@@ -44,6 +44,7 @@ var workloads = []workload{
 	{"pgbench", pgbench},
 	{"copy", copyIn},
 	{"dashboard", dashboard},
+	{"indexed", indexed},
 	{"drain", drain},
 	{"latency", latency},
 	{"overhead", overhead},

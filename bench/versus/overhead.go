@@ -16,11 +16,16 @@ var pgbenchTables = []string{"pgbench_accounts", "pgbench_tellers", "pgbench_bra
 // its own, so that none inherits the log of another.
 func overhead(t *trial) error {
 	// By default a stream sends inserts, one to a request. Only the history has any.
-	inserts, err := t.streamedTPCB("with inserts", "DESTINATION = '%s'", "{", 1)
+	inserts, err := t.streamedTPCB("with inserts", "WITH OPTIONS (DESTINATION = '%s')", "{", 1)
 	if err != nil {
 		return err
 	}
-	changes, err := t.streamedTPCB("with all changes", "DATASINK_NAME = 'hook', FORMAT = 'debezium'", `"op":`, len(pgbenchTables))
+	const allChanges = "WITH OPTIONS (DATASINK_NAME = 'hook', FORMAT = 'debezium')"
+	changes, err := t.streamedTPCB("with all changes", allChanges, `"op":`, len(pgbenchTables))
+	if err != nil {
+		return err
+	}
+	scheduled, err := t.streamedTPCB("on a schedule", "REFRESH EVERY 0.05 SECONDS "+allChanges, `"op":`, len(pgbenchTables))
 	if err != nil {
 		return err
 	}
@@ -29,14 +34,15 @@ func overhead(t *trial) error {
 	}
 	plain := func() ([]float64, error) { return t.tpcb(t.freshet, func(int64) error { return nil }) }
 	const work, beside = "TPC-B with a stream on every table, ", "Freshet without"
-	return t.compare(inTurn(inserts, changes), twice(plain),
+	return t.compare(inTurn(inserts, changes, scheduled), repeated(3, plain),
 		comparison{work: work + "of inserts, flat", beside: beside, unit: transactionsPerSecond, target: 0.85},
-		comparison{work: work + "of all changes, nested", beside: beside, unit: transactionsPerSecond, target: 0.85})
+		comparison{work: work + "of all changes, nested", beside: beside, unit: transactionsPerSecond, target: 0.85},
+		comparison{work: work + "of all changes, nested, every 50 ms", beside: beside, unit: transactionsPerSecond})
 }
 
-// streamedTPCB sets up a server whose streams have some options, in which %s stands for the webhook.
+// streamedTPCB sets up a server whose streams have some clauses, in which %s stands for the webhook.
 // A transaction makes them send so many rows, each with the marker.
-func (t *trial) streamedTPCB(name, options, marker string, rows int) (turn, error) {
+func (t *trial) streamedTPCB(name, clauses, marker string, rows int) (turn, error) {
 	hook := rig.NewCounter(marker)
 	t.atEnd(hook.Close)
 	s, err := t.startFreshet("Freshet " + name)
@@ -45,7 +51,7 @@ func (t *trial) streamedTPCB(name, options, marker string, rows int) (turn, erro
 	}
 	setUp := []string{nestedSink(hook.URL)}
 	for _, table := range pgbenchTables {
-		setUp = append(setUp, fmt.Sprintf("CREATE STREAM %s_out ON %[1]s WITH OPTIONS (%s)", table, strings.ReplaceAll(options, "%s", hook.URL)))
+		setUp = append(setUp, fmt.Sprintf("CREATE STREAM %s_out ON %[1]s %s", table, strings.ReplaceAll(clauses, "%s", hook.URL)))
 	}
 	play := func() ([]float64, error) {
 		hook.Count.Store(0)

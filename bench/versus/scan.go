@@ -28,7 +28,7 @@ func scan(t *trial) error {
 		}
 	}
 	work, beside := "Scan of "+count(rows)+" rows through ", "postgres_fdw, fetch_size 10,000"
-	return t.compare(inTurn(fetch(t.freshet, "csv"), fetch(t.freshet, "remote")), twice(fetch(t.postgres, "remote")),
+	return t.compare(inTurn(fetch(t.freshet, "csv"), fetch(t.freshet, "remote")), repeated(2, fetch(t.postgres, "remote")),
 		comparison{work: work + "DATASTREAM", beside: beside, unit: rowsPerSecond, target: 2},
 		comparison{work: work + "ENGINE = POSTGRES", beside: beside, unit: rowsPerSecond, target: 1.2})
 }

@@ -77,11 +77,11 @@ func inTurn(turns ...turn) turn {
 	}
 }
 
-// twice lets a turn's figure serve two comparisons.
-func twice(play turn) turn {
+// repeated lets a turn's figure serve several comparisons.
+func repeated(times int, play turn) turn {
 	return func() ([]float64, error) {
 		figures, err := play()
-		return slices.Repeat(figures, 2), err
+		return slices.Repeat(figures, times), err
 	}
 }
 
@@ -126,7 +126,7 @@ func (t *trial) publish(comparisons ...comparison) {
 
 // time runs some work once the servers are idle, so that neither pays for the other's housekeeping.
 func (t *trial) time(label string, work func() error) (time.Duration, error) {
-	before := t.awaitIdle()
+	before, processes := t.awaitIdle(), t.processes()
 	began := time.Now()
 	if err := work(); err != nil {
 		return 0, fmt.Errorf("%s: %w", label, err)
@@ -134,7 +134,9 @@ func (t *trial) time(label string, work func() error) (time.Duration, error) {
 	took := time.Since(began)
 	var used []string
 	for i, now := range t.cpu() {
-		used = append(used, fmt.Sprintf("%s %.2f s", t.watched[i].name, (now-before[i]).Seconds()))
+		if t.watched[i].process() == processes[i] { // a restart starts the count anew
+			used = append(used, fmt.Sprintf("%s %.2f s", t.watched[i].name, (now-before[i]).Seconds()))
+		}
 	}
 	progress("  %s: %.2f s (CPU: %s)", label, took.Seconds(), strings.Join(used, ", "))
 	return took, nil
@@ -162,10 +164,17 @@ func (t *trial) awaitIdle() []time.Duration {
 	}
 }
 
+func (t *trial) processes() (processes []*os.Process) {
+	for _, w := range t.watched {
+		processes = append(processes, w.process())
+	}
+	return processes
+}
+
 func (t *trial) cpu() []time.Duration {
 	used := make([]time.Duration, len(t.watched))
-	for i, w := range t.watched {
-		used[i], _ = rig.CPU(w.process()) // A server that has died fails the work itself.
+	for i, process := range t.processes() {
+		used[i], _ = rig.CPU(process) // A server that has died fails the work itself.
 	}
 	return used
 }
