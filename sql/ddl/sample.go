@@ -3,7 +3,6 @@ package ddl
 import (
 	"context"
 	"hash/maphash"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -88,23 +87,12 @@ func (s *sample) put(place int, values []*types.Vector) {
 	}
 }
 
-// estimate scales up the sample's distinct values by how many of them it has only once, as Haas and Stokes do. The
-// result is exact if the sample is the whole table.
 func (s *sample) estimate(column int) catalog.ColumnStatistics {
 	hashes := s.hashes[column]
 	slices.Sort(hashes)
 	nulls, _ := slices.BinarySearch(hashes, nullHash+1)
-	var distinct, once float64
-	for i := nulls; i < len(hashes); i++ {
-		if i == nulls || hashes[i] != hashes[i-1] {
-			if distinct++; i+1 == len(hashes) || hashes[i] != hashes[i+1] {
-				once++
-			}
-		}
+	return catalog.ColumnStatistics{
+		Distinct:  row.ScaleDistinct(hashes[nulls:], float64(len(hashes))/float64(s.rows)),
+		NullShare: float64(nulls) / float64(max(len(hashes), 1)),
 	}
-	if distinct > 0 {
-		sampled, sampledShare := float64(len(hashes)-nulls), float64(len(hashes))/float64(s.rows)
-		distinct = math.Round(sampled * distinct / (sampled - once + once*sampledShare))
-	}
-	return catalog.ColumnStatistics{Distinct: distinct, NullShare: float64(nulls) / float64(max(len(hashes), 1))}
 }

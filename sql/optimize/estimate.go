@@ -99,7 +99,7 @@ func tableRows(scan *plan.Scan) float64 {
 func (e *estimator) scanRows(scan *plan.Scan) float64 {
 	rows := tableRows(scan)
 	for _, column := range scan.Columns {
-		e.distinct[column], e.origins[column] = distinctValues(scan.Table, column.ID, rows), scan
+		e.distinct[column], e.origins[column] = distinctValues(scan, column.ID), scan
 	}
 	access := scan.Access
 	if access == nil {
@@ -107,7 +107,7 @@ func (e *estimator) scanRows(scan *plan.Scan) float64 {
 	}
 	probes := 1.0
 	for i, probe := range access.Equal {
-		rows /= distinctValues(scan.Table, access.Index.Keys[i].Column, tableRows(scan))
+		rows /= distinctValues(scan, access.Index.Keys[i].Column)
 		if probe.List {
 			probes = listSize(probe.Value)
 		}
@@ -123,11 +123,15 @@ func (e *estimator) scanRows(scan *plan.Scan) float64 {
 	return max(rows, 1) * probes
 }
 
-func distinctValues(table *catalog.Relation, column catalog.ColumnID, rows float64) float64 {
+func distinctValues(scan *plan.Scan, column catalog.ColumnID) float64 {
+	table, rows := scan.Table, tableRows(scan)
 	for _, index := range table.Indexes {
 		if index.Unique && index.Predicate == nil && len(index.Keys) == 1 && index.Keys[0].Column == column {
 			return rows
 		}
+	}
+	if guess := scan.Distinct[column]; guess >= 1 {
+		return min(rows, guess)
 	}
 	if table.Statistics != nil && table.Statistics.Columns[column].Distinct >= 1 {
 		return min(rows, table.Statistics.Columns[column].Distinct)

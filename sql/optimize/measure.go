@@ -20,18 +20,38 @@ func (o *optimizer) measureTables(root plan.Node) plan.Node {
 	if !hasJoin {
 		return root
 	}
-	sizes := map[catalog.OID]float64{}
+	measured := map[catalog.OID]measures{}
 	return plan.Transform(root, func(n plan.Node) plan.Node {
 		scan, ok := n.(*plan.Scan)
 		if !ok {
 			return n
 		}
-		if sizes[scan.Table.ID] == 0 {
-			size, err := row.EstimateCount(o.session.Txn().Store(), scan.Table)
-			sizes[scan.Table.ID], o.err = max(size, 1), cmp.Or(o.err, err)
+		m, known := measured[scan.Table.ID]
+		if !known {
+			m = o.measure(scan.Table)
+			measured[scan.Table.ID] = m
 		}
 		sized := *scan
-		sized.Size = sizes[scan.Table.ID]
+		sized.Size, sized.Distinct = m.rows, m.distinct
 		return &sized
 	})
+}
+
+type measures struct {
+	rows     float64
+	distinct map[catalog.ColumnID]float64
+}
+
+// staleGrowth is how many times over a table may grow before its statistics count for nothing.
+const staleGrowth = 10
+
+func (o *optimizer) measure(table *catalog.Relation) measures {
+	store := o.session.Txn().Store()
+	rows, err := row.EstimateCount(store, table)
+	m := measures{rows: max(rows, 1)}
+	if err == nil && (table.Statistics == nil || table.Statistics.Rows*staleGrowth < rows) {
+		m.distinct, err = row.GuessDistinct(store, table, rows)
+	}
+	o.err = cmp.Or(o.err, err)
+	return m
 }

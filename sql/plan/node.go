@@ -25,6 +25,8 @@ type Scan struct {
 	Access *Access
 	// Size is the table's number of rows as the optimiser measured it, or zero.
 	Size float64
+	// Distinct has the optimiser's guesses at columns' distinct values, if the table's statistics are missing or stale.
+	Distinct map[catalog.ColumnID]float64
 }
 
 // Access reads just those rows whose index keys meet its conditions, in the index's order. Its

@@ -6,7 +6,7 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	m := mapper{node: input, expr: expr}
 	switch n := n.(type) {
 	case *Scan:
-		return rebuilt(&m, n, Scan{n.Table, n.Alias, n.Columns, n.Locator, m.access(n.Access), n.Size})
+		return rebuilt(&m, n, Scan{n.Table, n.Alias, n.Columns, n.Locator, m.access(n.Access), n.Size, n.Distinct})
 	case *Foreign:
 		return rebuilt(&m, n, Foreign{n.Table, n.Alias, n.Columns, m.all(n.Args), n.Request})
 	case *Values:
