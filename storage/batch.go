@@ -11,9 +11,10 @@ import (
 // batch is the atomic write of one group of commits. It keeps its first error, so that is checked once.
 type batch struct {
 	*pebble.Batch
-	err        error
-	key, value []byte // scratch
-	deleted    []Span // the ranges, with neighbours in one log joined
+	err          error
+	key, value   []byte // scratch
+	deleted      []Span // the ranges, with neighbours in one log joined
+	deletesSpace bool
 }
 
 func (b *batch) set(key, value []byte) { b.err = cmp.Or(b.err, b.Set(key, value, nil)) }
@@ -31,5 +32,6 @@ func (b *batch) deleteRange(lower, upper []byte) {
 }
 
 func (b *batch) deleteSpace(space SpaceID) {
+	b.deletesSpace = true
 	b.deleteRange(spaceKey(nil, space, nil), spaceKey(nil, space+1, nil))
 }

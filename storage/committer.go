@@ -39,7 +39,7 @@ type committer struct {
 	logs     logTable
 	inView   logsInView
 	history  history
-	recent   *recentRecords
+	records  *recordCache
 	views    []*View // those that may still be held, oldest first
 	sweepAt  int     // the length of views at which to look for released ones among them all
 
@@ -69,7 +69,7 @@ func newCommitter(s *Store) (*committer, error) {
 	c := &committer{
 		store: s, queue: make(chan *request, maxGroupCommits), done: make(chan struct{}),
 		ackDue: time.NewTimer(ackDelay), trimDue: time.NewTimer(s.opts.TrimEvery), rideEnds: time.NewTimer(rideWindow),
-		recent: newRecentRecords(), cursors: cursorEdits{}, woken: map[LogID]struct{}{},
+		records: newRecordCache(s.opts.CacheBytes / 4), cursors: cursorEdits{}, woken: map[LogID]struct{}{},
 	}
 	head, found, err := getCopy(s.db, systemKey(tagHead))
 	if found {
@@ -211,8 +211,8 @@ func (c *committer) apply() {
 		options = pebble.Sync
 		b.set(systemKey(tagHead), appendUvarints(b.value[:0], uint64(c.position), uint64(c.micros)))
 	}
-	if c.ingestion != nil || len(b.deleted) > 0 {
-		c.recent.sweep(c.position)
+	if c.ingestion != nil || b.deletesSpace {
+		c.records.sweep(c.position)
 	}
 	if c.ingestion != nil {
 		b.err, c.ingestion = c.ingestion.ingest(b), nil
@@ -233,13 +233,13 @@ func (c *committer) apply() {
 		c.publishView()
 	}
 	c.store.reclaimer.noteDeleted(b.deleted)
-	b.deleted = nil
+	b.deleted, b.deletesSpace = nil, false
 }
 
 func (c *committer) publishView() {
 	v := &View{
 		snap: c.store.db.NewSnapshot(), position: c.position, time: time.UnixMicro(c.micros),
-		state: c.state, logs: c.logsForView(), recent: c.recent,
+		state: c.state, logs: c.logsForView(), records: c.records,
 	}
 	if old := c.store.view.Swap(v.retain()); old != nil {
 		old.Release()

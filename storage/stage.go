@@ -91,10 +91,10 @@ func (c *committer) stageWrites(t *Txn) {
 				rec := w.record(t.id)
 				b.value = rec.encode(b.value[:0])
 				b.set(b.key, b.value)
-				c.recent.write(b.key, b.value, c.position)
+				c.records.write(b.key, b.value, c.position)
 			case !sb.private:
 				b.delete(b.key)
-				c.recent.write(b.key, nil, c.position)
+				c.records.write(b.key, nil, c.position)
 			}
 		}
 	}

@@ -85,7 +85,7 @@ type Options struct {
 	Logger zerolog.Logger
 	// Now gives commits their time and ages the logs.
 	Now func() time.Time
-	// CacheBytes is the size of the block cache; 256 MiB by default.
+	// CacheBytes is the size of the block cache; 256 MiB by default. The record cache takes up to a quarter as much again.
 	CacheBytes int64
 	// MaxTxnBytes bounds one transaction's writes other than insertions, since each also holds a lock in memory;
 	// 1 GiB by default, which is also the most.

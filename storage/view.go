@@ -24,7 +24,7 @@ type View struct {
 	time     time.Time
 	state    State
 	logs     logsInView
-	recent   *recentRecords
+	records  *recordCache
 	refs     atomic.Int64
 }
 
@@ -75,7 +75,7 @@ var keyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 func (v *View) Get(space SpaceID, key []byte) (Record, bool, error) {
 	buf := keyBuffers.Get().(*[]byte)
 	*buf = spaceKey((*buf)[:0], space, key)
-	stored, found, err := v.recent.read(v, *buf)
+	stored, found, err := v.records.read(v, *buf)
 	keyBuffers.Put(buf)
 	if !found || err != nil {
 		return Record{}, false, err

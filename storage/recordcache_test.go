@@ -2,6 +2,7 @@ package storage
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"sync"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// scanned is get by way of a scan, which never meets the recent records.
+// scanned is get by way of a scan, which never meets the record cache.
 func scanned(t tester, v *View, space SpaceID, key string) []string {
 	return drain(t, v.Scan(space, Span{[]byte(key), KeyAfter([]byte(key))}, Forward))
 }
@@ -21,7 +22,7 @@ func gotten(t tester, v *View, space SpaceID, key string) []string {
 	return []string{}
 }
 
-func TestRecentRecordsAgreeWithPebbleInEveryView(t *testing.T) {
+func TestCachedRecordsAgreeWithPebbleInEveryView(t *testing.T) {
 	s := open(t, Options{SpillBytes: 4 << 10})
 	keys := rapid.SampledFrom([]string{"a", "b", "c"})
 	rapid.Check(t, func(t *rapid.T) {
@@ -32,7 +33,10 @@ func TestRecentRecordsAgreeWithPebbleInEveryView(t *testing.T) {
 				views = append(views, s.View())
 			}
 		}
-		put := func(txn *Txn, key []byte) error { return txn.Put(space, key, fmt.Append(nil, len(views))) }
+		put := func(txn *Txn, key []byte) error {
+			width := rapid.SampledFrom([]int{1, 5, 100, maxCachedRecord}).Draw(t, "width")
+			return txn.Put(space, key, fmt.Appendf(nil, "%*d", width, len(views)))
+		}
 		t.Repeat(map[string]func(*rapid.T){
 			"put":    write(put),
 			"delete": write(func(txn *Txn, key []byte) error { return txn.Delete(space, key) }),
@@ -54,7 +58,7 @@ func TestRecentRecordsAgreeWithPebbleInEveryView(t *testing.T) {
 	})
 }
 
-func TestRecentRecordsAgreeWithPebbleDuringCommits(t *testing.T) {
+func TestCachedRecordsAgreeWithPebbleDuringCommits(t *testing.T) {
 	s := open(t, Options{})
 	space, done := s.NewSpace(), make(chan struct{})
 	var readers sync.WaitGroup
@@ -79,4 +83,30 @@ func TestRecentRecordsAgreeWithPebbleDuringCommits(t *testing.T) {
 	for i := range 300 {
 		commit(t, s, func(txn *Txn) { must(t, txn.Put(space, []byte("k"), []byte(strconv.Itoa(i)))) })
 	}
+}
+
+func TestAFullRecordCacheKeepsToItsBudgetAndForgetsNoWrite(t *testing.T) {
+	const budget, keys = 1 << 20, 20_000
+	c, random := newRecordCache(budget), rand.New(rand.NewPCG(1, 2))
+	newest, hits := map[string][]byte{}, 0
+	for at := range Position(10 * keys) {
+		key := fmt.Append(nil, random.IntN(keys))
+		shard, hash := c.locate(key)
+		if stored, found := shard.find(hash, key, at); found {
+			hits++
+			equal(t, stored, newest[string(key)])
+		} else if stored = newest[string(key)]; stored != nil {
+			shard.offer(hash, key, stored, at)
+		}
+		if random.IntN(2) == 0 {
+			newest[string(key)] = fmt.Appendf(nil, "%*d", random.IntN(300), at)
+			c.write(key, newest[string(key)], at)
+		}
+	}
+	used := 0
+	for i := range c.shards {
+		used += cap(c.shards[i].data) + len(c.shards[i].records)*cachedRecordBytes
+	}
+	equal(t, used <= budget, true)
+	equal(t, hits > keys/2, true)
 }
