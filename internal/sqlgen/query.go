@@ -12,7 +12,9 @@ func (g *Generator) query(kinds []kind, outer scope, depth int) string {
 	switch choice := g.random.IntN(100); {
 	case choice < 20:
 		sql = g.grouped(kinds, outer, depth)
-	case choice < 30:
+	case choice < 24:
+		return g.leadingRows(kinds, outer, depth)
+	case choice < 32:
 		sql = g.windowed(kinds, outer, depth)
 	case choice < 40 && depth > 0:
 		operator := g.either("UNION", "INTERSECT", "EXCEPT") + g.maybe(50, " ALL")
@@ -59,10 +61,25 @@ func (g *Generator) where(s, outer scope, depth int) string {
 	for g.chance(45) {
 		conditions = append(conditions, g.condition(g.sometimesWith(s, outer), depth))
 	}
+	if g.chance(12) {
+		conditions = append(conditions, g.alternatives(s, outer))
+	}
 	if conditions == nil {
 		return ""
 	}
 	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
+// alternatives is an OR of equalities, on the integers that most often have an index.
+func (g *Generator) alternatives(s, outer scope) string {
+	equality := func() string {
+		return g.column("int4", s) + " = " + g.either(g.literal("int4"), g.column("int4", outer))
+	}
+	arms := []string{equality()}
+	for len(arms) == 1 || g.chance(20) {
+		arms = append(arms, equality()+g.maybe(25, " AND "+g.either(equality(), g.condition(s, 0))))
+	}
+	return "(" + strings.Join(arms, " OR ") + ")"
 }
 
 // link compares a column of each side.
@@ -108,7 +125,7 @@ func (g *Generator) on(join string, left, right scope, depth int) string {
 		// PostgreSQL runs a FULL JOIN only if it has an equality.
 		return " ON " + g.column("int4", left) + " = " + g.column("int4", right) + g.maybe(40, " AND "+g.condition(both, 0))
 	case g.chance(20):
-		return " ON " + g.condition(both, depth)
+		return " ON " + g.either(g.condition(both, depth), g.alternatives(right, left))
 	}
 	return " ON " + g.link(left, right) + g.maybe(15, " AND "+g.link(left, right)) + g.maybe(30, " AND "+g.condition(both, 0))
 }
@@ -198,6 +215,30 @@ func (g *Generator) windowed(kinds []kind, outer scope, depth int) string {
 		return g.windowCall(k, s, alias+".id")
 	})
 	return "SELECT " + items + " FROM " + table.name + " AS " + alias + g.where(s, outer, depth)
+}
+
+// leadingRows is the first rows of a window, in its own order. Rows that tie in that order get the same results.
+func (g *Generator) leadingRows(kinds []kind, outer scope, depth int) string {
+	table, alias := g.affordableTable(), g.alias()
+	s := qualified(alias, table.columns)
+	order, total := " ORDER BY "+g.column("int4", s)+g.direction(), g.chance(50)
+	if total {
+		order += ", " + alias + ".id" + g.direction()
+	}
+	items := selectList(kinds, func(k kind) string {
+		call, cast := g.call(k, s, "")
+		switch {
+		case k == "int4" && g.chance(40):
+			return g.either("rank()", "dense_rank()") + " OVER (" + order + ")::int4"
+		case !total:
+			return call + " OVER (" + order + g.maybe(50, " GROUPS "+g.either("1 PRECEDING", "CURRENT ROW")) + ")" + cast
+		case g.chance(30):
+			return g.either("lag(", "lead(") + g.column(k, s) + g.maybe(50, ", "+g.literal("int4")) + ") OVER (" + order + ")"
+		}
+		return call + " OVER (" + order + g.frame(g.either("ROWS", "GROUPS"), []string{"0", "1", "3"}) + ")" + cast
+	})
+	limit := " LIMIT " + g.either("1", "3", "30") + g.maybe(30, " OFFSET 2")
+	return "SELECT " + items + " FROM " + table.name + " AS " + alias + g.where(s, outer, depth) + order + limit
 }
 
 func (g *Generator) with(kinds []kind, outer scope, depth int) string {

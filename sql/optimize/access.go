@@ -25,7 +25,9 @@ const (
 
 // path is a way to read a table under some conditions.
 type path struct {
-	scan     *plan.Scan
+	// source is table, or a union of scans that has its columns.
+	table    *plan.Scan
+	source   plan.Node
 	residual []plan.Expr
 	// rows are those read, before the residual conditions.
 	rows, cost float64
@@ -33,12 +35,12 @@ type path struct {
 	sorted bool
 }
 
-func (p path) node() plan.Node { return plan.Where(p.scan, p.residual...) }
+func (p path) node() plan.Node { return plan.Where(p.source, p.residual...) }
 
 // lookupCost is that of taking a path once for each of so many rows.
 func (o *optimizer) lookupCost(p path, rows float64) float64 {
 	cost, advantage := rows*(seekCost+p.cost), float64(scanAdvantage)
-	if !o.readsForeign && o.session.Segments().CanHold(tableRows(p.scan)) {
+	if !o.readsForeign && o.session.Segments().CanHold(tableRows(p.table)) {
 		advantage = cacheAdvantage
 	}
 	return cost + max(0, cost-cheapLookupCost)*(advantage-1)
@@ -51,14 +53,28 @@ type wish struct {
 	limited bool
 }
 
-// bestPath compares the scan of the whole table with each index.
+// bestPath compares the scan of the whole table with each index, and with an index for each arm of an OR.
 func (o *optimizer) bestPath(scan *plan.Scan, conditions []plan.Expr, want wish) path {
+	best, bestCost := o.bestIndexPath(scan, conditions, want)
+	if scan.Access != nil || len(scan.Table.Indexes) == 0 {
+		return best
+	}
+	for _, p := range o.splitPaths(scan, conditions) {
+		if p.cost < bestCost {
+			best, bestCost = p, p.cost
+		}
+	}
+	return best
+}
+
+// bestIndexPath takes at most one index. Its cost allows for the wish.
+func (o *optimizer) bestIndexPath(scan *plan.Scan, conditions []plan.Expr, want wish) (best path, bestCost float64) {
 	size := o.rows(scan)
-	best := path{scan: scan, residual: conditions, rows: size, cost: size}
+	best = path{table: scan, source: scan, residual: conditions, rows: size, cost: size}
 	// A table that is small today may be large when the plan is next used, so any index that
 	// narrows the search is preferred.
 	scanCost := max(size, defaultTableRows)
-	bestCost := scanCost
+	bestCost = scanCost
 	for i := range scan.Table.Indexes {
 		keys, usable := o.indexKeys(scan, i, conditions)
 		if !usable || scan.Access != nil {
@@ -71,11 +87,11 @@ func (o *optimizer) bestPath(scan *plan.Scan, conditions []plan.Expr, want wish)
 			// a scan in any case, as the executor changes to one if it does not.
 			cost = min(cost*min(1, usualLimit/(p.rows*o.share(plan.And(p.residual...))))/2, scanCost)
 		}
-		if narrows(p.scan.Access) && cost < bestCost || p.sorted && cost <= bestCost {
+		if narrows(p.table.Access) && cost < bestCost || p.sorted && cost <= bestCost {
 			best, bestCost = p, cost
 		}
 	}
-	return best
+	return best, bestCost
 }
 
 func narrows(access *plan.Access) bool {
@@ -130,19 +146,26 @@ func (m *matcher) take(key plan.Expr, wanted func(plan.Comparison) bool) (plan.C
 		return wanted(c) && plan.Equal(c.Subject, key) && !plan.Uses(c.Value).Meets(m.own) && !isVolatile(c.Value)
 	}
 	for i, condition := range m.residual {
-		for _, c := range plan.Comparisons(condition) {
-			if fits(c) {
+		comparisons, exact := comparisonsOf(key, condition)
+		if found := slices.IndexFunc(comparisons, fits); found >= 0 {
+			if exact {
 				m.residual = slices.Delete(slices.Clone(m.residual), i, i+1)
-				return c, true
 			}
-		}
-		for _, c := range prefixRange(condition) {
-			if fits(c) {
-				return c, true
-			}
+			return comparisons[found], true
 		}
 	}
 	return plan.Comparison{}, false
+}
+
+// comparisonsOf gives comparisons that follow from a condition, and whether each of them says all that it does.
+func comparisonsOf(key, condition plan.Expr) (_ []plan.Comparison, exact bool) {
+	if comparisons := plan.Comparisons(condition); comparisons != nil {
+		return comparisons, true
+	}
+	if bounds := prefixRange(condition); bounds != nil {
+		return bounds, false
+	}
+	return impliedList(key, condition)
 }
 
 func (m *matcher) probe(key plan.Expr, allowList bool) (plan.Probe, bool) {
@@ -171,13 +194,14 @@ func (o *optimizer) indexPath(scan *plan.Scan, index *catalog.Index, keys, condi
 			access.Upper = m.bound(key, builtin.Less, builtin.LessOrEqual)
 			break
 		}
-		if access.Equal = append(access.Equal, probe); probe.List {
-			listed = i
+		if probe.List {
+			listed, probe.Value = i, o.simplifyStep(probe.Value)
 		}
+		access.Equal = append(access.Equal, probe)
 	}
 	narrowed := *scan
 	narrowed.Access = access
-	p := path{scan: &narrowed, residual: m.residual, rows: o.rows(&narrowed)}
+	p := path{table: &narrowed, source: &narrowed, residual: m.residual, rows: o.rows(&narrowed)}
 	if p.cost = p.rows; (access.Lower == nil) != (access.Upper == nil) {
 		p.cost *= openRangeShare / inequalityShare
 	}

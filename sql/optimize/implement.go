@@ -64,6 +64,7 @@ func (o *optimizer) readInOrder(n plan.Node, want wish) plan.Node {
 }
 
 func (o *optimizer) implementLimit(limit plan.Limit) plan.Node {
+	limit.Input = limitWindows(&limit)
 	rows := limit.Input
 	locks, isLocked := rows.(*plan.LockRows)
 	if isLocked {
@@ -86,7 +87,7 @@ func (o *optimizer) implementLimit(limit plan.Limit) plan.Node {
 
 // rowsKept is how many leading rows a Limit can need, or nil if that is not plain.
 func rowsKept(limit *plan.Limit) plan.Expr {
-	if limit.Offset == nil && !plan.HasSubquery(limit.Count) && !isVolatile(limit.Count) {
+	if limit.Offset == nil && isPlain(limit.Count) {
 		return limit.Count
 	}
 	count, isCount := limit.Count.(*plan.Const)

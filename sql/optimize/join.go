@@ -24,7 +24,7 @@ func (o *optimizer) implementJoin(original *plan.Join) plan.Node {
 	}
 	leftRows, rightRows := o.rows(join.Left), o.rows(join.Right)
 	if p, found := o.lookupPath(searched, on, outputSet(join.Left)); found && join.Kind != plan.FullOuter &&
-		o.lookupCost(p, leftRows) < o.readCost(join.Right)+rightRows*buildCost {
+		o.lookupCost(p, leftRows) < o.readCost(join.Right)+rightRows*buildCost+o.unkeyedPairs(&join) {
 		return o.lookupJoin(join.Kind, join.Left, p)
 	}
 	if inverted := o.invertSemiJoin(original, join.Right); inverted != nil {
@@ -37,6 +37,17 @@ func (o *optimizer) implementJoin(original *plan.Join) plan.Node {
 	return o.buildJoin(join.Kind, join.Left, join.Right, on)
 }
 
+// unkeyedPairs is how many pairs a join must test if nothing in its condition finds a row's matches directly.
+func (o *optimizer) unkeyedPairs(join *plan.Join) float64 {
+	left, right := outputSet(join.Left), outputSet(join.Right)
+	for _, condition := range plan.Conjuncts(join.On) {
+		if _, isKey := keyPair(condition, left, right); isKey || spatialKey(condition, left, right) != nil {
+			return 0
+		}
+	}
+	return o.rows(join.Left) * o.rows(join.Right)
+}
+
 // lookupPath finds an index through which each row of the other side can search n.
 func (o *optimizer) lookupPath(n plan.Node, on []plan.Expr, other plan.ColumnSet) (path, bool) {
 	input, own := splitFilter(n)
@@ -45,7 +56,7 @@ func (o *optimizer) lookupPath(n plan.Node, on []plan.Expr, other plan.ColumnSet
 		return path{}, false
 	}
 	p := o.bestPath(scan, slices.Concat(own, on), wish{})
-	return p, plan.Uses(plan.Exprs(p.scan)...).Meets(other)
+	return p, plan.OuterRefs(p.source).Meets(other)
 }
 
 func (o *optimizer) lookupJoin(kind plan.JoinKind, left plan.Node, p path) plan.Node {

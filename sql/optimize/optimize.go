@@ -66,6 +66,9 @@ func outputSet(n plan.Node) plan.ColumnSet { return plan.SetOf(n.Output()...) }
 
 func isVolatile(e plan.Expr) bool { return plan.VolatilityOf(e) == builtin.Volatile }
 
+// isPlain reports whether an expression may stand in several places of a plan.
+func isPlain(e plan.Expr) bool { return !plan.HasSubquery(e) && !isVolatile(e) }
+
 func is[T plan.Expr](e plan.Expr) bool {
 	_, ok := e.(T)
 	return ok
