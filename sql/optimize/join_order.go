@@ -137,18 +137,22 @@ func (g *joinGraph) between(left, right inputSet) (on []plan.Expr) {
 // pair costs the cheaper method of joining two trees in this order.
 func (g *joinGraph) pair(left, right *joinTree) joinTree {
 	tree := joinTree{set: left.set | right.set, rows: left.rows * right.rows, left: left, right: right}
-	compared, partners, keys := tree.rows, inputSet(0), 0.0
+	compared, build := tree.rows, right.rows*buildCost
+	partners, keys := inputSet(0), 0.0
 	for i := range g.conditions {
 		if c := &g.conditions[i]; c.joins(left.set, right.set) {
 			if tree.rows, partners = tree.rows*c.share, partners|c.needs; c.indexes(left.set, right.set) {
-				keys++ // each costs a probe, or a star would be joined to the product of its dimensions
-				compared = left.rows * keys
+				keys++
 			}
 		}
 	}
 	tree.rows = max(tree.rows, 1)
-	build := right.cost + right.rows*buildCost
-	if right.node != nil && isVersioned(right.node) {
+	if keys > 0 {
+		// A further key costs as much as a further join, or a star would meet the product of its dimensions.
+		work := 2*keys - 1
+		compared, build = left.rows*work, build*work
+	}
+	if build += right.cost; right.node != nil && isVersioned(right.node) {
 		build = 0
 	}
 	tree.cost = left.cost + build + compared + tree.rows
