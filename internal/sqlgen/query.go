@@ -14,7 +14,9 @@ func (g *Generator) query(kinds []kind, outer scope, depth int) string {
 		sql = g.grouped(kinds, outer, depth)
 	case choice < 24:
 		return g.leadingRows(kinds, outer, depth)
-	case choice < 32:
+	case choice < 27:
+		sql = g.firstOfEach(kinds, outer, depth)
+	case choice < 34:
 		sql = g.windowed(kinds, outer, depth)
 	case choice < 40 && depth > 0:
 		operator := g.either("UNION", "INTERSECT", "EXCEPT") + g.maybe(50, " ALL")
@@ -239,6 +241,21 @@ func (g *Generator) leadingRows(kinds []kind, outer scope, depth int) string {
 	})
 	limit := " LIMIT " + g.either("1", "3", "30") + g.maybe(30, " OFFSET 2")
 	return "SELECT " + items + " FROM " + table.name + " AS " + alias + g.where(s, outer, depth) + order + limit
+}
+
+// firstOfEach filters by a rank within groups.
+func (g *Generator) firstOfEach(kinds []kind, outer scope, depth int) string {
+	from, s := g.from(outer, depth)
+	window := g.maybe(80, "PARTITION BY "+g.column(g.kind(), s)) + " ORDER BY " + list(1+g.random.IntN(2), func(int) string {
+		return g.column(g.kind(), s) + g.direction()
+	})
+	items := selectList(kinds, func(k kind) string {
+		call, cast := g.call(k, s, "")
+		return g.either(g.column(k, s), call+" OVER ("+window+")"+cast)
+	})
+	ranked := "SELECT " + items + ", " + g.either("rank", "rank", "dense_rank") + "() OVER (" + window + ") AS place FROM " + from
+	names := list(len(kinds), func(i int) string { return fmt.Sprint("c", i) })
+	return "SELECT " + names + " FROM (" + ranked + ") AS " + g.alias() + " WHERE place" + g.comparison() + g.literal("int4")
 }
 
 func (g *Generator) with(kinds []kind, outer scope, depth int) string {

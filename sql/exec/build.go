@@ -75,6 +75,8 @@ func (b builder) operator(node plan.Node) operator {
 		return b.window(n)
 	case *plan.Sort:
 		return b.sort(n)
+	case *plan.Shortlist:
+		return b.shortlist(n)
 	case *plan.Limit:
 		return b.limitOp(n)
 	case *plan.SetOp:

@@ -122,16 +122,21 @@ func (s *sorter) add(batch *types.Batch, payload []*types.Vector) error {
 			s.wanted = append(s.wanted, i)
 		}
 	}
-	if err := s.memory.grow(len(s.keys.data) - before + sortBytesPerRow*len(s.wanted)); err != nil {
-		return err
-	}
-	if err := s.rows.hold(payload, s.wanted, s.memory); err != nil {
+	if err := s.holdWanted(payload, before); err != nil {
 		return err
 	}
 	if s.keep > 0 && s.rows.len >= 2*s.keep+types.BatchSize {
 		return s.prune()
 	}
 	return nil
+}
+
+// holdWanted holds the payload of the wanted rows, whose keys have been added since there were so many bytes of keys.
+func (s *sorter) holdWanted(payload []*types.Vector, keyBytesBefore int) error {
+	if err := s.memory.grow(len(s.keys.data) - keyBytesBefore + sortBytesPerRow*len(s.wanted)); err != nil {
+		return err
+	}
+	return s.rows.hold(payload, s.wanted, s.memory)
 }
 
 // hopeful picks the rows whose first key comes before the hopeless one. They may live in wanted.
@@ -190,12 +195,18 @@ func (s *sorter) prune() error {
 	if err != nil {
 		return err
 	}
-	var keys keyList
+	s.cutoff = bytes.Clone(s.keys.at(order[len(order)-1]))
+	return s.retain(order)
+}
+
+// retain keeps just some rows, in the order given.
+func (s *sorter) retain(order []int32) error {
+	keys := keyList{data: make([]byte, 0, len(s.keys.data)), ends: make([]int, 0, len(s.keys.ends))}
 	for _, row := range order {
 		keys.data = append(keys.data, s.keys.at(row)...)
 		keys.ends = append(keys.ends, len(keys.data))
 	}
-	s.keys, s.cutoff = keys, bytes.Clone(keys.at(int32(len(order)-1)))
+	s.keys = keys
 	all := slices.Clone(s.rows.columns)
 	s.rows.release()
 	s.rows.add(all, order)

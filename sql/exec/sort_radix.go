@@ -40,6 +40,11 @@ func (l *keyList) at(i int32) []byte {
 	return l.data[l.ends[i-1]:l.ends[i]]
 }
 
+func (l *keyList) dropLast() {
+	last := len(l.ends) - 1
+	l.data, l.ends = l.data[:len(l.data)-len(l.at(int32(last)))], l.ends[:last]
+}
+
 // touch brings a key into the processor's cache.
 func (l *keyList) touch(key []byte) {
 	if len(key) > 0 {

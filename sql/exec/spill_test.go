@@ -116,6 +116,7 @@ var unorderedSpills = []string{
 	"SELECT n FROM big a WHERE EXISTS (SELECT FROM big b WHERE b.k * 1000 = a.n * 1000)",
 	"SELECT n FROM big a WHERE NOT EXISTS (SELECT FROM big b WHERE b.s = a.s AND b.n > a.n)",
 	"SELECT n, rank() OVER w, sum(k) OVER w FROM big WINDOW w AS (PARTITION BY n % 500 ORDER BY few)",
+	"SELECT * FROM (SELECT n, rank() OVER (PARTITION BY s ORDER BY few) FROM big) ranked WHERE rank <= 1",
 	"SELECT i, (SELECT count(*) FROM big a JOIN big b USING (s) WHERE a.few > i) FROM generate_series(1, 2) i",
 }
 

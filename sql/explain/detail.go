@@ -37,6 +37,11 @@ func (d *describer) detail(s *step, node plan.Node) {
 		s.nodeType, s.blocking = "Sort", true
 		s.setList("Sort Key", d.sortKeys(n.Keys))
 		s.set("Top Rows", d.expr(n.Keep))
+	case *plan.Shortlist:
+		s.nodeType, s.blocking = "Shortlist", true
+		s.setList("Group Key", d.each(n.Group))
+		s.setList("Sort Key", d.sortKeys(n.Order))
+		s.set("Top Rows", d.expr(n.Keep))
 	case *plan.Limit:
 		s.nodeType = "Limit"
 	case *plan.SetOp:

@@ -25,7 +25,9 @@ func (o *optimizer) implement(n plan.Node) plan.Node {
 		if scan, ok := n.Input.(*plan.Scan); ok {
 			return hashCorrelation(o.implementExprs(o.bestPath(scan, plan.Conjuncts(n.Condition), wish{}).node()))
 		}
-		return hashCorrelation(absorb(plan.MapChildren(n, o.implement)))
+		return hashCorrelation(absorb(plan.MapChildren(shortlistRanks(n), o.implement)))
+	case *plan.Distinct:
+		return shortlistDistinct(plan.MapChildren(n, o.implement).(*plan.Distinct))
 	case *plan.Sort:
 		if sorted := o.readInOrder(n.Input, wish{order: n.Keys}); sorted != nil {
 			return sorted

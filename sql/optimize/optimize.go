@@ -69,6 +69,10 @@ func isVolatile(e plan.Expr) bool { return plan.VolatilityOf(e) == builtin.Volat
 // isPlain reports whether an expression may stand in several places of a plan.
 func isPlain(e plan.Expr) bool { return !plan.HasSubquery(e) && !isVolatile(e) }
 
+func arePlain(exprs []plan.Expr) bool {
+	return !slices.ContainsFunc(exprs, func(e plan.Expr) bool { return !isPlain(e) })
+}
+
 func is[T plan.Expr](e plan.Expr) bool {
 	_, ok := e.(T)
 	return ok

@@ -38,7 +38,7 @@ func (p pruner) prune(n plan.Node) plan.Node {
 		join.Right = p.narrow(n.Right)
 		join.Left = p.narrow(n.Left)
 		return &join
-	case *plan.Sort, *plan.Window:
+	case *plan.Sort, *plan.Window, *plan.Shortlist:
 		return plan.MapNode(n, p.narrow, nil)
 	case *plan.SetOp, *plan.Recursive, *plan.Insert:
 		return plan.MapNode(n, p.whole, nil)

@@ -23,7 +23,10 @@ func limitWindows(limit *plan.Limit) plan.Node {
 	}
 	bottom, reach := windows[len(windows)-1], toRow
 	for _, window := range windows {
-		reach = max(reach, reachOf(window, bottom.Order))
+		if len(window.Partition) > 0 || !sameOrder(window.Order, bottom.Order) {
+			return limit.Input
+		}
+		reach = max(reach, reachOf(window))
 	}
 	if reach == toEnd || isSorted && !sameOrder(sort.Keys, bottom.Order) && !isRankOrder(sort.Keys, windows) {
 		return limit.Input
@@ -54,7 +57,7 @@ func replaceInput(chain, last, input plan.Node) plan.Node {
 	}, nil)
 }
 
-// reach is how far, in some order, the rows go on which a row's result depends.
+// reach is the last row of its partition on which a row's results depend.
 type reach uint8
 
 const (
@@ -63,10 +66,10 @@ const (
 	toEnd
 )
 
-func reachOf(window *plan.Window, order []plan.SortKey) reach {
+func reachOf(window *plan.Window) reach {
 	end := window.Frame.End
 	switch {
-	case len(window.Partition) > 0, !sameOrder(window.Order, order), slices.ContainsFunc(window.Calls, looksAhead):
+	case slices.ContainsFunc(window.Calls, looksAhead):
 		return toEnd
 	case !slices.ContainsFunc(window.Calls, usesFrame):
 		return toRow
@@ -74,7 +77,7 @@ func reachOf(window *plan.Window, order []plan.SortKey) reach {
 		return toEnd
 	case window.Frame.Unit == plan.Rows:
 		return toRow
-	case len(order) == 0:
+	case len(window.Order) == 0:
 		return toEnd
 	}
 	return toPeers

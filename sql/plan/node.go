@@ -222,6 +222,15 @@ type Sort struct {
 	Keep Expr
 }
 
+// Shortlist may drop a row if at least Keep others with the same Group come before it in Order. It promises nothing, and
+// only spares work for the node above, which would drop those rows itself. Keep is an integer.
+type Shortlist struct {
+	Input Node
+	Group []Expr
+	Order []SortKey
+	Keep  Expr
+}
+
 // SortKey is a term of an ORDER BY.
 type SortKey struct {
 	Expr                   Expr
@@ -338,6 +347,9 @@ func (n *Window) Output() []*Column { return appendCalls(n.Input.Output(), n.Cal
 
 // Output implements Node.
 func (n *Sort) Output() []*Column { return n.Input.Output() }
+
+// Output implements Node.
+func (n *Shortlist) Output() []*Column { return n.Input.Output() }
 
 // Output implements Node.
 func (n *Limit) Output() []*Column { return n.Input.Output() }

@@ -26,6 +26,8 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 		return rebuilt(&m, n, Window{m.input(n.Input), m.all(n.Partition), m.sortKeys(n.Order), frame, m.calls(n.Calls)})
 	case *Sort:
 		return rebuilt(&m, n, Sort{m.input(n.Input), m.sortKeys(n.Keys), m.one(n.Keep)})
+	case *Shortlist:
+		return rebuilt(&m, n, Shortlist{m.input(n.Input), m.all(n.Group), m.sortKeys(n.Order), m.one(n.Keep)})
 	case *Limit:
 		return rebuilt(&m, n, Limit{m.input(n.Input), m.one(n.Count), m.one(n.Offset), m.all(n.Ties)})
 	case *SetOp:
