@@ -24,8 +24,8 @@ type grouper struct {
 	keys []plan.Expr
 	// ungrouped is the columns of the Aggregate's input.
 	ungrouped plan.ColumnSet
-	// groupings has the value of each GROUPING(...).
-	groupings map[*plan.Column]plan.Expr
+	// bySet has the value of each call that depends on the row's grouping set, as GROUPING(...) does.
+	bySet map[*plan.Column]plan.Expr
 }
 
 // groupingCall is a GROUPING(...) that waits for the grouping sets to be known.
@@ -159,9 +159,14 @@ func (g *grouper) aggregateOver(input plan.Node) plan.Node {
 	}
 	g.node.Input, g.node.Calls = input, level.aggregates
 	g.ungrouped = plan.SetOf(input.Output()...)
-	g.groupings = map[*plan.Column]plan.Expr{}
+	g.bySet = map[*plan.Column]plan.Expr{}
 	for _, call := range level.groupings {
-		g.groupings[call.column] = g.groupingValue(call)
+		g.bySet[call.column] = g.groupingValue(call)
+	}
+	for _, call := range level.aggregates {
+		if call.Func.OrderedSet {
+			g.bySet[call.Column] = g.orderedSetValue(call)
+		}
 	}
 	return g.node
 }
@@ -174,7 +179,7 @@ func (g *grouper) groupingValue(call groupingCall) plan.Expr {
 	if g.node.Sets == nil {
 		return &plan.Const{Value: types.Int(0), T: types.Int4}
 	}
-	masks := types.NewArray(types.Int4, mapped(g.node.Sets, func(set []int) types.Value {
+	return g.perSet(types.Int4, mapped(g.node.Sets, func(set []int) types.Value {
 		mask := 0
 		for _, arg := range call.args {
 			if mask <<= 1; !slices.Contains(set, indexOf(g.keys, arg)) {
@@ -183,8 +188,13 @@ func (g *grouper) groupingValue(call groupingCall) plan.Expr {
 		}
 		return types.Int(mask)
 	}))
-	masks.Dims[0].Lower = 0
-	return &plan.Subscript{Array: &plan.Const{Value: types.Of(masks), T: types.Int4.Array}, Upper: []plan.Expr{g.node.SetIndex}, T: types.Int4}
+}
+
+// perSet picks the value at the position of the row's grouping set.
+func (g *grouper) perSet(t *types.Type, values []types.Value) plan.Expr {
+	array := types.NewArray(t, values)
+	array.Dims[0].Lower = 0
+	return &plan.Subscript{Array: &plan.Const{Value: types.Of(array), T: t.Array}, Upper: []plan.Expr{g.node.SetIndex}, T: t}
 }
 
 // restate rewrites an expression over the Aggregate's input as one over its output.
@@ -195,20 +205,26 @@ func (g *grouper) restate(e plan.Expr) plan.Expr {
 	if i := indexOf(g.keys, e); i >= 0 {
 		return g.node.Keys[i].Column
 	}
-	switch e := e.(type) {
-	case *plan.Column:
-		if g.ungrouped[e] {
-			return g.dependentColumn(e)
-		}
-		return cmp.Or(g.groupings[e], plan.Expr(e))
-	case *plan.Subquery:
-		outer := map[*plan.Column]plan.Expr{}
-		for column := range plan.OuterRefs(e.Plan) {
-			outer[column] = g.restate(column)
-		}
-		return plan.MapOperands(e.WithPlan(plan.SubstituteIn(e.Plan, outer)), g.restate)
+	switch column, isColumn := e.(*plan.Column); {
+	case !isColumn:
+		return mapParts(e, g.restate)
+	case g.ungrouped[column]:
+		return g.dependentColumn(column)
+	default:
+		return cmp.Or(g.bySet[column], e)
 	}
-	return plan.MapOperands(e, g.restate)
+}
+
+// mapParts rewrites an expression's operands, and the outer columns that it uses if it is a subquery.
+func mapParts(e plan.Expr, rewrite func(plan.Expr) plan.Expr) plan.Expr {
+	if subquery, ok := e.(*plan.Subquery); ok {
+		outer := map[*plan.Column]plan.Expr{}
+		for column := range plan.OuterRefs(subquery.Plan) {
+			outer[column] = rewrite(column)
+		}
+		e = subquery.WithPlan(plan.SubstituteIn(subquery.Plan, outer))
+	}
+	return plan.MapOperands(e, rewrite)
 }
 
 // dependentColumn allows a column that is not grouped if its table's primary key is.
