@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
@@ -66,7 +67,7 @@ func (o *optimizer) readInOrder(n plan.Node, want wish) plan.Node {
 }
 
 func (o *optimizer) implementLimit(limit plan.Limit) plan.Node {
-	limit.Input = limitWindows(&limit)
+	limit.Input = o.limitWindows(&limit)
 	rows := limit.Input
 	locks, isLocked := rows.(*plan.LockRows)
 	if isLocked {
@@ -82,22 +83,20 @@ func (o *optimizer) implementLimit(limit plan.Limit) plan.Node {
 	}
 	implemented := plan.MapChildren(&limit, o.implement).(*plan.Limit)
 	if sort, ok := implemented.Input.(*plan.Sort); ok && limit.Ties == nil {
-		implemented.Input = &plan.Sort{Input: sort.Input, Keys: sort.Keys, Keep: rowsKept(implemented)}
+		implemented.Input = &plan.Sort{Input: sort.Input, Keys: sort.Keys, Keep: o.rowsKept(implemented)}
 	}
 	return absorb(implemented)
 }
 
 // rowsKept is how many leading rows a Limit can need, or nil if that is not plain.
-func rowsKept(limit *plan.Limit) plan.Expr {
-	if limit.Offset == nil && isPlain(limit.Count) {
+func (o *optimizer) rowsKept(limit *plan.Limit) plan.Expr {
+	switch {
+	case limit.Count == nil || !isPlain(limit.Count) || !isPlain(limit.Offset):
+		return nil
+	case limit.Offset == nil:
 		return limit.Count
 	}
-	count, isCount := limit.Count.(*plan.Const)
-	offset, isOffset := limit.Offset.(*plan.Const)
-	if !isCount || !isOffset || isNull(count) || min(count.Value.Int(), offset.Value.Int(), count.Value.Int()+offset.Value.Int()) < 0 {
-		return nil
-	}
-	return &plan.Const{Value: types.Int(count.Value.Int() + offset.Value.Int()), T: types.Int8}
+	return o.simplifyStep(&plan.Call{Func: builtin.RowsRead, Args: []plan.Expr{limit.Count, limit.Offset}, T: types.Int8})
 }
 
 // readExtremes answers an aggregate of nothing but min and max from the ends of indexes, or gives nil.

@@ -8,7 +8,7 @@ import (
 
 // limitWindows gives a Limit's input. Where that is windows which only look back, in the order of the result, they
 // get just the leading rows: a leaderboard needs no more than a top-N sort, and a running total an index's first entries.
-func limitWindows(limit *plan.Limit) plan.Node {
+func (o *optimizer) limitWindows(limit *plan.Limit) plan.Node {
 	top := limit.Input
 	sort, isSorted := top.(*plan.Sort)
 	if isSorted {
@@ -18,7 +18,8 @@ func limitWindows(limit *plan.Limit) plan.Node {
 	for window, ok := top.(*plan.Window); ok; window, ok = window.Input.(*plan.Window) {
 		windows = append(windows, window)
 	}
-	if windows == nil || limit.Count == nil || limit.Ties != nil || rowsKept(limit) == nil {
+	kept := o.rowsKept(limit)
+	if windows == nil || limit.Ties != nil || kept == nil {
 		return limit.Input
 	}
 	bottom, reach := windows[len(windows)-1], toRow
@@ -31,7 +32,7 @@ func limitWindows(limit *plan.Limit) plan.Node {
 	if reach == toEnd || isSorted && !sameOrder(sort.Keys, bottom.Order) && !isRankOrder(sort.Keys, windows) {
 		return limit.Input
 	}
-	return replaceInput(limit.Input, bottom, leadingRows(bottom, rowsKept(limit), reach))
+	return replaceInput(limit.Input, bottom, leadingRows(bottom, kept, reach))
 }
 
 func leadingRows(window *plan.Window, count plan.Expr, reach reach) plan.Node {
