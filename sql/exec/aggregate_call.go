@@ -46,6 +46,8 @@ type callState struct {
 	memory *account
 	// boxedBytes is what the accumulator takes for a collected value beyond the value's own size.
 	boxedBytes int
+	// direct counts an ordered-set call's leading arguments, which are kept once for a group and not collected.
+	direct int
 	// picked is charged instead if the accumulator keeps one text for each group, as max does. The
 	// first text of each of the groups below nextGroup stands for it.
 	picked    *account
@@ -84,6 +86,9 @@ func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped boo
 	if collects(call, s.accumulator) {
 		if s.memory = b.account(); call.Column.T.Rep != types.RepText {
 			s.boxedBytes = types.BoxBytes
+		}
+		if call.Func.OrderedSet {
+			s.direct = len(call.Args) - len(call.Order)
 		}
 		if call.Distinct && len(order) == 0 {
 			// PostgreSQL finds duplicates by sorting, and people rely on the order that leaves.
@@ -194,7 +199,7 @@ func (s *callState) charge(args []*types.Vector, rows types.Selection) error {
 	if s.memory == nil {
 		return nil
 	}
-	return s.memory.grow(batchBytes(args, rows) + s.boxedBytes*len(rows))
+	return s.memory.grow(batchBytes(args[s.direct:], rows) + s.boxedBytes*len(rows))
 }
 
 func (s *callState) chargePicked(groups []int32, arg *types.Vector, rows types.Selection) error {

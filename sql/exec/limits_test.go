@@ -33,6 +33,13 @@ func TestWhatCannotSpillObeysTheBudget(t *testing.T) {
 	db.Expect("SELECT max(n::text) FROM generate_series(1, 500000) n", "99999")
 }
 
+func TestPercentileHoldsItsFractionsOnce(t *testing.T) {
+	db := testserver.Start(t).Connect()
+	defer exec.LimitMemory(exec.LimitMemory(4 << 20))
+	db.Expect("SELECT percentile_disc('{0.1, 0.2, 0.3, 0.4, 0.5}'::float8[]) WITHIN GROUP (ORDER BY n) FROM generate_series(1, 30000) n",
+		"{3000,6000,9000,12000,15000}")
+}
+
 // Each query cancels itself early on, and would otherwise run for hours without yielding a row.
 func TestSilentWorkCanBeCancelled(t *testing.T) {
 	db := testserver.Start(t).Connect()
