@@ -67,32 +67,40 @@ func (s *Server) launch() error {
 	}
 }
 
-func (s *Server) stop() {
+// stop reports a server that did not end cleanly, whether now or earlier.
+func (s *Server) stop() (err error) {
 	if s.Client != nil {
 		s.Hangup()
 	}
 	if s.process != nil {
 		_ = s.process.Process.Signal(syscall.SIGTERM) // it may have exited by itself
-		_ = s.process.Wait()
+		if err = s.process.Wait(); err != nil {
+			err = fmt.Errorf("the server ended badly: %w", err)
+		}
 	}
 	s.Client, s.process = nil, nil
+	return err
 }
 
 // Restart starts the server anew on the same data, which also resets PeakMemory.
 func (s *Server) Restart() error {
-	s.stop()
+	if err := s.stop(); err != nil {
+		return err
+	}
 	return s.launch()
 }
 
 // Kill ends the server as kill -9 does. Restart brings it back.
 func (s *Server) Kill() {
 	_ = s.process.Process.Kill() // it may have exited by itself
-	s.stop()
+	_ = s.stop()                 // which reports the kill
 }
 
 // Check stops the server, and runs `freshet check` on its data.
 func (s *Server) Check() error {
-	s.stop()
+	if err := s.stop(); err != nil {
+		return err
+	}
 	if output, err := exec.Command(s.binary, "check", "--data", s.folder).CombinedOutput(); err != nil {
 		return fmt.Errorf("freshet check: %w\n%s", err, output)
 	}
@@ -101,7 +109,7 @@ func (s *Server) Check() error {
 
 // Close stops the server and removes its data.
 func (s *Server) Close() {
-	s.stop()
+	_ = s.stop() // nothing more is asked of it
 	_ = os.RemoveAll(s.folder)
 }
 
