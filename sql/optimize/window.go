@@ -18,8 +18,11 @@ func (o *optimizer) limitWindows(limit *plan.Limit) plan.Node {
 	for window, ok := top.(*plan.Window); ok; window, ok = window.Input.(*plan.Window) {
 		windows = append(windows, window)
 	}
+	if windows == nil || limit.Ties != nil {
+		return limit.Input
+	}
 	kept := o.rowsKept(limit)
-	if windows == nil || limit.Ties != nil || kept == nil {
+	if kept == nil {
 		return limit.Input
 	}
 	bottom, reach := windows[len(windows)-1], toRow
