@@ -13,12 +13,12 @@ const maxCallVariants = 64
 // orderedSetValue gives an ordered-set call's result under grouping sets. Its direct arguments belong to the group, not to
 // its rows, so a key that the set leaves out is NULL in them. Each set picks a variant of the call that is written so.
 func (g *grouper) orderedSetValue(call plan.FuncCall) plan.Expr {
-	direct := len(call.Args) - len(call.Order)
+	direct := call.DirectArgs()
 	choice, seen := &plan.Case{Else: call.Column}, plan.SetOf(call.Column)
 	columns := mapped(g.node.Sets, func(set []int) *plan.Column {
 		variant := call
 		variant.Column = plan.NewColumn(call.Column.Name, call.Column.T)
-		variant.Args = append(mapped(call.Args[:direct], func(e plan.Expr) plan.Expr { return g.within(set, e) }), call.Args[direct:]...)
+		variant.Args = append(mapped(direct, func(e plan.Expr) plan.Expr { return g.within(set, e) }), call.Args[len(direct):]...)
 		return addCall(&g.node.Calls, variant)
 	})
 	for _, column := range columns {

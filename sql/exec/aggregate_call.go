@@ -81,14 +81,11 @@ func (b builder) accumulator(call plan.FuncCall) builtin.Accumulator {
 }
 
 func (b builder) callState(call plan.FuncCall, input []*plan.Column, grouped bool) *callState {
-	s := &callState{accumulator: b.accumulator(call), grouped: grouped, group: types.NewVector(types.Int4)}
+	s := &callState{accumulator: b.accumulator(call), direct: len(call.DirectArgs()), grouped: grouped, group: types.NewVector(types.Int4)}
 	tagged, order := append(typesOf(call.Args), types.Int4), call.Order
 	if collects(call, s.accumulator) {
 		if s.memory = b.account(); call.Column.T.Rep != types.RepText {
 			s.boxedBytes = types.BoxBytes
-		}
-		if call.Func.OrderedSet {
-			s.direct = len(call.Args) - len(call.Order)
 		}
 		if call.Distinct && len(order) == 0 {
 			// PostgreSQL finds duplicates by sorting, and people rely on the order that leaves.

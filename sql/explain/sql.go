@@ -308,7 +308,7 @@ func (p *printer) funcCall(call plan.FuncCall) string {
 	text := functionName(call.Func) + "(" + either(call.Distinct, "DISTINCT ", "")
 	switch {
 	case call.Func.OrderedSet:
-		text += p.list(args[:len(args)-len(call.Order)]) + ") WITHIN GROUP (" + order + ")"
+		text += p.list(call.DirectArgs()) + ") WITHIN GROUP (" + order + ")"
 	case len(args) == 0 && call.Func.Aggregate != nil:
 		text += "*)"
 	default:

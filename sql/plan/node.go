@@ -160,6 +160,14 @@ type FuncCall struct {
 	Order    []SortKey
 }
 
+// DirectArgs gives the arguments that precede WITHIN GROUP. Only an ordered-set call has any.
+func (c FuncCall) DirectArgs() []Expr {
+	if !c.Func.OrderedSet {
+		return nil
+	}
+	return c.Args[:len(c.Args)-len(c.Order)]
+}
+
 // Distinct keeps the first row for each value of Keys, in the input's order.
 type Distinct struct {
 	Input Node
