@@ -8,6 +8,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN scripts/build-release /image/usr/local/bin/freshet
+RUN scripts/gather-licences /image/usr/share/doc/freshet/third-party ca-certificates
 # All else that the program needs. Time zones and the DNS resolver are inside it.
 RUN install -D -m 644 /etc/ssl/certs/ca-certificates.crt /image/etc/ssl/certs/ca-certificates.crt \
  && install -d -m 1777 /image/tmp \

@@ -20,14 +20,16 @@ test: prerequisites
 
 # The packages whose tests run sessions, commits and streams at once, under the race detector.
 race: prerequisites
-	go test -race -timeout 30m -skip 'FailingEach|PowerCut' ./storage/... ./sql ./sql/exec ./sql/segment ./server/... ./streams/... ./external/...
+	go test -race -timeout 60m -skip 'FailingEach|PowerCut' \
+		./storage/... ./sql ./sql/run ./sql/exec ./sql/segment ./sql/system ./server/... ./streams/... ./external/... ./internal/memory
 
 # Each fuzz target in turn, for FUZZ_TIME (2m). ARGS is a pattern that picks some.
 fuzz: prerequisites
 	scripts/fuzz $(ARGS)
 
+# Under -trimpath, Go's cache may point the linter at the cgo files of another checkout.
 lint: prerequisites
-	"$$(scripts/install-linter)" run ./...
+	GOFLAGS= "$$(scripts/install-linter)" run ./...
 
 # The tests whose names start with TestInterop, against real PostgreSQL, MariaDB, librdkafka and Chromium.
 interop: prerequisites
@@ -38,7 +40,7 @@ interop: prerequisites
 # Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.
 # FILE=name picks one script. PORT=n uses the PostgreSQL that already runs on that loopback port.
 expected: prerequisites
-	ORACLE_PORT=$(PORT) go test -count=1 -tags interop ./internal/sqltest \
+	ORACLE_PORT=$(PORT) go test -count=1 -tags interop ./internal/testkit/sqltest \
 		-run '^TestInteropOracle$$$(if $(FILE),/^$(basename $(notdir $(FILE)))$$)' -rewrite
 
 # Measure Freshet beside PostgreSQL 18, which it installs. ARGS picks workloads and adds flags: try ARGS=--help.

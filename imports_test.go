@@ -16,7 +16,7 @@ const modulePrefix = "github.com/freshetdb/freshet/"
 
 // mayImport lists, for each top folder, the others that it may import.
 var mayImport = map[string][]string{
-	"storage":  {},
+	"storage":  {"internal"},
 	"sql":      {"storage", "internal"},
 	"streams":  {"storage", "sql", "internal"},
 	"external": {"storage", "sql", "internal"},

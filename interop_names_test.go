@@ -18,7 +18,8 @@ func TestTaggedTestsAreNamedForInterop(t *testing.T) {
 			return err
 		}
 		for line := range strings.Lines(string(source)) {
-			if name, isTest := strings.CutPrefix(line, "func Test"); isTest && !strings.HasPrefix(name, "Interop") && !strings.HasPrefix(name, "Main(") {
+			if name, isTest := strings.CutPrefix(line, "func Test"); isTest && !strings.HasPrefix(name, "Interop") &&
+				!strings.HasPrefix(name, "Main(") {
 				t.Errorf("%s: the name must start with TestInterop: %s", file, line)
 			}
 		}

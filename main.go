@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -42,7 +45,12 @@ func (*serveCommand) Help() string {
 		"A variable that starts with FRESHET_SECRET_ holds a secret that SQL can name as 'env:FRESHET_SECRET_NAME'."
 }
 
+// outliveTerminal keeps a server up when its terminal closes, when a log rotator asks it to reload, and when the reader
+// of its log goes away. There is nothing to reload: certificates and secrets are read at each use.
+func outliveTerminal() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) }
+
 func (c *serveCommand) Run(ctx context.Context) error {
+	outliveTerminal()
 	log := server.NewLogger(os.Stderr, c.LogLevel)
 	datastream.RouteLogs(log)
 	return server.Run(ctx, server.Config{Flags: c.Flags, Password: os.Getenv("FRESHET_PASSWORD"), Log: log}, os.Stdout)
@@ -53,8 +61,11 @@ type demoCommand struct {
 }
 
 func (c *demoCommand) Run(ctx context.Context) error {
-	// A reader that leaves early, such as head, must not end the demo before it has cleaned up.
+	// Neither a reader that leaves early, such as head, nor a closed terminal may end the demo before it has
+	// cleaned up.
 	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
 	log := server.NewLogger(os.Stderr, "error")
 	datastream.RouteLogs(log)
 	if err := demo.Run(ctx, c.Flags, os.Stdout, log); !errors.Is(err, syscall.EPIPE) {
@@ -69,6 +80,7 @@ type datastreamCommand struct {
 }
 
 func (c *datastreamCommand) Run(ctx context.Context) error {
+	outliveTerminal()
 	log := server.NewLogger(os.Stderr, c.LogLevel)
 	datastream.RouteLogs(log)
 	return gateway.Run(ctx, c.Config, log)
@@ -125,6 +137,23 @@ func freeHostFlag(parser *kong.Kong) error {
 	return nil
 }
 
+// serviceLink matches what Kubernetes and Docker put in NAME_PORT for a service called NAME.
+var serviceLink = regexp.MustCompile(`^(tcp|udp|sctp)://`)
+
+// ignoreServiceLinks keeps a service named freshet from setting a flag.
+func ignoreServiceLinks(parser *kong.Kong) error {
+	isLink := func(variable string) bool {
+		return strings.HasSuffix(variable, "_PORT") && serviceLink.MatchString(os.Getenv(variable))
+	}
+	for _, command := range parser.Model.Children {
+		for _, flag := range command.Flags {
+			flag.Envs = slices.DeleteFunc(slices.Clone(flag.Envs), isLink)
+			flag.Tag.Envs = flag.Envs
+		}
+	}
+	return nil
+}
+
 // grammar is what kong needs beside the tags of [commands].
 func grammar() []kong.Option {
 	return []kong.Option{
@@ -134,6 +163,7 @@ func grammar() []kong.Option {
 		kong.DefaultEnvars("FRESHET"),
 		kong.Vars(server.FlagDefaults),
 		kong.PostBuild(freeHostFlag),
+		kong.PostBuild(ignoreServiceLinks),
 	}
 }
 

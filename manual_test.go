@@ -13,8 +13,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/freshetdb/freshet/external/gateway"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 // runElsewhere names the tests that run the pages which need a receiver or another database.
@@ -38,7 +38,9 @@ func read(t *testing.T, file string) string {
 
 // Each page has a new server, and the DataStream server of compose.yaml.
 func TestTheManualsSQLRuns(t *testing.T) {
-	sample := []string{"'server' = 'datastream', 'port' = '4444'", "'server' = '127.0.0.1', 'port' = '" + serveSample(t) + "'"}
+	sample := []string{
+		"'server' = 'datastream', 'port' = '4444'", "'server' = '127.0.0.1', 'port' = '" + serveSample(t) + "'",
+	}
 	for _, page := range manualPages(t) {
 		if test, elsewhere := runElsewhere[page]; elsewhere {
 			if !strings.Contains(read(t, test), page) {

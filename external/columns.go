@@ -11,19 +11,19 @@ import (
 	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 )
 
 // addColumns reads the column list PostgreSQL's way if it can, and otherwise MatrixOne's.
-func addColumns(session plug.Session, engine remote.Engine, table *catalog.Relation, statement *syntax.CreateExternalTable) error {
+func addColumns(env Env, engine remote.Engine, table *catalog.Relation, statement *syntax.CreateExternalTable) error {
 	if statement.ColumnText == "" {
-		return discoverColumns(session, engine, table)
+		return discoverColumns(env, engine, table)
 	}
 	postgresErr := statement.ColumnsErr
 	if postgresErr == nil {
 		attempt := catalog.Clone(table)
-		if postgresErr = session.Registry().Schema.Columns(session, attempt, withoutCollations(statement.Columns)); postgresErr == nil {
+		postgresErr = env.DDL().Columns(attempt, withoutCollations(statement.Columns))
+		if postgresErr == nil {
 			*table = *attempt
 			return nil
 		}
@@ -35,7 +35,7 @@ func addColumns(session plug.Session, engine remote.Engine, table *catalog.Relat
 	if err != nil {
 		return err
 	}
-	return addMySQLColumns(session, table, columns)
+	return addMySQLColumns(env, table, columns)
 }
 
 // withoutCollations drops the COLLATE clauses, which describe the remote and have no effect.
@@ -50,7 +50,7 @@ func withoutCollations(definitions []*pg.Node) []*pg.Node {
 	return plain
 }
 
-func addMySQLColumns(session plug.Session, table *catalog.Relation, columns []mysqltext.Column) error {
+func addMySQLColumns(env Env, table *catalog.Relation, columns []mysqltext.Column) error {
 	var definitions []string
 	for _, column := range columns {
 		definition := syntax.QuoteName(column.Name) + " " + column.Type
@@ -63,7 +63,7 @@ func addMySQLColumns(session plug.Session, table *catalog.Relation, columns []my
 	if err != nil {
 		return err
 	}
-	if err := session.Registry().Schema.Columns(session, table, create.GetCreateStmt().TableElts); err != nil {
+	if err := env.DDL().Columns(table, create.GetCreateStmt().TableElts); err != nil {
 		// Its position is in a text that the client never saw.
 		failure := pgerr.From(err)
 		failure.Position = 0
@@ -75,14 +75,27 @@ func addMySQLColumns(session plug.Session, table *catalog.Relation, columns []my
 	return nil
 }
 
-func discoverColumns(session plug.Session, engine remote.Engine, table *catalog.Relation) error {
+func discoverColumns(env Env, engine remote.Engine, table *catalog.Relation) error {
 	discoverer, ok := engine.(remote.Discoverer)
 	if !ok {
-		return pgerr.New(pgerr.InvalidTableDefinition, "a %s external table needs a column list", table.Engine)
+		return pgerr.New(pgerr.InvalidTableDefinition, "a %s external table needs a column list", table.Engine())
 	}
-	columns, err := discoverer.Discover(session.Context(), table)
+	columns, err := discoverer.Discover(env.Context(), table)
+	if err != nil {
+		return err
+	}
 	for _, column := range columns {
-		table.AddColumn(column)
+		if column.Enum != nil {
+			column.Type, err = localEnum(env, table, column.Enum)
+		}
+		if err != nil {
+			return err
+		}
+		if column.IsArray {
+			column.Type = column.Type.Array
+		}
+		column.TypeID = column.Type.OID
+		table.AddColumn(column.Column)
 	}
-	return err
+	return nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/freshetdb/freshet/external/gateway"
 	"github.com/freshetdb/freshet/external/rowtext"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/sql/syntax"
 )
 
@@ -20,12 +20,19 @@ type awkwardColumn struct {
 	values                   []string
 }
 
-var awkwardTexts = []string{"", "a", "A", "a ", " a", "b", "B", "NULL", `\N`, "o'brien", `say "hi"`, `c:\new`, "x,y", "two\nlines", "é", "e", "Z", "50%", "a_c", "abc"}
+var awkwardTexts = []string{
+	"", "a", "A", "a ", " a", "b", "B", "NULL", `\N`, "o'brien", `say "hi"`, `c:\new`, "x,y", "two\nlines", "é", "e",
+	"Z", "50%", "a_c", "abc",
+}
 
 var awkwardColumns = []awkwardColumn{
 	{"n", "int", "int", []string{"-2147483648", "-1", "0", "1", "2", "3"}},
 	{"big", "bigint", "bigint", []string{"-9223372036854775808", "1", "9007199254740992", "9007199254740993"}},
-	{"amount", "numeric(22, 2)", "decimal(22, 2)", []string{"-0.01", "0", "1", "2.50", "12345678901234567890.12", "12345678901234567890.13"}},
+	{
+		"amount", "numeric(22, 2)", "decimal(22, 2)", []string{
+			"-0.01", "0", "1", "2.50", "12345678901234567890.12", "12345678901234567890.13",
+		},
+	},
 	// MariaDB has no NaN, so its column holds text.
 	{"f", "float8", "varchar(20)", []string{"-Infinity", "-0", "0.1", "1", "1e+300", "NaN"}},
 	{"s", "text", "text", awkwardTexts},
@@ -33,8 +40,16 @@ var awkwardColumns = []awkwardColumn{
 	{"c", "char(3)", "char(3)", []string{"a", "A", "a ", "b", "abc"}},
 	{"b", "bool", "bool", []string{"0", "1"}},
 	{"d", "date", "date", []string{"1999-12-31", "2021-11-07", "2024-02-29"}},
-	{"at", "timestamp", "datetime(6)", []string{"2021-11-07 00:00:00", "2021-11-07 01:30:00", "2021-11-07 01:30:00.000001"}},
-	{"tz", "timestamptz", "varchar(30)", []string{"2021-11-07 05:30:00+00", "2021-11-07 06:15:00+00", "2021-06-01 12:00:00+05:30", "2021-06-01 06:30:00+00"}},
+	{
+		"at", "timestamp", "datetime(6)", []string{
+			"2021-11-07 00:00:00", "2021-11-07 01:30:00", "2021-11-07 01:30:00.000001",
+		},
+	},
+	{
+		"tz", "timestamptz", "varchar(30)", []string{
+			"2021-11-07 05:30:00+00", "2021-11-07 06:15:00+00", "2021-06-01 12:00:00+05:30", "2021-06-01 06:30:00+00",
+		},
+	},
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -67,7 +82,8 @@ func insertAwkward(quote func(string) string) string {
 	for _, row := range awkwardRows() {
 		values := make([]string, len(row))
 		for i, field := range row {
-			if values[i] = quote(field.Text); field.Null {
+			values[i] = quote(field.Text)
+			if field.Null {
 				values[i] = "NULL"
 			}
 		}
@@ -94,9 +110,12 @@ func randomCondition(random *rand.Rand, depth int) string {
 		column.name+not+" IN ("+value()+", "+pick(random, value(), value(), "NULL")+")",
 		column.name+not+" BETWEEN "+value()+" AND "+value(),
 		pick(random, "s", "v", "c")+not+" LIKE "+pick(random, "'a%'", "'_'", "'%\\%'", "'a_c'", "'%'", "'a'"),
-		pick(random, "s"+comparison+"v", "n"+comparison+"big", "n"+comparison+"amount", "n"+comparison+"1.5", "n"+comparison+"1.5::float8",
-			"at"+comparison+"date '2021-11-07'", "d"+comparison+"timestamp '2021-11-07 10:00'", "d"+comparison+"at", "at"+comparison+"tz",
-			"c"+comparison+"'a'::text", "big"+comparison+"9007199254740992::float8", "length(s) = 1", "b", "n = ANY ('{}')"),
+		pick(random, "s"+comparison+"v", "n"+comparison+"big", "n"+comparison+"amount", "n"+comparison+"1.5",
+			"n"+comparison+"1.5::float8",
+			"at"+comparison+"date '2021-11-07'", "d"+comparison+"timestamp '2021-11-07 10:00'", "d"+comparison+
+				"at", "at"+comparison+"tz",
+			"c"+comparison+"'a'::text", "big"+comparison+"9007199254740992::float8", "length(s) = 1", "b",
+			"n = ANY ('{}')"),
 	) + ")"
 }
 
@@ -104,8 +123,10 @@ func randomCondition(random *rand.Rand, depth int) string {
 func randomQuery(random *rand.Rand) string {
 	column, where := pick(random, awkwardColumns...).name, strings.ReplaceAll(randomCondition(random, 2), "%", "%%")
 	// Equal values of these columns print alike, so it does not matter which stands for a group.
-	key := pick(random, "n", "amount", "s", "v", "d", "tz", "n %% 2", "round(amount * n / 3, 1)", "date_trunc('hour', at)",
-		"date_trunc('day', tz)", "date_part('year', d)", "at::date + 1", "tz::date", "n::text", "c::text", "'x'::text", "lower(s)")
+	key := pick(random, "n", "amount", "s", "v", "d", "tz", "n %% 2", "round(amount * n / 3, 1)",
+		"date_trunc('hour', at)",
+		"date_trunc('day', tz)", "date_part('year', d)", "at::date + 1", "tz::date", "n::text", "c::text",
+		"'x'::text", "lower(s)")
 	order := column + pick(random, "", " DESC", " NULLS FIRST", " DESC NULLS LAST")
 	return pick(random,
 		"SELECT id FROM %[1]s WHERE "+where+" ORDER BY id",
@@ -113,10 +134,13 @@ func randomQuery(random *rand.Rand) string {
 		"SELECT id FROM %[1]s WHERE "+where+" ORDER BY "+order+", id LIMIT 5 OFFSET 2",
 		"SELECT count(*) FROM (SELECT id FROM %[1]s WHERE "+where+" LIMIT 7) some_rows",
 		"SELECT count(*) FROM (SELECT * FROM %[1]s ORDER BY id LIMIT 40) first WHERE "+where,
-		"SELECT count(*), count(DISTINCT "+column+"), min("+key+"), max(v), sum(n), avg(amount), bool_or(b) FROM %[1]s WHERE "+where,
-		"SELECT "+key+", count(*), sum(big) FROM %[1]s WHERE "+where+" GROUP BY 1 "+pick(random, "", "HAVING count(*) > 2")+" ORDER BY 2 DESC, 1 LIMIT 6",
+		"SELECT count(*), count(DISTINCT "+column+"), min("+key+
+			"), max(v), sum(n), avg(amount), bool_or(b) FROM %[1]s WHERE "+where,
+		"SELECT "+key+", count(*), sum(big) FROM %[1]s WHERE "+where+" GROUP BY 1 "+
+			pick(random, "", "HAVING count(*) > 2")+" ORDER BY 2 DESC, 1 LIMIT 6",
 		"SELECT count(*) FROM (SELECT max(n) FROM %[1]s WHERE "+where+pick(random, "", " GROUP BY s")+") groups",
-		"SELECT e.id, l.id FROM %[1]s e "+pick(random, "", "RIGHT ")+"JOIN (SELECT * FROM awkward WHERE id < 4) l USING ("+column+") ORDER BY 1, 2",
+		"SELECT e.id, l.id FROM %[1]s e "+pick(random, "", "RIGHT ")+
+			"JOIN (SELECT * FROM awkward WHERE id < 4) l USING ("+column+") ORDER BY 1, 2",
 	)
 }
 
@@ -128,7 +152,8 @@ func compareWithLocal(t *testing.T, db *sqltest.Conn, queries int, tables ...str
 		query := randomQuery(random)
 		want := db.Exec(fmt.Sprintf(query, "awkward"))
 		for _, table := range tables {
-			if db.Expect(fmt.Sprintf(query, table), want); t.Failed() {
+			db.Expect(fmt.Sprintf(query, table), want)
+			if t.Failed() {
 				t.Fatalf("seed %d:\n%s", seed, db.Exec("EXPLAIN "+fmt.Sprintf(query, table)))
 			}
 		}
@@ -143,8 +168,9 @@ func TestPushdownChangesNoAnswer(t *testing.T) {
 	stock, other := startStock(t, map[string]reply{"x": sends(string(dialect))}), testserver.Start(t)
 	loadAwkward(other.Connect())
 	port := startGateway(t, gateway.Datasource{Name: "file", Type: "file", Path: writeFiles(t, string(dialect))},
-		gateway.Datasource{Name: "jdbc", Type: "jdbc", ConnectionString: fmt.Sprintf("jdbc:postgresql://127.0.0.1:%d/postgres", other.Port()),
-			User: "postgres", SQL: "SELECT * FROM awkward WHERE ${FILTER}"})
+		gateway.Datasource{Name: "jdbc", Type: "jdbc",
+			ConnectionString: fmt.Sprintf("jdbc:postgresql://127.0.0.1:%d/postgres", other.Port()),
+			User:             "postgres", SQL: "SELECT * FROM awkward WHERE ${FILTER}"})
 	db := loadAwkward(testserver.Start(t).Connect())
 	db.Exec("CREATE EXTERNAL TABLE stock"+awkwardDefinition+stock.engine("x", ""),
 		"CREATE EXTERNAL TABLE checked"+awkwardDefinition+datastreamEngine(port, "file", ""),
@@ -167,7 +193,9 @@ func TestACSVFileGivesTheSameAnswers(t *testing.T) {
 		sqltest.Must(t, writer.Write(record))
 	}
 	writer.Flush()
-	port := startGateway(t, gateway.Datasource{Name: "x", Type: "file", Format: "csv", Path: writeFiles(t, text.String())})
+	port := startGateway(t, gateway.Datasource{
+		Name: "x", Type: "file", Format: "csv", Path: writeFiles(t, text.String()),
+	})
 	db := loadAwkward(testserver.Start(t).Connect())
 	// CSV has no NULL for text.
 	db.Exec("UPDATE awkward SET s = coalesce(s, ''), v = coalesce(v, ''), c = coalesce(c, '')",

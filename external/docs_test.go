@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/freshetdb/freshet/external/gateway"
-	"github.com/freshetdb/freshet/internal/peer"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 const manual = "../docs/external-tables.md"
@@ -27,7 +27,8 @@ func runManual(t *testing.T, ordersURL string) {
 	t.Setenv("FRESHET_SECRET_SALES", "unused")
 	port, err := peer.FreePort()
 	sqltest.Must(t, err)
-	page := sqltest.ReadPage(t, manual, "4444", strconv.Itoa(port), "6432", strconv.Itoa(sales.Port()), "jdbc:mysql://127.0.0.1:3306/test", ordersURL)
+	page := sqltest.ReadPage(t, manual, "4444", strconv.Itoa(port), "6432", strconv.Itoa(sales.Port()),
+		"jdbc:mysql://127.0.0.1:3306/test", ordersURL)
 
 	t.Chdir(t.TempDir())
 	sqltest.Must(t, os.WriteFile("prices.csv", []byte(page.Block("csv prices.csv")), 0o600))

@@ -7,6 +7,8 @@
 //	postgres     ENGINE = POSTGRES
 //	gateway      `freshet datastream`, the server at the other end of a DATASTREAM table
 //	filter       the conditions that can run remotely, and which of them are safe to
+//	mysql        MySQL's types, dialect and connections
+//	jdbc         JDBC URLs, and their TLS settings
 //	rowtext      the protocol's rows
 //	mysqltext    MySQL's expressions and column lists
 //	remote       what the engines share

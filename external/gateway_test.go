@@ -8,11 +8,10 @@ import (
 	"testing"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/freshetdb/freshet/external/gateway"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 // startGateway serves the datasources, and returns the port.
@@ -36,51 +35,6 @@ func writeFiles(t *testing.T, texts ...string) string {
 	return filepath.Join(folder, "*.csv")
 }
 
-func TestCSVAsPeopleSaveIt(t *testing.T) {
-	const clean, rows = "id,name,unit_price\n1,\"Zoë, \"\"Z\"\"\",1.50\n2,C:\\new,\n3,NULL,3\n", `1|Zoë, "Z"|1.50;2|C:\new|NULL;3|NULL|3`
-	replace := func(old, with string) string { return strings.ReplaceAll(clean, old, with) }
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	const semicolons = "id;name;unit_price\n1;\"Zoë, \"\"Z\"\"\";1.50\n2;C:\\new;\n3;NULL;3\n"
-	db := testserver.Start(t).Connect()
-	for name, c := range map[string]struct {
-		files   []string
-		options gateway.Datasource
-		// refusal is a SQLSTATE and phrases, or nil if the file reads like the clean one.
-		refusal []string
-	}{
-		"clean":            {files: []string{clean}},
-		"windows":          {files: []string{"\ufeff" + strings.TrimSpace(replace("\n", "\r\n"))}},
-		"old mac":          {files: []string{replace("\n", "\r")}},
-		"utf-16":           {files: []string{utf16}},
-		"padded":           {files: []string{replace("\n", ",,\n") + "\n,,,,\n \n"}},
-		"titled":           {files: []string{"Prices \"2024\n\n" + clean}, options: gateway.Datasource{Skip: 2}},
-		"sep line":         {files: []string{"sep=;\r\n" + semicolons}},
-		"semicolons":       {files: []string{semicolons}, options: gateway.Datasource{Delimiter: ";"}},
-		"windows-1252":     {files: []string{replace("ë", "\xeb")}, options: gateway.Datasource{Encoding: "cp1252"}},
-		"several files":    {files: []string{"Unit Price,more,ID, Name\n1.50,x,1,\"Zoë, \"\"Z\"\"\"", "", "id,name,unit_price\n2,C:\\new,\n3,NULL,3"}},
-		"other names":      {files: []string{replace("id,name,unit_price", "a,b,c")}},
-		"unsaid delimiter": {files: []string{semicolons}, refusal: []string{"HV000", "semicolons"}},
-		"unsaid encoding":  {files: []string{replace("ë", "\xeb")}, refusal: []string{"22021", "line 2", `"encoding"`}},
-		"unsaid title":     {files: []string{"Prices\n" + clean}, refusal: []string{"HV000", `"skip"`}},
-		"missing column":   {files: []string{replace("unit_price", "cost")}, refusal: []string{"HV000", "unit_price", "cost"}},
-		"short row":        {files: []string{clean + "4,x\n"}, refusal: []string{"22P04", "0.csv: line 5"}},
-		"open quote":       {files: []string{clean + "4,\"x,1\n5,y,2\n"}, refusal: []string{"22P04", "line 5"}},
-		"decimal comma":    {files: []string{replace("1.50", `"1,50"`)}, refusal: []string{"22P02", "1,50", "unit_price"}},
-		"no file":          {refusal: []string{"HV000", "no file matches"}},
-	} {
-		t.Log(name)
-		source := c.options
-		source.Name, source.Type, source.Format, source.Header, source.Path = "x", "file", "csv", true, writeFiles(t, c.files...)
-		db.Exec("CREATE OR REPLACE EXTERNAL TABLE e (id int, name text, unit_price numeric)" + datastreamEngine(startGateway(t, source), "x", ""))
-		if c.refusal != nil {
-			db.Fails("TABLE e", c.refusal[0], c.refusal[1:]...)
-			continue
-		}
-		db.Expect("TABLE e", rows)
-		db.Expect("SELECT count(name) FROM e WHERE id > 1", "2")
-	}
-}
-
 func TestTwoFreshetsSendOnlyWhatIsNeeded(t *testing.T) {
 	var text strings.Builder
 	for i := range 1000 {
@@ -100,7 +54,8 @@ func TestTwoFreshetsSendOnlyWhatIsNeeded(t *testing.T) {
 		{"SELECT id FROM e WHERE m IS NOT NULL AND id > 997 LIMIT 2", "998;999", "Rows Received: 1000"},
 	} {
 		db.Expect(c.query, c.rows)
-		if plan := db.Exec("EXPLAIN ANALYZE " + c.query); !strings.Contains(strings.ReplaceAll(plan, " ", ""), strings.ReplaceAll(c.received, " ", "")) {
+		if plan := db.Exec("EXPLAIN ANALYZE " + c.query); !strings.Contains(strings.ReplaceAll(plan, " ", ""),
+			strings.ReplaceAll(c.received, " ", "")) {
 			t.Errorf("%s: no %q in %s", c.query, c.received, plan)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/freshetdb/freshet/external/datastream"
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // stockServer knows nothing of Freshet's additions, and ignores filters, as MatrixOne's does for files.
@@ -18,7 +18,7 @@ type stockServer struct {
 	grpc *grpc.Server
 
 	mu          sync.Mutex
-	last        datastream.Request
+	last        *datastream.ReadRequest
 	connections int
 }
 
@@ -33,16 +33,17 @@ func startStockAt(t *testing.T, address string, tables map[string]reply) *stockS
 	listener, err := net.Listen("tcp", address)
 	sqltest.Must(t, err)
 	s := &stockServer{Listener: listener}
-	s.grpc = grpc.NewServer(grpc.MaxHeaderListSize(8<<10), grpc.ForceServerCodec(datastream.Codec{}), grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
-		var request datastream.Request
-		if err := stream.RecvMsg(&request); err != nil {
-			return err
-		}
-		s.mu.Lock()
-		s.last = request
-		s.mu.Unlock()
-		return tables[request.Table](stream)
-	}))
+	s.grpc = grpc.NewServer(grpc.MaxHeaderListSize(8<<10),
+		grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
+			var request datastream.ReadRequest
+			if err := stream.RecvMsg(&request); err != nil {
+				return err
+			}
+			s.mu.Lock()
+			s.last = &request
+			s.mu.Unlock()
+			return tables[request.Table](stream)
+		}))
 	go func() { _ = s.grpc.Serve(s) }()
 	t.Cleanup(s.grpc.Stop)
 	return s
@@ -56,7 +57,7 @@ func (s *stockServer) Accept() (net.Conn, error) {
 	return conn, err
 }
 
-func (s *stockServer) seen() (last datastream.Request, connections int) {
+func (s *stockServer) seen() (last *datastream.ReadRequest, connections int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.last, s.connections
@@ -68,17 +69,20 @@ func (s *stockServer) engine(table, more string) string {
 
 // datastreamEngine is the end of a CREATE EXTERNAL TABLE. Further options start with a comma.
 func datastreamEngine(port int, table, more string) string {
-	return fmt.Sprintf(" ENGINE = DATASTREAM WITH (server = '127.0.0.1', port = '%d', 'table' = '%s'%s)", port, table, more)
+	return fmt.Sprintf(" ENGINE = DATASTREAM WITH (server = '127.0.0.1', port = '%d', 'table' = '%s'%s)",
+		port, table, more)
 }
 
 func postgresEngine(port int, database, table, more string) string {
-	return fmt.Sprintf(" ENGINE = POSTGRES WITH (server = '127.0.0.1', port = '%d', database = '%s', 'table' = '%s'%s)", port, database, table, more)
+	return fmt.Sprintf(
+		" ENGINE = POSTGRES WITH (server = '127.0.0.1', port = '%d', database = '%s', 'table' = '%s'%s)", port,
+		database, table, more)
 }
 
 // sends replies with a chunk, and then with whatever follows.
 func sends(text string, then ...reply) reply {
 	return func(stream grpc.ServerStream) error {
-		err := stream.SendMsg(&datastream.Response{Chunk: []byte(text)})
+		err := stream.SendMsg(datastream.ChunkFrame([]byte(text)))
 		for i := 0; err == nil && i < len(then); i++ {
 			err = then[i](stream)
 		}
@@ -88,7 +92,7 @@ func sends(text string, then ...reply) reply {
 
 func fails(code datastream.ErrorCode, message string) reply {
 	return func(stream grpc.ServerStream) error {
-		return stream.SendMsg(&datastream.Response{Failure: &datastream.Failure{Code: code, Message: message}})
+		return stream.SendMsg(datastream.ErrorFrame(code, message))
 	}
 }
 

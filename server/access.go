@@ -9,7 +9,7 @@ import (
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/internal/password"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types/calendar"
 )
@@ -72,8 +72,8 @@ func (s *Server) setPassword() error {
 	if role.ValidUntil != nil {
 		statement += " VALID UNTIL 'infinity'"
 	}
-	err = s.engine.AsSuperuser(context.Background(), catalog.RelationalAI, func(session plug.Session) error {
-		_, err := session.Exec(statement)
+	err = s.engine.AsSuperuser(context.Background(), catalog.RelationalAI, func(f *run.Frame) error {
+		_, err := f.Exec(statement)
 		return err
 	})
 	if err != nil {

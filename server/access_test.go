@@ -11,17 +11,20 @@ import (
 
 func TestOnlyLoopbackIsOpenWithoutAPassword(t *testing.T) {
 	for address, local := range map[string]bool{
-		"127.0.0.1:5432": true, "[::1]:5432": true, ":5432": false, "0.0.0.0:5432": false, "[::]:5432": false, "192.0.2.1:5432": false,
+		"127.0.0.1:5432": true, "[::1]:5432": true, ":5432": false, "0.0.0.0:5432": false, "[::]:5432": false,
+		"192.0.2.1:5432": false,
 	} {
 		if _, err := resolveListen("--listen", address, true); err != nil {
 			t.Errorf("%s with a password: %v", address, err)
 		}
-		if _, err := resolveListen("--listen", address, false); (err == nil) != local || !local && !strings.Contains(err.Error(), "FRESHET_PASSWORD") {
+		if _, err := resolveListen("--listen", address, false); (err == nil) != local ||
+			!local && !strings.Contains(err.Error(), "FRESHET_PASSWORD") {
 			t.Errorf("%s without one: %v", address, err)
 		}
 	}
 	cat := startServer(t, Flags{}).engine.Catalog()
-	if !trusted(cat, "postgres", "127.0.0.1:9") || !trusted(cat, "postgres", "[::ffff:127.0.0.1]:9") || trusted(cat, "postgres", "192.0.2.1:9") {
+	if !trusted(cat, "postgres", "127.0.0.1:9") || !trusted(cat, "postgres", "[::ffff:127.0.0.1]:9") ||
+		trusted(cat, "postgres", "192.0.2.1:9") {
 		t.Error("trust must go by the client's address")
 	}
 }
@@ -36,7 +39,7 @@ func TestPasswordsComeIntoForce(t *testing.T) {
 	_, err = dial(t, s, as("keyed", "pässwörd"))
 	must(t, err)
 
-	must(t, run(t, admin, "ALTER ROLE postgres PASSWORD 'root'"))
+	must(t, runSQL(t, admin, "ALTER ROLE postgres PASSWORD 'root'"))
 	for _, user := range []string{"bare", "postgres"} {
 		_, err = dial(t, s, as(user, ""))
 		mustFail(t, err, "28P01")
@@ -45,8 +48,10 @@ func TestPasswordsComeIntoForce(t *testing.T) {
 
 func TestFailedLoginsLookAlike(t *testing.T) {
 	s := startConfigured(t, Config{Password: "root"})
-	connect(t, s, "CREATE ROLE bare LOGIN", "CREATE ROLE keyed LOGIN PASSWORD 'other'", "CREATE ROLE a_group PASSWORD 'other'",
-		"CREATE ROLE expired LOGIN PASSWORD 'guess' VALID UNTIL '2001-01-01'", "CREATE ROLE lasting LOGIN PASSWORD 'guess' VALID UNTIL 'infinity'")
+	connect(t, s, "CREATE ROLE bare LOGIN", "CREATE ROLE keyed LOGIN PASSWORD 'other'",
+		"CREATE ROLE a_group PASSWORD 'other'",
+		"CREATE ROLE expired LOGIN PASSWORD 'guess' VALID UNTIL '2001-01-01'",
+		"CREATE ROLE lasting LOGIN PASSWORD 'guess' VALID UNTIL 'infinity'")
 	for _, user := range []string{"postgres", "bare", "keyed", "a_group", "expired", "nobody"} {
 		_, err := dial(t, s, as(user, "guess")+"&dbname=absent")
 		mustFail(t, err, "28P01", `password authentication failed for user "`+user+`"`)
@@ -82,7 +87,8 @@ func TestThePasswordIsSetAtEveryStart(t *testing.T) {
 		must(t, err)
 		must(t, s.Close())
 	}
-	if _, err := Start(Config{Flags: Flags{PasswordFile: file}, Password: "both"}); err == nil || !strings.Contains(err.Error(), "keep one") {
+	if _, err := Start(Config{Flags: Flags{PasswordFile: file}, Password: "both"}); err == nil ||
+		!strings.Contains(err.Error(), "keep one") {
 		t.Error(err)
 	}
 }

@@ -4,44 +4,46 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/server/wire"
-	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/session"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// A connection is its session's [sql.Client]: the methods in this file and in copy.go turn what
+// A connection is its session's [session.Client]: the methods in this file and in copy.go turn what
 // the session says into messages.
-var _ sql.Client = (*connection)(nil)
+var _ session.Client = (*connection)(nil)
 
 // partingTime is how long a client that is being disconnected has to take its last message.
 const partingTime = time.Second
 
-func (c *connection) Columns(columns []*plan.Column, formats sql.Formats) {
+func (c *connection) Columns(columns []*plan.Column, formats session.Formats) {
 	if cap(c.fields) < len(columns) {
 		c.fields = make([]wire.Field, len(columns))
 	}
 	fields := c.fields[:len(columns)]
 	for i, column := range columns {
 		fields[i] = wire.Field{
-			Name: append(fields[i].Name[:0], column.Name...), TableOID: uint32(column.Table), TableAttributeNumber: uint16(column.ID),
-			DataTypeOID: uint32(column.T.OID), DataTypeSize: column.T.Size, TypeModifier: int32(column.Mod), Format: formats.Of(i),
+			Name: append(fields[i].Name[:0], column.Name...), TableOID: uint32(column.Table),
+			TableAttributeNumber: uint16(column.ID),
+			DataTypeOID:          uint32(column.T.OID), DataTypeSize: column.T.Size, TypeModifier: int32(column.Mod),
+			Format: formats.Of(i),
 		}
 	}
 	c.wire.SendFields(fields)
 }
 
-func (c *connection) Rows(batch types.Batch, formats sql.Formats) error {
+func (c *connection) Rows(batch types.Batch, formats session.Formats) error {
 	for _, row := range batch.Rows {
 		err := c.wire.SendRow(len(batch.Columns), func(out []byte, column int) []byte {
 			vector := batch.Columns[column]
 			switch {
 			case vector.Nulls[row]:
 				return nil
-			case formats.Of(column) == sql.BinaryFormat:
-				return vector.AppendBinary(c.session, out, int(row))
+			case formats.Of(column) == session.BinaryFormat:
+				return vector.AppendBinary(c.session.Env(), out, int(row))
 			}
-			return vector.AppendText(c.session, out, int(row))
+			return vector.AppendText(c.session.Env(), out, int(row))
 		})
 		if err != nil {
 			return c.lose(err)

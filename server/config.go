@@ -56,7 +56,8 @@ type Config struct {
 	Password string
 	Log      zerolog.Logger
 	FS       vfs.FS
-	// Clock is what SQL, commits and schedules go by. Time-outs keep to the real one.
+	// Clock is what SQL, commits, schedules and the pauses after wrong passwords go by.
+	// Time-outs keep to the real one.
 	Clock follow.Clock
 }
 

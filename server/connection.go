@@ -11,8 +11,8 @@ import (
 	"github.com/xdg-go/scram"
 
 	"github.com/freshetdb/freshet/server/wire"
-	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/session"
 )
 
 // connection carries messages between one socket and its session.
@@ -21,9 +21,10 @@ type connection struct {
 	// socket lies beneath any encryption, and is only for deadlines and addresses.
 	socket  net.Conn
 	wire    *wire.Conn
-	session *sql.Session
+	session *session.Session
 	// binding identifies the certificate of an encrypted connection.
-	binding scram.ChannelBinding
+	binding       scram.ChannelBinding
+	loginDeadline time.Time
 
 	// skipping is true from an error in the extended protocol until the next Sync.
 	skipping bool
@@ -74,7 +75,8 @@ func (c *connection) closeSession() {
 }
 
 func (c *connection) logPanic(cause any) {
-	c.server.config.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a connection has failed")
+	c.server.config.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).
+		Msg("a connection has failed")
 }
 
 // sendFatal tells the client why its connection ends, if that is not the socket's own failure.
@@ -96,7 +98,7 @@ func (c *connection) setDeadline(deadline time.Time) { _ = c.socket.SetDeadline(
 
 // serveMessage handles one message. An error ends the connection.
 func (c *connection) serveMessage() error {
-	message, err := c.wire.Receive()
+	message, err := c.wire.Receive(c.server.closing)
 	if err != nil {
 		return err
 	}
@@ -117,6 +119,13 @@ func (c *connection) serveMessage() error {
 		return c.endCycle(c.session.Fail(pgerr.Unsupported("the fast-path function call")))
 	case *wire.Flush:
 		return c.wire.Flush()
+	case *wire.Refused:
+		switch message.Message.(type) {
+		case *wire.Query, *wire.FunctionCall:
+			return c.endCycle(c.session.Fail(message.Err))
+		case *wire.CopyData: // of a COPY that has already failed
+			return nil
+		}
 	}
 	if err := c.serveExtended(message); err != nil {
 		c.skipping = true
@@ -140,6 +149,7 @@ func (c *connection) endCycle(outcome error) error {
 
 func (c *connection) ready() error {
 	c.wire.SendReady(byte(c.session.Ready()))
+	defer c.wire.Rest()
 	return c.wire.Flush()
 }
 
@@ -155,13 +165,17 @@ func (c *connection) sendError(failure error) error {
 // serveExtended handles a message of the extended protocol. It ignores the rest of a failed COPY.
 func (c *connection) serveExtended(message wire.Message) (err error) {
 	switch message := message.(type) {
+	case *wire.Refused:
+		return c.session.Fail(message.Err)
 	case *wire.Parse:
 		if err = c.session.Parse(message.Name, message.Query, message.ParameterOIDs); err == nil {
 			c.wire.Send(wire.ParseComplete)
 		}
 	case *wire.Bind:
-		arguments := sql.Arguments{Values: message.Parameters, Formats: message.ParameterFormatCodes}
-		if err = c.session.BindPortal(message.DestinationPortal, message.PreparedStatement, arguments, message.ResultFormatCodes); err == nil {
+		arguments := session.Arguments{Values: message.Parameters, Formats: message.ParameterFormatCodes}
+		err = c.session.BindPortal(message.DestinationPortal, message.PreparedStatement, arguments,
+			message.ResultFormatCodes)
+		if err == nil {
 			c.wire.Send(wire.BindComplete)
 		}
 	case *wire.Describe:

@@ -75,10 +75,12 @@ func (r *copyReader) Read(buffer []byte) (int, error) {
 }
 
 func (r *copyReader) receive() ([]byte, error) {
-	message, err := r.connection.wire.Receive()
+	message, err := r.connection.wire.Receive(r.ctx)
 	switch message := message.(type) {
 	case *wire.CopyData:
 		return message.Data, nil
+	case *wire.Refused:
+		return nil, message.Err
 	case *wire.CopyDone:
 		return nil, io.EOF
 	case *wire.CopyFail:

@@ -1,12 +1,14 @@
 package server
 
 import (
+	"context"
+
 	"github.com/freshetdb/freshet/external"
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/server/safety"
 	"github.com/freshetdb/freshet/sql"
+	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/plug"
-	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams"
 )
@@ -28,10 +30,11 @@ func (s *Server) openEngine() error {
 	s.onClose(store.Close)
 
 	registry := plug.NewRegistry()
-	write.Register(registry)
 	safety.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
-	consumers := streams.Register(registry, streams.Config{Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge})
+	consumers := streams.Register(registry, streams.Config{
+		Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge,
+	})
 
 	s.engine, err = sql.Open(store, registry, sql.Options{
 		Log: config.Log, Now: config.Clock.Now, TLS: s.certificate != nil,
@@ -40,9 +43,13 @@ func (s *Server) openEngine() error {
 	if err != nil {
 		return err
 	}
+	if err := ddl.SettleDefinitions(context.Background(), s.engine, config.Log); err != nil {
+		return err
+	}
 	consumers.Start(s.engine)
 	s.onClose(func() error {
 		consumers.Close()
+		s.engine.Close()
 		return nil
 	})
 	return nil

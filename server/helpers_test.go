@@ -22,7 +22,8 @@ func startServer(t *testing.T, flags Flags) *Server {
 
 func startConfigured(t *testing.T, config Config) *Server {
 	t.Helper()
-	if config.Data = "data"; config.FS == nil {
+	config.Data = "data"
+	if config.FS == nil {
 		config.FS = vfs.NewMem()
 	}
 	s, err := Start(config)
@@ -49,12 +50,12 @@ func connect(t *testing.T, s *Server, setup ...string) *pgx.Conn {
 	conn, err := dial(t, s, as("postgres", s.config.Password))
 	must(t, err)
 	for _, sql := range setup {
-		must(t, run(t, conn, sql))
+		must(t, runSQL(t, conn, sql))
 	}
 	return conn
 }
 
-func run(t *testing.T, conn *pgx.Conn, sql string) error {
+func runSQL(t *testing.T, conn *pgx.Conn, sql string) error {
 	_, err := conn.Exec(t.Context(), sql)
 	return err
 }

@@ -31,12 +31,15 @@ func (s *Server) startHTTP() error {
 		return err
 	}
 	s.httpAddr = listener.Addr().String()
-	page := &status.Page{Engine: s.engine, Clock: s.config.Clock, Started: s.config.Clock.Now(), MaxConnections: s.config.MaxConnections}
+	page := &status.Page{
+		Engine: s.engine, Clock: s.config.Clock, Started: s.config.Clock.Now(), MaxConnections: s.config.MaxConnections,
+	}
 	var sampler sync.WaitGroup
 	sampler.Go(func() { page.Sample(s.closing) })
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", s.serveHealth)
 	routes.Handle("GET /metrics", s.forMonitors(s.metricsHandler()))
+	routes.Handle("GET "+profilesPath, s.forMonitors(profilesHandler()))
 	routes.Handle("GET /{$}", s.forMonitors(page))
 	web := &http.Server{
 		Handler: routes, ReadTimeout: httpTimeout, WriteTimeout: httpTimeout, MaxHeaderBytes: maxHTTPHeaderBytes,

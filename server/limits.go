@@ -3,14 +3,15 @@ package server
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/freshetdb/freshet/internal/malloc"
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/internal/nesting"
-	"github.com/freshetdb/freshet/sql/exec"
 )
 
 // Limits are the flags that bound what clients can take. Zero stands for the default.
@@ -21,7 +22,7 @@ type Limits struct {
 	MaxNesting           int           `default:"${max_nesting}" help:"How deep SQL, JSON and geometry may nest. The default is also the most."`
 	Memory               Size          `placeholder:"SIZE" help:"The memory that the server is to stay within (default: the container's limit, or half of the machine)."`
 	MaxQueryMemory       Size          `placeholder:"SIZE" help:"The memory that all running queries share (default: a quarter of --memory)."`
-	MaxTransactionMemory Size          `placeholder:"SIZE" help:"The writes that one transaction may hold in memory (default: a quarter of --memory; at most 1GiB)."`
+	MaxTransactionMemory Size          `placeholder:"SIZE" help:"What one transaction may hold in memory before it spills (default: a quarter of --memory; at most 1GiB)."`
 	ColumnCache          Size          `placeholder:"SIZE" help:"The memory for columns that long scans keep, to be quick the next time (default: an eighth of --memory)."`
 }
 
@@ -31,6 +32,8 @@ const (
 	defaultLoginTimeout    = time.Minute
 	leastMemory            = 256 << 20
 	mostTransactionMemory  = 1 << 30
+	// Each of glibc's arenas may come to hold as much as the block cache, so a small server has one.
+	memoryPerArena = 1 << 30
 )
 
 func (l *Limits) fillDefaults() {
@@ -38,7 +41,7 @@ func (l *Limits) fillDefaults() {
 	l.LoginTimeout = cmp.Or(l.LoginTimeout, defaultLoginTimeout)
 	l.MaxNesting = cmp.Or(l.MaxNesting, nesting.Ceiling)
 	if l.Memory == 0 {
-		l.Memory = max(availableMemory(os.DirFS("/")), leastMemory)
+		l.Memory = max(availableMemory(memlimit.FromCgroup, memlimit.FromSystem), leastMemory)
 	}
 	l.MaxMessageBytes = cmp.Or(l.MaxMessageBytes, min(l.Memory/4, defaultMaxMessageBytes))
 	l.ColumnCache = cmp.Or(l.ColumnCache, l.Memory/8)
@@ -73,15 +76,36 @@ func (l *Limits) check() error {
 	return nil
 }
 
+// poolLimits divides --memory. The pools beneath the heap together promise more than it has, as they
+// are seldom all busy at once.
+func (l *Limits) poolLimits() map[*memory.Pool]Size {
+	return map[*memory.Pool]Size{
+		memory.Heap:         max(l.Memory*3/8, l.MaxQueryMemory+l.ColumnCache),
+		memory.Queries:      l.MaxQueryMemory,
+		memory.Workspaces:   l.MaxQueryMemory / 3,
+		memory.Sessions:     l.MaxQueryMemory / 2,
+		memory.Messages:     l.Memory / 4,
+		memory.Transactions: l.Memory / 4,
+		memory.Streams:      l.Memory / 4,
+		memory.Plans:        l.Memory / 32,
+		memory.Columns:      l.ColumnCache,
+	}
+}
+
 // limitProcess applies the limits that belong to the process and not to one server in it.
 func (l *Limits) limitProcess() (undo func()) {
-	levels, queryBytes, heapBytes := nesting.Limit(), exec.LimitMemory(int64(l.MaxQueryMemory)), debug.SetMemoryLimit(-1)
+	levels, heapBytes, poolBytes := nesting.Limit(), debug.SetMemoryLimit(-1), map[*memory.Pool]int64{}
 	nesting.SetLimit(l.MaxNesting)
-	malloc.LimitArenas(runtime.GOMAXPROCS(0))
+	malloc.Tune(min(runtime.GOMAXPROCS(0), max(1, int(l.Memory/memoryPerArena))))
 	debug.SetMemoryLimit(min(heapBytes, l.heapBytes())) // a lower GOMEMLIMIT stands
+	for pool, limit := range l.poolLimits() {
+		poolBytes[pool] = pool.SetLimit(int64(limit))
+	}
 	return func() {
 		nesting.SetLimit(levels)
-		exec.LimitMemory(queryBytes)
 		debug.SetMemoryLimit(heapBytes)
+		for pool, limit := range poolBytes {
+			pool.SetLimit(limit)
+		}
 	}
 }

@@ -5,22 +5,27 @@ import (
 	"net"
 	"strings"
 	"testing"
-	"testing/fstest"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/jackc/pgx/v5"
 	"github.com/rs/zerolog"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 func TestEachLimitRefusesWhileAThousandCarryOn(t *testing.T) {
-	s := startServer(t, Flags{Limits: Limits{MaxMessageBytes: 1 << 20, MaxNesting: 100, MaxQueryMemory: 8 << 20, MaxTransactionMemory: 1 << 20}})
+	s := startServer(t, Flags{
+		Limits: Limits{
+			MaxMessageBytes: 1 << 20, MaxNesting: 100, MaxQueryMemory: 8 << 20, MaxTransactionMemory: 1 << 20,
+		},
+	})
 	nested := func(levels int) string { return "'" + strings.Repeat("[", levels) + strings.Repeat("]", levels) + "'" }
-	greedy := connect(t, s, "CREATE TABLE t (n int, doc jsonb)", "INSERT INTO t VALUES (0, "+nested(200)+")", "CREATE TABLE wide AS SELECT generate_series(1, 100) n, '' note")
+	greedy := connect(t, s, "CREATE TABLE t (n int, doc jsonb)", "INSERT INTO t VALUES (0, "+nested(200)+")",
+		"CREATE TABLE wide AS SELECT generate_series(1, 100) n, '' note")
 	t.Cleanup(s.config.limitProcess())
 	var bystanders []*pgx.Conn
 	for range defaultMaxConnections - 1 {
@@ -38,19 +43,19 @@ func TestEachLimitRefusesWhileAThousandCarryOn(t *testing.T) {
 		{"SELECT 1 IN (0" + strings.Repeat(",0", 100_000) + ")", "53200", "--max-query-memory"},
 		{strings.Repeat("SELECT 1, 2, 3, 4;", 10_000), "53200", "--max-query-memory"},
 		{"SELECT array_agg(n) FROM generate_series(1, 100000000) n", "53200", "--max-query-memory"},
-		{"UPDATE wide SET note = repeat('x', 100000)", "54000", "--max-transaction-memory"},
 	} {
-		mustFail(t, run(t, greedy, limit.sql), limit.code, limit.flag)
+		mustFail(t, runSQL(t, greedy, limit.sql), limit.code, limit.flag)
 	}
+	must(t, runSQL(t, greedy, "UPDATE wide SET note = repeat('x', 100000)")) // it spills
 	// The refusals have given their memory back, and what was stored under a higher limit is whole.
-	must(t, run(t, greedy, "SELECT 1 IN (0"+strings.Repeat(",0", 5_000)+")"))
+	must(t, runSQL(t, greedy, "SELECT 1 IN (0"+strings.Repeat(",0", 5_000)+")"))
 	if got := value(t, greedy, "SELECT length(doc::text) FROM t"); got != "400" {
 		t.Error(got)
 	}
-	mustFail(t, run(t, greedy, "SELECT"+strings.Repeat(" ", 1<<20)), "54000", "--max-message-bytes")
+	mustFail(t, runSQL(t, greedy, "SELECT"+strings.Repeat(" ", 1<<20)), "54000", "--max-message-bytes")
 
 	for _, conn := range bystanders {
-		must(t, run(t, conn, "COMMIT"))
+		must(t, runSQL(t, conn, "COMMIT"))
 	}
 	await(t, bystanders[0], "SELECT count(*) = 999 FROM pg_stat_activity")
 	if got := value(t, connect(t, s), "SELECT sum(n) FROM t"); got != "999" {
@@ -74,25 +79,29 @@ func TestALoginIsBoundedInTimeAndSize(t *testing.T) {
 func TestAPanicFailsOneStatementAndFreesItsLocks(t *testing.T) {
 	var log logBuffer
 	s := startConfigured(t, Config{Log: zerolog.New(&log)})
-	must(t, s.engine.AsSuperuser(t.Context(), catalog.BootstrapDatabase, func(session plug.Session) error {
-		session.Registry().Functions.Add(builtin.Function{
+	must(t, s.engine.AsSuperuser(t.Context(), catalog.BootstrapDatabase, func(f *run.Frame) error {
+		f.Functions().Add(builtin.Function{
 			Name: "bug", Result: types.Int4, Volatility: builtin.Volatile,
-			Scalar: builtin.OnValues(func(*builtin.Call, []types.Value) (types.Value, error) { panic("a planted bug") }),
+			Scalar: builtin.OnValues(func(*builtin.Call, []types.Value) (types.Value, error) {
+				panic("a planted bug")
+			}),
 		})
 		return nil
 	}))
 	victim := connect(t, s, "CREATE TABLE t (n int)", "BEGIN; LOCK t; INSERT INTO t VALUES (1)")
-	mustFail(t, run(t, victim, "INSERT INTO t VALUES (bug())"), "XX000")
-	must(t, run(t, connect(t, s), "BEGIN; LOCK t NOWAIT; COMMIT"))
-	must(t, run(t, victim, "ROLLBACK"))
-	if got := value(t, victim, "SELECT count(*) FROM t"); got != "0" || !strings.Contains(log.String(), "limits_test.go") {
+	mustFail(t, runSQL(t, victim, "INSERT INTO t VALUES (bug())"), "XX000")
+	must(t, runSQL(t, connect(t, s), "BEGIN; LOCK t NOWAIT; COMMIT"))
+	must(t, runSQL(t, victim, "ROLLBACK"))
+	if got := value(t, victim, "SELECT count(*) FROM t"); got != "0" ||
+		!strings.Contains(log.String(), "limits_test.go") {
 		t.Errorf("%s rows, and the log is\n%s", got, &log)
 	}
 }
 
 func TestSizes(t *testing.T) {
 	for text, want := range map[string]Size{
-		"1000": 1000, "4kB": 4 << 10, "512MiB": 512 << 20, "1.5 GB": 3 << 29, "2g": 2 << 30, "": 0, "0": 0, "-1MB": 0, "lots": 0, "NaN": 0, "1e30": 0,
+		"1000": 1000, "4kB": 4 << 10, "512MiB": 512 << 20, "1.5 GB": 3 << 29, "2g": 2 << 30, "": 0, "0": 0, "-1MB": 0,
+		"lots": 0, "NaN": 0, "1e30": 0,
 	} {
 		var got Size
 		if err := got.UnmarshalText([]byte(text)); got != want || (err != nil) != (want == 0) {
@@ -102,23 +111,19 @@ func TestSizes(t *testing.T) {
 }
 
 func TestAvailableMemory(t *testing.T) {
-	const machine = "MemTotal:        8388608 kB\nMemFree: 1 kB\n"
-	for _, c := range []struct {
-		want  Size
-		files map[string]string
+	unknown := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
+	machine := memlimit.Limit(16 << 30)
+	for name, c := range map[string]struct {
+		container, machine memlimit.Provider
+		want               Size
 	}{
-		{assumedMemory, nil},
-		{4 << 30, map[string]string{"proc/meminfo": machine, "proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "max\n"}},
-		{6 << 30, map[string]string{"proc/meminfo": machine, "proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "6442450944\n"}},
-		{1 << 30, map[string]string{"proc/meminfo": machine, "proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/b/memory.max": "max", "sys/fs/cgroup/a/memory.max": "1073741824"}},
-		{1 << 30, map[string]string{"proc/meminfo": machine, "proc/self/cgroup": "5:cpu:/c\n4:memory:/c\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "1073741824"}},
+		"nothing is known":          {unknown, unknown, assumedMemory},
+		"no container":              {unknown, machine, 8 << 30},
+		"a container":               {memlimit.Limit(12 << 30), machine, 12 << 30},
+		"a limit above the machine": {memlimit.Limit(1 << 62), machine, 8 << 30},
 	} {
-		root := fstest.MapFS{}
-		for name, content := range c.files {
-			root[name] = &fstest.MapFile{Data: []byte(content)}
-		}
-		if got := availableMemory(root); got != c.want {
-			t.Errorf("%v: %d", c.files, got)
+		if got := availableMemory(c.container, c.machine); got != c.want {
+			t.Errorf("%s: %d", name, got)
 		}
 	}
 }

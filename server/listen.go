@@ -15,7 +15,8 @@ func resolveListen(flag, address string, passwords bool) (*net.TCPAddr, error) {
 		return nil, fmt.Errorf("%s needs HOST:PORT, such as 127.0.0.1:5432: %w", flag, err)
 	}
 	if !passwords && !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("%s %s is open to other machines, and postgres has no password: set FRESHET_PASSWORD, or listen on 127.0.0.1", flag, address)
+		return nil, fmt.Errorf(
+			"%s %s is open to other machines, and postgres has no password: set FRESHET_PASSWORD, or listen on 127.0.0.1", flag, address)
 	}
 	return resolved, nil
 }
@@ -27,7 +28,8 @@ func (s *Server) listen(flag, address string) (net.Listener, error) {
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another port with %s", address, flag)
+		return nil, fmt.Errorf("%s is already in use: stop what listens there, or choose another port with %s",
+			address, flag)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s (%w): choose another address with %s", address, err, flag)

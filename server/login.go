@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"maps"
 	"net"
@@ -10,14 +11,15 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/server/wire"
-	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/session"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 // logIn reads the client's opening and gives it a session. A request to cancel gets none.
 func (c *connection) logIn() error {
-	c.setDeadline(time.Now().Add(c.server.config.LoginTimeout))
+	c.loginDeadline = time.Now().Add(c.server.config.LoginTimeout)
+	c.setDeadline(c.loginDeadline)
 	startup, err := c.wire.ReceiveStartup(c.encryption())
 	if err != nil {
 		return err
@@ -39,15 +41,16 @@ func (c *connection) encryption() wire.Encryption {
 	if c.server.certificate == nil {
 		return nil
 	}
-	return func(socket net.Conn) (secured net.Conn) {
-		secured, c.binding = c.server.certificate.secure(socket, "postgresql")
+	return func(socket net.Conn) (secured *tls.Conn) {
+		secured, c.binding = c.server.certificate.secure(socket, wire.ALPN)
 		return secured
 	}
 }
 
 func (c *connection) openSession(startup wire.Startup) error {
 	if c.server.config.RequireTLS && !startup.Encrypted {
-		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "this server takes only encrypted connections (--require-tls)").
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification,
+			"this server takes only encrypted connections (--require-tls)").
 			WithHint("Connect with sslmode=require, or with verify-full.")
 	}
 	login, err := readLogin(startup.Parameters)
@@ -72,11 +75,12 @@ func (s *Server) countRefusal(err error) {
 
 // readLogin sorts the startup parameters. Any that the protocol does not define is a setting, and
 // wins over the same setting in "options".
-func readLogin(parameters map[string]string) (login sql.Login, err error) {
+func readLogin(parameters map[string]string) (login session.Login, err error) {
 	login.User = parameters["user"]
 	login.Database = cmp.Or(parameters["database"], login.User)
 	if login.User == "" {
-		return login, pgerr.New(pgerr.InvalidAuthorizationSpecification, "no PostgreSQL user name specified in startup packet")
+		return login, pgerr.New(pgerr.InvalidAuthorizationSpecification,
+			"no PostgreSQL user name specified in startup packet")
 	}
 	if value, given := parameters["replication"]; given {
 		if on, ok := types.ParseBool(value); on || !ok {
@@ -88,15 +92,15 @@ func readLogin(parameters map[string]string) (login sql.Login, err error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
 		if !slices.Contains([]string{"user", "database", "options", "replication"}, name) {
-			login.Settings = append(login.Settings, sql.Assignment{Name: name, Value: parameters[name]})
+			login.Settings = append(login.Settings, session.Assignment{Name: name, Value: parameters[name]})
 		}
 	}
 	return login, nil
 }
 
 // readOptions reads the settings in "-c name=value --name=value".
-func readOptions(options string) ([]sql.Assignment, error) {
-	var assignments []sql.Assignment
+func readOptions(options string) ([]session.Assignment, error) {
+	var assignments []session.Assignment
 	words := splitOptions(options)
 	for i := 0; i < len(words); i++ {
 		word := words[i]
@@ -109,7 +113,9 @@ func readOptions(options string) ([]sql.Assignment, error) {
 			return nil, pgerr.New(pgerr.SyntaxError, "invalid command-line argument for server process: %s", flag).
 				WithHint("Write each option as -c name=value.")
 		}
-		assignments = append(assignments, sql.Assignment{Name: strings.ReplaceAll(flag[2:], "-", "_"), Value: value})
+		assignments = append(assignments, session.Assignment{
+			Name: strings.ReplaceAll(flag[2:], "-", "_"), Value: value,
+		})
 	}
 	return assignments, nil
 }

@@ -14,7 +14,8 @@ import (
 func (s *Server) metricsHandler() http.Handler {
 	const scrapesAtOnce = 4
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(metrics{s}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(metrics{s}, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: scrapesAtOnce})
 }
 
@@ -34,7 +35,8 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	report.counter("statements_total", "Statements that clients have run.", float64(counts.Statements))
 	report.counter("statement_errors_total", "Errors that clients' statements have met.", float64(counts.Errors))
 	report.counter("panics_total", "Statements that have met a bug.", float64(counts.Panics))
-	report.counter("commits_total", "Commits that have written to the data folder, since it was made.", float64(store.Position()))
+	report.counter("commits_total", "Commits that have written to the data folder, since it was made.",
+		float64(store.Position()))
 	report.gauge("memory_limit_bytes", "The value of --memory.", float64(m.config.Memory))
 	report.gauge("column_cache_bytes", "The memory that cached columns take.", float64(m.engine.ColumnCacheBytes()))
 	report.gauge("disk_bytes", "The size of the data folder.", float64(store.DiskBytes()))
@@ -48,7 +50,9 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	consumers, err := status.Consumers(m.closing, m.engine)
 	report.failure(err)
 	for _, c := range consumers {
-		m.collectConsumer(reporter{out, prometheus.Labels{"database": c.Database, "schema": c.Schema, "name": c.Name}}, c)
+		m.collectConsumer(reporter{
+			out, prometheus.Labels{"database": c.Database, "schema": c.Schema, "name": c.Name},
+		}, c)
 	}
 }
 
@@ -86,7 +90,8 @@ func (r reporter) counter(name, help string, value float64) {
 
 func (r reporter) send(kind prometheus.ValueType, name, help string, value float64) {
 	metric, err := prometheus.NewConstMetric(prometheus.NewDesc("freshet_"+name, help, nil, r.labels), kind, value)
-	if r.failure(err); err == nil {
+	r.failure(err)
+	if err == nil {
 		r.out <- metric
 	}
 }

@@ -29,10 +29,15 @@ var optionTakers = []string{
 // FuzzOptions wants an answer with a proper SQLSTATE for any option of any statement.
 func FuzzOptions(f *testing.F) {
 	for _, seed := range [][2]string{
-		{"event", "insert,update"}, {"destination", "table://a.b"}, {"location", "kafka://127.0.0.1:1,[::1]"}, {"max_batch_size", "-1"}, {"wait timeout", "1e400"},
-		{"failed_notifications_table_name", `"a".b`}, {"increasing_column", "n"}, {"signing_secret", "whsec_AA== env:FRESHET_SECRET_A"}, {"header.X", "\r\n"},
-		{"sasl.mechanism", "plain"}, {"port", "65536"}, {"timeout", "NaN"}, {"quote", "é"}, {"null", ","}, {"format", "json"},
-		{"timezone", "<+03>-3"}, {"datestyle", "German, YMD"}, {"search_path", `"$user",`}, {"lock_timeout", "1.5 min"}, {"a.b", "-c x=\\ y"},
+		{"event", "insert,update"}, {"destination", "table://a.b"}, {"location", "kafka://127.0.0.1:1,[::1]"},
+		{"max_batch_size", "-1"}, {"wait timeout", "1e400"},
+		{"failed_notifications_table_name", `"a".b`}, {"increasing_column", "n"}, {
+			"signing_secret", "whsec_AA== env:FRESHET_SECRET_A",
+		}, {"header.X", "\r\n"},
+		{"sasl.mechanism", "plain"}, {"port", "65536"}, {"timeout", "NaN"}, {"quote", "é"}, {"null", ","},
+		{"format", "json"},
+		{"timezone", "<+03>-3"}, {"datestyle", "German, YMD"}, {"search_path", `"$user",`},
+		{"lock_timeout", "1.5 min"}, {"a.b", "-c x=\\ y"},
 	} {
 		f.Add(seed[0], seed[1])
 	}
@@ -59,7 +64,8 @@ func FuzzOptions(f *testing.F) {
 func connectToOptionTakers(f *testing.F, s *Server) *pgx.Conn {
 	conn, err := pgx.Connect(f.Context(), "postgres://postgres@"+s.Addr()+"/postgres?sslmode=disable")
 	if err == nil {
-		_, err = conn.Exec(f.Context(), `BEGIN; CREATE ROLE me IN ROLE outbound_access; CREATE SCHEMA me AUTHORIZATION me; SET LOCAL ROLE me;
+		_, err = conn.Exec(f.Context(),
+			`BEGIN; CREATE ROLE me IN ROLE outbound_access; CREATE SCHEMA me AUTHORIZATION me; SET LOCAL ROLE me;
 			CREATE TABLE t AS SELECT 1 n; CREATE DATA SINK hook LOCATION = 'http://127.0.0.1:1/';
 			CREATE EXTERNAL TABLE e (n int) ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '1', 'table' = 'x'); SAVEPOINT ready`)
 	}
@@ -70,8 +76,8 @@ func connectToOptionTakers(f *testing.F, s *Server) *pgx.Conn {
 }
 
 func tryOption(t *testing.T, conn *pgx.Conn, statement string) {
-	if failure, ok := errors.AsType[*pgconn.PgError](run(t, conn, statement)); ok && failure.Code == "XX000" {
+	if failure, ok := errors.AsType[*pgconn.PgError](runSQL(t, conn, statement)); ok && failure.Code == "XX000" {
 		t.Errorf("%s: %v", statement, failure)
 	}
-	must(t, run(t, conn, "ROLLBACK TO ready"))
+	must(t, runSQL(t, conn, "ROLLBACK TO ready"))
 }

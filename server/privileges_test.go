@@ -15,7 +15,8 @@ func TestEveryStatementTakesItsRight(t *testing.T) {
 	must(t, err)
 	var scene []string
 	for line := range strings.Lines(string(table)) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		if setup, isSetup := strings.CutPrefix(line, "> "); isSetup {
@@ -35,24 +36,25 @@ func tryWithoutAndWith(t *testing.T, scene []string, statement, right string) {
 	try := func() error {
 		me, err := dial(t, s, as("me", ""))
 		must(t, err)
-		return run(t, me, statement)
+		return runSQL(t, me, statement)
 	}
 	mustFail(t, try(), "42501")
-	must(t, run(t, admin, right))
+	must(t, runSQL(t, admin, right))
 	must(t, try())
 }
 
 func TestARevokeReachesWhatIsPrepared(t *testing.T) {
 	s := startServer(t, Flags{})
-	admin := connect(t, s, "CREATE USER me; CREATE ROLE club ROLE me; CREATE TABLE t (n int); GRANT SELECT ON t TO club")
+	admin := connect(t, s,
+		"CREATE USER me; CREATE ROLE club ROLE me; CREATE TABLE t (n int); GRANT SELECT ON t TO club")
 	me, err := dial(t, s, as("me", ""))
 	must(t, err)
 	for _, sql := range []string{"PREPARE p AS TABLE t", "EXECUTE p", "TABLE t"} {
-		must(t, run(t, me, sql))
+		must(t, runSQL(t, me, sql))
 	}
-	must(t, run(t, admin, "REVOKE club FROM me"))
-	mustFail(t, run(t, me, "EXECUTE p"), "42501")
-	mustFail(t, run(t, me, "TABLE t"), "42501")
+	must(t, runSQL(t, admin, "REVOKE club FROM me"))
+	mustFail(t, runSQL(t, me, "EXECUTE p"), "42501")
+	mustFail(t, runSQL(t, me, "TABLE t"), "42501")
 	_, err = me.PgConn().CopyFrom(t.Context(), strings.NewReader("1\n"), "COPY t FROM STDIN")
 	mustFail(t, err, "42501")
 }

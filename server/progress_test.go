@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 const (
@@ -25,7 +25,8 @@ const (
 func gatedTable(t *testing.T) (*testserver.Server, *sqltest.Conn) {
 	server := testserver.Start(t)
 	db := server.Connect()
-	db.Exec("CREATE TABLE t (id int PRIMARY KEY, n int)", "INSERT INTO t SELECT g, g FROM generate_series(1, 10000) g", "ANALYZE t",
+	db.Exec("CREATE TABLE t (id int PRIMARY KEY, n int)",
+		"INSERT INTO t SELECT g, g FROM generate_series(1, 10000) g", "ANALYZE t",
 		`CREATE FUNCTION gate(n int) RETURNS int IMMUTABLE LANGUAGE sql
 			AS $$ SELECT CASE WHEN n <> 9000 THEN n WHEN pg_advisory_xact_lock_shared(1)::text = '' THEN n END $$`)
 	return server, db
@@ -97,9 +98,11 @@ func TestProgressOfStatements(t *testing.T) {
 
 func TestProgressOfADataStreamsLoad(t *testing.T) {
 	_, db := gatedTable(t)
-	db.Exec(shutGate, "ALTER TABLE t SET CHANGE_TRACKING = TRUE", "CREATE VIEW v AS SELECT gate(n) FROM t", "ALTER VIEW v SET CHANGE_TRACKING = TRUE",
+	db.Exec(shutGate, "ALTER TABLE t SET CHANGE_TRACKING = TRUE", "CREATE VIEW v AS SELECT gate(n) FROM t",
+		"ALTER VIEW v SET CHANGE_TRACKING = TRUE",
 		"CALL relationalai.api.create_data_stream(relationalai.api.object_reference('VIEW', 'postgres.public.v'), 'model', TRUE)")
-	db.Await("SELECT pid, work, database_name, rows_done, fraction_done FROM freshet.progress", "NULL|INITIAL LOAD|relationalai|8192|0.8192")
+	db.Await("SELECT pid, work, database_name, rows_done, fraction_done FROM freshet.progress",
+		"NULL|INITIAL LOAD|relationalai|8192|0.8192")
 	db.Exec(openGate)
 	db.Await(anyProgress, "0")
 }
@@ -109,7 +112,8 @@ func TestProgressOfAStreamsScan(t *testing.T) {
 	hook.Respond(http.StatusServiceUnavailable)
 	db.Exec("CREATE TABLE t AS SELECT generate_series(1, 3) n",
 		"CREATE STREAM s ON TABLE t WITH OPTIONS (destination = '"+hook.URL+"', initial_scan = 'true')")
-	db.Await("SELECT work, schema_name, object_name, rows_done, rows_total FROM freshet.progress", "INITIAL SCAN|public|s|0|3")
+	db.Await("SELECT work, schema_name, object_name, rows_done, rows_total FROM freshet.progress",
+		"INITIAL SCAN|public|s|0|3")
 	hook.Respond(http.StatusOK)
 	db.Await(anyProgress, "0")
 }

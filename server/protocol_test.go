@@ -25,7 +25,9 @@ func pipeline(statements ...string) (messages []pgproto3.FrontendMessage) {
 func TestValuesInEveryMode(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}))
 	when := time.Date(2024, 2, 29, 1, 2, 3, 0, time.UTC)
-	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeSimpleProtocol} {
+	for _, mode := range []pgx.QueryExecMode{
+		pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeSimpleProtocol,
+	} {
 		var (
 			n     int64
 			empty string
@@ -33,7 +35,8 @@ func TestValuesInEveryMode(t *testing.T) {
 			list  []int32
 			at    time.Time
 		)
-		must(t, conn.QueryRow(t.Context(), "SELECT $1 + 1, $2::text, $3::bool, $4::int[], $5::timestamptz", mode, 41, "", nil, []int32{1, 2}, when).
+		must(t, conn.QueryRow(t.Context(), "SELECT $1 + 1, $2::text, $3::bool, $4::int[], $5::timestamptz", mode, 41,
+			"", nil, []int32{1, 2}, when).
 			Scan(&n, &empty, &null, &list, &at))
 		if n != 42 || empty != "" || null != nil || !slices.Equal(list, []int32{1, 2}) || !at.Equal(when) {
 			t.Error(mode, n, empty, null, list, at)
@@ -43,7 +46,8 @@ func TestValuesInEveryMode(t *testing.T) {
 
 func TestAPipelineIsOneTransaction(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}), "CREATE TABLE t (n int PRIMARY KEY)")
-	exchange(t, conn, "INSERT 0 1, ERROR 23505, ready I", pipeline("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)")...)
+	exchange(t, conn, "INSERT 0 1, ERROR 23505, ready I",
+		pipeline("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)")...)
 	exchange(t, conn, "[0], SELECT 1, EmptyQueryResponse, ready I", pipeline("SELECT count(*) FROM t", "")...)
 	exchange(t, conn, "BEGIN, ERROR 42601, ready E", pipeline("BEGIN", "SELECT 1; SELECT 2")...)
 	exchange(t, conn, "ERROR 25P02, ready E", pipeline("SELECT 1")...)
@@ -54,14 +58,18 @@ func TestPortalsSuspend(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}), "CREATE TABLE t (n int)", "BEGIN")
 	two, sync := &pgproto3.Execute{Portal: "p", MaxRows: 2}, &pgproto3.Sync{}
 	exchange(t, conn, "[23], RowDescription, [1], [2], PortalSuspended, ready T",
-		&pgproto3.Parse{Name: "s", Query: "SELECT generate_series(1, $1 + 0)"}, &pgproto3.Describe{ObjectType: 'S', Name: "s"},
+		&pgproto3.Parse{
+			Name: "s", Query: "SELECT generate_series(1, $1 + 0)",
+		}, &pgproto3.Describe{ObjectType: 'S', Name: "s"},
 		&pgproto3.Bind{DestinationPortal: "p", PreparedStatement: "s", Parameters: [][]byte{[]byte("4")}}, two, sync)
 	// The same plan runs again while the portal has its operators.
 	exchange(t, conn, "RowDescription, [1], SELECT 1, MOVE 1, ready T", query("EXECUTE s(1); MOVE p"))
 	exchange(t, conn, "[4], SELECT 1, SELECT 0, ready T", two, two, sync)
 	// A write is done whole, however few of its rows are read.
 	exchange(t, conn, "[1], PortalSuspended, ready T",
-		&pgproto3.Parse{Query: "INSERT INTO t SELECT generate_series(1, 5000) RETURNING n"}, &pgproto3.Bind{}, &pgproto3.Execute{MaxRows: 1}, sync)
+		&pgproto3.Parse{
+			Query: "INSERT INTO t SELECT generate_series(1, 5000) RETURNING n",
+		}, &pgproto3.Bind{}, &pgproto3.Execute{MaxRows: 1}, sync)
 	exchange(t, conn, "COMMIT, RowDescription, [5000], SELECT 1, ready I", query("COMMIT; SELECT count(*) FROM t"))
 	exchange(t, conn, "ERROR 34000, ready I", two, sync)
 }
@@ -82,7 +90,8 @@ func TestBadBinds(t *testing.T) {
 
 func TestErrorPositionsCountTheClientsCharacters(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}), "SET v = 'a long value'")
-	if failure, ok := errors.AsType[*pgconn.PgError](run(t, conn, "SELECT 'é'; SELECT $v, nope")); !ok || failure.Position != 24 {
+	if failure, ok := errors.AsType[*pgconn.PgError](runSQL(t, conn, "SELECT 'é'; SELECT $v, nope")); !ok ||
+		failure.Position != 24 {
 		t.Errorf("%#v", failure)
 	}
 }
@@ -95,7 +104,9 @@ func TestChangedSettingsAreReported(t *testing.T) {
 
 func TestCopy(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}), "CREATE TABLE t (n int)")
-	begin, data := query("COPY t FROM STDIN"), func(text string) *pgproto3.CopyData { return &pgproto3.CopyData{Data: []byte(text)} }
+	begin, data := query("COPY t FROM STDIN"), func(text string) *pgproto3.CopyData {
+		return &pgproto3.CopyData{Data: []byte(text)}
+	}
 	exchange(t, conn, "CopyInResponse", begin)
 	exchange(t, conn, "ERROR 57014, ready I", data("1\n\\.\n"), &pgproto3.CopyFail{Message: "never mind"})
 	exchange(t, conn, "CopyInResponse", begin)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"slices"
 
 	"github.com/xdg-go/scram"
@@ -23,7 +24,9 @@ func (c *connection) authenticate(user string) error {
 	}
 	verifier := c.server.verifierOf(user, cat.RoleNamed(user))
 	// PostgreSQL's clients name the user in the startup message, and leave SCRAM's own field empty.
-	server, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return verifier.StoredCredentials, nil })
+	server, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) {
+		return verifier.StoredCredentials, nil
+	})
 	if err != nil {
 		return err
 	}
@@ -36,8 +39,22 @@ func (c *connection) authenticate(user string) error {
 	if err != nil {
 		return err
 	}
-	signature, err := conversation.Step(proof)
-	if err != nil || !conversation.Valid() {
+	return c.finishSCRAM(conversation, user, proof)
+}
+
+func (c *connection) finishSCRAM(conversation *scram.ServerConversation, user, proof string) error {
+	ctx, cancel := context.WithDeadline(c.server.closing, c.loginDeadline)
+	defer cancel()
+	var signature string
+	right, err := c.server.throttle.judge(ctx, c.socket.RemoteAddr().String(), func() bool {
+		var err error
+		signature, err = conversation.Step(proof)
+		return err == nil && conversation.Valid()
+	})
+	switch {
+	case err != nil:
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "%v: try again later", err)
+	case !right:
 		return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, user)
 	}
 	c.wire.FinishSASL(signature)
@@ -53,11 +70,13 @@ func (c *connection) beginSCRAM(conversation *scram.ServerConversation) (challen
 	if err != nil {
 		return "", err
 	}
-	if binds := len(first) > 0 && first[0] == 'p'; !slices.Contains(offered, chosen) || binds != (chosen == scramBound) {
+	if binds := len(first) > 0 && first[0] == 'p'; !slices.Contains(offered, chosen) ||
+		binds != (chosen == scramBound) {
 		return "", pgerr.New(pgerr.ProtocolViolation, "client selected an invalid SASL authentication mechanism")
 	}
 	if challenge, err = conversation.Step(first); err != nil {
-		return "", pgerr.New(pgerr.ProtocolViolation, "malformed SCRAM message, or a failure to agree on channel binding")
+		return "", pgerr.New(pgerr.ProtocolViolation,
+			"malformed SCRAM message, or a failure to agree on channel binding")
 	}
 	return challenge, nil
 }

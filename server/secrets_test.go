@@ -59,7 +59,8 @@ func TestAPlantedSecretShowsNowhere(t *testing.T) {
 		_, body := fetch(t, &http.Transport{}, "http://postgres:"+plantedSecret+"@"+s.HTTPAddr()+page, "")
 		search(page, body)
 	}
-	if search("the log", log.String()); !strings.Contains(log.String(), "'***'") {
+	search("the log", log.String())
+	if !strings.Contains(log.String(), "'***'") {
 		t.Error("no statement was logged")
 	}
 }
@@ -68,7 +69,8 @@ func plantingStatements(t *testing.T) (statements []string) {
 	text, err := os.ReadFile("testdata/secrets.txt")
 	must(t, err)
 	for line := range strings.Lines(strings.ReplaceAll(string(text), "ADDRESS", "127.0.0.1:1")) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			statements = append(statements, line)
 		}
 	}

@@ -30,6 +30,7 @@ type Server struct {
 	httpAddr string
 	// certificate is nil without TLS.
 	certificate *certificate
+	throttle    *throttle
 
 	ready atomic.Bool
 	// closing ends when Close begins.
@@ -76,10 +77,12 @@ func Run(ctx context.Context, config Config, banner io.Writer) error {
 // Start opens the data folder and begins to serve. Its errors are single lines for an operator.
 func Start(config Config) (*Server, error) {
 	config.fillDefaults()
-	s := &Server{config: config}
+	s := &Server{config: config, throttle: newThrottle(config.Clock)}
 	s.closing, s.beginClosing = context.WithCancel(context.Background())
 	// The ports come last: where the server may listen depends on the stored password.
-	for _, step := range []func() error{s.config.readPassword, s.loadCertificate, s.openEngine, s.setPassword, s.listenSQL, s.startHTTP} {
+	for _, step := range []func() error{
+		s.config.readPassword, s.loadCertificate, s.openEngine, s.setPassword, s.listenSQL, s.startHTTP,
+	} {
 		if err := step(); err != nil {
 			_ = s.Close() // the first error is the one to tell
 			return nil, err
@@ -88,7 +91,8 @@ func Start(config Config) (*Server, error) {
 	s.startAccepting()
 	s.connections.Go(s.watchOldLog)
 	config.Log.Info().Str("version", version.Release).Str("data", config.Data).Str("listen", s.Addr()).
-		Str("http", cmp.Or(s.httpAddr, httpOff)).Bool("passwords", passwordsInForce(s.engine.Catalog())).Bool("tls", s.certificate != nil).
+		Str("http", cmp.Or(s.httpAddr, httpOff)).Bool("passwords", passwordsInForce(s.engine.Catalog())).
+		Bool("tls", s.certificate != nil).
 		Int64("memory_bytes", int64(config.Memory)).Msg("ready")
 	return s, nil
 }
@@ -118,6 +122,7 @@ func (s *Server) onClose(stop func() error) { s.stops = append(s.stops, stop) }
 func (s *Server) printBanner(out io.Writer) {
 	address := reachable(s.Addr())
 	host, port, _ := net.SplitHostPort(address)
-	_, _ = fmt.Fprintf(out, "Freshet %s is ready. Connect with\n\n  psql -h %s -p %s -U postgres\n  jdbc:postgresql://%s/postgres?user=postgres\n\n",
+	_, _ = fmt.Fprintf(out,
+		"Freshet %s is ready. Connect with\n\n  psql -h %s -p %s -U postgres\n  jdbc:postgresql://%s/postgres?user=postgres\n\n",
 		version.Release, host, port, address)
 }

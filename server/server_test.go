@@ -11,10 +11,12 @@ import (
 func TestLogin(t *testing.T) {
 	s := startServer(t, Flags{})
 	connect(t, s, "CREATE ROLE a_group")
-	conn, err := dial(t, s, `/postgres?max_protocol_version=3.2&application_name=app&options=-c%20search_path%3Da,\%20b%20--lock-timeout%3D5s`)
+	conn, err := dial(t, s,
+		`/postgres?max_protocol_version=3.2&application_name=app&options=-c%20search_path%3Da,\%20b%20--lock-timeout%3D5s`)
 	must(t, err)
-	must(t, run(t, conn, "RESET ALL"))
-	got := value(t, conn, "concat_ws('|', current_setting('application_name'), current_setting('search_path'), current_setting('lock_timeout'))")
+	must(t, runSQL(t, conn, "RESET ALL"))
+	got := value(t, conn,
+		"concat_ws('|', current_setting('application_name'), current_setting('search_path'), current_setting('lock_timeout'))")
 	if got != "app|a, b|5s" || conn.PgConn().ParameterStatus("server_version") != "18.0" {
 		t.Error(got)
 	}
@@ -33,19 +35,19 @@ func TestCancelAndTerminate(t *testing.T) {
 	pid := fmt.Sprint(sleeper.PgConn().PID())
 	failed := make(chan error)
 	sleep := func() {
-		go func() { failed <- run(t, sleeper, "BEGIN; LOCK t; SELECT pg_sleep(600)") }()
+		go func() { failed <- runSQL(t, sleeper, "BEGIN; LOCK t; SELECT pg_sleep(600)") }()
 		await(t, watcher, "SELECT state = 'active' FROM pg_stat_activity WHERE pid = "+pid)
 	}
 	sleep()
 	must(t, sleeper.PgConn().CancelRequest(t.Context()))
 	mustFail(t, <-failed, "57014")
-	must(t, run(t, sleeper, "ROLLBACK"))
+	must(t, runSQL(t, sleeper, "ROLLBACK"))
 
 	sleep()
-	mustFail(t, run(t, watcher, "SET LOCAL ROLE plain; SELECT pg_terminate_backend("+pid+")"), "42501")
-	must(t, run(t, watcher, "SELECT pg_terminate_backend("+pid+")"))
+	mustFail(t, runSQL(t, watcher, "SET LOCAL ROLE plain; SELECT pg_terminate_backend("+pid+")"), "42501")
+	must(t, runSQL(t, watcher, "SELECT pg_terminate_backend("+pid+")"))
 	mustFail(t, <-failed, "57P01")
-	must(t, run(t, watcher, "TABLE t"))
+	must(t, runSQL(t, watcher, "TABLE t"))
 }
 
 func TestIdleTimeoutsEndTheSession(t *testing.T) {
@@ -56,7 +58,8 @@ func TestIdleTimeoutsEndTheSession(t *testing.T) {
 
 func TestASessionLeavesNothingBehind(t *testing.T) {
 	s := startServer(t, Flags{})
-	leaver := connect(t, s, "CREATE TYPE mood AS ENUM ()", "CREATE TEMP TABLE scratch (m mood)", "SELECT pg_advisory_lock(1)")
+	leaver := connect(t, s, "CREATE TYPE mood AS ENUM ()", "CREATE TEMP TABLE scratch (m mood)",
+		"SELECT pg_advisory_lock(1)")
 	must(t, leaver.PgConn().Conn().Close())
 	connect(t, s, "SELECT pg_advisory_lock(1)", "DROP TYPE mood")
 }
@@ -80,11 +83,15 @@ func TestShutdownKeepsCommitsAndRollsBackTheRest(t *testing.T) {
 func TestStartSaysWhatToDo(t *testing.T) {
 	taken := startServer(t, Flags{}).Addr()
 	for phrase, flags := range map[string]Flags{
-		"another port with --listen": {Addresses: Addresses{Listen: taken}}, "another port with --http": {Addresses: Addresses{HTTP: taken}},
-		"needs HOST:PORT": {Addresses: Addresses{Listen: "5432"}}, "both --tls-cert and --tls-key": {RequireTLS: true},
-		"in PEM": {TLSCert: "absent", TLSKey: "absent"}, "FRESHET_PASSWORD_FILE must name": {PasswordFile: "absent"},
+		"another port with --listen":      {Addresses: Addresses{Listen: taken}},
+		"another port with --http":        {Addresses: Addresses{HTTP: taken}},
+		"needs HOST:PORT":                 {Addresses: Addresses{Listen: "5432"}},
+		"both --tls-cert and --tls-key":   {RequireTLS: true},
+		"in PEM":                          {TLSCert: "absent", TLSKey: "absent"},
+		"FRESHET_PASSWORD_FILE must name": {PasswordFile: "absent"},
 	} {
-		if _, err := Start(Config{Flags: flags, FS: vfs.NewMem()}); err == nil || !strings.Contains(err.Error(), phrase) {
+		if _, err := Start(Config{Flags: flags, FS: vfs.NewMem()}); err == nil ||
+			!strings.Contains(err.Error(), phrase) {
 			t.Errorf("want %q, got %v", phrase, err)
 		}
 	}

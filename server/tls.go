@@ -65,21 +65,25 @@ func (c *certificate) current() tls.Certificate {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := c.reload(); err != nil {
-		c.log.Warn().Err(err).Msg("the certificate's files have changed and cannot be used: keeping the old certificate")
+		c.log.Warn().Err(err).
+			Msg("the certificate's files have changed and cannot be used: keeping the old certificate")
 	}
 	return c.good
 }
 
 // secure wraps a socket, whose first read or write then shakes hands. The binding is zero for the
 // kinds of certificate that have none.
-func (c *certificate) secure(socket net.Conn, protocol string) (net.Conn, scram.ChannelBinding) {
+func (c *certificate) secure(socket net.Conn, protocol string) (*tls.Conn, scram.ChannelBinding) {
 	pair := c.current()
 	// The library is written for clients, to whom this certificate is the peer's.
 	var binding scram.ChannelBinding
 	if pair.Leaf != nil {
-		binding, _ = scram.NewTLSServerEndpointBinding(&tls.ConnectionState{PeerCertificates: []*x509.Certificate{pair.Leaf}})
+		binding, _ = scram.NewTLSServerEndpointBinding(&tls.ConnectionState{
+			PeerCertificates: []*x509.Certificate{pair.Leaf},
+		})
 	}
 	return tls.Server(socket, &tls.Config{
-		Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{protocol}, SessionTicketsDisabled: true,
+		Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12, NextProtos: []string{protocol},
+		SessionTicketsDisabled: true,
 	}), binding
 }

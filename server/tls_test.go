@@ -7,10 +7,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,7 +37,10 @@ func issue(t *testing.T, flags Flags) *x509.Certificate {
 
 func startWithTLS(t *testing.T, required bool) (*Server, *x509.Certificate) {
 	dir := t.TempDir()
-	flags := Flags{Addresses: withHTTP, TLSCert: filepath.Join(dir, "cert"), TLSKey: filepath.Join(dir, "key"), RequireTLS: required}
+	flags := Flags{
+		Addresses: withHTTP, TLSCert: filepath.Join(dir, "cert"), TLSKey: filepath.Join(dir, "key"),
+		RequireTLS: required,
+	}
 	certificate := issue(t, flags)
 	return startConfigured(t, Config{Flags: flags, Password: "root"}), certificate
 }
@@ -44,7 +49,8 @@ func TestTLSIsOfferedOrRequired(t *testing.T) {
 	for _, required := range []bool{false, true} {
 		s, _ := startWithTLS(t, required)
 		for _, binding := range []string{"require", "disable"} {
-			conn, err := dial(t, s, as("postgres", "root")+"&sslmode=verify-full&sslrootcert="+s.config.TLSCert+"&channel_binding="+binding)
+			conn, err := dial(t, s,
+				as("postgres", "root")+"&sslmode=verify-full&sslrootcert="+s.config.TLSCert+"&channel_binding="+binding)
 			must(t, err)
 			if got := value(t, conn, "current_setting('ssl')"); got != "on" {
 				t.Errorf("ssl is %s", got)
@@ -55,6 +61,30 @@ func TestTLSIsOfferedOrRequired(t *testing.T) {
 		} else {
 			must(t, err)
 		}
+	}
+}
+
+func TestDirectTLS(t *testing.T) {
+	login := as("postgres", "root") + "&sslmode=require&sslnegotiation=direct"
+	s, certificate := startWithTLS(t, true)
+	_, err := dial(t, s, login+"&channel_binding=require")
+	must(t, err)
+
+	roots := x509.NewCertPool()
+	roots.AddCert(certificate)
+	for _, protocols := range [][]string{nil, {"http/1.1"}} {
+		dialer := tls.Dialer{Config: &tls.Config{RootCAs: roots, NextProtos: protocols}}
+		socket, err := dialer.DialContext(t.Context(), "tcp", s.Addr())
+		if err != nil {
+			continue // the handshake itself refuses another protocol
+		}
+		if reply, _ := io.ReadAll(socket); !strings.Contains(string(reply), "without ALPN") {
+			t.Errorf("a client that offers %q got %q", protocols, reply)
+		}
+		_ = socket.Close()
+	}
+	if _, err := dial(t, startServer(t, Flags{}), login); err == nil {
+		t.Error("a server without a certificate took TLS")
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 // TestScripts runs the scripts that testdata/README.md describes.
@@ -19,7 +19,8 @@ func TestScripts(t *testing.T) {
 			sqltest.EachScript(t, filepath.Join("testdata", folder), func(t *testing.T, path string) {
 				for _, optimizer := range []string{"off", "on"} {
 					t.Run("optimizer="+optimizer, func(t *testing.T) {
-						sqltest.RunScript(t, path, testserver.Start(t).URL("postgres"), "SET freshet.optimizer = "+optimizer)
+						sqltest.RunScript(t, path, testserver.Start(t).URL("postgres"),
+							"SET freshet.optimizer = "+optimizer)
 					})
 				}
 			})

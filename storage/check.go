@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/rs/zerolog"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/disk"
+	"github.com/freshetdb/freshet/storage/format"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Report receives each problem that a check finds.
@@ -15,195 +16,58 @@ type Report func(problem error)
 
 // CheckFiles verifies every checksum of a stopped store, and the order of its keys, and changes nothing. Its error
 // says why it could not look.
-func CheckFiles(ctx context.Context, dir string, opts Options, report Report) (err error) {
-	opts.fillDefaults()
-	opts.Logger = zerolog.Nop() // Pebble would only repeat the problems
-	if err := requireServable(opts.FS, dir); err != nil {
-		return err
-	}
-	if found, err := pebble.Peek(dir, opts.FS); err != nil || !found.Exists {
-		return fmt.Errorf("%s holds no readable store: name the folder that `freshet serve` was given", dir)
-	}
-	s := newStore(dir, opts)
-	if s.pebbleOpts.Lock, err = lockFolder(opts.FS, dir); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.pebbleOpts.Lock.Close()) }()
-	s.pebbleOpts.ReadOnly = true
-	if s.db, err = pebble.Open(dir, s.pebbleOpts); err != nil {
-		report(fmt.Errorf("the store cannot be opened: %w", err))
-		return nil
-	}
-	return errors.Join(s.checkTables(ctx, report), s.db.Close())
-}
-
-func (s *Store) checkTables(ctx context.Context, report Report) error {
-	levels, err := s.db.SSTables()
-	if err != nil {
-		return err
-	}
-	sound := true
-	for _, tables := range levels {
-		for _, table := range tables {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			name := table.BackingSSTNum.String() + ".sst"
-			if err := s.checkTable(ctx, name); err != nil {
-				report(fmt.Errorf("file %s: %w", name, err))
-				sound = false
-			}
-		}
-	}
-	if !sound {
-		return nil
-	}
-	if err := s.db.CheckLevels(nil); err != nil {
-		report(err)
-	}
-	return nil
-}
-
-func (s *Store) checkTable(ctx context.Context, name string) error {
-	file, err := s.opts.FS.Open(s.opts.FS.PathJoin(s.dir, name))
-	if err != nil {
-		return err
-	}
-	readable, err := sstable.NewSimpleReadable(file)
-	if err != nil {
-		return errors.Join(err, file.Close())
-	}
-	reader, err := sstable.NewReader(ctx, readable, s.pebbleOpts.MakeReaderOptions())
-	if err != nil {
-		return errors.Join(err, readable.Close())
-	}
-	return errors.Join(reader.ValidateBlockChecksums(), reader.Close())
+func CheckFiles(ctx context.Context, dir string, opts Options, report Report) error {
+	return disk.CheckFiles(ctx, dir, opts.withDefaults().disk(), report)
 }
 
 // Check verifies, in a store that nobody else is using, that the records, logs and cursors agree.
 func (s *Store) Check(ctx context.Context, report Report) error {
-	c := checker{store: s, view: s.View(), report: report, logs: map[LogID]*checkedLog{}}
-	defer c.view.Release()
-	err := eachIn(c.view.snap, nil, nil, func(key, value []byte) (bool, error) {
-		if err := c.checkKey(key, value); err != nil {
+	view := s.View()
+	defer view.Release()
+	logs := changelog.NewChecker(&view.Snapshot)
+	err := format.Each(view.snap, nil, nil, func(key, value []byte) (bool, error) {
+		if err := s.checkKey(logs, key, value); err != nil {
 			report(fmt.Errorf("key %x: %w", key[:min(len(key), 64)], err))
 		}
 		return true, context.Cause(ctx)
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		logs.Finish(s.Cursors(), report)
 	}
-	for id, l := range c.logs {
-		if err := c.checkChanges(id, l); err != nil {
-			report(fmt.Errorf("the change log of table %d: %w", id, err))
-		}
-	}
-	for _, cursor := range s.Cursors() {
-		if l := c.logs[cursor.Log]; l == nil || cursor.At.Position <= l.Since || cursor.At.Position > c.view.position+1 {
-			report(fmt.Errorf("cursor %q is at position %d, which the change log of table %d does not cover", cursor.Name, cursor.At.Position, cursor.Log))
-		}
-	}
-	return nil
+	return err
 }
 
-// checker meets the keys in order: a log's coverage, then its commits, then its chunks.
-type checker struct {
-	store  *Store
-	view   *View
-	report Report
-	logs   map[LogID]*checkedLog
+// systemKeyParts is the length of each kind of key that format.SystemKey builds.
+var systemKeyParts = map[byte]int{
+	format.TagIdentity: 0, format.TagHead: 0, format.TagAllocator: 1,
+	format.TagLog: 1, format.TagCommit: 2, format.TagBody: 3, format.TagRetired: 3,
 }
 
-type checkedLog struct {
-	Coverage
-	last    commitRecord
-	changes uint64
-	// The bytes that the commit records say are in chunks, and those that are.
-	chunkBytesDue, chunkBytesFound uint64
-}
-
-// systemKeyParts is the length of each kind of key that systemKey builds.
-var systemKeyParts = map[byte]int{tagIdentity: 0, tagHead: 0, tagAllocator: 1, tagLog: 1, tagCommit: 2, tagBody: 3, tagRetired: 3}
-
-func (c *checker) checkKey(key, value []byte) error {
+func (s *Store) checkKey(logs *changelog.Checker, key, value []byte) error {
 	switch {
 	case len(key) == 0:
 		return errors.New("it is empty")
-	case key[0] > tagSpace:
-		return c.checkRecord(value)
-	case key[0] == tagCursor:
+	case key[0] > format.TagSpace:
+		return s.checkRecord(value)
+	case key[0] == format.TagCursor || key[0] == format.TagEpoch:
 		return nil // opening the store has read it
 	}
 	if parts, known := systemKeyParts[key[0]]; !known || len(key) != 1+8*parts {
 		return errors.New("it is of no known kind")
 	}
-	if key[0] < tagLog {
+	if key[0] < format.TagLog {
 		return nil
 	}
-	id := LogID(keyPart(key, 0))
-	switch l := c.logs[id]; {
-	case key[0] == tagLog:
-		coverage, err := decodeCoverage(value)
-		c.logs[id] = &checkedLog{Coverage: coverage}
-		return err
-	case l == nil:
-		return errors.New("it belongs to a change log that is off")
-	case key[0] == tagCommit:
-		return c.checkCommit(l, key, value)
-	case key[0] == tagBody:
-		l.chunkBytesFound += uint64(len(value))
-	}
-	return nil
+	return logs.CheckKey(key, value)
 }
 
-func (c *checker) checkRecord(value []byte) error {
-	var rec Record
-	if err := rec.decode(value); err != nil {
+func (s *Store) checkRecord(value []byte) error {
+	var rec kv.Record
+	if err := format.DecodeRecord(&rec, value); err != nil {
 		return err
 	}
-	if rec.RowID >= c.store.ids[idRow].next || rec.Writer >= c.store.ids[idTxn].next {
+	if rec.RowID >= s.ids[idRow].next || rec.Writer >= s.ids[idTxn].next {
 		return errors.New("its record has an id that may be given out again")
 	}
 	return nil
-}
-
-func (c *checker) checkCommit(l *checkedLog, key, value []byte) error {
-	r, err := decodeCommitRecord(key, value)
-	if err != nil {
-		return err
-	}
-	previous := l.last
-	l.last, l.changes = r, l.changes+r.own.changes
-	if len(r.inline) == 0 {
-		l.chunkBytesDue += r.own.bytes
-	}
-	switch {
-	case r.position <= l.Since || r.position > c.view.position:
-		return errors.New("the commit is outside what its change log covers")
-	case previous.position != 0 && r.earlier != previous.earlier.plus(previous.own):
-		return errors.New("the commit before this one is missing from the change log")
-	}
-	return nil
-}
-
-// checkChanges reads a log as a consumer would.
-func (c *checker) checkChanges(id LogID, l *checkedLog) error {
-	if l.chunkBytesFound != l.chunkBytesDue {
-		return fmt.Errorf("its chunks hold %d bytes, not %d", l.chunkBytesFound, l.chunkBytesDue)
-	}
-	changes, err := c.view.ReadLog(id, After(l.Since))
-	if err != nil {
-		return err
-	}
-	defer changes.Close()
-	var read uint64
-	for ; changes.Next(); read++ {
-		if change := changes.Change(); change.Op < OpInsert || change.Op > OpTruncate {
-			return fmt.Errorf("a change at position %d is of no known kind", change.Position)
-		}
-	}
-	if changes.Err() == nil && read != l.changes {
-		return fmt.Errorf("it yields %d changes, not %d", read, l.changes)
-	}
-	return changes.Err()
 }

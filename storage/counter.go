@@ -3,6 +3,10 @@ package storage
 import (
 	"errors"
 	"sync"
+
+	"github.com/freshetdb/freshet/storage/disk"
+	"github.com/freshetdb/freshet/storage/format"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // ErrExhausted means that a counter has reached the end of a series that does not cycle.
@@ -50,7 +54,7 @@ func (v CounterValue) next(s Series) (int64, error) {
 type counter struct {
 	mu sync.Mutex
 	CounterValue
-	store    *Store
+	folder   *disk.Folder
 	key      []byte
 	series   Series // the one that reserved was counted in
 	reserved uint64
@@ -62,15 +66,15 @@ func (c *counter) save(v CounterValue) {
 		used = 1
 	}
 	// The two zeros are a record's row id and writer.
-	c.store.writeUnsynced(c.key, appendUvarints(nil, 0, 0, uint64(v.Value), used))
+	c.folder.WriteUnsynced(c.key, format.AppendUvarints(nil, 0, 0, uint64(v.Value), used))
 }
 
 type counterTable struct {
 	mu     sync.RWMutex
-	loaded map[SpaceID]*counter
+	loaded map[kv.SpaceID]*counter
 }
 
-func (ct *counterTable) get(s *Store, space SpaceID, start int64) (*counter, error) {
+func (ct *counterTable) get(folder *disk.Folder, space kv.SpaceID, start int64) (*counter, error) {
 	ct.mu.RLock()
 	c := ct.loaded[space]
 	ct.mu.RUnlock()
@@ -79,21 +83,21 @@ func (ct *counterTable) get(s *Store, space SpaceID, start int64) (*counter, err
 	}
 	ct.mu.Lock()
 	defer ct.mu.Unlock()
-	if c = ct.loaded[space]; c != nil {
+	if c := ct.loaded[space]; c != nil {
 		return c, nil
 	}
-	c = &counter{CounterValue: CounterValue{Value: start}, store: s, key: spaceKey(nil, space, nil)}
-	stored, found, err := getCopy(s.db, c.key)
+	c = &counter{CounterValue: CounterValue{Value: start}, folder: folder, key: format.SpaceKey(nil, space, nil)}
+	stored, found, err := format.Get(folder.DB, c.key)
 	if found {
-		d := decoder{rest: stored}
-		_, _, c.Value, c.Used = d.uvarint(), d.uvarint(), int64(d.uvarint()), d.uvarint() != 0
-		err = d.err
+		d := format.Decoder{Rest: stored}
+		_, _, c.Value, c.Used = d.Uvarint(), d.Uvarint(), int64(d.Uvarint()), d.Uvarint() != 0
+		err = d.Err
 	}
 	if err != nil {
 		return nil, err
 	}
 	if ct.loaded == nil {
-		ct.loaded = map[SpaceID]*counter{}
+		ct.loaded = map[kv.SpaceID]*counter{}
 	}
 	ct.loaded[space] = c
 	return c, nil
@@ -101,7 +105,7 @@ func (ct *counterTable) get(s *Store, space SpaceID, start int64) (*counter, err
 
 // forget drops the counter of a space from memory, and returns it if it was there. What is stored must stay until
 // the space has durably gone, or a crash would leave a sequence that starts over.
-func (ct *counterTable) forget(space SpaceID) *counter {
+func (ct *counterTable) forget(space kv.SpaceID) *counter {
 	ct.mu.Lock()
 	defer ct.mu.Unlock()
 	c := ct.loaded[space]
@@ -110,9 +114,9 @@ func (ct *counterTable) forget(space SpaceID) *counter {
 }
 
 // discard deletes the counter of a space that was never committed.
-func (ct *counterTable) discard(space SpaceID) {
+func (ct *counterTable) discard(space kv.SpaceID) {
 	if c := ct.forget(space); c != nil {
-		c.store.writeUnsynced(c.key, nil)
+		c.folder.WriteUnsynced(c.key, nil)
 	}
 }
 
@@ -127,8 +131,8 @@ func (ct *counterTable) saveExact() {
 }
 
 // NextCounter advances the counter of a space, which begins at the series' Start. A rollback does not undo it.
-func (t *Txn) NextCounter(space SpaceID, series Series) (int64, error) {
-	c, err := t.store.counters.get(t.store, space, series.Start)
+func (t *Txn) NextCounter(space kv.SpaceID, series Series) (int64, error) {
+	c, err := t.store.counters.get(t.store.folder, space, series.Start)
 	if err != nil {
 		return 0, err
 	}
@@ -149,8 +153,8 @@ func (t *Txn) NextCounter(space SpaceID, series Series) (int64, error) {
 }
 
 // SetCounter sets the counter of a space. A rollback does not undo it.
-func (t *Txn) SetCounter(space SpaceID, value CounterValue) error {
-	c, err := t.store.counters.get(t.store, space, value.Value)
+func (t *Txn) SetCounter(space kv.SpaceID, value CounterValue) error {
+	c, err := t.store.counters.get(t.store.folder, space, value.Value)
 	if err != nil {
 		return err
 	}
@@ -162,8 +166,8 @@ func (t *Txn) SetCounter(space SpaceID, value CounterValue) error {
 }
 
 // Counter returns where the counter of a space stands, which is at start if it has never moved.
-func (s *Store) Counter(space SpaceID, start int64) (CounterValue, error) {
-	c, err := s.counters.get(s, space, start)
+func (s *Store) Counter(space kv.SpaceID, start int64) (CounterValue, error) {
+	c, err := s.counters.get(s.folder, space, start)
 	if err != nil {
 		return CounterValue{}, err
 	}

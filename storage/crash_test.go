@@ -13,12 +13,14 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/crashfs"
+	"github.com/freshetdb/freshet/internal/testkit/crashfs"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 const (
-	crashIndex   SpaceID = 2
-	crashCounter SpaceID = 3
+	crashIndex   kv.SpaceID = 2
+	crashCounter kv.SpaceID = 3
 	// crashSpillBytes makes the large commits spill.
 	crashSpillBytes = 32 << 10
 )
@@ -51,7 +53,8 @@ func (l *crashLedger) write(s *Store, r *rand.Rand) error {
 	name, err := txn.NextCounter(crashCounter, crashSeries)
 	for i := range rowsOf(name) {
 		key := fmt.Appendf(nil, "%d/%d", name, i)
-		err = errors.Join(err, txn.InsertRow(testTable, key, s.NewRowIDs(1), make([]byte, 300)), txn.Put(crashIndex, key, nil))
+		err = errors.Join(err, txn.InsertRow(testTable, key, s.NewRowIDs(1), make([]byte, 300)),
+			txn.Put(crashIndex, key, nil))
 	}
 	if err != nil || r.IntN(10) == 0 {
 		return err
@@ -82,7 +85,7 @@ func (l *crashLedger) crash(t *testing.T, s *Store, fs *crashfs.Disk, r *rand.Ra
 		})
 	}
 	if r.IntN(3) == 0 {
-		must(t, s.db.Flush())
+		must(t, s.folder.DB.Flush())
 	}
 	for len(l.copy()) < target && ctx.Err() == nil {
 		runtime.Gosched()
@@ -98,7 +101,7 @@ func (l *crashLedger) crash(t *testing.T, s *Store, fs *crashfs.Disk, r *rand.Ra
 func (l *crashLedger) verify(t *testing.T, s *Store) {
 	equal(t, problemsIn(t, s), nil)
 	rows, logged, rowIDs := map[int64]int{}, model{}, map[uint64]bool{}
-	eachChange(t, s, cursorAt(t, s, "c"), func(c *Change) {
+	eachChange(t, s, cursorAt(t, s, "c"), func(c *changelog.Change) {
 		var name int64
 		_, err := fmt.Sscan(strings.Split(string(c.Key), "/")[0], &name)
 		must(t, err)
@@ -106,7 +109,7 @@ func (l *crashLedger) verify(t *testing.T, s *Store) {
 		logged.apply(c)
 		rowIDs[c.RowID] = true
 	})
-	equal(t, contents(t, s, testTable.Space), logged.scan(Span{}, Forward))
+	equal(t, contents(t, s, testTable.Space), logged.scan(kv.Span{}, kv.Forward))
 	equal(t, len(contents(t, s, crashIndex)), len(logged))
 	equal(t, len(rowIDs), len(logged))
 	for name, n := range rows {
@@ -125,7 +128,7 @@ func TestCrashKeepsWholeCommits(t *testing.T) {
 			r, fs := rand.New(rand.NewPCG(seed, 0)), crashfs.New()
 			ledger := &crashLedger{acknowledged: map[int64]bool{}}
 			s := open(t, Options{FS: fs, SpillBytes: crashSpillBytes})
-			commit(t, s, func(txn *Txn) { txn.CreateCursor("c", testTable.Log, nil) })
+			mustCommit(t, s, func(txn *Txn) { txn.CreateCursor("c", testTable.Log, nil) })
 			for range 4 {
 				fs = ledger.crash(t, s, fs, r)
 				must(t, s.Close())
@@ -139,13 +142,13 @@ func TestCrashKeepsWholeCommits(t *testing.T) {
 func TestCrashAfterATrimLeavesTheCursorCovered(t *testing.T) {
 	fs := crashfs.New()
 	s := open(t, Options{FS: fs})
-	position := commit(t, s, func(txn *Txn) {
+	position := mustCommit(t, s, func(txn *Txn) {
 		txn.CreateCursor("c", testTable.Log, nil)
 		insert(t, txn, testTable, "a", "")
 	})
-	must(t, s.AckCursor("c", After(position), nil))
+	must(t, s.AckCursor("c", changelog.After(position), nil))
 	must(t, s.Trim())
 	s = open(t, Options{FS: fs.CrashClone(vfs.CrashCloneCfg{})})
 	equal(t, coveredSince(t, s), position)
-	equal(t, cursorAt(t, s, "c"), After(position))
+	equal(t, cursorAt(t, s, "c"), changelog.After(position))
 }

@@ -15,6 +15,9 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // A failed write may end the process, so the workload runs in a child: this test binary, with these variables set.
@@ -54,7 +57,8 @@ func runFaultWorkload(dir string, index int64) error {
 	}
 	for step, rows := range faultSteps {
 		if c, found := s.Cursor("follower"); found && rows < 0 {
-			if err := errors.Join(s.AckCursor(c.Name, After(s.Position()), nil), s.Trim(), s.db.Flush()); err != nil {
+			err := errors.Join(s.AckCursor(c.Name, changelog.After(s.Position()), nil), s.Trim(), s.folder.DB.Flush())
+			if err != nil {
 				return err
 			}
 		}
@@ -80,7 +84,8 @@ func commitFaultStep(s *Store, step int) error {
 	_, err := txn.NextCounter(crashCounter, crashSeries)
 	for i := 0; err == nil && i < faultRows(step); i++ {
 		key := fmt.Appendf(nil, "%d/%d", step, i)
-		err = errors.Join(txn.InsertRow(testTable, key, s.NewRowIDs(1), make([]byte, 700)), txn.Put(crashIndex, key, nil))
+		err = errors.Join(txn.InsertRow(testTable, key, s.NewRowIDs(1), make([]byte, 700)),
+			txn.Put(crashIndex, key, nil))
 	}
 	if err == nil {
 		_, err = txn.Commit()
@@ -94,7 +99,8 @@ func TestFailingEachWriteInTurn(t *testing.T) {
 		child := exec.CommandContext(t.Context(), os.Args[0])
 		child.Env = append(os.Environ(), faultDirVariable+"="+dir, fmt.Sprint(faultIndexVariable, "=", index))
 		output, err := child.CombinedOutput()
-		if _, ended := errors.AsType[*exec.ExitError](err); err != nil && !ended || bytes.Contains(output, []byte("hangs")) {
+		_, ended := errors.AsType[*exec.ExitError](err)
+		if err != nil && !ended || bytes.Contains(output, []byte("hangs")) {
 			t.Fatalf("write %d: %v\n%s", index, err, output)
 		}
 		if !t.Run(fmt.Sprint("write ", index), func(t *testing.T) { verifyAfterFault(t, dir, string(output)) }) {
@@ -116,15 +122,16 @@ func verifyAfterFault(t *testing.T, dir, output string) {
 	defer view.Release()
 	for step := range faultSteps {
 		_, happened := s.Cursor(fmt.Sprint(step))
-		if strings.Contains(output, fmt.Sprintln("committed", step)) && !happened || strings.Contains(output, fmt.Sprintln("refused", step)) && happened {
+		if strings.Contains(output, fmt.Sprintln("committed", step)) && !happened ||
+			strings.Contains(output, fmt.Sprintln("refused", step)) && happened {
 			t.Fatalf("step %d happened: %v, which is not what its client was told", step, happened)
 		}
 		want := 0
 		if happened {
 			want = faultRows(step)
 		}
-		for _, space := range []SpaceID{testTable.Space, crashIndex} {
-			equal(t, len(drain(t, view.Scan(space, PrefixSpan(fmt.Append(nil, step, "/")), Forward))), want)
+		for _, space := range []kv.SpaceID{testTable.Space, crashIndex} {
+			equal(t, len(drain(t, view.Scan(space, kv.PrefixSpan(fmt.Append(nil, step, "/")), kv.Forward))), want)
 		}
 	}
 }

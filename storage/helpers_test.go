@@ -13,10 +13,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
-var testTable = Table{Space: 1, Log: 9, Schema: 3}
+var testTable = kv.Table{Space: 1, Log: 9, Schema: 3}
 
 // tester is what testing.T and rapid.T share.
 type tester interface {
@@ -59,20 +62,22 @@ func open(t *testing.T, opts Options) *Store {
 	s, err := Open("data", opts)
 	must(t, err)
 	t.Cleanup(func() {
-		if err := s.Close(); !errors.Is(err, ErrClosed) {
+		if err := s.Close(); !errors.Is(err, kv.ErrClosed) {
 			must(t, err)
 		}
 	})
 	return s
 }
 
-type tracking map[LogID]time.Duration
+type tracking map[kv.LogID]time.Duration
 
-func (tr tracking) Tracked() iter.Seq2[LogID, time.Duration] { return maps.All(tr) }
+func (tr tracking) Tracked() iter.Seq2[kv.LogID, time.Duration] { return maps.All(tr) }
 
-func (tr tracking) install(txn *Txn) { txn.Derive(func(State) (State, error) { return tr, nil }) }
+func (tr tracking) install(txn *Txn) {
+	txn.Derive(func(commit.State) (commit.State, error) { return tr, nil })
+}
 
-func commit(t tester, s *Store, work func(*Txn)) Position {
+func mustCommit(t tester, s *Store, work func(*Txn)) kv.Position {
 	t.Helper()
 	txn := s.Begin(TxnOptions{})
 	defer txn.Rollback()
@@ -82,12 +87,12 @@ func commit(t tester, s *Store, work func(*Txn)) Position {
 	return position
 }
 
-func insert(t tester, txn *Txn, table Table, key, value string) {
+func insert(t tester, txn *Txn, table kv.Table, key, value string) {
 	t.Helper()
 	must(t, txn.InsertRow(table, []byte(key), txn.store.NewRowIDs(1), []byte(value)))
 }
 
-func get(t tester, r Reader, space SpaceID, key string) *Record {
+func get(t tester, r kv.Reader, space kv.SpaceID, key string) *kv.Record {
 	t.Helper()
 	rec, found, err := r.Get(space, []byte(key))
 	must(t, err)
@@ -98,7 +103,7 @@ func get(t tester, r Reader, space SpaceID, key string) *Record {
 }
 
 // drain closes an iterator after reading the rest of it as "key=value".
-func drain(t tester, it Iterator) []string {
+func drain(t tester, it kv.Iterator) []string {
 	t.Helper()
 	defer it.Close()
 	lines := []string{}
@@ -109,42 +114,42 @@ func drain(t tester, it Iterator) []string {
 	return lines
 }
 
-func contents(t tester, s *Store, space SpaceID) []string {
+func contents(t tester, s *Store, space kv.SpaceID) []string {
 	t.Helper()
 	v := s.View()
 	defer v.Release()
-	return drain(t, v.Scan(space, Span{}, Forward))
+	return drain(t, v.Scan(space, kv.Span{}, kv.Forward))
 }
 
 // model is what a space should hold.
 type model map[string]string
 
-func (m model) scan(span Span, dir Direction) []string {
+func (m model) scan(span kv.Span, dir kv.Direction) []string {
 	lines := []string{}
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if span.Contains([]byte(key)) {
 			lines = append(lines, key+"="+m[key])
 		}
 	}
-	if dir == Reverse {
+	if dir == kv.Reverse {
 		slices.Reverse(lines)
 	}
 	return lines
 }
 
-func (m model) apply(c *Change) {
+func (m model) apply(c *changelog.Change) {
 	delete(m, string(c.OldKey))
 	switch c.Op {
-	case OpTruncate:
+	case changelog.OpTruncate:
 		clear(m)
-	case OpDelete:
+	case changelog.OpDelete:
 		delete(m, string(c.Key))
 	default:
 		m[string(c.Key)] = string(c.After)
 	}
 }
 
-func eachChange(t tester, s *Store, from Offset, fn func(*Change)) {
+func eachChange(t tester, s *Store, from changelog.Offset, fn func(*changelog.Change)) {
 	t.Helper()
 	v := s.View()
 	defer v.Release()
@@ -155,7 +160,7 @@ func eachChange(t tester, s *Store, from Offset, fn func(*Change)) {
 		fn(r.Change())
 	}
 	must(t, r.Err())
-	equal(t, r.Offset(), After(v.Position()))
+	equal(t, r.Offset(), changelog.After(v.Position()))
 }
 
 // blocked runs work, which must wait for a lock, and returns once it does.

@@ -4,6 +4,10 @@ import (
 	"errors"
 	"math"
 	"sync"
+
+	"github.com/freshetdb/freshet/storage/disk"
+	"github.com/freshetdb/freshet/storage/format"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // idKind is part of the stored format.
@@ -21,7 +25,7 @@ const (
 const FirstOID = 16384
 
 var idSeries = [idKinds]struct{ first, block uint64 }{
-	idSpace: {uint64(FirstSpace), 64},
+	idSpace: {uint64(kv.FirstSpace), 64},
 	idOID:   {FirstOID, 256},
 	idRow:   {1, 1 << 16},
 	idTxn:   {1, 1 << 12},
@@ -31,22 +35,22 @@ var idSeries = [idKinds]struct{ first, block uint64 }{
 // is in order, so any commit that stores an id also makes its reservation durable.
 type allocator struct {
 	mu          sync.Mutex
-	store       *Store
+	folder      *disk.Folder
 	kind        idKind
 	next, limit uint64
 }
 
-func (a *allocator) key() []byte { return systemKey(tagAllocator, uint64(a.kind)) }
+func (a *allocator) key() []byte { return format.SystemKey(format.TagAllocator, uint64(a.kind)) }
 
-func (a *allocator) load(s *Store, kind idKind) error {
-	a.store, a.kind, a.next = s, kind, idSeries[kind].first
-	value, found, err := getCopy(s.db, a.key())
+func (a *allocator) load(folder *disk.Folder, kind idKind) error {
+	a.folder, a.kind, a.next = folder, kind, idSeries[kind].first
+	value, found, err := format.Get(folder.DB, a.key())
 	if !found {
 		return err
 	}
-	d := decoder{rest: value}
-	a.next = d.uvarint()
-	return d.err
+	d := format.Decoder{Rest: value}
+	a.next = d.Uvarint()
+	return d.Err
 }
 
 func (a *allocator) take(n uint64) uint64 {
@@ -54,7 +58,7 @@ func (a *allocator) take(n uint64) uint64 {
 	defer a.mu.Unlock()
 	if a.next+n > a.limit {
 		limit := a.next + n + idSeries[a.kind].block
-		a.store.writeUnsynced(a.key(), appendUvarints(nil, limit))
+		a.folder.WriteUnsynced(a.key(), format.AppendUvarints(nil, limit))
 		a.limit = limit
 	}
 	a.next += n
@@ -62,7 +66,7 @@ func (a *allocator) take(n uint64) uint64 {
 }
 
 // NewSpace returns an unused space id. Within a transaction, prefer [Txn.NewSpace].
-func (s *Store) NewSpace() SpaceID { return SpaceID(s.ids[idSpace].take(1)) }
+func (s *Store) NewSpace() kv.SpaceID { return kv.SpaceID(s.ids[idSpace].take(1)) }
 
 // NewOID returns an unused object id.
 func (s *Store) NewOID() (uint32, error) {

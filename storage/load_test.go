@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,23 +15,27 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"pgregory.net/rapid"
+
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/storage/writeset"
 )
 
-func startLoad(t tester, txn *Txn, table Table) *Load {
+func startLoad(t tester, txn *Txn, table kv.Table) *writeset.Load {
 	t.Helper()
-	l, err := txn.StartLoad(context.Background(), []Target{{table, true}}, math.MaxUint64)
+	l, err := txn.StartLoad(context.Background(), []writeset.Target{{Table: table, Unique: true}}, math.MaxUint64)
 	must(t, err)
 	equal(t, l != nil, true)
 	return l
 }
 
 // addRows gives each key its place in the list as its value, and stops if the load ends.
-func addRows(l *Load, keys ...string) {
+func addRows(l *writeset.Load, keys ...string) {
 	for i, key := range keys {
 		if open, _ := l.NextRow(); !open {
 			return
 		}
-		l.Add(0, []byte(key), l.txn.store.NewRowIDs(1), fmt.Append(nil, i))
+		l.Add(0, []byte(key), 0, fmt.Append(nil, i))
 	}
 }
 
@@ -45,7 +48,7 @@ func numberedKeys(from, count int) (keys []string) {
 
 func wantNoTempFiles(t tester, s *Store) {
 	t.Helper()
-	left, err := s.opts.FS.List(s.opts.FS.PathJoin("data", tempFolder))
+	left, err := s.folder.FS.List(s.folder.FS.PathJoin("data", "tmp"))
 	must(t, err)
 	equal(t, len(left), 0)
 }
@@ -65,18 +68,20 @@ func (m *txnMachine) Load(t *rapid.T) {
 		slices.Sort(keys)
 	}
 	before, next := m.txn.Savepoint(), maps.Clone(m.model)
-	l := startLoad(t, m.txn, Table{Space: m.space})
+	l := startLoad(t, m.txn, kv.Table{Space: m.space})
 	addRows(l, keys...)
 	for row, key := range keys {
 		if _, taken := next[key]; taken {
-			d, _ := errors.AsType[*DuplicateError](l.End())
-			equal(t, fmt.Sprintf("%d %s=%s", d.Row, d.Record.Key, d.Record.Value), fmt.Sprintf("%d %s=%d", row, key, row))
+			d, _ := errors.AsType[*writeset.DuplicateError](l.End())
+			equal(t, fmt.Sprintf("%d %s=%s", d.Row, d.Record.Key, d.Record.Value),
+				fmt.Sprintf("%d %s=%d", row, key, row))
 			m.txn.RollbackTo(before)
 			return
 		}
 		next[key] = fmt.Sprint(row)
 	}
-	if m.model = next; rapid.Bool().Draw(t, "end") {
+	m.model = next
+	if rapid.Bool().Draw(t, "end") {
 		must(t, l.End())
 	}
 }
@@ -86,7 +91,7 @@ func TestLargeLoadsAreLoggedInTheOrderMade(t *testing.T) {
 	s := open(t, Options{SpillBytes: 2 << 20})
 	sorted, shuffled := numberedKeys(0, rows), numberedKeys(rows, rows)
 	rand.New(rand.NewPCG(1, 0)).Shuffle(rows, func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
-	commit(t, s, func(txn *Txn) {
+	mustCommit(t, s, func(txn *Txn) {
 		txn.CreateCursor("c", testTable.Log, nil)
 		insert(t, txn, testTable, "a", "")
 		addRows(startLoad(t, txn, testTable), sorted...)
@@ -95,22 +100,23 @@ func TestLargeLoadsAreLoggedInTheOrderMade(t *testing.T) {
 		equal(t, txn.Changes(testTable.Log), 2*rows+1)
 	})
 	logged, order, statements := model{}, []string{}, 0
-	eachChange(t, s, cursorAt(t, s, "c"), func(c *Change) {
+	eachChange(t, s, cursorAt(t, s, "c"), func(c *changelog.Change) {
 		logged.apply(c)
-		if order = append(order, string(c.Key)); c.EndsStatement {
+		order = append(order, string(c.Key))
+		if c.EndsStatement {
 			statements++
 		}
 	})
 	equal(t, slices.Equal(order, slices.Concat([]string{"a"}, sorted, shuffled)), true)
 	equal(t, statements, 2)
-	equal(t, slices.Equal(contents(t, s, testTable.Space), logged.scan(Span{}, Forward)), true)
+	equal(t, slices.Equal(contents(t, s, testTable.Space), logged.scan(kv.Span{}, kv.Forward)), true)
 	equal(t, problemsIn(t, s), nil)
 	wantNoTempFiles(t, s)
 }
 
 func TestLoadFindsDuplicatesAcrossRuns(t *testing.T) {
 	s := open(t, Options{SpillBytes: 64 << 10})
-	commit(t, s, func(txn *Txn) { addRows(startLoad(t, txn, testTable), numberedKeys(50_000, 5000)...) })
+	mustCommit(t, s, func(txn *Txn) { addRows(startLoad(t, txn, testTable), numberedKeys(50_000, 5000)...) })
 	want := contents(t, s, testTable.Space)
 	for name, c := range map[string]struct {
 		keys []string
@@ -123,7 +129,8 @@ func TestLoadFindsDuplicatesAcrossRuns(t *testing.T) {
 		txn := s.Begin(TxnOptions{})
 		addRows(startLoad(t, txn, testTable), c.keys...)
 		_, err := txn.Commit()
-		if d, _ := errors.AsType[*DuplicateError](err); d == nil || d.Row != c.row || string(d.Record.Key) != c.keys[c.row] {
+		d, _ := errors.AsType[*writeset.DuplicateError](err)
+		if d == nil || d.Row != c.row || string(d.Record.Key) != c.keys[c.row] {
 			t.Errorf("%s: got %#v", name, err)
 		}
 	}
@@ -137,7 +144,7 @@ func TestLoadAndOtherWriters(t *testing.T) {
 	defer loader.Rollback()
 	_, _, err := other.ClaimKey(t.Context(), testTable.Space, []byte("z"))
 	must(t, err)
-	refused, err := loader.StartLoad(t.Context(), []Target{{testTable, true}}, math.MaxUint64)
+	refused, err := loader.StartLoad(t.Context(), []writeset.Target{{Table: testTable, Unique: true}}, math.MaxUint64)
 	must(t, err)
 	equal(t, refused, nil)
 	other.Rollback()
@@ -157,13 +164,15 @@ func TestLoadAndOtherWriters(t *testing.T) {
 
 func TestLoadSurvivesEachFailedWrite(t *testing.T) {
 	var writesLeft atomic.Int64
-	s := open(t, Options{SpillBytes: 64 << 10, FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		writes := op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileClose && op.Kind != errorfs.OpRemove
-		if writes && strings.Contains(op.Path, tempFolder) && writesLeft.Add(-1) == 0 {
-			return errorfs.ErrInjected
-		}
-		return nil
-	}))})
+	s := open(t,
+		Options{SpillBytes: 64 << 10, FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+			writes := op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileClose &&
+				op.Kind != errorfs.OpRemove
+			if writes && strings.Contains(op.Path, "tmp") && writesLeft.Add(-1) == 0 {
+				return errorfs.ErrInjected
+			}
+			return nil
+		}))})
 	keys := slices.Concat(numberedKeys(1000, 1000), numberedKeys(0, 1000))
 	for failing := int64(1); writesLeft.Load() <= 0; failing++ {
 		txn := s.Begin(TxnOptions{})
@@ -172,32 +181,13 @@ func TestLoadSurvivesEachFailedWrite(t *testing.T) {
 		writesLeft.Store(failing)
 		addRows(l, keys...)
 		if err := l.End(); writesLeft.Load() <= 0 && err == nil { // a file that the load came to discard
-			equal(t, len(drain(t, txn.Scan(testTable.Space, Span{}, Forward))), len(keys)+1)
+			equal(t, len(drain(t, txn.Scan(testTable.Space, kv.Span{}, kv.Forward))), len(keys)+1)
 		} else if err != nil {
 			wantError(t, err, errorfs.ErrInjected)
 		}
 		txn.RollbackTo(before)
-		equal(t, drain(t, txn.Scan(testTable.Space, Span{}, Forward)), []string{"kept="})
+		equal(t, drain(t, txn.Scan(testTable.Space, kv.Span{}, kv.Forward)), []string{"kept="})
 		txn.Rollback()
 		wantNoTempFiles(t, s)
 	}
-}
-
-func TestSorterAgreesWithComparison(t *testing.T) {
-	var s sorter
-	rapid.Check(t, func(t *rapid.T) {
-		prefix := make([]byte, rapid.SampledFrom([]int{0, 7, 20, maxRadixDepth}).Draw(t, "prefix"))
-		suffix := rapid.SliceOfN(rapid.SampledFrom([]byte{0, 1, 255}), 0, 12)
-		r := &run{}
-		for n := range rapid.IntRange(1, 4*leastRadixKeys).Draw(t, "keys") {
-			r.add(seq(n+1), slices.Concat(prefix, suffix.Draw(t, "suffix")), 0, nil)
-		}
-		want := slices.Clone(r.items)
-		slices.Reverse(want)
-		slices.SortStableFunc(want, func(a, b runItem) int { return bytes.Compare(r.key(a), r.key(b)) })
-		hasDuplicate := s.sort(r)
-		equal(t, r.items, want)
-		distinct := slices.CompactFunc(want, func(a, b runItem) bool { return bytes.Equal(r.key(a), r.key(b)) })
-		equal(t, hasDuplicate, len(distinct) < len(r.items))
-	})
 }

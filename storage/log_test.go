@@ -9,9 +9,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"pgregory.net/rapid"
+
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/format"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
-func cursorAt(t tester, s *Store, name string) Offset {
+func cursorAt(t tester, s *Store, name string) changelog.Offset {
 	t.Helper()
 	c, found := s.Cursor(name)
 	equal(t, found, true)
@@ -27,7 +31,7 @@ func testCursorStartsWhereItWasCreated(t *testing.T, s *Store) {
 	defer s.Watch(func() { woken <- struct{}{} }, testTable.Log)()
 	early := s.Begin(TxnOptions{})
 	insert(t, early, testTable, "early", "0")
-	commit(t, s, func(txn *Txn) {
+	mustCommit(t, s, func(txn *Txn) {
 		insert(t, txn, testTable, "before", "1")
 		txn.CreateCursor("c", testTable.Log, nil)
 		txn.BeginStatement()
@@ -40,16 +44,20 @@ func testCursorStartsWhereItWasCreated(t *testing.T, s *Store) {
 	_, err := early.Commit()
 	must(t, err)
 	var got []string
-	eachChange(t, s, cursorAt(t, s, "c"), func(c *Change) {
-		got = append(got, fmt.Sprintf("%v %d %s>%s %s>%s %v %v", c.Offset, c.Op, c.OldKey, c.Key, c.Before, c.After, c.EndsStatement, c.EndsCommit))
+	eachChange(t, s, cursorAt(t, s, "c"), func(c *changelog.Change) {
+		got = append(got, fmt.Sprintf("%v %d %s>%s %s>%s %v %v", c.Offset, c.Op, c.OldKey, c.Key, c.Before, c.After,
+			c.EndsStatement, c.EndsCommit))
 	})
-	equal(t, got, []string{"{1 1} 1 >a >2 false false", "{1 2} 1 >b >3 true false", "{1 3} 2 a>c 2>4 true true", "{2 0} 1 >early >0 true true"})
+	equal(t, got, []string{
+		"{1 1} 1 >a >2 false false", "{1 2} 1 >b >3 true false",
+		"{1 3} 2 a>c 2>4 true true", "{2 0} 1 >early >0 true true",
+	})
 }
 
 func TestReadingResumesInsideALargeCommit(t *testing.T) {
 	const rows = 3000
 	s := open(t, Options{})
-	position := commit(t, s, func(txn *Txn) {
+	position := mustCommit(t, s, func(txn *Txn) {
 		txn.CreateCursor("c", testTable.Log, nil)
 		for i := range rows {
 			insert(t, txn, testTable, fmt.Sprint(i), strings.Repeat("x", i%100))
@@ -59,18 +67,18 @@ func TestReadingResumesInsideALargeCommit(t *testing.T) {
 	defer v.Release()
 	for _, from := range []uint64{0, 1, 500, 1234, rows - 1, rows} {
 		next := from
-		eachChange(t, s, Offset{position, from}, func(c *Change) {
+		eachChange(t, s, changelog.Offset{Position: position, Ordinal: from}, func(c *changelog.Change) {
 			equal(t, fmt.Sprint(c.Ordinal, string(c.Key)), fmt.Sprintf("%d%d", next, next))
 			next++
 		})
-		backlog, err := v.Backlog(testTable.Log, Offset{position, from})
+		backlog, err := v.Backlog(testTable.Log, changelog.Offset{Position: position, Ordinal: from})
 		must(t, err)
 		equal(t, [2]uint64{next, backlog.Changes}, [2]uint64{rows, rows - from})
 	}
 }
 
 // changeAtRandom makes one random change, to the table and to its model.
-func changeAtRandom(t *rapid.T, txn *Txn, table *Table, m model) {
+func changeAtRandom(t *rapid.T, txn *Txn, table *kv.Table, m model) {
 	key, to, value := anyKey.Draw(t, "key"), anyKey.Draw(t, "new key"), rapid.StringMatching(`\d{1,3}`).Draw(t, "value")
 	old := get(t, txn, table.Space, key)
 	switch choice := rapid.IntRange(0, 20).Draw(t, "choice"); {
@@ -101,14 +109,14 @@ func TestPastAndLogAgreeWithHistory(t *testing.T) {
 func testPastAndLogAgreeWithHistory(t *testing.T, s *Store) {
 	defer func(bytes int) { pastWindowBytes = bytes }(pastWindowBytes)
 	pastWindowBytes = 400
-	commit(t, s, tracking{testTable.Log: time.Hour}.install)
+	mustCommit(t, s, tracking{testTable.Log: time.Hour}.install)
 	rapid.Check(t, func(t *rapid.T) {
-		table, now := Table{Space: s.NewSpace(), Log: testTable.Log}, model{}
-		history := map[Offset]model{}
+		table, now := kv.Table{Space: s.NewSpace(), Log: testTable.Log}, model{}
+		history := map[changelog.Offset]model{}
 		for range rapid.IntRange(1, 4).Draw(t, "commits") {
-			commit(t, s, func(txn *Txn) {
+			mustCommit(t, s, func(txn *Txn) {
 				for i := range rapid.Uint64Range(1, 12).Draw(t, "changes") {
-					history[Offset{s.Position() + 1, i}] = maps.Clone(now)
+					history[changelog.Offset{Position: s.Position() + 1, Ordinal: i}] = maps.Clone(now)
 					changeAtRandom(t, txn, &table, now)
 				}
 			})
@@ -129,43 +137,43 @@ func testPastAndLogAgreeWithHistory(t *testing.T, s *Store) {
 func TestAResumedScanIgnoresTheCommitsBetweenItsParts(t *testing.T) {
 	inMemoryAndSpilled(t, func(t *testing.T, s *Store) {
 		defer func(bytes int) { pastWindowBytes = bytes }(pastWindowBytes)
-		commit(t, s, tracking{testTable.Log: time.Hour}.install)
+		mustCommit(t, s, tracking{testTable.Log: time.Hour}.install)
 		rapid.Check(t, func(t *rapid.T) {
 			pastWindowBytes = rapid.SampledFrom([]int{400, 1 << 20}).Draw(t, "window")
-			table, now := Table{Space: s.NewSpace(), Log: testTable.Log}, model{}
+			table, now := kv.Table{Space: s.NewSpace(), Log: testTable.Log}, model{}
 			change := func(times int) {
-				commit(t, s, func(txn *Txn) {
+				mustCommit(t, s, func(txn *Txn) {
 					for range times {
 						changeAtRandom(t, txn, &table, now)
 					}
 				})
 			}
 			change(20)
-			at, then, mark := After(s.Position()), maps.Clone(now), new(Bookmark)
+			at, then, mark := changelog.After(s.Position()), maps.Clone(now), new(Bookmark)
 			for range 8 {
 				change(rapid.IntRange(0, 4).Draw(t, "changes"))
-				span, v := Span{Start: anySpan.Draw(t, "span").Start}, s.View()
+				span, v := kv.Span{Start: anySpan.Draw(t, "span").Start}, s.View()
 				past, err := v.Past(table, at)
 				must(t, err)
 				rows, err := past.Resume(mark, span.Start)
 				must(t, err)
 				got := drain(t, rows)
 				v.Release()
-				equal(t, got, then.scan(span, Forward))
+				equal(t, got, then.scan(span, kv.Forward))
 			}
 		})
 	})
 }
 
-func coveredSince(t *testing.T, s *Store) Position {
+func coveredSince(t *testing.T, s *Store) kv.Position {
 	t.Helper()
 	must(t, s.Trim())
 	v := s.View()
 	defer v.Release()
 	coverage, err := v.Coverage(testTable.Log)
 	must(t, err)
-	_, err = v.ReadLog(testTable.Log, Offset{Position: coverage.Since})
-	wantError(t, err, ErrNotCovered)
+	_, err = v.ReadLog(testTable.Log, changelog.Offset{Position: coverage.Since})
+	wantError(t, err, changelog.ErrNotCovered)
 	return coverage.Since
 }
 
@@ -173,22 +181,24 @@ func TestTrimHonoursRetentionAndCursors(t *testing.T) {
 	var clock testClock
 	opts := Options{FS: vfs.NewMem(), Now: clock.now}
 	s := open(t, opts)
-	commit(t, s, func(txn *Txn) {
+	mustCommit(t, s, func(txn *Txn) {
 		tracking{testTable.Log: time.Hour}.install(txn)
 		txn.CreateCursor("c", testTable.Log, nil)
 	})
-	first := commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "1") })
+	first := mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "1") })
 	clock.advance(2 * time.Hour)
-	truncated := commit(t, s, func(txn *Txn) { must(t, txn.Truncate(testTable, 1)) })
+	truncated := mustCommit(t, s, func(txn *Txn) { must(t, txn.Truncate(testTable, 1)) })
 	equal(t, coveredSince(t, s), 0)
 
-	must(t, s.AckCursor("c", After(truncated), []byte("payload")))
-	wantError(t, s.AckCursor("c", After(first), nil), ErrCursorPassed)
+	must(t, s.AckCursor("c", changelog.After(truncated), []byte("payload")))
+	wantError(t, s.AckCursor("c", changelog.After(first), nil), changelog.ErrCursorPassed)
 	must(t, s.Close())
 	s = open(t, opts)
-	equal(t, s.Cursors(), []Cursor{{"c", testTable.Log, After(truncated), []byte("payload")}})
+	equal(t, s.Cursors(), []changelog.Cursor{
+		{Name: "c", Log: testTable.Log, At: changelog.After(truncated), Payload: []byte("payload")},
+	})
 	equal(t, coveredSince(t, s), first)
-	eachChange(t, s, After(first), func(c *Change) {
+	eachChange(t, s, changelog.After(first), func(c *changelog.Change) {
 		equal(t, c.Rows, 1)
 		equal(t, contents(t, s, c.Space), []string{"a=1"})
 	})
@@ -200,40 +210,45 @@ func TestTrimHonoursRetentionAndCursors(t *testing.T) {
 
 func TestALogThatNothingNeedsIsDeleted(t *testing.T) {
 	s := open(t, Options{})
-	commit(t, s, func(txn *Txn) {
+	mustCommit(t, s, func(txn *Txn) {
 		txn.CreateCursor("c", testTable.Log, nil)
-		insert(t, txn, testTable, "a", strings.Repeat("x", chunkBytes))
+		insert(t, txn, testTable, "a", strings.Repeat("x", changelog.ChunkBytes))
 		insert(t, txn, testTable, "b", "")
 		txn.RetireSpace(testTable.Space, testTable.Log)
 	})
-	commit(t, s, func(txn *Txn) { txn.DropCursor("c") })
-	must(t, eachIn(s.db, []byte{tagCursor}, nil, func(key, _ []byte) (bool, error) { return false, fmt.Errorf("left %x", key) }))
+	mustCommit(t, s, func(txn *Txn) { txn.DropCursor("c") })
+	must(t, format.Each(s.folder.DB, []byte{format.TagCursor}, nil, func(key, _ []byte) (bool, error) {
+		if key[0] == format.TagEpoch {
+			return true, nil
+		}
+		return false, fmt.Errorf("left %x", key)
+	}))
 	txn := s.Begin(TxnOptions{})
-	txn.MoveCursor("c", After(9), nil)
+	txn.MoveCursor("c", changelog.After(9), nil)
 	_, err := txn.Commit()
-	wantError(t, err, ErrNoCursor)
+	wantError(t, err, changelog.ErrNoCursor)
 }
 
 func TestPositionAt(t *testing.T) {
 	var clock testClock
 	s := open(t, Options{Now: clock.now})
 	start := clock.now()
-	commit(t, s, tracking{testTable.Log: time.Hour}.install)
+	mustCommit(t, s, tracking{testTable.Log: time.Hour}.install)
 	const commits = 10
 	for range commits {
 		clock.advance(time.Second)
-		commit(t, s, func(txn *Txn) { must(t, txn.Put(2, nil, nil)) })
-		commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "") })
+		mustCommit(t, s, func(txn *Txn) { must(t, txn.Put(2, nil, nil)) })
+		mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "") })
 	}
 	v := s.View()
 	defer v.Release()
 	_, err := v.PositionAt(testTable.Log, start.Add(-time.Second))
-	wantError(t, err, ErrNotCovered)
+	wantError(t, err, changelog.ErrNotCovered)
 	for seconds := range commits + 1 {
 		position, err := v.PositionAt(testTable.Log, start.Add(time.Duration(seconds)*time.Second))
 		must(t, err)
 		later := 0
-		eachChange(t, s, After(position), func(*Change) { later++ })
+		eachChange(t, s, changelog.After(position), func(*changelog.Change) { later++ })
 		equal(t, later, commits-seconds)
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/tidwall/btree"
+
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // pastWindowBytes bounds the before-images that a Past holds at once. Tests lower it.
@@ -14,13 +17,13 @@ var pastWindowBytes = 64 << 20
 // so prefer one scan to many lookups, and Resume for a scan that outlives a view.
 type Past struct {
 	view  *View
-	at    Offset
-	table Table
+	at    changelog.Offset
+	table kv.Table
 }
 
 // Past returns a table as it stood at an offset, given the table as it is in the view or was at any time since the
 // offset. It fails with ErrNotCovered if the log no longer reaches back that far. It is valid while the view is held.
-func (v *View) Past(table Table, at Offset) (*Past, error) {
+func (v *View) Past(table kv.Table, at changelog.Offset) (*Past, error) {
 	changes, err := v.ReadLog(table.Log, at)
 	if err != nil {
 		return nil, err
@@ -34,21 +37,23 @@ func (v *View) Past(table Table, at Offset) (*Past, error) {
 }
 
 // Table returns the space that is read, and the schema version under which its rows can be decoded.
-func (p *Past) Table() Table { return p.table }
+func (p *Past) Table() kv.Table { return p.table }
 
-// Get implements Reader.
-func (p *Past) Get(space SpaceID, key []byte) (Record, bool, error) {
-	it := p.Scan(space, Span{key, KeyAfter(key)}, Forward)
+// Get implements kv.Reader.
+func (p *Past) Get(space kv.SpaceID, key []byte) (kv.Record, bool, error) {
+	it := p.Scan(space, kv.Span{Start: key, End: kv.KeyAfter(key)}, kv.Forward)
 	defer it.Close()
 	if !it.Next() {
-		return Record{}, false, it.Err()
+		return kv.Record{}, false, it.Err()
 	}
 	return it.Record().Clone(), true, nil
 }
 
-// Scan implements Reader.
-func (p *Past) Scan(_ SpaceID, span Span, dir Direction) Iterator {
-	return newMergeIterator(p.view.Scan(p.table.Space, span, dir), &undoOverlay{past: p, dir: dir}, span, dir)
+// Scan implements kv.Reader.
+func (p *Past) Scan(_ kv.SpaceID, span kv.Span, dir kv.Direction) kv.Iterator {
+	undos := &undoOverlay{past: p, dir: dir}
+	undos.Reset(span)
+	return kv.Merge(p.view.Scan(p.table.Space, span, dir), undos, dir)
 }
 
 // Bookmark carries what a scan has learnt of the later changes from one view to the next. The zero Bookmark is ready to
@@ -57,11 +62,12 @@ type Bookmark struct{ undos undoOverlay }
 
 // Resume scans forward from a key, and reads only the changes that have come since the bookmark was last used. A scan
 // in many parts thus reads the log once for each window of before-images, and not once for each part.
-func (p *Past) Resume(mark *Bookmark, start []byte) (Iterator, error) {
-	span, kept := Span{Start: start}, &mark.undos
-	if kept.past = p; !kept.advance(start) {
-		kept.dir = Forward
-		kept.reset(span)
+func (p *Past) Resume(mark *Bookmark, start []byte) (kv.Iterator, error) {
+	span, kept := kv.Span{Start: start}, &mark.undos
+	kept.past = p
+	if !kept.advance(start) {
+		kept.dir = kv.Forward
+		kept.Reset(span)
 		kept.nextWindow()
 	}
 	if err := kept.catchUp(); err != nil {
@@ -70,12 +76,12 @@ func (p *Past) Resume(mark *Bookmark, start []byte) (Iterator, error) {
 	// The scan uses up its undos, and the next may start at any key that this one has passed.
 	lent := *kept
 	lent.window = kept.window.Copy()
-	return &mergeIterator{base: p.view.Scan(p.table.Space, span, Forward), overlay: &lent, dir: Forward, useUnder: true, useOver: true}, nil
+	return kv.Merge(p.view.Scan(p.table.Space, span, kv.Forward), &lent, kv.Forward), nil
 }
 
 // undo is what a key held before its first later change.
 type undo struct {
-	Record
+	kv.Record
 	absent bool
 }
 
@@ -85,21 +91,24 @@ func (u *undo) size() int { return 128 + len(u.Key) + len(u.Value) }
 // the log again for the next window.
 type undoOverlay struct {
 	past   *Past
-	dir    Direction
+	dir    kv.Direction
 	window *btree.BTreeG[*undo]
 	bytes  int
-	span   Span // what the window covers
-	rest   Span // what is left for later windows
+	span   kv.Span // what the window covers
+	rest   kv.Span // what is left for later windows
 	more   bool
-	unread Offset // where the changes start that the window has yet to take in
+	unread changelog.Offset // where the changes start that the window has yet to take in
 }
 
-func (o *undoOverlay) reset(span Span) {
-	o.window = btree.NewBTreeGOptions(func(a, b *undo) bool { return o.dir.compare(a.Key, b.Key) < 0 }, btree.Options{NoLocks: true})
-	o.rest, o.more = span.clone(), true
+func (o *undoOverlay) Reset(span kv.Span) {
+	less := func(a, b *undo) bool { return o.dir.Compare(a.Key, b.Key) < 0 }
+	o.window = btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
+	o.rest, o.more = span.Clone(), true
 }
 
-func (o *undoOverlay) next() (*Record, bool, error) {
+func (o *undoOverlay) Close() {}
+
+func (o *undoOverlay) Next() (*kv.Record, bool, error) {
 	if o.window.Len() == 0 && o.more {
 		o.nextWindow()
 		if err := o.catchUp(); err != nil {
@@ -122,7 +131,7 @@ func (o *undoOverlay) advance(start []byte) bool {
 	if o.window == nil || !o.span.Contains(start) {
 		return false
 	}
-	for first, found := o.window.Min(); found && o.dir.compare(first.Key, start) < 0; first, found = o.window.Min() {
+	for first, found := o.window.Min(); found && o.dir.Compare(first.Key, start) < 0; first, found = o.window.Min() {
 		o.window.PopMin()
 		o.bytes -= first.size()
 	}
@@ -138,19 +147,20 @@ func (o *undoOverlay) catchUp() error {
 	defer changes.Close()
 	for changes.Next() {
 		c := changes.Change()
-		if c.Space != o.past.table.Space || c.Op == OpTruncate {
+		if c.Space != o.past.table.Space || c.Op == changelog.OpTruncate {
 			break // the space was retired here, and has not changed since
 		}
-		o.unread = Offset{c.Position, c.Ordinal + 1}
+		o.unread = changelog.Offset{Position: c.Position, Ordinal: c.Ordinal + 1}
 		if c.OldKey != nil {
-			o.remember(Record{Key: c.OldKey, Value: c.Before, RowID: c.RowID}, false)
+			o.remember(kv.Record{Key: c.OldKey, Value: c.Before, RowID: c.RowID}, false)
 		}
-		o.remember(Record{Key: c.Key, Value: c.Before, RowID: c.RowID}, c.Op == OpInsert || c.OldKey != nil)
+		wasAbsent := c.Op == changelog.OpInsert || c.OldKey != nil
+		o.remember(kv.Record{Key: c.Key, Value: c.Before, RowID: c.RowID}, wasAbsent)
 	}
 	return changes.Err()
 }
 
-func (o *undoOverlay) remember(rec Record, absent bool) {
+func (o *undoOverlay) remember(rec kv.Record, absent bool) {
 	if !o.span.Contains(rec.Key) {
 		return
 	}
@@ -164,10 +174,10 @@ func (o *undoOverlay) remember(rec Record, absent bool) {
 		farthest, _ := o.window.PopMax()
 		o.bytes -= farthest.size()
 		o.more = true
-		if o.dir == Forward {
+		if o.dir == kv.Forward {
 			o.span.End, o.rest.Start = farthest.Key, farthest.Key
 		} else {
-			o.span.Start = KeyAfter(farthest.Key)
+			o.span.Start = kv.KeyAfter(farthest.Key)
 			o.rest.End = o.span.Start
 		}
 	}

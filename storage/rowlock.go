@@ -6,7 +6,10 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/freshetdb/freshet/storage/bulk"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/storage/writeset"
 )
 
 // RowStatus says what had become of a row by the time that it was locked.
@@ -27,7 +30,9 @@ const (
 
 // LockRow locks the row that the statement saw as seen (whose Value is not needed), and returns its newest version,
 // following it if its key has changed. Above ReadCommitted, RowUpdated and RowDeleted come as errors instead.
-func (t *Txn) LockRow(ctx context.Context, space SpaceID, seen *Record, mode lock.Mode, wait lock.Wait) (Record, RowStatus, error) {
+func (t *Txn) LockRow(
+	ctx context.Context, space kv.SpaceID, seen *kv.Record, mode lock.Mode, wait lock.Wait,
+) (kv.Record, RowStatus, error) {
 	rec, status, err := t.LockNewest(ctx, space, seen, mode, wait)
 	if err == nil && t.isolation != ReadCommitted {
 		switch status {
@@ -41,10 +46,12 @@ func (t *Txn) LockRow(ctx context.Context, space SpaceID, seen *Record, mode loc
 }
 
 // LockNewest is LockRow as ReadCommitted has it, whatever the isolation level.
-func (t *Txn) LockNewest(ctx context.Context, space SpaceID, seen *Record, mode lock.Mode, wait lock.Wait) (Record, RowStatus, error) {
+func (t *Txn) LockNewest(
+	ctx context.Context, space kv.SpaceID, seen *kv.Record, mode lock.Mode, wait lock.Wait,
+) (kv.Record, RowStatus, error) {
 	t.view() // holding a view keeps the forwarding notes made after it
 	if err := t.LockRowID(ctx, space, seen.RowID, mode, wait); err != nil {
-		return Record{}, 0, err
+		return kv.Record{}, 0, err
 	}
 	view := t.store.View()
 	defer view.Release()
@@ -52,30 +59,34 @@ func (t *Txn) LockNewest(ctx context.Context, space SpaceID, seen *Record, mode 
 	if err != nil || status != RowDeleted {
 		return rec, status, err
 	}
-	if key, moved := t.store.notes.forwardedTo(space, seen.RowID); moved {
-		return t.newest(view, space, key, seen)
+	key, moved, err := t.store.committer.Notes.ForwardedTo(writeset.RowAddress{Space: space, RowID: seen.RowID})
+	if moved {
+		rec, status, err = t.newest(view, space, key, seen)
 	}
-	return rec, status, nil
+	if err == nil && status == RowDeleted && t.store.committer.Notes.ForgotAfter(t.oldestSeen()) {
+		err = ErrConcurrentUpdate // it may only have moved
+	}
+	return rec, status, err
 }
 
 // LockRowID locks a row without reading it.
-func (t *Txn) LockRowID(ctx context.Context, space SpaceID, rowID uint64, mode lock.Mode, wait lock.Wait) error {
-	if sb := t.writesTo(space); sb != nil && sb.private {
+func (t *Txn) LockRowID(ctx context.Context, space kv.SpaceID, rowID uint64, mode lock.Mode, wait lock.Wait) error {
+	if sb := t.writes.Touched(space); sb != nil && sb.Private {
 		return nil
 	}
 	return t.Lock(ctx, lock.Tag{Kind: lock.KindRow, A: uint64(space), B: rowID}, mode, wait)
 }
 
 // newest looks for the row under one key.
-func (t *Txn) newest(view *View, space SpaceID, key []byte, seen *Record) (Record, RowStatus, error) {
-	if sb := t.writesTo(space); sb != nil {
-		switch own, err := t.ownWrite(sb, key, allWrites); {
+func (t *Txn) newest(view *View, space kv.SpaceID, key []byte, seen *kv.Record) (kv.Record, RowStatus, error) {
+	if sb := t.writes.Touched(space); sb != nil {
+		switch own, err := t.writes.Find(sb, key, bulk.AllWrites); {
 		case err != nil:
-			return Record{}, 0, err
-		case own.seq == 0:
-		case own.deleted || own.RowID != seen.RowID:
-			return Record{}, RowRemoved, nil
-		case own.seq > t.current.horizon:
+			return kv.Record{}, 0, err
+		case own.Seq == 0:
+		case own.Deleted || own.RowID != seen.RowID:
+			return kv.Record{}, RowRemoved, nil
+		case own.Seq > t.current.horizon:
 			return own.Record, RowRewritten, nil
 		default:
 			return own.Record, RowUnchanged, nil
@@ -84,111 +95,83 @@ func (t *Txn) newest(view *View, space SpaceID, key []byte, seen *Record) (Recor
 	rec, found, err := view.Get(space, key)
 	switch {
 	case !found || rec.RowID != seen.RowID:
-		return Record{}, RowDeleted, err
+		return kv.Record{}, RowDeleted, err
 	case rec.Writer != seen.Writer:
 		return rec, RowUpdated, nil
 	}
 	return rec, RowUnchanged, nil
 }
 
-const (
-	// escalateEvery is how many keys of one space a transaction locks between attempts to lock them all at once.
-	escalateEvery = 1 << 15
-	// insistAfter is the count from which such an attempt waits for the other writers, since each lock takes memory.
-	insistAfter = 1 << 19
-)
-
-// keyClaims is the state of a transaction's key locks in one space.
-type keyClaims struct {
-	count int
-	// all is set once it has the whole space, whose stored keys then cannot change; last is the greatest of them.
-	all  bool
-	last []byte
-	// entered and escalated are the marks just after it announced itself in the space, and took the whole of it.
-	entered, escalated lock.Mark
-}
-
-// releaseTo forgets what rested on the locks taken after a mark.
-func (c *keyClaims) releaseTo(mark lock.Mark) {
-	if mark < c.entered {
-		*c = keyClaims{}
-	} else if mark < c.escalated {
-		c.all, c.last, c.escalated = false, nil, 0
-	}
-}
+// escalateEvery is how many keys of one space a transaction locks between attempts to lock them all at once.
+const escalateEvery = 1 << 15
 
 // LockKey locks a unique key, present or not, against others who would add or remove it. A transaction that locks
-// very many keys of a space takes the whole space when nobody else is writing to it, so that a bulk load needs no
-// lock for each row.
-func (t *Txn) LockKey(ctx context.Context, space SpaceID, key []byte) error {
-	sb := t.buffer().space(space)
-	if sb.private || sb.claims.all {
+// very many keys of a space takes the whole space when nobody else is writing to it, so that a bulk load need
+// neither lock nor look up each key.
+func (t *Txn) LockKey(ctx context.Context, space kv.SpaceID, key []byte) error {
+	sb := t.writeSet().Space(space)
+	if sb.Private || sb.Claims.All {
 		return nil
 	}
 	whole := keySpaceTag(space)
-	if sb.claims.count == 0 {
+	if sb.Claims.Count == 0 {
 		if err := t.Lock(ctx, whole, lock.RowExclusive, lock.Block); err != nil {
 			return err
 		}
-		sb.claims.entered = t.owner.Mark()
+		sb.Claims.Entered = t.owner.Taken()
 	}
-	if sb.claims.count++; sb.claims.count%escalateEvery == 0 {
-		wait := lock.NoWait
-		if sb.claims.count >= insistAfter {
-			wait = lock.Block
-		}
-		// Of two loads that wait for each other, one goes on key by key.
-		switch err := t.Lock(ctx, whole, lock.Exclusive, wait); {
-		case err == nil:
-			return t.claimAll(sb)
-		case !errors.Is(err, lock.ErrNotAvailable) && !errors.Is(err, lock.ErrDeadlock):
+	sb.Claims.Count++
+	if sb.Claims.Count%escalateEvery == 0 {
+		if claimed, err := t.tryClaimAll(ctx, space); claimed || err != nil {
 			return err
 		}
 	}
 	return t.Lock(ctx, lock.Key(uint64(space), key), lock.Exclusive, lock.Block)
 }
 
-func keySpaceTag(space SpaceID) lock.Tag { return lock.Tag{Kind: lock.KindKeySpace, A: uint64(space)} }
+func keySpaceTag(space kv.SpaceID) lock.Tag {
+	return lock.Tag{Kind: lock.KindKeySpace, A: uint64(space)}
+}
 
 // tryClaimAll locks all the keys of a space, unless that would mean waiting.
-func (t *Txn) tryClaimAll(ctx context.Context, space SpaceID) (claimed bool, err error) {
-	sb := t.buffer().space(space)
-	if sb.private || sb.claims.all {
+func (t *Txn) tryClaimAll(ctx context.Context, space kv.SpaceID) (claimed bool, err error) {
+	sb := t.writeSet().Space(space)
+	if sb.Private || sb.Claims.All {
 		return true, nil
 	}
-	if err = t.Lock(ctx, keySpaceTag(space), lock.Exclusive, lock.NoWait); err == nil {
+	err = t.Lock(ctx, keySpaceTag(space), lock.Exclusive, lock.NoWait)
+	if err == nil {
 		err = t.claimAll(sb)
 	} else if errors.Is(err, lock.ErrNotAvailable) {
 		err = nil
 	}
-	return sb.claims.all, err
+	return sb.Claims.All, err
 }
 
-func (t *Txn) claimAll(sb *spaceBuffer) error {
+func (t *Txn) claimAll(sb *writeset.Space) error {
 	view := t.store.View()
 	defer view.Release()
-	it := view.Scan(sb.id, Span{}, Reverse)
+	it := view.Scan(sb.ID, kv.Span{}, kv.Reverse)
 	defer it.Close()
 	if it.Next() {
-		sb.claims.last = slices.Clone(it.Record().Key)
+		sb.Claims.Last = slices.Clone(it.Record().Key)
 	}
-	sb.claims.all, sb.claims.escalated = it.Err() == nil, t.owner.Mark()
+	sb.Claims.All, sb.Claims.Escalated = it.Err() == nil, t.owner.Taken()
 	return it.Err()
 }
 
 // ClaimKey locks a unique key and returns what it holds in the newest state, if anything. Every writer that adds a
 // key to the space must claim it, and every one that removes a key must lock it.
-func (t *Txn) ClaimKey(ctx context.Context, space SpaceID, key []byte) (rec Record, taken bool, err error) {
+func (t *Txn) ClaimKey(ctx context.Context, space kv.SpaceID, key []byte) (rec kv.Record, taken bool, err error) {
 	if err := t.LockKey(ctx, space, key); err != nil {
-		return Record{}, false, err
+		return kv.Record{}, false, err
 	}
-	sb := t.buf.spaces[space]
-	sb.unique = true
-	if own, err := t.ownWrite(sb, key, allWrites); own.seq != 0 || err != nil {
-		return own.Record, own.present(), err
+	sb := t.writes.Space(space)
+	if own, err := t.writes.Find(sb, key, bulk.AllWrites); own.Seq != 0 || err != nil {
+		return own.Record, own.Present(), err
 	}
-	if sb.private || sb.claims.all && bytes.Compare(key, sb.claims.last) > 0 {
-		return Record{}, false, nil
+	if sb.Private || sb.Claims.All && bytes.Compare(key, sb.Claims.Last) > 0 {
+		return kv.Record{}, false, nil
 	}
 	view := t.store.View()
 	defer view.Release()

@@ -1,12 +1,20 @@
 package storage
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/storage/bulk"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
+)
 
 // Snapshot is a Reader of what one statement sees: a view, and its transaction's writes up to a horizon.
 type Snapshot struct {
 	txn     *Txn
 	view    *View
-	horizon seq
+	horizon bulk.Seq
+	// statement numbers the one that pinned the snapshot.
+	statement uint32
 	// latest marks a read of the newest view, which locks protect instead of validation.
 	latest bool
 }
@@ -14,8 +22,8 @@ type Snapshot struct {
 // Pin returns what the present statement sees, unchanged by later statements: the reader for a cursor or a portal.
 // It ends with Release, or with the transaction.
 func (t *Txn) Pin() *Snapshot {
-	horizon := min(t.current.horizon, t.writes())
-	s := &Snapshot{txn: t, view: t.view().retain(), horizon: horizon}
+	horizon := min(t.current.horizon, t.writes.Count())
+	s := &Snapshot{txn: t, view: t.view().retain(), horizon: horizon, statement: t.statement}
 	t.pinned = append(t.pinned, s)
 	return s
 }
@@ -33,28 +41,30 @@ func (s *Snapshot) Release() {
 }
 
 // Position returns the last commit that the snapshot shows.
-func (s *Snapshot) Position() Position { return s.view.position }
+func (s *Snapshot) Position() kv.Position { return s.view.Position() }
 
 // Committed returns the view behind the snapshot, unless the transaction has itself written to the space. Other
 // goroutines may read the view while the snapshot lasts. What they read is not noted for validation, so the caller must
 // have begun a Scan that covers it.
-func (s *Snapshot) Committed(space SpaceID) (*View, bool) {
-	return s.view, s.txn.writesTo(space) == nil
+func (s *Snapshot) Committed(space kv.SpaceID) (*View, bool) {
+	return s.view, s.txn.writes.Touched(space) == nil
 }
 
-func (t *Txn) writesTo(space SpaceID) *spaceBuffer {
-	if t.buf == nil {
-		return nil
+// oldestSeen is the position of the oldest view from which the transaction may have read a row.
+func (t *Txn) oldestSeen() kv.Position {
+	oldest := t.view().Position()
+	for _, s := range t.pinned {
+		oldest = min(oldest, s.view.Position())
 	}
-	return t.buf.spaces[space]
+	return oldest
 }
 
 // check refuses to read a space that was built from rows which the view does not show.
-func (s *Snapshot) check(space SpaceID) error {
+func (s *Snapshot) check(space kv.SpaceID) error {
 	switch {
 	case s.view == nil:
 		return errFinished
-	case s.txn.store.notes.rebuiltAfter(space, s.view.position):
+	case s.txn.store.committer.Notes.RebuiltAfter(space, s.view.Position()):
 		return ErrConcurrentUpdate
 	}
 	return nil
@@ -62,82 +72,73 @@ func (s *Snapshot) check(space SpaceID) error {
 
 func (s *Snapshot) validated() bool { return s.txn.isolation == Serializable && !s.latest }
 
-// Get implements Reader.
-func (s *Snapshot) Get(space SpaceID, key []byte) (Record, bool, error) {
+// Get implements kv.Reader.
+func (s *Snapshot) Get(space kv.SpaceID, key []byte) (kv.Record, bool, error) {
 	if err := s.check(space); err != nil {
-		return Record{}, false, err
+		return kv.Record{}, false, err
 	}
 	t := s.txn
-	if sb := t.writesTo(space); sb != nil {
-		if own, err := t.ownWrite(sb, key, s.horizon); own.seq != 0 || sb.private || err != nil {
-			return own.Record, own.present(), err
+	if sb := t.writes.Touched(space); sb != nil {
+		if own, err := t.writes.Find(sb, key, s.horizon); own.Seq != 0 || sb.Private || err != nil {
+			return own.Record, own.Present(), err
 		}
 	}
 	if s.validated() {
-		t.reads.addKey(space, key)
+		t.readSet().AddKey(space, key)
 	}
 	return s.view.Get(space, key)
 }
 
-// ownWrite returns a copy of the transaction's newest write of key up to the horizon, or the zero entry.
-func (t *Txn) ownWrite(sb *spaceBuffer, key []byte, horizon seq) (own entry, _ error) {
-	t.endLoadOf(sb.id, horizon)
-	if s := t.buf.find(sb, key, t.buf.within(horizon)); s != 0 {
-		own = t.buf.entry(s)
-	} else if t.spill != nil {
-		spilled, err := t.spill.find(sb.id, key, horizon)
-		if spilled == nil {
-			return entry{}, err
-		}
-		own = *spilled
-	}
-	if !own.present() {
-		return entry{seq: own.seq, deleted: own.deleted}, nil
-	}
-	own.Key, own.Value = key, slices.Clone(own.Value)
-	own.setWriter(t.id)
-	return own, nil
-}
-
-// Scan implements Reader.
-func (s *Snapshot) Scan(space SpaceID, span Span, dir Direction) Iterator {
+// Scan implements kv.Reader.
+func (s *Snapshot) Scan(space kv.SpaceID, span kv.Span, dir kv.Direction) kv.Iterator {
 	if err := s.check(space); err != nil {
-		return failedIterator{err}
+		return kv.EmptyScan(err)
 	}
 	t := s.txn
-	t.endLoadOf(space, s.horizon)
-	it := s.view.Scan(space, span, dir)
-	if sections := t.spill.sections(space); len(sections) > 0 {
-		it = newMergeIterator(it, newSpillOverlay(sections, min(s.horizon, t.buf.base), t.id, dir), span, dir)
-	}
-	if sb := t.writesTo(space); sb != nil && sb.head[0] != 0 {
-		own := &bufferOverlay{buf: t.buf, space: sb, horizon: t.buf.within(s.horizon), writer: t.id, dir: dir}
-		it = newMergeIterator(it, own, span, dir)
-	}
+	it := t.writes.Over(s.view.Scan(space, span, dir), space, span, dir, s.horizon)
 	if s.validated() {
-		t.reads.addSpan(space, span)
+		t.readSet().AddSpan(space, span)
 		it = &recordingIterator{it, t, space}
 	}
 	return it
 }
 
+func (t *Txn) readSet() *commit.ReadSet {
+	if t.reads == nil {
+		t.reads = commit.NewReadSet()
+	}
+	return t.reads
+}
+
+// recordingIterator adds the spans that an iterator is reset to.
+type recordingIterator struct {
+	kv.Iterator
+	txn   *Txn
+	space kv.SpaceID
+}
+
+func (it *recordingIterator) Reset(span kv.Span) {
+	it.txn.readSet().AddSpan(it.space, span)
+	it.Iterator.Reset(span)
+}
+
 // Latest returns a Reader of the newest view and all of the transaction's writes, whatever its isolation level. It
 // is for checking constraints, under locks that keep the answer true.
-func (t *Txn) Latest() Reader { return (*latestReader)(t) }
+func (t *Txn) Latest() kv.Reader { return (*latestReader)(t) }
 
 type latestReader Txn
 
 func (r *latestReader) snapshot() Snapshot {
-	return Snapshot{txn: (*Txn)(r), view: r.store.View(), horizon: allWrites, latest: true}
+	return Snapshot{txn: (*Txn)(r), view: r.store.View(), horizon: bulk.AllWrites, latest: true}
 }
 
-func (r *latestReader) Get(space SpaceID, key []byte) (Record, bool, error) {
+func (r *latestReader) Get(space kv.SpaceID, key []byte) (kv.Record, bool, error) {
 	s := r.snapshot()
 	defer s.view.Release()
 	return s.Get(space, key)
 }
 
-func (r *latestReader) Scan(space SpaceID, span Span, dir Direction) Iterator {
+func (r *latestReader) Scan(space kv.SpaceID, span kv.Span, dir kv.Direction) kv.Iterator {
 	s := r.snapshot()
 	defer s.view.Release()
 	return s.Scan(space, span, dir)

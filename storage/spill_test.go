@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // The model tests spill a few writes at a time. This one has sections of many blocks, and filters.
@@ -15,7 +18,7 @@ func TestLargeSpilledLoad(t *testing.T) {
 	fs := vfs.NewMem()
 	s := open(t, Options{FS: fs, MaxTxnBytes: 1 << 20})
 	want := model{}
-	commit(t, s, func(txn *Txn) {
+	mustCommit(t, s, func(txn *Txn) {
 		txn.CreateCursor("c", testTable.Log, nil)
 		load := func(from int, into model) {
 			for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(rows) {
@@ -38,18 +41,18 @@ func TestLargeSpilledLoad(t *testing.T) {
 			must(t, err)
 			equal(t, taken && string(rec.Value) == want[fmt.Sprint(i)], true)
 		}
-		for _, dir := range []Direction{Forward, Reverse} {
-			span := Span{[]byte("15"), []byte("31234")}
+		for _, dir := range []kv.Direction{kv.Forward, kv.Reverse} {
+			span := kv.Span{Start: []byte("15"), End: []byte("31234")}
 			equal(t, drain(t, txn.Scan(testTable.Space, span, dir)), want.scan(span, dir))
 		}
-		equal(t, txn.buf.bytes < 2*s.opts.SpillBytes, true)
+		equal(t, txn.writes.BatchBytes() < s.writeEnv.SpillBytes, true)
 	})
 	logged := model{}
 	eachChange(t, s, cursorAt(t, s, "c"), logged.apply)
 	equal(t, logged, want)
-	equal(t, contents(t, s, testTable.Space), want.scan(Span{}, Forward))
+	equal(t, contents(t, s, testTable.Space), want.scan(kv.Span{}, kv.Forward))
 	equal(t, problemsIn(t, s), nil)
-	left, err := fs.List(fs.PathJoin("data", tempFolder))
+	left, err := fs.List(fs.PathJoin("data", "tmp"))
 	must(t, err)
 	equal(t, len(left), 0)
 }
@@ -59,11 +62,11 @@ func TestSpilledCommitIsSeenBySerializableReaders(t *testing.T) {
 	txn := s.Begin(TxnOptions{Isolation: Serializable})
 	get(t, txn, testTable.Space, "b")
 	must(t, txn.Put(2, nil, nil))
-	commit(t, s, func(txn *Txn) {
+	mustCommit(t, s, func(txn *Txn) {
 		for _, key := range []string{"b", "c", "a"} {
 			insert(t, txn, testTable, key, "")
 		}
 	})
 	_, err := txn.Commit()
-	wantError(t, err, ErrSerialization)
+	wantError(t, err, commit.ErrSerialization)
 }

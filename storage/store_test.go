@@ -9,6 +9,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/freshetdb/freshet/storage/format"
 )
 
 func TestOpenRefusals(t *testing.T) {
@@ -20,12 +22,14 @@ func TestOpenRefusals(t *testing.T) {
 	equal(t, info.Mode().Perm(), 0o700)
 	refused := func(want string) {
 		t.Helper()
-		if _, err := Open(dir, Options{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+		_, err := Open(dir, Options{})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
 			t.Fatalf("got %v, want one line with %q", err, want)
 		}
 	}
 	refused("is locked")
-	must(t, s.db.Set(systemKey(tagIdentity), appendUvarints(nil, formatVersion+1), pebble.Sync))
+	must(t, s.folder.DB.Set(format.SystemKey(format.TagIdentity), format.AppendUvarints(nil, format.Version+1),
+		pebble.Sync))
 	must(t, s.Close())
 	refused("run a newer release")
 }
@@ -34,11 +38,12 @@ func TestCounterSeries(t *testing.T) {
 	s := open(t, Options{})
 	txn := s.Begin(TxnOptions{})
 	defer txn.Rollback()
+	const bottom, top = math.MinInt64, math.MaxInt64
 	for series, want := range map[Series][]int64{
-		{Start: 2, Increment: 2, Min: 1, Max: 5, Cycle: true}:                               {2, 4, 1, 3, 5, 1},
-		{Start: 0, Increment: -2, Min: -3, Max: 1, Cycle: true}:                             {0, -2, 1, -1, -3, 1},
-		{Start: math.MaxInt64 - 1, Increment: 1, Min: math.MinInt64, Max: math.MaxInt64}:    {math.MaxInt64 - 1, math.MaxInt64},
-		{Start: 1, Increment: math.MinInt64, Min: math.MinInt64, Max: math.MaxInt64 - 1000}: {1, math.MinInt64 + 1},
+		{Start: 2, Increment: 2, Min: 1, Max: 5, Cycle: true}:       {2, 4, 1, 3, 5, 1},
+		{Start: 0, Increment: -2, Min: -3, Max: 1, Cycle: true}:     {0, -2, 1, -1, -3, 1},
+		{Start: top - 1, Increment: 1, Min: bottom, Max: top}:       {top - 1, top},
+		{Start: 1, Increment: bottom, Min: bottom, Max: top - 1000}: {1, bottom + 1},
 	} {
 		space := txn.NewSpace()
 		for _, value := range want {
@@ -57,7 +62,7 @@ func TestRestartLeavesNoGapInACounter(t *testing.T) {
 	epochs := map[Epoch]bool{}
 	for want := int64(1); want <= 3; want++ {
 		s := open(t, opts)
-		commit(t, s, func(txn *Txn) {
+		mustCommit(t, s, func(txn *Txn) {
 			got, err := txn.NextCounter(2, Series{Start: 1, Increment: 1, Max: 1000})
 			must(t, err)
 			equal(t, got, want)

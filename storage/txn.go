@@ -5,7 +5,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/freshetdb/freshet/storage/bulk"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/storage/writeset"
 )
 
 // Isolation is how far a transaction is shielded from concurrent ones.
@@ -28,6 +32,12 @@ type TxnOptions struct {
 	Owner *lock.Owner
 }
 
+// ErrConcurrentUpdate and ErrConcurrentDelete mean that a row has changed since the transaction's fixed view.
+var (
+	ErrConcurrentUpdate = errors.New("could not serialize access due to concurrent update")
+	ErrConcurrentDelete = errors.New("could not serialize access due to concurrent delete")
+)
+
 var errFinished = errors.New("the transaction has ended")
 
 // Txn is a transaction, for one goroutine at a time. It must end with Commit or Rollback. As a Reader it shows what
@@ -42,31 +52,13 @@ type Txn struct {
 	statement uint32
 	current   Snapshot
 	pinned    []*Snapshot
-	onePinned [1]*Snapshot // backs pinned, as there is seldom a second
-	buf       *buffer      // nil until the first write
-	spill     *spill       // nil until the buffer first fills
-	load      *Load        // nil unless one is open
-	ingestion *ingestion   // nil until a spilled transaction commits
-	usage     usage
-	reads     readSet // kept if serializable
-	effects   []effect
-}
+	onePinned [1]*Snapshot    // backs pinned, as there is seldom a second
+	writes    *writeset.Set   // nil until the first
+	reads     *commit.ReadSet // nil until a serializable transaction reads
+	scratches map[*Scratch]struct{}
+	effects   []commit.Effect
 
-// usage is what decides whether a transaction's writes may commit.
-type usage struct {
-	boundedBytes int64 // those that count towards Options.MaxTxnBytes
-	changesRows  bool
-	refusal      error // the failure of a load
-}
-
-// effect is something beside its writes that a transaction does when it commits.
-type effect struct {
-	derive   func(State) (State, error)
-	onCommit func(Position)
-	cursor   *cursorOp
-	retire   SpaceID
-	log      LogID // of retire
-	rebuilt  SpaceID
+	companions []companion
 }
 
 // Begin starts a transaction. It takes no view until its first statement or read.
@@ -75,7 +67,7 @@ func (s *Store) Begin(opts TxnOptions) *Txn {
 	if t.owner == nil {
 		t.owner = s.locks.NewOwner()
 	}
-	t.current, t.pinned = Snapshot{txn: t, horizon: allWrites}, t.onePinned[:0]
+	t.current, t.pinned = Snapshot{txn: t, horizon: bulk.AllWrites}, t.onePinned[:0]
 	return t
 }
 
@@ -105,14 +97,7 @@ func (t *Txn) ID() uint64 {
 }
 
 // Wrote reports whether the transaction has anything to commit.
-func (t *Txn) Wrote() bool { return t.writes() > 0 || len(t.effects) > 0 }
-
-func (t *Txn) writes() seq {
-	if t.buf == nil {
-		return 0
-	}
-	return t.buf.base + t.buf.count
-}
+func (t *Txn) Wrote() bool { return t.writes.Count() > 0 || len(t.effects) > 0 }
 
 // Lock takes a lock until the transaction ends, or rolls back to an earlier savepoint.
 func (t *Txn) Lock(ctx context.Context, tag lock.Tag, mode lock.Mode, wait lock.Wait) error {
@@ -125,21 +110,28 @@ func (t *Txn) Lock(ctx context.Context, tag lock.Tag, mode lock.Mode, wait lock.
 // BeginStatement starts a statement: reads now see the writes made so far and no later ones, and under
 // ReadCommitted the newest view. Call it after taking the statement's table locks; calling it again does no harm.
 func (t *Txn) BeginStatement() {
-	t.endLoad()
+	t.writes.EndLoad()
+	t.releaseCompanions()
 	t.statement++
-	t.current.horizon = t.writes()
-	if v := t.current.view; v != nil && t.isolation == ReadCommitted && v != t.store.view.Load() {
+	t.current.horizon = t.writes.Count()
+	if v := t.current.view; v != nil && t.isolation == ReadCommitted && v != t.store.views.newest.Load() {
 		v.Release()
 		t.current.view = nil
 	}
 	t.view()
 }
 
-// EndStatement lets go of a ReadCommitted view, so that an idle transaction holds nothing back. It is optional.
+// EndStatement lets go of a ReadCommitted view, and of memory that others need, so that an idle transaction holds
+// nothing back. It is optional.
 func (t *Txn) EndStatement() {
+	t.writes.Shed()
+	for scratch := range t.scratches {
+		scratch.writes.Shed()
+	}
 	if t.isolation == ReadCommitted {
 		t.current.Release()
 	}
+	t.releaseCompanions()
 }
 
 func (t *Txn) view() *View {
@@ -153,44 +145,44 @@ func (t *Txn) view() *View {
 }
 
 // Position returns the last commit that the present statement sees.
-func (t *Txn) Position() Position { return t.view().position }
+func (t *Txn) Position() kv.Position { return t.view().Position() }
 
 // View returns the present statement's view, without the transaction's writes. The caller must Release it.
 func (t *Txn) View() *View { return t.view().retain() }
 
-// Get implements Reader.
-func (t *Txn) Get(space SpaceID, key []byte) (Record, bool, error) {
+// Get implements kv.Reader.
+func (t *Txn) Get(space kv.SpaceID, key []byte) (kv.Record, bool, error) {
 	t.view()
 	return t.current.Get(space, key)
 }
 
-// Scan implements Reader.
-func (t *Txn) Scan(space SpaceID, span Span, dir Direction) Iterator {
+// Scan implements kv.Reader.
+func (t *Txn) Scan(space kv.SpaceID, span kv.Span, dir kv.Direction) kv.Iterator {
 	t.view()
 	return t.current.Scan(space, span, dir)
 }
 
 // Derive has the commit replace the store's State with fn's result. fn runs in the committer, on the state that the
 // commits before this one left (nil at first), so it must be quick and must not wait. Its error refuses the commit.
-func (t *Txn) Derive(fn func(previous State) (State, error)) {
-	t.effects = append(t.effects, effect{derive: fn})
+func (t *Txn) Derive(fn func(previous commit.State) (commit.State, error)) {
+	t.effects = append(t.effects, commit.Effect{Derive: fn})
 }
 
 // OnCommit has Commit call fn once the transaction is durable and visible, and its locks are released.
-func (t *Txn) OnCommit(fn func(Position)) { t.effects = append(t.effects, effect{onCommit: fn}) }
+func (t *Txn) OnCommit(fn func(kv.Position)) {
+	t.effects = append(t.effects, commit.Effect{OnCommit: fn})
+}
 
 // Savepoint is a point that a transaction can return to. It costs nothing and needs no release.
 type Savepoint struct {
-	writes  seq
+	writes  writeset.Mark
 	effects int
 	locks   lock.Mark
-	usage   usage
 }
 
 // Savepoint returns the present point.
 func (t *Txn) Savepoint() Savepoint {
-	t.endLoad()
-	return Savepoint{t.writes(), len(t.effects), t.owner.Mark(), t.usage}
+	return Savepoint{t.writes.Mark(), len(t.effects), t.owner.Mark()}
 }
 
 // RollbackTo undoes the writes and effects since sp, and releases the locks taken since. Later savepoints, and
@@ -199,19 +191,9 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 	if t.finished {
 		return
 	}
-	t.abandonLoad() // it started after sp
-	if t.buf != nil {
-		if t.buf.truncate(t.buf.within(sp.writes)); sp.writes < t.buf.base {
-			t.spill.truncate(sp.writes)
-			t.buf.base = sp.writes
-		}
-		for _, sb := range t.buf.spaces {
-			sb.claims.releaseTo(sp.locks)
-		}
-	}
-	t.usage = sp.usage
-	if t.current.horizon != allWrites {
-		t.current.horizon = min(t.current.horizon, sp.writes)
+	t.writes.RollbackTo(sp.writes, sp.locks)
+	if t.current.horizon != bulk.AllWrites {
+		t.current.horizon = min(t.current.horizon, sp.writes.Count)
 	}
 	t.effects = slices.Delete(t.effects, sp.effects, len(t.effects))
 	t.owner.ReleaseTo(sp.locks)
@@ -219,56 +201,43 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 
 // Commit makes the transaction durable and visible, and returns its position, or zero if it had nothing to commit.
 // On an error it has been rolled back.
-func (t *Txn) Commit() (Position, error) {
+func (t *Txn) Commit() (kv.Position, error) {
 	if t.finished {
 		return 0, errFinished
 	}
-	if t.endLoad(); !t.Wrote() && !t.needsSync && t.usage.refusal == nil {
+	t.writes.EndLoad()
+	if !t.Wrote() && !t.needsSync && t.writes.Refusal() == nil {
 		t.finish()
 		return 0, nil
 	}
 	position, err := t.submit()
 	if err != nil {
-		t.store.reclaimer.noteRefusal(err)
+		t.store.reclaimer.NoteRefusal(err)
 		t.Rollback()
 		return 0, err
 	}
 	effects := t.effects
 	t.finish()
 	for _, e := range effects {
-		if e.onCommit != nil {
-			e.onCommit(position)
+		if e.OnCommit != nil {
+			e.OnCommit(position)
 		}
 	}
 	return position, nil
 }
 
-func (t *Txn) submit() (Position, error) {
-	if t.usage.refusal != nil {
-		return 0, t.usage.refusal
+func (t *Txn) submit() (kv.Position, error) {
+	if err := t.writes.Refusal(); err != nil {
+		return 0, err
 	}
-	if t.spill != nil && t.buf.base == 0 { // all that was spilled has been rolled back
-		t.dropSpill()
+	if err := t.writes.Prepare(t.store.logIsOn); err != nil {
+		return 0, err
 	}
-	if t.spill != nil {
-		if err := t.prepareIngestion(); err != nil {
-			return 0, err
-		}
+	request := commit.Txn{Writes: t.writes, Effects: t.effects}
+	if t.reads != nil && t.Wrote() {
+		request.Reads, request.ReadAt = t.reads, t.current.Position()
 	}
-	return t.store.committer.commit(t)
-}
-
-func (t *Txn) dropSpill() {
-	if t.ingestion != nil {
-		t.ingestion.tables.discard()
-	}
-	if t.spill != nil {
-		for _, space := range t.spill.spaces {
-			space.discardBuilt()
-		}
-		_ = t.spill.file.Close() // the next start removes what stays
-	}
-	t.spill, t.ingestion = nil, nil
+	return t.store.committer.Commit(request)
 }
 
 // Rollback discards the transaction. After it has ended, Rollback does nothing.
@@ -276,10 +245,10 @@ func (t *Txn) Rollback() {
 	if t.finished {
 		return
 	}
-	if t.buf != nil {
-		for id, sb := range t.buf.spaces {
-			if sb.private {
-				t.store.counters.discard(id)
+	if t.writes != nil {
+		for space := range t.writes.Spaces() {
+			if space.Private {
+				t.store.counters.discard(space.ID)
 			}
 		}
 	}
@@ -287,17 +256,20 @@ func (t *Txn) Rollback() {
 }
 
 func (t *Txn) finish() {
-	t.abandonLoad()
 	t.finished = true
+	if t.writes != nil {
+		t.writes.Close() // first, as a load relies on the locks
+		t.store.writers.Add(-1)
+	}
 	t.owner.ReleaseTo(0)
 	for len(t.pinned) > 0 {
 		t.pinned[len(t.pinned)-1].Release()
 	}
 	t.current.Release()
-	if t.buf != nil {
-		t.buf.recycle()
-		t.store.writers.Add(-1)
+	t.releaseCompanions()
+	t.reads.Release()
+	for scratch := range t.scratches {
+		scratch.Discard()
 	}
-	t.dropSpill()
-	t.buf, t.effects, t.reads = nil, nil, nil
+	t.writes, t.effects, t.reads = nil, nil, nil
 }

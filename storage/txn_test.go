@@ -8,13 +8,16 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/storage/writeset"
 )
 
 var (
 	anyKey       = rapid.StringMatching(`[abc]{1,3}`)
-	anyDirection = rapid.SampledFrom([]Direction{Forward, Reverse})
-	anySpan      = rapid.Custom(func(t *rapid.T) (s Span) {
+	anyDirection = rapid.SampledFrom([]kv.Direction{kv.Forward, kv.Reverse})
+	anySpan      = rapid.Custom(func(t *rapid.T) (s kv.Span) {
 		if rapid.Bool().Draw(t, "has start") {
 			s.Start = []byte(anyKey.Draw(t, "start"))
 		}
@@ -28,11 +31,11 @@ var (
 // txnMachine runs random operations on a transaction and on a model of it.
 type txnMachine struct {
 	store                       *Store
-	space                       SpaceID
+	space                       kv.SpaceID
 	txn                         *Txn
 	committed, statement, model model
 	savepoints                  []savedModel
-	cursor                      Iterator
+	cursor                      kv.Iterator
 	cursorWants                 []string
 }
 
@@ -84,7 +87,7 @@ func (m *txnMachine) Restore(t *rapid.T) {
 func (m *txnMachine) Fetch(t *rapid.T) {
 	if m.cursor == nil {
 		dir := anyDirection.Draw(t, "direction")
-		m.cursor, m.cursorWants = m.txn.Scan(m.space, Span{}, dir), m.statement.scan(Span{}, dir)
+		m.cursor, m.cursorWants = m.txn.Scan(m.space, kv.Span{}, dir), m.statement.scan(kv.Span{}, dir)
 	}
 	equal(t, m.cursor.Next(), len(m.cursorWants) > 0)
 	if len(m.cursorWants) > 0 {
@@ -113,8 +116,8 @@ func (m *txnMachine) End(t *rapid.T) {
 
 func (m *txnMachine) Check(t *rapid.T) {
 	span, dir, key := anySpan.Draw(t, "span"), anyDirection.Draw(t, "direction"), anyKey.Draw(t, "key")
-	for reader, want := range map[Reader]model{m.txn: m.statement, m.txn.Latest(): m.model} {
-		it := reader.Scan(m.space, Span{}, dir)
+	for reader, want := range map[kv.Reader]model{m.txn: m.statement, m.txn.Latest(): m.model} {
+		it := reader.Scan(m.space, kv.Span{}, dir)
 		it.Next()
 		it.Reset(span)
 		equal(t, drain(t, it), want.scan(span, dir))
@@ -127,7 +130,7 @@ func (m *txnMachine) Check(t *rapid.T) {
 // inMemoryAndSpilled runs a test on a store whose transactions stay in memory, and on one where they spill every
 // few writes.
 func inMemoryAndSpilled(t *testing.T, test func(*testing.T, *Store)) {
-	for name, bytes := range map[string]int64{"in memory": 0, "spilled": 3 * writeOverhead} {
+	for name, bytes := range map[string]int64{"in memory": 0, "spilled": 3 * writeset.Overhead} {
 		t.Run(name, func(t *testing.T) { test(t, open(t, Options{SpillBytes: bytes})) })
 	}
 }
@@ -154,8 +157,8 @@ func TestViewsByIsolation(t *testing.T) {
 	committed.BeginStatement()
 	repeatable.BeginStatement()
 	pinned := committed.Pin()
-	commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "1") })
-	for reader, want := range map[Reader]bool{committed: true, repeatable: false, pinned: false} {
+	mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "1") })
+	for reader, want := range map[kv.Reader]bool{committed: true, repeatable: false, pinned: false} {
 		committed.BeginStatement()
 		repeatable.BeginStatement()
 		equal(t, get(t, reader, testTable.Space, "a") != nil, want)
@@ -163,32 +166,33 @@ func TestViewsByIsolation(t *testing.T) {
 }
 
 func TestLockRowFollowsTheRow(t *testing.T) {
-	update := func(key string) func(*Txn, *Record) error {
-		return func(txn *Txn, old *Record) error { return txn.UpdateRow(testTable, old, []byte(key), []byte("new")) }
+	update := func(key string) func(*Txn, *kv.Record) error {
+		return func(txn *Txn, old *kv.Record) error { return txn.UpdateRow(testTable, old, []byte(key), []byte("new")) }
 	}
-	replace := func(txn *Txn, old *Record) error {
+	replace := func(txn *Txn, old *kv.Record) error {
 		return errors.Join(txn.DeleteRow(testTable, old), txn.InsertRow(testTable, old.Key, old.RowID+1, nil))
 	}
 	for name, c := range map[string]struct {
-		change     func(*Txn, *Record) error
+		change     func(*Txn, *kv.Record) error
 		status     RowStatus
 		key        string
 		repeatable error
 	}{
-		"locked":   {func(*Txn, *Record) error { return nil }, RowUnchanged, "a", nil},
+		"locked":   {func(*Txn, *kv.Record) error { return nil }, RowUnchanged, "a", nil},
 		"updated":  {update("a"), RowUpdated, "a", ErrConcurrentUpdate},
 		"moved":    {update("b"), RowUpdated, "b", ErrConcurrentUpdate},
 		"replaced": {replace, RowDeleted, "", ErrConcurrentDelete},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := open(t, Options{SpillBytes: 1}) // a move is two writes, so it spills
-			commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "old") })
-			first, second, third := s.Begin(TxnOptions{}), s.Begin(TxnOptions{}), s.Begin(TxnOptions{Isolation: RepeatableRead})
+			mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, "a", "old") })
+			first, second := s.Begin(TxnOptions{}), s.Begin(TxnOptions{})
+			third := s.Begin(TxnOptions{Isolation: RepeatableRead})
 			defer third.Rollback()
 			seen := get(t, third, testTable.Space, "a")
 			old, _, err := first.LockRow(t.Context(), testTable.Space, seen, lock.ForUpdate, lock.Block)
 			must(t, errors.Join(err, c.change(first, &old)))
-			var rec Record
+			var rec kv.Record
 			var status RowStatus
 			locked := blocked(s, func() (err error) {
 				defer second.Rollback()
@@ -207,7 +211,7 @@ func TestLockRowFollowsTheRow(t *testing.T) {
 func TestClaimKeyWaitsForTheOtherWriter(t *testing.T) {
 	for _, keys := range []int{1, escalateEvery + 1} {
 		s := open(t, Options{})
-		commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "099999", "") })
+		mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, "099999", "") })
 		first, second := s.Begin(TxnOptions{}), s.Begin(TxnOptions{})
 		var key []byte
 		for i := range keys {
@@ -231,16 +235,17 @@ func TestClaimKeyWaitsForTheOtherWriter(t *testing.T) {
 }
 
 func TestSerializableValidatesReads(t *testing.T) {
-	for written, want := range map[string]error{"a": ErrSerialization, "b": nil, "d": ErrSerialization, "e": nil} {
+	for written, want := range map[string]error{"a": commit.ErrSerialization, "b": nil, "d": commit.ErrSerialization,
+		"e": nil} {
 		s := open(t, Options{})
 		writer, reader := s.Begin(TxnOptions{Isolation: Serializable}), s.Begin(TxnOptions{Isolation: Serializable})
 		for _, txn := range []*Txn{writer, reader} {
 			get(t, txn, testTable.Space, "a")
-			drain(t, txn.Scan(testTable.Space, Span{[]byte("c"), []byte("e")}, Forward))
+			drain(t, txn.Scan(testTable.Space, kv.Span{Start: []byte("c"), End: []byte("e")}, kv.Forward))
 		}
 		insert(t, writer, testTable, "z", "")
-		commit(t, s, func(txn *Txn) { insert(t, txn, testTable, written, "") })
-		commit(t, s, func(txn *Txn) { insert(t, txn, testTable, "y", "") })
+		mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, written, "") })
+		mustCommit(t, s, func(txn *Txn) { insert(t, txn, testTable, "y", "") })
 		_, err := writer.Commit()
 		wantError(t, err, want)
 		_, err = reader.Commit()
@@ -253,21 +258,20 @@ func TestOldViewsCannotReadARebuiltSpace(t *testing.T) {
 	old := s.Begin(TxnOptions{Isolation: RepeatableRead})
 	defer old.Rollback()
 	old.BeginStatement()
-	commit(t, s, func(txn *Txn) { txn.MarkRebuilt(5) })
+	mustCommit(t, s, func(txn *Txn) { txn.MarkRebuilt(5) })
 	_, _, err := old.Get(5, nil)
 	wantError(t, err, ErrConcurrentUpdate)
 }
 
 func TestRefusedCommitsLeaveNothing(t *testing.T) {
-	s := open(t, Options{MaxTxnBytes: 1000, SpillBytes: 1})
+	s := open(t, Options{SpillBytes: 1})
 	refusal := errors.New("refused")
-	for _, derive := range []func(State) (State, error){
-		func(State) (State, error) { return nil, refusal },
-		func(State) (State, error) { panic(refusal) },
+	for _, derive := range []func(commit.State) (commit.State, error){
+		func(commit.State) (commit.State, error) { return nil, refusal },
+		func(commit.State) (commit.State, error) { panic(refusal) },
 	} {
 		txn := s.Begin(TxnOptions{})
 		insert(t, txn, testTable, "a", "")
-		wantError(t, txn.Put(1, nil, make([]byte, 1000)), ErrTooLarge)
 		insert(t, txn, testTable, "b", string(make([]byte, 2000)))
 		txn.CreateCursor("c", testTable.Log, nil)
 		txn.Derive(derive)

@@ -1,61 +1,89 @@
 package storage
 
 import (
-	"iter"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-)
 
-// State is what the layer above keeps in step with commits: an immutable value that each view carries. See
-// [Txn.Derive].
-type State interface {
-	// Tracked yields the logs that are on whether or not they have a cursor, each with how long it keeps changes.
-	Tracked() iter.Seq2[LogID, time.Duration]
-}
+	"github.com/freshetdb/freshet/storage/cache"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/format"
+	"github.com/freshetdb/freshet/storage/kv"
+)
 
 // View is the store as it stood after one commit. It is safe for concurrent use. While it is held, Pebble keeps what
 // later commits overwrite, so do not hold one across a network call.
 type View struct {
-	snap     *pebble.Snapshot
-	position Position
-	time     time.Time
-	state    State
-	logs     logsInView
-	records  *recordCache
-	refs     atomic.Int64
+	changelog.Snapshot
+	snap    *pebble.Snapshot
+	head    format.Head
+	state   commit.State
+	records *cache.Records
+	refs    atomic.Int64
+}
+
+type viewTable struct {
+	newest atomic.Pointer[View]
+	// The rest belongs to the committer.
+	held    []*View // those that may still be, oldest first
+	sweepAt int     // the length of held at which to look for released ones among them all
+}
+
+// publish replaces the newest view, and returns the position of the oldest that is held.
+func (s *Store) publish(version commit.Version) (oldest kv.Position) {
+	v := &View{
+		Snapshot: version.Logs, snap: version.Pebble, head: version.Head, state: version.State, records: s.records,
+	}
+	views := &s.views
+	if old := views.newest.Swap(v.retain()); old != nil {
+		old.Release()
+	}
+	released := func(v *View) bool { return v.refs.Load() == 0 }
+	views.held = append(views.held, v)
+	if len(views.held) > views.sweepAt || released(views.held[0]) {
+		views.held = slices.DeleteFunc(views.held, released)
+		views.sweepAt = 2 * len(views.held)
+	}
+	return views.held[0].Position()
+}
+
+func (s *Store) openNewest() (*pebble.Snapshot, func()) {
+	v := s.View()
+	return v.snap, v.Release
 }
 
 // View returns the newest view, which the caller must Release.
 func (s *Store) View() *View {
 	for {
-		v := s.view.Load()
+		v := s.views.newest.Load()
 		refs := v.refs.Load()
 		if refs > 0 && v.refs.CompareAndSwap(refs, refs+1) {
 			return v
 		}
-		if refs == 0 && s.view.Load() == v {
-			panic(ErrClosed)
+		if refs == 0 && s.views.newest.Load() == v {
+			panic(kv.ErrClosed)
 		}
 	}
 }
 
 // State returns the newest state. It is nil until a transaction has derived one.
-func (s *Store) State() State { return s.view.Load().state }
+func (s *Store) State() commit.State { return s.views.newest.Load().state }
 
 // Position returns the position of the last commit.
-func (s *Store) Position() Position { return s.view.Load().position }
+func (s *Store) Position() kv.Position { return s.views.newest.Load().Position() }
 
 // Position returns the position of the last commit that the view shows.
-func (v *View) Position() Position { return v.position }
+func (v *View) Position() kv.Position { return v.head.Position }
 
 // Time returns the time of that commit.
-func (v *View) Time() time.Time { return v.time }
+func (v *View) Time() time.Time { return v.head.Time() }
 
 // State returns the state as of that commit.
-func (v *View) State() State { return v.state }
+func (v *View) State() commit.State { return v.state }
 
 func (v *View) retain() *View {
 	v.refs.Add(1)
@@ -71,108 +99,25 @@ func (v *View) Release() {
 
 var keyBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Get implements Reader.
-func (v *View) Get(space SpaceID, key []byte) (Record, bool, error) {
+// Get implements kv.Reader.
+func (v *View) Get(space kv.SpaceID, key []byte) (kv.Record, bool, error) {
 	buf := keyBuffers.Get().(*[]byte)
-	*buf = spaceKey((*buf)[:0], space, key)
-	stored, found, err := v.records.read(v, *buf)
+	*buf = format.SpaceKey((*buf)[:0], space, key)
+	stored, found, err := v.records.Read(v.snap, v.head.Position, *buf)
 	keyBuffers.Put(buf)
 	if !found || err != nil {
-		return Record{}, false, err
+		return kv.Record{}, false, err
 	}
-	rec := Record{Key: key}
-	err = rec.decode(stored)
+	rec := kv.Record{Key: key}
+	err = format.DecodeRecord(&rec, stored)
 	return rec, err == nil, err
 }
 
-// Scan implements Reader.
-func (v *View) Scan(space SpaceID, span Span, dir Direction) Iterator {
-	it := &viewIterator{view: v.retain(), space: space, dir: dir, prefixLen: spacePrefixLen(space)}
-	it.Reset(span)
-	return it
-}
+// Observe has the committer call a function for each commit, before any view shows it. See [commit.Committer.Observe].
+func (s *Store) Observe(observe func(*commit.Footprint)) { s.committer.Observe(observe) }
 
-// viewIterator reads one space from Pebble.
-type viewIterator struct {
-	view      *View
-	iter      *pebble.Iterator // opened by the first span that is not empty
-	space     SpaceID
-	dir       Direction
-	prefixLen int
-	started   bool
-	exhausted bool
-	rec       Record
-	err       error
-	bounds    []byte
-}
-
-func (it *viewIterator) Reset(span Span) {
-	it.started, it.exhausted = false, span.Empty() || it.err != nil
-	if it.exhausted {
-		return
-	}
-	if it.bounds == nil {
-		it.bounds = make([]byte, 0, 2*it.prefixLen+len(span.Start)+len(span.End)+1)
-	}
-	it.bounds = spaceKey(it.bounds[:0], it.space, span.Start)
-	n := len(it.bounds)
-	if span.End == nil {
-		it.bounds = spaceKey(it.bounds, it.space+1, nil)
-	} else {
-		it.bounds = spaceKey(it.bounds, it.space, span.End)
-	}
-	lower, upper := it.bounds[:n], it.bounds[n:] // Pebble copies them
-	if it.iter != nil {
-		it.iter.SetBounds(lower, upper)
-		return
-	}
-	it.iter, it.err = it.view.snap.NewIter(&pebble.IterOptions{LowerBound: lower, UpperBound: upper})
-	it.exhausted = it.err != nil
-}
-
-func (it *viewIterator) Next() bool {
-	if it.exhausted {
-		return false
-	}
-	if !it.step() {
-		it.exhausted, it.err = true, classify(it.iter.Error())
-		return false
-	}
-	it.rec.Key = it.iter.Key()[it.prefixLen:]
-	stored, err := it.iter.ValueAndErr()
-	if err == nil {
-		err = it.rec.decode(stored)
-	}
-	if err != nil {
-		it.exhausted, it.err = true, err
-	}
-	return err == nil
-}
-
-func (it *viewIterator) step() bool {
-	switch {
-	case it.started && it.dir == Forward:
-		return it.iter.NextPrefix() // unlike Next, it seeks past the old versions of an often-updated key
-	case it.started:
-		return it.iter.Prev()
-	}
-	it.started = true
-	if it.dir == Forward {
-		return it.iter.First()
-	}
-	return it.iter.Last()
-}
-
-func (it *viewIterator) Record() *Record { return &it.rec }
-func (it *viewIterator) Err() error      { return it.err }
-
-func (it *viewIterator) Close() {
-	if it.view == nil {
-		return
-	}
-	if it.iter != nil {
-		_ = it.iter.Close() // repeats the error that Next has recorded
-	}
-	it.view.Release()
-	it.view, it.iter, it.exhausted = nil, nil, true
+// FirstWriteAfter is the first commit so far that a held view does not show and that may have written in a span, or
+// kv.Never. If the view is too old to tell, that is the very next commit.
+func (s *Store) FirstWriteAfter(view *View, space kv.SpaceID, span kv.Span) kv.Position {
+	return s.committer.FirstWriteAfter(view.Position(), space, span)
 }

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/server"
 )
 
@@ -15,7 +15,8 @@ const (
 
 // copyOf creates or replaces the data stream d.
 func copyOf(kind, source string) string {
-	return "CALL relationalai.api.create_data_stream(relationalai.api.object_reference('" + kind + "', '" + source + "'), 'd', TRUE)"
+	return "CALL relationalai.api.create_data_stream(relationalai.api.object_reference('" + kind + "', '" + source +
+		"'), 'd', TRUE)"
 }
 
 func TestADataStreamThatLagsTooLongGoesStale(t *testing.T) {
@@ -40,7 +41,8 @@ func TestADataStreamThatLagsTooLongGoesStale(t *testing.T) {
 
 func TestFiveFailedBatchesQuarantine(t *testing.T) {
 	w := newWorld(t)
-	w.Exec("CREATE VIEW v AS SELECT 10 / id AS n FROM t", "ALTER VIEW v SET CHANGE_TRACKING = TRUE", "INSERT INTO t VALUES (1)", copyOf("VIEW", "v"))
+	w.Exec("CREATE VIEW v AS SELECT 10 / id AS n FROM t", "ALTER VIEW v SET CHANGE_TRACKING = TRUE",
+		"INSERT INTO t VALUES (1)", copyOf("VIEW", "v"))
 	w.Await(syncStatus, "SYNCED")
 	w.Exec("INSERT INTO t VALUES (0), (2)")
 	w.Await(syncStatus, "QUARANTINED")
@@ -52,7 +54,8 @@ func TestFiveFailedBatchesQuarantine(t *testing.T) {
 
 func TestARowThatHasGoneAgainFailsNoBatch(t *testing.T) {
 	w := newWorld(t)
-	w.Exec("CREATE VIEW v AS SELECT 10 / id AS n FROM t", "ALTER VIEW v SET CHANGE_TRACKING = TRUE", copyOf("VIEW", "v"))
+	w.Exec("CREATE VIEW v AS SELECT 10 / id AS n FROM t", "ALTER VIEW v SET CHANGE_TRACKING = TRUE",
+		copyOf("VIEW", "v"))
 	w.Await(syncStatus, "SYNCED")
 	w.Exec("INSERT INTO t VALUES (0); UPDATE t SET id = 2")
 	w.Await(copiedRows, "5")
@@ -77,7 +80,8 @@ func TestNothingLoadsWithoutAnEngine(t *testing.T) {
 func TestALargeLoadReachesIndexesAndStreamsOnTheCopy(t *testing.T) {
 	w := newWorld(t)
 	w.Exec("ALTER TABLE t SET CHANGE_TRACKING = TRUE", "INSERT INTO t SELECT generate_series(1, 10000)",
-		copyOf("TABLE", "t")+"; CREATE INDEX ON relationalai.data.d (id); CREATE STREAM s ON relationalai.data.d WHERE id = 9999"+w.to())
+		copyOf("TABLE", "t")+
+			"; CREATE INDEX ON relationalai.data.d (id); CREATE STREAM s ON relationalai.data.d WHERE id = 9999"+w.to())
 	w.hook.Await(ids(9999)...)
 	w.Expect("SELECT * FROM relationalai.data.d WHERE id = 7", "7")
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 )
 
 const (
@@ -44,7 +44,8 @@ func TestRetriesBackOffAndHonourRetryAfter(t *testing.T) {
 	w.hook.Respond(http.StatusInternalServerError)
 	w.watch("t")
 	w.Exec("INSERT INTO t VALUES (1)")
-	for attempt, least := 1, 100*time.Millisecond; attempt <= 12; attempt, least = attempt+1, min(2*least, 20*time.Second) {
+	for attempt, least := 1, 100*time.Millisecond; attempt <= 12; attempt, least = attempt+
+		1, min(2*least, 20*time.Second) {
 		wait := awaitAlarm(t, clock)
 		if wait < least || wait > least*3/2 {
 			t.Fatalf("the pause after attempt %d is %v", attempt, wait)
@@ -70,7 +71,8 @@ func TestSuspensionParksTheMessageAndResumeReplaysIt(t *testing.T) {
 	w.watch("t", "MAX_CONSECUTIVE_FAILURES = '3'", parkInFailed)
 	w.Exec("INSERT INTO t VALUES (1), (2)")
 	w.Await(statusOfS, "suspended")
-	w.Expect("SELECT uuid, error_msg FROM failed", w.hook.Calls()[0].ID()+"|"+w.hook.Server.URL+": HTTP 500 Internal Server Error")
+	w.Expect("SELECT uuid, error_msg FROM failed",
+		w.hook.Calls()[0].ID()+"|"+w.hook.Server.URL+": HTTP 500 Internal Server Error")
 	w.Exec("ALTER STREAM s RESUME")
 	w.Await(statusOfS, "suspended")
 	same(t, "attempts", len(w.hook.Calls()), 6)
@@ -178,7 +180,8 @@ func TestReplaceMendsAFilterAndKeepsTheBacklog(t *testing.T) {
 	w.Expect("SELECT count(*) FROM freshet.sinks", "1")
 
 	w.hook.Respond(http.StatusServiceUnavailable)
-	w.Exec("INSERT INTO t VALUES (-1)", "CREATE TABLE u (id int)", "CREATE OR REPLACE STREAM s ON u"+w.to(), "INSERT INTO t VALUES (-2)", "INSERT INTO u VALUES (7)")
+	w.Exec("INSERT INTO t VALUES (-1)", "CREATE TABLE u (id int)", "CREATE OR REPLACE STREAM s ON u"+w.to(),
+		"INSERT INTO t VALUES (-2)", "INSERT INTO u VALUES (7)")
 	w.hook.Respond(http.StatusOK)
 	w.hook.Await(ids(0, 1, -1, 7)...)
 	w.Await("SELECT source FROM freshet.streams", "public.u")
@@ -187,7 +190,8 @@ func TestReplaceMendsAFilterAndKeepsTheBacklog(t *testing.T) {
 func TestAStreamStopsWhenItsOwnerLosesARight(t *testing.T) {
 	w := newWorld(t)
 	w.sink("JSON_FORMAT = 'flat'")
-	w.Exec("CREATE ROLE analyst LOGIN", "CREATE SCHEMA analyst AUTHORIZATION analyst", "GRANT SELECT ON t TO analyst", "GRANT CONNECT ON DATA SINK k TO analyst")
+	w.Exec("CREATE ROLE analyst LOGIN", "CREATE SCHEMA analyst AUTHORIZATION analyst", "GRANT SELECT ON t TO analyst",
+		"GRANT CONNECT ON DATA SINK k TO analyst")
 	analyst := w.server.ConnectAs("analyst")
 	analyst.Exec("CREATE STREAM s ON t" + throughK)
 	for i, right := range []string{"SELECT ON t", "CONNECT ON DATA SINK k"} {

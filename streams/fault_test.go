@@ -16,9 +16,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/freshetdb/freshet/internal/crashfs"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/crashfs"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/server"
 )
 
@@ -37,7 +37,8 @@ type life struct {
 func startLife(t *testing.T, disk *crashfs.Disk, seed uint64) *life {
 	l, over := &life{crashed: make(chan *crashfs.Disk, 1)}, make(chan struct{})
 	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if strings.HasSuffix(op.Path, ".log") && op.Kind.ReadOrWrite() == errorfs.OpIsWrite && isAppendOrSync(op.Kind) && l.fuse.Add(-1) == 0 {
+		if strings.HasSuffix(op.Path, ".log") && op.Kind.ReadOrWrite() == errorfs.OpIsWrite &&
+			isAppendOrSync(op.Kind) && l.fuse.Add(-1) == 0 {
 			random := rand.New(rand.NewPCG(seed, 0))
 			l.crashed <- disk.Cut(random)
 			<-over
@@ -106,19 +107,25 @@ func (f *faultRun) setUp(db *sqltest.Conn) {
 	}
 	f.kafka = newBroker(f.t, 1)
 	f.kafka.ControlKey(kmsg.Produce.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		if f.kafka.KeepControl(); f.calm.Load() || f.roll(10) > 0 {
+		f.kafka.KeepControl()
+		if f.calm.Load() || f.roll(10) > 0 {
 			return nil, nil, false
 		}
 		return nil, errors.New("dropping the connection"), true
 	})
 	sink := func(name string, to *streamtest.Receiver, options string) string {
-		return "CREATE DATA SINK " + name + " LOCATION = '" + to.URL + "' WITH OPTIONS (WAIT TIMEOUT = '0.2'" + options + ")"
+		return "CREATE DATA SINK " + name + " LOCATION = '" + to.URL +
+			"' WITH OPTIONS (WAIT TIMEOUT = '0.2'" + options + ")"
 	}
-	db.Exec("CREATE TABLE events (txn int, n int, PRIMARY KEY (txn, n))", "CREATE TABLE state (id int PRIMARY KEY, v int)",
+	db.Exec("CREATE TABLE events (txn int, n int, PRIMARY KEY (txn, n))",
+		"CREATE TABLE state (id int PRIMARY KEY, v int)",
 		// A writer takes its turn last, under a lock that it holds to its commit, so turns are in commit order.
-		"CREATE TABLE clock (turn int)", "INSERT INTO clock VALUES (0)", "CREATE TABLE turns (turn int, txn int)", "INSERT INTO turns VALUES (0, 0)",
-		fmt.Sprintf("INSERT INTO events SELECT 0, generate_series(1, %d)", scannedRows), "INSERT INTO state SELECT generate_series(1, 50), 0",
-		sink("flat", f.flat, ""), sink("nested", f.nested, ", JSON_FORMAT = 'nested', MAX_BATCH_SIZE = '300'"), sink("joined", f.joined, ", JSON_FORMAT = 'nested'"),
+		"CREATE TABLE clock (turn int)", "INSERT INTO clock VALUES (0)", "CREATE TABLE turns (turn int, txn int)",
+		"INSERT INTO turns VALUES (0, 0)",
+		fmt.Sprintf("INSERT INTO events SELECT 0, generate_series(1, %d)", scannedRows),
+		"INSERT INTO state SELECT generate_series(1, 50), 0",
+		sink("flat", f.flat, ""), sink("nested", f.nested, ", JSON_FORMAT = 'nested', MAX_BATCH_SIZE = '300'"),
+		sink("joined", f.joined, ", JSON_FORMAT = 'nested'"),
 		"BEGIN",
 		"CREATE STREAM flat ON events WHERE n % 200 = 1 WITH OPTIONS (DATASINK_NAME = 'flat', INITIAL_SCAN = 'true', MAX_CONSECUTIVE_FAILURES = '2', "+parkInFailed+")",
 		"CREATE STREAM nested ON events WITH OPTIONS (DATASINK_NAME = 'nested', INITIAL_SCAN = 'true', MAX_CONSECUTIVE_FAILURES = '3')",
@@ -132,7 +139,8 @@ func (f *faultRun) setUp(db *sqltest.Conn) {
 // statement is a random transaction, or an ALTER STREAM. txn is zero unless it should commit rows.
 func (f *faultRun) statement() (sql string, txn int64) {
 	if f.roll(10) == 0 {
-		return "ALTER STREAM " + faultStreams[f.roll(len(faultStreams))] + []string{" SUSPEND", " RESUME", " RESUME", " RESUME"}[f.roll(4)], 0
+		return "ALTER STREAM " + faultStreams[f.roll(len(faultStreams))] +
+			[]string{" SUSPEND", " RESUME", " RESUME", " RESUME"}[f.roll(4)], 0
 	}
 	txn, rows, id := f.nextTxn.Add(1), 1+f.roll(5), f.roll(60)
 	if f.roll(25) == 0 {
@@ -144,7 +152,8 @@ func (f *faultRun) statement() (sql string, txn int64) {
 		fmt.Sprintf("UPDATE state SET id = %d WHERE id = %d", 100+txn, id),
 		fmt.Sprintf("DELETE FROM state WHERE id = %d", id),
 	}[f.roll(4)]
-	sql = fmt.Sprintf(`BEGIN; INSERT INTO events SELECT %d, generate_series(1, %d); SAVEPOINT p; INSERT INTO events VALUES (%[1]d, -199); ROLLBACK TO p;
+	sql = fmt.Sprintf(
+		`BEGIN; INSERT INTO events SELECT %d, generate_series(1, %d); SAVEPOINT p; INSERT INTO events VALUES (%[1]d, -199); ROLLBACK TO p;
 		UPDATE clock SET turn = turn + 1; INSERT INTO turns SELECT turn, %[1]d FROM clock; %[3]s; `, txn, rows, change)
 	if f.roll(6) == 0 {
 		return sql + "ROLLBACK", 0
@@ -170,7 +179,8 @@ func (f *faultRun) verify(db *sqltest.Conn) {
 	f.calm.Store(true)
 	await(f.t, "0", func() string {
 		// A failure from before the calm may yet suspend a stream.
-		for name := range strings.SplitSeq(db.Exec("SELECT stream_name FROM freshet.streams WHERE status = 'suspended'"), ";") {
+		for name := range strings.SplitSeq(
+			db.Exec("SELECT stream_name FROM freshet.streams WHERE status = 'suspended'"), ";") {
 			if name != "" {
 				db.Exec("ALTER STREAM " + name + " RESUME")
 			}
@@ -181,7 +191,8 @@ func (f *faultRun) verify(db *sqltest.Conn) {
 	const inOrder = "SELECT txn, n FROM events JOIN turns USING (txn) WHERE %s ORDER BY turn, n"
 	all := committed(fmt.Sprintf(inOrder, "true"))
 	f.acknowledged.Range(func(txn, _ any) bool {
-		same(f.t, fmt.Sprint("acknowledged transaction ", txn, " survived"), strings.Contains(all, fmt.Sprintf(`{"txn":%d,"n":1}`, txn)), true)
+		same(f.t, fmt.Sprint("acknowledged transaction ", txn, " survived"),
+			strings.Contains(all, fmt.Sprintf(`{"txn":%d,"n":1}`, txn)), true)
 		return true
 	})
 	f.compare("flat", committed(fmt.Sprintf(inOrder, "n % 200 = 1")), f.flat.Messages)

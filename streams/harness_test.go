@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/server"
 	"github.com/freshetdb/freshet/streams/follow"
 )

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // realBrokers is KAFKA_BROKERS, or else librdkafka's mock cluster, which lives inside a kcat.
@@ -58,9 +58,11 @@ func consume(brokers, topic string) (records [][]string) {
 func TestInteropKafkaKeepsEachRowsChangesInOrder(t *testing.T) {
 	const rows = 500
 	w, brokers, topic := newWorld(t), realBrokers(t), "freshet-"+rand.Text()
-	w.Exec("CREATE TABLE v (id int PRIMARY KEY, note text)", fmt.Sprintf("INSERT INTO v SELECT generate_series(1, %d), 'é'", rows),
+	w.Exec("CREATE TABLE v (id int PRIMARY KEY, note text)",
+		fmt.Sprintf("INSERT INTO v SELECT generate_series(1, %d), 'é'", rows),
 		"CREATE DATA SINK k LOCATION = 'kafka://"+brokers+"' WITH OPTIONS (KAFKA_TOPIC_NAME = '"+topic+"')",
-		"CREATE STREAM s ON v WITH OPTIONS (DATASINK_NAME = 'k', FORMAT = 'debezium', INITIAL_SCAN = 'true')", "UPDATE v SET note = 'b'")
+		"CREATE STREAM s ON v WITH OPTIONS (DATASINK_NAME = 'k', FORMAT = 'debezium', INITIAL_SCAN = 'true')",
+		"UPDATE v SET note = 'b'")
 	w.restart()
 	w.Exec("DELETE FROM v")
 	w.Await("SELECT backlog, last_error FROM freshet.streams", "0|NULL")
@@ -88,7 +90,8 @@ func TestInteropKafkaSuite(t *testing.T) {
 	brokers := realBrokers(t)
 	open := func(t *testing.T, w *world) destination {
 		topic := "freshet-" + rand.Text()
-		w.Exec("CREATE DATA SINK k LOCATION = 'kafka://" + brokers + "' WITH OPTIONS (KAFKA_TOPIC_NAME = '" + topic + "', JSON_FORMAT = 'nested')")
+		w.Exec("CREATE DATA SINK k LOCATION = 'kafka://" + brokers + "' WITH OPTIONS (KAFKA_TOPIC_NAME = '" + topic +
+			"', JSON_FORMAT = 'nested')")
 		return destination{received: func() []string {
 			var values []string
 			for _, record := range consume(brokers, topic) {
@@ -98,6 +101,7 @@ func TestInteropKafkaSuite(t *testing.T) {
 		}}
 	}
 	// These are the cases that need no outage.
-	runSuite(t, open, "commit order, and nothing uncommitted", "starts at its own statement", "a large commit", "a filter's error holds the row",
+	runSuite(t, open, "commit order, and nothing uncommitted", "starts at its own statement", "a large commit",
+		"a filter's error holds the row",
 		"counts", "an initial scan has no gap or overlap", "a join sees its lookup table as of each commit")
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 func TestManual(t *testing.T) {
@@ -20,8 +20,9 @@ func TestManual(t *testing.T) {
 		return http.StatusOK
 	})
 	t.Setenv("FRESHET_SECRET_TOKEN", "token")
-	t.Setenv("FRESHET_SECRET_SIGNING", "whsec_a2V5")
-	page := sqltest.ReadPage(t, "../docs/streams.md", "http://127.0.0.1:8080", w.hook.Server.URL, "kafka://127.0.0.1:9092", b.url, "'shop.orders'", "'topic'")
+	t.Setenv("FRESHET_SECRET_SIGNING", signingSecret("a key of twenty-four bytes"))
+	page := sqltest.ReadPage(t, "../docs/streams.md", "http://127.0.0.1:8080", w.hook.Server.URL,
+		"kafka://127.0.0.1:9092", b.url, "'shop.orders'", "'topic'")
 	page.Run(w.Conn)
 	for _, label := range []string{"json order", "json alert", "json batch"} {
 		want := strings.TrimSpace(page.Block(label))

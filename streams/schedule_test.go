@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 )
 
 const nextRunOfS = "SELECT next_run FROM freshet.streams WHERE stream_name = 's'"
@@ -50,7 +50,8 @@ func TestStartingAtIsReadInTheSessionsZone(t *testing.T) {
 	clock.Advance(3 * time.Hour)
 	w.hook.Await(ids(1)...)
 
-	w.Exec("CREATE OR REPLACE STREAM s ON t REFRESH EVERY 1 SECOND STARTING AT '2030-02-01'"+w.to(), "INSERT INTO t VALUES (2)")
+	w.Exec("CREATE OR REPLACE STREAM s ON t REFRESH EVERY 1 SECOND STARTING AT '2030-02-01'"+w.to(),
+		"INSERT INTO t VALUES (2)")
 	w.Expect(nextRunOfS, "2030-02-01 00:00:00+09")
 	same(t, "the wait for a start in the future", awaitAlarm(t, clock), (30*24+12)*time.Hour)
 	w.Exec("DROP TABLE t")
@@ -74,7 +75,8 @@ func TestAScheduleHoldsAcrossASchemaChange(t *testing.T) {
 	clock := streamtest.NewClock()
 	w := newWorldAt(t, clock)
 	w.watch("t REFRESH EVERY 1 HOUR", "ON_SCHEMA_CHANGE = 'continue'")
-	w.Exec("ALTER TABLE t ADD COLUMN a int", "INSERT INTO t VALUES (1)", "ALTER TABLE t DROP COLUMN a", "INSERT INTO t VALUES (2)")
+	w.Exec("ALTER TABLE t ADD COLUMN a int", "INSERT INTO t VALUES (1)", "ALTER TABLE t DROP COLUMN a",
+		"INSERT INTO t VALUES (2)")
 	same(t, "the wait for the tick", awaitAlarm(t, clock), time.Hour)
 	w.Expect(backlogOfS, "2")
 	clock.Advance(time.Hour)

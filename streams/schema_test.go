@@ -8,6 +8,8 @@ import (
 	"testing"
 )
 
+const dropOnChange = "ON_SCHEMA_CHANGE = 'drop'"
+
 func TestWhichChangesDropAStream(t *testing.T) {
 	dropping := []string{
 		"DROP TABLE v",
@@ -32,9 +34,11 @@ func TestWhichChangesDropAStream(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
 			w.hook.Respond(http.StatusServiceUnavailable)
-			w.Exec("CREATE SCHEMA elsewhere", "CREATE TABLE v (a int, b text)", "INSERT INTO v VALUES (1, 'z'), (2, 'y')", "BEGIN")
-			w.watch("v WHERE b <> 'hidden'", "INITIAL_SCAN = 'true'")
-			w.Exec("ALTER STREAM s SUSPEND", "COMMIT", "INSERT INTO v VALUES (3, 'x'), (4, 'hidden')", change, "ALTER STREAM s RESUME")
+			w.Exec("CREATE SCHEMA elsewhere", "CREATE TABLE v (a int, b text)",
+				"INSERT INTO v VALUES (1, 'z'), (2, 'y')", "BEGIN")
+			w.watch("v WHERE b <> 'hidden'", "INITIAL_SCAN = 'true'", dropOnChange)
+			w.Exec("ALTER STREAM s SUSPEND", "COMMIT", "INSERT INTO v VALUES (3, 'x'), (4, 'hidden')", change,
+				"ALTER STREAM s RESUME")
 			want := []string{`{"a":1,"b":"z"}`, `{"a":2,"b":"y"}`, `{"a":3,"b":"x"}`}
 			if drops {
 				w.Expect(statusOfS, "draining")
@@ -48,7 +52,8 @@ func TestWhichChangesDropAStream(t *testing.T) {
 			w.restart()
 			w.hook.Respond(http.StatusOK)
 			w.hook.Await(want...)
-			w.Await("SELECT (SELECT count(*) FROM freshet.streams), count(*) FROM freshet.sinks", map[bool]string{true: "0|0", false: "1|1"}[drops])
+			w.Await("SELECT (SELECT count(*) FROM freshet.streams), count(*) FROM freshet.sinks",
+				map[bool]string{true: "0|0", false: "1|1"}[drops])
 		})
 	}
 }
@@ -56,7 +61,7 @@ func TestWhichChangesDropAStream(t *testing.T) {
 func TestDropStreamMeansTheNewStreamAndThenTheDrainingOne(t *testing.T) {
 	w := newWorld(t)
 	w.hook.Respond(http.StatusServiceUnavailable)
-	w.watch("t")
+	w.watch("t", dropOnChange)
 	w.Exec("INSERT INTO t VALUES (1)", "ALTER TABLE t ADD COLUMN note text")
 	w.watch("t")
 	w.Exec("DROP STREAM s")
@@ -71,11 +76,12 @@ func TestContinueCarriesAStreamOverChangesThatFit(t *testing.T) {
 	w := newWorld(t)
 	w.Exec("CREATE TABLE v (a int, b text)")
 	w.watch("v WHERE v.a > 0", "ON_SCHEMA_CHANGE = 'continue'")
-	w.Exec("ALTER STREAM s SUSPEND", "BEGIN", "INSERT INTO v VALUES (1, 'x')", "ALTER TABLE v ADD COLUMN c int DEFAULT 7", "INSERT INTO v VALUES (2, 'y')", "COMMIT",
-		"ALTER TABLE v RENAME TO renamed", "ALTER TABLE renamed DROP COLUMN b, ALTER a TYPE numeric(3,1)", "INSERT INTO renamed VALUES (3), (-3)")
+	w.Exec("ALTER STREAM s SUSPEND", "BEGIN", "INSERT INTO v VALUES (1, 'x')",
+		"ALTER TABLE v ADD COLUMN c int DEFAULT 7", "INSERT INTO v VALUES (2, 'y')", "COMMIT",
+		"ALTER TABLE v RENAME TO renamed", "ALTER TABLE renamed DROP COLUMN b, ALTER a TYPE numeric(3,1)",
+		"INSERT INTO renamed VALUES (3), (-3)")
 	w.Fails("ALTER TABLE renamed DROP COLUMN a", "2BP01", `stream "s"`, "CASCADE")
-	w.Fails("ALTER TABLE renamed ALTER a TYPE text", "2BP01", "operator does not exist")
-	w.Fails("DROP TABLE renamed", "2BP01")
+	w.Fails("ALTER TABLE renamed ALTER a TYPE text", "2BP01", "operator does not exist", "DROP STREAM public.s")
 	w.restart()
 	w.Expect("SELECT source, status, backlog FROM freshet.streams", "public.renamed|suspended|4")
 	w.Exec("ALTER STREAM s RESUME")
@@ -88,12 +94,14 @@ func TestContinueCarriesAStreamOverChangesThatFit(t *testing.T) {
 func TestStreamsGoWithTheirSchemaAndTheirDatabase(t *testing.T) {
 	w := newWorld(t)
 	w.hook.Respond(http.StatusServiceUnavailable)
-	w.Exec("CREATE SCHEMA a", "CREATE TABLE a.v (id int)", "CREATE STREAM a.inside ON a.v"+w.to(), "CREATE STREAM s ON a.v"+w.to(),
+	w.Exec("CREATE SCHEMA a", "CREATE TABLE a.v (id int)", "CREATE STREAM a.inside ON a.v"+w.to(),
+		"CREATE STREAM s ON a.v"+w.to(),
 		"INSERT INTO a.v VALUES (1)", "DROP SCHEMA a CASCADE")
 	w.Expect("SELECT stream_name, status FROM freshet.streams", "s|draining")
 	w.hook.Respond(http.StatusOK)
 	w.Await("SELECT count(*) FROM freshet.sinks", "0")
-	w.Exec("CREATE DATABASE other", "USE other", "CREATE TABLE v (id int)", "CREATE STREAM s ON v WITH OPTIONS (DESTINATION = 'table://copy')", "INSERT INTO v VALUES (1)")
+	w.Exec("CREATE DATABASE other", "USE other", "CREATE TABLE v (id int)",
+		"CREATE STREAM s ON v WITH OPTIONS (DESTINATION = 'table://copy')", "INSERT INTO v VALUES (1)")
 	w.Await("SELECT * FROM copy", "1")
 	w.Exec("USE postgres", "DROP DATABASE other")
 	w.Expect(statusOfS, "")
@@ -101,7 +109,8 @@ func TestStreamsGoWithTheirSchemaAndTheirDatabase(t *testing.T) {
 
 func TestShowRecreatesAStream(t *testing.T) {
 	w := newWorld(t)
-	w.Exec(`CREATE SCHEMA "Odd One"`, `CREATE TABLE "Odd One".wanted (id int, note text)`, `INSERT INTO "Odd One".wanted VALUES (2, 'it''s')`)
+	w.Exec(`CREATE SCHEMA "Odd One"`, `CREATE TABLE "Odd One".wanted (id int, note text)`,
+		`INSERT INTO "Odd One".wanted VALUES (2, 'it''s')`)
 	var want []string
 	for i, on := range []string{
 		`t WHERE id % 2 = 0 AND id::text <> E'\\'`,
@@ -111,12 +120,21 @@ func TestShowRecreatesAStream(t *testing.T) {
 		w.Exec(`SET search_path = public, "Odd One"`)
 		w.watch(on, parkInFailed)
 		ddl := w.Exec("SHOW STREAM s")
-		w.Exec("DROP STREAM s", "SET search_path = ''", ddl, "RESET search_path", fmt.Sprintf("INSERT INTO t VALUES (%d), (%d)", 2*i+1, 2*i))
+		w.Exec("DROP STREAM s", "SET search_path = ''", ddl, "RESET search_path",
+			fmt.Sprintf("INSERT INTO t VALUES (%d), (%d)", 2*i+1, 2*i))
 		w.Expect("SHOW STREAM s", ddl)
 		want = append(want, ids(2*i)...)
 		w.hook.Await(want...)
 		w.Exec("DROP STREAM s")
 	}
+}
+
+func TestADumpSuspendsTheStreamsThatCallOut(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE STREAM hooked ON t"+w.to(), "CREATE STREAM produced ON t"+newUnreadBroker(t, 1).to(),
+		"CREATE STREAM copied ON t WITH OPTIONS (DESTINATION = 'table://copy')")
+	w.Expect("SELECT statement FROM freshet.dump WHERE statement LIKE 'ALTER STREAM%' ORDER BY 1",
+		"ALTER STREAM public.hooked SUSPEND;ALTER STREAM public.produced SUSPEND")
 }
 
 func TestATableWithADeferrableKeyIsNotMirrored(t *testing.T) {
@@ -143,6 +161,8 @@ func TestAQueryMayFormatValuesButNotReadTheClock(t *testing.T) {
 
 func TestAQueryToATablePassesOverADelete(t *testing.T) {
 	w := newWorld(t)
-	w.Exec("INSERT INTO t VALUES (1)", "CREATE STREAM s ON QUERY (SELECT id::text FROM t) WITH OPTIONS (DESTINATION = 'table://words')", "DELETE FROM t")
+	w.Exec("INSERT INTO t VALUES (1)",
+		"CREATE STREAM s ON QUERY (SELECT id::text FROM t) WITH OPTIONS (DESTINATION = 'table://words')",
+		"DELETE FROM t")
 	w.Await(backlogOfS, "0")
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // destination is a receiver behind the data sink k.
@@ -37,7 +37,8 @@ func webhookSink(options string) opener {
 func kafkaSink(options string) opener {
 	return func(t *testing.T, w *world) destination {
 		broker := newBroker(t, 1)
-		w.Exec("CREATE DATA SINK k LOCATION = '" + broker.url + "' WITH OPTIONS (KAFKA_TOPIC_NAME = 'topic', " + options + ")")
+		w.Exec("CREATE DATA SINK k LOCATION = '" + broker.url +
+			"' WITH OPTIONS (KAFKA_TOPIC_NAME = 'topic', " + options + ")")
 		return destination{received: func() []string { return unnest(t, broker.values()) }, outage: broker.down.Store}
 	}
 }
@@ -56,7 +57,8 @@ func tableSink(_ *testing.T, w *world) destination {
 		},
 		outage: func(down bool) {
 			w.Exec(map[bool]string{
-				true: "ALTER TABLE target ADD CONSTRAINT closed CHECK (id < 0)", false: "ALTER TABLE target DROP CONSTRAINT closed",
+				true:  "ALTER TABLE target ADD CONSTRAINT closed CHECK (id < 0)",
+				false: "ALTER TABLE target DROP CONSTRAINT closed",
 			}[down])
 		},
 	}
@@ -83,7 +85,8 @@ type trial struct {
 }
 
 func (c trial) stream(on string, options ...string) {
-	c.Exec("CREATE STREAM s ON " + on + " WITH OPTIONS (" + strings.Join(append(options, "DATASINK_NAME = 'k'"), ", ") + ")")
+	c.Exec("CREATE STREAM s ON " + on + " WITH OPTIONS (" +
+		strings.Join(append(options, "DATASINK_NAME = 'k'"), ", ") + ")")
 }
 
 // gets requires exactly these objects, with nothing left to come.
@@ -176,14 +179,17 @@ var suite = map[string]func(c trial){
 	"counts": func(c trial) {
 		c.Exec("INSERT INTO t SELECT generate_series(1, 3000)")
 		c.stream("t", "EVENT = 'update'")
-		c.Exec("UPDATE t SET id = id WHERE id < 0", "BEGIN", "UPDATE t SET id = -id", "UPDATE t SET id = 0 WHERE id = -1", "COMMIT",
-			"INSERT INTO t VALUES (0), (-2), (7) ON CONFLICT (id) DO UPDATE SET id = excluded.id", "DELETE FROM t WHERE id = 7")
+		c.Exec("UPDATE t SET id = id WHERE id < 0", "BEGIN", "UPDATE t SET id = -id",
+			"UPDATE t SET id = 0 WHERE id = -1", "COMMIT",
+			"INSERT INTO t VALUES (0), (-2), (7) ON CONFLICT (id) DO UPDATE SET id = excluded.id",
+			"DELETE FROM t WHERE id = 7")
 		c.gets(`{"count":3000}`, `{"count":1}`, `{"count":2}`)
 	},
 	"an initial scan has no gap or overlap": func(c trial) {
 		c.Exec("INSERT INTO t VALUES (1), (2), (3)", "BEGIN")
 		c.stream("t WHERE id <> 2", "INITIAL_SCAN = 'true'")
-		c.Exec("ALTER STREAM s SUSPEND", "COMMIT", "DELETE FROM t WHERE id = 1", "INSERT INTO t VALUES (0)", "TRUNCATE t", "INSERT INTO t VALUES (3)")
+		c.Exec("ALTER STREAM s SUSPEND", "COMMIT", "DELETE FROM t WHERE id = 1", "INSERT INTO t VALUES (0)",
+			"TRUNCATE t", "INSERT INTO t VALUES (3)")
 		c.restart()
 		c.Exec("ALTER STREAM s RESUME")
 		c.gets(ids(1, 3, 0, 3)...)
@@ -191,10 +197,13 @@ var suite = map[string]func(c trial){
 	"a join sees its lookup table as of each commit": func(c trial) {
 		c.Exec("CREATE TABLE labels (id int, label text)", "INSERT INTO labels VALUES (1, 'b'), (1, 'a'), (2, 'gone')")
 		c.stream("QUERY (SELECT t.id, upper(label) AS label FROM t JOIN labels USING (id) WHERE label <> 'no')")
-		c.Exec("ALTER STREAM s SUSPEND", "INSERT INTO t VALUES (1), (9)", "DELETE FROM labels WHERE id = 2", "INSERT INTO t VALUES (2)",
-			"BEGIN", "INSERT INTO t VALUES (3)", "INSERT INTO labels VALUES (3, 'same'), (3, 'no'), (4, 'old')", "COMMIT",
+		c.Exec("ALTER STREAM s SUSPEND", "INSERT INTO t VALUES (1), (9)", "DELETE FROM labels WHERE id = 2",
+			"INSERT INTO t VALUES (2)",
+			"BEGIN", "INSERT INTO t VALUES (3)",
+			"INSERT INTO labels VALUES (3, 'same'), (3, 'no'), (4, 'old')", "COMMIT",
 			"TRUNCATE labels", "INSERT INTO t VALUES (4)", "INSERT INTO labels VALUES (5, 'x'), (9, 'late')",
-			"ALTER TABLE labels ADD PRIMARY KEY (id)", "UPDATE labels SET label = 'new' WHERE id = 5", "INSERT INTO t VALUES (5)", "DROP TABLE labels")
+			"ALTER TABLE labels ADD PRIMARY KEY (id)", "UPDATE labels SET label = 'new' WHERE id = 5",
+			"INSERT INTO t VALUES (5)", "DROP TABLE labels")
 		c.restart()
 		c.Exec("INSERT INTO t VALUES (6)", "ALTER STREAM s RESUME")
 		c.gets(`{"id":1,"label":"A"}`, `{"id":1,"label":"B"}`, `{"id":3,"label":"SAME"}`, `{"id":5,"label":"NEW"}`)
@@ -203,7 +212,8 @@ var suite = map[string]func(c trial){
 	"a dropped source drains before its successor": func(c trial) {
 		c.stream("t")
 		c.outage(true)
-		c.Exec("INSERT INTO t VALUES (1)", "BEGIN", "INSERT INTO t VALUES (2)", "DROP TABLE t", "CREATE TABLE t (id int)", "COMMIT")
+		c.Exec("INSERT INTO t VALUES (1)", "BEGIN", "INSERT INTO t VALUES (2)", "DROP TABLE t",
+			"CREATE TABLE t (id int)", "COMMIT")
 		c.stream("t")
 		c.Exec("INSERT INTO t VALUES (3)")
 		c.restart()

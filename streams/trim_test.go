@@ -7,13 +7,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
-	"github.com/freshetdb/freshet/sql/write"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams"
 )
@@ -24,7 +24,7 @@ type embedded struct {
 	clock  *streamtest.Clock
 	disk   vfs.FS
 	store  *storage.Store
-	worker plug.Worker
+	worker *run.Runner
 	close  func()
 }
 
@@ -41,7 +41,6 @@ func (e *embedded) open() {
 	e.store, err = storage.Open("data", storage.Options{FS: e.disk, Now: e.clock.Now})
 	sqltest.Must(t, err)
 	registry := plug.NewRegistry()
-	write.Register(registry)
 	scheduler := streams.Register(registry, streams.Config{Clock: e.clock, MaxLogAge: 1000 * time.Hour})
 	engine, err := sql.Open(e.store, registry, sql.Options{Now: e.clock.Now})
 	sqltest.Must(t, err)
@@ -64,9 +63,10 @@ func (e *embedded) flush() {
 // run gives the last statement's first value, which is an integer, or else the first SQLSTATE.
 func (e *embedded) run(statements ...string) (result string) {
 	for _, statement := range statements {
-		err := e.worker.Transact(e.t.Context(), storage.ReadCommitted, func(session plug.Session) error {
-			rows, err := session.Exec(statement)
-			if result = ""; len(rows) > 0 {
+		err := e.worker.Transact(e.t.Context(), storage.ReadCommitted, func(f *run.Frame) error {
+			rows, err := f.Exec(statement)
+			result = ""
+			if len(rows) > 0 {
 				result = fmt.Sprint(rows[0][0].Int())
 			}
 			return err
@@ -89,7 +89,8 @@ func countChanges(after string) string {
 
 func TestTrimmingKeepsWhatIsNeeded(t *testing.T) {
 	e := embed(t)
-	start := e.run("CREATE TABLE t (id int) CHANGE_TRACKING = TRUE DATA_RETENTION_TIME_IN_DAYS = 0.5", "SELECT freshet.position()")
+	start := e.run("CREATE TABLE t (id int) CHANGE_TRACKING = TRUE DATA_RETENTION_TIME_IN_DAYS = 0.5",
+		"SELECT freshet.position()")
 	e.run("INSERT INTO t VALUES (1)", copyOf("TABLE", "t"))
 	await(t, "1", func() string { return e.run("SELECT count(*) FROM relationalai.data.d") })
 	e.trimAfter(11 * time.Hour)
@@ -113,7 +114,8 @@ func TestTrimmingGivesDiskSpaceBack(t *testing.T) {
 	e := embed(t)
 	e.run("CREATE TABLE t (v text) CHANGE_TRACKING = TRUE")
 	for range 20 {
-		same(t, "a write", e.run("INSERT INTO t SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 32000) n GROUP BY n % 50", "DELETE FROM t"), "")
+		same(t, "a write",
+			e.run("INSERT INTO t SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 32000) n GROUP BY n % 50", "DELETE FROM t"), "")
 	}
 	e.flush()
 	full := e.store.DiskBytes()

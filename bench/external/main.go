@@ -120,14 +120,16 @@ func (r *report) measureScan(database *rig.Server, gateway *rig.Gateway, source 
 	}
 	databasePeak, databaseErr := database.PeakMemory()
 	gatewayPeak, gatewayErr := rig.PeakMemory(gateway.Process())
-	r.scans = append(r.scans, fmt.Sprintf("%s\t%d\t%.2f\t%.0f\t%d\t%d", source, rows, seconds, float64(rows)/seconds, databasePeak>>20, gatewayPeak>>20))
+	r.scans = append(r.scans, fmt.Sprintf("%s\t%d\t%.2f\t%.0f\t%d\t%d", source, rows, seconds, float64(rows)/seconds,
+		databasePeak>>20, gatewayPeak>>20))
 	return errors.Join(databaseErr, gatewayErr)
 }
 
 func (r *report) measureFilters(database *rig.Server, source string) error {
 	var all float64
 	for selected := buckets; selected >= 1; selected /= 10 {
-		plan, err := database.Value(fmt.Sprintf("EXPLAIN (ANALYZE, FORMAT JSON) %s%s WHERE bucket < %d", everyColumn, source, selected))
+		plan, err := database.Value(fmt.Sprintf("EXPLAIN (ANALYZE, FORMAT JSON) %s%s WHERE bucket < %d", everyColumn,
+			source, selected))
 		if err != nil {
 			return err
 		}
@@ -137,7 +139,8 @@ func (r *report) measureFilters(database *rig.Server, source string) error {
 			return fmt.Errorf("the plan gives no bytes received: %s", plan)
 		}
 		all = max(all, received)
-		r.filters = append(r.filters, fmt.Sprintf("%s\t%g%%\t%.0f\t%.3g%%", source, 100*float64(selected)/buckets, received, 100*received/all))
+		r.filters = append(r.filters,
+			fmt.Sprintf("%s\t%g%%\t%.0f\t%.3g%%", source, 100*float64(selected)/buckets, received, 100*received/all))
 	}
 	return nil
 }

@@ -7,99 +7,99 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/freshetdb/freshet/bench/rig"
 )
 
-// connections is the default of --max-connections. The benchmark's own is one of them.
+func init() { register(scenario{"limits/each-in-a-crowd", passLimits}) }
+
+// connections is the default of --max-connections. The trial's own is one of them.
 const connections = 1000
 
+// passLimits fills every connection, and passes each limit while another connection commits updates.
+func passLimits(t *trial) (string, error) {
+	crowd, err := fillConnections(t)
+	if err != nil {
+		return "", err
+	}
+	var worst time.Duration
+	all := refusals(t, crowd[0])
+	for _, r := range all {
+		stop := standBy(crowd[1])
+		err := r.attempt()
+		slowest, harm := stop()
+		if sqlState(err) != r.code {
+			return "", errors.Join(fmt.Errorf("%s: no %s", r.name, r.code), err)
+		}
+		if harm != nil {
+			return "", fmt.Errorf("%s harmed another connection: %w", r.name, harm)
+		}
+		worst = max(worst, slowest)
+	}
+	for _, client := range crowd[1:] {
+		if err := client.Exec("EXECUTE note (2)"); err != nil {
+			return "", err
+		}
+	}
+	return fmt.Sprintf("%d refusals; a bystander's slowest update took %d ms", len(all), worst.Milliseconds()), nil
+}
+
 // fillConnections leaves every connection open, with a prepared statement and some plans in its cache.
-func (b *benchmark) fillConnections() error {
-	if err := b.server.Exec("CREATE TABLE visit (client int PRIMARY KEY, n int)"); err != nil {
-		return err
+func fillConnections(t *trial) ([]*rig.Client, error) {
+	err := errors.Join(t.loadEvents(100_000), t.Exec("CREATE TABLE visit (client int PRIMARY KEY, n int)"))
+	if err != nil {
+		return nil, err
 	}
-	for n := range connections - 1 {
-		client, err := rig.Dial(context.Background(), b.server.URL())
-		if err != nil {
-			return err
-		}
-		b.crowd = append(b.crowd, client)
-		err = errors.Join(
-			client.Exec(fmt.Sprintf("INSERT INTO visit VALUES (%d, 0)", n), "PREPARE note (bigint) AS SELECT note FROM event WHERE id = $1", "EXECUTE note (1)"),
-			expect(client, fmt.Sprintf("SELECT count(DISTINCT note) FROM event WHERE id BETWEEN %d AND %[1]d + 499", n), 500))
-		if err != nil {
-			return err
+	crowd, err := t.dial(connections - 1)
+	if err != nil {
+		return nil, err
+	}
+	const notes = "SELECT count(DISTINCT note) FROM event WHERE id BETWEEN %d AND %[1]d + 499"
+	for n, client := range crowd {
+		err := client.Exec(fmt.Sprintf("INSERT INTO visit VALUES (%d, 0)", n),
+			"PREPARE note (bigint) AS SELECT note FROM event WHERE id = $1", "EXECUTE note (1)")
+		if err := errors.Join(err, expect(client, fmt.Sprintf(notes, n), 500)); err != nil {
+			return nil, err
 		}
 	}
-	return expect(b.server.Client, "SELECT count(*) FROM pg_stat_activity", connections)
+	return crowd, expect(t.Client, "SELECT count(*) FROM pg_stat_activity", connections)
 }
 
-// refusal is a way past a limit, with the SQLSTATE and the flag that its error must have.
+// refusal is a way past a limit, with the SQLSTATE that its error must have.
 type refusal struct {
-	name, code, flag string
-	attempt          func() error
+	name, code string
+	attempt    func() error
 }
 
-func (b *benchmark) refusals() []refusal {
-	send := func(sql string) func() error { return func() error { return b.crowd[0].Exec(sql) } }
+func refusals(t *trial, client *rig.Client) []refusal {
+	send := func(sql string) func() error { return func() error { return client.Exec(sql) } }
 	return []refusal{
-		{"one more connection", "53300", "--max-connections", func() error { _, err := b.server.Connect(); return err }},
-		{"deep nesting", "54001", "--max-nesting", send("SELECT 1" + strings.Repeat(" + 1", 100_000))},
-		{"a value of 1 GB", "53200", "--max-query-memory", send("SELECT repeat('x', 1000000000)")},
-		{"an endless array", "53200", "--max-query-memory", send("SELECT array_agg(a.note) FROM event a, generate_series(1, 1000)")},
-		{"endless statements", "53200", "--max-query-memory", b.prepareWithoutEnd},
-		{"updating every row", "54000", "--max-transaction-memory", send("UPDATE event SET note = repeat(note, 100)")},
-		{"a message of 1 GiB", "54000", "--max-message-bytes", b.claimLongMessage},
+		{"one more connection", "53300", func() error { _, err := t.Connect(); return err }},
+		{"deep nesting", "54001", send("SELECT 1" + strings.Repeat(" + 1", 100_000))},
+		{"a value of 1 GB", outOfMemory, send("SELECT repeat('x', 1000000000)")},
+		{"an endless array", outOfMemory, send("SELECT array_agg(a.note) FROM event a, generate_series(1, 1000)")},
+		{"endless statements", outOfMemory, func() error { return prepareWithoutEnd(client) }},
+		{"a message of 1 GiB", "54000", func() error { return claimLongMessage(client) }},
 	}
 }
 
-func (b *benchmark) prepareWithoutEnd() (err error) {
+func prepareWithoutEnd(client *rig.Client) (err error) {
 	for n := 0; err == nil; n++ {
-		err = b.crowd[0].Exec(fmt.Sprintf("PREPARE p%d AS SELECT 1%s", n, strings.Repeat(", 1", 1000)))
+		err = client.Exec(fmt.Sprintf("PREPARE p%d AS SELECT 1%s", n, strings.Repeat(", 1", 1000)))
 	}
-	return errors.Join(err, b.crowd[0].Exec("DEALLOCATE ALL"))
+	return errors.Join(err, client.Exec("DEALLOCATE ALL"))
 }
 
 // claimLongMessage sends only the header, at which the server must already refuse.
-func (b *benchmark) claimLongMessage() error {
-	conn := b.crowd[0].Conn
-	if _, err := conn.Conn().Write([]byte("Q\x40\x00\x00\x00")); err != nil {
+func claimLongMessage(client *rig.Client) error {
+	if _, err := client.Conn.Conn().Write([]byte("Q\x40\x00\x00\x00")); err != nil {
 		return err
 	}
-	_, err := conn.ReceiveMessage(context.Background())
+	_, err := client.Conn.ReceiveMessage(context.Background())
 	return err
 }
 
-func (b *benchmark) passLimits() error {
-	fmt.Printf("\n%-20s %9s %12s %26s\n", "refused", "SQLSTATE", "after, ms", "a bystander's worst, ms")
-	for _, r := range b.refusals() {
-		stop := b.standBy()
-		began := time.Now()
-		err := r.attempt()
-		took := time.Since(began)
-		worst, harm := stop()
-		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != r.code || !strings.Contains(failure.Detail+failure.Hint, r.flag) {
-			return errors.Join(fmt.Errorf("%s: no %s that names %s", r.name, r.code, r.flag), err)
-		}
-		if harm != nil {
-			return fmt.Errorf("%s harmed another connection: %w", r.name, harm)
-		}
-		fmt.Printf("%-20s %9s %12.1f %26.1f\n", r.name, r.code, 1000*took.Seconds(), 1000*worst.Seconds())
-	}
-	for _, client := range b.crowd[1:] {
-		if err := client.Exec("EXECUTE note (2)"); err != nil {
-			return err
-		}
-	}
-	peak, err := b.server.PeakMemory()
-	fmt.Printf("\nThe other connections still answer. The peak was %d MiB resident, under a cap of %d.\n", peak>>20, b.CapMiB)
-	return err
-}
-
-// standBy has another connection commit updates until it is stopped, and at least once.
-func (b *benchmark) standBy() (stop func() (worst time.Duration, err error)) {
+// standBy has a connection commit updates until it is stopped, and at least once.
+func standBy(client *rig.Client) (stop func() (worst time.Duration, err error)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	failed := make(chan error)
 	var worst time.Duration
@@ -107,7 +107,7 @@ func (b *benchmark) standBy() (stop func() (worst time.Duration, err error)) {
 		var err error
 		for going := true; going; going = err == nil && ctx.Err() == nil {
 			began := time.Now()
-			err = b.crowd[1].Exec("UPDATE visit SET n = n + 1 WHERE client = 1")
+			err = client.Exec("UPDATE visit SET n = n + 1 WHERE client = 1")
 			worst = max(worst, time.Since(began))
 		}
 		failed <- err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 // Client is a connection to Freshet or to PostgreSQL. All that it does ends with its context.
@@ -72,7 +72,8 @@ func (c *Client) Load(table, values string, rows int) error {
 	const perCommit = 250_000
 	for first := 1; first <= rows; first += perCommit {
 		last := min(first+perCommit-1, rows)
-		if err := c.Exec(fmt.Sprintf("INSERT INTO %s SELECT %s FROM generate_series(%d, %d) n", table, values, first, last)); err != nil {
+		if err := c.Exec(fmt.Sprintf("INSERT INTO %s SELECT %s FROM generate_series(%d, %d) n", table, values, first,
+			last)); err != nil {
 			return err
 		}
 		if last%(8*perCommit) == 0 {

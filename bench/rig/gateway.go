@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 // Gateway is `freshet datastream` in a process of its own, serving one file as the sources "file" and "csv".
@@ -48,7 +48,8 @@ func StartGateway(binary, file string) (*Gateway, error) {
 
 // Table gives the statement that makes an external table of a source, under the source's name.
 func (g *Gateway) Table(source, columns string) string {
-	return fmt.Sprintf("CREATE EXTERNAL TABLE %s %s ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '%d', 'table' = '%[1]s')",
+	return fmt.Sprintf(
+		"CREATE EXTERNAL TABLE %s %s ENGINE = DATASTREAM WITH ('server' = '127.0.0.1', 'port' = '%d', 'table' = '%[1]s')",
 		source, columns, g.port)
 }
 

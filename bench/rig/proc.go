@@ -51,6 +51,7 @@ func readStat(pid int) (cpu time.Duration, parent int, err error) {
 		return 0, 0, fmt.Errorf("process %d has gone", pid)
 	}
 	var user, system, reapedUser, reapedSystem int64
-	_, err = fmt.Sscan(fields[1]+" "+strings.Join(fields[11:15], " "), &parent, &user, &system, &reapedUser, &reapedSystem)
+	_, err = fmt.Sscan(fields[1]+" "+strings.Join(fields[11:15], " "), &parent, &user, &system,
+		&reapedUser, &reapedSystem)
 	return time.Duration(user+system+reapedUser+reapedSystem) * clockTick, parent, err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 const (
@@ -52,7 +52,8 @@ func (s *Server) launch() error {
 		return err
 	}
 	s.address = "127.0.0.1:" + strconv.Itoa(port)
-	process := exec.Command(s.binary, "serve", "--data", s.folder, "--listen", s.address, "--http", "off", "--log-level", "warn")
+	process := exec.Command(s.binary, "serve", "--data", s.folder, "--listen", s.address, "--http", "off",
+		"--log-level", "error")
 	process.Args, process.Stderr = append(process.Args, s.flags...), os.Stderr
 	began := time.Now()
 	if err := process.Start(); err != nil {

@@ -42,7 +42,8 @@ func (c *Client) AwaitStreams(arrived func() int64, want int64) error {
 	const askEvery = 500
 	for tick := 1; ; tick++ {
 		if arrived() >= want || tick%askEvery == 0 {
-			state, err := c.Value("SELECT coalesce(max(last_error), (sum(backlog) = 0)::text) FROM freshet.streams WHERE status = 'enabled' OR last_error IS NOT NULL")
+			state, err := c.Value(
+				"SELECT coalesce(max(last_error), (sum(backlog) = 0)::text) FROM freshet.streams WHERE status = 'enabled' OR last_error IS NOT NULL")
 			switch {
 			case err != nil:
 				return err

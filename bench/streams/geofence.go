@@ -29,12 +29,14 @@ func (g *geofence) Run(server *rig.Server) error {
 	if err := server.Exec(setUp...); err != nil {
 		return err
 	}
-	if err := server.Load("points", fmt.Sprintf("n, random() * %v, random() * %[1]v", rig.WorldSide), g.Points); err != nil {
+	if err := server.Load("points", fmt.Sprintf("n, random() * %v, random() * %[1]v", rig.WorldSide),
+		g.Points); err != nil {
 		return err
 	}
 	var first float64
 	for i, n := range g.Polygons {
-		count, err := server.Value(fmt.Sprintf("SELECT count(*) FROM points LEFT SEMI JOIN fences%d ON STXY_INTERSECTS(lon, lat, geom)", n))
+		count, err := server.Value(
+			fmt.Sprintf("SELECT count(*) FROM points LEFT SEMI JOIN fences%d ON STXY_INTERSECTS(lon, lat, geom)", n))
 		if err != nil {
 			return err
 		}
@@ -51,7 +53,8 @@ func (g *geofence) Run(server *rig.Server) error {
 		if i == 0 {
 			first = perRow
 		}
-		fmt.Printf("%6d polygons: %.0f ns a row (%.2f times the first), %d of %d points inside\n", n, perRow, perRow/first, want, g.Points)
+		fmt.Printf("%6d polygons: %.0f ns a row (%.2f times the first), %d of %d points inside\n", n, perRow,
+			perRow/first, want, g.Points)
 	}
 	return nil
 }

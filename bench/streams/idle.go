@@ -27,7 +27,8 @@ func (i *idle) Run(server *rig.Server) error {
 		}
 	}
 	// Each stream delivers one row first, which shows that it is running.
-	for deadline := time.Now().Add(time.Minute); hook.Count.Load() < int64(i.Streams); time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); hook.Count.Load() < int64(i.Streams); time.Sleep(
+		100 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return fmt.Errorf("only %d of %d streams have delivered", hook.Count.Load(), i.Streams)
 		}

@@ -34,7 +34,8 @@ func (l *lag) Run(server *rig.Server) error {
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		report, err = rig.Pgbench("-n", "-M", "prepared", "-c", strconv.Itoa(l.Clients), "-j", "2", "-T", strconv.Itoa(l.Seconds), server.URL())
+		report, err = rig.Pgbench("-n", "-M", "prepared", "-c", strconv.Itoa(l.Clients), "-j", "2", "-T",
+			strconv.Itoa(l.Seconds), server.URL())
 		ended <- err
 	}()
 	lags, err := probe(server, ended)
@@ -43,7 +44,8 @@ func (l *lag) Run(server *rig.Server) error {
 	}
 	_, rate, _ := strings.Cut(report, "tps = ")
 	rate, _, _ = strings.Cut(rate, ".")
-	fmt.Printf("at %s transactions a second, from sending an UPDATE to reading it in the copy: %s\n", rate, spread(lags))
+	fmt.Printf("at %s transactions a second, from sending an UPDATE to reading it in the copy: %s\n",
+		rate, spread(lags))
 	return awaitSame(server, "count(*), sum(abalance)", "pgbench_accounts", "relationalai.data.pgbench_accounts")
 }
 
@@ -54,7 +56,8 @@ func probe(server *rig.Server, ended chan error) (lags []time.Duration, _ error)
 		if err := server.Exec(fmt.Sprintf("UPDATE pgbench_accounts SET abalance = %d WHERE aid = 0", n)); err != nil {
 			return nil, err
 		}
-		if err := await(server, fmt.Sprintf("(aid, abalance) = (0, %d) FROM relationalai.data.pgbench_accounts LIMIT 1", n)); err != nil {
+		if err := await(server,
+			fmt.Sprintf("(aid, abalance) = (0, %d) FROM relationalai.data.pgbench_accounts LIMIT 1", n)); err != nil {
 			return nil, err
 		}
 		lags = append(lags, time.Since(began))

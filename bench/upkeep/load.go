@@ -35,7 +35,8 @@ func (l *firstLoad) Run(server *rig.Server) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("loaded %d rows in %v (%.0f a second), in at most %d MiB\n", l.Rows, took.Round(time.Millisecond), float64(l.Rows)/took.Seconds(), peak>>20)
+	fmt.Printf("loaded %d rows in %v (%.0f a second), in at most %d MiB\n", l.Rows, took.Round(time.Millisecond),
+		float64(l.Rows)/took.Seconds(), peak>>20)
 	fmt.Println("an UPDATE of the source meanwhile:", spread(writes))
 	return awaitSame(server, "count(*), sum(id), sum(n)", "t", "relationalai.data.t")
 }

@@ -53,7 +53,8 @@ func await(server *rig.Server, condition string) error {
 
 // awaitSame waits until two relations agree on some aggregates.
 func awaitSame(server *rig.Server, aggregates, a, b string) error {
-	return await(server, fmt.Sprintf("(SELECT (%s) FROM %s) IS NOT DISTINCT FROM (SELECT (%[1]s) FROM %[3]s)", aggregates, a, b))
+	return await(server,
+		fmt.Sprintf("(SELECT (%s) FROM %s) IS NOT DISTINCT FROM (SELECT (%[1]s) FROM %[3]s)", aggregates, a, b))
 }
 
 func spread(times []time.Duration) string {

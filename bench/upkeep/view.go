@@ -29,7 +29,8 @@ func (v *viewCost) Run(server *rig.Server) error {
 			return err
 		}
 		costs[i] = cpu / time.Duration(v.Changes)
-		fmt.Printf("%d rows: %v of CPU a change, with its commit and the polling; until the view has it: %s\n", rows, costs[i], spread(times))
+		fmt.Printf("%d rows: %v of CPU a change, with its commit and the polling; until the view has it: %s\n", rows,
+			costs[i], spread(times))
 		if err := awaitSame(server, "sum(sales), sum(total)", "m", "("+query+") q"); err != nil {
 			return err
 		}
@@ -43,7 +44,8 @@ func (v *viewCost) Run(server *rig.Server) error {
 
 // build gives each customer ten sales.
 func build(server *rig.Server, rows int) error {
-	if err := server.Exec("CREATE TABLE sales (id int PRIMARY KEY, customer int, amount int)", "CREATE TABLE customers (id int, region int)"); err != nil {
+	if err := server.Exec("CREATE TABLE sales (id int PRIMARY KEY, customer int, amount int)",
+		"CREATE TABLE customers (id int, region int)"); err != nil {
 		return err
 	}
 	if err := server.Load("sales", "n, 1 + (n - 1) / 10, 1 + n % 100", rows); err != nil {
@@ -52,7 +54,8 @@ func build(server *rig.Server, rows int) error {
 	if err := server.Load("customers", "n, n % 1000", rows/10+1); err != nil {
 		return err
 	}
-	if err := server.Exec("CREATE MATERIALIZED VIEW m REFRESH ON CHANGE AS "+query, "SET created = clock_timestamp()"); err != nil {
+	if err := server.Exec("CREATE MATERIALIZED VIEW m REFRESH ON CHANGE AS "+query,
+		"SET created = clock_timestamp()"); err != nil {
 		return err
 	}
 	// A change shows only once the upkeep has built its state.
@@ -69,7 +72,8 @@ func (v *viewCost) measure(server *rig.Server, rows int) (times []time.Duration,
 	}
 	for range v.Changes {
 		began := time.Now()
-		if err := server.Exec(fmt.Sprintf("UPDATE sales SET amount = amount + 1 WHERE id = %d", 1+rand.IntN(rows))); err != nil {
+		if err := server.Exec(fmt.Sprintf("UPDATE sales SET amount = amount + 1 WHERE id = %d",
+			1+rand.IntN(rows))); err != nil {
 			return nil, 0, err
 		}
 		if err := await(server, "backlog = 0 FROM freshet.materialized_views"); err != nil {

@@ -1,6 +1,6 @@
 package main
 
-import "github.com/freshetdb/freshet/internal/peer"
+import "github.com/freshetdb/freshet/internal/testkit/peer"
 
 // copyIn sends a CSV file, in one transaction, to an empty table that has a primary key.
 func copyIn(t *trial) error {
@@ -26,6 +26,11 @@ func copyIn(t *trial) error {
 		if err != nil {
 			return nil, err
 		}
-		return rate, steps(func() error { return known.ask(s, "the orders", summarizeOrders+"orders") }, func() error { return s.Exec("CHECKPOINT") })
-	}, comparison{work: "COPY of " + count(rows) + " rows with a primary key", beside: "PostgreSQL", unit: rowsPerSecond, target: 1.5})
+		return rate, steps(func() error { return known.ask(s, "the orders", summarizeOrders+"orders") }, func() error {
+			return s.Exec("CHECKPOINT")
+		})
+	}, comparison{
+		work: "COPY of " + count(rows) + " rows with a primary key", beside: "PostgreSQL", unit: rowsPerSecond,
+		target: 1.5,
+	})
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 //go:embed dashboard.sql
@@ -39,7 +39,9 @@ type board struct {
 // dashboard times analytical queries over a star schema: cold, which is each one straight after a
 // restart of the server, with the files still in the system's cache; warm; and during writes.
 func dashboard(t *trial) error {
-	b := &board{trial: t, title: "Dashboard", sales: t.sized(2_000_000), queries: splitQueries(dashboardSQL), known: answers{}}
+	b := &board{
+		trial: t, title: "Dashboard", sales: t.sized(2_000_000), queries: splitQueries(dashboardSQL), known: answers{},
+	}
 	load, err := t.starSchema(b.sales)
 	if err != nil {
 		return err
@@ -68,7 +70,8 @@ func dashboard(t *trial) error {
 
 func (b *board) measureWarm(target float64) ([]comparison, error) {
 	// A scan of a large table does not by itself bring it into PostgreSQL's buffers.
-	if err := b.postgres.Exec("CREATE EXTENSION pg_prewarm", "SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE 'sales%'"); err != nil {
+	if err := b.postgres.Exec("CREATE EXTENSION pg_prewarm",
+		"SELECT pg_prewarm(oid) FROM pg_class WHERE relname LIKE 'sales%'"); err != nil {
 		return nil, err
 	}
 	if _, err := b.pass(b.freshet, "warming", nil); err != nil {
@@ -78,12 +81,15 @@ func (b *board) measureWarm(target float64) ([]comparison, error) {
 }
 
 // measure publishes the geometric mean, and returns a comparison for each query.
-func (b *board) measure(state string, rounds int, target float64, pass func(*side) ([]float64, error)) ([]comparison, error) {
+func (b *board) measure(
+	state string, rounds int, target float64, pass func(*side) ([]float64, error),
+) ([]comparison, error) {
 	var all []comparison
 	for _, query := range b.queries {
 		all = append(all, comparison{work: query.name, beside: "PostgreSQL", unit: milliseconds})
 	}
-	work := fmt.Sprintf("%s on %s rows, %s, geometric mean of %d queries", b.title, count(b.sales), state, len(b.queries))
+	work := fmt.Sprintf("%s on %s rows, %s, geometric mean of %d queries", b.title, count(b.sales),
+		state, len(b.queries))
 	all = append(all, comparison{work: work, beside: "PostgreSQL", unit: milliseconds, target: target})
 	if err := b.alternate(rounds, b.freshet.turn(pass), b.postgres.turn(pass), all); err != nil {
 		return nil, err
@@ -124,7 +130,8 @@ func (b *board) check(s *side, query dashboardQuery) error {
 	return b.known.ask(s, query.name, query.text)
 }
 
-// measureDuringWrites cannot compare answers as it goes. It does so at the end, once both sides have had the same writes.
+// measureDuringWrites cannot compare answers as it goes. It does so at the end, once both sides have had the
+// same writes.
 func (b *board) measureDuringWrites() ([]comparison, error) {
 	writers := map[*side]*salesWriter{}
 	for _, s := range []*side{b.freshet, b.postgres} {
@@ -138,7 +145,9 @@ func (b *board) measureDuringWrites() ([]comparison, error) {
 	busy, err := b.measure(state, b.Rounds, 0, func(s *side) (figures []float64, err error) {
 		_, err = b.time("queries during writes, "+s.name, func() error {
 			stop := writers[s].start()
-			figures, err = b.timeQueries(s, nil, func(s *side, query dashboardQuery) error { return s.Exec(query.text) })
+			figures, err = b.timeQueries(s, nil, func(s *side, query dashboardQuery) error {
+				return s.Exec(query.text)
+			})
 			return errors.Join(err, stop())
 		})
 		return figures, err
@@ -169,6 +178,9 @@ func (b *board) breakDown(warm, cold, busy []comparison) {
 		rows = append(rows, []string{c.work, spread(c.figures[0]), spread(c.figures[1]),
 			fmt.Sprintf("%.2f", c.ratio()), fmt.Sprintf("%.2f", cold[i].ratio()), fmt.Sprintf("%.2f", busy[i].ratio())})
 	}
-	heads := []string{"Dashboard query", "Freshet, warm, ms", "PostgreSQL, warm, ms", "Ratio", "Ratio when cold", "Ratio during writes"}
+	heads := []string{
+		"Dashboard query", "Freshet, warm, ms", "PostgreSQL, warm, ms", "Ratio", "Ratio when cold",
+		"Ratio during writes",
+	}
 	b.report.details = append(b.report.details, table(heads, rows))
 }

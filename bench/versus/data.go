@@ -12,7 +12,9 @@ import (
 )
 
 // writeCSV makes a file of rows numbered from 1. The seed is fixed, so every run has the same data.
-func (t *trial) writeCSV(name string, rows int, write func(out io.Writer, id int, random *rand.Rand)) (path string, err error) {
+func (t *trial) writeCSV(
+	name string, rows int, write func(out io.Writer, id int, random *rand.Rand),
+) (path string, err error) {
 	path = filepath.Join(t.folder, name+".csv")
 	file, err := os.Create(path)
 	if err != nil {
@@ -38,5 +40,6 @@ var firstDay = time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func writeOrder(out io.Writer, id int, random *rand.Rand) {
 	placed := firstDay.Add(time.Duration(id) * time.Second).Format(time.DateTime)
-	fmt.Fprintf(out, "%d,customer %d,%d,%d.%02d,%s\n", id, random.IntN(50_000), 1+random.IntN(20), random.IntN(1000), random.IntN(100), placed)
+	fmt.Fprintf(out, "%d,customer %d,%d,%d.%02d,%s\n", id, random.IntN(50_000), 1+random.IntN(20), random.IntN(1000),
+		random.IntN(100), placed)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"github.com/freshetdb/freshet/bench/rig"
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 const orderValues = "n, 'customer ' || n % 50000, 1 + n % 20, n % 100000 / 100.0, timestamptz '2024-01-01 00:00Z' + n * interval '1 second'"
@@ -25,11 +25,16 @@ func drain(t *trial) error {
 	}
 	t.atEnd(kafka.Close)
 	err = t.prepare(peer.StartPostgres, func(s *side) error {
-		setUp := []string{createOrders, "CREATE PUBLICATION orders FOR TABLE orders", "SELECT pg_create_logical_replication_slot('orders', 'pgoutput')"}
+		setUp := []string{
+			createOrders, "CREATE PUBLICATION orders FOR TABLE orders",
+			"SELECT pg_create_logical_replication_slot('orders', 'pgoutput')",
+		}
 		if s == t.freshet {
 			setUp = drainStreams(t.Rounds, hook.URL, kafka.ListenAddrs()[0])
 		}
-		return steps(func() error { return s.Exec(setUp...) }, func() error { return s.Load("orders", orderValues, rows) })
+		return steps(func() error { return s.Exec(setUp...) }, func() error {
+			return s.Load("orders", orderValues, rows)
+		})
 	})
 	if err != nil {
 		return err
@@ -43,8 +48,13 @@ func drain(t *trial) error {
 	toKafka := func() ([]float64, error) { return t.drainToKafka(kafka, fmt.Sprint("kafka", round), rows) }
 	const beside = "pgoutput, with no delivery"
 	return t.compare(inTurn(toHook, toKafka), repeated(2, func() ([]float64, error) { return t.decode(rows) }),
-		comparison{work: "Draining " + count(rows) + " inserts to a webhook, nested", beside: beside, unit: rowsPerSecond, target: 1.5},
-		comparison{work: "Draining " + count(rows) + " inserts to Kafka", beside: beside, unit: rowsPerSecond, target: 1.5})
+		comparison{
+			work: "Draining " + count(rows) + " inserts to a webhook, nested", beside: beside, unit: rowsPerSecond,
+			target: 1.5,
+		},
+		comparison{
+			work: "Draining " + count(rows) + " inserts to Kafka", beside: beside, unit: rowsPerSecond, target: 1.5,
+		})
 }
 
 // drainStreams makes suspended streams, since each round uses one up.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/freshetdb/freshet/bench/rig"
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 const (
@@ -33,11 +33,14 @@ func geofence(t *trial) error {
 	hook := rig.NewCounter("{")
 	t.atEnd(hook.Close)
 	err = t.prepare(peer.StartPostGIS, func(s *side) error {
-		err := steps(func() error { return s.Exec(t.geofenceSetUp(s, hook.URL)...) }, func() error { return s.Copy("points", file) })
+		err := steps(func() error { return s.Exec(t.geofenceSetUp(s, hook.URL)...) }, func() error {
+			return s.Copy("points", file)
+		})
 		if err != nil || s == t.freshet {
 			return err
 		}
-		return s.Exec("CREATE TABLE indexed_points AS SELECT id, ST_Point(lon, lat) AS geom FROM points", "CREATE INDEX ON indexed_points USING gist (geom)")
+		return s.Exec("CREATE TABLE indexed_points AS SELECT id, ST_Point(lon, lat) AS geom FROM points",
+			"CREATE INDEX ON indexed_points USING gist (geom)")
 	})
 	if err != nil {
 		return err
@@ -45,7 +48,9 @@ func geofence(t *trial) error {
 	known, round := answers{}, 0
 	join := func(s *side, tables string) turn {
 		return func() ([]float64, error) {
-			return t.rate("join, "+s.name, points, func() error { return known.ask(s, fenceQuestion, matchesOf+tables) })
+			return t.rate("join, "+s.name, points, func() error {
+				return known.ask(s, fenceQuestion, matchesOf+tables)
+			})
 		}
 	}
 	stream := func() ([]float64, error) {
@@ -60,14 +65,19 @@ func geofence(t *trial) error {
 		inTurn(repeated(2, join(t.postgres, inPostGIS)), join(t.postgres, indexedPoints)),
 		comparison{work: work + "query", beside: beside, unit: rowsPerSecond, target: 3},
 		comparison{work: work + "stream", beside: beside, unit: rowsPerSecond, target: 3},
-		comparison{work: work + "query", beside: "PostGIS, GiST on the points too, built beforehand", unit: rowsPerSecond})
+		comparison{
+			work: work + "query", beside: "PostGIS, GiST on the points too, built beforehand", unit: rowsPerSecond,
+		})
 }
 
 func (t *trial) geofenceSetUp(s *side, hook string) []string {
-	tables := append([]string{"CREATE TABLE points (id int, lon float8, lat float8)", "CREATE TABLE fences (id int, geom geometry)"},
+	tables := append([]string{
+		"CREATE TABLE points (id int, lon float8, lat float8)", "CREATE TABLE fences (id int, geom geometry)",
+	},
 		rig.Fences("fences", fences)...)
 	if s == t.postgres {
-		return append(append([]string{"CREATE EXTENSION postgis"}, tables...), "CREATE INDEX ON fences USING gist (geom)")
+		return append(append([]string{"CREATE EXTENSION postgis"}, tables...),
+			"CREATE INDEX ON fences USING gist (geom)")
 	}
 	setUp := append(tables, nestedSink(hook))
 	for round := 1; round <= t.Rounds; round++ {

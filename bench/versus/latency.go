@@ -14,7 +14,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 const commitsPerSecond = 1000

@@ -25,7 +25,8 @@ func overhead(t *trial) error {
 	if err != nil {
 		return err
 	}
-	scheduled, err := t.streamedTPCB("on a schedule", "REFRESH EVERY 0.05 SECONDS "+allChanges, `"op":`, len(pgbenchTables))
+	scheduled, err := t.streamedTPCB("on a schedule", "REFRESH EVERY 0.05 SECONDS "+allChanges, `"op":`,
+		len(pgbenchTables))
 	if err != nil {
 		return err
 	}
@@ -51,11 +52,14 @@ func (t *trial) streamedTPCB(name, clauses, marker string, rows int) (turn, erro
 	}
 	setUp := []string{nestedSink(hook.URL)}
 	for _, table := range pgbenchTables {
-		setUp = append(setUp, fmt.Sprintf("CREATE STREAM %s_out ON %[1]s %s", table, strings.ReplaceAll(clauses, "%s", hook.URL)))
+		setUp = append(setUp,
+			fmt.Sprintf("CREATE STREAM %s_out ON %[1]s %s", table, strings.ReplaceAll(clauses, "%s", hook.URL)))
 	}
 	play := func() ([]float64, error) {
 		hook.Count.Store(0)
-		return t.tpcb(s, func(transactions int64) error { return s.AwaitStreams(hook.Count.Load, transactions*int64(rows)) })
+		return t.tpcb(s, func(transactions int64) error {
+			return s.AwaitStreams(hook.Count.Load, transactions*int64(rows))
+		})
 	}
 	return play, steps(func() error { return t.initPgbench(s) }, s.tidy, func() error { return s.Exec(setUp...) })
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/bench/rig"
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 // pgbench runs PostgreSQL's own benchmark with 8 clients.
@@ -32,7 +32,10 @@ func pgbench(t *trial) error {
 				return err
 			})
 			return []float64{run.perSecond}, err
-		}, comparison{work: fmt.Sprintf("pgbench %s, scale %d", test.name, t.pgbenchScale()), beside: "PostgreSQL", unit: transactionsPerSecond, target: test.target})
+		}, comparison{
+			work: fmt.Sprintf("pgbench %s, scale %d", test.name, t.pgbenchScale()), beside: "PostgreSQL",
+			unit: transactionsPerSecond, target: test.target,
+		})
 		if err != nil {
 			return err
 		}
@@ -54,7 +57,8 @@ type pgbenchRun struct {
 
 // runPgbench passes -n to keep the history, which checkBalances needs.
 func (t *trial) runPgbench(s *side, args ...string) (run pgbenchRun, err error) {
-	output, err := rig.PgbenchContext(t.ctx, slices.Concat(args, []string{"-n", "-c", "8", "-j", "2", "-T", strconv.Itoa(t.Seconds), s.url()})...)
+	output, err := rig.PgbenchContext(t.ctx,
+		slices.Concat(args, []string{"-n", "-c", "8", "-j", "2", "-T", strconv.Itoa(t.Seconds), s.url()})...)
 	if err != nil {
 		return run, err
 	}

@@ -51,7 +51,10 @@ func (c comparison) cells() []string {
 	if c.ratio() < c.target {
 		target += ", missed"
 	}
-	return []string{c.work, c.beside, c.unit.name, spread(c.figures[0]), spread(c.figures[1]), fmt.Sprintf("%.2f", c.ratio()), target}
+	return []string{
+		c.work, c.beside, c.unit.name, spread(c.figures[0]), spread(c.figures[1]), fmt.Sprintf("%.2f", c.ratio()),
+		target,
+	}
 }
 
 // footprint is what Freshet took for a whole workload, its set-up included.
@@ -76,15 +79,21 @@ func (r *report) markdown() string {
 		comparisons = append(comparisons, c.cells())
 	}
 	for _, f := range r.footprints {
-		footprints = append(footprints, []string{f.workload, number(float64(f.peak >> 20)), number(inMilliseconds(f.startEmpty)), number(inMilliseconds(f.startFull))})
+		footprints = append(footprints, []string{
+			f.workload, number(float64(f.peak >> 20)), number(inMilliseconds(f.startEmpty)),
+			number(inMilliseconds(f.startFull)),
+		})
 	}
-	method := fmt.Sprintf("\nSize %g on %d cores. Each figure is the median of the rounds (%d), with their range. A ratio above 1 is in Freshet's favour.\n",
+	method := fmt.Sprintf(
+		"\nSize %g on %d cores. Each figure is the median of the rounds (%d), with their range. A ratio above 1 is in Freshet's favour.\n",
 		r.Size, runtime.NumCPU(), r.Rounds)
 	if r.postgresVersion != "" {
 		method += fmt.Sprintf("PostgreSQL %s has `%s`.\n", r.postgresVersion, strings.Join(postgresSettings, "`, `"))
 	}
 	return method + table(comparisonHeads, comparisons) + strings.Join(r.details, "") +
-		table([]string{"Workload", "Freshet's peak, MiB", "Start-up when empty, ms", "Start-up with the data, ms"}, footprints)
+		table([]string{
+			"Workload", "Freshet's peak, MiB", "Start-up when empty, ms", "Start-up with the data, ms",
+		}, footprints)
 }
 
 func table(heads []string, rows [][]string) string {

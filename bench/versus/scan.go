@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/bench/rig"
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 // scan fetches every field of the same rows in three ways: from a CSV file through `freshet
@@ -28,7 +28,8 @@ func scan(t *trial) error {
 		}
 	}
 	work, beside := "Scan of "+count(rows)+" rows through ", "postgres_fdw, fetch_size 10,000"
-	return t.compare(inTurn(fetch(t.freshet, "csv"), fetch(t.freshet, "remote")), repeated(2, fetch(t.postgres, "remote")),
+	return t.compare(inTurn(fetch(t.freshet, "csv"), fetch(t.freshet, "remote")),
+		repeated(2, fetch(t.postgres, "remote")),
 		comparison{work: work + "DATASTREAM", beside: beside, unit: rowsPerSecond, target: 2},
 		comparison{work: work + "ENGINE = POSTGRES", beside: beside, unit: rowsPerSecond, target: 1.2})
 }
@@ -54,7 +55,8 @@ func (t *trial) setUpScans(rows int) error {
 				"CREATE EXTERNAL TABLE remote %s ENGINE = POSTGRES WITH ('server' = '127.0.0.1', 'port' = '%s', 'table' = 'orders')", orderColumns, source.Port()))
 		}
 		err = s.Exec("CREATE TABLE orders "+orderColumns, "CREATE EXTENSION postgres_fdw",
-			"CREATE SERVER source FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '"+source.Port()+"', dbname 'postgres', fetch_size '10000')",
+			"CREATE SERVER source FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '"+source.Port()+
+				"', dbname 'postgres', fetch_size '10000')",
 			"CREATE USER MAPPING FOR postgres SERVER source OPTIONS (user 'postgres')",
 			"CREATE FOREIGN TABLE remote "+orderColumns+" SERVER source OPTIONS (table_name 'orders')")
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/bench/rig"
-	"github.com/freshetdb/freshet/internal/peer"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
 )
 
 // postgresSettings tune PostgreSQL, and keep it as durable as Freshet, which has its default flags.
@@ -66,7 +66,8 @@ func (t *trial) startPostgres(start func(...string) (*peer.Server, error)) error
 	}
 	t.atEnd(server.Stop)
 	t.watched = append(t.watched, watched{"PostgreSQL", server.Process})
-	t.postgres, err = t.newSide("PostgreSQL", func() string { return peer.PostgresURL(server.Port, "postgres") }, server.Restart)
+	t.postgres, err = t.newSide("PostgreSQL",
+		func() string { return peer.PostgresURL(server.Port, "postgres") }, server.Restart)
 	if err != nil {
 		return err
 	}
@@ -105,7 +106,8 @@ func (t *trial) prepare(start func(...string) (*peer.Server, error), setUp func(
 		return err
 	}
 	for _, s := range []*side{t.freshet, t.postgres} {
-		if _, err := t.time("set-up, "+s.name, func() error { return steps(func() error { return setUp(s) }, s.tidy) }); err != nil {
+		if _, err := t.time("set-up, "+s.name,
+			func() error { return steps(func() error { return setUp(s) }, s.tidy) }); err != nil {
 			return err
 		}
 	}
@@ -138,7 +140,8 @@ func (a answers) ask(s *side, question, query string) error {
 	case !asked:
 		a[question] = rows
 	case !slices.EqualFunc(rows, first, slices.Equal):
-		return fmt.Errorf("%s: the answers differ: %s gave %.500s, and the first was %.500s", question, s.name, fmt.Sprint(rows), fmt.Sprint(first))
+		return fmt.Errorf("%s: the answers differ: %s gave %.500s, and the first was %.500s", question, s.name,
+			fmt.Sprint(rows), fmt.Sprint(first))
 	}
 	return nil
 }

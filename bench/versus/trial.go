@@ -158,7 +158,8 @@ func (t *trial) awaitIdle() []time.Duration {
 		for i := range now {
 			busy += now[i] - before[i]
 		}
-		if before = now; busy < idleBelow || time.Now().After(deadline) || t.ctx.Err() != nil {
+		before = now
+		if busy < idleBelow || time.Now().After(deadline) || t.ctx.Err() != nil {
 			return now
 		}
 	}

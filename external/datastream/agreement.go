@@ -19,8 +19,8 @@ const (
 	// maxBlindOfferBytes keeps a request's headers under the 8 kB at which a stock server resets the
 	// stream. In place of a longer offer goes one without columns, to which a Freshet answers Resend.
 	maxBlindOfferBytes = 5000
-	// MaxHeaderBytes has room for the offer of the widest table.
-	MaxHeaderBytes = 1 << 20
+	// MaxHeaderBytes has room for the offer of the widest table, with the longest filter in JSON's escapes.
+	MaxHeaderBytes = 8 << 20
 )
 
 // Offer is what a client would like. Its JSON is part of the protocol between releases.
@@ -30,10 +30,14 @@ type Offer struct {
 	// Zone and DateStyle are the session's settings, by which dates and times are read.
 	Zone      string `json:"zone"`
 	DateStyle string `json:"datestyle"`
+	// Filter, unless empty, replaces the request's, which has only what is safe whatever the source's types.
+	Filter string `json:"filter,omitempty"`
 	// SkipHeader is the table's header option.
 	SkipHeader bool `json:"header,omitempty"`
 	// Limit, unless zero, is how many of the rows that pass the filter are wanted.
 	Limit int64 `json:"limit,omitempty"`
+	// Origins says that shaped records may have the marks of a [rowtext.Origin].
+	Origins bool `json:"origins,omitempty"`
 }
 
 // OfferedColumn is a column as the client will read it.
@@ -68,7 +72,7 @@ func (a *Answer) Metadata() metadata.MD { return encodeMetadata(answerKey, a) }
 // OfferIn finds a client's offer, which is nil for a stock client.
 func OfferIn(md metadata.MD) (*Offer, error) { return decodeMetadata[Offer](md, offerKey) }
 
-// SQLStateTrailer gives a Failure the SQLSTATE that the client would have reported had it read the
+// SQLStateTrailer gives an Error frame the SQLSTATE that the client would have reported had it read the
 // bad record itself.
 func SQLStateTrailer(code pgerr.Code) metadata.MD { return metadata.Pairs(sqlStateKey, string(code)) }
 

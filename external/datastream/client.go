@@ -48,12 +48,13 @@ func (e *Engine) connect(to endpoint) (*grpc.ClientConn, error) {
 	dial := func(ctx context.Context, _ string) (net.Conn, error) {
 		return e.dialer.DialContext(ctx, "tcp", to.address)
 	}
-	return grpc.NewClient("passthrough:///"+to.address, grpc.WithTransportCredentials(security), grpc.WithContextDialer(dial), grpc.WithNoProxy(),
+	return grpc.NewClient("passthrough:///"+to.address, grpc.WithTransportCredentials(security),
+		grpc.WithContextDialer(dial), grpc.WithNoProxy(),
 		grpc.WithStaticStreamWindowSize(windowBytes), grpc.WithStaticConnWindowSize(windowBytes))
 }
 
 // start sends the request and waits for the server's answer, which is nil from a stock server.
-func (c *call) start(ctx context.Context, request *Request, offer *Offer) (answer *Answer, err error) {
+func (c *call) start(ctx context.Context, request *ReadRequest, offer *Offer) (answer *Answer, err error) {
 	if c.conn, err = c.engine.connect(c.endpoint); err != nil {
 		return nil, c.connectError(err)
 	}
@@ -63,10 +64,10 @@ func (c *call) start(ctx context.Context, request *Request, offer *Offer) (answe
 	return answer, err
 }
 
-func (c *call) send(ctx context.Context, request *Request, headers metadata.MD) (answer *Answer, err error) {
+func (c *call) send(ctx context.Context, request *ReadRequest, headers metadata.MD) (answer *Answer, err error) {
 	const framingBytes = 1 << 10
 	c.stream, err = c.conn.NewStream(metadata.NewOutgoingContext(ctx, headers), &grpc.StreamDesc{ServerStreams: true},
-		"/"+ServiceName+"/"+MethodName, grpc.ForceCodec(Codec{}), grpc.MaxCallRecvMsgSize(MaxChunkBytes+framingBytes))
+		"/"+ServiceName+"/"+MethodName, grpc.MaxCallRecvMsgSize(MaxChunkBytes+framingBytes))
 	if err != nil {
 		return nil, c.connectError(err)
 	}
@@ -83,16 +84,16 @@ func (c *call) send(ctx context.Context, request *Request, headers metadata.MD) 
 
 // receive returns the next chunk, or io.EOF once the server has said that there are no more.
 func (c *call) receive() ([]byte, error) {
-	var response Response
+	var response ReadResponse
 	switch err := c.stream.RecvMsg(&response); {
 	case err == io.EOF:
 		return nil, err
 	case err != nil:
 		return nil, c.statusError(err)
-	case response.Failure != nil:
-		return nil, pgerr.New(sqlState(response.Failure.Code), "%s", response.Failure.Message)
+	case response.GetError() != nil:
+		return nil, pgerr.New(sqlState(response.GetError().Code), "%s", response.GetError().Message)
 	}
-	return response.Chunk, nil
+	return response.GetChunk().GetData(), nil
 }
 
 func sqlState(code ErrorCode) pgerr.Code {
@@ -105,9 +106,9 @@ func sqlState(code ErrorCode) pgerr.Code {
 	return pgerr.FDWError
 }
 
-// refine gives a Freshet server's Failure the SQLSTATE in its trailer, if that is a data error.
+// refine gives a Freshet server's Error frame the SQLSTATE in its trailer, if that is a data error.
 func (c *call) refine(err error) error {
-	if c.broken || c.stream.RecvMsg(&Response{}) != io.EOF {
+	if c.broken || c.stream.RecvMsg(&ReadResponse{}) != io.EOF {
 		return err
 	}
 	failure := pgerr.From(err)
@@ -121,7 +122,8 @@ func (c *call) refine(err error) error {
 
 func (c *call) connectError(err error) error {
 	c.broken = true
-	return pgerr.New(pgerr.SQLClientUnableToEstablishSQLConnection, "could not connect: %s", status.Convert(err).Message())
+	return pgerr.New(pgerr.SQLClientUnableToEstablishSQLConnection, "could not connect: %s",
+		status.Convert(err).Message())
 }
 
 func (c *call) statusError(err error) error {

@@ -2,7 +2,6 @@ package datastream
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -12,7 +11,7 @@ import (
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -21,6 +20,7 @@ var options = &remote.OptionSet{Engine: "datastream", Options: []remote.Option{
 	{Key: "port", Kind: remote.Port, Required: true},
 	{Key: "table", Required: true},
 	{Key: "recheck", Kind: remote.Boolean, Default: "true"},
+	{Key: "pushdown", Kind: remote.Boolean},
 	{Key: "apikey", Secret: true},
 	{Key: "tls", Kind: remote.Boolean},
 	{Key: "header", Kind: remote.Boolean},
@@ -39,14 +39,14 @@ func NewEngine(dialer outbound.Dialer) *Engine { return &Engine{dialer: dialer} 
 // Options implements [remote.Engine].
 func (*Engine) Options() *remote.OptionSet { return options }
 
-// Definition implements [plug.Definer].
+// Definition implements [run.Definer].
 func (*Engine) Definition(table *catalog.Relation) string { return options.Definition(table) }
 
 // Close implements [remote.Engine].
 func (e *Engine) Close() { e.idle.Close() }
 
-// Scan implements [plug.Source].
-func (e *Engine) Scan(table *catalog.Relation) (plug.Request, error) {
+// Scan implements [run.Source].
+func (e *Engine) Scan(table *catalog.Relation) (run.Request, error) {
 	return request{engine: e, table: table}, nil
 }
 
@@ -60,19 +60,19 @@ type request struct {
 	limited bool
 }
 
-// Estimate implements [plug.Request].
+// Estimate implements [run.Request].
 func (r request) Estimate() float64 { return remote.AssumedRows * r.pushed.Selectivity() }
 
-// Absorb implements [plug.Absorber].
+// Absorb implements [plan.Absorber].
 func (r request) Absorb(above plan.Node, scan *plan.Foreign) plan.Node {
 	switch above := above.(type) {
 	case *plan.Filter:
 		trust := filter.Recheck
-		if r.table.Options["recheck"] == "false" {
+		if r.table.External().Options["recheck"] == "false" {
 			trust = filter.Exact
 		}
 		pushed, narrowed, local := r.pushed.Take(above.Condition, scan, trust)
-		if narrowed != nil && !r.limited {
+		if narrowed != nil && r.takesConditions() {
 			r.pushed = pushed
 			narrowed.Request = r
 			return plan.Where(narrowed, local...)
@@ -87,10 +87,14 @@ func (r request) Absorb(above plan.Node, scan *plan.Foreign) plan.Node {
 	return nil
 }
 
-// Hint implements [plug.Absorber].
+func (r request) takesConditions() bool {
+	return !r.limited && r.table.External().Options["pushdown"] != "false"
+}
+
+// Hint implements [plan.Absorber].
 func (r request) Hint(scan *plan.Foreign, column, keys *plan.Column) *plan.Foreign {
 	pushed, narrowed := r.pushed.Hint(scan, column, keys)
-	if narrowed == nil || r.limited {
+	if narrowed == nil || !r.takesConditions() {
 		return scan
 	}
 	r.pushed = pushed
@@ -98,15 +102,18 @@ func (r request) Hint(scan *plan.Foreign, column, keys *plan.Column) *plan.Forei
 	return narrowed
 }
 
-// Explain implements [plug.Explainer].
-func (r request) Explain(_ *plan.Foreign, args []*types.Value) (lines []plug.Property) {
-	division := divide(r.pushed.BindKnown(args), time.UTC)
+// Explain implements [plan.Explainer].
+func (r request) Explain(_ *plan.Foreign, args []*types.Value) (lines []plan.Property) {
+	division := divide(r.table, r.pushed.BindKnown(args), types.UTC)
 	if division.text != "" {
-		lines = append(lines, plug.Property{Name: "Remote Filter", Value: division.text})
+		lines = append(lines, plan.Property{Name: "Remote Filter", Value: division.text})
+	}
+	if division.offered != "" {
+		lines = append(lines, plan.Property{Name: "Offered Filter", Value: division.offered})
 	}
 	if division.unsent != nil {
 		text, _ := filter.Text(filter.Apply(filter.And, division.unsent...), time.UTC)
-		lines = append(lines, plug.Property{Name: "Filter", Value: text})
+		lines = append(lines, plan.Property{Name: "Filter", Value: text})
 	}
 	return lines
 }
@@ -121,30 +128,4 @@ func (r request) rowsWanted(args []types.Value) int64 {
 		return 0
 	}
 	return count + offset
-}
-
-// division is a scan's conditions once their values are known, as only then is it clear which can
-// be written as filter text.
-type division struct {
-	text string
-	// sent and unsent are the conditions that the plan does not check again.
-	sent, unsent []filter.Expr
-}
-
-func divide(conditions []filter.Condition, zone *time.Location) (d division) {
-	const separator = " AND "
-	var texts []string
-	room := filter.MaxTextBytes
-	for _, condition := range conditions {
-		text, ok := filter.Text(condition.Expr, zone)
-		list := &d.unsent
-		if ok && len(text) <= room {
-			texts, room, list = append(texts, text), room-len(text)-len(separator), &d.sent
-		}
-		if condition.Required {
-			*list = append(*list, condition.Expr)
-		}
-	}
-	d.text = strings.Join(texts, separator)
-	return d
 }

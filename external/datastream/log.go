@@ -11,7 +11,8 @@ import (
 // RouteLogs sends gRPC's own messages to log. It is global, and must come before any use of gRPC.
 // gRPC's warnings repeat errors that a query reports anyway, so they are logged at debug.
 func RouteLogs(log zerolog.Logger) {
-	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, logWriter{log, zerolog.DebugLevel}, logWriter{log, zerolog.ErrorLevel}))
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, logWriter{log, zerolog.DebugLevel},
+		logWriter{log, zerolog.ErrorLevel}))
 }
 
 type logWriter struct {

@@ -2,7 +2,8 @@
 //
 // A condition comes from a query's plan ([Pushed]) or from a client's MySQL text ([Parse]). It
 // leaves as MySQL text ([Text]) or as SQL with bound values ([Format]), or is evaluated here
-// ([Compile]).
+// ([Compile]). Where the source's types are not the declared ones, [Relax] first reduces it to what
+// cannot lose a row.
 package filter
 
 import (
@@ -85,6 +86,17 @@ func ColumnNames(conditions ...Expr) (names []string) {
 		return e
 	})
 	return names
+}
+
+// CountLiterals counts the constants of a condition.
+func CountLiterals(e Expr) (count int) {
+	Rewrite(e, func(e Expr) Expr {
+		if _, ok := e.(Literal); ok {
+			count++
+		}
+		return e
+	})
+	return count
 }
 
 func negatedIf(negate bool, e Expr) Expr {

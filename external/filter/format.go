@@ -106,7 +106,8 @@ func (d *protocolText) plain(literal Literal) (text string, ok bool) {
 // for two instants, and readings are out of order.
 func (d *protocolText) wallClock(instant int64) (text string, ok bool) {
 	const margin = 3 * time.Hour
-	if text = types.Timestamp.Text(types.UTC, types.Of(instant)); !isCommonEra(text) {
+	text = types.Timestamp.Text(types.UTC, types.Of(instant))
+	if !isCommonEra(text) {
 		return text, false
 	}
 	local := calendar.ToTime(instant).In(d.zone)

@@ -53,11 +53,13 @@ type treeReader struct {
 	err   error
 }
 
-var errNotPushable = errors.New("only comparisons, AND, OR, NOT, IN, BETWEEN, IS NULL and LIKE over columns and constants are allowed")
+var errNotPushable = errors.New(
+	"only comparisons, AND, OR, NOT, IN, BETWEEN, IS NULL and LIKE over columns and constants are allowed")
 
 func (r *treeReader) read(node ast.ExprNode) Expr {
 	defer func() { r.depth-- }()
-	if r.depth++; r.depth > maxDepth {
+	r.depth++
+	if r.depth > maxDepth {
 		r.err = fmt.Errorf("nested more than %d levels deep", maxDepth)
 	}
 	if r.err != nil {

@@ -29,7 +29,8 @@ func TestParseReadsThePushableForms(t *testing.T) {
 func TestParseRefusesAllElse(t *testing.T) {
 	for _, text := range []string{
 		"a = 1 UNION SELECT 1", "a = 1 LIMIT 1", "a = 1; DROP TABLE t", "a = 1, b = 2", "1) OR (1", "a = 1 ORDER BY a",
-		"sleep(1)", "a IN (SELECT 1)", "a = @v", "a = ?", "t.a = 1", "a + 1 = 2", "a = -'x'", "a REGEXP 'b'", "a = x'00'",
+		"sleep(1)", "a IN (SELECT 1)", "a = @v", "a = ?", "t.a = 1", "a + 1 = 2", "a = -'x'", "a REGEXP 'b'",
+		"a = x'00'",
 		"a = 1 /*! UNION SELECT 1 */", "a LIKE 'b' ESCAPE '!'", `a = '\0'`, "a = " + strings.Repeat("9", 90),
 		strings.Repeat("NOT ", maxDepth+1) + "a", strings.Repeat(" ", MaxTextBytes) + "a",
 	} {
@@ -41,7 +42,9 @@ func TestParseRefusesAllElse(t *testing.T) {
 
 // Whatever is accepted is written as text that reads back the same.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"(`a` IN (1, 'b')) AND NOT (c BETWEEN -1.5 AND 2e3)", "a LIKE 'x%' OR b IS NULL", "((true))"} {
+	for _, seed := range []string{
+		"(`a` IN (1, 'b')) AND NOT (c BETWEEN -1.5 AND 2e3)", "a LIKE 'x%' OR b IS NULL", "((true))",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -7,19 +7,23 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// Trust says how far a source's idea of a condition may differ from Freshet's.
+// Trust says whether a source is relied on to apply the conditions that it is sent.
 type Trust uint8
 
 const (
-	// Recheck sends only what cannot lose a row under another collation or time zone, since no
-	// recheck can bring a lost row back. Every condition also stays in the plan.
+	// Recheck leaves every condition in the plan too. No recheck can bring a lost row back, so a source whose idea
+	// of a condition may differ from Freshet's gets only what [Relax] makes of it.
 	Recheck Trust = iota
-	// Exact sends everything pushable, and takes it out of the plan.
+	// Exact takes what is pushed out of the plan.
 	Exact
 )
 
 // Pushed is the conditions that a scan has taken from its query. It is read-only, like the plan.
-type Pushed struct{ conditions []condition }
+type Pushed struct {
+	// Enums says that the source can test an enum for equality.
+	Enums      bool
+	conditions []condition
+}
 
 type condition struct {
 	expr Expr
@@ -38,16 +42,17 @@ type Condition struct {
 // Take moves what it can of a filter's condition into a copy of p. It also returns a copy of scan
 // with the new Args, and what the plan must still check. The scan is nil if nothing moved.
 func (p Pushed) Take(where plan.Expr, scan *plan.Foreign, trust Trust) (Pushed, *plan.Foreign, []plan.Expr) {
-	taken, extended := Pushed{slices.Clip(p.conditions)}, *scan
+	taken, extended := Pushed{p.Enums, slices.Clip(p.conditions)}, *scan
 	var local []plan.Expr
 	for _, conjunct := range plan.Conjuncts(where) {
-		t := translator{scan: scan, args: slices.Clip(extended.Args), trust: trust}
+		t := translator{scan: scan, args: slices.Clip(extended.Args), enums: p.Enums}
 		var expr Expr
 		if !t.isConstant(conjunct) && !p.has(conjunct) {
-			expr = t.condition(conjunct, true)
+			expr = t.condition(conjunct)
 		}
 		if expr != nil {
-			taken.conditions, extended.Args = append(taken.conditions, condition{expr, conjunct, trust == Exact}), t.args
+			taken.conditions = append(taken.conditions, condition{expr, conjunct, trust == Exact})
+			extended.Args = t.args
 		}
 		if expr == nil || trust == Recheck {
 			local = append(local, conjunct)
@@ -59,17 +64,18 @@ func (p Pushed) Take(where plan.Expr, scan *plan.Foreign, trust Trust) (Pushed, 
 	return taken, &extended, local
 }
 
-// Hint adds the condition that a column is among a join's keys, if that is safe. The join itself
+// Hint adds the condition that a column is among a join's keys. The join itself
 // is the recheck. The scan that it returns is nil if it declines.
 func (p Pushed) Hint(scan *plan.Foreign, column, keys *plan.Column) (Pushed, *plan.Foreign) {
-	t := translator{scan: scan, args: slices.Clip(scan.Args), trust: Recheck}
-	expr := t.operation(In, true, column, keys)
+	t := translator{scan: scan, args: slices.Clip(scan.Args), enums: p.Enums}
+	expr := t.operation(In, column, keys)
 	if expr == nil || p.has(keys) {
 		return p, nil
 	}
 	extended := *scan
 	extended.Args = t.args
-	return Pushed{append(slices.Clip(p.conditions), condition{expr: expr, source: keys})}, &extended
+	p.conditions = append(slices.Clip(p.conditions), condition{expr: expr, source: keys})
+	return p, &extended
 }
 
 func (p Pushed) has(source plan.Expr) bool {

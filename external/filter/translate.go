@@ -12,55 +12,56 @@ import (
 type translator struct {
 	scan *plan.Foreign
 	// args are the scan's Args, and then the constant parts of the conjunct.
-	args  []plan.Expr
-	trust Trust
+	args []plan.Expr
+	// enums allows tests of an enum for equality.
+	enums bool
 }
 
 var comparisons = map[Operator]builtin.Comparison{
-	"=": builtin.Equal, "<>": builtin.NotEqual, "<": builtin.Less, "<=": builtin.LessOrEqual, ">": builtin.Greater, ">=": builtin.GreaterOrEqual,
+	"=": builtin.Equal, "<>": builtin.NotEqual, "<": builtin.Less,
+	"<=": builtin.LessOrEqual, ">": builtin.Greater, ">=": builtin.GreaterOrEqual,
 }
 
-// condition translates a boolean. positive says that it is under an even number of NOTs, so that
-// a source which finds it true too often only sends extra rows.
-func (t *translator) condition(e plan.Expr, positive bool) Expr {
+// condition translates a boolean.
+func (t *translator) condition(e plan.Expr) Expr {
 	if t.isConstant(e) {
 		return t.operand(e)
 	}
 	switch e := e.(type) {
 	case *plan.Column:
-		return t.operation(Equal, positive, e, plan.Bool(true))
+		return t.operation(Equal, e, plan.Bool(true))
 	case *plan.Not:
-		return t.negation(func() Expr { return t.condition(e.Arg, !positive) })
+		return negation(t.condition(e.Arg))
 	case *plan.Logic:
-		return t.logic(e, positive)
+		return t.logic(e)
 	case *plan.Test:
 		return t.nullTest(e)
 	case *plan.Call:
-		return t.call(e, positive)
+		return t.call(e)
 	case *plan.Quantified:
-		return t.quantified(e, positive)
+		return t.quantified(e)
 	case *plan.Let:
 		if _, plain := t.column(e.Value); plain || t.isConstant(e.Value) {
-			return t.condition(plan.Substitute(e.Body, map[*plan.Column]plan.Expr{e.Column: e.Value}), positive)
+			return t.condition(plan.Substitute(e.Body, map[*plan.Column]plan.Expr{e.Column: e.Value}))
 		}
 	}
 	return nil
 }
 
-func (t *translator) negation(translate func() Expr) Expr {
-	if inner := translate(); inner != nil {
-		return Apply(Not, inner)
+func negation(inner Expr) Expr {
+	if inner == nil {
+		return nil
 	}
-	return nil
+	return Apply(Not, inner)
 }
 
-func (t *translator) logic(e *plan.Logic, positive bool) Expr {
+func (t *translator) logic(e *plan.Logic) Expr {
 	logic := Apply(And)
 	if e.Or {
 		logic.Op = Or
 	}
 	for _, arg := range e.Args {
-		condition := t.condition(arg, positive)
+		condition := t.condition(arg)
 		if condition == nil {
 			return nil
 		}
@@ -85,19 +86,19 @@ func (t *translator) nullTest(e *plan.Test) Expr {
 	return Apply(IsNull, column)
 }
 
-func (t *translator) call(e *plan.Call, positive bool) Expr {
+func (t *translator) call(e *plan.Call) Expr {
 	switch op := Operator(e.Func.Name); {
 	case len(e.Args) != 2:
 		return nil
 	case comparisons[op] != 0:
 		left, right := t.widened(e.Args[0], e.Args[1].Type()), t.widened(e.Args[1], e.Args[0].Type())
-		return t.operation(op, positive, left, right)
+		return t.operation(op, left, right)
 	case !t.isConstant(e.Args[1]) || !types.SameKeys(e.Args[0].Type(), types.Text):
 		return nil
 	case op == "~~":
-		return t.operation(Like, positive, e.Args...)
+		return t.operation(Like, e.Args...)
 	case op == "!~~":
-		return t.negation(func() Expr { return t.operation(Like, !positive, e.Args...) })
+		return negation(t.operation(Like, e.Args...))
 	}
 	return nil
 }
@@ -105,31 +106,33 @@ func (t *translator) call(e *plan.Call, positive bool) Expr {
 // widened casts a constant date or timestamp to the wider type that it is compared with.
 func (t *translator) widened(e plan.Expr, to *types.Type) plan.Expr {
 	cast, found := builtin.FindCast(e.Type(), to)
-	if !found || cast.Context != builtin.Implicit || cast.Function == nil || to.Category != types.CategoryDateTime || !t.isConstant(e) {
+	if !found || cast.Context != builtin.Implicit || cast.Function == nil || to.Category != types.CategoryDateTime ||
+		!t.isConstant(e) {
 		return e
 	}
 	return &plan.Cast{Arg: e, T: to, Mod: types.NoMod, Convert: cast.Function}
 }
 
-func (t *translator) quantified(e *plan.Quantified, positive bool) Expr {
+func (t *translator) quantified(e *plan.Quantified) Expr {
 	switch {
 	case !t.isConstant(e.Array) || e.Array.Type().Elem == nil:
 		return nil
 	case e.Op.Comparison == builtin.Equal && !e.All:
-		return t.operation(In, positive, e.Left, e.Array)
+		return t.operation(In, e.Left, e.Array)
 	case e.Op.Comparison == builtin.NotEqual && e.All:
-		return t.negation(func() Expr { return t.operation(In, !positive, e.Left, e.Array) })
+		return negation(t.operation(In, e.Left, e.Array))
 	}
 	return nil
 }
 
 // operation translates an operator over two operands of one kind.
-func (t *translator) operation(op Operator, positive bool, args ...plan.Expr) Expr {
+func (t *translator) operation(op Operator, args ...plan.Expr) Expr {
 	subject, other := args[0].Type(), args[1].Type()
 	if op == In {
 		other = other.Elem
 	}
-	if !types.SameKeys(subject, other) || !Comparable(subject) || t.trust == Recheck && !isSafe(op, subject, positive) {
+	isLabelTest := t.enums && subject.Category == types.CategoryEnum && (op == Equal || op == "<>" || op == In)
+	if !types.SameKeys(subject, other) || !Comparable(subject) && !isLabelTest {
 		return nil
 	}
 	left, right := t.operand(args[0]), t.operand(args[1])
@@ -142,21 +145,11 @@ func (t *translator) operation(op Operator, positive bool, args ...plan.Expr) Ex
 // Comparable reports whether values of a type can be written as plain literals that sources order
 // as Freshet does, collations and time zones aside.
 func Comparable(t *types.Type) bool {
-	return isExact(t) || t.IsFloat() || t == types.Timestamptz || t == types.UUID || IsText(t)
+	return isNumber(t) || isMoment(t) || IsText(t) || t == types.Bool || t == types.Time || t == types.UUID
 }
 
 // IsText reports whether a collation bears on a type.
 func IsText(t *types.Type) bool { return t == types.Text || t == types.Varchar || t == types.Bpchar }
-
-func isExact(t *types.Type) bool {
-	return t.IsInteger() || t == types.Numeric || t == types.Bool || t == types.Date || t == types.Time || t == types.Timestamp
-}
-
-// isSafe holds where no source can leave out a row that Freshet would keep. Equal text is equal
-// in every collation, but the reverse does not hold.
-func isSafe(op Operator, t *types.Type, positive bool) bool {
-	return isExact(t) || (t == types.Text || t == types.Varchar) && (op == Equal || op == In) && positive
-}
 
 func (t *translator) operand(e plan.Expr) Expr {
 	if t.isConstant(e) {

@@ -1,14 +1,15 @@
 package gateway
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding"
 
 	"github.com/freshetdb/freshet/external/datastream"
 	"github.com/freshetdb/freshet/internal/outbound"
@@ -18,6 +19,7 @@ import (
 const (
 	defaultChunkBytes      = 1 << 20
 	defaultConcurrentReads = 256
+	maxConfigBytes         = 64 << 20
 )
 
 // Config is the JSON file of MatrixOne's DataStream server, with Freshet's additions.
@@ -47,6 +49,7 @@ type Datasource struct {
 	Header    bool   `json:"header"`
 	Skip      int    `json:"skip"`
 	Encoding  string `json:"encoding"`
+	DateOrder string `json:"dateorder"`
 
 	ConnectionString string `json:"connectionstring"`
 	User             string `json:"user"`
@@ -54,21 +57,22 @@ type Datasource struct {
 	SQL              string `json:"sql"`
 }
 
-// ReadConfig refuses unknown keys, since a misspelt "apikey" would leave the server open.
-func ReadConfig(path string) (config Config, err error) {
-	text, err := os.ReadFile(path)
+// ReadConfig reads a config file, whose values [Start] checks.
+func ReadConfig(path string) (Config, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return config, err
+		return Config{}, err
 	}
-	text = bytes.TrimPrefix(text, []byte(textfile.ByteOrderMark))
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&config); err == nil && decoder.More() {
-		err = errors.New("text follows the closing brace")
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(textfile.DecodeSaved(file, encoding.Nop), maxConfigBytes))
+	if err != nil {
+		return Config{}, err
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return config, fmt.Errorf("%s, line %d: %w", path, 1+bytes.Count(text[:min(int(syntax.Offset), len(text))], []byte("\n")), err)
-	} else if err != nil {
+	if len(text) == maxConfigBytes {
+		return Config{}, fmt.Errorf("%s: a config must be smaller than %d bytes", path, maxConfigBytes)
+	}
+	config, err := parseConfig(text)
+	if err != nil {
 		return config, fmt.Errorf("%s: %w", path, err)
 	}
 	if config.Port == 0 {
@@ -131,8 +135,8 @@ func (c *Config) newSource(d Datasource) (source, error) {
 		return newCSVSource(d)
 	case d.Format != "":
 		return nil, fmt.Errorf(`"format" must be "csv" or left out, not %q`, d.Format)
-	case d.Delimiter != "" || d.Header || d.Skip != 0 || d.Encoding != "":
-		return nil, errors.New(`"delimiter", "header", "skip" and "encoding" need "format": "csv"`)
+	case d.Delimiter != "" || d.Header || d.Skip != 0 || d.Encoding != "" || d.DateOrder != "":
+		return nil, errors.New(`"delimiter", "header", "skip", "encoding" and "dateorder" need "format": "csv"`)
 	}
 	return fileSource{d.Path}, nil
 }

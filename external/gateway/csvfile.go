@@ -1,165 +1,215 @@
 package gateway
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/external/datastream"
 	"github.com/freshetdb/freshet/external/rowtext"
 	"github.com/freshetdb/freshet/internal/textfile"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
-// plainBytes is the most that is split into records without encoding/csv at one go.
-const plainBytes = 32 << 10
+// headRecords is how far down a file a header may be hiding under titles.
+const headRecords = 20
 
-// csvFile is one file being read.
+// csvFile is one file on its way to a client.
 type csvFile struct {
-	reader *csv.Reader
-	// limiter is topped up for each record, and so bounds its size.
-	limiter *io.LimitedReader
-	// buffer is reader's. plain is whole lines without quotes that have been taken from it, to be split here.
-	buffer *bufio.Reader
-	plain  string
-	// skippedLines counts those that reader has not seen.
-	skippedLines int
-	// record is the latest record, and number counts them. It starts at line, and lastLine is the last one read.
-	record, split  []string
-	number         int64
-	line, lastLine int
+	*csvScanner
+	source *csvSource
+	path   string
+	out    *output
+
+	// names is nil without a header. width is how many fields a row has, or zero before the first one says.
+	names []string
+	width int
+	// dateFields are the fields that the client reads as dates.
+	dateFields []int
+	// records counts those that are not blank, a header included.
+	records int64
 }
 
-func (f *csvFile) yield(hasHeader bool, out *output) error {
-	var names []string
-	if hasHeader || out.skipsHeader() {
-		if err := f.next(); err != nil && err != io.EOF {
+// yield sends the file's rows, and ends with io.EOF if all is well.
+func (f *csvFile) yield() error {
+	if err := f.readHead(); err != nil && err != io.EOF {
+		return err
+	}
+	if err := f.out.begin(f.names); err != nil {
+		return f.blameTitle(err)
+	}
+	f.width, f.dateFields = f.out.width(f.names), dateFields(f.out)
+	for {
+		if err := f.next(); err != nil {
 			return err
-		} else if hasHeader && err == nil {
-			names = slices.Clone(withoutEmptyEnd(f.record, 0))
+		}
+		if err := f.sendRow(); err != nil {
+			return err
 		}
 	}
-	if err := out.begin(names, false); err != nil {
-		return f.explain(err)
+}
+
+// readHead gets past what comes before the first row.
+func (f *csvFile) readHead() error {
+	if err := f.skipLines(); err != nil {
+		return err
 	}
-	var fields []rowtext.Field
-	for width := out.width(names); ; {
-		if err := f.next(); err == io.EOF {
+	if !f.source.header && !f.out.skipsHeader() {
+		return nil
+	}
+	if err := f.next(); err != nil {
+		return err
+	}
+	if f.source.header {
+		f.names = trimmed(withoutEmptyEnd(f.fields, 0))
+	}
+	return nil
+}
+
+// skipLines passes over the lines of "skip", and the one in which Excel may state the delimiter.
+func (f *csvFile) skipLines() error {
+	for {
+		line, err := f.peekLine()
+		if err != nil {
+			return err
+		}
+		stated, isStatement := strings.CutPrefix(line, "sep=")
+		if delimiter, usable := asDelimiter(stated); isStatement && usable {
+			f.useDelimiter(delimiter)
+		} else if f.linesRead >= f.source.skipLines {
 			return nil
-		} else if err != nil {
+		}
+		f.take(len(line))
+	}
+}
+
+// next passes over lines with nothing in any field. A lone "" is how a row of one empty field is written.
+func (f *csvFile) next() error {
+	for {
+		if err := f.nextRecord(); err != nil {
 			return err
 		}
-		width, fields = cmp.Or(width, len(f.record)), fields[:0]
-		for _, text := range withoutEmptyEnd(f.record, width) {
-			fields = append(fields, rowtext.Field{Text: text})
-		}
-		if len(fields) != width {
-			return f.explain(pgerr.New(pgerr.BadCopyFileFormat, "found %d fields, expected %d", len(fields), width))
-		}
-		if err := out.record(fields, f.number); err != nil {
-			return f.explain(err)
+		if len(withoutEmptyEnd(f.fields, 0)) > 0 || len(f.fields) == 1 && strings.Contains(f.raw, `"`) {
+			f.records++
+			return nil
 		}
 	}
+}
+
+func (f *csvFile) sendRow() error {
+	if f.records <= headRecords && f.namesTheColumns() {
+		return f.misplacedHeader()
+	}
+	f.width = cmp.Or(f.width, len(f.fields))
+	fields := withoutEmptyEnd(f.fields, f.width)
+	if len(fields) != f.width {
+		return f.wrongWidth(len(fields))
+	}
+	for _, i := range f.dateFields {
+		date, err := f.source.dateOrder.respell(fields[i].Text, f.out.offer.DateStyle)
+		if err != nil {
+			return err
+		}
+		fields[i].Text = date
+	}
+	f.out.origin = rowtext.Origin{File: f.path, Line: f.line}
+	return f.out.record(fields, f.records)
 }
 
 // withoutEmptyEnd drops the empty fields with which spreadsheets pad a row, down to a width.
-func withoutEmptyEnd(record []string, width int) []string {
-	for len(record) > width && strings.TrimSpace(record[len(record)-1]) == "" {
-		record = record[:len(record)-1]
+func withoutEmptyEnd(fields []rowtext.Field, width int) []rowtext.Field {
+	for len(fields) > width && strings.TrimSpace(fields[len(fields)-1].Text) == "" {
+		fields = fields[:len(fields)-1]
 	}
-	return record
+	return fields
 }
 
-// next passes over the rows that have only delimiters and blanks, as it does over empty lines.
-func (f *csvFile) next() error {
-	plain := false
-	for blank := true; blank; blank = len(withoutEmptyEnd(f.record, 0)) == 0 && !slices.Equal(f.record, []string{""}) {
-		if plain = f.readPlain(); !plain {
-			if err := f.readAny(); err != nil {
-				return err
-			}
-		}
+func trimmed(fields []rowtext.Field) (texts []string) {
+	for _, field := range fields {
+		texts = append(texts, strings.TrimSpace(field.Text))
 	}
-	f.number++
-	if !plain && slices.ContainsFunc(f.record, func(field string) bool { return types.CheckText(field) != nil }) {
-		return f.explain(pgerr.New(pgerr.CharacterNotInRepertoire, `the text is not in the expected encoding: set "encoding", such as "windows-1252" or "utf-16le"`))
-	}
-	return nil
+	return texts
 }
 
-func (f *csvFile) readAny() (err error) {
-	f.limiter.N = rowtext.MaxRecordBytes
-	f.record, err = f.reader.Read()
-	if f.limiter.N == 0 {
-		return fmt.Errorf("a record is longer than %d bytes: a quote may have been left open", rowtext.MaxRecordBytes)
-	}
-	if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-		return pgerr.New(pgerr.BadCopyFileFormat, `line %d: %v; check the quotes, and that "delimiter" is %q`,
-			fault.StartLine+f.skippedLines, fault.Err, f.reader.Comma)
-	} else if err != nil {
-		return err
-	}
-	last := len(f.record) - 1
-	first, _ := f.reader.FieldPos(0)
-	lastStart, _ := f.reader.FieldPos(last)
-	f.line, f.lastLine = f.skippedLines+first, f.skippedLines+lastStart+strings.Count(f.record[last], "\n")
-	return nil
-}
-
-// readPlain reads the next record as encoding/csv would, but several times as fast, if it is one of the plain lines.
-func (f *csvFile) readPlain() bool {
-	line := ""
-	for line == "" {
-		if f.plain == "" && !f.takePlain() {
-			return false
-		}
-		end := strings.IndexByte(f.plain, '\n')
-		line, f.plain = strings.TrimSuffix(f.plain[:end], "\r"), f.plain[end+1:]
-		f.skippedLines, f.lastLine = f.skippedLines+1, f.lastLine+1
-	}
-	f.split = f.split[:0]
-	for comma := byte(f.reader.Comma); ; {
-		end := textfile.IndexEither(line, comma, comma)
-		if f.split = append(f.split, line[:end]); end == len(line) {
-			f.record, f.line = f.split, f.lastLine
-			return true
-		}
-		line = line[end+1:]
-	}
-}
-
-// takePlain takes the whole lines that are buffered before the next quote, if they are valid text.
-func (f *csvFile) takePlain() bool {
-	lines, _ := f.buffer.Peek(f.buffer.Buffered()) // Neither this nor Discard can fail.
-	if quote := bytes.IndexByte(lines, '"'); quote >= 0 {
-		lines = lines[:quote]
-	}
-	lines = lines[:bytes.LastIndexByte(lines, '\n')+1]
-	if len(lines) == 0 || f.reader.Comma >= utf8.RuneSelf || !utf8.Valid(lines) || bytes.IndexByte(lines, 0) >= 0 {
+// namesTheColumns reports whether the latest record is plainly the header, though it stands where a row should. Under a
+// true header it is a row: a column "word" can hold "word".
+func (f *csvFile) namesTheColumns() bool {
+	if f.out.offer == nil || len(f.out.offer.Columns) == 1 && f.records > 2 {
 		return false
 	}
-	f.plain = string(lines)
-	_, _ = f.buffer.Discard(len(lines))
-	return true
+	return f.hasEachColumn(trimmed(f.fields)) && !f.hasEachColumn(f.names)
 }
 
-// explain adds the latest record's line to an error, and the likely cause if the record shows one.
-func (f *csvFile) explain(err error) error {
-	if f.record == nil {
+func (f *csvFile) hasEachColumn(names []string) bool {
+	return !slices.ContainsFunc(f.out.offer.Columns, func(column datastream.OfferedColumn) bool {
+		return fieldsNamed(names, column.Name) == nil
+	})
+}
+
+func (f *csvFile) misplacedHeader() error {
+	remedy := `set "header": true`
+	if f.records > 1 {
+		remedy = fmt.Sprintf(`if it has a title above it, set "skip": %d and "header": true`, f.line-1)
+	}
+	return pgerr.New(pgerr.BadCopyFileFormat, "this line is a header, not a row: %s", remedy)
+}
+
+func (f *csvFile) wrongWidth(found int) error {
+	err := pgerr.New(pgerr.BadCopyFileFormat, "found %d fields, expected %d", found, f.width)
+	_, misdelimited := f.otherDelimiter()
+	switch {
+	case misdelimited && f.records == 1:
+	case f.records == 1 && found < f.width:
+		return f.blameTitle(err)
+	case f.records <= headRecords && f.width == 1 && f.out.offer == nil:
+		return fmt.Errorf(`%w. If the file starts with a title, set "skip"`, err)
+	case found > f.width:
+		return fmt.Errorf("%w. A value that has %q in it must be in quotes", err, f.delimiter)
+	}
+	return err
+}
+
+// blameTitle explains a first record that does not fit the table, if it is a title: the header is further down,
+// or the record has a single value.
+func (f *csvFile) blameTitle(err error) error {
+	if f.records == 0 {
 		return err
 	}
-	advice := ""
-	if other, found := textfile.OtherDelimiter(strings.Join(f.record, string(f.reader.Comma)), f.reader.Comma); found {
-		advice = fmt.Sprintf(`. %s: set "delimiter"`, other)
-	} else if f.number <= 2 {
-		advice = `. If the file starts with a title or a header, set "skip" or "header"`
+	values := slices.DeleteFunc(trimmed(f.fields), func(text string) bool { return text == "" })
+	_, misdelimited := f.otherDelimiter()
+	if line := f.headerAhead(); line > 0 {
+		return fmt.Errorf(`%w. This line seems to be a title above the header: set "skip": %d and "header": true`,
+			err, line-1)
 	}
-	return fmt.Errorf("line %d: %w%s", f.line, err, advice)
+	if len(values) == 1 && !misdelimited {
+		return fmt.Errorf(`%w. If this line is a title, set "skip"`, err)
+	}
+	return err
+}
+
+// headerAhead is the line of a header among the next records, or zero. It spoils the file for further reading, but
+// leaves the latest record's place for the error.
+func (f *csvFile) headerAhead() int64 {
+	scanner, ahead := *f.csvScanner, *f
+	ahead.csvScanner = &scanner
+	for ahead.records < headRecords && ahead.next() == nil {
+		if ahead.namesTheColumns() {
+			return ahead.line
+		}
+	}
+	return 0
+}
+
+func (f *csvFile) otherDelimiter() (textfile.Delimiter, bool) {
+	return textfile.OtherDelimiter(f.raw, []rune(f.delimiter)[0])
+}
+
+// explain adds the latest record's line to an error. Another delimiter would have shown in the first record.
+func (f *csvFile) explain(err error) error {
+	if other, found := f.otherDelimiter(); found && f.records <= 1 {
+		return fmt.Errorf(`line %d: %w. %s: set "delimiter"`, f.line, err, other)
+	}
+	return fmt.Errorf("line %d: %w", f.line, err)
 }

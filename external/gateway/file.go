@@ -35,19 +35,23 @@ func (s fileSource) read(ctx context.Context, out *output) error {
 }
 
 // place is where a file stands among those that match a pattern.
-type place struct{ first, last bool }
+type place struct {
+	path        string
+	first, last bool
+}
 
 // eachFile reads the files that match a pattern, in the order of their names.
 func eachFile(ctx context.Context, pattern string, read func(io.Reader, place) error) error {
 	paths := []string{pattern}
 	if _, err := os.Stat(pattern); err != nil {
-		if paths, _ = filepath.Glob(pattern); len(paths) == 0 {
+		paths, _ = filepath.Glob(pattern)
+		if len(paths) == 0 {
 			return fmt.Errorf("no file matches %s", pattern)
 		}
 	}
 	for i, path := range paths {
 		err := readUnchanged(path, func(file io.Reader) error {
-			return read(cancellable{ctx, file}, place{first: i == 0, last: i == len(paths)-1})
+			return read(cancellable{ctx, file}, place{path: path, first: i == 0, last: i == len(paths)-1})
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", path, err)
@@ -108,7 +112,8 @@ func sendBytes(file io.Reader, at place, out *output) (err error) {
 	var data []byte
 	for ended, start := false, true; !ended; start = false {
 		if len(data) > rowtext.MaxRecordBytes {
-			return fmt.Errorf("a record is longer than %d bytes: a quote may have been left open", rowtext.MaxRecordBytes)
+			return fmt.Errorf("a record is longer than %d bytes: a quote may have been left open",
+				rowtext.MaxRecordBytes)
 		}
 		if data, ended, err = appendBlock(data, file, max(blockBytes, out.chunkBytes, len(data))); err != nil {
 			return err
@@ -144,7 +149,7 @@ func sendWholeRecords(data []byte, ended bool, out *output) (rest []byte, err er
 }
 
 func yieldRecords(file io.Reader, out *output) error {
-	if err := out.begin(nil, false); err != nil {
+	if err := out.begin(nil); err != nil {
 		return err
 	}
 	columns := out.offer.Columns
@@ -166,7 +171,8 @@ func yieldRecords(file io.Reader, out *output) error {
 		default:
 			var ended bool
 			block, ended, err = appendBlock(block[:0], file, blockBytes)
-			if reader.Feed(block); ended {
+			reader.Feed(block)
+			if ended {
 				reader.Finish()
 			}
 		}

@@ -3,100 +3,151 @@ package gateway
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
-	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 
-	"github.com/go-sql-driver/mysql"
+	driver "github.com/go-sql-driver/mysql"
 
+	"github.com/freshetdb/freshet/external/datastream"
 	"github.com/freshetdb/freshet/external/filter"
-	"github.com/freshetdb/freshet/external/mysqltext"
+	"github.com/freshetdb/freshet/external/mysql"
 	"github.com/freshetdb/freshet/external/rowtext"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/sql/types/decimal"
 )
 
-// mysqlStatement is a query of MySQL, MariaDB or MatrixOne.
-type mysqlStatement struct {
-	database
-	// args are as database/sql takes them.
-	args []any
-}
+// mysqlDatabase is MySQL, MariaDB or MatrixOne.
+type mysqlDatabase struct{ config *driver.Config }
 
-func (*mysqlStatement) Column(column filter.Column) string { return mysqltext.QuoteName(column.Name) }
-
-func (s *mysqlStatement) Literal(literal filter.Literal) string {
-	arg, placeholder := driver.Value(literal.Value.Text()), "?"
-	switch literal.Type {
-	case types.Bool:
-		arg = literal.Value.Bool()
-	case types.Int8:
-		arg = literal.Value.Int()
-	case types.Float8:
-		arg = literal.Value.Float()
-	case types.Numeric:
-		// The driver binds a decimal as a string, which MySQL would compare as a float.
-		const maxPrecision, maxScale = 65, 30
-		number := types.As[decimal.Decimal](literal.Value)
-		arg, placeholder = number.String(), fmt.Sprintf("CAST(? AS DECIMAL(%d, %d))", maxPrecision, min(number.Scale, maxScale))
-	}
-	s.args = append(s.args, arg)
-	return placeholder
-}
-
-func (s *mysqlStatement) bound() int { return len(s.args) }
-
-// tlsMode translates the settings of MySQL's and MariaDB's JDBC drivers.
-func (s *mysqlStatement) tlsMode() string {
-	switch mode := strings.ToLower(s.settings.Get("sslMode")); {
-	case strings.HasPrefix(mode, "verify") || s.settings.Get("verifyServerCertificate") == "true":
-		return "true"
-	case mode == "required" || mode == "trust" || s.settings.Get("useSSL") == "true" || s.settings.Get("requireSSL") == "true":
-		return "skip-verify"
-	case strings.HasPrefix(mode, "disable") || s.settings.Get("useSSL") == "false":
-		return "false"
-	}
-	return "preferred"
-}
-
-func (s *mysqlStatement) run(ctx context.Context, query string, filtered bool, out *output) error {
-	config := mysql.NewConfig()
-	config.Net, config.Addr, config.DBName, config.User, config.Passwd = "tcp", s.address, s.name, s.user, s.password
-	config.TLSConfig, config.Logger = s.tlsMode(), &mysql.NopLogger{}
-	connector, err := mysql.NewConnector(config)
+func (d mysqlDatabase) read(ctx context.Context, query template, out *output) error {
+	conn, err := mysql.Connect(ctx, d.config)
 	if err != nil {
 		return err
 	}
-	db := sql.OpenDB(connector)
-	defer db.Close()
+	defer conn.Close()
 	// Cancelling closes the connection, where closing the rows would first read them all.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	// A prepared statement, even with no values, so that floats always arrive with all their digits.
-	prepared, err := db.PrepareContext(ctx, query)
+	running, cancel := context.WithCancel(ctx)
+	err = mysqlRead{conn, query, out}.run(running)
+	cancel()
 	if err != nil {
-		return err
+		conn.Kill()
 	}
-	rows, err := prepared.QueryContext(ctx, s.args...)
-	if err != nil {
-		return err
-	}
-	return yieldMySQLRows(rows, filtered, out)
+	return err
 }
 
-func yieldMySQLRows(rows *sql.Rows, filtered bool, out *output) error {
+type mysqlRead struct {
+	conn  *mysql.Conn
+	query template
+	out   *output
+}
+
+func (r mysqlRead) run(ctx context.Context) error {
+	var dialect mysql.Dialect
+	if r.out.offer == nil {
+		return r.yield(ctx, r.query.filled(r.out.filter, &dialect), &dialect)
+	}
+	condition, err := r.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	err = r.yield(ctx, r.query.narrowed(condition, &dialect), &dialect)
+	if condition == nil || r.out.records > 0 || !mysql.NeedsUnicode(err) {
+		return err
+	}
+	dialect = mysql.Dialect{Unicode: true}
+	return r.yield(ctx, r.query.narrowed(condition, &dialect), &dialect)
+}
+
+// prepare sets the session up for a Freshet's columns, and gives what the database can apply of its filter.
+func (r mysqlRead) prepare(ctx context.Context) (condition filter.Expr, err error) {
+	wantsInstants := slices.ContainsFunc(r.out.offer.Columns, isInstant)
+	if !wantsInstants && !r.query.takes(r.out.filter) {
+		return nil, nil
+	}
+	// A query that cannot be a subquery still runs, unfiltered.
+	if columns := r.describe(ctx); columns != nil {
+		stored, err := r.begin(columns)
+		if err != nil {
+			return nil, err
+		}
+		condition, wantsInstants = r.out.shape.relax(r.out.filter, stored), len(r.instantFields(stored)) > 0
+	}
+	// Only in UTC does each reading of the clock stand for one instant. Other queries keep the server's zone.
+	if wantsInstants {
+		_, err = r.conn.ExecContext(ctx, "SET time_zone = '+00:00'")
+	}
+	return condition, err
+}
+
+func (r mysqlRead) describe(ctx context.Context) []*sql.ColumnType {
+	rows, err := r.conn.QueryContext(ctx, r.query.subquery()+" LIMIT 0")
+	if err != nil {
+		return nil
+	}
+	defer rows.Close()
+	columns, err := rows.ColumnTypes()
+	if err != nil || rows.Err() != nil {
+		return nil
+	}
+	return columns
+}
+
+func (r mysqlRead) begin(columns []*sql.ColumnType) (stored []filter.Stored, err error) {
+	var names []string
+	for _, column := range columns {
+		names, stored = append(names, column.Name()), append(stored, mysql.Stored(column))
+	}
+	if names == nil {
+		return nil, errNoColumns
+	}
+	return stored, r.out.begin(names)
+}
+
+func isInstant(column datastream.OfferedColumn) bool { return column.Type == types.Timestamptz.OID }
+
+// instantFields lists the TIMESTAMPs that the client reads as instants.
+func (r mysqlRead) instantFields(stored []filter.Stored) (fields []int) {
+	if r.out.offer == nil {
+		return nil
+	}
+	for _, column := range r.out.offer.Columns {
+		if field := r.out.shape.fieldOf[column.Name]; isInstant(column) && stored[field].Type == types.Timestamptz {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+func (r mysqlRead) yield(ctx context.Context, query string, dialect *mysql.Dialect) error {
+	// A prepared statement, even with no values, so that floats always arrive with all their digits.
+	prepared, err := r.conn.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	rows, err := prepared.QueryContext(ctx, dialect.Args...)
+	if err != nil {
+		return err
+	}
+	return r.yieldRows(rows)
+}
+
+func (r mysqlRead) yieldRows(rows *sql.Rows) error {
 	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return err
 	}
-	names, cells, targets := make([]string, len(columns)), make([]sql.NullString, len(columns)), make([]any, len(columns))
-	isBits := make([]bool, len(columns))
-	for i, column := range columns {
-		names[i], targets[i], isBits[i] = column.Name(), &cells[i], column.DatabaseTypeName() == "BIT"
-	}
-	if err := out.begin(names, filtered); err != nil {
+	stored, err := r.begin(columns)
+	if err != nil {
 		return err
+	}
+	cells, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	respell := make([]func(string) string, len(columns))
+	for i, column := range columns {
+		targets[i] = &cells[i]
+		if column.DatabaseTypeName() == "BIT" {
+			respell[i] = mysql.BitsAsNumber
+		}
+	}
+	for _, field := range r.instantFields(stored) {
+		respell[field] = func(clock string) string { return clock + "+00" }
 	}
 	fields := make([]rowtext.Field, len(columns))
 	for number := int64(1); rows.Next(); number++ {
@@ -104,21 +155,14 @@ func yieldMySQLRows(rows *sql.Rows, filtered bool, out *output) error {
 			return err
 		}
 		for i, cell := range cells {
-			if fields[i] = (rowtext.Field{Text: cell.String, Null: !cell.Valid}); isBits[i] {
-				fields[i].Text = bitsAsNumber(cell.String)
+			fields[i] = rowtext.Field{Text: cell.String, Null: !cell.Valid}
+			if respell[i] != nil {
+				fields[i].Text = respell[i](cell.String)
 			}
 		}
-		if err := out.record(fields, number); err != nil {
+		if err := r.out.record(fields, number); err != nil {
 			return err
 		}
 	}
 	return rows.Err()
-}
-
-func bitsAsNumber(bigEndian string) string {
-	var number uint64
-	for _, b := range []byte(bigEndian) {
-		number = number<<8 | uint64(b)
-	}
-	return strconv.FormatUint(number, 10)
 }

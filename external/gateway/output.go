@@ -39,6 +39,8 @@ type output struct {
 	shape *shape
 	// records counts what the source has yielded, and rows what has passed. limit is zero if unset.
 	records, rows, limit int64
+	// origin is set by a source that has files and lines, before each record. sentOrigin is what the client knows.
+	origin, sentOrigin rowtext.Origin
 
 	chunk    []byte
 	lastSent time.Time
@@ -49,6 +51,9 @@ func newOutput(stream grpc.ServerStream, filterText string, chunkBytes int) (_ *
 	headers, _ := metadata.FromIncomingContext(stream.Context())
 	if o.offer, err = datastream.OfferIn(headers); err != nil {
 		return nil, fmt.Errorf("the client's offer is malformed: %w", err)
+	}
+	if o.offer != nil && o.offer.Filter != "" {
+		filterText = o.offer.Filter
 	}
 	o.filter, err = filter.Parse(filterText)
 	return o, err
@@ -72,8 +77,7 @@ func (o *output) width(names []string) int {
 }
 
 // begin comes before the records of each file or query. names is nil if their fields have none.
-// filtered says that the source has applied the filter.
-func (o *output) begin(names []string, filtered bool) error {
+func (o *output) begin(names []string) error {
 	first := !o.begun
 	o.begun = true
 	if o.offer == nil {
@@ -84,16 +88,16 @@ func (o *output) begin(names []string, filtered bool) error {
 		return nil
 	}
 	if first {
-		if err := o.agree(filtered); err != nil {
+		if err := o.agree(); err != nil {
 			return err
 		}
 	}
 	return o.shape.locate(names)
 }
 
-func (o *output) agree(filtered bool) error {
+func (o *output) agree() error {
 	o.shape = newShape(o.offer)
-	filtered = filtered || o.filter == nil || o.shape.tryFilter(o.filter)
+	filtered := o.filter == nil || o.shape.tryFilter(o.filter)
 	if filtered {
 		o.limit = o.offer.Limit
 	}
@@ -102,23 +106,30 @@ func (o *output) agree(filtered bool) error {
 
 // record sends a record, if it is wanted. number is its place in its file or result.
 func (o *output) record(fields []rowtext.Field, number int64) (err error) {
-	if o.records++; o.records%pulseRecords == 0 && time.Since(o.lastSent) > flushInterval {
+	o.records++
+	if o.records%pulseRecords == 0 && time.Since(o.lastSent) > flushInterval {
 		if err := o.pulse(); err != nil {
 			return err
 		}
 	}
 	if o.shape != nil {
 		var wanted bool
-		if fields, wanted, err = o.shape.apply(fields, number); !wanted {
+		fields, wanted, err = o.shape.apply(rowtext.Record{Fields: fields, Number: number, Origin: o.origin})
+		if !wanted {
 			return err
+		}
+		if o.offer.Origins && len(fields) > 0 {
+			fields = o.sentOrigin.Mark(fields, o.origin)
 		}
 	}
 	before := len(o.chunk)
-	if o.chunk = rowtext.AppendRecord(o.chunk, fields); len(o.chunk) > o.chunkBytes && before > 0 {
+	o.chunk = rowtext.AppendRecord(o.chunk, fields)
+	if len(o.chunk) > o.chunkBytes && before > 0 {
 		err = o.send(o.chunk[:before])
 		o.chunk = append(o.chunk[:0], o.chunk[before:]...)
 	}
-	if o.rows++; o.rows == o.limit && err == nil {
+	o.rows++
+	if o.rows == o.limit && err == nil {
 		return errEnough
 	}
 	return err
@@ -128,7 +139,7 @@ func (o *output) record(fields []rowtext.Field, number int64) (err error) {
 func (o *output) pulse() error {
 	if len(o.chunk) == 0 && o.offer != nil {
 		o.lastSent = time.Now()
-		return o.stream.SendMsg(&datastream.Response{})
+		return o.stream.SendMsg(datastream.ChunkFrame(nil))
 	}
 	return o.flush()
 }
@@ -143,7 +154,7 @@ func (o *output) flush() error {
 func (o *output) send(chunk []byte) error {
 	o.lastSent = time.Now()
 	for part := range slices.Chunk(chunk, datastream.MaxChunkBytes) {
-		if err := o.stream.SendMsg(&datastream.Response{Chunk: part}); err != nil {
+		if err := o.stream.SendMsg(datastream.ChunkFrame(part)); err != nil {
 			return err
 		}
 	}

@@ -3,95 +3,112 @@ package gateway
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/freshetdb/freshet/external/filter"
+	"github.com/freshetdb/freshet/external/postgres"
+	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/external/rowtext"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// postgresStatement is a query of PostgreSQL.
-type postgresStatement struct {
-	database
-	params [][]byte
-}
+// postgresDatabase is any server that speaks PostgreSQL's protocol.
+type postgresDatabase struct{ config *pgconn.Config }
 
-func (*postgresStatement) Column(column filter.Column) string { return syntax.QuoteName(column.Name) }
+// postgresDialect is the [filter.Dialect] of one statement.
+type postgresDialect struct{ params [][]byte }
+
+func (*postgresDialect) Column(column filter.Column) string { return syntax.QuoteName(column.Name) }
 
 // Literal leaves a string to take the type of what it is compared with, as it would in MySQL.
-func (s *postgresStatement) Literal(literal filter.Literal) string {
-	s.params = append(s.params, []byte(literal.Type.Text(types.UTC, literal.Value)))
+func (d *postgresDialect) Literal(literal filter.Literal) string {
+	d.params = append(d.params, []byte(literal.Type.Text(types.UTC, literal.Value)))
 	if literal.Type == types.Unknown {
-		return fmt.Sprintf("$%d", len(s.params))
+		return fmt.Sprintf("$%d", len(d.params))
 	}
-	return fmt.Sprintf("$%d::%s", len(s.params), literal.Type.Name)
+	return fmt.Sprintf("$%d::%s", len(d.params), literal.Type.Name)
 }
 
-func (s *postgresStatement) bound() int { return len(s.params) }
-
-func (s *postgresStatement) connect(ctx context.Context, out *output) (*pgconn.PgConn, error) {
-	settings := url.Values{"datestyle": {"ISO"}, "client_encoding": {"UTF8"}, "sslmode": {"prefer"}}
-	if s.settings.Get("ssl") == "true" {
-		settings.Set("sslmode", "verify-full")
-	}
-	for jdbc, libpq := range map[string]string{"sslmode": "sslmode", "sslrootcert": "sslrootcert", "currentSchema": "search_path", "options": "options"} {
-		if s.settings.Has(jdbc) {
-			settings.Set(libpq, s.settings.Get(jdbc))
-		}
-	}
-	config, err := pgconn.ParseConfig((&url.URL{Scheme: "postgres", Host: s.address, Path: "/" + s.name, RawQuery: settings.Encode()}).String())
-	if err != nil {
-		return nil, err
-	}
-	config.User, config.Password = cmp.Or(s.user, config.User), s.password
+func (d postgresDatabase) read(ctx context.Context, query template, out *output) error {
 	if out.offer != nil {
-		// The filter's instants are written as the client's clock reads.
-		config.RuntimeParams["timezone"] = out.offer.Zone
+		// An instant that the client reads as a date or a clock is then as its own session would show it.
+		d.config.RuntimeParams["timezone"] = out.offer.Zone
 	}
-	return pgconn.ConnectConfig(ctx, config)
-}
-
-func (s *postgresStatement) run(ctx context.Context, query string, filtered bool, out *output) error {
-	conn, err := s.connect(ctx, out)
+	conn, err := pgconn.ConnectConfig(ctx, d.config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if err := conn.Exec(ctx, "SET "+strings.Join(remote.PinnedSettings, "; SET ")).Close(); err != nil {
+		return err
+	}
+	var dialect postgresDialect
+	sql, err := postgresSQL(ctx, conn, query, &dialect, out)
 	if err != nil {
 		return err
 	}
 	// Cancelling makes pgconn stop the query, where closing the result would read all of it.
 	running, cancel := context.WithCancel(ctx)
-	result := conn.ExecParams(running, query, s.params, nil, nil, nil)
-	if result.FieldDescriptions() != nil {
-		if err = yieldPostgresRows(result, filtered, out); err != nil {
-			cancel()
-		}
+	defer cancel()
+	result := conn.ExecParams(running, sql, dialect.params, nil, nil, nil)
+	if result.FieldDescriptions() == nil {
+		_, err := result.Close()
+		return cmp.Or(err, errNoColumns)
+	}
+	err = yieldPostgresRows(result, out)
+	if err != nil {
+		cancel()
 	}
 	_, queryErr := result.Close()
-	cancel()
-	_ = conn.Close(ctx) // The outcome is known already.
-	if err == nil && queryErr == nil && !out.begun {
-		return errors.New("the datasource's SQL returns no columns")
-	}
 	return cmp.Or(err, queryErr)
 }
 
-func yieldPostgresRows(result *pgconn.ResultReader, filtered bool, out *output) (err error) {
-	columns := result.FieldDescriptions()
-	names, fields := make([]string, len(columns)), make([]rowtext.Field, len(columns))
+// postgresSQL writes the query with what the database can apply of the client's filter.
+func postgresSQL(ctx context.Context, conn *pgconn.PgConn, t template, d filter.Dialect, out *output) (string, error) {
+	if out.offer == nil || !t.takes(out.filter) {
+		return t.filled(out.filter, d), nil
+	}
+	description, err := conn.Prepare(ctx, "", t.unfiltered(), nil)
+	if err != nil {
+		return "", err
+	}
+	if err := beginPostgres(description.Fields, out); err != nil {
+		return "", err
+	}
+	var stored []filter.Stored
+	for _, field := range description.Fields {
+		stored = append(stored, postgres.Stored(types.OID(field.DataTypeOID), types.Mod(field.TypeModifier)))
+	}
+	return t.narrowed(out.shape.relax(out.filter, stored), d), nil
+}
+
+func beginPostgres(columns []pgconn.FieldDescription, out *output) error {
+	if len(columns) == 0 {
+		return errNoColumns
+	}
+	names := make([]string, len(columns))
 	for i, column := range columns {
 		names[i] = column.Name
 	}
-	if err := out.begin(names, filtered); err != nil {
+	return out.begin(names)
+}
+
+func yieldPostgresRows(result *pgconn.ResultReader, out *output) (err error) {
+	columns := result.FieldDescriptions()
+	if err := beginPostgres(columns, out); err != nil {
 		return err
 	}
+	fields := make([]rowtext.Field, len(columns))
 	for number := int64(1); result.NextRow(); number++ {
 		for i, value := range result.Values() {
-			if fields[i], err = postgresField(types.OID(columns[i].DataTypeOID), value); err != nil {
+			fields[i], err = postgresField(types.OID(columns[i].DataTypeOID), value)
+			if err != nil {
 				return err
 			}
 		}

@@ -55,7 +55,7 @@ func Run(ctx context.Context, configPath string, log zerolog.Logger) error {
 	}
 	s, err := Start(config, log)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", configPath, err)
 	}
 	defer s.Close()
 	select {
@@ -72,7 +72,9 @@ func Start(config Config, log zerolog.Logger) (_ *Server, err error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, log: log, reads: make(chan struct{}, config.MaxConcurrentReads), served: make(chan error, 1)}
+	s := &Server{
+		config: config, log: log, reads: make(chan struct{}, config.MaxConcurrentReads), served: make(chan error, 1),
+	}
 	if s.sources, err = config.sources(); err != nil {
 		return nil, err
 	}
@@ -101,7 +103,7 @@ func (s *Server) Close() {
 }
 
 func (s *Server) newGRPC() (*grpc.Server, error) {
-	options := []grpc.ServerOption{grpc.ForceServerCodec(datastream.Codec{}), grpc.MaxHeaderListSize(datastream.MaxHeaderBytes)}
+	options := []grpc.ServerOption{grpc.MaxHeaderListSize(datastream.MaxHeaderBytes)}
 	if s.config.TLSCert != "" {
 		// The files are read for each connection, so that a renewed certificate needs no restart.
 		load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
@@ -111,19 +113,31 @@ func (s *Server) newGRPC() (*grpc.Server, error) {
 		if _, err := load(nil); err != nil {
 			return nil, fmt.Errorf(`"tlscert" and "tlskey": %w`, err)
 		}
-		options = append(options, grpc.Creds(credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: load})))
+		options = append(options,
+			grpc.Creds(credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: load})))
 	}
 	server := grpc.NewServer(options...)
-	read := grpc.StreamDesc{StreamName: datastream.MethodName, ServerStreams: true, Handler: func(_ any, stream grpc.ServerStream) error {
-		return s.handle(stream)
-	}}
-	server.RegisterService(&grpc.ServiceDesc{ServiceName: datastream.ServiceName, Streams: []grpc.StreamDesc{read}}, nil)
+	read := grpc.StreamDesc{StreamName: datastream.MethodName, ServerStreams: true,
+		Handler: func(_ any, stream grpc.ServerStream) error {
+			return s.handle(stream)
+		}}
+	server.RegisterService(&grpc.ServiceDesc{
+		ServiceName: datastream.ServiceName, Streams: []grpc.StreamDesc{read},
+	}, nil)
 	return server, nil
 }
 
+// failure is an error that is not the datasource's.
+type failure struct {
+	code    datastream.ErrorCode
+	message string
+}
+
+func (f *failure) Error() string { return f.message }
+
 // handle reports a failure as the protocol wants it: an Error frame, and then status OK.
 func (s *Server) handle(stream grpc.ServerStream) error {
-	var request datastream.Request
+	var request datastream.ReadRequest
 	if err := stream.RecvMsg(&request); err != nil {
 		return err
 	}
@@ -132,27 +146,27 @@ func (s *Server) handle(stream grpc.ServerStream) error {
 		return stream.Context().Err()
 	}
 	s.log.Warn().Str("datasource", request.Table).Err(err).Msg("read failed")
-	failure := datastream.Failure{Code: datastream.DatasourceError, Message: strings.ToValidUTF8(err.Error(), "?")}
-	if known, ok := errors.AsType[*datastream.Failure](err); ok {
-		failure.Code = known.Code
+	code := datastream.DatasourceError
+	if known, ok := errors.AsType[*failure](err); ok {
+		code = known.code
 	}
 	stream.SetTrailer(datastream.SQLStateTrailer(pgerr.From(err).Code))
-	return stream.SendMsg(&datastream.Response{Failure: &failure})
+	return stream.SendMsg(datastream.ErrorFrame(code, strings.ToValidUTF8(err.Error(), "?")))
 }
 
-func (s *Server) read(stream grpc.ServerStream, request *datastream.Request) (err error) {
+func (s *Server) read(stream grpc.ServerStream, request *datastream.ReadRequest) (err error) {
 	defer func() {
 		if problem := recover(); problem != nil {
 			s.log.Error().Bytes("stack", debug.Stack()).Msgf("panic: %v", problem)
-			err = &datastream.Failure{Code: datastream.UnknownError, Message: "internal error"}
+			err = &failure{datastream.UnknownError, "internal error"}
 		}
 	}()
-	if !s.admits(request.APIKey) {
-		return &datastream.Failure{Code: datastream.Unauthenticated, Message: "missing or invalid api key"}
+	if !s.admits(string(request.ApiKey)) {
+		return &failure{datastream.Unauthenticated, "missing or invalid api key"}
 	}
 	source, found := s.sources[request.Table]
 	if !found {
-		return &datastream.Failure{Code: datastream.TableNotFound, Message: fmt.Sprintf("no datasource named '%.200s'", request.Table)}
+		return &failure{datastream.TableNotFound, fmt.Sprintf("no datasource named '%.200s'", request.Table)}
 	}
 	out, err := newOutput(stream, request.Filter, s.config.ChunkSize)
 	if err != nil {

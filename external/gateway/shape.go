@@ -82,7 +82,9 @@ func (s *shape) tryFilter(condition filter.Expr) bool {
 func (s *shape) locate(names []string) error {
 	columns := s.offer.Columns
 	byName := names != nil && (len(names) != len(columns) ||
-		slices.ContainsFunc(columns, func(column datastream.OfferedColumn) bool { return len(fieldsNamed(names, column.Name)) > 0 }))
+		slices.ContainsFunc(columns, func(column datastream.OfferedColumn) bool {
+			return len(fieldsNamed(names, column.Name)) > 0
+		}))
 	s.layout, s.picks = names, s.picks[:0]
 	for i, column := range columns {
 		field := i
@@ -97,7 +99,8 @@ func (s *shape) locate(names []string) error {
 		} else if names == nil {
 			s.layout = append(s.layout, column.Name)
 		}
-		if s.fieldOf[column.Name] = field; !column.Unused {
+		s.fieldOf[column.Name] = field
+		if !column.Unused {
 			s.picks = append(s.picks, field)
 		}
 	}
@@ -107,6 +110,20 @@ func (s *shape) locate(names []string) error {
 		}
 	}
 	return nil
+}
+
+// relax gives what a database can apply of a condition, which may be nil, given how it holds the located fields.
+func (s *shape) relax(condition filter.Expr, stored []filter.Stored) filter.Expr {
+	if s.env == nil {
+		return nil
+	}
+	readings := map[string]filter.Reading{}
+	for _, column := range s.offer.Columns {
+		field := s.fieldOf[column.Name]
+		readings[column.Name] = filter.KnownReading(s.layout[field], types.ByOID(column.Type),
+			column.Mod, stored[field])
+	}
+	return filter.Relax(condition, readings, s.env)
 }
 
 // fieldsNamed prefers exact matches. Failing those it ignores case and punctuation, so that
@@ -135,21 +152,21 @@ func lettersAndDigits(name string) string {
 }
 
 // apply gives the fields to send, which are valid until the next call.
-func (s *shape) apply(fields []rowtext.Field, number int64) (picked []rowtext.Field, wanted bool, err error) {
-	if err := rowtext.CheckWidth(fields, s.layout, number); err != nil {
+func (s *shape) apply(record rowtext.Record) (picked []rowtext.Field, wanted bool, err error) {
+	if err := rowtext.CheckWidth(record.Fields, s.layout, record.Number); err != nil {
 		return nil, false, err
 	}
 	if s.keep != nil {
-		if err := rowtext.Decode(s.env, s.tested, 0, fields, false, number); err != nil || !s.keep(0) {
+		if err := rowtext.Decode(s.env, s.tested, 0, &record); err != nil || !s.keep(0) {
 			return nil, false, err
 		}
-		if err := rowtext.Decode(s.env, s.checked, 0, fields, false, number); err != nil {
+		if err := rowtext.Decode(s.env, s.checked, 0, &record); err != nil {
 			return nil, false, err
 		}
 	}
 	s.picked = s.picked[:0]
 	for _, field := range s.picks {
-		s.picked = append(s.picked, fields[field])
+		s.picked = append(s.picked, record.Fields[field])
 	}
 	return s.picked, true, nil
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/freshetdb/freshet/external/filter"
+	"github.com/freshetdb/freshet/external/jdbc"
 	"github.com/freshetdb/freshet/internal/outbound"
 )
 
@@ -24,21 +24,10 @@ type sqlSource struct {
 	timeout time.Duration
 }
 
-// statement is one run of a query in a database's dialect. Writing a literal binds its value, so
-// that nothing a client sends is ever read as SQL.
-type statement interface {
-	filter.Dialect
-	// bound counts the values bound so far.
-	bound() int
-	// run yields the result to out, after calling out.begin with filtered.
-	run(ctx context.Context, sql string, filtered bool, out *output) error
-}
-
-// database is where a JDBC URL points.
-type database struct {
-	address, name, user, password string
-	// settings has the URL's parameters. Most tune a Java driver, and mean nothing here.
-	settings url.Values
+// database is a kind of server, with the settings for reaching one.
+type database interface {
+	// read calls out.begin, and yields the query's result.
+	read(ctx context.Context, query template, out *output) error
 }
 
 func newSQLSource(d Datasource, timeoutSeconds float64) (source, error) {
@@ -46,32 +35,36 @@ func newSQLSource(d Datasource, timeoutSeconds float64) (source, error) {
 	if strings.TrimSpace(d.SQL) == "" {
 		return nil, errors.New(`"sql" is required`)
 	}
-	_, err := s.newStatement()
+	_, err := s.database()
 	return s, err
 }
 
-// newStatement resolves the secrets afresh.
-func (s *sqlSource) newStatement() (statement, error) {
+// database resolves the secrets afresh.
+func (s *sqlSource) database() (database, error) {
 	location, locationErr := outbound.Resolve(s.ConnectionString)
 	password, passwordErr := outbound.Resolve(s.Password)
 	if err := errors.Join(locationErr, passwordErr); err != nil {
 		return nil, err
 	}
-	// The URL may hold a password, so no error repeats it.
-	if parsed, err := url.Parse(strings.TrimPrefix(location, "jdbc:")); err == nil && parsed.Host != "" {
-		settings := parsed.Query()
-		db := database{
-			address: parsed.Host, name: strings.TrimPrefix(parsed.Path, "/"), settings: settings,
-			user: cmp.Or(s.User, settings.Get("user")), password: cmp.Or(password, settings.Get("password")),
-		}
-		switch parsed.Scheme {
-		case "mysql", "mariadb":
-			return &mysqlStatement{database: db}, nil
-		case "postgresql":
-			return &postgresStatement{database: db}, nil
-		}
+	db, err := databaseAt(location, s.User, password)
+	if err != nil {
+		return nil, fmt.Errorf(`"connectionstring": %w`, err)
 	}
-	return nil, errors.New(`"connectionstring" must be jdbc:mysql://HOST:PORT/DATABASE or jdbc:postgresql://HOST:PORT/DATABASE`)
+	return db, nil
+}
+
+func databaseAt(location, user, password string) (database, error) {
+	url, err := jdbc.Parse(location)
+	if err != nil {
+		return nil, err
+	}
+	url.User, url.Password = cmp.Or(user, url.User), cmp.Or(password, url.Password)
+	if url.Driver == "postgresql" {
+		config, err := url.Postgres()
+		return postgresDatabase{config}, err
+	}
+	config, err := url.MySQL()
+	return mysqlDatabase{config}, err
 }
 
 func (s *sqlSource) read(ctx context.Context, out *output) error {
@@ -80,30 +73,56 @@ func (s *sqlSource) read(ctx context.Context, out *output) error {
 		ctx, cancel = context.WithTimeout(ctx, s.timeout)
 		defer cancel()
 	}
-	err := s.run(ctx, out.filter, out)
+	db, err := s.database()
+	if err != nil {
+		return err
+	}
+	err = db.read(ctx, template(s.SQL), out)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf(`the query took longer than "querytimeoutseconds" (%s)`, s.timeout)
 	}
 	return err
 }
 
-func (s *sqlSource) run(ctx context.Context, condition filter.Expr, out *output) error {
-	statement, err := s.newStatement()
-	if err != nil {
-		return err
+var errNoColumns = errors.New("the datasource's SQL returns no columns")
+
+// template is a datasource's SQL. A dialect binds each value that it writes into it, so that nothing a client sends is
+// ever read as SQL.
+type template string
+
+// unfiltered gives every row.
+func (t template) unfiltered() string { return strings.ReplaceAll(string(t), filterMarker, "(1 = 1)") }
+
+// filled has a stock client's filter, which may be nil, at each marker.
+func (t template) filled(condition filter.Expr, dialect filter.Dialect) string {
+	if condition == nil {
+		return t.unfiltered()
 	}
-	parts := strings.Split(s.SQL, filterMarker)
+	parts := strings.Split(string(t), filterMarker)
 	sql := parts[0]
 	for _, part := range parts[1:] {
-		if condition == nil {
-			sql += "(1 = 1)" + part
-		} else {
-			sql += filter.Format(condition, statement) + part
-		}
+		sql += filter.Format(condition, dialect) + part
 	}
-	// Neither database takes more values than this. For a Freshet, the output can filter instead.
-	if statement.bound() > math.MaxUint16 && out.offer != nil {
-		return s.run(ctx, nil, out)
+	return sql
+}
+
+// takes reports whether a condition, which may be nil, is for the database to apply.
+func (t template) takes(condition filter.Expr) bool {
+	return condition != nil && strings.Contains(string(t), filterMarker)
+}
+
+// subquery selects from the whole result. The line end closes a comment.
+func (t template) subquery() string {
+	return "SELECT * FROM (" + strings.TrimRight(t.unfiltered(), "; \t\r\n") + "\n) AS datasource"
+}
+
+// narrowed applies a Freshet's condition, which may be nil, to the query's result. At the marker its names could mean
+// other columns, or the same ones before a cast, a window or a LIMIT. Both databases move it there where that is right.
+func (t template) narrowed(condition filter.Expr, dialect filter.Dialect) string {
+	// Neither database binds more values than this.
+	const maxValues = math.MaxUint16
+	if !t.takes(condition) || filter.CountLiterals(condition) > maxValues {
+		return t.unfiltered()
 	}
-	return statement.run(ctx, sql, condition != nil && len(parts) > 1, out)
+	return t.subquery() + " WHERE " + filter.Format(condition, dialect)
 }

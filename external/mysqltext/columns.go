@@ -109,7 +109,9 @@ func cutType(text string) (name, word, rest string) {
 		return text, "", ""
 	}
 	typed := strings.TrimSpace(text[end:])
-	rest = strings.TrimLeftFunc(typed, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' })
+	rest = strings.TrimLeftFunc(typed, func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_'
+	})
 	return text[:end], typed[:len(typed)-len(rest)], rest
 }
 
@@ -133,8 +135,10 @@ func errConstraint() error {
 
 // integerTypes holds the signed and the unsigned form of each.
 var integerTypes = map[byte][2]string{
-	mysql.TypeTiny: {"smallint", "smallint"}, mysql.TypeShort: {"smallint", "integer"}, mysql.TypeYear: {"smallint", "smallint"},
-	mysql.TypeInt24: {"integer", "integer"}, mysql.TypeLong: {"integer", "bigint"}, mysql.TypeLonglong: {"bigint", "numeric(20, 0)"},
+	mysql.TypeTiny: {"smallint", "smallint"}, mysql.TypeShort: {"smallint", "integer"},
+	mysql.TypeYear:  {"smallint", "smallint"},
+	mysql.TypeInt24: {"integer", "integer"}, mysql.TypeLong: {"integer", "bigint"},
+	mysql.TypeLonglong: {"bigint", "numeric(20, 0)"},
 }
 
 var plainTypes = map[byte]string{
@@ -159,7 +163,7 @@ func typeName(t *types.FieldType) string {
 	case kind == mysql.TypeDatetime || kind == mysql.TypeTimestamp:
 		return sized("timestamp", digits)
 	case kind == mysql.TypeDuration:
-		return sized("time", digits)
+		return sized("interval", digits)
 	case kind == mysql.TypeBit && length <= 1:
 		return "boolean"
 	case kind == mysql.TypeBit:

@@ -20,6 +20,16 @@ var (
 	functions  = []string{"abs", "ceil", "floor", "round", "date_trunc", "date_part"}
 )
 
+// fragment is a piece of SQL, which can be written once the table's layout is known.
+type fragment func(*layout) string
+
+func (l *layout) write(fragments []fragment) (sql []string) {
+	for _, f := range fragments {
+		sql = append(sql, f(l))
+	}
+	return sql
+}
+
 // exprWriter writes the keys and aggregates above a scan as SQL. It works on copies of the request
 // and the scan, which gain the constants that it meets, and are dropped if it fails.
 type exprWriter struct {
@@ -44,70 +54,106 @@ func (w *exprWriter) result() plan.Node {
 
 func (w *exprWriter) require(condition bool) { w.failed = w.failed || !condition }
 
-func (w *exprWriter) aggregate(call plan.FuncCall) string {
-	w.require(slices.Contains(aggregates, call.Func.Name) && call.Filter == nil && len(call.Order) == 0)
-	argument := cmp.Or(strings.Join(w.list(call.Args), ", "), "*")
+func (w *exprWriter) aggregate(call plan.FuncCall) fragment {
+	// The remote would not pad the least or greatest of a char(n).
+	w.require(slices.Contains(aggregates, call.Func.Name) && call.Column.T != types.Bpchar)
+	w.require(call.Filter == nil && len(call.Order) == 0)
+	opening, args := call.Func.Name+"(", w.list(call.Args)
 	if call.Distinct {
-		argument = "DISTINCT " + argument
+		opening += "DISTINCT "
 	}
-	return typed(call.Func.Name+"("+argument+")", call.Column.T)
+	return func(l *layout) string {
+		return typed(opening+cmp.Or(strings.Join(l.write(args), ", "), "*")+")", call.Column.T)
+	}
 }
 
-func (w *exprWriter) sortKey(key plan.SortKey) string {
-	sql := w.expr(key.Expr)
-	if key.Descending {
-		sql += " DESC"
+// groupKey also takes an enum, whose labels are equal when its values are, though not in the same order.
+func (w *exprWriter) groupKey(e plan.Expr) fragment {
+	if column, ok := e.(*plan.Column); ok && column.T.Category == types.CategoryEnum && !filter.IsConstant(&w.scan, e) {
+		return w.column(column)
 	}
+	return w.expr(e)
+}
+
+func (w *exprWriter) sortKey(key plan.SortKey) fragment {
+	sorted, order := w.expr(key.Expr), " NULLS LAST"
 	if key.NullsFirst {
-		return sql + " NULLS FIRST"
+		order = " NULLS FIRST"
 	}
-	return sql + " NULLS LAST"
+	if key.Descending {
+		order = " DESC" + order
+	}
+	return func(l *layout) string { return sorted(l) + order }
 }
 
-func (w *exprWriter) list(exprs []plan.Expr) (sql []string) {
+func (w *exprWriter) list(exprs []plan.Expr) (fragments []fragment) {
 	for _, e := range exprs {
-		sql = append(sql, w.expr(e))
+		fragments = append(fragments, w.expr(e))
 	}
-	return sql
+	return fragments
 }
 
-func (w *exprWriter) expr(e plan.Expr) string {
+// expr gives text only as a column's key, or as the least or greatest of one.
+func (w *exprWriter) expr(e plan.Expr) fragment {
 	w.require(filter.Comparable(e.Type()))
 	if filter.IsConstant(&w.scan, e) {
-		w.constants, w.scan.Args = append(w.constants, len(w.scan.Args)), append(w.scan.Args, e)
-		return typed(fmt.Sprint("$", len(w.constants)), e.Type())
+		w.require(!filter.IsText(e.Type()))
+		return w.constant(e)
 	}
 	switch e := e.(type) {
 	case *plan.Column:
-		if w.computed != nil {
-			return w.computed[e]
-		}
-		return collated(&w.table.Columns[w.table.Position(e.ID)])
+		return w.column(e)
 	case *plan.Cast:
 		return w.cast(e)
 	case *plan.Call:
 		return w.call(e)
 	}
 	w.failed = true
-	return ""
+	return nil
 }
 
-func (w *exprWriter) cast(e *plan.Cast) string {
-	if filter.IsText(e.T) && plan.Unwrap(e) != plan.Expr(e) {
-		return w.expr(e.Arg)
+func (w *exprWriter) constant(e plan.Expr) fragment {
+	w.constants, w.scan.Args = append(w.constants, len(w.scan.Args)), append(w.scan.Args, e)
+	sql := typed(fmt.Sprint("$", len(w.constants)), e.Type())
+	return func(*layout) string { return sql }
+}
+
+func (w *exprWriter) column(e *plan.Column) fragment {
+	if w.computed != nil {
+		return w.computed[e]
 	}
-	w.require(e.Fit == nil && !filter.IsText(e.T) && e.T.Category == e.Arg.Type().Category && (e.Convert == nil || e.Convert.Volatility == builtin.Immutable))
-	return typed(w.expr(e.Arg), e.T)
+	declared := &w.table.Columns[w.table.Position(e.ID)]
+	return func(l *layout) string { return l.key(declared) }
 }
 
-func (w *exprWriter) call(e *plan.Call) string {
-	name, args := e.Func.Name, w.list(e.Args)
+func (w *exprWriter) cast(e *plan.Cast) fragment {
+	arg := w.expr(e.Arg)
+	if filter.IsText(e.T) && plan.Unwrap(e) != plan.Expr(e) {
+		return arg
+	}
+	w.require(e.Fit == nil && !filter.IsText(e.T) && e.T.Category == e.Arg.Type().Category)
+	w.require(e.Convert == nil || e.Convert.Volatility == builtin.Immutable)
+	return func(l *layout) string { return typed(arg(l), e.T) }
+}
+
+func (w *exprWriter) call(e *plan.Call) fragment {
+	name := e.Func.Name
+	var args []fragment
+	for _, arg := range e.Args {
+		if filter.IsText(arg.Type()) {
+			// It names a unit of time.
+			w.require(filter.IsConstant(&w.scan, arg))
+			args = append(args, w.constant(arg))
+		} else {
+			args = append(args, w.expr(arg))
+		}
+	}
 	w.require(e.Func.Volatility == builtin.Immutable)
 	if slices.Contains(operators, name) && len(args) == 2 {
-		return typed("("+args[0]+" "+name+" "+args[1]+")", e.T)
+		return func(l *layout) string { return typed("("+strings.Join(l.write(args), " "+name+" ")+")", e.T) }
 	}
 	w.require(slices.Contains(functions, name))
-	return typed(name+"("+strings.Join(args, ", ")+")", e.T)
+	return func(l *layout) string { return typed(name+"("+strings.Join(l.write(args), ", ")+")", e.T) }
 }
 
 // typed states a result's type, in which engines differ.

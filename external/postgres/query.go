@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,8 +15,9 @@ import (
 
 // query is a remote statement with its bound values. It is the [filter.Dialect] of its own WHERE.
 type query struct {
-	table *catalog.Relation
-	sql   string
+	table  *catalog.Relation
+	layout *layout
+	sql    string
 	// params has the text of each value, and paramTypes its type, since the SQL may not use them all.
 	params     [][]byte
 	paramTypes []uint32
@@ -30,8 +30,8 @@ type query struct {
 const textFormat, binaryFormat = 0, 1
 
 // query writes the scan's SELECT. An element of args is nil when it is not known yet.
-func (r request) query(scan *plan.Foreign, args []*types.Value) *query {
-	q := &query{table: r.table}
+func (r request) query(scan *plan.Foreign, args []*types.Value, l *layout) *query {
+	q := &query{table: r.table, layout: l}
 	for _, index := range r.constants {
 		q.bind(*cmp.Or(args[index], &types.Null), scan.Args[index].Type())
 	}
@@ -46,12 +46,13 @@ func (r request) query(scan *plan.Foreign, args []*types.Value) *query {
 		outputs = []string{"NULL"}
 	}
 	for _, condition := range r.where.BindKnown(args) {
-		conditions = append(conditions, filter.Format(filter.Rewrite(condition.Expr, q.indexable), q))
+		conditions = append(conditions, filter.Format(filter.Rewrite(condition.Expr, q.restate), q))
 		shown = append(shown, filter.Format(condition.Expr, plainSQL{}))
 	}
 	q.shownFilter = strings.Join(shown, " AND ")
 	q.sql = "SELECT " + strings.Join(outputs, ", ") + " FROM " + remoteName(r.table) +
-		clause("WHERE", conditions, " AND ") + clause("GROUP BY", r.groupBy, ", ") + clause("ORDER BY", r.orderBy, ", ")
+		clause("WHERE", conditions, " AND ") +
+		clause("GROUP BY", l.write(r.groupBy), ", ") + clause("ORDER BY", l.write(r.orderBy), ", ")
 	if r.limited {
 		q.sql += q.bound("LIMIT", args[len(args)-2]) + q.bound("OFFSET", args[len(args)-1])
 	}
@@ -75,34 +76,46 @@ func (q *query) bound(keyword string, value *types.Value) string {
 	return " " + keyword + " " + q.Literal(filter.Literal{Value: *value, Type: types.Int8})
 }
 
-// output is the SQL of a result column: computed, unless that is empty.
-func (q *query) output(computed string, column *plan.Column) string {
+// output is the SQL of a result column: computed, unless that is nil.
+func (q *query) output(computed fragment, column *plan.Column) string {
 	format := int16(textFormat)
 	if isShared(column.T) && column.T.Elem == nil {
 		format = binaryFormat
 	}
-	if q.formats = append(q.formats, format); computed != "" {
-		return computed
+	q.formats = append(q.formats, format)
+	if computed != nil {
+		return computed(q.layout)
 	}
-	return cast(&q.table.Columns[q.table.Position(column.ID)])
+	return q.layout.read(&q.table.Columns[q.table.Position(column.ID)])
 }
 
-// Column implements [filter.Dialect]. A column without a type keeps the remote's collation.
+// Column implements [filter.Dialect]. A column without a type is in a test for the remote's indexes.
 func (q *query) Column(column filter.Column) string {
-	if column.Type == nil {
-		return cast(q.table.Column(column.Name))
+	declared := q.table.Column(column.Name)
+	switch from := types.ByOID(q.layout.column(declared).typeID); {
+	case column.Type == nil:
+		return q.layout.indexed(declared)
+	case from != nil && from.IsInteger() && declared.Type.IsInteger() && from.Size < declared.Type.Size:
+		// Widening changes no comparison, but would hide the column from its indexes.
+		return syntax.QuoteName(column.Name)
 	}
-	return collated(q.table.Column(column.Name))
+	return q.layout.key(declared)
 }
 
 // Literal implements [filter.Dialect].
 func (q *query) Literal(literal filter.Literal) string {
 	// The protocol counts parameters in 16 bits. Beyond that, values are quoted.
 	const maxParams = 1<<16 - 1
+	if len(q.params) >= maxParams && literal.Type == types.Unknown {
+		return syntax.QuoteLiteral(literal.Value.Text())
+	}
 	if len(q.params) >= maxParams {
 		return typed(syntax.QuoteLiteral(literal.Type.Text(types.UTC, literal.Value)), literal.Type)
 	}
 	q.bind(literal.Value, literal.Type)
+	if literal.Type == types.Unknown {
+		return fmt.Sprint("$", len(q.params))
+	}
 	return typed(fmt.Sprint("$", len(q.params)), literal.Type)
 }
 
@@ -111,50 +124,33 @@ func (q *query) bind(value types.Value, t *types.Type) {
 	if !value.IsNull() {
 		text = t.AppendText(types.UTC, []byte{}, value)
 	}
-	q.params, q.paramTypes = append(q.params, text), append(q.paramTypes, uint32(t.OID))
+	id := t.OID
+	if t == types.Unknown {
+		id = 0
+	}
+	q.params, q.paramTypes = append(q.params, text), append(q.paramTypes, uint32(id))
 }
 
-// indexable puts a text equality beside the same test in the remote's own collation, which it
-// implies, and which the remote's indexes can serve.
-func (*query) indexable(e filter.Expr) filter.Expr {
+// restate writes a test of text or an enum for the columns' keys. Beside an equality it puts one that the remote's
+// indexes can serve.
+func (q *query) restate(e filter.Expr) filter.Expr {
 	operation, ok := e.(*filter.Operation)
-	if !ok || operation.Op != filter.Equal && operation.Op != filter.In {
+	if !ok {
 		return e
 	}
+	test := q.layout.keyTest(operation)
 	column, ok := operation.Args[0].(filter.Column)
-	if !ok || !filter.IsText(column.Type) {
-		return e
+	if !ok || !isSpelled(column.Type) || operation.Op != filter.Equal && operation.Op != filter.In {
+		return test
 	}
-	args := slices.Clone(operation.Args)
-	args[0] = filter.Column{Name: column.Name}
-	return filter.Apply(filter.And, filter.Apply(operation.Op, args...), e)
-}
-
-// cast reads a remote column as its local type, which costs nothing where they are the same.
-func cast(column *catalog.Column) string {
-	return syntax.QuoteName(column.Name) + "::" + castName(column.Type, column.Mod)
-}
-
-func collated(column *catalog.Column) string {
-	if filter.IsText(column.Type) {
-		return cast(column) + ` COLLATE "C"`
+	if implied := q.layout.indexTest(q.table.Column(column.Name), operation.Op, operation.Args[1:]); implied != nil {
+		return filter.Apply(filter.And, implied, test)
 	}
-	return cast(column)
-}
-
-// castName leaves out the length of a string, since a cast would cut a longer value silently.
-func castName(t *types.Type, mod types.Mod) string {
-	switch {
-	case !isShared(t) || t.Elem != nil || t == types.Varchar:
-		return "text"
-	case t == types.Bpchar || mod < 0:
-		return t.Name
-	}
-	return t.Format(mod)
+	return test
 }
 
 func remoteName(table *catalog.Relation) string {
-	parts, _ := syntax.ParseName(table.Options["table"]) // It was checked when it was set.
+	parts, _ := syntax.ParseName(table.External().Options["table"]) // It was checked when it was set.
 	for i, part := range parts {
 		parts[i] = syntax.QuoteName(part)
 	}

@@ -5,7 +5,6 @@ import (
 	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -16,16 +15,16 @@ type request struct {
 	table  *catalog.Relation
 	where  filter.Pushed
 	// computed is nil until an aggregate is absorbed. It then has the SQL of each output column.
-	computed map[*plan.Column]string
-	groupBy  []string
-	orderBy  []string
+	computed map[*plan.Column]fragment
+	groupBy  []fragment
+	orderBy  []fragment
 	// constants lists those of the scan's Args that the three above refer to as $1, $2, ...
 	constants []int
 	// limited says that the last two of the scan's Args are LIMIT and OFFSET.
 	limited bool
 }
 
-// Estimate implements [plug.Request].
+// Estimate implements [run.Request].
 func (r request) Estimate() float64 {
 	const reducedRows = 1000
 	if r.computed != nil || r.limited {
@@ -34,7 +33,7 @@ func (r request) Estimate() float64 {
 	return remote.AssumedRows * r.where.Selectivity()
 }
 
-// Absorb implements [plug.Absorber].
+// Absorb implements [plan.Absorber].
 func (r request) Absorb(above plan.Node, scan *plan.Foreign) plan.Node {
 	if r.limited {
 		return nil
@@ -68,7 +67,7 @@ func (r request) in(scan *plan.Foreign) *plan.Foreign {
 	return &changed
 }
 
-// Hint implements [plug.Absorber].
+// Hint implements [plan.Absorber].
 func (r request) Hint(scan *plan.Foreign, column, keys *plan.Column) *plan.Foreign {
 	where, narrowed := r.where.Hint(scan, column, keys)
 	if narrowed == nil || r.computed != nil || r.limited {
@@ -78,19 +77,19 @@ func (r request) Hint(scan *plan.Foreign, column, keys *plan.Column) *plan.Forei
 	return r.in(narrowed)
 }
 
-// Explain implements [plug.Explainer].
-func (r request) Explain(scan *plan.Foreign, args []*types.Value) (lines []plug.Property) {
-	q := r.query(scan, args)
+// Explain implements [plan.Explainer].
+func (r request) Explain(scan *plan.Foreign, args []*types.Value) (lines []plan.Property) {
+	q := r.query(scan, args, &layout{})
 	if q.shownFilter != "" {
-		lines = append(lines, plug.Property{Name: "Remote Filter", Value: q.shownFilter})
+		lines = append(lines, plan.Property{Name: "Remote Filter", Value: q.shownFilter})
 	}
-	return append(lines, plug.Property{Name: "Remote SQL", Value: q.sql})
+	return append(lines, plan.Property{Name: "Remote SQL", Value: q.sql})
 }
 
 func (r request) absorbAggregate(node *plan.Aggregate, scan *plan.Foreign) plan.Node {
-	w, computed := r.newExprWriter(scan), map[*plan.Column]string{}
+	w, computed := r.newExprWriter(scan), map[*plan.Column]fragment{}
 	for _, key := range node.Keys {
-		computed[key.Column] = w.expr(key.Expr)
+		computed[key.Column] = w.groupKey(key.Expr)
 		w.groupBy = append(w.groupBy, computed[key.Column])
 	}
 	for _, call := range node.Calls {

@@ -1,23 +1,44 @@
 package postgres
 
 import (
+	"cmp"
+	"context"
+	"encoding/hex"
 	"fmt"
 
 	"github.com/freshetdb/freshet/external/remote"
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
 )
+
+// Env is what a scan needs of the statement that it runs for.
+type Env interface {
+	types.Env
+	Context() context.Context
+	Snapshot() *storage.Snapshot
+	Memory() *memory.Account
+}
 
 // maxBatchBytes ends a batch of wide rows early.
 const maxBatchBytes = 4 << 20
 
-// scan is a running read of a table.
+// scan is a read of a table. It contacts the server when its first row is wanted.
 type scan struct {
-	*exchange
 	remote.Traffic
-	session plug.Session
+	request  request
+	planned  *plan.Foreign
+	args     []*types.Value
+	env      Env
+	watchdog *remote.Watchdog
+
+	login login
+	// portal is nil until the scan starts.
+	portal  *portal
+	ended   bool
 	columns []resultColumn
 	batch   types.Batch
 }
@@ -25,29 +46,44 @@ type scan struct {
 type resultColumn struct {
 	*plan.Column
 	binary, notNull bool
+	// hex says that a text comes as the hex digits of its key.
+	hex bool
 }
 
-// Open implements [plug.Request].
-func (r request) Open(session plug.Session, planned *plan.Foreign, args []types.Value) (plug.Rows, error) {
-	known := make([]*types.Value, len(args))
-	for i := range args {
-		known[i] = &args[i]
-	}
+// Open implements [run.Request].
+func (r request) Open(f *run.Frame, planned *plan.Foreign, args []types.Value) (plan.Batches, error) {
 	if err := r.checkLimit(args); err != nil {
 		return nil, err
 	}
-	q := r.query(planned, known)
-	s := &scan{exchange: r.engine.newExchange(r.table), session: session}
-	for i, column := range planned.Columns {
-		notNull := r.computed == nil && r.table.Columns[r.table.Position(column.ID)].NotNull
-		s.columns = append(s.columns, resultColumn{column, q.formats[i] == binaryFormat, notNull})
-		s.batch.Columns = append(s.batch.Columns, types.NewVector(column.T))
-	}
-	if err := s.start(session.Context(), q); err != nil {
-		s.Close()
-		return nil, s.blame(session.Context(), err)
+	s := &scan{request: r, planned: planned, env: f, watchdog: remote.NewWatchdog(r.table)}
+	for i := range args {
+		s.args = append(s.args, &args[i])
 	}
 	return s, nil
+}
+
+func (s *scan) start() (err error) {
+	r := s.request
+	s.login, err = loginOf(r.table)
+	if err != nil {
+		return err
+	}
+	t := r.engine.transactionAt(s.env.Snapshot(), s.login)
+	l, err := t.describe(s.env.Context(), s.watchdog, r.table)
+	if err != nil {
+		return err
+	}
+	q := r.query(s.planned, s.args, l)
+	for i, column := range s.planned.Columns {
+		s.columns = append(s.columns, resultColumn{
+			Column: column, binary: q.formats[i] == binaryFormat,
+			notNull: r.computed == nil && r.table.Columns[r.table.Position(column.ID)].NotNull,
+			hex:     r.computed != nil && l.otherEncoding && isSpelled(column.T),
+		})
+		s.batch.Columns = append(s.batch.Columns, types.NewVector(column.T))
+	}
+	s.portal = t.newPortal(q, r.computed != nil || r.limited, s.env.Memory())
+	return nil
 }
 
 // checkLimit gives the errors that the absorbed Limit would have given.
@@ -61,21 +97,32 @@ func (r request) checkLimit(args []types.Value) error {
 	return nil
 }
 
-// Next implements [plug.Rows].
-func (s *scan) Next() (*types.Batch, error) {
-	if s.result == nil {
+// Next implements [plan.Batches].
+func (s *scan) Next() (_ *types.Batch, err error) {
+	if s.ended {
 		return nil, nil
 	}
-	if err := s.watchdog.Wait(s.session.Context(), s.fill); err != nil {
-		return nil, s.blame(s.session.Context(), err)
+	if s.portal == nil {
+		err = s.start()
 	}
-	if s.result == nil {
-		s.Close()
+	if err == nil {
+		err = s.portal.tx.wait(s.env.Context(), s.watchdog, s.fill)
+	}
+	if err != nil {
+		return nil, remote.Blame(s.env.Context(), s.request.table, s.login.password, err)
 	}
 	if len(s.batch.Rows) == 0 {
 		return nil, nil
 	}
 	return &s.batch, nil
+}
+
+// Close implements [plan.Batches].
+func (s *scan) Close() {
+	s.watchdog.End()
+	if s.portal != nil {
+		s.portal.close()
+	}
 }
 
 func (s *scan) fill() error {
@@ -84,22 +131,22 @@ func (s *scan) fill() error {
 	}
 	s.batch.Rows = nil
 	for rows, full := 0, s.Bytes+maxBatchBytes; rows < types.BatchSize && s.Bytes < full; rows++ {
-		if !s.result.NextRow() {
-			return s.finish()
+		row, err := s.portal.next()
+		if row == nil {
+			s.ended = true
+			return err
 		}
-		if err := s.decodeRow(s.result.Values(), rows); err != nil {
+		if err := s.decodeRow(row, rows); err != nil {
 			return err
 		}
 		s.batch.Rows = types.All(rows + 1)
-		if s.conn.Frontend().ReadBufferLen() == 0 {
-			s.watchdog.Heard()
-		}
 	}
 	return nil
 }
 
 func (s *scan) decodeRow(values [][]byte, position int) error {
-	if s.Rows++; len(values) < len(s.columns) {
+	s.Rows++
+	if len(values) < len(s.columns) {
 		return pgerr.New(pgerr.FDWError, "row %d has %d columns, expected %d", s.Rows, len(values), len(s.columns))
 	}
 	for i, column := range s.columns {
@@ -120,6 +167,10 @@ func (c resultColumn) decode(vector *types.Vector, position int, data []byte) (e
 	case data == nil:
 		vector.Nulls[position] = true
 		return nil
+	case c.hex:
+		c.hex = false
+		text, err := hex.AppendDecode([]byte{}, data)
+		return cmp.Or(err, c.decode(vector, position, text))
 	case c.binary:
 		err = vector.ParseBinary(types.UTC, position, data)
 	default:

@@ -57,8 +57,8 @@ var (
 // Apply checks a statement's options and lays them over those that the table has.
 func (s *OptionSet) Apply(table *catalog.Relation, given []syntax.Option) error {
 	options, secrets := map[string]string{}, map[string]string{}
-	maps.Copy(options, table.Options)
-	maps.Copy(secrets, table.Secrets)
+	maps.Copy(options, table.External().Options)
+	maps.Copy(secrets, table.External().Secrets)
 	for i, option := range given {
 		if slices.ContainsFunc(given[:i], func(earlier syntax.Option) bool { return earlier.Key == option.Key }) {
 			return invalidInput("duplicate %s option '%s'", s.Engine, option.Key)
@@ -75,7 +75,7 @@ func (s *OptionSet) Apply(table *catalog.Relation, given []syntax.Option) error 
 			options[option.Key] = option.Default
 		}
 	}
-	table.Options, table.Secrets = options, secrets
+	table.External().Options, table.External().Secrets = options, secrets
 	return nil
 }
 
@@ -90,7 +90,8 @@ func (s *OptionSet) set(options, secrets map[string]string, given syntax.Option)
 	case option.Kind.Normal != nil:
 		normal, ok := option.Kind.Normal(strings.TrimSpace(given.Value))
 		if !ok {
-			return invalidInput("%s option '%s' must be %s, got '%s'", s.Engine, given.Key, option.Kind.Expected, given.Value)
+			return invalidInput("%s option '%s' must be %s, got '%s'", s.Engine, given.Key,
+				option.Kind.Expected, given.Value)
 		}
 		options[given.Key] = normal
 	case strings.TrimSpace(given.Value) == "":
@@ -113,11 +114,11 @@ func invalidInput(format string, args ...any) error {
 	return pgerr.New(pgerr.InvalidParameterValue, "invalid input: "+format, args...)
 }
 
-// Definition implements [plug.Definer].
+// Definition implements [run.Definer].
 func (s *OptionSet) Definition(table *catalog.Relation) string {
 	var pairs []string
 	for _, option := range s.Options {
-		if value, set := table.Options[option.Key]; set {
+		if value, set := table.External().Options[option.Key]; set {
 			pairs = append(pairs, `"`+option.Key+`" = `+syntax.QuoteLiteral(value))
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -24,8 +24,8 @@ const AssumedRows = 1_000_000
 
 // Engine is one kind of external table.
 type Engine interface {
-	plug.Source
-	plug.Definer
+	run.Source
+	run.Definer
 	Options() *OptionSet
 	// Close ends the idle connections.
 	Close()
@@ -33,12 +33,26 @@ type Engine interface {
 
 // Discoverer is an Engine that can ask the remote for a table's columns.
 type Discoverer interface {
-	Discover(ctx context.Context, table *catalog.Relation) ([]catalog.Column, error)
+	Discover(ctx context.Context, table *catalog.Relation) ([]Column, error)
+}
+
+// Column is a discovered column. If it has an Enum, its type is the local one with those labels, or an array of that.
+type Column struct {
+	catalog.Column
+	Enum    *Enum
+	IsArray bool
+}
+
+// Enum is a remote's enum type.
+type Enum struct {
+	Name string
+	// Labels are in sort order.
+	Labels []string
 }
 
 // Address is the host and port of a table's server.
 func Address(table *catalog.Relation) string {
-	return net.JoinHostPort(strings.Trim(table.Options["server"], "[]"), table.Options["port"])
+	return net.JoinHostPort(strings.Trim(table.External().Options["server"], "[]"), table.External().Options["port"])
 }
 
 // Blame makes an error, which may be nil, name the table and its server, unless the statement was
@@ -55,16 +69,17 @@ func Blame(statement context.Context, table *catalog.Relation, secret string, er
 	if len(secret) >= minSecretBytes {
 		message = strings.ReplaceAll(message, secret, "***")
 	}
-	failure.Message = fmt.Sprintf(`external table "%s" (%s at %s): %s`, table.Name, table.Options["table"], Address(table), message)
+	failure.Message = fmt.Sprintf(`external table "%s" (%s at %s): %s`, table.Name, table.External().Options["table"],
+		Address(table), message)
 	return failure
 }
 
 // Traffic counts what a scan has received.
 type Traffic struct{ Rows, Bytes int64 }
 
-// Report implements [plug.Reporter].
-func (t *Traffic) Report() []plug.Property {
-	return []plug.Property{
+// Report implements [plan.Reporter].
+func (t *Traffic) Report() []plan.Property {
+	return []plan.Property{
 		{Name: "Rows Received", Value: strconv.FormatInt(t.Rows, 10)},
 		{Name: "Bytes Received", Value: strconv.FormatInt(t.Bytes, 10)},
 	}

@@ -23,7 +23,7 @@ type Watchdog struct {
 
 // NewWatchdog takes its patience from the table's timeout option.
 func NewWatchdog(table *catalog.Relation) *Watchdog {
-	seconds, err := strconv.ParseFloat(table.Options["timeout"], 64)
+	seconds, err := strconv.ParseFloat(table.External().Options["timeout"], 64)
 	if err != nil {
 		seconds = defaultTimeoutSeconds
 	}
@@ -50,7 +50,8 @@ func (w *Watchdog) Wait(statement context.Context, work func() error) error {
 		if pgerr.Is(err, pgerr.SQLClientUnableToEstablishSQLConnection) {
 			code = pgerr.SQLClientUnableToEstablishSQLConnection
 		}
-		return pgerr.New(code, "timed out: the server was silent for %s", w.timeout).WithHint("The table's timeout option sets this limit.")
+		return pgerr.New(code, "timed out: the server was silent for %s", w.timeout).
+			WithHint("The table's timeout option sets this limit.")
 	}
 	return err
 }

@@ -27,7 +27,8 @@ func CheckWidth(fields []Field, names []string, record int64) error {
 		return AtRecord(pgerr.New(pgerr.BadCopyFileFormat, `missing data for column "%s": found %d fields, expected %d`,
 			names[len(fields)], len(fields), width), record)
 	case len(fields) > width+1 || len(fields) > width && fields[width] != Field{}:
-		return AtRecord(pgerr.New(pgerr.BadCopyFileFormat, "extra data after the last column: found %d fields, expected %d", len(fields), width), record)
+		return AtRecord(pgerr.New(pgerr.BadCopyFileFormat,
+			"extra data after the last column: found %d fields, expected %d", len(fields), width), record)
 	}
 	return nil
 }
@@ -39,14 +40,23 @@ func AtRecord(err error, record int64) error {
 	return failure
 }
 
-// Decode reads a record's fields into one position of the columns' vectors. valid says that they need no
-// [types.CheckText].
-func Decode(env types.Env, columns []Column, position int, fields []Field, valid bool, record int64) error {
+// Record is a record to decode.
+type Record struct {
+	Fields []Field
+	Number int64
+	// Valid says that the fields need no [types.CheckText].
+	Valid bool
+	// Origin is set in a record of an ordinary CSV file, where MySQL's spellings are mistakes.
+	Origin Origin
+}
+
+// Decode reads a record's fields into one position of the columns' vectors.
+func Decode(env types.Env, columns []Column, position int, record *Record) error {
 	for i := range columns {
 		column := &columns[i]
-		if err := column.decode(env, position, fields[column.Field], valid); err != nil {
+		if err := column.decode(env, position, record.Fields[column.Field], record); err != nil {
 			failure := pgerr.From(err)
-			failure.Message = fmt.Sprintf(`record %d, column "%s": %s`, record, column.Name, failure.Message)
+			failure.Message = fmt.Sprintf(`record %d, column "%s": %s`, record.Number, column.Name, failure.Message)
 			return failure
 		}
 	}
@@ -56,7 +66,7 @@ func Decode(env types.Env, columns []Column, position int, fields []Field, valid
 // IsString reports whether a type's fields are taken as they are: not trimmed, and not NULL when empty.
 func IsString(t *types.Type) bool { return t.Category == types.CategoryString || t == types.Bytea }
 
-func (c *Column) decode(env types.Env, position int, field Field, valid bool) error {
+func (c *Column) decode(env types.Env, position int, field Field, record *Record) error {
 	vector, text := c.Vector, field.Text
 	if !IsString(vector.Type) {
 		text = strings.TrimSpace(text)
@@ -72,13 +82,17 @@ func (c *Column) decode(env types.Env, position int, field Field, valid bool) er
 		vector.Set(position, types.Of(text))
 		return nil
 	}
-	if !valid {
+	if !record.Valid {
 		if err := types.CheckText(text); err != nil {
 			return err
 		}
 	}
 	if err := vector.Parse(env, position, text); err != nil {
-		return err
+		plain, ok := respell(vector.Type, text)
+		if !ok || record.Origin.File != "" {
+			return err
+		}
+		return c.decode(env, position, plain, record)
 	}
 	return vector.Fit(position, c.Mod)
 }

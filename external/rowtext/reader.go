@@ -136,7 +136,8 @@ func (r *Reader) scanRecord() (complete bool, err error) {
 			r.unread, r.afterCR = text[end+1:], text[end] == '\r'
 			return true, nil
 		case text[end] != ',':
-			return false, pgerr.New(pgerr.BadCopyFileFormat, "text follows the closing quote of field %d", len(r.fields))
+			return false, pgerr.New(pgerr.BadCopyFileFormat,
+				"text follows the closing quote of field %d", len(r.fields))
 		}
 		text = text[end+1:]
 	}
@@ -149,10 +150,12 @@ func scanField(text string) (field Field, end int) {
 	}
 	escaped := false
 	for {
-		if end += firstOf(&endsBareText, text[end:]); end == len(text) || text[end] != '\\' {
+		end += firstOf(&endsBareText, text[end:])
+		if end == len(text) || text[end] != '\\' {
 			break
 		}
-		if escaped, end = true, end+2; end > len(text) {
+		escaped, end = true, end+2
+		if end > len(text) {
 			return field, -1
 		}
 	}

@@ -72,7 +72,8 @@ func TestWhatIsWrittenReadsBackAtAnyChunkSize(t *testing.T) {
 			ends = append(ends, len(data))
 		}
 		size := rapid.IntRange(1, len(data)).Draw(t, "size")
-		if got, err := readAll(data, size, rapid.Bool().Draw(t, "keep")); err != nil || !reflect.DeepEqual(got, records) {
+		if got, err := readAll(data, size, rapid.Bool().Draw(t, "keep")); err != nil ||
+			!reflect.DeepEqual(got, records) {
 			t.Fatalf("%q read back as %+v, %v", data, got, err)
 		}
 		fitting, _ := slices.BinarySearch(ends, size+1)
@@ -109,7 +110,9 @@ func FuzzReader(f *testing.F) {
 }
 
 func TestReaderVouchesOnlyForValidText(t *testing.T) {
-	for data, want := range map[string]bool{"é,\\N\n\xc3": true, "a,\xc3\n": false, "a,\\0\n": false, "a,\x00\n": false} {
+	for data, want := range map[string]bool{
+		"é,\\N\n\xc3": true, "a,\xc3\n": false, "a,\\0\n": false, "a,\x00\n": false,
+	} {
 		var r Reader
 		r.Feed([]byte(data))
 		if fields, _ := r.Next(); fields == nil || r.Valid() != want {

@@ -24,7 +24,8 @@ func appendField(out []byte, field Field) []byte {
 	}
 	text := field.Text
 	// Some readers trim what is not quoted.
-	if text != "NULL" && (text == "" || text[0] != ' ' && text[len(text)-1] != ' ') && firstOf(&needsQuotes, text) == len(text) {
+	if text != "NULL" && (text == "" || text[0] != ' ' && text[len(text)-1] != ' ') &&
+		firstOf(&needsQuotes, text) == len(text) {
 		return append(out, text...)
 	}
 	out = append(out, '"')
@@ -42,7 +43,8 @@ func appendField(out []byte, field Field) []byte {
 // malformed data in its stride, since that is for whoever reads the records to refuse.
 func WholeRecords(data []byte, limit int) (length int) {
 	head := data[:min(limit, len(data))]
-	if end := bytes.LastIndexByte(head, '\n'); end >= 0 && bytes.IndexByte(head, '"') < 0 && bytes.IndexByte(head, '\\') < 0 {
+	if end := bytes.LastIndexByte(head, '\n'); end >= 0 && bytes.IndexByte(head, '"') < 0 &&
+		bytes.IndexByte(head, '\\') < 0 {
 		return end + 1
 	}
 	quoted, mayOpen := false, true

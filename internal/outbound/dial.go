@@ -3,6 +3,7 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -12,20 +13,30 @@ import (
 	"time"
 )
 
-// DefaultDeny is the default of --deny-outbound: the link-local ranges, where clouds keep their
-// metadata services.
-const DefaultDeny = "169.254.0.0/16,fe80::/10"
+// DefaultDeny is the default of --deny-outbound: the link-local ranges, where most clouds keep their
+// metadata services, and then the other addresses of AWS's, Google's, Azure's and Alibaba's.
+const DefaultDeny = "169.254.0.0/16,fe80::/10,fd00:ec2::/32,fd20:ce::254,168.63.129.16,100.100.100.200"
 
 const dialTimeout = 10 * time.Second
 
 // Dialer opens connections to any address outside its deny list. The zero Dialer denies nothing.
-type Dialer struct{ denied []netip.Prefix }
+type Dialer struct {
+	denied  []netip.Prefix
+	timeout time.Duration
+}
+
+// WithTimeout returns a dialer that allows this long for a connection, in place of the default.
+func (d Dialer) WithTimeout(timeout time.Duration) Dialer {
+	d.timeout = timeout
+	return d
+}
 
 // NewDialer reads a deny list: ranges in CIDR notation or single addresses, parted by commas.
 func NewDialer(deny string) (Dialer, error) {
 	var dialer Dialer
 	for entry := range strings.SplitSeq(deny, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
+		entry = strings.TrimSpace(entry)
+		if entry == "" {
 			continue
 		}
 		prefix, err := parseRange(entry)
@@ -47,7 +58,8 @@ func parseRange(text string) (netip.Prefix, error) {
 // DialContext connects as [net.Dialer] does. The deny list is checked on each resolved address
 // just before connecting, so a name cannot pass the check and then resolve to something else.
 func (d Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+	timeout := cmp.Or(d.timeout, dialTimeout)
+	dialer := net.Dialer{Timeout: timeout, Control: func(_, resolved string, _ syscall.RawConn) error {
 		target, err := netip.ParseAddrPort(resolved)
 		if err != nil {
 			return fmt.Errorf("only TCP addresses can be dialled, not %q", resolved)

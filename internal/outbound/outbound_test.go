@@ -19,6 +19,12 @@ func TestCheck(t *testing.T) {
 		{DefaultDeny, "169.254.1.1", true},
 		{DefaultDeny, "::ffff:169.254.1.1", true},
 		{DefaultDeny, "fe80::1%eth0", true},
+		{DefaultDeny, "fd00:ec2::254", true},
+		{DefaultDeny, "fd00:ec2:ffff::23", true},
+		{DefaultDeny, "fd20:ce::254", true},
+		{DefaultDeny, "168.63.129.16", true},
+		{DefaultDeny, "100.100.100.200", true},
+		{DefaultDeny, "fd00:ec3::254", false},
 		{DefaultDeny, "127.0.0.1", false},
 		{"127.0.0.0/8", "0.0.0.0", true},
 		{"::1", "::", true},
@@ -54,13 +60,16 @@ func TestDialChecksTheResolvedAddress(t *testing.T) {
 	conn.Close()
 
 	strict, _ := NewDialer("127.0.0.0/8,::1/128")
-	if _, err := strict.DialContext(t.Context(), "tcp", "localhost:"+port); err == nil || !strings.Contains(err.Error(), "--deny-outbound") {
+	if _, err := strict.DialContext(t.Context(), "tcp", "localhost:"+port); err == nil ||
+		!strings.Contains(err.Error(), "--deny-outbound") {
 		t.Errorf("got %v, want a refusal that names the flag", err)
 	}
 }
 
 func TestAuthorize(t *testing.T) {
-	for secret, open := range map[string]bool{"plain": true, "env:FRESHET_SECRET_A": true, "env:HOME": false, "env:": false, "file:/a": false} {
+	for secret, open := range map[string]bool{
+		"plain": true, "env:FRESHET_SECRET_A": true, "env:HOME": false, "env:": false, "file:/a": false,
+	} {
 		if err := Authorize(secret, false); pgerr.Is(err, pgerr.InsufficientPrivilege) == open {
 			t.Errorf("%s: %v", secret, err)
 		}
@@ -77,7 +86,9 @@ func TestResolve(t *testing.T) {
 	}
 	t.Setenv("FULL", "from env")
 	t.Setenv("EMPTY", "")
-	for secret, want := range map[string]string{"plain": "plain", "": "", "env:FULL": "from env", "file:" + path: "from file"} {
+	for secret, want := range map[string]string{
+		"plain": "plain", "": "", "env:FULL": "from env", "file:" + path: "from file",
+	} {
 		if got, err := Resolve(secret); got != want || err != nil {
 			t.Errorf("%s: got %q, %v", secret, got, err)
 		}

@@ -45,7 +45,9 @@ func Placeholder(secret string, names ...string) string {
 	if IsReference(secret) {
 		return secret
 	}
-	words := strings.FieldsFunc(strings.ToUpper(strings.Join(names, " ")), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(strings.ToUpper(strings.Join(names, " ")), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	return envPrefix + "FRESHET_PLACEHOLDER_" + strings.Join(words, "_")
 }
 
@@ -56,7 +58,8 @@ func Resolve(secret string) (string, error) {
 		if value := os.Getenv(name); value != "" {
 			return value, nil
 		}
-		return "", pgerr.New(pgerr.ObjectNotInPrerequisiteState, "environment variable %q is not set, or is empty", name)
+		return "", pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+			"environment variable %q is not set, or is empty", name)
 	}
 	if path, found := strings.CutPrefix(secret, filePrefix); found {
 		return readSecret(path)

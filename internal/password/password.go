@@ -65,10 +65,12 @@ func (v Verifier) Matches(password string) bool {
 // String is the form that PostgreSQL stores.
 func (v Verifier) String() string {
 	encode := base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", v.Iters, encode([]byte(v.Salt)), encode(v.StoredKey), encode(v.ServerKey))
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", v.Iters, encode([]byte(v.Salt)), encode(v.StoredKey),
+		encode(v.ServerKey))
 }
 
-var storedForm = regexp.MustCompile(`^SCRAM-SHA-256\$([1-9]\d{0,8}):([A-Za-z0-9+/]+=*)\$([A-Za-z0-9+/]{43}=):([A-Za-z0-9+/]{43}=)$`)
+var storedForm = regexp.MustCompile(
+	`^SCRAM-SHA-256\$([1-9]\d{0,8}):([A-Za-z0-9+/]+=*)\$([A-Za-z0-9+/]{43}=):([A-Za-z0-9+/]{43}=)$`)
 
 // Parse reads what [Verifier.String] writes.
 func Parse(text string) (v Verifier, ok bool) {

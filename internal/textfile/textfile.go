@@ -27,15 +27,20 @@ var encodings = map[string]encoding.Encoding{
 	"utf16":   utf.UTF16(utf.LittleEndian, utf.UseBOM),
 	"utf16le": utf.UTF16(utf.LittleEndian, utf.IgnoreBOM), "utf16be": utf.UTF16(utf.BigEndian, utf.IgnoreBOM),
 	"latin1": charmap.ISO8859_1, "latin2": charmap.ISO8859_2, "latin3": charmap.ISO8859_3, "latin4": charmap.ISO8859_4,
-	"latin5": charmap.ISO8859_9, "latin6": charmap.ISO8859_10, "latin7": charmap.ISO8859_13, "latin8": charmap.ISO8859_14,
+	"latin5": charmap.ISO8859_9, "latin6": charmap.ISO8859_10, "latin7": charmap.ISO8859_13,
+	"latin8": charmap.ISO8859_14,
 	"latin9": charmap.ISO8859_15, "latin10": charmap.ISO8859_16,
-	"iso88591": charmap.ISO8859_1, "iso88592": charmap.ISO8859_2, "iso88595": charmap.ISO8859_5, "iso88596": charmap.ISO8859_6,
+	"iso88591": charmap.ISO8859_1, "iso88592": charmap.ISO8859_2, "iso88595": charmap.ISO8859_5,
+	"iso88596": charmap.ISO8859_6,
 	"iso88597": charmap.ISO8859_7, "iso88598": charmap.ISO8859_8, "iso885915": charmap.ISO8859_15,
-	"win866": charmap.CodePage866, "win874": charmap.Windows874, "win1250": charmap.Windows1250, "win1251": charmap.Windows1251,
-	"win1252": charmap.Windows1252, "win1253": charmap.Windows1253, "win1254": charmap.Windows1254, "win1255": charmap.Windows1255,
+	"win866": charmap.CodePage866, "win874": charmap.Windows874, "win1250": charmap.Windows1250,
+	"win1251": charmap.Windows1251,
+	"win1252": charmap.Windows1252, "win1253": charmap.Windows1253, "win1254": charmap.Windows1254,
+	"win1255": charmap.Windows1255,
 	"win1256": charmap.Windows1256, "win1257": charmap.Windows1257, "win1258": charmap.Windows1258,
 	"koi8r": charmap.KOI8R, "koi8u": charmap.KOI8U, "macintosh": charmap.Macintosh,
-	"sjis": japanese.ShiftJIS, "shiftjis": japanese.ShiftJIS, "eucjp": japanese.EUCJP, "euckr": korean.EUCKR, "uhc": korean.EUCKR,
+	"sjis": japanese.ShiftJIS, "shiftjis": japanese.ShiftJIS, "eucjp": japanese.EUCJP, "euckr": korean.EUCKR,
+	"uhc": korean.EUCKR,
 	"gbk": simplifiedchinese.GBK, "gb18030": simplifiedchinese.GB18030, "big5": traditionalchinese.Big5,
 }
 
@@ -57,7 +62,19 @@ func Decode(file io.Reader, from encoding.Encoding) io.Reader {
 	if from == encoding.Nop {
 		return file
 	}
-	return transform.NewReader(file, strictDecoder{from.NewDecoder()})
+	return transform.NewReader(file, decoderOf(from))
+}
+
+// DecodeSaved is [Decode] for a file whose byte-order mark, if it has one, overrides the declared encoding.
+func DecodeSaved(file io.Reader, declared encoding.Encoding) io.Reader {
+	return transform.NewReader(file, utf.BOMOverride(decoderOf(declared)))
+}
+
+func decoderOf(from encoding.Encoding) transform.Transformer {
+	if from == encoding.Nop {
+		return transform.Nop
+	}
+	return strictDecoder{from.NewDecoder()}
 }
 
 // strictDecoder spoils the replacement characters that a decoder writes in place of an error.
@@ -72,12 +89,6 @@ func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int
 		}
 		rest[at], rest = 0xff, rest[at:]
 	}
-}
-
-// LooksLikeUTF16 judges by a file's first bytes.
-func LooksLikeUTF16(start string) bool {
-	return strings.HasPrefix(start, "\xff\xfe") || strings.HasPrefix(start, "\xfe\xff") ||
-		len(start) >= 4 && (start[0] == 0 && start[2] == 0 || start[1] == 0 && start[3] == 0)
 }
 
 // Delimiter is a character that commonly parts fields.

@@ -8,7 +8,7 @@ import (
 )
 
 // Release is Freshet's version.
-const Release = "0.1.0"
+const Release = "0.2.0"
 
 // Build tells apart the builds of one release. It names the tag or commit where Go knew of one:
 // in a git checkout, and under `go install`.

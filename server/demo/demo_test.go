@@ -13,7 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/server/demo"
 )
 
@@ -44,7 +44,8 @@ func TestTheTourShowsEachEffect(t *testing.T) {
 		"Rows Received: 3 ",
 	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, want); !found {
+		_, rest, found = strings.Cut(rest, want)
+		if !found {
 			t.Fatalf("%q is missing or out of order in:\n%s", want, &out)
 		}
 	}

@@ -40,7 +40,10 @@ type screen struct {
 
 func newScreen(out io.Writer) *screen {
 	file, isFile := out.(*os.File)
-	return &screen{out: out, colour: isFile && server.IsTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	return &screen{
+		out:    out,
+		colour: isFile && server.IsTerminal(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
+	}
 }
 
 func (s *screen) print(indent string, look style, text string) {

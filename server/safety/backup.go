@@ -11,24 +11,27 @@ import (
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/disk"
 )
 
 // Register handles BACKUP TO.
 func Register(registry *plug.Registry) { plug.HandleCommand(registry, backUp) }
 
-func backUp(session plug.Session, statement *syntax.Backup) (tag string, _ error) {
+func backUp(f *run.Frame, statement *syntax.Backup) (tag string, _ error) {
 	switch {
-	case !session.Catalog().IsSuperuser(session.Role()):
+	case !f.Catalog().IsSuperuser(f.Role()):
 		return "", pgerr.New(pgerr.InsufficientPrivilege, "permission denied: only a superuser may run BACKUP")
 	case statement.Directory == "":
 		return "", pgerr.New(pgerr.InvalidParameterValue, "BACKUP needs the name of a folder")
-	case session.Txn().Wrote():
-		session.Notice(pgerr.New(pgerr.Warning, "the backup leaves out this transaction's changes, which are not yet committed"))
+	case f.Txn().Wrote():
+		f.Notice(pgerr.New(pgerr.Warning,
+			"the backup leaves out this transaction's changes, which are not yet committed"))
 	}
-	err := write.Error(session.Txn().Store().Backup(session.Context(), statement.Directory))
+	err := write.Error(f.Txn().Store().Backup(f.Context(), statement.Directory))
 	if _, ofFile := errors.AsType[*fs.PathError](err); ofFile {
 		return "", pgerr.New(pgerr.IOError, "could not write the backup: %v", err)
 	}
@@ -41,7 +44,7 @@ func Restore(ctx context.Context, from, dir string, options storage.Options, out
 	err := storage.Restore(ctx, from, dir, options, func(store *storage.Store) error {
 		return errors.Join(f.checkStore(ctx, store), f.verdict(from))
 	})
-	if errors.Is(err, storage.ErrNotEmpty) {
+	if errors.Is(err, disk.ErrNotEmpty) {
 		return fmt.Errorf("the folder %s is not empty: restore into a new one", dir)
 	}
 	if err != nil {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/server"
 	"github.com/freshetdb/freshet/server/safety"
 	"github.com/freshetdb/freshet/storage"
@@ -29,7 +29,8 @@ func TestBackupIsOneMoment(t *testing.T) {
 	var writing sync.WaitGroup
 	writing.Go(func() {
 		for !done.Load() {
-			if _, err := writer.Try("INSERT INTO entry (amount) SELECT generate_series(-200, 200); INSERT INTO entry (amount) VALUES (1), (-1)"); err != nil {
+			if _, err := writer.Try(
+				"INSERT INTO entry (amount) SELECT generate_series(-200, 200); INSERT INTO entry (amount) VALUES (1), (-1)"); err != nil {
 				t.Error(err)
 				return
 			}
@@ -50,7 +51,8 @@ func TestBackupIsOneMoment(t *testing.T) {
 func TestRestoredStreamsWaitAndUseNewIDs(t *testing.T) {
 	fs, hook := vfs.NewMem(), streamtest.NewWebhook(t)
 	db := start(t, fs, "data").connect()
-	db.Exec("CREATE TABLE t (n int)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = '"+hook.URL+"')", "BACKUP TO 'backup'")
+	db.Exec("CREATE TABLE t (n int)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = '"+hook.URL+"')",
+		"BACKUP TO 'backup'")
 	sqltest.Must(t, restore(t, fs, "backup", "restored"))
 	restored := start(t, fs, "restored").connect()
 	restored.Expect("SELECT status FROM freshet.streams", "suspended")

@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 )
@@ -53,7 +54,8 @@ type findings struct {
 }
 
 func (f *findings) report(problem error) {
-	if f.problems++; f.problems <= maxProblemsShown {
+	f.problems++
+	if f.problems <= maxProblemsShown {
 		_, _ = fmt.Fprintln(f.out, problem) // the verdict still tells
 	}
 }
@@ -80,14 +82,14 @@ func (f *findings) checkStore(ctx context.Context, store *storage.Store) error {
 		return err
 	}
 	registry := plug.NewRegistry()
-	write.Register(registry)
 	engine, err := sql.Open(store, registry, sql.Options{Now: time.Now})
 	if err != nil {
 		f.report(fmt.Errorf("the catalog cannot be read: %w", err))
 		return nil
 	}
 	// The hidden database holds the copies of data streams.
-	for _, database := range append(slices.Collect(engine.Catalog().Databases()), engine.Catalog().Database(catalog.RelationalAI)) {
+	for _, database := range append(slices.Collect(engine.Catalog().Databases()),
+		engine.Catalog().Database(catalog.RelationalAI)) {
 		if err := f.checkDatabase(ctx, engine, database); err != nil {
 			return err
 		}
@@ -95,7 +97,7 @@ func (f *findings) checkStore(ctx context.Context, store *storage.Store) error {
 	return nil
 }
 
-func (f *findings) checkDatabase(ctx context.Context, engine plug.Engine, database *catalog.Database) error {
+func (f *findings) checkDatabase(ctx context.Context, engine *sql.Engine, database *catalog.Database) error {
 	worker, err := engine.NewWorker(database.ID, catalog.BootstrapRole, nil)
 	if err != nil {
 		return err
@@ -104,7 +106,7 @@ func (f *findings) checkDatabase(ctx context.Context, engine plug.Engine, databa
 	cat := engine.Catalog()
 	for schema := range cat.Schemas(database.ID) {
 		for table := range cat.Relations(schema.ID) {
-			if table.Space != 0 && table.Kind != catalog.Sequence && ctx.Err() == nil {
+			if table.Space() != 0 && table.Kind() != catalog.SequenceKind && ctx.Err() == nil {
 				f.checkTable(ctx, worker, table, database.Name+"."+cat.QualifiedName(table))
 			}
 		}
@@ -114,14 +116,15 @@ func (f *findings) checkDatabase(ctx context.Context, engine plug.Engine, databa
 
 // checkConstraints reports the first row that breaks a CHECK, and the first that lacks its parent
 // under each foreign key. Rows may be older than a constraint that is NOT VALID.
-func checkConstraints(session plug.Session, table *catalog.Relation, report storage.Report) {
-	if err := checkConditions(session, table); err != nil {
+func checkConstraints(frame *run.Frame, table *catalog.Relation, report storage.Report) {
+	if err := checkConditions(frame, table); err != nil {
 		report(err)
 	}
-	for i := range table.ForeignKeys {
-		if key := &table.ForeignKeys[i]; !key.NotValid {
-			if err := write.CheckForeignKey(session, table, key); err != nil {
-				report(fmt.Errorf("foreign key %q does not hold: %s", key.Name, cmp.Or(pgerr.From(err).Detail, err.Error())))
+	for i := range table.ForeignKeys() {
+		if key := &table.ForeignKeys()[i]; !key.NotValid {
+			if err := write.CheckForeignKey(frame, table, key); err != nil {
+				report(fmt.Errorf("foreign key %q does not hold: %s", key.Name,
+					cmp.Or(pgerr.From(err).Detail, err.Error())))
 			}
 		}
 	}
@@ -129,30 +132,31 @@ func checkConstraints(session plug.Session, table *catalog.Relation, report stor
 
 // checkConditions leaves out each CHECK that reads the clock or a setting, which a sound row may
 // have met only when it was written.
-func checkConditions(session plug.Session, table *catalog.Relation) error {
-	rules, err := session.Rules(table)
+func checkConditions(frame *run.Frame, table *catalog.Relation) error {
+	rules, err := frame.Rules(table)
 	if err != nil {
 		return err
 	}
 	lasting := catalog.Clone(table)
 	for i, condition := range rules.Checks {
 		if plan.VolatilityOf(condition) != builtin.Immutable {
-			lasting.Checks[i].NotValid = true
+			lasting.Checks()[i].NotValid = true
 		}
 	}
-	if !slices.ContainsFunc(lasting.Checks, func(check catalog.Check) bool { return !check.NotValid }) {
+	if !slices.ContainsFunc(lasting.Checks(), func(check catalog.Check) bool { return !check.NotValid }) {
 		return nil
 	}
-	return write.CheckRows(session, lasting)
+	return write.CheckRows(frame, lasting)
 }
 
-func (f *findings) checkTable(ctx context.Context, worker plug.Worker, table *catalog.Relation, name string) {
+func (f *findings) checkTable(ctx context.Context, worker *run.Runner, table *catalog.Relation, name string) {
 	report := func(problem error) { f.report(fmt.Errorf("table %s: %w", name, problem)) }
 	before := f.problems
-	err := worker.Transact(ctx, storage.RepeatableRead, func(session plug.Session) error {
-		rows, err := write.Verify(session, table, report)
-		if f.tables, f.rows = f.tables+1, f.rows+rows; err == nil && f.problems == before {
-			checkConstraints(session, table, report)
+	err := worker.Transact(ctx, storage.RepeatableRead, func(frame *run.Frame) error {
+		rows, err := write.Verify(frame, table, report)
+		f.tables, f.rows = f.tables+1, f.rows+rows
+		if err == nil && f.problems == before {
+			checkConstraints(frame, table, report)
 		}
 		return err
 	})

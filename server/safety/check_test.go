@@ -8,15 +8,18 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 func makeStore(t *testing.T) vfs.FS {
 	fs := vfs.NewMem()
 	s := start(t, fs, "data")
-	s.connect().Exec("CREATE TABLE t (id int PRIMARY KEY, name text NOT NULL)", "CREATE UNIQUE INDEX by_name ON t (upper(name)) WHERE id % 2 = 1",
+	s.connect().Exec("CREATE TABLE t (id int PRIMARY KEY, name text NOT NULL)",
+		"CREATE UNIQUE INDEX by_name ON t (upper(name)) WHERE id % 2 = 1",
 		"CREATE TABLE other AS SELECT 1 AS n", "INSERT INTO t SELECT n, md5(n::text) FROM generate_series(1, 2000) n")
 	if output, _ := check(t, fs, "data"); !strings.Contains(output, "is locked") {
 		t.Errorf("a check of a running server printed: %s", output)
@@ -28,18 +31,24 @@ func makeStore(t *testing.T) vfs.FS {
 func TestCheckFindsBrokenConstraints(t *testing.T) {
 	fs := vfs.NewMem()
 	s := start(t, fs, "data")
-	s.connect().Exec(`CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent); CREATE TABLE word (w text CHECK (w <> 'bad'));
+	s.connect().Exec(
+		`CREATE TABLE parent (id int PRIMARY KEY); CREATE TABLE child (id int REFERENCES parent); CREATE TABLE word (w text CHECK (w <> 'bad'));
 		INSERT INTO parent VALUES (1), (2); INSERT INTO child VALUES (2), (1); INSERT INTO word VALUES ('bat');
 		SET app.open = 'yes'; CREATE TABLE lax (n int CHECK (current_setting('app.open') = 'yes')); INSERT INTO lax VALUES (7);
 		ALTER TABLE lax ADD CHECK (n < 0) NOT VALID, ADD FOREIGN KEY (n) REFERENCES parent NOT VALID`)
 	s.stop()
 	requireSound(t, fs, "data")
-	tamper("parent", false, func(txn *storage.Txn, in storage.Table, rec storage.Record) error { return txn.DeleteRow(in, &rec) })(t, fs)
-	tamper("word", false, func(txn *storage.Txn, in storage.Table, rec storage.Record) error {
+	tamper("parent", false, func(txn *storage.Txn, in kv.Table, rec kv.Record) error {
+		return txn.DeleteRow(in, &rec)
+	})(t, fs)
+	tamper("word", false, func(txn *storage.Txn, in kv.Table, rec kv.Record) error {
 		return txn.UpdateRow(in, &rec, rec.Key, bytes.Replace(rec.Value, []byte("bat"), []byte("bad"), 1))
 	})(t, fs)
 	output, _ := check(t, fs, "data")
-	for _, want := range []string{`"child_id_fkey" does not hold: Key (id)=(1)`, `"word_w_check" of relation "word" is violated`, "found 2 problems"} {
+	for _, want := range []string{
+		`"child_id_fkey" does not hold: Key (id)=(1)`, `"word_w_check" of relation "word" is violated`,
+		"found 2 problems",
+	} {
 		if !strings.Contains(output, want) {
 			t.Errorf("no %q in\n%s", want, output)
 		}
@@ -47,35 +56,35 @@ func TestCheckFindsBrokenConstraints(t *testing.T) {
 }
 
 // tamper changes the first record of a table's rows or of its index, behind SQL's back.
-func tamper(name string, ofIndex bool, change func(*storage.Txn, storage.Table, storage.Record) error) func(*testing.T, vfs.FS) {
+func tamper(name string, ofIndex bool, change func(*storage.Txn, kv.Table, kv.Record) error) func(*testing.T, vfs.FS) {
 	return func(t *testing.T, fs vfs.FS) {
 		store, err := storage.Open("data", storage.Options{FS: fs})
 		sqltest.Must(t, err)
-		sqltest.Must(t, catalog.Open(t.Context(), store, nil))
+		sqltest.Must(t, catalog.Open(t.Context(), store, nil, plug.NewRegistry().NewDefinition))
 		cat := catalog.Latest(store)
 		table := cat.RelationNamed(cat.SchemaNamed(cat.DatabaseNamed("postgres").ID, "public").ID, name)
-		space := table.Space
+		space := table.Space()
 		if ofIndex {
-			space = table.Indexes[1].Space
+			space = table.Indexes()[1].Space
 		}
 		txn := store.Begin(storage.TxnOptions{})
-		records := txn.Scan(space, storage.Span{}, storage.Forward)
+		records := txn.Scan(space, kv.Span{}, kv.Forward)
 		records.Next()
 		first := records.Record().Clone()
 		records.Close()
-		sqltest.Must(t, change(txn, storage.Table{Space: space}, first))
+		sqltest.Must(t, change(txn, kv.Table{Space: space}, first))
 		_, err = txn.Commit()
 		sqltest.Must(t, errors.Join(err, store.Close()))
 	}
 }
 
 func TestCheckFindsDamage(t *testing.T) {
-	remove := func(txn *storage.Txn, in storage.Table, rec storage.Record) error { return txn.DeleteRow(in, &rec) }
-	duplicate := func(txn *storage.Txn, in storage.Table, rec storage.Record) error {
-		return txn.InsertRow(in, storage.KeyAfter(rec.Key), rec.RowID, rec.Value)
+	remove := func(txn *storage.Txn, in kv.Table, rec kv.Record) error { return txn.DeleteRow(in, &rec) }
+	duplicate := func(txn *storage.Txn, in kv.Table, rec kv.Record) error {
+		return txn.InsertRow(in, kv.KeyAfter(rec.Key), rec.RowID, rec.Value)
 	}
-	cutTo := func(bytes func([]byte) int) func(*storage.Txn, storage.Table, storage.Record) error {
-		return func(txn *storage.Txn, in storage.Table, rec storage.Record) error {
+	cutTo := func(bytes func([]byte) int) func(*storage.Txn, kv.Table, kv.Record) error {
+		return func(txn *storage.Txn, in kv.Table, rec kv.Record) error {
 			return txn.UpdateRow(in, &rec, rec.Key, rec.Value[:bytes(rec.Value)])
 		}
 	}

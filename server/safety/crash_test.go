@@ -8,8 +8,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
-	"github.com/freshetdb/freshet/internal/crashfs"
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/crashfs"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // powerCut is what a disk held when the power went, after so many steps had been acknowledged.
@@ -24,7 +24,8 @@ func cutPowerThroughout(t *testing.T) (cuts []powerCut) {
 	steps, disk, random := 0, crashfs.New(), rand.New(rand.NewPCG(1, 0))
 	s := start(t, errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		// A write to a spill file changes nothing that a restart reads.
-		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileWriteAt && op.Kind != errorfs.OpFileClose {
+		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpFileWriteAt &&
+			op.Kind != errorfs.OpFileClose {
 			mu.Lock()
 			defer mu.Unlock()
 			cuts = append(cuts, powerCut{disk.Cut(random), steps})
@@ -45,7 +46,9 @@ func cutPowerThroughout(t *testing.T) (cuts []powerCut) {
 func TestPowerCutAtEachWrite(t *testing.T) {
 	summaries, cuts := workloadSummaries(t), cutPowerThroughout(t)
 	for i, cut := range cuts {
-		t.Run(fmt.Sprint("write ", i), func(t *testing.T) { requireRecovery(t, cut.disk, "data", summaries, cut.steps) })
+		t.Run(fmt.Sprint("write ", i), func(t *testing.T) {
+			requireRecovery(t, cut.disk, "data", summaries, cut.steps)
+		})
 		cuts[i].disk = nil
 	}
 	t.Logf("cut the power at %d writes", len(cuts))

@@ -10,8 +10,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 )
 
 // smallDisk is a filesystem in memory that has an end. Reaching it fails the test.
@@ -99,7 +99,8 @@ func TestWaysOutOfAFullDisk(t *testing.T) {
 			hook.Respond(http.StatusServiceUnavailable)
 			s := start(t, disk, "data")
 			db := s.connect()
-			db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE spare (b bytea)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = '"+hook.URL+"')")
+			db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE spare (b bytea)",
+				"CREATE STREAM s ON t WITH OPTIONS (DESTINATION = '"+hook.URL+"')")
 			fill(t, db, "t")
 			rows := db.Exec("SELECT count(*) FROM t")
 			db.Exec("ALTER STREAM s SUSPEND")
@@ -121,14 +122,16 @@ func TestWaysOutOfAFullDisk(t *testing.T) {
 
 func TestDroppedDataMakesRoomForALargeLoad(t *testing.T) {
 	db := start(t, newSmallDisk(t), "data").connect()
-	db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE spare (b bytea)", insertNoise("t", 3500), "CREATE TABLE u AS TABLE t")
+	db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE spare (b bytea)", insertNoise("t", 3500),
+		"CREATE TABLE u AS TABLE t")
 	db.Exec("DROP TABLE t, u")
 	awaitRoom(t, db, 5000)
 }
 
 func TestTableStreamsDeliverFromTheReserve(t *testing.T) {
 	db := start(t, newSmallDisk(t), "data").connect()
-	db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE ballast (b bytea)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = 'table://audit')",
+	db.Exec("CREATE TABLE t (b bytea)", "CREATE TABLE ballast (b bytea)",
+		"CREATE STREAM s ON t WITH OPTIONS (DESTINATION = 'table://audit')",
 		"ALTER STREAM s SUSPEND", insertNoise("t", 1000))
 	fill(t, db, "ballast")
 	db.Exec("ALTER STREAM s RESUME")

@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // A failed write may end the process, so the workload runs in a child: this test, with these variables set.
@@ -44,7 +44,8 @@ func TestFailingEachWriteInTurn(t *testing.T) {
 			})
 		}
 	})
-	if t.Logf("failed each of %d writes", faults.Load()); faults.Load() < int64(len(workload)) {
+	t.Logf("failed each of %d writes", faults.Load())
+	if faults.Load() < int64(len(workload)) {
 		t.Error("some steps wrote nothing")
 	}
 }
@@ -58,7 +59,8 @@ func survivesFault(t *testing.T, test string, index int64, summaries []string) b
 	printed, err := child.CombinedOutput()
 	output := string(printed)
 	_, stopped := errors.AsType[*exec.ExitError](err)
-	stopped = stopped && strings.Contains(output, injected) && !strings.Contains(output, "--- FAIL") && !strings.Contains(output, "timed out")
+	stopped = stopped && strings.Contains(output, injected) && !strings.Contains(output, "--- FAIL") &&
+		!strings.Contains(output, "timed out")
 	recovered := t.Run(fmt.Sprint("write ", index), func(t *testing.T) {
 		requireRecovery(t, vfs.Default, dir, summaries, strings.Count(output, acknowledged))
 	})

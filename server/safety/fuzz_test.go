@@ -13,15 +13,16 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/server"
 )
 
 // startPlayground serves a few objects of the role "me", who can name no file and open no connection.
 func startPlayground(f *testing.F) *testserver.Server {
 	s := testserver.Start(f, func(c *server.Config) { c.DenyOutbound = "0.0.0.0/0,::/0" })
-	s.Connect().Exec(`CREATE USER me IN ROLE cdc_admin, eng_admin; CREATE SCHEMA me AUTHORIZATION me; ALTER ROLE me SET statement_timeout = '2s'; SET ROLE me;
+	s.Connect().Exec(
+		`CREATE USER me IN ROLE cdc_admin, eng_admin; CREATE SCHEMA me AUTHORIZATION me; ALTER ROLE me SET statement_timeout = '2s'; SET ROLE me;
 		CREATE TABLE t (n int PRIMARY KEY, s text, d numeric, at timestamptz, a int[], j jsonb) CHANGE_TRACKING = TRUE;
 		INSERT INTO t VALUES (1, 'aab', 1.5, '2024-02-29', '{1,2}', '{"a": [1]}'), (2, '', 7, 'epoch', '{}', '{}'); INSERT INTO t VALUES (3);
 		CREATE TABLE u (n int REFERENCES t, m int DEFAULT 7) CHANGE_TRACKING = TRUE; INSERT INTO u VALUES (1, 2); CREATE VIEW v AS SELECT n, s FROM t;
@@ -33,7 +34,8 @@ func startPlayground(f *testing.F) *testserver.Server {
 // requireAnswer accepts success, and a refusal with a SQLSTATE that blames no bug.
 func requireAnswer(t *testing.T, err error) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || strings.HasPrefix(refusal.Code, "XX")) {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); err != nil &&
+		(!ok || strings.HasPrefix(refusal.Code, "XX")) {
 		t.Fatal(err)
 	}
 }
@@ -62,7 +64,10 @@ func FuzzStatements(f *testing.F) {
 	})
 }
 
-var copyOptions = []string{"FORMAT text", "FORMAT binary", "FORMAT csv", "FORMAT csv, HEADER, DELIMITER ';', ESCAPE '\\', NULL 'N'", "DELIMITER '|', NULL ''"}
+var copyOptions = []string{
+	"FORMAT text", "FORMAT binary", "FORMAT csv", "FORMAT csv, HEADER, DELIMITER ';', ESCAPE '\\', NULL 'N'",
+	"DELIMITER '|', NULL ''",
+}
 
 // FuzzCopy wants whatever COPY accepts to come out in a form that loads again as the same rows.
 func FuzzCopy(f *testing.F) {
@@ -80,7 +85,8 @@ func FuzzCopy(f *testing.F) {
 	f.Fuzz(func(t *testing.T, choice uint8, data []byte) {
 		options := copyOptions[int(choice)%len(copyOptions)]
 		written, err := copyThrough(t, conn, options, data)
-		if requireAnswer(t, err); err != nil {
+		requireAnswer(t, err)
+		if err != nil {
 			return
 		}
 		if again, err := copyThrough(t, conn, options, written); err != nil || !bytes.Equal(again, written) {
@@ -93,7 +99,8 @@ func FuzzCopy(f *testing.F) {
 func copyThrough(t *testing.T, conn *pgconn.PgConn, options string, data []byte) (_ []byte, err error) {
 	var out bytes.Buffer
 	attempt(t, conn, func() {
-		if _, err = conn.CopyFrom(t.Context(), bytes.NewReader(data), "COPY loose FROM STDIN ("+options+")"); err == nil {
+		_, err = conn.CopyFrom(t.Context(), bytes.NewReader(data), "COPY loose FROM STDIN ("+options+")")
+		if err == nil {
 			_, err = conn.CopyTo(t.Context(), &out, "COPY loose TO STDOUT ("+options+")")
 		}
 	})
@@ -111,19 +118,30 @@ func encode(messages ...pgproto3.FrontendMessage) (data []byte) {
 // hang up when the client does.
 func FuzzConversation(f *testing.F) {
 	f.Add(encode(
-		&pgproto3.Parse{Name: "s", Query: "SELECT $1, * FROM t WHERE n = ANY ($2)", ParameterOIDs: []uint32{1700}}, &pgproto3.Describe{ObjectType: 'S', Name: "s"},
+		&pgproto3.Parse{
+			Name: "s", Query: "SELECT $1, * FROM t WHERE n = ANY ($2)", ParameterOIDs: []uint32{1700},
+		}, &pgproto3.Describe{ObjectType: 'S', Name: "s"},
 		&pgproto3.Bind{
 			DestinationPortal: "p", PreparedStatement: "s", ResultFormatCodes: []int16{1},
 			ParameterFormatCodes: []int16{1, 0}, Parameters: [][]byte{{0, 1, 0, 0, 0, 0, 0, 0, 0, 7}, []byte("{1,2}")},
 		},
-		&pgproto3.Describe{ObjectType: 'P', Name: "p"}, &pgproto3.Execute{Portal: "p", MaxRows: 1}, &pgproto3.Flush{}, &pgproto3.Query{String: "FETCH p"},
-		&pgproto3.Close{ObjectType: 'S', Name: "s"}, &pgproto3.Execute{Portal: "p"}, &pgproto3.Close{ObjectType: 'P', Name: "p"}, &pgproto3.Sync{}))
-	f.Add(encode(&pgproto3.Parse{Query: "DELETE FROM u RETURNING *"}, &pgproto3.Bind{}, &pgproto3.Execute{MaxRows: 1}, &pgproto3.Execute{}, &pgproto3.Sync{}))
-	f.Add(encode(&pgproto3.Query{String: "COPY u FROM STDIN"}, &pgproto3.CopyData{Data: []byte("1\t")}, &pgproto3.Sync{}, &pgproto3.CopyData{Data: []byte("2\n")}, &pgproto3.CopyDone{}))
-	f.Add(encode(&pgproto3.Parse{Query: "COPY u FROM STDIN"}, &pgproto3.Bind{}, &pgproto3.Execute{}, &pgproto3.CopyFail{Message: "no"}, &pgproto3.Sync{}))
-	f.Add(encode(&pgproto3.Parse{}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{}, &pgproto3.FunctionCall{}, &pgproto3.Terminate{}))
+		&pgproto3.Describe{ObjectType: 'P', Name: "p"}, &pgproto3.Execute{Portal: "p", MaxRows: 1}, &pgproto3.Flush{},
+		&pgproto3.Query{String: "FETCH p"},
+		&pgproto3.Close{ObjectType: 'S', Name: "s"}, &pgproto3.Execute{Portal: "p"},
+		&pgproto3.Close{ObjectType: 'P', Name: "p"}, &pgproto3.Sync{}))
+	f.Add(encode(&pgproto3.Parse{Query: "DELETE FROM u RETURNING *"}, &pgproto3.Bind{}, &pgproto3.Execute{MaxRows: 1},
+		&pgproto3.Execute{}, &pgproto3.Sync{}))
+	f.Add(encode(&pgproto3.Query{String: "COPY u FROM STDIN"}, &pgproto3.CopyData{Data: []byte("1\t")},
+		&pgproto3.Sync{}, &pgproto3.CopyData{Data: []byte("2\n")}, &pgproto3.CopyDone{}))
+	f.Add(encode(&pgproto3.Parse{Query: "COPY u FROM STDIN"}, &pgproto3.Bind{}, &pgproto3.Execute{},
+		&pgproto3.CopyFail{Message: "no"}, &pgproto3.Sync{}))
+	f.Add(encode(&pgproto3.Parse{}, &pgproto3.Bind{}, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{},
+		&pgproto3.FunctionCall{}, &pgproto3.Terminate{}))
 	address := fmt.Sprint("127.0.0.1:", startPlayground(f).Port())
-	login := encode(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersionNumber, Parameters: map[string]string{"user": "me", "database": "postgres"}}, &pgproto3.Query{String: "BEGIN"})
+	login := encode(&pgproto3.StartupMessage{
+		ProtocolVersion: pgproto3.ProtocolVersionNumber,
+		Parameters:      map[string]string{"user": "me", "database": "postgres"},
+	}, &pgproto3.Query{String: "BEGIN"})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		socket, err := net.Dial("tcp", address)
 		sqltest.Must(t, err)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/server"
 	"github.com/freshetdb/freshet/server/safety"
 	"github.com/freshetdb/freshet/storage"

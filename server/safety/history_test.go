@@ -12,7 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // registers is the table as a model: the value under each id.
@@ -37,14 +37,17 @@ func randomOperation(r *rand.Rand, skew bool) operation {
 	}
 	switch choice := r.IntN(5); {
 	case choice == 0:
-		return operation{update("(value + 1) % 5", ""), func(m registers) (registers, string) { return set(m, (m[id]+1)%5) }}
+		return operation{
+			update("(value + 1) % 5", ""), func(m registers) (registers, string) { return set(m, (m[id]+1)%5) },
+		}
 	case choice == 1:
-		return operation{update(fmt.Sprint(value), fmt.Sprint(" AND value = ", other)), func(m registers) (registers, string) {
-			if m[id] != other {
-				return m, ""
-			}
-			return set(m, value)
-		}}
+		return operation{update(fmt.Sprint(value), fmt.Sprint(" AND value = ", other)),
+			func(m registers) (registers, string) {
+				if m[id] != other {
+					return m, ""
+				}
+				return set(m, value)
+			}}
 	case choice == 2:
 		return operation{
 			fmt.Sprintf("INSERT INTO register VALUES (%d, %d) ON CONFLICT (id) DO UPDATE SET value = excluded.value RETURNING value", id, value),
@@ -70,7 +73,9 @@ var registerModel = porcupine.Model{
 }
 
 // recordHistory runs random operations. One that is refused with 40001 has had no effect, and is left out.
-func recordHistory(t *testing.T, db *sqltest.Conn, seed uint64, skew bool, clock *atomic.Int64) (history []porcupine.Operation) {
+func recordHistory(
+	t *testing.T, db *sqltest.Conn, seed uint64, skew bool, clock *atomic.Int64,
+) (history []porcupine.Operation) {
 	r := rand.New(rand.NewPCG(seed, 0))
 	for range 300 {
 		op, call := randomOperation(r, skew), clock.Add(1)
@@ -88,7 +93,8 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	for _, level := range []string{"read committed", "repeatable read", "serializable"} {
 		t.Run(level, func(t *testing.T) {
 			s := start(t, vfs.NewMem(), "data")
-			s.connect().Exec("CREATE TABLE register (id int PRIMARY KEY, value int)", "CREATE INDEX ON register (value)",
+			s.connect().Exec("CREATE TABLE register (id int PRIMARY KEY, value int)",
+				"CREATE INDEX ON register (value)",
 				"INSERT INTO register SELECT generate_series(0, 2), 0")
 			var (
 				clock   atomic.Int64

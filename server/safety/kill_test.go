@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/bench/rig"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 )
 
 const tellers = 4
@@ -39,8 +39,10 @@ func (b *bank) transfer(db *sqltest.Conn, started func()) (receipts []string) {
 		if id%20 == 0 {
 			padding = 600
 		}
-		_, err := db.Try(fmt.Sprintf(`UPDATE account SET balance = balance - 3 WHERE id = %d; UPDATE account SET balance = balance + 3 WHERE id = %d;
-			INSERT INTO receipt VALUES (%d, %[1]d); INSERT INTO padding SELECT %[3]d FROM generate_series(1, %d)`, from, from+1, id, padding))
+		_, err := db.Try(
+			fmt.Sprintf(`UPDATE account SET balance = balance - 3 WHERE id = %d; UPDATE account SET balance = balance + 3 WHERE id = %d;
+			INSERT INTO receipt VALUES (%d, %[1]d); INSERT INTO padding SELECT %[3]d FROM generate_series(1, %d)`,
+				from, from+1, id, padding))
 		if err != nil {
 			if strings.Contains(err.Error(), "SQLSTATE") {
 				b.t.Error(err)
@@ -72,7 +74,8 @@ func (b *bank) killDuringTransfers(t *testing.T) {
 	}
 	db.Expect(`SELECT count(*) FROM account a WHERE balance = 100 + 3 * (SELECT count(*) FROM receipt WHERE payer = a.id - 1)
 		- 3 * (SELECT count(*) FROM receipt WHERE payer = a.id)`, "10")
-	db.Expect("SELECT count(*) FROM padding", db.Exec("SELECT 600 * count(*) FROM receipt WHERE id % 20 = 0 AND id > (SELECT receipt FROM swept)"))
+	db.Expect("SELECT count(*) FROM padding",
+		db.Exec("SELECT 600 * count(*) FROM receipt WHERE id % 20 = 0 AND id > (SELECT receipt FROM swept)"))
 	db.Exec("TRUNCATE padding; UPDATE swept SET receipt = " + fmt.Sprint(b.lastReceipt.Load()))
 }
 
@@ -88,11 +91,13 @@ func TestInteropKills(t *testing.T) {
 	sqltest.Must(t, err)
 	defer server.Close()
 	b, hook := &bank{Server: server, t: t}, streamtest.NewWebhook(t)
-	sqltest.Must(t, b.Exec("CREATE TABLE account (id int PRIMARY KEY, balance int)", "CREATE INDEX ON account (balance)",
-		"INSERT INTO account SELECT generate_series(0, 9), 100", "CREATE TABLE receipt (id int PRIMARY KEY, payer int)",
-		"CREATE TABLE padding (receipt int)", "CREATE TABLE swept AS SELECT 0 AS receipt",
-		"CREATE STREAM copier ON receipt WITH OPTIONS (DESTINATION = 'table://audit')",
-		"CREATE STREAM caller ON receipt WITH OPTIONS (DESTINATION = '"+hook.URL+"')"))
+	sqltest.Must(t,
+		b.Exec("CREATE TABLE account (id int PRIMARY KEY, balance int)", "CREATE INDEX ON account (balance)",
+			"INSERT INTO account SELECT generate_series(0, 9), 100",
+			"CREATE TABLE receipt (id int PRIMARY KEY, payer int)",
+			"CREATE TABLE padding (receipt int)", "CREATE TABLE swept AS SELECT 0 AS receipt",
+			"CREATE STREAM copier ON receipt WITH OPTIONS (DESTINATION = 'table://audit')",
+			"CREATE STREAM caller ON receipt WITH OPTIONS (DESTINATION = '"+hook.URL+"')"))
 	for round := range rounds {
 		if !t.Run(fmt.Sprint("round ", round), b.killDuringTransfers) {
 			return

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/internal/version"
 )
 
@@ -69,12 +69,14 @@ func useRelease(t *testing.T, dir, rows string) {
 	db := s.connect()
 	db.Expect(everyTypeRows, rows)
 	db.Expect("SELECT * FROM first_total", "61")
-	db.Expect("SELECT stream_name, status FROM freshet.streams WHERE backlog > 0 ORDER BY 1", "caller|suspended;copier|suspended")
+	db.Expect("SELECT stream_name, status FROM freshet.streams WHERE backlog > 0 ORDER BY 1",
+		"caller|suspended;copier|suspended")
 	db.Fails("INSERT INTO orders (kind, amount) VALUES (1, 0)", "23514")
 	db.Fails("INSERT INTO orders (kind, amount) VALUES (9, 1)", "23503")
 	db.Fails("SET ROLE clerk; SELECT * FROM orders; DELETE FROM orders", "42501")
 
-	db.Exec("ALTER DATA SINK hook SET PROPERTY LOCATION = '"+hook.URL+"'", "ALTER STREAM caller RESUME", "ALTER STREAM copier RESUME")
+	db.Exec("ALTER DATA SINK hook SET PROPERTY LOCATION = '"+hook.URL+"'", "ALTER STREAM caller RESUME",
+		"ALTER STREAM copier RESUME")
 	hook.Await(`{"id":1,"kind":1,"amount":10}`, `{"id":2,"kind":2,"amount":20}`, `{"id":3,"kind":3,"amount":30}`)
 	db.Exec("INSERT INTO orders (kind, amount) VALUES (1, 40)")
 	db.Expect("SELECT count(*) FROM large_orders", "3")

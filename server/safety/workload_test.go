@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // workload has a transaction in each step. Those of some hundred rows spill.
@@ -17,7 +17,7 @@ var workload = []string{
 	 CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', 't'), 'copied')`,
 	"INSERT INTO t (n) VALUES (-1), (-2), (-3)",
 	"INSERT INTO t (n) SELECT generate_series(1, 400); INSERT INTO u VALUES (1)",
-	"UPDATE t SET id = -id, n = n + 1000 WHERE n BETWEEN 1 AND 20",
+	"UPDATE t SET id = -id, n = n + 1000 WHERE n BETWEEN 1 AND 200",
 	"COPY u FROM STDIN",
 	"CREATE INDEX ON u (n); DELETE FROM u WHERE n < 10",
 	"ALTER TABLE u ALTER n TYPE bigint USING n * 2",
@@ -39,7 +39,8 @@ func runStep(t *testing.T, db *sqltest.Conn, step string) (err error) {
 // awaitFollowers wants the stream to deliver each row once, and the data stream to equal its source.
 func awaitFollowers(db *sqltest.Conn) {
 	db.Await("SELECT count(*), count(DISTINCT id) FROM audit", db.Exec("SELECT count(*), count(*) FROM t"))
-	db.Await("SELECT count(*), sum(id), sum(n) FROM relationalai.data.copied", db.Exec("SELECT count(*), sum(id), sum(n) FROM t"))
+	db.Await("SELECT count(*), sum(id), sum(n) FROM relationalai.data.copied",
+		db.Exec("SELECT count(*), sum(id), sum(n) FROM t"))
 }
 
 // workloadSummaries gives the summary after each number of steps, when nothing goes wrong.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -57,8 +57,9 @@ func Consumers(ctx context.Context, engine *sql.Engine) (all []Consumer, err err
 		for _, row := range rows {
 			all = append(all, Consumer{
 				Identity: Identity{kind, database.Name, row[0].Text(), row[1].Text()},
-				Source:   row[2].Text(), Target: row[3].Text(), State: row[4].Text(), Backlog: row[5].Int(), RetainedBytes: row[6].Int(),
-				Lag: seconds(row[7]), Handled: row[8].Int(), LastError: row[9].Text(),
+				Source:   row[2].Text(), Target: row[3].Text(), State: row[4].Text(), Backlog: row[5].Int(),
+				RetainedBytes: row[6].Int(),
+				Lag:           seconds(row[7]), Handled: row[8].Int(), LastError: row[9].Text(),
 			})
 		}
 		return err
@@ -73,9 +74,11 @@ func Consumers(ctx context.Context, engine *sql.Engine) (all []Consumer, err err
 	return all, err
 }
 
-func query(ctx context.Context, engine *sql.Engine, database catalog.OID, text string) (rows [][]types.Value, err error) {
-	err = engine.AsSuperuser(ctx, database, func(session plug.Session) (err error) {
-		rows, err = session.Exec(text)
+func query(
+	ctx context.Context, engine *sql.Engine, database catalog.OID, text string,
+) (rows [][]types.Value, err error) {
+	err = engine.AsSuperuser(ctx, database, func(f *run.Frame) (err error) {
+		rows, err = f.Exec(text)
 		return err
 	})
 	return rows, err

@@ -29,16 +29,20 @@ func TestPlotsEqualThoseOfAFullRecord(t *testing.T) {
 				c.Lag = time.Duration(c.Backlog*random.Int64N(100)) * time.Second
 				h.record(now, []Consumer{c})
 			}
-			wantRate, wantLag = append(wantRate, float64(c.Handled-before)/tickLength.Seconds()), append(wantLag, c.Lag.Seconds())
+			wantRate = append(wantRate, float64(c.Handled-before)/tickLength.Seconds())
+			wantLag = append(wantLag, c.Lag.Seconds())
 			from := max(len(wantRate)-plotPoints, 0)
-			if rate, lag := h.plots(c.Identity); !slices.Equal(rate, wantRate[from:]) || !slices.Equal(lag, wantLag[from:]) {
-				t.Fatalf("seed %d, tick %d:\nrate %v\nwant %v\nlag  %v\nwant %v", seed, now, rate, wantRate[from:], lag, wantLag[from:])
+			if rate, lag := h.plots(c.Identity); !slices.Equal(rate, wantRate[from:]) ||
+				!slices.Equal(lag, wantLag[from:]) {
+				t.Fatalf("seed %d, tick %d:\nrate %v\nwant %v\nlag  %v\nwant %v", seed, now, rate, wantRate[from:],
+					lag, wantLag[from:])
 			}
 			if n := len(h.series[c.Identity]); n > plotPoints+1 {
 				t.Fatalf("seed %d: %d samples are kept", seed, n)
 			}
 		}
-		if h.record(4*plotPoints, nil); len(h.series) != 0 {
+		h.record(4*plotPoints, nil)
+		if len(h.series) != 0 {
 			t.Error("a consumer that has gone is remembered")
 		}
 	}
@@ -56,9 +60,12 @@ func TestAClockThatIsSetBack(t *testing.T) {
 
 func TestFormats(t *testing.T) {
 	for _, c := range [][2]string{
-		{formatCount(999), "999"}, {formatCount(1_002_030), "1,002,030"}, {formatRate(0), "0/s"}, {formatRate(0.2), "0.2/s"},
-		{formatRate(1234.6), "1,235/s"}, {formatSize(1023), "1023 B"}, {formatSize(3 << 19), "1.5 MiB"}, {formatSize(1<<63 - 1), "8.0 EiB"},
-		{formatDuration(-time.Second), "0 s"}, {formatDuration(61 * time.Second), "1 min 1 s"}, {formatDuration(49 * time.Hour), "2 d 1 h"},
+		{formatCount(999), "999"}, {formatCount(1_002_030), "1,002,030"}, {formatRate(0), "0/s"},
+		{formatRate(0.2), "0.2/s"},
+		{formatRate(1234.6), "1,235/s"}, {formatSize(1023), "1023 B"}, {formatSize(3 << 19), "1.5 MiB"},
+		{formatSize(1<<63 - 1), "8.0 EiB"},
+		{formatDuration(-time.Second), "0 s"}, {formatDuration(61 * time.Second), "1 min 1 s"},
+		{formatDuration(49 * time.Hour), "2 d 1 h"},
 		{plot{0, 0, 0, 4, 2}.Area(), "55,100 57,100 58,0 59,50 59,100 55,100"},
 	} {
 		if c[0] != c[1] {

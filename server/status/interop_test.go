@@ -20,7 +20,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 // tab is a page in Chromium.
@@ -33,7 +33,8 @@ func openTab(t *testing.T, address string) tab {
 	program, err := exec.LookPath("chromium")
 	sqltest.Must(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	t.Cleanup(cancel)
@@ -42,9 +43,10 @@ func openTab(t *testing.T, address string) tab {
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
 	sqltest.Must(t, chromedp.Do(ctx, chromedp.Func(func(ctx context.Context, target *chromedp.Target) error {
-		_, err := cdp.Call(ctx, target, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
-			Source: `var violations = []; addEventListener("securitypolicyviolation", e => violations.push(e.effectiveDirective))`,
-		})
+		_, err := cdp.Call(ctx, target, page.AddScriptToEvaluateOnNewDocument,
+			page.AddScriptToEvaluateOnNewDocumentParams{
+				Source: `var violations = []; addEventListener("securitypolicyviolation", e => violations.push(e.effectiveDirective))`,
+			})
 		return err
 	}), chromedp.Navigate(address)))
 	return tab{t, ctx}
@@ -92,7 +94,8 @@ func TestInteropChromium(t *testing.T) {
 	for range 2 {
 		b.await(`document.querySelector("#streams tbody th")?.firstChild.data.trim()`, hostileName)
 		b.await(`document.querySelector("#streams .error").innerText.includes(`+strconv.Quote(hostileValue)+`)`, "true")
-		b.await(`[document.title, document.scripts.length, document.images.length, violations.length]`, "(1) Freshet,1,0,0")
+		b.await(`[document.title, document.scripts.length, document.images.length, violations.length]`,
+			"(1) Freshet,1,0,0")
 		b.await(`performance.getEntriesByType("resource").every(entry => entry.initiatorType == "fetch")`, "true")
 		sqltest.Must(t, chromedp.Do(b.ctx, chromedp.Reload()))
 	}
@@ -107,7 +110,8 @@ func TestInteropChromium(t *testing.T) {
 	}
 	for _, width := range []int64{320, 700, 980, 1400} {
 		sqltest.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 800)))
-		b.await("[innerWidth, document.documentElement.scrollWidth <= innerWidth]", strconv.FormatInt(width, 10)+",true")
+		b.await("[innerWidth, document.documentElement.scrollWidth <= innerWidth]",
+			strconv.FormatInt(width, 10)+",true")
 	}
 
 	const offline = `document.querySelector("#offline").checkVisibility()`

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/server"
 )
 
@@ -36,14 +36,17 @@ func newSite(t *testing.T, options ...func(*server.Config)) site {
 // addHostileStream makes a stream that fails with an error that quotes hostileValue.
 func (s site) addHostileStream() {
 	s.Exec("CREATE TABLE words (word text)",
-		`CREATE STREAM "`+strings.ReplaceAll(hostileName, `"`, `""`)+`" ON QUERY (SELECT word::int FROM words) WITH OPTIONS (DESTINATION = 'table://numbers')`,
+		`CREATE STREAM "`+strings.ReplaceAll(hostileName, `"`, `""`)+
+			`" ON QUERY (SELECT word::int FROM words) WITH OPTIONS (DESTINATION = 'table://numbers')`,
 		"INSERT INTO words VALUES ('"+hostileValue+"')")
 	s.Await("SELECT count(last_error) FROM freshet.streams", "1")
 }
 
 func (s site) markup() string {
 	s.t.Helper()
-	response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get("http://" + s.server.HTTPAddr())
+	response, err := (&http.Client{
+		Transport: &http.Transport{DisableKeepAlives: true},
+	}).Get("http://" + s.server.HTTPAddr())
 	sqltest.Must(s.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
@@ -69,14 +72,17 @@ func (s site) shows(phrases ...string) {
 
 func TestAnEmptyServer(t *testing.T) {
 	s := newSite(t)
-	s.shows("All is well", "Connections 1 of 1,000", "No streams yet", "No data streams yet", "No COPY", "No client", "No external tables yet")
+	s.shows("All is well", "Connections 1 of 1,000", "No streams yet", "No data streams yet", "No COPY", "No client",
+		"No external tables yet")
 }
 
 func TestTheExamplesOnTheEmptyPageRun(t *testing.T) {
 	s := newSite(t)
-	s.Exec("CREATE TABLE orders (id int)", "ALTER TABLE orders SET CHANGE_TRACKING = TRUE", "CREATE TABLE customers (id int)", "CREATE SCHEMA fresh",
+	s.Exec("CREATE TABLE orders (id int)", "ALTER TABLE orders SET CHANGE_TRACKING = TRUE",
+		"CREATE TABLE customers (id int)", "CREATE SCHEMA fresh",
 		"SET search_path = fresh, public")
-	fill := strings.NewReplacer("https://…", streamtest.NewWebhook(t).URL, "…", "127.0.0.1", "5432", fmt.Sprint(s.server.Port()))
+	fill := strings.NewReplacer("https://…", streamtest.NewWebhook(t).URL, "…", "127.0.0.1", "5432",
+		fmt.Sprint(s.server.Port()))
 	for _, example := range regexp.MustCompile(`<code>(.*;)</code>`).FindAllStringSubmatch(s.markup(), -1) {
 		s.Exec(fill.Replace(example[1]))
 	}
@@ -86,10 +92,12 @@ func TestTheExamplesOnTheEmptyPageRun(t *testing.T) {
 func TestEveryDatabaseIsShown(t *testing.T) {
 	s := newSite(t)
 	s.Exec("CREATE DATABASE other", "USE other", "CREATE TABLE t (n int)", "ALTER TABLE t SET CHANGE_TRACKING = TRUE",
-		"CREATE STREAM waiting ON t WITH OPTIONS (DESTINATION = 'table://u')", "ALTER STREAM waiting SUSPEND", "INSERT INTO t VALUES (1), (2)",
+		"CREATE STREAM waiting ON t WITH OPTIONS (DESTINATION = 'table://u')", "ALTER STREAM waiting SUSPEND",
+		"INSERT INTO t VALUES (1), (2)",
 		"CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', 't'), 'twin')")
 	s.Await("SELECT status, source, rows_read, last_error FROM freshet.data_streams", "SYNCED|other.public.t|2|NULL")
-	s.shows("All is well", "waiting other.public.t → table://public.u suspended 2", "twin copy of other.public.t synced 0")
+	s.shows("All is well", "waiting other.public.t → table://public.u suspended 2",
+		"twin copy of other.public.t synced 0")
 
 	s.Exec("ALTER TABLE t ADD m int", "CREATE ROLE reader LOGIN", "GRANT SELECT ON relationalai.data.twin TO reader")
 	s.shows("1 stream needs attention", "quarantined", "the columns of the source other.public.t changed")
@@ -107,10 +115,12 @@ func TestNamesAndErrorsStayText(t *testing.T) {
 
 func TestSecretsAreHidden(t *testing.T) {
 	s := newSite(t)
-	s.Exec("CREATE TABLE t (n int)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = '"+streamtest.NewWebhook(t).URL+"/hush')",
+	s.Exec("CREATE TABLE t (n int)",
+		"CREATE STREAM s ON t WITH OPTIONS (DESTINATION = '"+streamtest.NewWebhook(t).URL+"/hush')",
 		"CREATE EXTERNAL TABLE e (n int) ENGINE = DATASTREAM WITH (server = '127.0.0.1', port = '1', \"table\" = 'far', apikey = 'hush')",
 		"BEGIN", "CREATE USER u PASSWORD 'hush'")
-	s.shows("e postgres.public · datastream engine", "table far apikey ***", "CREATE USER u PASSWORD '***' postgres in postgres idle in transaction")
+	s.shows("e postgres.public · datastream engine", "table far apikey ***",
+		"CREATE USER u PASSWORD '***' postgres in postgres idle in transaction")
 	if markup := s.markup(); strings.Contains(markup, "hush") {
 		t.Errorf("a secret is shown:\n%s", markup)
 	}
@@ -121,7 +131,8 @@ func TestLongWorkIsShown(t *testing.T) {
 	hook.Answer(func(_ http.ResponseWriter, _ *http.Request, body string) int {
 		return map[bool]int{true: http.StatusOK, false: http.StatusServiceUnavailable}[body == `{"n":1}`]
 	})
-	s.Exec("CREATE TABLE t AS SELECT generate_series(1, 4) n", "CREATE STREAM s ON QUERY (TABLE t) WITH OPTIONS (INITIAL_SCAN = 'true', DESTINATION = '"+hook.URL+"')")
+	s.Exec("CREATE TABLE t AS SELECT generate_series(1, 4) n",
+		"CREATE STREAM s ON QUERY (TABLE t) WITH OPTIONS (INITIAL_SCAN = 'true', DESTINATION = '"+hook.URL+"')")
 	s.Await("SELECT rows_done FROM freshet.progress", "1")
 	s.shows("public.s INITIAL SCAN in postgres 25% 1")
 }

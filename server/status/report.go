@@ -52,8 +52,9 @@ func firstOf[T any](all []T) section[T] {
 func (p *Page) gather(ctx context.Context) *report {
 	now := p.Clock.Now()
 	r := &report{
-		Release: version.Release, Time: now.UTC(), Uptime: now.Sub(p.Started), ExternalTables: firstOf(externalTables(p.Engine.Catalog())),
-		Connections: int64(p.Engine.Counts().Sessions), MaxConnections: int64(p.MaxConnections),
+		Release: version.Release, Time: now.UTC(), Uptime: now.Sub(p.Started),
+		ExternalTables: firstOf(externalTables(p.Engine.Catalog())),
+		Connections:    int64(p.Engine.Counts().Sessions), MaxConnections: int64(p.MaxConnections),
 	}
 	r.Problem = errors.Join(p.addStorage(r), p.addConsumers(ctx, r), p.addWork(ctx, r), p.addQueries(ctx, r))
 	return r
@@ -112,7 +113,8 @@ func (p *Page) addConsumers(ctx context.Context, r *report) error {
 	consumers, err := Consumers(ctx, p.Engine)
 	byKind := map[Kind][]consumerRow{}
 	for _, c := range consumers {
-		if byKind[c.Kind] = append(byKind[c.Kind], consumerRow{Consumer: c}); c.LastError != "" {
+		byKind[c.Kind] = append(byKind[c.Kind], consumerRow{Consumer: c})
+		if c.LastError != "" {
 			r.Troubled++
 		}
 	}
@@ -139,11 +141,14 @@ type work struct {
 }
 
 func (p *Page) addWork(ctx context.Context, r *report) error {
-	rows, err := query(ctx, p.Engine, catalog.RelationalAI, `SELECT work, coalesce(database_name, ''), concat_ws('.', schema_name, object_name),
+	rows, err := query(ctx, p.Engine, catalog.RelationalAI,
+		`SELECT work, coalesce(database_name, ''), concat_ws('.', schema_name, object_name),
 		extract(epoch FROM now() - started)::float8, rows_done, coalesce(bytes_done, 0), coalesce(fraction_done, -1) FROM freshet.progress`)
 	var all []work
 	for _, row := range rows {
-		all = append(all, work{row[0].Text(), row[1].Text(), row[2].Text(), seconds(row[3]), row[4].Int(), row[5].Int(), row[6].Float()})
+		all = append(all, work{
+			row[0].Text(), row[1].Text(), row[2].Text(), seconds(row[3]), row[4].Int(), row[5].Int(), row[6].Float(),
+		})
 	}
 	r.Work = firstOf(all)
 	return err
@@ -157,12 +162,15 @@ type runningQuery struct {
 }
 
 func (p *Page) addQueries(ctx context.Context, r *report) error {
-	rows, err := query(ctx, p.Engine, catalog.RelationalAI, `SELECT pid, coalesce(usename, ''), coalesce(datname, ''), application_name,
+	rows, err := query(ctx, p.Engine, catalog.RelationalAI,
+		`SELECT pid, coalesce(usename, ''), coalesce(datname, ''), application_name,
 		CASE WHEN wait_event_type = 'Lock' THEN 'waiting for a lock' ELSE state END, query, extract(epoch FROM now() - state_change)::float8
 		FROM pg_stat_activity WHERE state <> 'idle' ORDER BY state_change, pid`)
 	var all []runningQuery
 	for _, row := range rows {
-		all = append(all, runningQuery{row[0].Int(), row[1].Text(), row[2].Text(), row[3].Text(), row[4].Text(), row[5].Text(), seconds(row[6])})
+		all = append(all, runningQuery{
+			row[0].Int(), row[1].Text(), row[2].Text(), row[3].Text(), row[4].Text(), row[5].Text(), seconds(row[6]),
+		})
 	}
 	r.Queries = firstOf(all)
 	return err
@@ -179,8 +187,11 @@ func externalTables(cat *catalog.Catalog) (all []externalTable) {
 	for database := range cat.Databases() {
 		for schema := range cat.Schemas(database.ID) {
 			for table := range cat.Relations(schema.ID) {
-				if table.Kind == catalog.External {
-					all = append(all, externalTable{database.Name, schema.Name, table.Name, table.Engine, table.Options, slices.Sorted(maps.Keys(table.Secrets))})
+				if table.Kind() == catalog.ExternalKind {
+					all = append(all, externalTable{
+						database.Name, schema.Name, table.Name, table.Engine(), table.External().Options,
+						slices.Sorted(maps.Keys(table.External().Secrets)),
+					})
 				}
 			}
 		}

@@ -18,7 +18,8 @@ func (p *Page) Sample(ctx context.Context) {
 		if state := fingerprint(p.Engine.Store()); state == sampled {
 			p.history.pass(now)
 		} else if consumers, err := Consumers(ctx, p.Engine); err == nil { // the page itself shows such an error
-			p.history.record(now, append(consumers, Consumer{Identity: commits, Handled: int64(p.Engine.Store().Position())}))
+			p.history.record(now,
+				append(consumers, Consumer{Identity: commits, Handled: int64(p.Engine.Store().Position())}))
 			sampled = state
 		}
 		stop := p.Clock.At((now + 1).start(), func() { due <- struct{}{} })

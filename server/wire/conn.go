@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/jackc/pgproto3/v2"
+
+	"github.com/freshetdb/freshet/internal/memory"
 )
 
 const (
@@ -17,6 +19,8 @@ const (
 	bufferBytes = 16 << 10
 	// flushBytes is how much output gathers before it is sent unasked.
 	flushBytes = 64 << 10
+	// longBytes is a message that is charged for, once so much of it has arrived.
+	longBytes = 64 << 10
 )
 
 // Conn is the server's end of one connection. It is for one goroutine at a time.
@@ -30,9 +34,16 @@ type Conn struct {
 	// in[read:] has arrived and is not yet consumed.
 	in   []byte
 	read int
+	// receiving pays for the longest message since the connection was last idle.
+	receiving memory.Account
+	// refused is nil, or a message of which so many bytes have yet to be skipped.
+	refused   *Refused
+	unskipped int
 
 	out      []byte
 	writeErr error
+	// sending pays for a long row until it has been written.
+	sending memory.Account
 
 	received frontendMessages
 	// complete is reused, as every statement sends one.
@@ -41,14 +52,37 @@ type Conn struct {
 
 // NewConn wraps a socket. A message longer than maxMessageBytes ends the connection.
 func NewConn(socket net.Conn, maxMessageBytes int) *Conn {
-	return &Conn{socket: socket, maxMessageBytes: maxMessageBytes}
+	return &Conn{
+		socket: socket, maxMessageBytes: maxMessageBytes,
+		receiving: memory.Messages.Account(), sending: memory.Messages.Account(),
+	}
 }
 
 // Close closes the socket, and says so first on an encrypted one.
-func (c *Conn) Close() { _ = c.socket.Close() }
+func (c *Conn) Close() {
+	_ = c.socket.Close()
+	c.receiving.Release()
+	c.sending.Release()
+}
+
+// Rest lets go of large buffers, as the connection may now stay idle for long. The last message is no longer valid.
+func (c *Conn) Rest() {
+	if cap(c.in) > bufferBytes && len(c.in)-c.read <= bufferBytes {
+		c.shrinkInput()
+	}
+	if cap(c.out) > 2*bufferBytes && len(c.out) == 0 {
+		c.out = nil
+	}
+	c.receiving.Release()
+}
+
+func (c *Conn) shrinkInput() {
+	c.in, c.read = append(make([]byte, 0, bufferBytes), c.in[c.read:]...), 0
+	c.received = frontendMessages{}
+}
 
 // peek waits until n bytes have arrived and returns them, unconsumed. The buffer grows with what
-// arrives, never with what is claimed. After an error, such as a deadline, it can be called again.
+// arrives or is paid for, never with a mere claim. After an error, such as a deadline, it can be called again.
 func (c *Conn) peek(n int) ([]byte, error) {
 	for len(c.in)-c.read < n {
 		c.makeRoom(n)
@@ -65,16 +99,20 @@ func (c *Conn) peek(n int) ([]byte, error) {
 }
 
 func (c *Conn) makeRoom(wanted int) {
-	const retainedBytes = 1 << 20
-	if unread := c.in[c.read:]; cap(c.in) == 0 || cap(c.in) > retainedBytes && wanted <= bufferBytes {
-		c.in = append(make([]byte, 0, bufferBytes), unread...)
-	} else if c.read > 0 {
-		c.in = c.in[:copy(c.in, unread)]
+	if cap(c.in) == 0 {
+		c.in = make([]byte, 0, bufferBytes)
 	}
-	c.read = 0
-	if len(c.in) == cap(c.in) {
-		c.in = slices.Grow(c.in, min(len(c.in), wanted-len(c.in)))
+	if c.read > 0 {
+		c.in, c.read = c.in[:copy(c.in, c.in[c.read:])], 0
 	}
+	if len(c.in) < cap(c.in) {
+		return
+	}
+	more := wanted - len(c.in)
+	if wanted > c.receiving.Held() {
+		more = min(more, len(c.in))
+	}
+	c.in = slices.Grow(c.in, more)
 }
 
 // Flush sends the output that has gathered.
@@ -82,9 +120,11 @@ func (c *Conn) Flush() error {
 	if len(c.out) > 0 && c.writeErr == nil {
 		_, c.writeErr = c.socket.Write(c.out)
 	}
-	if c.out = c.out[:0]; cap(c.out) > 4*flushBytes {
+	c.out = c.out[:0]
+	if cap(c.out) > 4*flushBytes {
 		c.out = nil
 	}
+	c.sending.Release()
 	return c.writeErr
 }
 
@@ -94,6 +134,17 @@ func (c *Conn) FlushIfFull() error {
 		return c.writeErr
 	}
 	return c.Flush()
+}
+
+// queueRow takes output that ends with a row. A long one is charged for, as the client may be slow to read it.
+func (c *Conn) queueRow(out []byte) error {
+	if len(out) > 2*flushBytes {
+		if err := c.sending.Overdraw(len(out)); err != nil {
+			return err
+		}
+	}
+	c.out = out
+	return c.FlushIfFull()
 }
 
 // keep takes the result of a message's Encode, which fails only on a message too big to frame.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 
 	"github.com/jackc/pgproto3/v2"
@@ -33,6 +34,13 @@ type FunctionCall struct{ pgproto3.FunctionCall }
 
 // Decode implements [Message].
 func (*FunctionCall) Decode([]byte) error { return nil }
+
+// Refused stands for a message that there was no memory for. It has been skipped, so the connection can go on.
+type Refused struct {
+	// Message is of the type that was sent. Its content means nothing.
+	Message
+	Err error
+}
 
 // frontendMessages has one reusable value of each message that has fields.
 type frontendMessages struct {
@@ -84,7 +92,11 @@ func (m *frontendMessages) message(frameType byte) (message Message, long bool) 
 
 // Receive waits for the next message. An error that is a [pgerr.Error] is fit to send, after which
 // the connection must close. If the socket's deadline passes, Receive can be called again.
-func (c *Conn) Receive() (Message, error) {
+// A long message may wait for memory, for as long as ctx lasts.
+func (c *Conn) Receive(ctx context.Context) (Message, error) {
+	if c.refused != nil {
+		return c.skipRefused()
+	}
 	const headerBytes = 5
 	header, err := c.peek(headerBytes)
 	if err != nil {
@@ -98,8 +110,19 @@ func (c *Conn) Receive() (Message, error) {
 	case length < 4, !long && length > maxShortBytes:
 		return nil, violation("invalid message length")
 	case length > c.maxMessageBytes:
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a message of %d bytes exceeds the limit of %d", length, c.maxMessageBytes).
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a message of %d bytes exceeds the limit of %d", length,
+			c.maxMessageBytes).
 			WithHint("The server's --max-message-bytes sets the limit.")
+	}
+	if cost := costOf(frameType, length); length > longBytes && cost > c.receiving.Held() {
+		if _, err := c.peek(longBytes); err != nil {
+			return nil, err
+		}
+		c.receiving.Release()
+		if err := c.receiving.Queue(ctx, cost); err != nil {
+			c.refused, c.unskipped = &Refused{message, err}, 1+length
+			return c.skipRefused()
+		}
 	}
 	frame, err := c.peek(1 + length)
 	if err != nil {
@@ -110,6 +133,27 @@ func (c *Conn) Receive() (Message, error) {
 		return nil, violation("invalid message format")
 	}
 	return message, nil
+}
+
+// costOf is the memory of a frame and of what is decoded from it. A statement is also cut into tokens.
+func costOf(frameType byte, length int) int {
+	if frameType == 'Q' || frameType == 'P' {
+		return 4 * length
+	}
+	return 2 * length
+}
+
+func (c *Conn) skipRefused() (Message, error) {
+	for c.unskipped > 0 {
+		part, err := c.peek(min(c.unskipped, bufferBytes))
+		if err != nil {
+			return nil, err
+		}
+		c.read, c.unskipped = c.read+len(part), c.unskipped-len(part)
+	}
+	refused := c.refused
+	c.refused = nil
+	return refused, nil
 }
 
 // safeToDecode refuses the bodies on which pgproto3 would panic.

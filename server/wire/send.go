@@ -86,9 +86,8 @@ func (c *Conn) SendRow(columns int, appendValue func(out []byte, column int) []b
 			return err
 		}
 	}
-	c.out = out
-	c.finish(start)
-	return c.FlushIfFull()
+	binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start))
+	return c.queueRow(out)
 }
 
 // SendComplete queues CommandComplete. The tag ends with the count of rows unless that is negative.
@@ -128,8 +127,11 @@ func copyFormats(isBinary bool, columns int) (format byte, formats []uint16) {
 
 // SendCopyData queues a row of COPY TO.
 func (c *Conn) SendCopyData(data []byte) error {
-	c.keep((&pgproto3.CopyData{Data: data}).Encode(c.out))
-	return c.FlushIfFull()
+	out, err := (&pgproto3.CopyData{Data: data}).Encode(c.out)
+	if err != nil {
+		return err
+	}
+	return c.queueRow(out)
 }
 
 // SendError queues an ErrorResponse. The severity is ERROR or FATAL.
@@ -145,8 +147,9 @@ func (c *Conn) SendNotice(severity string, notice *pgerr.Error) {
 func errorResponse(severity string, err *pgerr.Error) *pgproto3.ErrorResponse {
 	return &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(err.Code), Position: int32(err.Position),
-		Message: printable(err.Message), Detail: printable(err.Detail), Hint: printable(err.Hint), Where: printable(err.Where),
-		SchemaName: err.Schema, TableName: err.Table, ColumnName: err.Column, ConstraintName: err.Constraint, Routine: err.Routine,
+		Message: printable(err.Message), Detail: printable(err.Detail),
+		Hint: printable(err.Hint), Where: printable(err.Where), Routine: err.Routine,
+		SchemaName: err.Schema, TableName: err.Table, ColumnName: err.Column, ConstraintName: err.Constraint,
 	}
 }
 

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/binary"
-	"net"
 	"strings"
 
 	"github.com/jackc/pgproto3/v2"
@@ -32,9 +31,6 @@ type Startup struct {
 	Encrypted  bool
 }
 
-// Encryption wraps a socket in TLS.
-type Encryption func(net.Conn) net.Conn
-
 // Ping is an opening that any server answers with one byte.
 func Ping() []byte {
 	return binary.BigEndian.AppendUint32([]byte{0, 0, 0, 8}, gssCode)
@@ -43,7 +39,11 @@ func Ping() []byte {
 // ReceiveStartup agrees to TLS unless encrypt is nil, negotiates the protocol down to 3.0, and
 // returns what the client wants. An error that is a [pgerr.Error] is fit to send before closing.
 func (c *Conn) ReceiveStartup(encrypt Encryption) (Startup, error) {
-	answered, encrypted := map[uint32]bool{}, false
+	encrypted, err := c.acceptDirectTLS(encrypt)
+	if err != nil {
+		return Startup{}, err
+	}
+	answered := map[uint32]bool{}
 	for {
 		body, err := c.loginFrame(4)
 		if err != nil {
@@ -53,31 +53,21 @@ func (c *Conn) ReceiveStartup(encrypt Encryption) (Startup, error) {
 		switch {
 		case code == cancelCode:
 			return decodeCancel(body)
-		case code != sslCode && code != gssCode, answered[code], encrypted:
+		case code != sslCode && code != gssCode, answered[code]:
 			startup, err := c.decodeStartup(code>>16, code&0xffff, body[4:])
 			startup.Encrypted = encrypted
 			return startup, err
-		case code == sslCode && encrypt != nil:
+		case code == sslCode && encrypt != nil && !encrypted:
 			encrypted, err = true, c.startTLS(encrypt)
 		default:
 			c.out = append(c.out, 'N')
 			err = c.Flush()
 		}
-		if answered[code] = true; err != nil {
+		answered[code] = true
+		if err != nil {
 			return Startup{}, err
 		}
 	}
-}
-
-func (c *Conn) startTLS(encrypt Encryption) error {
-	// What has come ahead of the handshake could be a third party's, and would pass for encrypted.
-	if c.read < len(c.in) {
-		return violation("received unencrypted data after SSL request")
-	}
-	c.out = append(c.out, 'S')
-	err := c.Flush()
-	c.socket = encrypt(c.socket)
-	return err
 }
 
 // loginFrame reads a length and then a body, of at least leastBytes.
@@ -88,7 +78,8 @@ func (c *Conn) loginFrame(leastBytes uint32) ([]byte, error) {
 	}
 	length := binary.BigEndian.Uint32(header)
 	if length < 4+leastBytes || length > maxLoginBytes {
-		return nil, violation("invalid length of a message before login, which can have at most %d bytes", maxLoginBytes)
+		return nil, violation("invalid length of a message before login, which can have at most %d bytes",
+			maxLoginBytes)
 	}
 	frame, err := c.peek(int(length))
 	if err != nil {
@@ -109,7 +100,8 @@ func decodeCancel(body []byte) (Startup, error) {
 // decodeStartup reads the parameters itself, since pgproto3 refuses any version but 3.0.
 func (c *Conn) decodeStartup(major, minor uint32, body []byte) (Startup, error) {
 	if major != protocolMajor {
-		return Startup{}, pgerr.New(pgerr.FeatureNotSupported, "unsupported frontend protocol %d.%d: server supports 3.0 to 3.0", major, minor)
+		return Startup{}, pgerr.New(pgerr.FeatureNotSupported,
+			"unsupported frontend protocol %d.%d: server supports 3.0 to 3.0", major, minor)
 	}
 	// Pairs of strings and a final zero byte split into the pairs and two empty strings.
 	words := strings.Split(string(body), "\x00")

@@ -62,6 +62,7 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 	}
 	resolved := b.resolve(words(node.Funcname), args, names, node.Location)
 	checkAggregateForm(node, resolved.function)
+	b.noteFunction(node, resolved.function)
 	if resolved.function.Hypothetical {
 		resolved.args = b.hypotheticalArgs(node, args, len(order))
 	}
@@ -77,7 +78,8 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 			b.ordered(arg, "equality", node.Location)
 		}
 		if !containsAll(args, sortExprs(order)) {
-			fail(pgerr.InvalidColumnReference, location(node.AggOrder[0].GetSortBy().Node), "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+			fail(pgerr.InvalidColumnReference, location(node.AggOrder[0].GetSortBy().Node),
+				"in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
 		}
 	}
 	return call
@@ -86,7 +88,8 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 // hypotheticalArgs gives each direct argument and its sort key their common type.
 func (b *binder) hypotheticalArgs(node *pg.FuncCall, args []plan.Expr, keys int) []plan.Expr {
 	if len(args) != 2*keys {
-		fail(pgerr.UndefinedFunction, node.Location, "a hypothetical-set aggregate needs one direct argument for each ordering column")
+		fail(pgerr.UndefinedFunction, node.Location,
+			"a hypothetical-set aggregate needs one direct argument for each ordering column")
 	}
 	for i := range keys {
 		pair := b.unify([]plan.Expr{args[i], args[keys+i]}, "WITHIN GROUP", node.Location)

@@ -6,10 +6,9 @@
 package bind
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -17,7 +16,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -27,13 +26,16 @@ type Options struct {
 	ParamTypes []*types.Type
 	// LiftLiterals turns into parameters those literals on which the plan's shape cannot depend.
 	LiftLiterals bool
+	// Now, unless it is zero, is the time that constants such as 'now' and 'today' mean. Otherwise
+	// they are read each time that the plan runs.
+	Now time.Time
 }
 
 // Statement binds a SELECT, INSERT, UPDATE, DELETE, MERGE or CALL.
-func Statement(session plug.Session, node *pg.Node, options Options) (statement *plan.Statement, err error) {
+func Statement(session Resolver, node *pg.Node, options Options) (statement *plan.Statement, err error) {
 	defer catch(&err)
 	b := newBinder(session)
-	b.params = slices.Clone(options.ParamTypes)
+	b.params, b.now = slices.Clone(options.ParamTypes), options.Now
 	b.allowParams = !options.LiftLiterals
 	b.lifting = options.LiftLiterals && len(options.ParamTypes) == 0
 	return b.statement(node), nil
@@ -41,7 +43,7 @@ func Statement(session plug.Session, node *pg.Node, options Options) (statement 
 
 // Scalar binds an expression that stands alone, such as a variable's value or an argument of
 // EXECUTE. Unless want is nil, the value is cast to it as for an assignment.
-func Scalar(session plug.Session, node *pg.Node, want *types.Type) (e plan.Expr, err error) {
+func Scalar(session Resolver, node *pg.Node, want *types.Type) (e plan.Expr, err error) {
 	defer catch(&err)
 	b := newBinder(session)
 	const clause = "this expression"
@@ -72,6 +74,8 @@ type binder struct {
 	mentions *mentions
 	// renamer, if set, writes today's names into the syntax tree.
 	renamer *renamer
+	// readings, while either is set, has the values that each string literal has been read as.
+	readings map[*pg.A_Const][]*plan.Const
 
 	// openViews are the views being expanded around this text.
 	openViews []catalog.OID
@@ -81,11 +85,18 @@ type binder struct {
 
 // progress is what all the binders of one statement share.
 type progress struct {
-	session plug.Session
+	session Resolver
 	// depth is that of the recursion, and steps counts the times that it has gone deeper.
 	depth, steps int
 	writes       bool
 	locks        []plan.TableLock
+	// neverRuns waives privileges, when a text is bound only to be written out again.
+	neverRuns bool
+	// now and dateStyle, if set, take the place of the session's in reading constants. readClock says
+	// that a constant has depended on the time.
+	now       time.Time
+	dateStyle string
+	readClock bool
 
 	params   []*types.Type
 	literals []plan.Literal
@@ -99,7 +110,7 @@ type progress struct {
 	rowFields map[*plan.Column][]types.Field
 }
 
-func newBinder(session plug.Session) *binder {
+func newBinder(session Resolver) *binder {
 	b := &binder{progress: &progress{
 		session:   session,
 		spellings: map[plan.Expr]*pg.A_Const{},
@@ -117,7 +128,7 @@ func (b *binder) statement(node *pg.Node) *plan.Statement {
 	b.settleParams()
 	return &plan.Statement{
 		Root: result.node, Command: command(node), Columns: result.columns,
-		Writes: b.writes, Locks: b.locks, Params: b.params, Literals: b.literals,
+		Writes: b.writes, Locks: b.locks, Params: b.params, Literals: b.literals, Dated: b.readClock && !b.now.IsZero(),
 	}
 }
 
@@ -165,11 +176,11 @@ func (b *binder) query(node *pg.Node, outer *scope, place placement) output {
 	case *pg.Node_CallStmt:
 		return b.callProcedure(n.CallStmt.Funccall)
 	}
-	panic(failure{pgerr.Unsupported("%s as a query", kindOf(node))})
+	panic(failure{pgerr.Unsupported("%s as a query", command(node))})
 }
 
 func command(node *pg.Node) string {
-	return strings.ToUpper(strings.TrimSuffix(kindOf(node), "Stmt"))
+	return (&syntax.Standard{Node: node}).Command()
 }
 
 // maxDepth bounds the binder's recursion. The lexer bounds each text, but views stack texts.
@@ -177,13 +188,22 @@ const maxDepth = 10_000
 
 // descend is paired with a deferred ascend.
 func (b *binder) descend() {
-	if b.depth++; b.depth > maxDepth {
+	b.depth++
+	if b.depth > maxDepth {
 		fail(pgerr.StatementTooComplex, nowhere, "the statement and its views nest more than %d levels deep", maxDepth)
 	}
 	// Views that each name another twice make a tree that no text has been charged for.
 	const stepsPerLook, bytesPerStep = 1 << 10, 400
-	if b.steps++; b.steps%stepsPerLook == 0 && b.session != nil {
-		check(cmp.Or(context.Cause(b.session.Context()), valuesize.Check(b.steps*bytesPerStep)), nowhere)
+	b.steps++
+	if b.steps%stepsPerLook == 0 && b.session != nil {
+		b.checkCancelled()
+		check(valuesize.Check(b.steps*bytesPerStep), nowhere)
+	}
+}
+
+func (b *binder) checkCancelled() {
+	if b.session != nil {
+		check(context.Cause(b.session.Context()), nowhere)
 	}
 }
 

@@ -57,6 +57,9 @@ func (b *binder) implicitly(e plan.Expr, t *types.Type) plan.Expr {
 
 func (b *binder) cast(e plan.Expr, t *types.Type, mod types.Mod, at int32) plan.Expr {
 	converted := b.coerce(e, t, mod, builtin.Explicit)
+	if converted == nil && postgresCasts(e.Type(), t) {
+		panic(unsupported(at, "a cast from %s to %s", e.Type().Display, t.Display))
+	}
 	if converted == nil {
 		fail(pgerr.CannotCoerce, at, "cannot cast type %s to %s", e.Type().Display, t.Display)
 	}
@@ -67,7 +70,8 @@ func (b *binder) cast(e plan.Expr, t *types.Type, mod types.Mod, at int32) plan.
 func (b *binder) require(e plan.Expr, t *types.Type, construct string, at int32) plan.Expr {
 	converted := b.coerce(e, t, types.NoMod, builtin.Assignment)
 	if converted == nil {
-		fail(pgerr.DatatypeMismatch, at, "argument of %s must be type %s, not type %s", construct, t.Display, e.Type().Display)
+		fail(pgerr.DatatypeMismatch, at, "argument of %s must be type %s, not type %s", construct, t.Display,
+			e.Type().Display)
 	}
 	return converted
 }
@@ -75,7 +79,8 @@ func (b *binder) require(e plan.Expr, t *types.Type, construct string, at int32)
 func (b *binder) assign(e plan.Expr, column *catalog.Column, at int32) plan.Expr {
 	converted := b.coerce(e, column.Type, column.Mod, builtin.Assignment)
 	if converted == nil {
-		panic(problem(pgerr.DatatypeMismatch, at, "column \"%s\" is of type %s but expression is of type %s", column.Name, column.Type.Display, e.Type().Display).
+		panic(problem(pgerr.DatatypeMismatch, at, "column \"%s\" is of type %s but expression is of type %s",
+			column.Name, column.Type.Display, e.Type().Display).
 			hint("You will need to rewrite or cast the expression."))
 	}
 	return converted
@@ -102,7 +107,8 @@ func commonType(candidates []*types.Type) (common, clash *types.Type) {
 // sharedType is the common type if every candidate converts to it, and otherwise nil.
 func sharedType(candidates []*types.Type) *types.Type {
 	common, clash := commonType(candidates)
-	if clash != nil || slices.ContainsFunc(candidates, func(t *types.Type) bool { return !canCoerce(t, common, builtin.Implicit) }) {
+	if clash != nil ||
+		slices.ContainsFunc(candidates, func(t *types.Type) bool { return !canCoerce(t, common, builtin.Implicit) }) {
 		return nil
 	}
 	return common
@@ -112,12 +118,14 @@ func sharedType(candidates []*types.Type) *types.Type {
 func (b *binder) unify(exprs []plan.Expr, construct string, at int32) []plan.Expr {
 	common, clash := commonType(typesOf(exprs))
 	if clash != nil {
-		fail(pgerr.DatatypeMismatch, at, "%s types %s and %s cannot be matched", construct, common.Display, clash.Display)
+		fail(pgerr.DatatypeMismatch, at, "%s types %s and %s cannot be matched", construct,
+			common.Display, clash.Display)
 	}
 	return mapped(exprs, func(e plan.Expr) plan.Expr {
 		converted := b.implicitly(e, common)
 		if converted == nil {
-			fail(pgerr.CannotCoerce, at, "%s could not convert type %s to %s", construct, e.Type().Display, common.Display)
+			fail(pgerr.CannotCoerce, at, "%s could not convert type %s to %s", construct,
+				e.Type().Display, common.Display)
 		}
 		return converted
 	})

@@ -21,17 +21,19 @@ func (b *binder) columnRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 		b.renamer.column(ref, f, s)
 		return b.useField(*f, home, at)
 	}
-	if item, home := b.findItem(s, name, at); home != nil && name[0] != "" {
-		return b.wholeRow(item, home, at)
-	}
 	if len(s.items) == 1 {
 		if e := b.systemColumn(s.items[0], name[0], s, at); e != nil {
 			return e
 		}
 	}
+	if item, home := b.findItem(s, name, at); home != nil && name[0] != "" {
+		b.renamer.qualifier(ref, item)
+		return b.wholeRow(item, home, at)
+	}
 	if param := b.namedParam(name[0], at); param != nil {
 		return param
 	}
+	s.refuseOldAndNew(name, at)
 	panic(problem(pgerr.UndefinedColumn, at, "column \"%s\" does not exist", name[0]))
 }
 
@@ -42,6 +44,7 @@ func (b *binder) qualifiedRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 	}
 	item, home := b.requireItem(s, name[:len(name)-1], at)
 	if isStar(ref.Fields) {
+		b.renamer.qualifier(ref, item)
 		return b.wholeRow(item, home, at)
 	}
 	if f := item.lookup(last(name), at); f != nil {
@@ -49,13 +52,14 @@ func (b *binder) qualifiedRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 		return b.useField(*f, home, at)
 	}
 	if e := b.systemColumn(item, last(name), home, at); e != nil {
+		b.renamer.qualifier(ref, item)
 		return e
 	}
 	panic(problem(pgerr.UndefinedColumn, at, "column %s.%s does not exist", name[len(name)-2], last(name)))
 }
 
 func (b *binder) systemColumn(item *fromItem, name string, home *scope, at int32) plan.Expr {
-	if item.table == nil || item.table.Kind == catalog.View && item.table.Engine == "" {
+	if item.table == nil || item.table.Kind() == catalog.ViewKind && item.table.Engine() == "" {
 		return nil
 	}
 	switch name {
@@ -105,7 +109,8 @@ func (b *binder) wholeRow(item *fromItem, home *scope, at int32) plan.Expr {
 // expandStar lists the fields that `*`, `t.*` or `(row).*` stands for, or nil for any other node.
 func (b *binder) expandStar(node *pg.Node, s *scope) (fields []field, isExpanded bool) {
 	if indirect := node.GetAIndirection(); isStar(indirect.GetIndirection()) {
-		row := b.indirection(b.expr(indirect.Arg, s), indirect.Indirection[:len(indirect.Indirection)-1], s, location(node))
+		row := b.indirection(b.expr(indirect.Arg, s), indirect.Indirection[:len(indirect.Indirection)-1],
+			s, location(node))
 		for i, f := range b.requireFields(row, "*", location(node)) {
 			fields = append(fields, field{name: f.Name, expr: fieldOf(row, i, f.Type)})
 		}

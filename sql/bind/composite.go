@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -33,7 +32,8 @@ func (b *binder) array(node *pg.A_ArrayExpr, s *scope, element *types.Type) plan
 	if slices.ContainsFunc(args, func(e plan.Expr) bool { return e.Type().Elem != nil }) {
 		want = element.Array
 	}
-	return makeArray(element.Array, mapped(args, func(e plan.Expr) plan.Expr { return b.cast(e, want, types.NoMod, node.Location) }))
+	return makeArray(element.Array,
+		mapped(args, func(e plan.Expr) plan.Expr { return b.cast(e, want, types.NoMod, node.Location) }))
 }
 
 // makeArray gives a constant at once for a flat list of constants, which may be very long.
@@ -51,12 +51,17 @@ func makeArray(t *types.Type, args []plan.Expr) plan.Expr {
 
 func (b *binder) rowExpr(node *pg.RowExpr, s *scope) *plan.MakeRow {
 	var args []plan.Expr
+	var spelled []*pg.Node
 	for _, arg := range node.Args {
 		if fields, expanded := b.expandStar(arg, s); expanded {
 			args = append(args, mapped(fields, func(f field) plan.Expr { return f.expr })...)
+			spelled = append(spelled, b.renamer.starColumns(arg, fields, s)...)
 		} else {
-			args = append(args, provisional(b.expr(arg, s)))
+			args, spelled = append(args, provisional(b.expr(arg, s))), append(spelled, arg)
 		}
+	}
+	if b.renamer != nil {
+		node.Args = spelled
 	}
 	return makeRow(args)
 }
@@ -109,7 +114,8 @@ func (b *binder) subscript(e plan.Expr, steps []*pg.Node, s *scope, at int32) pl
 		return b.operator("#>", at, e, b.jsonPath(steps, s, at))
 	case t == types.Name && len(steps) == 1:
 		// A name can be read as an array of its characters, counted from zero.
-		place := b.operator("+", at, b.arrayIndex(steps[0].GetAIndices().Uidx, s), &plan.Const{Value: types.Int(1), T: types.Int4})
+		place := b.operator("+", at, b.arrayIndex(steps[0].GetAIndices().Uidx, s),
+			&plan.Const{Value: types.Int(1), T: types.Int4})
 		return b.cast(b.callBuiltin("substr", at, e, place), types.Char, types.NoMod, at)
 	}
 	return b.subscriptArray(e, steps, s, at)
@@ -117,7 +123,8 @@ func (b *binder) subscript(e plan.Expr, steps []*pg.Node, s *scope, at int32) pl
 
 func (b *binder) subscriptArray(e plan.Expr, steps []*pg.Node, s *scope, at int32) *plan.Subscript {
 	if e.Type().Elem == nil {
-		fail(pgerr.DatatypeMismatch, at, "cannot subscript type %s because it does not support subscripting", e.Type().Display)
+		fail(pgerr.DatatypeMismatch, at, "cannot subscript type %s because it does not support subscripting",
+			e.Type().Display)
 	}
 	result := &plan.Subscript{Array: e, T: e.Type().Elem}
 	sliced := slices.ContainsFunc(steps, func(step *pg.Node) bool { return step.GetAIndices().IsSlice })
@@ -159,7 +166,7 @@ func (b *binder) jsonPath(steps []*pg.Node, s *scope, at int32) plan.Expr {
 
 // fieldsOf describes a row value, or an array of them, when that can be told from the text.
 func (b *binder) fieldsOf(e plan.Expr) []types.Field {
-	if cmp.Or(e.Type().Elem, e.Type()) != types.Row {
+	if elementOf(e.Type()) != types.Row {
 		return nil
 	}
 	switch e := e.(type) {
@@ -188,7 +195,8 @@ func (b *binder) fieldsAmong(exprs []plan.Expr) []types.Field {
 
 func (b *binder) requireFields(row plan.Expr, wanted string, at int32) []types.Field {
 	if row.Type() != types.Row {
-		fail(pgerr.WrongObjectType, at, "column notation .%s applied to type %s, which is not a composite type", wanted, row.Type().Display)
+		fail(pgerr.WrongObjectType, at, "column notation .%s applied to type %s, which is not a composite type",
+			wanted, row.Type().Display)
 	}
 	return b.fieldsOf(row)
 }

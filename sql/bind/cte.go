@@ -28,6 +28,10 @@ type cte struct {
 
 func (c *cte) writes() bool { return c.def.Ctequery.GetSelectStmt() == nil }
 
+// maxInlined bounds the queries of one WITH that are planned as part of their readers. Planning a
+// chain of them takes time by the square of its length.
+const maxInlined = 250
+
 // with binds a WITH clause, which may be absent, around the statement that body binds.
 func (b *binder) with(clause *pg.WithClause, outer *scope, place placement, body func(*scope) output) output {
 	if clause == nil {
@@ -38,6 +42,7 @@ func (b *binder) with(clause *pg.WithClause, outer *scope, place placement, body
 	var bound []*cte
 	for _, node := range clause.Ctes {
 		c := newCTE(node.GetCommonTableExpr(), s, place)
+		b.renamer.withQuery(c.def.Ctename)
 		c.bind = func() {
 			c.bind = nil
 			if clause.Recursive && !c.writes() {
@@ -56,8 +61,9 @@ func (b *binder) with(clause *pg.WithClause, outer *scope, place placement, body
 		c.ensureBound()
 	}
 	result := body(s)
-	for _, c := range slices.Backward(bound) {
-		result.node = c.attach(result.node)
+	for i, c := range slices.Backward(bound) {
+		b.checkCancelled()
+		result.node = c.attach(result.node, len(bound)-i <= maxInlined)
 	}
 	return result
 }
@@ -68,7 +74,8 @@ func newCTE(def *pg.CommonTableExpr, s *scope, place placement) *cte {
 		fail(pgerr.DuplicateAlias, def.Location, "WITH query name \"%s\" specified more than once", def.Ctename)
 	}
 	if c.writes() && place != asStatement {
-		fail(pgerr.FeatureNotSupported, def.Location, "WITH clause containing a data-modifying statement must be at the top level")
+		fail(pgerr.FeatureNotSupported, def.Location,
+			"WITH clause containing a data-modifying statement must be at the top level")
 	}
 	return c
 }
@@ -87,7 +94,9 @@ func (b *binder) plainCTE(def *pg.CommonTableExpr, s *scope) output {
 func (c *cte) define(query output, b *binder) {
 	names := words(c.def.Aliascolnames)
 	if len(names) > len(query.columns) {
-		fail(pgerr.InvalidColumnReference, c.def.Location, "WITH query \"%s\" has %d columns available but %d columns specified", c.def.Ctename, len(query.columns), len(names))
+		fail(pgerr.InvalidColumnReference, c.def.Location,
+			"WITH query \"%s\" has %d columns available but %d columns specified", c.def.Ctename,
+			len(query.columns), len(names))
 	}
 	c.body = query.node
 	if query.columns != nil {
@@ -100,12 +109,14 @@ func (c *cte) define(query output, b *binder) {
 
 // attach makes the query available to its readers. One that is read once, and has no effects,
 // takes its reader's place, where the optimiser can see into it.
-func (c *cte) attach(input plan.Node) plan.Node {
+func (c *cte) attach(input plan.Node, mayInline bool) plan.Node {
 	switch {
 	case c.writes():
 	case c.scans == 0:
 		return input
-	case c.scans == 1 && c.def.Ctematerialized != pg.CTEMaterialize_CTEMaterializeAlways && plan.TreeVolatility(c.body) < builtin.Volatile:
+	case !mayInline:
+	case c.scans == 1 && c.def.Ctematerialized != pg.CTEMaterialize_CTEMaterializeAlways &&
+		plan.TreeVolatility(c.body) < builtin.Volatile:
 		return plan.Transform(input, func(node plan.Node) plan.Node {
 			if scan, ok := node.(*plan.SharedScan); ok && scan.Shared == c.shared {
 				return project(c.body, scan.Columns, exprsOf(c.body.Output()))
@@ -129,11 +140,14 @@ func (s *scope) findCTE(name *pg.RangeVar) *cte {
 }
 
 func (b *binder) scanCTE(c *cte, name *pg.RangeVar) (plan.Node, *fromItem) {
-	switch c.ensureBound(); {
+	c.ensureBound()
+	switch {
 	case c.body == nil:
-		fail(pgerr.InvalidRecursion, name.Location, "recursive query \"%s\" does not have the form non-recursive-term UNION [ALL] recursive-term", name.Relname)
+		fail(pgerr.InvalidRecursion, name.Location,
+			"recursive query \"%s\" does not have the form non-recursive-term UNION [ALL] recursive-term", name.Relname)
 	case c.columns == nil:
-		fail(pgerr.FeatureNotSupported, name.Location, "WITH query \"%s\" does not have a RETURNING clause", name.Relname)
+		fail(pgerr.FeatureNotSupported, name.Location,
+			"WITH query \"%s\" does not have a RETURNING clause", name.Relname)
 	}
 	c.scans++
 	scan := &plan.SharedScan{Shared: c.shared, Columns: b.copyColumns(c.columns)}

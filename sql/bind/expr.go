@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -33,13 +32,17 @@ func (b *binder) expr(node *pg.Node, s *scope) plan.Expr {
 	case *pg.Node_TypeCast:
 		return b.typeCast(n.TypeCast, s)
 	case *pg.Node_NullTest:
-		return &plan.Test{Arg: b.expr(n.NullTest.Arg, s), Negated: n.NullTest.Nulltesttype == pg.NullTestType_IS_NOT_NULL}
+		return &plan.Test{
+			Arg: b.expr(n.NullTest.Arg, s), Negated: n.NullTest.Nulltesttype == pg.NullTestType_IS_NOT_NULL,
+		}
 	case *pg.Node_BooleanTest:
 		return b.booleanTest(n.BooleanTest, s)
 	case *pg.Node_CaseExpr:
 		return b.caseExpr(n.CaseExpr, s)
 	case *pg.Node_CoalesceExpr:
-		return &plan.Coalesce{Args: b.unify(b.setFree(n.CoalesceExpr.Args, s, "COALESCE"), "COALESCE", n.CoalesceExpr.Location)}
+		return &plan.Coalesce{
+			Args: b.unify(b.setFree(n.CoalesceExpr.Args, s, "COALESCE"), "COALESCE", n.CoalesceExpr.Location),
+		}
 	case *pg.Node_MinMaxExpr:
 		name, at := keywordLabel(node), n.MinMaxExpr.Location
 		return b.callBuiltin(name, at, b.unify(b.exprs(n.MinMaxExpr.Args, s), strings.ToUpper(name), at)...)
@@ -66,7 +69,7 @@ func (b *binder) expr(node *pg.Node, s *scope) plan.Expr {
 	case *pg.Node_SetToDefault:
 		panic(problem(pgerr.SyntaxError, n.SetToDefault.Location, "DEFAULT is not allowed in this context"))
 	}
-	panic(unsupported(location(node), "the expression %s", kindOf(node)))
+	panic(unbuiltSyntax(node))
 }
 
 func (b *binder) exprs(nodes []*pg.Node, s *scope) []plan.Expr {
@@ -124,7 +127,9 @@ func (b *binder) caseExpr(node *pg.CaseExpr, s *scope) plan.Expr {
 		return b.branches(node, s, func(when *pg.CaseWhen) plan.Expr { return b.condition(when.Expr, s, "CASE/WHEN") })
 	}
 	return b.once(b.known(b.expr(node.Arg, s)), func(subject plan.Expr) plan.Expr {
-		return b.branches(node, s, func(when *pg.CaseWhen) plan.Expr { return b.compare("=", subject, b.expr(when.Expr, s), when.Location) })
+		return b.branches(node, s, func(when *pg.CaseWhen) plan.Expr {
+			return b.compare("=", subject, b.expr(when.Expr, s), when.Location)
+		})
 	})
 }
 
@@ -161,11 +166,11 @@ func (b *binder) typeCast(node *pg.TypeCast, s *scope) plan.Expr {
 	var e plan.Expr
 	if array := node.Arg.GetAArrayExpr(); array != nil && t.Category == types.CategoryArray {
 		e = b.array(array, s, t.Elem)
-	} else if text := node.Arg.GetAConst().GetSval(); text != nil && t == types.Interval {
+	} else if node.Arg.GetAConst().GetSval() != nil && t == types.Interval {
 		// The fields in INTERVAL '3' DAY say how to read a bare number.
-		value, err := types.ParseInterval(b.session, text.Sval, mod)
-		check(err, location(node.Arg))
-		e = &plan.Const{Value: value, T: t}
+		e = b.readLiteral(node.Arg.GetAConst(), t, func(env types.Env, text string) (types.Value, error) {
+			return types.ParseInterval(env, text, mod)
+		})
 	} else {
 		e = b.expr(node.Arg, s)
 	}
@@ -174,7 +179,7 @@ func (b *binder) typeCast(node *pg.TypeCast, s *scope) plan.Expr {
 
 func (b *binder) collate(node *pg.CollateClause, s *scope) plan.Expr {
 	e := b.expr(node.Arg, s)
-	if t := cmp.Or(e.Type().Elem, e.Type()); t.Category != types.CategoryString && t != types.Unknown {
+	if t := elementOf(e.Type()); t.Category != types.CategoryString && t != types.Unknown {
 		fail(pgerr.DatatypeMismatch, node.Location, "collations are not supported by type %s", e.Type().Display)
 	}
 	if name := lastWord(node.Collname); !slices.Contains([]string{"C", "POSIX", "default", "ucs_basic"}, name) {
@@ -187,7 +192,8 @@ func (b *binder) collate(node *pg.CollateClause, s *scope) plan.Expr {
 func (b *binder) valueFunction(name string, node *pg.SQLValueFunction) plan.Expr {
 	at := node.Location
 	clock := map[string]*types.Type{
-		"current_date": types.Date, "current_timestamp": types.Timestamptz, "localtime": types.Time, "localtimestamp": types.Timestamp,
+		"current_date": types.Date, "current_timestamp": types.Timestamptz, "localtime": types.Time,
+		"localtimestamp": types.Timestamp,
 	}
 	if t, found := clock[name]; found {
 		now, mod := b.callBuiltin("now", at), types.Mod(min(node.Typmod, 6))

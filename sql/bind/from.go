@@ -9,7 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -45,7 +44,8 @@ func dependsOn(right, left plan.Node) bool {
 func addItems(items, more []*fromItem) []*fromItem {
 	for _, added := range more {
 		for _, item := range items {
-			distinctTables := item.table != nil && added.table != nil && !item.aliased && !added.aliased && item.table.ID != added.table.ID
+			distinctTables := item.table != nil && added.table != nil && !item.aliased && !added.aliased &&
+				item.table.ID != added.table.ID
 			if item.alias == added.alias && item.alias != "" && !distinctTables {
 				fail(pgerr.DuplicateAlias, nowhere, "table name \"%s\" specified more than once", item.alias)
 			}
@@ -81,8 +81,9 @@ func (b *binder) fromEntry(entry *pg.Node, s *scope) (plan.Node, []*fromItem) {
 			node, item = b.sample(n.RangeTableSample, s)
 		}
 	default:
-		panic(unsupported(location(entry), "%s in FROM", kindOf(entry)))
+		panic(unbuiltSyntax(entry))
 	}
+	b.renamer.item(item)
 	return node, []*fromItem{item}
 }
 
@@ -103,13 +104,13 @@ func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 	columns := tableColumns(table)
 	item := b.relationItem(name, table, columns)
 	switch {
-	case table.Engine != "":
+	case table.Engine() != "":
 		return b.foreignScan(table, item.alias, columns), item
-	case table.Kind == catalog.View:
+	case table.Kind() == catalog.ViewKind:
 		return b.view(table, columns), item
-	case table.Kind == catalog.Sequence:
+	case table.Kind() == catalog.SequenceKind:
 		return b.sequenceState(table, item), item
-	case table.Unpopulated:
+	case table.Unpopulated():
 		return unpopulated(table, columns), item
 	}
 	item.scan = &plan.Scan{Table: table, Alias: item.alias, Columns: columns}
@@ -118,10 +119,12 @@ func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 
 // unpopulated fails only when it is read, since a dump defines views over one before it fills it.
 func unpopulated(view *catalog.Relation, columns []*plan.Column) plan.Node {
-	refuse := &builtin.Function{Name: view.Name, Volatility: builtin.Volatile, Rows: func(*builtin.Call, []types.Value) (builtin.Generator, error) {
-		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "materialized view \"%s\" has not been populated", view.Name).
-			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
-	}}
+	refuse := &builtin.Function{Name: view.Name, Volatility: builtin.Volatile,
+		Rows: func(*builtin.Call, []types.Value) (builtin.Generator, error) {
+			return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+				"materialized view \"%s\" has not been populated", view.Name).
+				WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+		}}
 	return &plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{{Func: refuse, Columns: columns}}}
 }
 
@@ -130,26 +133,23 @@ func (b *binder) relationItem(name *pg.RangeVar, table *catalog.Relation, column
 	written := RelationName(name)
 	item := newItem(name.Relname, columns)
 	item.table = table
-	item.freeze(b.frozenName(written, false))
+	item.freeze(b.meaning(catalog.FrozenName{Written: written}))
 	b.mentions.addRelation(written, table, columns)
 	b.renamer.relation(name, item.rename(name.Alias))
 	// Matching a partial or expression index takes the literals themselves.
-	if slices.ContainsFunc(table.Indexes, isComputedIndex) {
+	if slices.ContainsFunc(table.Indexes(), isComputedIndex) {
 		b.lifting = false
 	}
 	return item
 }
 
 func isComputedIndex(index catalog.Index) bool {
-	return index.Predicate != nil || slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool { return key.Expr != nil })
+	return index.Predicate != nil ||
+		slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool { return key.Expr != nil })
 }
 
 func (b *binder) foreignScan(table *catalog.Relation, alias string, columns []*plan.Column) plan.Node {
-	source := b.session.Registry().Sources[table.Engine]
-	if source == nil {
-		panic(unsupported(nowhere, "engine %s", table.Engine))
-	}
-	request, err := source.Scan(table)
+	request, err := b.session.ScanOf(table)
 	check(err, nowhere)
 	return &plan.Foreign{Table: table, Alias: alias, Columns: columns, Request: request}
 }
@@ -157,10 +157,11 @@ func (b *binder) foreignScan(table *catalog.Relation, alias string, columns []*p
 // view binds a view's query, with its owner's rights, as the given columns.
 func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node {
 	defer inStoredText()
-	query := b.enterView(view).query(parseQuery(*view.Query), nil, asSubquery)
+	query := b.enterView(view).query(parseQuery(*view.Query()), nil, asSubquery)
 	values := make([]plan.Expr, len(columns))
 	for i, column := range columns {
-		if values[i] = query.columns[i]; values[i].Type().OID != column.T.OID {
+		values[i] = query.columns[i]
+		if values[i].Type().OID != column.T.OID {
 			values[i] = b.cast(values[i], column.T, column.Mod, nowhere)
 		}
 	}
@@ -170,9 +171,10 @@ func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node 
 // enterView is a binder for a view's text.
 func (b *binder) enterView(view *catalog.Relation) *binder {
 	if slices.Contains(b.openViews, view.ID) {
-		fail(pgerr.InvalidObjectDefinition, nowhere, "infinite recursion detected in rules for relation \"%s\"", view.Name)
+		fail(pgerr.InvalidObjectDefinition, nowhere,
+			"infinite recursion detected in rules for relation \"%s\"", view.Name)
 	}
-	inner := b.forText(*view.Query, view.Owner)
+	inner := b.forText(*view.Query(), view.Owner)
 	inner.openViews = append(slices.Clip(b.openViews), view.ID)
 	return inner
 }
@@ -182,7 +184,10 @@ func (b *binder) sequenceState(sequence *catalog.Relation, item *fromItem) plan.
 	id := &plan.Const{Value: types.Int(sequence.ID), T: types.Regclass}
 	state := b.setCall(b.resolve([]string{"pg_get_sequence_data"}, []plan.Expr{id}, nil, nowhere))
 	values := []plan.Expr{state.Columns[0], &plan.Const{Value: types.Int(0), T: types.Int8}, state.Columns[1]}
-	columns := []*plan.Column{plan.NewColumn("last_value", types.Int8), plan.NewColumn("log_cnt", types.Int8), plan.NewColumn("is_called", types.Bool)}
+	columns := []*plan.Column{
+		plan.NewColumn("last_value", types.Int8), plan.NewColumn("log_cnt", types.Int8),
+		plan.NewColumn("is_called", types.Bool),
+	}
 	item.fields = mapped(columns, func(column *plan.Column) field { return field{column.Name, column, item} })
 	return project(&plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{state}}, columns, values)
 }
@@ -203,39 +208,37 @@ func (b *binder) sample(sample *pg.RangeTableSample, s *scope) (plan.Node, *from
 }
 
 var moments = map[syntax.BoundKind]struct {
-	moment plug.Moment
+	moment plan.Moment
 	t      *types.Type
 }{
-	syntax.BoundTimestamp: {plug.AtTimestamp, types.Timestamptz},
-	syntax.BoundOffset:    {plug.AtOffset, types.Float8},
-	syntax.BoundPosition:  {plug.AtPosition, types.Int8},
+	syntax.BoundTimestamp: {plan.AtTimestamp, types.Timestamptz},
+	syntax.BoundOffset:    {plan.AtOffset, types.Float8},
+	syntax.BoundPosition:  {plan.AtPosition, types.Int8},
 }
 
 func (b *binder) changes(clause *syntax.ChangesClause, s *scope) (plan.Node, *fromItem) {
-	name, source := clause.Table, b.session.Registry().Changes
-	if source == nil {
-		panic(unsupported(name.Location, "CHANGES"))
-	}
+	name := clause.Table
 	table := b.lockRelation(RelationName(name), lock.AccessShare, name.Location)
 	b.authorize(table, catalog.Select)
 	scan := &plan.Foreign{Table: table, Columns: tableColumns(table)}
 	item := b.relationItem(name, table, scan.Columns)
-	for i, f := range plug.ChangesColumns {
+	for i, f := range plan.ChangesColumns {
 		column := &plan.Column{Name: f.Name, T: f.Type, Mod: types.NoMod, ID: catalog.ColumnID(-1 - i)}
 		scan.Columns, item.fields = append(scan.Columns, column), append(item.fields, field{f.Name, column, item})
 	}
-	var ends []plug.Moment
+	var ends []plan.Moment
 	for _, end := range []*syntax.ChangesBound{&clause.At, clause.End} {
 		if end != nil {
 			kind, value := moments[end.Kind], b.expr(end.Value, s.barring().in("CHANGES"))
-			ends, scan.Args = append(ends, kind.moment), append(scan.Args, b.require(value, kind.t, "CHANGES", location(end.Value)))
+			ends = append(ends, kind.moment)
+			scan.Args = append(scan.Args, b.require(value, kind.t, "CHANGES", location(end.Value)))
 		}
 	}
-	mode := plug.NetChanges
+	mode := plan.NetChanges
 	if clause.AppendOnly {
-		mode = plug.AppendOnly
+		mode = plan.AppendOnly
 	}
-	request, err := source(table, mode, ends)
+	request, err := b.session.ChangesOf(table, mode, ends)
 	check(err, name.Location)
 	scan.Alias, scan.Request = item.alias, request
 	return scan, item

@@ -30,10 +30,10 @@ func (b *binder) funcCall(node *pg.FuncCall, s *scope) plan.Expr {
 	}
 	call := b.resolve(words(node.Funcname), args, names, node.Location)
 	requirePlainCall(node, call)
+	b.noteFunction(node, call.function)
 	if call.function.Rows != nil {
 		return b.setReturning(call, s, node.Location)
 	}
-	b.noteFunction(node, call.function)
 	return call.expr()
 }
 
@@ -41,11 +41,13 @@ func requirePlainCall(node *pg.FuncCall, call invocation) {
 	name := call.function.Name
 	switch {
 	case call.function.Procedure:
-		panic(problem(pgerr.WrongObjectType, node.Location, "%s is a procedure", name).hint("To call a procedure, use CALL."))
+		panic(problem(pgerr.WrongObjectType, node.Location, "%s is a procedure", name).
+			hint("To call a procedure, use CALL."))
 	case call.function.Window != nil:
 		fail(pgerr.WrongObjectType, node.Location, "window function %s requires an OVER clause", name)
 	case node.AggStar || node.AggDistinct || node.AggFilter != nil || len(node.AggOrder) > 0:
-		fail(pgerr.WrongObjectType, node.Location, "*, DISTINCT, ORDER BY or FILTER specified, but %s is not an aggregate function", name)
+		fail(pgerr.WrongObjectType, node.Location,
+			"*, DISTINCT, ORDER BY or FILTER specified, but %s is not an aggregate function", name)
 	}
 }
 
@@ -54,7 +56,7 @@ func (b *binder) overloads(name []string) []*builtin.Function {
 	if schema == "pg_catalog" {
 		schema = ""
 	}
-	builtIn := b.session.Registry().Functions.Lookup(schema, last(name))
+	builtIn := b.session.Functions().Lookup(schema, last(name))
 	if own := b.userFunction(name); own != nil {
 		return append(slices.Clip(builtIn), own)
 	}
@@ -63,7 +65,8 @@ func (b *binder) overloads(name []string) []*builtin.Function {
 
 // arguments binds a call's arguments, and gives the names of the trailing ones that have names.
 func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names []string) {
-	if node.FuncVariadic && !slices.ContainsFunc(b.overloads(words(node.Funcname)), func(f *builtin.Function) bool { return f.Scalar != nil }) {
+	if node.FuncVariadic && !slices.ContainsFunc(b.overloads(words(node.Funcname)),
+		func(f *builtin.Function) bool { return f.Scalar != nil }) {
 		panic(unsupported(node.Location, "VARIADIC in a call of %s", lastWord(node.Funcname)))
 	}
 	for _, arg := range node.Args {
@@ -93,7 +96,9 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 		}
 		return &plan.Const{Value: types.Int(args[0].Type().OID), T: types.Regtype}
 	}
-	declared := slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return len(f.Args) == 1 && f.Args[0] == args[0].Type() })
+	declared := slices.ContainsFunc(overloads, func(f *builtin.Function) bool {
+		return len(f.Args) == 1 && f.Args[0] == args[0].Type()
+	})
 	if declared || len(name) > 1 && name[0] != "pg_catalog" {
 		return nil
 	}
@@ -110,11 +115,18 @@ func (b *binder) resolve(name []string, args []plan.Expr, names []string, at int
 			candidates = append(candidates, c)
 		}
 	}
-	if candidates = choose(candidates, typesOf(args)); len(candidates) == 1 {
-		return b.invoke(candidates[0], args, at)
+	chosen := choose(candidates, typesOf(args))
+	if len(chosen) == 1 {
+		return b.invoke(chosen[0], args, at)
 	}
-	signature := fmt.Sprintf("%s(%s)", strings.Join(name, "."), strings.Join(mapped(args, func(e plan.Expr) string { return e.Type().Display }), ", "))
-	if len(candidates) == 0 {
+	isUnbuilt := len(names) == 0 && postgresAccepts("function", name, typesOf(args)) ||
+		len(names) > 0 && len(candidates) == 0 && postgresAcceptsNamed(name, names)
+	signature := fmt.Sprintf("%s(%s)", strings.Join(name, "."),
+		strings.Join(mapped(args, func(e plan.Expr) string { return e.Type().Display }), ", "))
+	if len(chosen) == 0 && isUnbuilt {
+		panic(unsupported(at, "function %s", signature))
+	}
+	if len(chosen) == 0 {
 		panic(problem(pgerr.UndefinedFunction, at, "function %s does not exist", signature).
 			hint("No function matches the given name and argument types. You might need to add explicit type casts."))
 	}
@@ -174,20 +186,12 @@ func (b *binder) setReturning(call invocation, s *scope, at int32) plan.Expr {
 
 func sameExprs(a, b []plan.Expr) bool { return slices.EqualFunc(a, b, plan.Equal) }
 
-// expandSets puts the set-returning calls that have been collected over an input.
-func (l *level) expandSets(input plan.Node) plan.Node {
-	for _, calls := range l.sets {
-		input = &plan.Expand{Input: input, Calls: calls}
-	}
-	l.sets = nil
-	return input
-}
-
 func (b *binder) callProcedure(node *pg.FuncCall) output {
 	args, names := b.arguments(node, newScope(nil).in("CALL arguments"))
 	call := b.resolve(words(node.Funcname), args, names, node.Location)
 	if !call.function.Procedure {
-		panic(problem(pgerr.WrongObjectType, node.Location, "%s is not a procedure", call.function.Name).hint("To call a function, use SELECT."))
+		panic(problem(pgerr.WrongObjectType, node.Location, "%s is not a procedure", call.function.Name).
+			hint("To call a function, use SELECT."))
 	}
 	set := b.setCall(call)
 	b.writes = call.function.Volatility == builtin.Volatile

@@ -153,10 +153,9 @@ func (g *grouper) key(e plan.Expr) int {
 
 // aggregateOver finishes the Aggregate, once all the query's expressions have been bound.
 func (g *grouper) aggregateOver(input plan.Node) plan.Node {
-	level, keyUses := g.scope.level, plan.Uses(g.keys...)
-	if slices.ContainsFunc(slices.Concat(level.sets...), func(c plan.SetCall) bool { return keyUses.Meets(plan.SetOf(c.Columns...)) }) {
-		input = level.expandSets(input)
-	}
+	level := g.scope.level
+	grouped, later := level.sets.split(g.keys)
+	input, level.sets = grouped.over(input), later
 	g.node.Input, g.node.Calls = input, level.aggregates
 	g.ungrouped = plan.SetOf(input.Output()...)
 	g.bySet = map[*plan.Column]plan.Expr{}
@@ -174,7 +173,8 @@ func (g *grouper) aggregateOver(input plan.Node) plan.Node {
 // groupingValue has a bit for each argument that the row's grouping set leaves out.
 func (g *grouper) groupingValue(call groupingCall) plan.Expr {
 	if !containsAll(g.keys, call.args) {
-		fail(pgerr.GroupingError, call.at, "arguments to GROUPING must be grouping expressions of the associated query level")
+		fail(pgerr.GroupingError, call.at,
+			"arguments to GROUPING must be grouping expressions of the associated query level")
 	}
 	if g.node.Sets == nil {
 		return &plan.Const{Value: types.Int(0), T: types.Int4}
@@ -182,7 +182,8 @@ func (g *grouper) groupingValue(call groupingCall) plan.Expr {
 	return g.perSet(types.Int4, mapped(g.node.Sets, func(set []int) types.Value {
 		mask := 0
 		for _, arg := range call.args {
-			if mask <<= 1; !slices.Contains(set, indexOf(g.keys, arg)) {
+			mask <<= 1
+			if !slices.Contains(set, indexOf(g.keys, arg)) {
 				mask |= 1
 			}
 		}
@@ -194,7 +195,9 @@ func (g *grouper) groupingValue(call groupingCall) plan.Expr {
 func (g *grouper) perSet(t *types.Type, values []types.Value) plan.Expr {
 	array := types.NewArray(t, values)
 	array.Dims[0].Lower = 0
-	return &plan.Subscript{Array: &plan.Const{Value: types.Of(array), T: t.Array}, Upper: []plan.Expr{g.node.SetIndex}, T: t}
+	return &plan.Subscript{
+		Array: &plan.Const{Value: types.Of(array), T: t.Array}, Upper: []plan.Expr{g.node.SetIndex}, T: t,
+	}
 }
 
 // restate rewrites an expression over the Aggregate's input as one over its output.
@@ -235,7 +238,8 @@ func (g *grouper) dependentColumn(column *plan.Column) plan.Expr {
 		if i < 0 {
 			continue
 		}
-		if name = item.alias + "." + item.fields[i].name; item.scan != nil && g.groupsPrimaryKey(item.scan) {
+		name = item.alias + "." + item.fields[i].name
+		if item.scan != nil && g.groupsPrimaryKey(item.scan) {
 			g.mentions.relyOnKey(item.scan.Table)
 			position := g.key(column)
 			for i := range g.node.Sets {
@@ -245,13 +249,15 @@ func (g *grouper) dependentColumn(column *plan.Column) plan.Expr {
 		}
 	}
 	at := cmp.Or(g.scope.level.firstUse[column], nowhere)
-	panic(problem(pgerr.GroupingError, at, "column \"%s\" must appear in the GROUP BY clause or be used in an aggregate function", name))
+	panic(problem(pgerr.GroupingError, at,
+		"column \"%s\" must appear in the GROUP BY clause or be used in an aggregate function", name))
 }
 
 func (g *grouper) groupsPrimaryKey(scan *plan.Scan) bool {
 	primary := scan.Table.PrimaryKey()
 	return primary != nil && !primary.Deferrable && !slices.ContainsFunc(primary.Keys, func(key catalog.IndexKey) bool {
 		position := indexOf(g.keys, scan.Columns[scan.Table.Position(key.Column)])
-		return position < 0 || slices.ContainsFunc(g.node.Sets, func(set []int) bool { return !slices.Contains(set, position) })
+		return position < 0 ||
+			slices.ContainsFunc(g.node.Sets, func(set []int) bool { return !slices.Contains(set, position) })
 	})
 }

@@ -10,23 +10,27 @@ import (
 // maxCallVariants bounds the work, since each variant is computed for every grouping set.
 const maxCallVariants = 64
 
-// orderedSetValue gives an ordered-set call's result under grouping sets. Its direct arguments belong to the group, not to
-// its rows, so a key that the set leaves out is NULL in them. Each set picks a variant of the call that is written so.
+// orderedSetValue gives an ordered-set call's result under grouping sets. Its direct arguments belong to the
+// group, not to its rows, so a key that the set leaves out is NULL in them. Each set picks a variant of the
+// call that is written so.
 func (g *grouper) orderedSetValue(call plan.FuncCall) plan.Expr {
 	direct := call.DirectArgs()
 	choice, seen := &plan.Case{Else: call.Column}, plan.SetOf(call.Column)
 	columns := mapped(g.node.Sets, func(set []int) *plan.Column {
 		variant := call
 		variant.Column = plan.NewColumn(call.Column.Name, call.Column.T)
-		variant.Args = append(mapped(direct, func(e plan.Expr) plan.Expr { return g.within(set, e) }), call.Args[len(direct):]...)
+		variant.Args = append(mapped(direct, func(e plan.Expr) plan.Expr { return g.within(set, e) }),
+			call.Args[len(direct):]...)
 		return addCall(&g.node.Calls, variant)
 	})
 	for _, column := range columns {
 		if seen[column] {
 			continue
 		}
-		if seen[column] = true; len(seen) > maxCallVariants {
-			panic(unsupported(nowhere, "an ordered-set aggregate whose direct arguments differ in so many grouping sets"))
+		seen[column] = true
+		if len(seen) > maxCallVariants {
+			panic(unsupported(nowhere,
+				"an ordered-set aggregate whose direct arguments differ in so many grouping sets"))
 		}
 		picks := mapped(columns, func(picked *plan.Column) types.Value { return types.Of(picked == column) })
 		choice.Whens = append(choice.Whens, plan.When{If: g.perSet(types.Bool, picks), Then: column})

@@ -57,10 +57,19 @@ func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr 
 	}
 	for position, value := range row {
 		if value == nil {
-			row[position] = in.defaultValue(in.table, position)
+			row[position] = in.omitted(position)
 		}
 	}
 	return row
+}
+
+// omitted is the value of a column that the statement leaves to its default. To the table, a view's
+// default is a value like any other.
+func (in *inserter) omitted(position int) plan.Expr {
+	if value := in.viewDefaults[position]; value != nil && in.takesValue(&in.table.Columns[position]) {
+		return value
+	}
+	return in.defaultValue(in.table, position)
 }
 
 // place puts the statement's ith value where it belongs in a row.
@@ -88,7 +97,8 @@ func (in *inserter) takesValue(column *catalog.Column) bool {
 		return false
 	}
 	if column.Generated || column.Identity == "a" && in.override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
-		refusal := problem(pgerr.GeneratedAlways, nowhere, "cannot insert a non-DEFAULT value into column \"%s\"", column.Name)
+		refusal := problem(pgerr.GeneratedAlways, nowhere,
+			"cannot insert a non-DEFAULT value into column \"%s\"", column.Name)
 		if !column.Generated {
 			refusal = refusal.hint("Use OVERRIDING SYSTEM VALUE to override.")
 		}
@@ -119,7 +129,8 @@ func (in *inserter) source(query *pg.SelectStmt, outer *scope) plan.Node {
 		return &plan.Values{Columns: columns, Rows: [][]plan.Expr{in.fullRow(nil, nil)}}
 	}
 	lists := query.ValuesLists
-	if len(lists) == 0 || query.WithClause != nil || len(query.SortClause) > 0 || query.LimitCount != nil || query.LimitOffset != nil {
+	if len(lists) == 0 || query.WithClause != nil || len(query.SortClause) > 0 || query.LimitCount != nil ||
+		query.LimitOffset != nil {
 		rows := in.selectStmt(query, outer, asOperand)
 		return project(rows.node, columns, in.fullRow(rows.values(), query.TargetList))
 	}
@@ -135,7 +146,7 @@ func (in *inserter) source(query *pg.SelectStmt, outer *scope) plan.Node {
 		return in.valuesRow(cells, s)
 	})
 	if len(s.level.sets) > 0 {
-		return project(s.level.expandSets(plan.OneRow()), columns, rows[0])
+		return project(s.level.sets.over(plan.OneRow()), columns, rows[0])
 	}
 	return &plan.Values{Columns: columns, Rows: rows}
 }
@@ -143,13 +154,15 @@ func (in *inserter) source(query *pg.SelectStmt, outer *scope) plan.Node {
 func (b *binder) onConflict(clause *pg.OnConflictClause, t *writeTarget, s *scope) *plan.Conflict {
 	updates := clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE
 	if updates && clause.Infer == nil {
-		fail(pgerr.SyntaxError, clause.Location, "ON CONFLICT DO UPDATE requires inference specification or constraint name")
+		fail(pgerr.SyntaxError, clause.Location,
+			"ON CONFLICT DO UPDATE requires inference specification or constraint name")
 	}
 	conflict := &plan.Conflict{Arbiters: b.arbiters(clause.Infer, t, s)}
 	if !updates {
 		return conflict
 	}
-	if t.require(catalog.Update); t.item.table != t.table {
+	t.require(catalog.Update)
+	if t.item.table != t.table {
 		panic(unsupported(clause.Location, "ON CONFLICT DO UPDATE through a view"))
 	}
 	conflict.Excluded = tableColumns(t.table)
@@ -165,26 +178,29 @@ func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids 
 	switch {
 	case infer.GetConname() != "":
 		matches = func(i int) bool {
-			return t.table.Indexes[i].Constraint != 0 && t.table.Indexes[i].Name == infer.Conname
+			return t.table.Indexes()[i].Constraint != 0 && t.table.Indexes()[i].Name == infer.Conname
 		}
 	case infer != nil:
 		matches = b.inferIndex(infer, t, s)
 	}
-	for i, index := range t.table.Indexes {
+	for i, index := range t.table.Indexes() {
 		if !index.Unique || !matches(i) {
 			continue
 		}
 		if index.Deferrable {
-			fail(pgerr.ObjectNotInPrerequisiteState, nowhere, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+			fail(pgerr.ObjectNotInPrerequisiteState, nowhere,
+				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
 		}
 		ids = append(ids, index.ID)
 	}
 	switch {
 	case len(ids) > 0 || infer == nil:
 	case infer.Conname != "":
-		fail(pgerr.UndefinedObject, nowhere, "constraint \"%s\" for table \"%s\" does not exist", infer.Conname, t.table.Name)
+		fail(pgerr.UndefinedObject, nowhere, "constraint \"%s\" for table \"%s\" does not exist",
+			infer.Conname, t.table.Name)
 	default:
-		fail(pgerr.InvalidColumnReference, nowhere, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+		fail(pgerr.InvalidColumnReference, nowhere,
+			"there is no unique or exclusion constraint matching the ON CONFLICT specification")
 	}
 	return ids
 }
@@ -203,9 +219,12 @@ func (b *binder) inferIndex(infer *pg.InferClause, t *writeTarget, s *scope) fun
 		key := cmp.Or(element.Expr, pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(element.Name)}, infer.Location))
 		return plan.Substitute(b.expr(key, s), asRules)
 	})
-	given := mapped(plan.Conjuncts(b.where(infer.WhereClause, s, false)), func(e plan.Expr) plan.Expr { return plan.Substitute(e, asRules) })
+	given := mapped(plan.Conjuncts(b.where(infer.WhereClause, s, false)), func(e plan.Expr) plan.Expr {
+		return plan.Substitute(e, asRules)
+	})
 	return func(i int) bool {
 		index := rules.Indexes[i]
-		return containsAll(keys, index.Keys) && containsAll(index.Keys, keys) && containsAll(given, plan.Conjuncts(index.Predicate))
+		return containsAll(keys, index.Keys) && containsAll(index.Keys, keys) &&
+			containsAll(given, plan.Conjuncts(index.Predicate))
 	}
 }

@@ -21,17 +21,21 @@ func (b *binder) join(node *pg.JoinExpr, s *scope) (plan.Node, []*fromItem) {
 	var lefts, rights []*fromItem
 	join.Left, lefts = b.fromEntry(node.Larg, s)
 	join.Right, rights = b.fromEntry(node.Rarg, s.seeing(slices.Concat(s.items, lefts)...))
-	if join.Lateral = dependsOn(join.Right, join.Left); join.Lateral && (join.Kind == plan.RightOuter || join.Kind == plan.FullOuter) {
-		fail(pgerr.InvalidColumnReference, nowhere, "the combining JOIN type must be INNER or LEFT for a LATERAL reference")
+	join.Lateral = dependsOn(join.Right, join.Left)
+	if join.Lateral && (join.Kind == plan.RightOuter || join.Kind == plan.FullOuter) {
+		fail(pgerr.InvalidColumnReference, nowhere,
+			"the combining JOIN type must be INNER or LEFT for a LATERAL reference")
 	}
 	members, left, right := addItems(lefts, rights), last(lefts), last(rights)
 	names := words(node.UsingClause)
 	if node.IsNatural {
 		names = commonNames(left, right)
+		b.renamer.natural(node, names)
 	}
 	merged := b.using(join, names, left, right)
 	if on != nil {
-		join.On = b.condition(on, s.seeing(slices.Concat(s.barring().items, members)...).in("JOIN conditions"), "JOIN/ON")
+		join.On = b.condition(on,
+			s.seeing(slices.Concat(s.barring().items, members)...).in("JOIN conditions"), "JOIN/ON")
 	}
 	if flavor != syntax.Plain {
 		join.Kind = map[syntax.Flavor]plan.JoinKind{syntax.Semi: plan.Semi, syntax.Anti: plan.Anti}[flavor]
@@ -48,7 +52,9 @@ func (b *binder) join(node *pg.JoinExpr, s *scope) (plan.Node, []*fromItem) {
 
 // joinItems is what a join offers: its members by name, and an item with all of its columns.
 func joinItems(node *pg.JoinExpr, members []*fromItem, merged, fields []field) []*fromItem {
-	isMerged := func(f field) bool { return slices.ContainsFunc(merged, func(m field) bool { return m.name == f.name }) }
+	isMerged := func(f field) bool {
+		return slices.ContainsFunc(merged, func(m field) bool { return m.name == f.name })
+	}
 	whole := &fromItem{fields: slices.Concat(merged, slices.DeleteFunc(fields, isMerged))}
 	if node.Alias != nil {
 		for i := range whole.fields {
@@ -108,7 +114,8 @@ func (b *binder) using(join *plan.Join, names []string, left, right *fromItem) (
 func (b *binder) usingField(item *fromItem, name, side string) plan.Expr {
 	f := item.lookup(name, nowhere)
 	if f == nil {
-		fail(pgerr.UndefinedColumn, nowhere, "column \"%s\" specified in USING clause does not exist in %s table", name, side)
+		fail(pgerr.UndefinedColumn, nowhere,
+			"column \"%s\" specified in USING clause does not exist in %s table", name, side)
 	}
 	b.used.AddUses(f.expr)
 	b.renamer.joinedOn(f)

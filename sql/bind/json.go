@@ -77,7 +77,7 @@ func (b *binder) constructJSON(node *pg.Node, s *scope) plan.Expr {
 		name += "_strict"
 	}
 	return b.cast(b.funcCall(&pg.FuncCall{
-		Funcname: []*pg.Node{pg.MakeStrNode(name)}, Args: c.args, Location: at,
+		Funcname: mapped([]string{"pg_catalog", name}, pg.MakeStrNode), Args: c.args, Location: at,
 		AggOrder: c.clauses.AggOrder, AggFilter: c.clauses.AggFilter, Over: c.clauses.Over,
 	}, s), result, mod, at)
 }

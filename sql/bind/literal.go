@@ -3,14 +3,11 @@ package bind
 import (
 	"cmp"
 	"strings"
-	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -56,7 +53,8 @@ func number(text string, at int32) *plan.Const {
 // liftable binds an expression in a place where a literal's value cannot shape the plan.
 func (b *binder) liftable(node *pg.Node, s *scope) plan.Expr {
 	e, spelling := b.expr(node, s), node.GetAConst()
-	if !b.lifting || s.permits&permitLifting == 0 || spelling == nil || spelling.Isnull || spelling.GetBoolval() != nil || len(b.literals) == maxLifted {
+	if !b.lifting || s.permits&permitLifting == 0 || spelling == nil || spelling.Isnull ||
+		spelling.GetBoolval() != nil || len(b.literals) == maxLifted {
 		return e
 	}
 	param := &plan.Param{Index: len(b.literals), T: e.Type()}
@@ -95,74 +93,20 @@ func (b *binder) giveType(e plan.Expr, t *types.Type) plan.Expr {
 	switch e := e.(type) {
 	case *plan.Param:
 		if spelling != nil {
-			b.readLiteral(spelling, t)
+			b.readLiteral(spelling, t, t.Parse)
 			b.literals[e.Index].Type = t
 			return &plan.Param{Index: e.Index, T: t}
 		}
 		if earlier := b.params[e.Index]; earlier != nil && earlier != types.Unknown && earlier.OID != t.OID {
-			fail(pgerr.AmbiguousParameter, nowhere, "inconsistent types deduced for parameter $%d: %s versus %s", e.Index+1, earlier.Display, t.Display)
+			fail(pgerr.AmbiguousParameter, nowhere, "inconsistent types deduced for parameter $%d: %s versus %s",
+				e.Index+1, earlier.Display, t.Display)
 		}
 		b.params[e.Index] = t
 		return &plan.Param{Index: e.Index, T: t}
 	case *plan.Const:
 		if spelling != nil {
-			return b.readLiteral(spelling, t)
+			return b.readLiteral(spelling, t, t.Parse)
 		}
 	}
 	return plan.Null(t)
-}
-
-func (b *binder) readLiteral(spelling *pg.A_Const, t *types.Type) plan.Expr {
-	text, env := spelling.GetSval(), &literalEnv{Env: b.session, binder: b}
-	value, err := t.Parse(env, text.Sval)
-	check(err, spelling.Location)
-	literal := &plan.Const{Value: value, T: t}
-	switch {
-	case b.renamer.renamesObjects() && t == types.Regclass:
-		text.Sval = string(t.AppendText(b.session, nil, value))
-	case b.mentions != nil && (env.readClock || env.readZone):
-		// Stored text must mean the same to every later session.
-		text.Sval = string(t.AppendText(types.UTC, nil, value))
-	case env.readClock:
-		// The plan may be used again, so 'now' and 'today' are read when it runs.
-		read := &builtin.Function{Name: t.Name, Result: t, Volatility: builtin.Stable, Scalar: builtin.OnValues(parseAsResult)}
-		return &plan.Cast{Arg: &plan.Const{Value: types.Of(text.Sval), T: types.Text}, T: t, Mod: types.NoMod, Convert: read}
-	}
-	return literal
-}
-
-func parseAsResult(call *builtin.Call, args []types.Value) (types.Value, error) {
-	return call.Result.Parse(call.Env, args[0].Text())
-}
-
-// literalEnv notes what a literal's value depended on, and reads relation names as the text does.
-type literalEnv struct {
-	types.Env
-	binder              *binder
-	readClock, readZone bool
-}
-
-func (e *literalEnv) Now() time.Time {
-	e.readClock = true
-	return e.Env.Now()
-}
-
-func (e *literalEnv) Zone() *time.Location {
-	e.readZone = true
-	return e.Env.Zone()
-}
-
-func (e *literalEnv) ObjectID(regType *types.Type, text string) (types.OID, error) {
-	name, err := syntax.ParseName(text)
-	if regType != types.Regclass || err != nil {
-		return e.Env.ObjectID(regType, text)
-	}
-	if meant := e.binder.frozenName(name, false); meant != nil {
-		return meant.ID, nil
-	}
-	id, err := e.Env.ObjectID(regType, text)
-	if err == nil {
-		e.binder.mentions.add(name, false, id)
-	}
-	return id, err
 }

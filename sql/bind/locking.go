@@ -25,16 +25,19 @@ func (b *binder) locking(stmt *pg.SelectStmt, s *scope, isGrouped bool, recheck 
 		return nil
 	}
 	if isGrouped || len(stmt.DistinctClause) > 0 || len(s.level.windows) > 0 || len(s.level.sets) > 0 {
-		fail(pgerr.FeatureNotSupported, nowhere, "FOR UPDATE is not allowed with DISTINCT, GROUP BY, or aggregate, window or set-returning functions")
+		fail(pgerr.FeatureNotSupported, nowhere,
+			"FOR UPDATE is not allowed with DISTINCT, GROUP BY, or aggregate, window or set-returning functions")
 	}
 	node := &plan.LockRows{Recheck: recheck}
 	for _, entry := range stmt.LockingClause {
 		clause := entry.GetLockingClause()
 		for _, item := range lockedItems(clause, s) {
+			b.renamer.itemNamed(item)
 			rowLock := b.rowLock(node, item)
 			rowLock.Strength = max(rowLock.Strength, rowStrengths[clause.Strength])
 			rowLock.NoWait = rowLock.NoWait || clause.WaitPolicy == pg.LockWaitPolicy_LockWaitError
-			rowLock.SkipLocked = !rowLock.NoWait && (rowLock.SkipLocked || clause.WaitPolicy == pg.LockWaitPolicy_LockWaitSkip)
+			rowLock.SkipLocked = !rowLock.NoWait &&
+				(rowLock.SkipLocked || clause.WaitPolicy == pg.LockWaitPolicy_LockWaitSkip)
 		}
 	}
 	if len(node.Locks) == 0 {
@@ -49,21 +52,24 @@ func lockedItems(clause *pg.LockingClause, s *scope) (items []*fromItem) {
 		name := node.GetRangeVar()
 		index := slices.IndexFunc(s.items, func(item *fromItem) bool { return item.alias == name.Relname })
 		if index < 0 {
-			fail(pgerr.UndefinedTable, name.Location, "relation \"%s\" in FOR UPDATE clause not found in FROM clause", name.Relname)
+			fail(pgerr.UndefinedTable, name.Location,
+				"relation \"%s\" in FOR UPDATE clause not found in FROM clause", name.Relname)
 		}
 		items = append(items, s.items[index])
 	}
 	if items != nil {
 		return items
 	}
-	return slices.DeleteFunc(slices.Clone(s.items), func(item *fromItem) bool { return item.table == nil && !item.readsTables })
+	return slices.DeleteFunc(slices.Clone(s.items), func(item *fromItem) bool {
+		return item.table == nil && !item.readsTables
+	})
 }
 
 // rowLock finds or adds the lock on an item's rows.
 func (b *binder) rowLock(node *plan.LockRows, item *fromItem) *plan.RowLock {
 	scan := item.scan
 	switch {
-	case scan == nil || scan.Table.Kind != catalog.Table:
+	case scan == nil || scan.Table.Kind() != catalog.TableKind:
 		panic(unsupported(nowhere, "locking the rows of \"%s\", which is not a table,", item.alias))
 	case len(item.hosts) > 0:
 		fail(pgerr.FeatureNotSupported, nowhere, "FOR UPDATE cannot be applied to the nullable side of an outer join")

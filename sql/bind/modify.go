@@ -50,8 +50,9 @@ var (
 		verb plan.Verb
 		need catalog.Privilege
 	}{
-		pg.CmdType_CMD_NOTHING: {plan.DoNothing, catalog.Select}, pg.CmdType_CMD_INSERT: {plan.DoInsert, catalog.Insert},
-		pg.CmdType_CMD_UPDATE: {plan.DoUpdate, catalog.Update}, pg.CmdType_CMD_DELETE: {plan.DoDelete, catalog.Delete},
+		pg.CmdType_CMD_NOTHING: {plan.DoNothing, catalog.Select},
+		pg.CmdType_CMD_INSERT:  {plan.DoInsert, catalog.Insert},
+		pg.CmdType_CMD_UPDATE:  {plan.DoUpdate, catalog.Update}, pg.CmdType_CMD_DELETE: {plan.DoDelete, catalog.Delete},
 	}
 )
 
@@ -62,12 +63,16 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 	join := &plan.Join{Kind: plan.Inner, Left: b.from([]*pg.Node{stmt.SourceRelation}, sources), Right: scan}
 	s := sources.seeing(addItems(sources.items, []*fromItem{t.item})...)
 	join.On = b.condition(stmt.JoinCondition, s.in("JOIN conditions"), "JOIN/ON")
-	node := &plan.Modify{Target: target, Input: join, Recheck: plan.And(t.visible, join.On), Merge: true, Returning: len(stmt.ReturningList) > 0}
+	node := &plan.Modify{
+		Target: target, Input: join, Recheck: plan.And(t.visible, join.On), Merge: true,
+		Returning: len(stmt.ReturningList) > 0,
+	}
 	views := map[plan.Match]*scope{plan.Matched: s, plan.NotMatched: sources, plan.NotMatchedBySource: s.seeing(t.item)}
 	for _, entry := range stmt.MergeWhenClauses {
 		clause := entry.GetMergeWhenClause()
 		match := mergeMatches[clause.MatchKind]
-		if slices.ContainsFunc(node.Actions, func(a plan.Action) bool { return a.Match == match && a.Condition == nil }) {
+		if slices.ContainsFunc(node.Actions,
+			func(a plan.Action) bool { return a.Match == match && a.Condition == nil }) {
 			fail(pgerr.SyntaxError, nowhere, "unreachable WHEN clause specified after unconditional WHEN clause")
 		}
 		node.Actions = append(node.Actions, b.mergeWhen(clause, t, views[match]))
@@ -83,12 +88,16 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 func (b *binder) mergeWhen(clause *pg.MergeWhenClause, t *writeTarget, s *scope) plan.Action {
 	command := mergeVerbs[clause.CommandType]
 	t.require(command.need)
-	action := plan.Action{Match: mergeMatches[clause.MatchKind], Do: command.verb, Condition: b.condition(clause.Condition, s.in("MERGE WHEN conditions"), "WHEN")}
+	action := plan.Action{
+		Match: mergeMatches[clause.MatchKind], Do: command.verb,
+		Condition: b.condition(clause.Condition, s.in("MERGE WHEN conditions"), "WHEN"),
+	}
 	switch action.Do {
 	case plan.DoUpdate:
 		action.Set = b.setList(clause.TargetList, t, s.in("UPDATE"))
 	case plan.DoInsert:
-		for position, value := range b.newInserter(t, clause.TargetList, clause.Override).valuesRow(clause.Values, s.in("VALUES")) {
+		for position, value := range b.newInserter(t, clause.TargetList, clause.Override).
+			valuesRow(clause.Values, s.in("VALUES")) {
 			action.Set = append(action.Set, plan.Assignment{Position: position, Value: value})
 		}
 	}
@@ -108,5 +117,8 @@ func keepUnmatched(node *plan.Modify, join *plan.Join) {
 	}
 	join.Kind = map[plan.JoinKind]plan.JoinKind{plan.Inner: plan.RightOuter, plan.LeftOuter: plan.FullOuter}[join.Kind]
 	node.HasSource = plan.NewColumn("has source", types.Bool)
-	join.Left = &plan.Project{Input: join.Left, Items: append(plan.Pass(join.Left.Output()...), plan.Item{Column: node.HasSource, Expr: plan.Bool(true)})}
+	join.Left = &plan.Project{
+		Input: join.Left,
+		Items: append(plan.Pass(join.Left.Output()...), plan.Item{Column: node.HasSource, Expr: plan.Bool(true)}),
+	}
 }

@@ -2,20 +2,20 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // Relation resolves a name, locks the relation, and checks that the session has these privileges.
-func Relation(session plug.Session, name []string, mode lock.Mode, need catalog.Privilege) (relation *catalog.Relation, err error) {
+func Relation(
+	session Resolver, name []string, mode lock.Mode, need catalog.Privilege,
+) (relation *catalog.Relation, err error) {
 	defer catch(&err)
 	b := newBinder(session)
 	relation = b.lockRelation(name, mode, nowhere)
@@ -24,7 +24,7 @@ func Relation(session plug.Session, name []string, mode lock.Mode, need catalog.
 }
 
 // TypeName resolves the name of a type and its modifier.
-func TypeName(session plug.Session, name *pg.TypeName) (t *types.Type, mod types.Mod, err error) {
+func TypeName(session Resolver, name *pg.TypeName) (t *types.Type, mod types.Mod, err error) {
 	defer catch(&err)
 	t, mod = newBinder(session).typeName(name)
 	return t, mod, nil
@@ -32,7 +32,7 @@ func TypeName(session plug.Session, name *pg.TypeName) (t *types.Type, mod types
 
 // authorize is the one place where the binder checks privileges.
 func (b *binder) authorize(object catalog.Descriptor, need catalog.Privilege) {
-	if need != 0 && b.renamer == nil {
+	if need != 0 && !b.neverRuns {
 		check(b.session.Catalog().Authorize(b.role, object, need), nowhere)
 	}
 }
@@ -43,7 +43,7 @@ func (b *binder) lockRelation(name []string, mode lock.Mode, at int32) *catalog.
 	for locked := catalog.OID(0); ; {
 		relation := b.findRelation(name, at)
 		if relation == nil {
-			fail(pgerr.UndefinedTable, at, "relation \"%s\" does not exist", strings.Join(name, "."))
+			check(MissingRelation(name), at)
 		}
 		if relation.ID == locked {
 			return relation
@@ -62,7 +62,7 @@ func (b *binder) lockTable(table catalog.OID, mode lock.Mode) {
 
 func (b *binder) findRelation(name []string, at int32) *catalog.Relation {
 	current := b.session.Catalog()
-	if meant := b.frozenName(name, false); meant != nil {
+	if meant := b.meaning(catalog.FrozenName{Written: name}); meant != nil {
 		return current.Relation(meant.ID)
 	}
 	relation, err := current.FindRelation(b.session.Path(), name)
@@ -74,15 +74,6 @@ func (b *binder) findRelation(name []string, at int32) *catalog.Relation {
 		b.authorize(current.Get(relation.Parent), catalog.Usage)
 	}
 	return relation
-}
-
-func (b *binder) frozenName(name []string, isType bool) *catalog.FrozenName {
-	for i, meant := range b.frozen {
-		if meant.IsType == isType && !meant.IsFunction && slices.Equal(meant.Written, name) {
-			return &b.frozen[i]
-		}
-	}
-	return nil
 }
 
 func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
@@ -111,30 +102,21 @@ func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
 }
 
 func (b *binder) findType(name []string, at int32) *types.Type {
-	if meant := b.frozenName(name, true); meant != nil {
+	written := catalog.FrozenName{Written: name, IsType: true}
+	if meant := b.meaning(written); meant != nil {
 		return b.session.Catalog().Type(meant.ID)
+	}
+	// Stored text has recorded every type but the built-in ones, which no search path may hide from it.
+	if builtIn := types.ByName(last(name)); b.stored && builtIn != nil && len(name) == 1 {
+		return builtIn
 	}
 	t, err := b.session.Catalog().FindType(b.session.Path(), name)
 	check(err, at)
 	if t != nil && types.ByOID(t.OID) == nil {
-		b.mentions.add(name, true, t.OID)
+		written.ID = t.OID
+		b.mentions.add(written)
 	}
 	return t
-}
-
-// unbuiltTypes are PostgreSQL's, so naming one is not a mistake of the user's.
-var unbuiltTypes = []string{
-	"bit", "varbit", "box", "circle", "line", "lseg", "path", "point", "polygon", "cidr", "inet", "macaddr", "macaddr8",
-	"money", "timetz", "tsquery", "tsvector", "xml", "jsonpath", "pg_lsn", "tid", "refcursor", "daterange", "int4range",
-	"int8range", "numrange", "tsrange", "tstzrange", "datemultirange", "int4multirange", "int8multirange",
-	"nummultirange", "tsmultirange", "tstzmultirange", "regconfig", "regdictionary",
-}
-
-func missingType(name []string, at int32) failure {
-	if slices.Contains(unbuiltTypes, last(name)) {
-		return unsupported(at, "type %s", last(name))
-	}
-	return problem(pgerr.UndefinedObject, at, "type \"%s\" does not exist", strings.Join(name, "."))
 }
 
 func modifierArgument(node *pg.Node) int {

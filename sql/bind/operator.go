@@ -15,7 +15,8 @@ func (b *binder) operatorExpr(node *pg.A_Expr, s *scope) plan.Expr {
 	name, at := lastWord(node.Name), node.Location
 	switch node.Kind {
 	case pg.A_Expr_Kind_AEXPR_OP_ANY, pg.A_Expr_Kind_AEXPR_OP_ALL:
-		return b.quantified(name, b.expr(node.Lexpr, s), b.expr(node.Rexpr, s), node.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, at)
+		return b.quantified(name, b.expr(node.Lexpr, s), b.expr(node.Rexpr, s),
+			node.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL, at)
 	case pg.A_Expr_Kind_AEXPR_DISTINCT:
 		return &plan.Not{Arg: b.same(b.expr(node.Lexpr, s), b.expr(node.Rexpr, s), at)}
 	case pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
@@ -24,7 +25,8 @@ func (b *binder) operatorExpr(node *pg.A_Expr, s *scope) plan.Expr {
 		return b.nullIf(b.expr(node.Lexpr, s), b.expr(node.Rexpr, s), at)
 	case pg.A_Expr_Kind_AEXPR_IN:
 		return b.in(name, b.expr(node.Lexpr, s), b.exprs(node.Rexpr.GetList().Items, s), at)
-	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
+	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, pg.A_Expr_Kind_AEXPR_BETWEEN_SYM,
+		pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
 		return b.between(node, s)
 	}
 	if node.Lexpr == nil {
@@ -38,7 +40,8 @@ func (b *binder) operatorExpr(node *pg.A_Expr, s *scope) plan.Expr {
 	if test := spatialTest(name, left, node.Rexpr); test != nil {
 		return test
 	}
-	if link := node.Rexpr.GetSubLink(); link != nil && node.Lexpr.GetRowExpr() != nil && link.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
+	if link := node.Rexpr.GetSubLink(); link != nil && node.Lexpr.GetRowExpr() != nil &&
+		link.SubLinkType == pg.SubLinkType_EXPR_SUBLINK {
 		return b.rowSubquery(link, s, func(row plan.Expr) plan.Expr { return b.compare(name, left, row, at) })
 	}
 	right := operand(node.Rexpr, s)
@@ -56,7 +59,8 @@ func isComparison(name string) bool {
 func spatialTest(operator string, left plan.Expr, right *pg.Node) plan.Expr {
 	call, isCall := left.(*plan.Call)
 	number := right.GetAConst().GetIval()
-	if !isCall || call.T != types.Bool || !slices.Contains(call.Func.Args, types.Geometry) || call.Func.Comparison != 0 ||
+	if !isCall || call.T != types.Bool || !slices.Contains(call.Func.Args, types.Geometry) ||
+		call.Func.Comparison != 0 ||
 		operator != "=" && operator != "<>" || number == nil || number.Ival != 0 && number.Ival != 1 {
 		return nil
 	}
@@ -74,7 +78,7 @@ func (b *binder) chooseOperator(name string, at int32, have ...*types.Type) cand
 		assumed[i] = have[1-i]
 	}
 	var candidates []candidate
-	overloads := b.session.Registry().Functions.Lookup("", name)
+	overloads := b.session.Functions().Lookup("", name)
 	for _, function := range overloads {
 		if slices.Equal(function.Args, assumed) {
 			return candidate{function: function, wants: function.Args}
@@ -85,12 +89,16 @@ func (b *binder) chooseOperator(name string, at int32, have ...*types.Type) cand
 			candidates = append(candidates, candidate{function: function, wants: function.Args})
 		}
 	}
-	if candidates = choose(candidates, have); len(candidates) == 1 {
+	candidates = choose(candidates, have)
+	if len(candidates) == 1 {
 		return candidates[0]
 	}
 	signature := name + " " + last(have).Display
 	if len(have) == 2 {
 		signature = have[0].Display + " " + signature
+	}
+	if len(candidates) == 0 && postgresAccepts("operator", []string{name}, have) {
+		panic(unsupported(at, "operator %s", signature))
 	}
 	if len(candidates) == 0 {
 		panic(problem(pgerr.UndefinedFunction, at, "operator does not exist: %s", signature).
@@ -168,7 +176,8 @@ func (b *binder) same(left, right plan.Expr, at int32) plan.Expr {
 		return all
 	}
 	for _, pair := range [][2]plan.Expr{{left, right}, {right, left}} {
-		if null, ok := pair[1].(*plan.Const); ok && null.T == types.Unknown && null.Value.IsNull() && pair[0].Type() != types.Row {
+		if null, ok := pair[1].(*plan.Const); ok && null.T == types.Unknown && null.Value.IsNull() &&
+			pair[0].Type() != types.Row {
 			return &plan.Test{Arg: pair[0]}
 		}
 	}
@@ -195,7 +204,12 @@ func (b *binder) between(node *pg.A_Expr, s *scope) plan.Expr {
 	value, ends := b.expr(node.Lexpr, s), b.exprs(node.Rexpr.GetList().Items, s)
 	return b.repeated(value, func(value plan.Expr) plan.Expr {
 		within := func(low, high plan.Expr) plan.Expr {
-			return &plan.Logic{Or: negated, Args: []plan.Expr{b.compare(above, value, low, node.Location), b.compare(below, value, high, node.Location)}}
+			return &plan.Logic{
+				Or: negated,
+				Args: []plan.Expr{
+					b.compare(above, value, low, node.Location), b.compare(below, value, high, node.Location),
+				},
+			}
 		}
 		if symmetric {
 			return &plan.Logic{Or: !negated, Args: []plan.Expr{within(ends[0], ends[1]), within(ends[1], ends[0])}}
@@ -231,7 +245,8 @@ func (b *binder) in(name string, left plan.Expr, list []plan.Expr, at int32) pla
 				fixed = append(fixed, e)
 			}
 		}
-		if t := sharedType(typesOf(append([]plan.Expr{left}, fixed...))); len(fixed) > 1 && t != nil && t.Array != nil && t != types.Row {
+		if t := sharedType(typesOf(append([]plan.Expr{left}, fixed...))); len(fixed) > 1 && t != nil &&
+			t.Array != nil && t != types.Row {
 			elements := mapped(fixed, func(e plan.Expr) plan.Expr { return b.implicitly(e, t) })
 			tests = append(tests, b.quantified(name, left, makeArray(t.Array, elements), name == "<>", at))
 		} else {
@@ -255,7 +270,8 @@ func isColumn(e plan.Expr) bool {
 func (b *binder) quantified(name string, left, array plan.Expr, all bool, at int32) plan.Expr {
 	element := types.Unknown
 	if array.Type() != types.Unknown {
-		if element = array.Type().Elem; element == nil {
+		element = array.Type().Elem
+		if element == nil {
 			fail(pgerr.WrongObjectType, at, "op ANY/ALL (array) requires array on right side")
 		}
 	}

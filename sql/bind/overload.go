@@ -68,7 +68,8 @@ func choose(candidates []candidate, have []*types.Type) []candidate {
 	if len(candidates) > 1 && slices.Contains(have, types.Unknown) {
 		candidates = guessSameType(candidates, have)
 	}
-	if len(candidates) > 1 && !slices.ContainsFunc(candidates, func(c candidate) bool { return !slices.Equal(c.wants, candidates[0].wants) }) {
+	if len(candidates) > 1 && !slices.ContainsFunc(candidates,
+		func(c candidate) bool { return !slices.Equal(c.wants, candidates[0].wants) }) {
 		return candidates[:1]
 	}
 	return candidates
@@ -130,7 +131,8 @@ func guessCategories(candidates []candidate, have []*types.Type) []candidate {
 		category := types.CategoryString
 		inCategory := func(c candidate) bool { return c.wants[i].Category == category }
 		if !slices.ContainsFunc(candidates, inCategory) {
-			if category = candidates[0].wants[i].Category; len(keep(candidates, inCategory)) < len(candidates) {
+			category = candidates[0].wants[i].Category
+			if len(keep(candidates, inCategory)) < len(candidates) {
 				return candidates
 			}
 		}
@@ -149,7 +151,9 @@ func guessCategories(candidates []candidate, have []*types.Type) []candidate {
 
 // guessSameType reads the untyped literals as the type that all the other arguments have.
 func guessSameType(candidates []candidate, have []*types.Type) []candidate {
-	known := slices.Compact(slices.DeleteFunc(slices.Clone(have), func(t *types.Type) bool { return t == types.Unknown }))
+	known := slices.Compact(slices.DeleteFunc(slices.Clone(have), func(t *types.Type) bool {
+		return t == types.Unknown
+	}))
 	if len(known) != 1 {
 		return candidates
 	}

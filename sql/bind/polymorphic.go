@@ -75,10 +75,6 @@ func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 	function := c.function
 	p, _ := inferPolymorphism(c.wants, typesOf(args))
 	call := invocation{function: function, args: make([]plan.Expr, max(len(args), len(function.Args)))}
-	for i, value := range function.Defaults {
-		slot := len(function.Args) - len(function.Defaults) + i
-		call.args[slot] = &plan.Const{Value: value, T: p.resolve(function.Args[slot], at)}
-	}
 	for i, arg := range args {
 		slot := i
 		if c.slots != nil {
@@ -90,8 +86,15 @@ func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 			call.args[slot] = b.implicitly(arg, p.resolve(want, at))
 		}
 	}
+	for slot, arg := range call.args {
+		if arg == nil {
+			call.args[slot] = b.parameterDefault(function, slot, p.resolve(function.Args[slot], at))
+		}
+	}
 	call.result = p.resolve(function.Result, at)
-	call.columns = mapped(function.Columns, func(f types.Field) types.Field { return types.Field{Name: f.Name, Type: p.resolve(f.Type, at)} })
+	call.columns = mapped(function.Columns, func(f types.Field) types.Field {
+		return types.Field{Name: f.Name, Type: p.resolve(f.Type, at)}
+	})
 	return call
 }
 

@@ -28,11 +28,15 @@ func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
 		_, steps, columns := b.align(stmt, seed, step)
 		for i, column := range columns {
 			if first := seed.columns[i]; first.T.OID != column.T.OID || first.Mod != column.Mod {
-				panic(problem(pgerr.DatatypeMismatch, def.Location, "recursive query \"%s\" column %d has type %s in non-recursive term but type %s overall",
-					def.Ctename, i+1, first.T.Format(first.Mod), column.T.Format(column.Mod)).hint("Cast the output of the non-recursive term to the correct type."))
+				panic(problem(pgerr.DatatypeMismatch, def.Location,
+					"recursive query \"%s\" column %d has type %s in non-recursive term but type %s overall",
+					def.Ctename, i+1, first.T.Format(first.Mod), column.T.Format(column.Mod)).
+					hint("Cast the output of the non-recursive term to the correct type."))
 			}
 		}
-		node := &plan.Recursive{Shared: self.shared, Seed: seed.node, Step: b.operand(step, steps), Distinct: !stmt.All, Columns: columns}
+		node := &plan.Recursive{
+			Shared: self.shared, Seed: seed.node, Step: b.operand(step, steps), Distinct: !stmt.All, Columns: columns,
+		}
 		trail.addTo(node)
 		return output{node: node, columns: node.Columns}
 	})
@@ -41,15 +45,20 @@ func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
 // checkRecursion refuses a self-reference in the places where working round by round gives wrong rows.
 func checkRecursion(stmt *pg.SelectStmt, step plan.Node, self *cte) {
 	if self.scans > 1 {
-		fail(pgerr.InvalidRecursion, self.def.Location, "recursive reference to query \"%s\" must not appear more than once", self.def.Ctename)
+		fail(pgerr.InvalidRecursion, self.def.Location,
+			"recursive reference to query \"%s\" must not appear more than once", self.def.Ctename)
 	}
 	if len(stmt.SortClause) > 0 || stmt.LimitCount != nil || stmt.LimitOffset != nil {
 		panic(unsupported(self.def.Location, "ORDER BY, LIMIT or OFFSET in a recursive query"))
 	}
+	if len(stmt.LockingClause)+len(stmt.Larg.LockingClause)+len(stmt.Rarg.LockingClause) > 0 {
+		fail(pgerr.FeatureNotSupported, nowhere, "FOR UPDATE/SHARE in a recursive query is not implemented")
+	}
 	refuse := func(within plan.Node, place string) {
 		plan.Walk(within, func(node plan.Node) {
 			if scan, ok := node.(*plan.SharedScan); ok && scan.Shared == self.shared {
-				fail(pgerr.InvalidRecursion, self.def.Location, "recursive reference to query \"%s\" must not appear within %s", self.def.Ctename, place)
+				fail(pgerr.InvalidRecursion, self.def.Location,
+					"recursive reference to query \"%s\" must not appear within %s", self.def.Ctename, place)
 			}
 		})
 	}

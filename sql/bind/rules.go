@@ -10,8 +10,6 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
-	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -47,7 +45,9 @@ type TableExpr struct {
 
 // FreezeExpr checks an expression of a table, which need not be in the catalog yet, and returns it
 // in the form to store.
-func FreezeExpr(session plug.Session, table *catalog.Relation, node *pg.Node, use Use) (text catalog.Text, bound TableExpr, err error) {
+func FreezeExpr(
+	session Resolver, table *catalog.Relation, node *pg.Node, use Use,
+) (text catalog.Text, bound TableExpr, err error) {
 	defer catch(&err)
 	b := newBinder(session)
 	b.mentions, bound.Row, node = &mentions{}, tableColumns(table), proto.CloneOf(node)
@@ -56,15 +56,13 @@ func FreezeExpr(session plug.Session, table *catalog.Relation, node *pg.Node, us
 	b.renamer = &renamer{session: session, unqualify: true, keepObjectNames: true}
 	bound.Expr = b.tableExpr(table, bound.Row, node, use)
 	checkUse(table, bound.Expr, use.Kind, location(node))
-	text.SQL, err = syntax.DeparseExpr(node)
-	text.Names = b.mentions.frozen(b.used)
-	return text, bound, err
+	return b.frozenText(b.exprText(node)), bound, nil
 }
 
 func (b *binder) tableExpr(table *catalog.Relation, row []*plan.Column, node *pg.Node, use Use) plan.Expr {
 	item := newItem(table.Name, row)
-	item.table = table
-	item.freeze(b.frozenName(nil, false))
+	item.table, item.isOwnTable = table, b.stored
+	item.freeze(b.meaning(catalog.FrozenName{}))
 	s := newScope(nil).seeing(item).in(useClauses[use.Kind], forbidSubqueries)
 	switch {
 	case use.Kind == Check:
@@ -86,13 +84,14 @@ func checkUse(table *catalog.Relation, e plan.Expr, kind UseKind, at int32) {
 			fail(pgerr.FeatureNotSupported, at, "cannot use column reference in DEFAULT expression")
 		}
 		if kind == Generated && table.Columns[table.Position(column.ID)].Generated {
-			fail(pgerr.InvalidObjectDefinition, at, "cannot use generated column \"%s\" in column generation expression", column.Name)
+			fail(pgerr.InvalidObjectDefinition, at,
+				"cannot use generated column \"%s\" in column generation expression", column.Name)
 		}
 	}
 }
 
 // Rules binds a table's defaults, checks and indexes.
-func Rules(session plug.Session, table *catalog.Relation) (rules *plan.Rules, err error) {
+func Rules(session Resolver, table *catalog.Relation) (rules *plan.Rules, err error) {
 	defer catch(&err)
 	defer inStoredText()
 	b := newBinder(session)
@@ -107,12 +106,14 @@ func Rules(session plug.Session, table *catalog.Relation) (rules *plan.Rules, er
 		column := &table.Columns[i]
 		value := stored(column.Default, Use{Default, column})
 		if value == nil && column.Sequence != 0 {
-			value = b.assign(b.callBuiltin("nextval", nowhere, &plan.Const{Value: types.Int(column.Sequence), T: types.Regclass}), column, nowhere)
+			value = b.assign(b.callBuiltin("nextval", nowhere, &plan.Const{
+				Value: types.Int(column.Sequence), T: types.Regclass,
+			}), column, nowhere)
 		}
 		rules.Defaults = append(rules.Defaults, cmp.Or(value, plan.Expr(plan.Null(column.Type))))
 	}
-	rules.Checks = mapped(table.Checks, func(c catalog.Check) plan.Expr { return stored(&c.Expr, Use{Kind: Check}) })
-	rules.Indexes = mapped(table.Indexes, func(index catalog.Index) plan.IndexRules {
+	rules.Checks = mapped(table.Checks(), func(c catalog.Check) plan.Expr { return stored(&c.Expr, Use{Kind: Check}) })
+	rules.Indexes = mapped(table.Indexes(), func(index catalog.Index) plan.IndexRules {
 		keys := mapped(index.Keys, func(key catalog.IndexKey) plan.Expr {
 			if key.Expr == nil {
 				return rules.Row[table.Position(key.Column)]

@@ -42,14 +42,15 @@ type level struct {
 	windows    []*plan.Window
 	// windowDefs is the WINDOW clause.
 	windowDefs []*pg.Node
-	// sets are the set-returning calls, by depth of nesting.
-	sets [][]plan.SetCall
+	sets       setCalls
 	// firstUse locates each column in the text, for the error that it is not grouped.
 	firstUse map[*plan.Column]int32
 	// subqueries has, by their text, those of a query that matches expressions with one another.
 	subqueries map[string]output
 	// mergeAction is the value of merge_action().
 	mergeAction *plan.Column
+	// isReturning is set once a write's RETURNING is being bound.
+	isReturning bool
 }
 
 // fromItem is a name in FROM and the columns that it offers.
@@ -67,6 +68,8 @@ type fromItem struct {
 	isRead bool
 	// keepsNames tells the renamer that an alias fixes the columns' names.
 	keepsNames bool
+	// isOwnTable marks the table of a stored expression, which any name means: the text may have an earlier one.
+	isOwnTable bool
 	// joined hides the fields from names without a qualifier, as a join offers them instead.
 	joined bool
 	// barred is in the query but out of this clause's reach, such as a neighbour without LATERAL.
@@ -121,7 +124,9 @@ func (item *fromItem) rename(alias *pg.Alias) *fromItem {
 	if alias != nil {
 		item.alias, item.aliased = alias.Aliasname, true
 		if len(alias.Colnames) > len(item.fields) {
-			fail(pgerr.InvalidColumnReference, nowhere, "table \"%s\" has %d columns available but %d columns specified", item.alias, len(item.fields), len(alias.Colnames))
+			fail(pgerr.InvalidColumnReference, nowhere,
+				"table \"%s\" has %d columns available but %d columns specified", item.alias, len(item.fields),
+				len(alias.Colnames))
 		}
 		for i, name := range words(alias.Colnames) {
 			item.fields[i].name = name
@@ -190,11 +195,15 @@ func (s *scope) findField(name string, at int32) (*field, *scope) {
 
 // findItem looks for what a qualifier names. An item in reach is preferred to a barred one.
 func (b *binder) findItem(s *scope, qualifier []string, at int32) (*fromItem, *scope) {
-	matches := func(item *fromItem) bool { return item.alias == qualifier[0] }
+	matches := func(item *fromItem) bool { return item.alias == qualifier[0] || item.isOwnTable }
 	if len(qualifier) > 1 {
 		table := b.findRelation(qualifier, at)
+		if table != nil && b.renamer == nil { // a renamer replaces the qualifier
+			b.mentions.add(catalog.FrozenName{Written: qualifier, ID: table.ID})
+		}
 		matches = func(item *fromItem) bool {
-			return table != nil && item.table != nil && item.table.ID == table.ID && !item.aliased
+			hasOwnName := !item.aliased || item.keepsNames && item.alias == last(qualifier)
+			return table != nil && item.table != nil && item.table.ID == table.ID && hasOwnName
 		}
 	}
 	var barred *fromItem
@@ -223,7 +232,9 @@ func (b *binder) requireItem(s *scope, qualifier []string, at int32) (*fromItem,
 	if home != nil {
 		return item, home
 	}
-	invalid := problem(pgerr.UndefinedTable, at, "invalid reference to FROM-clause entry for table \"%s\"", last(qualifier))
+	s.refuseOldAndNew(qualifier, at)
+	invalid := problem(pgerr.UndefinedTable, at, "invalid reference to FROM-clause entry for table \"%s\"",
+		last(qualifier))
 	if item != nil {
 		panic(invalid)
 	}

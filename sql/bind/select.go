@@ -2,6 +2,7 @@ package bind
 
 import (
 	"fmt"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -50,6 +51,7 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 	groups := b.groupBy(stmt, targets, s)
 	isGrouped := len(stmt.GroupClause) > 0 || having != nil || len(level.aggregates) > 0 || len(level.groupings) > 0
 	tail.lock = b.locking(stmt, s, isGrouped, plan.And(where, joinConditions(input)))
+	keysUseSets := level.sets.supplyAny(slices.Concat(sortExprs(tail.order), tail.distinct, groups.keys))
 
 	node := plan.Where(input, where)
 	if isGrouped {
@@ -61,10 +63,16 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 		window.Input = node
 		node = window
 	}
-	node = level.expandSets(node)
+	// As in PostgreSQL, an ordered query sorts and picks its rows first, unless that takes a set's elements.
+	if len(stmt.SortClause) > 0 && !keysUseSets {
+		tail.sets = level.sets
+	} else {
+		node = level.sets.over(node)
+	}
 	if isGrouped {
 		node = restateAbove(node, aggregated, groups.restate)
 		tail.restate(groups.restate)
+		tail.sets.restate(groups.restate)
 		for i := range targets {
 			targets[i].expr = groups.restate(targets[i].expr)
 		}
@@ -148,7 +156,8 @@ func findTarget(node *pg.Node, targets []target, clause string) (found plan.Expr
 		}
 		position := int(constant.GetIval().Ival)
 		if position < 1 || position > len(targets) {
-			fail(pgerr.InvalidColumnReference, constant.Location, "%s position %d is not in select list", clause, position)
+			fail(pgerr.InvalidColumnReference, constant.Location, "%s position %d is not in select list",
+				clause, position)
 		}
 		return targets[position-1].expr
 	}
@@ -186,7 +195,8 @@ func (b *binder) values(lists []*pg.Node, outer *scope) output {
 	})
 	node := &plan.Values{Rows: rows}
 	for i := range rows[0] {
-		cells := b.unify(mapped(rows, func(row []plan.Expr) plan.Expr { return row[i] }), "VALUES", location(lists[0].GetList().Items[i]))
+		cells := b.unify(mapped(rows, func(row []plan.Expr) plan.Expr { return row[i] }), "VALUES",
+			location(lists[0].GetList().Items[i]))
 		for r, cell := range cells {
 			rows[r][i] = cell
 		}

@@ -11,7 +11,8 @@ import (
 )
 
 var setKinds = map[pg.SetOperation]plan.SetKind{
-	pg.SetOperation_SETOP_UNION: plan.Union, pg.SetOperation_SETOP_INTERSECT: plan.Intersect, pg.SetOperation_SETOP_EXCEPT: plan.Except,
+	pg.SetOperation_SETOP_UNION: plan.Union, pg.SetOperation_SETOP_INTERSECT: plan.Intersect,
+	pg.SetOperation_SETOP_EXCEPT: plan.Except,
 }
 
 func (b *binder) setOperation(stmt *pg.SelectStmt, outer *scope) output {
@@ -54,5 +55,6 @@ func (b *binder) operand(query output, values []plan.Expr) plan.Node {
 	if slices.Equal(values, exprsOf(query.columns)) {
 		return query.node
 	}
-	return project(query.node, mapped(values, func(e plan.Expr) *plan.Column { return b.columnFor("operand", e) }), values)
+	return project(query.node,
+		mapped(values, func(e plan.Expr) *plan.Column { return b.columnFor("operand", e) }), values)
 }

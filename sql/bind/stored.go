@@ -8,30 +8,47 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Freeze checks a query and returns it in the form to store.
-func Freeze(session plug.Session, query *pg.Node) (text catalog.Text, statement *plan.Statement, err error) {
+func Freeze(session Resolver, query *pg.Node) (text catalog.Text, statement *plan.Statement, err error) {
 	defer catch(&err)
 	b := newBinder(session)
 	b.mentions = &mentions{}
 	query = proto.CloneOf(query)
 	statement = b.statement(query)
-	text.SQL, err = syntax.DeparseQuery(query)
-	text.Names = b.mentions.frozen(b.used)
-	return text, statement, err
+	return b.frozenText(b.queryText(query)), statement, nil
+}
+
+// frozenText joins a text that has been bound with what its names meant.
+func (b *binder) frozenText(sql string) catalog.Text {
+	return catalog.Text{SQL: sql, Settled: true, Names: b.mentions.frozen(b.used)}
+}
+
+// meaning finds what stored text meant by a name of some kind, or gives nil.
+func (b *binder) meaning(name catalog.FrozenName) *catalog.FrozenName {
+	if i := indexOfName(b.frozen, name); i >= 0 {
+		return &b.frozen[i]
+	}
+	return nil
+}
+
+func indexOfName(names []catalog.FrozenName, name catalog.FrozenName) int {
+	return slices.IndexFunc(names, func(other catalog.FrozenName) bool {
+		return other.IsType == name.IsType && other.IsFunction == name.IsFunction && other.ReadAs == name.ReadAs &&
+			slices.Equal(other.Written, name.Written)
+	})
 }
 
 // Stored binds a stored query with the session's rights.
-func Stored(session plug.Session, text catalog.Text) (*plan.Statement, error) {
+func Stored(session Resolver, text catalog.Text) (*plan.Statement, error) {
 	return StoredAs(session, text, session.Role())
 }
 
 // StoredAs binds a stored query with a role's rights.
-func StoredAs(session plug.Session, text catalog.Text, role catalog.OID) (statement *plan.Statement, err error) {
+func StoredAs(session Resolver, text catalog.Text, role catalog.OID) (statement *plan.Statement, err error) {
 	defer catch(&err)
 	defer inStoredText()
 	b := newBinder(session).forText(text, role)
@@ -80,23 +97,23 @@ type mentions struct {
 	columns [][]*plan.Column
 }
 
-func (m *mentions) add(written []string, isType bool, id catalog.OID) int {
+// add gives the name's position.
+func (m *mentions) add(name catalog.FrozenName) int {
 	if m == nil {
 		return -1
 	}
-	index := slices.IndexFunc(m.names, func(name catalog.FrozenName) bool {
-		return name.IsType == isType && !name.IsFunction && slices.Equal(name.Written, written)
-	})
-	if index >= 0 {
+	if index := indexOfName(m.names, name); index >= 0 {
 		return index
 	}
-	m.names, m.columns = append(m.names, catalog.FrozenName{Written: written, IsType: isType, ID: id}), append(m.columns, nil)
+	m.names, m.columns = append(m.names, name), append(m.columns, nil)
 	return len(m.names) - 1
 }
 
 func (m *mentions) addRelation(written []string, table *catalog.Relation, columns []*plan.Column) {
-	if index := m.add(written, false, table.ID); index >= 0 {
-		m.names[index].Columns = mapped(table.Columns, func(c catalog.Column) catalog.FrozenColumn { return catalog.FrozenColumn{ID: c.ID, Name: c.Name} })
+	if index := m.add(catalog.FrozenName{Written: written, ID: table.ID}); index >= 0 {
+		m.names[index].Columns = mapped(table.Columns, func(c catalog.Column) catalog.FrozenColumn {
+			return catalog.FrozenColumn{ID: c.ID, Name: c.Name}
+		})
 		m.columns[index] = append(m.columns[index], columns...)
 	}
 }
@@ -113,7 +130,9 @@ func (m *mentions) relyOnKey(table *catalog.Relation) {
 func (m *mentions) frozen(used plan.ColumnSet) []catalog.FrozenName {
 	for i, name := range m.names {
 		for j, column := range name.Columns {
-			name.Columns[j].Used = slices.ContainsFunc(m.columns[i], func(c *plan.Column) bool { return c.ID == column.ID && used[c] })
+			name.Columns[j].Used = slices.ContainsFunc(m.columns[i], func(c *plan.Column) bool {
+				return c.ID == column.ID && used[c]
+			})
 		}
 	}
 	return m.names

@@ -63,7 +63,9 @@ func (b *binder) quantifiedSubquery(link *pg.SubLink, s *scope) plan.Expr {
 	return b.repeated(left, func(left plan.Expr) plan.Expr {
 		test := b.compare(cmp.Or(lastWord(link.OperName), "="), left, right, link.Location)
 		if link.SubLinkType == pg.SubLinkType_ALL_SUBLINK {
-			return &plan.Not{Arg: &plan.Subquery{Kind: plan.AnyRow, Plan: inner.node, Test: &plan.Not{Arg: test}, T: types.Bool}}
+			return &plan.Not{
+				Arg: &plan.Subquery{Kind: plan.AnyRow, Plan: inner.node, Test: &plan.Not{Arg: test}, T: types.Bool},
+			}
 		}
 		return &plan.Subquery{Kind: plan.AnyRow, Plan: inner.node, Test: test, T: types.Bool}
 	})

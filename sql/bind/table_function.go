@@ -22,7 +22,8 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 		for _, call := range splitUnnest(pair[0]) {
 			set := b.defineColumns(b.functionRows(call, s), definitions, location(call))
 			expand.Calls, targets = append(expand.Calls, set), append(targets, b.functionTargets(set)...)
-			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T != types.Row && len(definitions) == 0
+			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T != types.Row &&
+				len(definitions) == 0
 		}
 	}
 	// A function that names no result column lends it its own name, or the alias.
@@ -71,7 +72,9 @@ func splitUnnest(node *pg.Node) []*pg.Node {
 	if lastWord(call.GetFuncname()) != "unnest" || len(call.Args) < 2 {
 		return []*pg.Node{node}
 	}
-	return mapped(call.Args, func(arg *pg.Node) *pg.Node { return pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location) })
+	return mapped(call.Args, func(arg *pg.Node) *pg.Node {
+		return pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location)
+	})
 }
 
 // onlyRow makes a set of a single value.
@@ -84,15 +87,20 @@ var onlyRow = &builtin.Function{
 
 func (b *binder) functionRows(node *pg.Node, s *scope) plan.SetCall {
 	call := node.GetFuncCall()
-	if call != nil && slices.ContainsFunc(b.overloads(words(call.Funcname)), func(f *builtin.Function) bool { return f.Rows != nil }) {
+	if call != nil && slices.ContainsFunc(b.overloads(words(call.Funcname)),
+		func(f *builtin.Function) bool { return f.Rows != nil }) {
 		args, names := b.arguments(call, s)
 		resolved := b.resolve(words(call.Funcname), args, names, call.Location)
-		if requirePlainCall(call, resolved); resolved.function.Rows != nil {
+		requirePlainCall(call, resolved)
+		if resolved.function.Rows != nil {
+			b.noteFunction(call, resolved.function)
 			return b.setCall(resolved)
 		}
 	}
 	value := b.known(b.expr(node, s))
-	return plan.SetCall{Func: onlyRow, Args: []plan.Expr{value}, Columns: []*plan.Column{b.columnFor(Label(node), value)}}
+	return plan.SetCall{
+		Func: onlyRow, Args: []plan.Expr{value}, Columns: []*plan.Column{b.columnFor(Label(node), value)},
+	}
 }
 
 // functionTargets spreads a function's row value over columns.

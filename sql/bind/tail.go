@@ -14,7 +14,9 @@ import (
 type tail struct {
 	order []plan.SortKey
 	// distinct is nil without DISTINCT.
-	distinct      []plan.Expr
+	distinct []plan.Expr
+	// sets are the select list's set-returning calls, if they wait for the sort and for DISTINCT ON.
+	sets          setCalls
 	lock          *plan.LockRows
 	count, offset plan.Expr
 	withTies      bool
@@ -29,14 +31,18 @@ func (b *binder) tail(stmt *pg.SelectStmt, targets []target, s *scope) *tail {
 			return b.expr(node, s.in(clause, permitAll))
 		}
 	}
-	t := &tail{order: b.sortKeys(stmt.SortClause, term("ORDER BY")), withTies: stmt.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES}
+	t := &tail{
+		order:    b.sortKeys(stmt.SortClause, term("ORDER BY")),
+		withTies: stmt.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES,
+	}
 	switch {
 	case len(stmt.DistinctClause) == 0:
 	case stmt.DistinctClause[0].Node == nil:
 		t.distinct = targetExprs(targets)
 		for i, key := range t.order {
 			if indexOf(t.distinct, key.Expr) < 0 {
-				fail(pgerr.InvalidColumnReference, location(stmt.SortClause[i].GetSortBy().Node), "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
+				fail(pgerr.InvalidColumnReference, location(stmt.SortClause[i].GetSortBy().Node),
+					"for SELECT DISTINCT, ORDER BY expressions must appear in select list")
 			}
 		}
 	default:
@@ -75,7 +81,8 @@ func (b *binder) sortKeys(clause []*pg.Node, term func(*pg.Node) plan.Expr) []pl
 		return plan.SortKey{
 			Expr:       b.ordered(term(by.Node), "ordering", location(by.Node)),
 			Descending: descending,
-			NullsFirst: by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST || descending && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST,
+			NullsFirst: by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
+				descending && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST,
 		}
 	})
 }
@@ -116,7 +123,8 @@ func (t *tail) restate(f func(plan.Expr) plan.Expr) {
 func (b *binder) finish(node plan.Node, targets []target, t *tail) output {
 	node = b.computeKeys(node, targets, t)
 	// Removing duplicates first leaves less to sort, unless the order chooses among them.
-	distinctFirst := t.distinct != nil && containsAll(t.distinct, sortExprs(t.order)) && containsAll(t.distinct, targetExprs(targets))
+	distinctFirst := t.distinct != nil && containsAll(t.distinct, sortExprs(t.order)) &&
+		containsAll(t.distinct, targetExprs(targets))
 	if distinctFirst {
 		node = &plan.Distinct{Input: node, Keys: t.distinct}
 	}
@@ -126,6 +134,7 @@ func (b *binder) finish(node plan.Node, targets []target, t *tail) output {
 	if t.distinct != nil && !distinctFirst {
 		node = &plan.Distinct{Input: node, Keys: t.distinct}
 	}
+	node = t.sets.over(node)
 	if t.lock != nil {
 		t.lock.Input = node
 		node = t.lock
@@ -177,8 +186,10 @@ func (b *binder) orderResult(stmt *pg.SelectStmt, result output, outer *scope) o
 	targets := mapped(result.columns, func(column *plan.Column) target { return target{column.Name, column} })
 	t := b.tail(stmt, targets, s)
 	for i, key := range t.order {
-		if stmt.Op != pg.SetOperation_SETOP_NONE && indexOf(exprsOf(result.columns), key.Expr) < 0 || len(s.level.aggregates)+len(s.level.windows)+len(s.level.sets) > 0 {
-			fail(pgerr.FeatureNotSupported, location(stmt.SortClause[i].GetSortBy().Node), "invalid UNION/INTERSECT/EXCEPT ORDER BY clause: only result column names can be used")
+		if stmt.Op != pg.SetOperation_SETOP_NONE && indexOf(exprsOf(result.columns), key.Expr) < 0 ||
+			len(s.level.aggregates)+len(s.level.windows)+len(s.level.sets) > 0 {
+			fail(pgerr.FeatureNotSupported, location(stmt.SortClause[i].GetSortBy().Node),
+				"invalid UNION/INTERSECT/EXCEPT ORDER BY clause: only result column names can be used")
 		}
 	}
 	return b.finish(result.node, targets, t)

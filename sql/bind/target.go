@@ -20,6 +20,8 @@ type writeTarget struct {
 	item *fromItem
 	// visible, for a view, is the condition that its rows meet. It may be nil.
 	visible plan.Expr
+	// viewDefaults has, by position in the table, the default of the outermost view that has one.
+	viewDefaults map[int]plan.Expr
 	// guards check a privilege on the table and on each view above it, each for its own user.
 	guards []func(catalog.Privilege)
 }
@@ -28,7 +30,7 @@ func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTa
 	table := b.lockRelation(RelationName(name), lock.RowExclusive, name.Location)
 	row := tableColumns(table)
 	t := &writeTarget{table: table, row: row, item: b.relationItem(name, table, row)}
-	if table.Kind == catalog.View && table.Engine == "" {
+	if table.Kind() == catalog.ViewKind && table.View() != nil {
 		t = b.writeThrough(t.item, need)
 	} else {
 		check(Writable(table), nowhere)
@@ -48,17 +50,17 @@ func (t *writeTarget) require(need catalog.Privilege) {
 // Writable says why clients may not write to a relation, if they may not.
 func Writable(table *catalog.Relation) error {
 	switch {
-	case table.Kind == catalog.External:
+	case table.Kind() == catalog.ExternalKind:
 		return pgerr.New(pgerr.WrongObjectType, "cannot insert/update/delete from external table \"%s\"", table.Name)
-	case table.Engine != "":
+	case table.Engine() != "":
 		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied: \"%s\" is a system catalog", table.Name)
-	case table.Kind == catalog.View:
+	case table.Kind() == catalog.ViewKind:
 		return pgerr.New(pgerr.WrongObjectType, "\"%s\" is a view", table.Name)
-	case table.Kind == catalog.MaterializedView:
+	case table.Kind() == catalog.MaterializedViewKind:
 		return pgerr.New(pgerr.WrongObjectType, "cannot change materialized view \"%s\"", table.Name)
-	case table.Kind == catalog.Sequence:
+	case table.Kind() == catalog.SequenceKind:
 		return pgerr.New(pgerr.WrongObjectType, "cannot change sequence \"%s\"", table.Name)
-	case table.ReadOnly:
+	case table.ReadOnly():
 		return pgerr.New(pgerr.WrongObjectType, "cannot change \"%s\", which is read-only", table.Name)
 	}
 	return nil
@@ -72,11 +74,17 @@ func (t *writeTarget) scan() (plan.Node, plan.Target) {
 
 // position finds the column that an assignment names.
 func (t *writeTarget) position(entry *pg.ResTarget) int {
+	return t.positionAt(t.index(entry))
+}
+
+// index finds that column among those of the relation that the statement names.
+func (t *writeTarget) index(entry *pg.ResTarget) int {
 	index := slices.IndexFunc(t.item.table.Columns, func(c catalog.Column) bool { return c.Name == entry.Name })
 	if index < 0 {
-		fail(pgerr.UndefinedColumn, entry.Location, "column \"%s\" of relation \"%s\" does not exist", entry.Name, t.item.table.Name)
+		fail(pgerr.UndefinedColumn, entry.Location, "column \"%s\" of relation \"%s\" does not exist", entry.Name,
+			t.item.table.Name)
 	}
-	return t.positionAt(index)
+	return index
 }
 
 // positionAt finds the table's column behind a column of the relation that the statement names.
@@ -87,7 +95,9 @@ func (t *writeTarget) positionAt(index int) int {
 	f := t.item.fields[index]
 	position := slices.Index(exprsOf(t.row), f.expr)
 	if position < 0 {
-		fail(pgerr.FeatureNotSupported, nowhere, "cannot write to column \"%s\" of view \"%s\", which is not a column of its table", f.name, t.item.table.Name)
+		fail(pgerr.FeatureNotSupported, nowhere,
+			"cannot write to column \"%s\" of view \"%s\", which is not a column of its table", f.name,
+			t.item.table.Name)
 	}
 	return position
 }
@@ -95,6 +105,7 @@ func (t *writeTarget) positionAt(index int) int {
 // returning binds RETURNING, which may be absent, over a write. It comes last in a statement, so it
 // also checks that a statement that reads the table's columns may.
 func (b *binder) returning(node plan.Node, list []*pg.Node, t *writeTarget, s *scope) output {
+	s.level.isReturning = true
 	targets := b.targets(&list, s.in("RETURNING"))
 	if t.item.isRead {
 		t.require(catalog.Select)
@@ -142,9 +153,12 @@ func (b *binder) setList(list []*pg.Node, t *writeTarget, s *scope) (set []plan.
 		case earlier >= 0:
 			set[earlier].Value = b.assignPart(set[earlier].Value, entry, value, column, s)
 		case len(entry.Indirection) > 0:
-			set = append(set, plan.Assignment{Position: position, Value: b.assignPart(t.row[position], entry, value, column, s)})
+			set = append(set, plan.Assignment{
+				Position: position, Value: b.assignPart(t.row[position], entry, value, column, s),
+			})
 		case value == nil:
-			set = append(set, plan.Assignment{Position: position, Value: b.defaultValue(t.table, position)})
+			// Unlike INSERT, UPDATE does not look beneath a view for a default.
+			set = append(set, plan.Assignment{Position: position, Value: b.defaultValue(t.item.table, t.index(entry))})
 		default:
 			set = append(set, plan.Assignment{Position: position, Value: b.assign(value, column, at)})
 		}
@@ -173,7 +187,8 @@ func (b *binder) multiSource(multi *pg.MultiAssignRef, s *scope) (values []plan.
 			}
 		}
 	} else {
-		fail(pgerr.FeatureNotSupported, location(multi.Source), "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
+		fail(pgerr.FeatureNotSupported, location(multi.Source),
+			"source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
 	}
 	if len(values) != int(multi.Ncolumns) {
 		fail(pgerr.SyntaxError, location(multi.Source), "number of columns does not match number of values")
@@ -182,12 +197,16 @@ func (b *binder) multiSource(multi *pg.MultiAssignRef, s *scope) (values []plan.
 }
 
 // assignPart is whole with the element or slice that the entry names replaced by value.
-func (b *binder) assignPart(whole plan.Expr, entry *pg.ResTarget, value plan.Expr, column *catalog.Column, s *scope) plan.Expr {
-	if value == nil || slices.ContainsFunc(entry.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }) {
+func (b *binder) assignPart(
+	whole plan.Expr, entry *pg.ResTarget, value plan.Expr, column *catalog.Column, s *scope,
+) plan.Expr {
+	if value == nil ||
+		slices.ContainsFunc(entry.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }) {
 		panic(unsupported(entry.Location, "this assignment to a part of column \"%s\"", column.Name))
 	}
 	if at := entry.Location; column.Type == types.JSONB {
-		return b.callBuiltin("jsonb_assign", at, whole, b.jsonPath(entry.Indirection, s, at), b.assign(value, column, at))
+		return b.callBuiltin("jsonb_assign", at, whole, b.jsonPath(entry.Indirection, s, at),
+			b.assign(value, column, at))
 	}
 	part := b.subscriptArray(whole, entry.Indirection, s, entry.Location)
 	part.Assign = b.assign(value, &catalog.Column{Name: column.Name, Type: part.T, Mod: column.Mod}, entry.Location)

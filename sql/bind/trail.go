@@ -83,7 +83,8 @@ func (t *trail) depth(key func([]plan.Expr) []plan.Expr) trailColumn {
 	return func(row, added []plan.Expr) plan.Expr {
 		var round plan.Expr = &plan.Const{Value: types.Int(0), T: types.Int8}
 		if added != nil {
-			round = t.operator("+", nowhere, fieldOf(added[0], 0, types.Int8), &plan.Const{Value: types.Int(1), T: types.Int8})
+			round = t.operator("+", nowhere, fieldOf(added[0], 0, types.Int8),
+				&plan.Const{Value: types.Int(1), T: types.Int8})
 		}
 		return makeRow(append([]plan.Expr{round}, key(row)...))
 	}
@@ -91,7 +92,8 @@ func (t *trail) depth(key func([]plan.Expr) []plan.Expr) trailColumn {
 
 func (t *trail) declareCycle(cycle *pg.CTECycleClause) {
 	at, key, mark := cycle.Location, t.keyOf(cycle.CycleColList, cycle.Location), len(t.columns)
-	marks := t.unify(t.exprs([]*pg.Node{cycle.CycleMarkValue, cycle.CycleMarkDefault}, newScope(nil).in("CYCLE")), "CYCLE", at)
+	marks := t.unify(t.exprs([]*pg.Node{cycle.CycleMarkValue, cycle.CycleMarkDefault}, newScope(nil).in("CYCLE")),
+		"CYCLE", at)
 	t.declare(cycle.CycleMarkColumn, func(row, added []plan.Expr) plan.Expr {
 		if added == nil {
 			return marks[1]
@@ -133,5 +135,7 @@ func exposing(node plan.Node, columns []*plan.Column, at int32) plan.Node {
 	if !ok {
 		panic(unsupported(at, "SEARCH or CYCLE with a recursive reference that is not at the top level of its term"))
 	}
-	return &plan.Project{Input: exposing(projection.Input, columns, at), Items: slices.Concat(projection.Items, plan.Pass(columns...))}
+	return &plan.Project{
+		Input: exposing(projection.Input, columns, at), Items: slices.Concat(projection.Items, plan.Pass(columns...)),
+	}
 }

@@ -1,9 +1,7 @@
 package bind
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -42,12 +40,6 @@ func leftmost(a, b int32) int32 {
 	return min(a, b)
 }
 
-// kindOf is the grammar's name for a node, such as SelectStmt.
-func kindOf(node *pg.Node) string {
-	_, kind, _ := strings.Cut(fmt.Sprintf("%T", node.GetNode()), "Node_")
-	return kind
-}
-
 // words reads a list of String nodes. A star is the empty string.
 func words(nodes []*pg.Node) []string {
 	return mapped(nodes, func(node *pg.Node) string { return node.GetString_().GetSval() })
@@ -65,7 +57,9 @@ func bareName(node *pg.Node) string {
 
 // RelationName is the parts of a relation's name.
 func RelationName(name *pg.RangeVar) []string {
-	return slices.DeleteFunc([]string{name.Catalogname, name.Schemaname, name.Relname}, func(part string) bool { return part == "" })
+	return slices.DeleteFunc([]string{name.Catalogname, name.Schemaname, name.Relname}, func(part string) bool {
+		return part == ""
+	})
 }
 
 func last[T any](items []T) T { return items[len(items)-1] }

@@ -26,7 +26,8 @@ func (b *binder) variadicCall(node *pg.FuncCall, args []plan.Expr) plan.Expr {
 	}
 	spreading := *call.function
 	spreading.Scalar, spreading.SeesNull = builtin.OnValues(spread(call.function)), true
-	call.function, call.args[len(fixed)] = &spreading, b.cast(array, arrayOf(last(call.args).Type(), node.Location), types.NoMod, node.Location)
+	call.function, call.args[len(fixed)] = &spreading, b.cast(array, arrayOf(last(call.args).Type(), node.Location),
+		types.NoMod, node.Location)
 	return call.expr()
 }
 

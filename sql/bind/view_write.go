@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -10,10 +12,11 @@ import (
 func (b *binder) writeThrough(item *fromItem, need catalog.Privilege) *writeTarget {
 	defer inStoredText()
 	view := item.table
-	stmt, inner := parseQuery(*view.Query).GetSelectStmt(), b.enterView(view)
+	stmt, inner := parseQuery(*view.Query()).GetSelectStmt(), b.enterView(view)
 	refusal := problem(pgerr.ObjectNotInPrerequisiteState, nowhere, "cannot write to view \"%s\"", view.Name).
 		hint("Only a view that filters and projects one table can be written to.")
-	if len(stmt.FromClause) != 1 || stmt.FromClause[0].GetRangeVar() == nil || stmt.WithClause != nil || stmt.HavingClause != nil ||
+	if len(stmt.FromClause) != 1 || stmt.FromClause[0].GetRangeVar() == nil || stmt.WithClause != nil ||
+		stmt.HavingClause != nil ||
 		len(stmt.DistinctClause)+len(stmt.GroupClause) > 0 || stmt.LimitCount != nil || stmt.LimitOffset != nil {
 		panic(refusal)
 	}
@@ -28,5 +31,19 @@ func (b *binder) writeThrough(item *fromItem, need catalog.Privilege) *writeTarg
 		item.fields[i].expr = inner.known(targets[i].expr)
 	}
 	t.item = item
+	b.addViewDefaults(t)
 	return t
+}
+
+func (b *binder) addViewDefaults(t *writeTarget) {
+	for i, column := range t.item.table.Columns {
+		position := slices.Index(exprsOf(t.row), t.item.fields[i].expr)
+		if column.Default == nil || position < 0 {
+			continue
+		}
+		if t.viewDefaults == nil {
+			t.viewDefaults = map[int]plan.Expr{}
+		}
+		t.viewDefaults[position] = b.defaultValue(t.item.table, i)
+	}
 }

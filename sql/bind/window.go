@@ -51,7 +51,8 @@ func sameWindow(a, b *plan.Window) bool {
 		return x.Unbounded == y.Unbounded && x.Following == y.Following && plan.Equal(x.Offset, y.Offset)
 	}
 	return sameExprs(a.Partition, b.Partition) && sameOrder(a.Order, b.Order) && a.Frame.Unit == b.Frame.Unit &&
-		a.Frame.Exclude == b.Frame.Exclude && sameBound(a.Frame.Start, b.Frame.Start) && sameBound(a.Frame.End, b.Frame.End)
+		a.Frame.Exclude == b.Frame.Exclude && sameBound(a.Frame.Start, b.Frame.Start) &&
+		sameBound(a.Frame.End, b.Frame.End)
 }
 
 // inherit completes an OVER clause from the named windows that it refers to.
@@ -91,8 +92,10 @@ func extendWindow(defs []*pg.Node, def *pg.WindowDef) *pg.WindowDef {
 
 func (b *binder) window(def *pg.WindowDef, s *scope) *plan.Window {
 	window := &plan.Window{
-		Partition: mapped(def.PartitionClause, func(node *pg.Node) plan.Expr { return b.ordered(b.expr(node, s), "equality", location(node)) }),
-		Order:     b.sortKeys(def.OrderClause, func(node *pg.Node) plan.Expr { return b.expr(node, s) }),
+		Partition: mapped(def.PartitionClause, func(node *pg.Node) plan.Expr {
+			return b.ordered(b.expr(node, s), "equality", location(node))
+		}),
+		Order: b.sortKeys(def.OrderClause, func(node *pg.Node) plan.Expr { return b.expr(node, s) }),
 	}
 	frame, options := &window.Frame, def.FrameOptions
 	switch {
@@ -124,7 +127,8 @@ func (b *binder) frameBound(window *plan.Window, options int32, offset *pg.Node,
 	if offset == nil {
 		return bound
 	}
-	construct, at := [...]string{plan.Range: "RANGE", plan.Rows: "ROWS", plan.Groups: "GROUPS"}[window.Frame.Unit], location(offset)
+	construct := [...]string{plan.Range: "RANGE", plan.Rows: "ROWS", plan.Groups: "GROUPS"}[window.Frame.Unit]
+	at := location(offset)
 	bound.Offset = b.rowInvariant(offset, s, construct)
 	if window.Frame.Unit != plan.Range {
 		bound.Offset = b.require(bound.Offset, types.Int8, construct, at)
@@ -136,7 +140,8 @@ func (b *binder) frameBound(window *plan.Window, options int32, offset *pg.Node,
 	key := window.Order[0]
 	keyType, offsetType := rangeTypes(key.Expr.Type())
 	if keyType == nil || !canCoerce(bound.Offset.Type(), offsetType, builtin.Implicit) {
-		panic(unsupported(at, "RANGE with an offset of type %s over a column of type %s", bound.Offset.Type().Display, key.Expr.Type().Display))
+		panic(unsupported(at, "RANGE with an offset of type %s over a column of type %s", bound.Offset.Type().Display,
+			key.Expr.Type().Display))
 	}
 	bound.Offset, bound.EdgeKey = b.implicitly(bound.Offset, offsetType), b.implicitly(key.Expr, keyType)
 	move := "-"

@@ -12,8 +12,10 @@ import (
 
 func init() {
 	for _, t := range []*types.Type{
-		types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Text, types.Bpchar, types.Bytea,
-		types.Date, types.Time, types.Timestamp, types.Timestamptz, types.Interval, types.Oid, types.AnyArray, types.AnyEnum, types.Row,
+		types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Text, types.Bpchar,
+		types.Bytea,
+		types.Date, types.Time, types.Timestamp, types.Timestamptz, types.Interval, types.Oid, types.AnyArray,
+		types.AnyEnum, types.Row,
 	} {
 		register([]Function{aggregateFn("min", t, keepBest(Less), t), aggregateFn("max", t, keepBest(Greater), t)})
 	}
@@ -31,7 +33,8 @@ var generalAggregates = []Function{
 	aggregateFn("bool_and", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
 	aggregateFn("every", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
 	aggregateFn("bool_or", types.Bool, reduce(func(a, b bool) bool { return a || b }), types.Bool),
-	aggregateFn("any_value", types.AnyElement, keepOne(func(_, _ types.Value) (bool, error) { return false, nil }), types.AnyElement),
+	aggregateFn("any_value", types.AnyElement, keepOne(func(_, _ types.Value) (bool, error) { return false, nil }),
+		types.AnyElement),
 	aggregateFn("string_agg", types.Text, Fold(joinString, joinedString), types.Text, types.Text).seesNull(),
 	aggregateFn("string_agg", types.Bytea, Fold(joinString, joinedString), types.Bytea, types.Bytea).seesNull(),
 	aggregateFn("array_agg", types.AnyArray, Fold(collectElement, collectedArray), types.AnyNonArray).seesNull(),
@@ -142,9 +145,18 @@ func checkValueLength(bytes int) error {
 	return valuesize.Check(bytes)
 }
 
+// reserveValue is checkValueLength for a value that is about to be made whole.
+func reserveValue(bytes int) error {
+	if err := checkValueLength(bytes); err != nil {
+		return err
+	}
+	return valuesize.Reserve(bytes)
+}
+
 func checkValueCount(count int) error {
 	if count > types.MaxArrayValues {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", types.MaxArrayValues)
+		return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)",
+			types.MaxArrayValues)
 	}
 	return nil
 }
@@ -186,5 +198,7 @@ func stackArray(_ *Call, stack *types.Array, args []types.Value) error {
 }
 
 func stackedArray(_ *Call, stack *types.Array) (types.Value, error) {
-	return valueIf(stack.Dims != nil, &types.Array{Elem: stack.Elem, Dims: slices.Clone(stack.Dims), Values: slices.Clip(stack.Values)}), nil
+	return valueIf(stack.Dims != nil, &types.Array{
+		Elem: stack.Elem, Dims: slices.Clone(stack.Dims), Values: slices.Clip(stack.Values),
+	}), nil
 }

@@ -36,7 +36,8 @@ func addToStanding(call *Call, s *standing, args []types.Value) error {
 	case order == 0:
 		s.peers++
 	case order < 0:
-		if s.before++; s.before == 1 || compareSortKeys(call, row, s.previous) != 0 {
+		s.before++
+		if s.before == 1 || compareSortKeys(call, row, s.previous) != 0 {
 			s.distinctBefore, s.previous = s.distinctBefore+1, append(s.previous[:0], row...)
 		}
 	}

@@ -3,7 +3,9 @@ package builtin
 import "github.com/freshetdb/freshet/sql/types"
 
 func init() {
-	register([]Function{aggregateFn("mode", types.AnyElement, Fold(countRun, commonestValue), types.AnyElement).withinGroup()})
+	register([]Function{
+		aggregateFn("mode", types.AnyElement, Fold(countRun, commonestValue), types.AnyElement).withinGroup(),
+	})
 }
 
 func (f Function) withinGroup() Function { f.OrderedSet = true; return f }
@@ -18,7 +20,8 @@ func countRun(call *Call, r *runs, args []types.Value) error {
 	if r.current.IsNull() || call.Args[0].Compare(r.current, args[0]) != 0 {
 		r.current, r.currentCount = args[0], 0
 	}
-	if r.currentCount++; r.currentCount > r.longestCount {
+	r.currentCount++
+	if r.currentCount > r.longestCount {
 		r.longest, r.longestCount = r.current, r.currentCount
 	}
 	return nil

@@ -50,7 +50,9 @@ func (p percentile) accumulator(call *Call) Accumulator {
 }
 
 // collectSample keeps each group's values as T, with its direct argument.
-func collectSample[T any](call *Call, p percentile, unbox func(types.Value) T, box func(T) types.Value, ascending func(a, b T) int) Accumulator {
+func collectSample[T any](
+	call *Call, p percentile, unbox func(types.Value) T, box func(T) types.Value, ascending func(a, b T) int,
+) Accumulator {
 	type sample struct {
 		fractions types.Value
 		values    []T
@@ -75,7 +77,9 @@ func collectSample[T any](call *Call, p percentile, unbox func(types.Value) T, b
 	}
 	return foldBatches(add, func(s *sample) (types.Value, error) {
 		place := func(ranks []int) error { return placeRanks(s.values, 0, ranks, compare, stop) }
-		return p.result(call, s.fractions, ranked{len(s.values), place, func(rank int) types.Value { return box(s.values[rank]) }})
+		return p.result(call, s.fractions, ranked{
+			len(s.values), place, func(rank int) types.Value { return box(s.values[rank]) },
+		})
 	})(call)
 }
 
@@ -107,7 +111,8 @@ func (p percentile) find(fractions []types.Value, values ranked) (found []types.
 			return found, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %.6g is not between 0 and 1", f)
 		}
 		rank, share := p.locate(fraction.Float(), values.count)
-		if ranks = append(ranks, rank); share > 0 {
+		ranks = append(ranks, rank)
+		if share > 0 {
 			ranks = append(ranks, rank+1)
 		}
 	}

@@ -11,10 +11,16 @@ import (
 func init() {
 	for _, s := range spreads {
 		for _, t := range []*types.Type{types.Int2, types.Int4, types.Int8, types.Numeric} {
-			register([]Function{aggregateFn(s.name, types.Numeric, merging(foldBatches(addExactMoments, s.exact), (*exactMoments).merge), t)})
+			register([]Function{
+				aggregateFn(s.name, types.Numeric,
+					merging(foldBatches(addExactMoments, s.exact), (*exactMoments).merge), t),
+			})
 		}
 		for _, t := range floatTypes {
-			register([]Function{aggregateFn(s.name, types.Float8, combining(foldBatches(addFloatMoments, s.float), (*floatMoments).merge), t)})
+			register([]Function{
+				aggregateFn(s.name, types.Float8,
+					combining(foldBatches(addFloatMoments, s.float), (*floatMoments).merge), t),
+			})
 		}
 	}
 	register(regressionAggregates)
@@ -185,7 +191,8 @@ func regression(name string, f func(m *pairMoments) (result float64, defined boo
 		result, defined := f(m)
 		return valueIf(defined && m.x.count > 0, result), nil
 	}
-	return aggregateFn(name, types.Float8, combining(foldBatches(addPairMoments, final), (*pairMoments).merge), types.Float8, types.Float8)
+	return aggregateFn(name, types.Float8, combining(foldBatches(addPairMoments, final), (*pairMoments).merge),
+		types.Float8, types.Float8)
 }
 
 var regressionAggregates = []Function{
@@ -196,8 +203,12 @@ var regressionAggregates = []Function{
 	regression("regr_syy", func(m *pairMoments) (float64, bool) { return m.y.deviations, true }),
 	regression("regr_sxy", func(m *pairMoments) (float64, bool) { return m.products, true }),
 	regression("covar_pop", func(m *pairMoments) (float64, bool) { return m.products / m.x.count, true }),
-	regression("covar_samp", func(m *pairMoments) (float64, bool) { return m.products / (m.x.count - 1), m.x.count > 1 }),
-	regression("regr_slope", func(m *pairMoments) (float64, bool) { return m.products / m.x.deviations, m.x.deviations != 0 }),
+	regression("covar_samp", func(m *pairMoments) (float64, bool) {
+		return m.products / (m.x.count - 1), m.x.count > 1
+	}),
+	regression("regr_slope", func(m *pairMoments) (float64, bool) {
+		return m.products / m.x.deviations, m.x.deviations != 0
+	}),
 	regression("regr_intercept", func(m *pairMoments) (float64, bool) {
 		return (m.y.sum - m.x.sum*m.products/m.x.deviations) / m.x.count, m.x.deviations != 0
 	}),

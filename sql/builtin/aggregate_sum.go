@@ -92,7 +92,8 @@ func addIntegers(totals []exactTotal, groups []int32, args []*types.Vector, rows
 func addDecimals(totals []exactTotal, groups []int32, args []*types.Vector, rows types.Selection) error {
 	values := types.Data[decimal.Decimal](args[0])
 	for _, i := range rows {
-		if total, value := &totals[groups[i]], &values[i]; value.Big != nil || !total.addQuickly(value.Coefficient, value.Scale) {
+		if total, value := &totals[groups[i]], &values[i]; value.Big != nil ||
+			!total.addQuickly(value.Coefficient, value.Scale) {
 			total.add(*value)
 		}
 	}
@@ -121,7 +122,9 @@ func inFloats[F float32 | float64](final func(*floatTotal) (types.Value, error))
 	})
 }
 
-func addToFloatTotals[F float32 | float64](totals []floatTotal, groups []int32, args []*types.Vector, rows types.Selection) (err error) {
+func addToFloatTotals[F float32 | float64](
+	totals []floatTotal, groups []int32, args []*types.Vector, rows types.Selection,
+) (err error) {
 	values := types.Data[float64](args[0])
 	for _, i := range rows {
 		total := &totals[groups[i]]

@@ -26,8 +26,10 @@ func arrayWith(a *types.Array, values []types.Value) (types.Value, error) {
 func checkArrayDims(dims []types.Dim) error {
 	count := 1
 	for _, dim := range dims {
-		if count *= dim.Len; dim.Len < 0 || count > types.MaxArrayValues {
-			return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", types.MaxArrayValues)
+		count *= dim.Len
+		if dim.Len < 0 || count > types.MaxArrayValues {
+			return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)",
+				types.MaxArrayValues)
 		}
 		if dim.Lower+dim.Len > math.MaxInt32 {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "array lower bound is too large: %d", dim.Lower)
@@ -38,7 +40,8 @@ func checkArrayDims(dims []types.Dim) error {
 
 var arrayShapeFunctions = []Function{
 	fn("cardinality", types.Int4, pure(func(a *types.Array) int64 { return int64(len(a.Values)) }), types.AnyArray),
-	fn("array_ndims", types.Int4, ofDims(func(dims []types.Dim) types.Value { return types.Int(len(dims)) }), types.AnyArray),
+	fn("array_ndims", types.Int4, ofDims(func(dims []types.Dim) types.Value { return types.Int(len(dims)) }),
+		types.AnyArray),
 	fn("array_dims", types.Text, ofDims(func(dims []types.Dim) types.Value {
 		var text []byte
 		for _, dim := range dims {
@@ -48,13 +51,16 @@ var arrayShapeFunctions = []Function{
 	}), types.AnyArray),
 	fn("array_length", types.Int4, ofDim(func(dim types.Dim) int { return dim.Len }), types.AnyArray, types.Int4),
 	fn("array_lower", types.Int4, ofDim(func(dim types.Dim) int { return dim.Lower }), types.AnyArray, types.Int4),
-	fn("array_upper", types.Int4, ofDim(func(dim types.Dim) int { return dim.Lower + dim.Len - 1 }), types.AnyArray, types.Int4),
+	fn("array_upper", types.Int4, ofDim(func(dim types.Dim) int { return dim.Lower + dim.Len - 1 }),
+		types.AnyArray, types.Int4),
 	fn("array_fill", types.AnyArray, OnValues(fillArray), types.AnyElement, types.Int4.Array).seesNull(),
-	fn("array_fill", types.AnyArray, OnValues(fillArray), types.AnyElement, types.Int4.Array, types.Int4.Array).seesNull(),
+	fn("array_fill", types.AnyArray, OnValues(fillArray), types.AnyElement, types.Int4.Array,
+		types.Int4.Array).seesNull(),
 	rowsFn("unnest", types.AnyElement, func(_ *Call, args []types.Value) (Generator, error) {
 		return eachValue(arrayArg(args[0]).Values), nil
 	}, types.AnyArray),
-	rowsFn("generate_subscripts", types.Int4, generateSubscripts, types.AnyArray, types.Int4, types.Bool).defaults(types.Of(false)),
+	rowsFn("generate_subscripts", types.Int4, generateSubscripts, types.AnyArray, types.Int4, types.Bool).
+		defaults(types.Of(false)),
 }
 
 // ofDims gives NULL for an empty array.
@@ -124,19 +130,23 @@ func fillArray(call *Call, args []types.Value) (types.Value, error) {
 	if err := checkArrayDims(dims); err != nil || count == 0 {
 		return types.Of(types.NewArray(call.Args[0], nil)), err
 	}
-	if err := valuesize.Check(count * args[0].Bytes()); err != nil {
+	if err := valuesize.Reserve(count * args[0].Bytes()); err != nil {
 		return types.Null, err
 	}
 	return types.Of(&types.Array{Elem: call.Args[0], Dims: dims, Values: slices.Repeat(args[:1], count)}), nil
 }
 
 var arrayJoiners = []Function{
-	fn("array_append", types.AnyCompatibleArray, addElement(0, 1), types.AnyCompatibleArray, types.AnyCompatible).seesNull(),
-	fn("array_prepend", types.AnyCompatibleArray, addElement(1, 0), types.AnyCompatible, types.AnyCompatibleArray).seesNull(),
-	fn("array_cat", types.AnyCompatibleArray, OnValues(concatArrays), types.AnyCompatibleArray, types.AnyCompatibleArray).seesNull(),
+	fn("array_append", types.AnyCompatibleArray, addElement(0, 1), types.AnyCompatibleArray,
+		types.AnyCompatible).seesNull(),
+	fn("array_prepend", types.AnyCompatibleArray, addElement(1, 0), types.AnyCompatible,
+		types.AnyCompatibleArray).seesNull(),
+	fn("array_cat", types.AnyCompatibleArray, OnValues(concatArrays), types.AnyCompatibleArray,
+		types.AnyCompatibleArray).seesNull(),
 	fn("||", types.AnyCompatibleArray, addElement(0, 1), types.AnyCompatibleArray, types.AnyCompatible).seesNull(),
 	fn("||", types.AnyCompatibleArray, addElement(1, 0), types.AnyCompatible, types.AnyCompatibleArray).seesNull(),
-	fn("||", types.AnyCompatibleArray, OnValues(concatArrays), types.AnyCompatibleArray, types.AnyCompatibleArray).seesNull(),
+	fn("||", types.AnyCompatibleArray, OnValues(concatArrays), types.AnyCompatibleArray,
+		types.AnyCompatibleArray).seesNull(),
 }
 
 // addElement takes the positions of its two arguments, which are also their order in the result.
@@ -183,7 +193,9 @@ func concatArrays(_ *Call, args []types.Value) (types.Value, error) {
 
 var arraySearches = []Function{
 	fn("@>", types.Bool, interruptible(arrayContains), types.AnyArray, types.AnyArray),
-	fn("<@", types.Bool, interruptible(func(stop Interruption, a, b *types.Array) (bool, error) { return arrayContains(stop, b, a) }), types.AnyArray, types.AnyArray),
+	fn("<@", types.Bool, interruptible(func(stop Interruption, a, b *types.Array) (bool, error) {
+		return arrayContains(stop, b, a)
+	}), types.AnyArray, types.AnyArray),
 	fn("&&", types.Bool, interruptible(arraysOverlap), types.AnyArray, types.AnyArray),
 	searchFn("array_position", types.Int4, arrayPosition),
 	searchFn("array_position", types.Int4, arrayPosition, types.Int4),
@@ -203,7 +215,9 @@ func arrayContains(stop Interruption, a, b *types.Array) (bool, error) {
 	if !a.Elem.Ordered() {
 		return false, errUnordered(a.Elem)
 	}
-	return !slices.ContainsFunc(b.Values, func(v types.Value) bool { return stop() != nil || !arrayHolds(a, v) }), stop()
+	return !slices.ContainsFunc(b.Values, func(v types.Value) bool {
+		return stop() != nil || !arrayHolds(a, v)
+	}), stop()
 }
 
 func arraysOverlap(stop Interruption, a, b *types.Array) (bool, error) {
@@ -275,5 +289,7 @@ func arrayReplace(a *types.Array, matches func(types.Value) bool, replacement []
 			values[i], replaced = replacement[0], replaced+1
 		}
 	}
-	return types.Of(&types.Array{Elem: a.Elem, Dims: a.Dims, Values: values}), valuesize.Check(replaced * replacement[0].Bytes())
+	return types.Of(&types.Array{
+		Elem: a.Elem, Dims: a.Dims, Values: values,
+	}), valuesize.Check(replaced * replacement[0].Bytes())
 }

@@ -29,7 +29,9 @@ var arrayRearrangers = []Function{
 type arrayRow = []types.Value
 
 // rearranger declares a function that moves or drops rows. Those that drop some number the rest from 1.
-func rearranger(name string, rearrange func(elem *types.Type, rows []arrayRow, more []types.Value) ([]arrayRow, error), more ...*types.Type) Function {
+func rearranger(
+	name string, rearrange func(elem *types.Type, rows []arrayRow, more []types.Value) ([]arrayRow, error), more ...*types.Type,
+) Function {
 	renumbers := slices.Contains(more, types.Int4)
 	return fn(name, types.AnyArray, OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
 		a := arrayArg(args[0])
@@ -65,7 +67,8 @@ func sampleRows(_ *types.Type, rows []arrayRow, count []types.Value) ([]arrayRow
 func trimRows(_ *types.Type, rows []arrayRow, count []types.Value) ([]arrayRow, error) {
 	n := int(count[0].Int())
 	if n < 0 || n > len(rows) {
-		return nil, pgerr.New(pgerr.ArraySubscriptError, "number of elements to trim must be between 0 and %d", len(rows))
+		return nil, pgerr.New(pgerr.ArraySubscriptError,
+			"number of elements to trim must be between 0 and %d", len(rows))
 	}
 	return rows[:len(rows)-n], nil
 }

@@ -14,8 +14,10 @@ import (
 func init() { register(bucketFunctions) }
 
 var bucketFunctions = []Function{
-	fn("width_bucket", types.Int4, OnValues(numericLine.widthBucket), types.Numeric, types.Numeric, types.Numeric, types.Int4),
-	fn("width_bucket", types.Int4, OnValues(floatLine.widthBucket), types.Float8, types.Float8, types.Float8, types.Int4),
+	fn("width_bucket", types.Int4, OnValues(numericLine.widthBucket), types.Numeric, types.Numeric,
+		types.Numeric, types.Int4),
+	fn("width_bucket", types.Int4, OnValues(floatLine.widthBucket), types.Float8, types.Float8,
+		types.Float8, types.Int4),
 	fn("width_bucket", types.Int4, OnValues(thresholdBucket), types.AnyCompatible, types.AnyCompatibleArray),
 }
 
@@ -28,8 +30,10 @@ type numberLine[T types.Native] struct {
 }
 
 var (
-	numericLine = numberLine[decimal.Decimal]{decimal.Decimal.Cmp, decimal.Decimal.IsNaN, decimal.Decimal.IsInf, numericBucket}
-	floatLine   = numberLine[float64]{cmp.Compare[float64], math.IsNaN, isInfinite, floatBucket}
+	numericLine = numberLine[decimal.Decimal]{
+		decimal.Decimal.Cmp, decimal.Decimal.IsNaN, decimal.Decimal.IsInf, numericBucket,
+	}
+	floatLine = numberLine[float64]{cmp.Compare[float64], math.IsNaN, isInfinite, floatBucket}
 )
 
 // widthBucket checks the bounds, and places the values outside them.
@@ -82,5 +86,7 @@ func thresholdBucket(call *Call, args []types.Value) (types.Value, error) {
 	case !t.Ordered():
 		return types.Null, errUnordered(t)
 	}
-	return types.Int(sort.Search(len(thresholds.Values), func(i int) bool { return t.Compare(args[0], thresholds.Values[i]) < 0 })), nil
+	return types.Int(sort.Search(len(thresholds.Values), func(i int) bool {
+		return t.Compare(args[0], thresholds.Values[i]) < 0
+	})), nil
 }

@@ -24,7 +24,8 @@ var byteaFunctions = []Function{
 	fn("reverse", types.Bytea, pure(func(s string) string { return string(reversed([]byte(s))) }), types.Bytea),
 	fn("ltrim", types.Bytea, pure2(trimLeftBytes), types.Bytea, types.Bytea),
 	fn("rtrim", types.Bytea, pure2(trimRightBytes), types.Bytea, types.Bytea),
-	fn("btrim", types.Bytea, pure2(func(s, set string) string { return trimLeftBytes(trimRightBytes(s, set), set) }), types.Bytea, types.Bytea),
+	fn("btrim", types.Bytea, pure2(func(s, set string) string { return trimLeftBytes(trimRightBytes(s, set), set) }),
+		types.Bytea, types.Bytea),
 
 	fn("bit_count", types.Int8, pure(countSetBits), types.Bytea),
 	fn("get_byte", types.Int4, Binary(getByte), types.Bytea, types.Int4),
@@ -149,7 +150,8 @@ func encodeBytes(data, format string) (string, error) {
 	case "base64":
 		const bytesPerLine = 57
 		for line := range slices.Chunk([]byte(data), bytesPerLine) {
-			if text = base64.StdEncoding.AppendEncode(text, line); len(line) == bytesPerLine {
+			text = base64.StdEncoding.AppendEncode(text, line)
+			if len(line) == bytesPerLine {
 				text = append(text, '\n')
 			}
 		}
@@ -181,7 +183,8 @@ func withoutSpace(r rune) rune {
 func decodeBase64(text string) (string, error) {
 	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 	if rest := strings.TrimLeft(text, alphabet); rest != "" {
-		return "", pgerr.New(pgerr.InvalidParameterValue, "invalid symbol \"%s\" found while decoding base64 sequence", leftPart(rest, 1))
+		return "", pgerr.New(pgerr.InvalidParameterValue, "invalid symbol \"%s\" found while decoding base64 sequence",
+			leftPart(rest, 1))
 	}
 	data, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {

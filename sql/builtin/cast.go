@@ -91,7 +91,7 @@ func textVolatility(t *types.Type) Volatility {
 		return textVolatility(t.Elem)
 	case t.IsReg() || t == types.Row:
 		return Stable
-	case t.Category == types.CategoryDateTime || t == types.Interval:
+	case t.Category == types.CategoryDateTime || t == types.Interval || t.Category == types.CategoryEnum:
 		return Zoned
 	}
 	return Immutable

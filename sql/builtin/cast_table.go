@@ -33,7 +33,8 @@ func integerCasts(t *types.Type) []Function {
 		castFn(types.Float4, t, Assignment, Unary(r.fromFloat)),
 		castFn(types.Float8, t, Assignment, Unary(r.fromFloat)),
 		castFn(types.Numeric, t, Assignment, Unary(r.fromNumeric)),
-		castFn(t, types.Bytea, Explicit, pure(func(n int64) string { return string(t.AppendBinary(types.UTC, nil, types.Of(n))) })),
+		castFn(t, types.Bytea, Explicit,
+			pure(func(n int64) string { return string(t.AppendBinary(types.UTC, nil, types.Of(n))) })),
 		castFn(types.Bytea, t, Explicit, Unary(r.fromBytes)),
 	}
 	for _, from := range integerTypes {
@@ -116,7 +117,8 @@ var otherCasts = []Function{
 	castFn(types.Float8, types.Float4, Assignment, Unary(func(x float64) (float64, error) {
 		return checkedFloat(float64(float32(x)), isInfinite(x), x == 0)
 	})),
-	castFn(types.Float4, types.Numeric, Assignment, pure(func(x float64) decimal.Decimal { return decimal.FromFloatDigits(x, 6) })),
+	castFn(types.Float4, types.Numeric, Assignment,
+		pure(func(x float64) decimal.Decimal { return decimal.FromFloatDigits(x, 6) })),
 	castFn(types.Float8, types.Numeric, Assignment, pure(decimal.FromFloat)),
 	castFn(types.Numeric, types.Float4, Implicit, throughText),
 	castFn(types.Numeric, types.Float8, Implicit, Unary(numericToFloat)),

@@ -9,7 +9,9 @@ import (
 
 func init() { register(comparisonOperators(), choiceFunctions) }
 
-var comparisonSymbols = [...]string{Equal: "=", NotEqual: "<>", Less: "<", LessOrEqual: "<=", Greater: ">", GreaterOrEqual: ">="}
+var comparisonSymbols = [...]string{
+	Equal: "=", NotEqual: "<>", Less: "<", LessOrEqual: "<=", Greater: ">", GreaterOrEqual: ">=",
+}
 
 // String is the operator's symbol.
 func (op Comparison) String() string { return comparisonSymbols[op] }
@@ -50,7 +52,8 @@ func comparisonOperator(op Comparison, left, right *types.Type) Function {
 func comparisonOperators() []Function {
 	families := [][]*types.Type{
 		integerTypes, floatTypes, {types.Text, types.Name}, {types.Numeric}, {types.Bool}, {types.Bpchar}, {types.Char},
-		{types.Bytea}, {types.UUID}, {types.Date}, {types.Time}, {types.Timestamp}, {types.Timestamptz}, {types.Interval},
+		{types.Bytea}, {types.UUID}, {types.Date}, {types.Time}, {types.Timestamp}, {types.Timestamptz},
+		{types.Interval},
 		{types.JSONB}, {types.Oid}, {types.OidVector}, {types.AnyArray}, {types.AnyEnum}, {types.Row},
 	}
 	if types.Geometry.Ordered() {

@@ -43,7 +43,7 @@ func inUTC(build func(zone *calendar.Zone) Scalar) Scalar {
 // inNamedZone runs an implementation in the zone that one of the arguments names, and hands it the others.
 func inNamedZone(position int, build func(zone *calendar.Zone) Scalar) Scalar {
 	return func(call *Call) Kernel {
-		zone, find := new(calendar.Zone), rememberLast(calendar.FindZone)
+		zone, find := new(calendar.Zone), zoneFinder(call)
 		kernel := build(zone)(call)
 		var others []*types.Vector
 		return func(args []*types.Vector, rows types.Selection, out *types.Vector) error {
@@ -54,11 +54,11 @@ func inNamedZone(position int, build func(zone *calendar.Zone) Scalar) Scalar {
 				for run < len(rows) && names[rows[run]] == name {
 					run++
 				}
-				location, err := find(name)
+				named, err := find(name)
 				if err != nil {
 					return err
 				}
-				zone.Use(location)
+				zone.UseNamed(named)
 				if err := kernel(others, rows[:run], out); err != nil {
 					return err
 				}
@@ -66,6 +66,24 @@ func inNamedZone(position int, build func(zone *calendar.Zone) Scalar) Scalar {
 			}
 			return nil
 		}
+	}
+}
+
+func (f Function) namesZone() Function {
+	f.NamesZone = true
+	return f
+}
+
+// zoneFinder remembers the last name, for as long as the session's zone, which has a say in it, stays the same.
+func zoneFinder(call *Call) func(name string) (calendar.NamedZone, error) {
+	var session *time.Location
+	lookUp := func(name string) (calendar.NamedZone, error) { return calendar.FindZone(name, session) }
+	find := rememberLast(lookUp)
+	return func(name string) (calendar.NamedZone, error) {
+		if !call.Indexed && call.Env.Zone() != session {
+			session, find = call.Env.Zone(), rememberLast(lookUp)
+		}
+		return find(name)
 	}
 }
 
@@ -90,7 +108,7 @@ var datetimeCasts = []Function{
 
 func midnight(date int64) (int64, error) { return calendar.Join(date, 0) }
 
-func instantOfLocal(zone *calendar.Zone) Scalar { return Unary(zone.Instant) }
+func instantOfLocal(zone *calendar.Zone) Scalar { return Unary(zone.NamedInstant) }
 
 func instantOfDate(zone *calendar.Zone) Scalar {
 	return Unary(func(date int64) (int64, error) {
@@ -103,7 +121,7 @@ func instantOfDate(zone *calendar.Zone) Scalar {
 }
 
 func localTimestamp(zone *calendar.Zone) Scalar {
-	return Unary(func(instant int64) (int64, error) { return calendar.Shift(zone.Local(instant), 0) })
+	return Unary(func(instant int64) (int64, error) { return calendar.Shift(zone.NamedLocal(instant), 0) })
 }
 
 func localDate(zone *calendar.Zone) Scalar {
@@ -122,8 +140,8 @@ func localTime(zone *calendar.Zone) Scalar {
 
 // zoneFunctions stand behind AT TIME ZONE and AT LOCAL.
 var zoneFunctions = []Function{
-	fn("timezone", types.Timestamp, inNamedZone(0, localTimestamp), types.Text, types.Timestamptz),
-	fn("timezone", types.Timestamptz, inNamedZone(0, instantOfLocal), types.Text, types.Timestamp),
+	fn("timezone", types.Timestamp, inNamedZone(0, localTimestamp), types.Text, types.Timestamptz).namesZone(),
+	fn("timezone", types.Timestamptz, inNamedZone(0, instantOfLocal), types.Text, types.Timestamp).namesZone(),
 	fn("timezone", types.Timestamp, shiftByOffset(1), types.Interval, types.Timestamptz),
 	fn("timezone", types.Timestamptz, shiftByOffset(-1), types.Interval, types.Timestamp),
 	fn("timezone", types.Timestamp, inSessionZone(localTimestamp), types.Timestamptz).zoned(),
@@ -141,32 +159,26 @@ func shiftByOffset(sign int64) Scalar {
 }
 
 var clockFunctions = []Function{
-	fn("now", types.Timestamptz, readClock(types.Env.Now)).stable(),
-	fn("transaction_timestamp", types.Timestamptz, readClock(types.Env.Now)).stable(),
-	fn("statement_timestamp", types.Timestamptz, readClock(statementStart)).stable(),
-	fn("clock_timestamp", types.Timestamptz, readClock(func(types.Env) time.Time { return time.Now() })).volatile(),
+	fn("now", types.Timestamptz, readClock(Env.Now)).stable(),
+	fn("transaction_timestamp", types.Timestamptz, readClock(Env.Now)).stable(),
+	fn("statement_timestamp", types.Timestamptz, readClock(Env.StatementStart)).stable(),
+	fn("clock_timestamp", types.Timestamptz, readClock(func(Env) time.Time { return time.Now() })).volatile(),
 	fn("timeofday", types.Text, OnValues(func(call *Call, _ []types.Value) (types.Value, error) {
 		return types.Of(time.Now().In(call.Env.Zone()).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
 	})).volatile(),
 }
 
-func readClock(read func(env types.Env) time.Time) Scalar {
+func readClock(read func(env Env) time.Time) Scalar {
 	return OnValues(func(call *Call, _ []types.Value) (types.Value, error) {
 		return types.Int(calendar.FromTime(read(call.Env))), nil
 	})
 }
 
-// statementStart is the transaction's start where there is no session to tell the two apart.
-func statementStart(env types.Env) time.Time {
-	if session, ok := env.(interface{ StatementStart() time.Time }); ok {
-		return session.StatementStart()
-	}
-	return env.Now()
-}
-
 var datetimeConstructors = []Function{
-	fn("make_date", types.Date, Ternary(calendar.MakeDate), types.Int4, types.Int4, types.Int4).named("year", "month", "day"),
-	fn("make_time", types.Time, Ternary(calendar.MakeTime), types.Int4, types.Int4, types.Float8).named("hour", "min", "sec"),
+	fn("make_date", types.Date, Ternary(calendar.MakeDate), types.Int4, types.Int4, types.Int4).
+		named("year", "month", "day"),
+	fn("make_time", types.Time, Ternary(calendar.MakeTime), types.Int4, types.Int4, types.Float8).
+		named("hour", "min", "sec"),
 	timestampConstructor("make_timestamp", types.Timestamp, inUTC(makeInstant)),
 	timestampConstructor("make_timestamptz", types.Timestamptz, inSessionZone(makeInstant)).zoned(),
 	timestampConstructor("make_timestamptz", types.Timestamptz, OnValues(makeInstantInZone), types.Text),
@@ -188,12 +200,14 @@ func makeInstant(zone *calendar.Zone) Scalar {
 	return OnValues(func(_ *Call, args []types.Value) (types.Value, error) { return instantFromFields(zone, args) })
 }
 
-func makeInstantInZone(_ *Call, args []types.Value) (types.Value, error) {
-	location, err := calendar.FindZoneOrOffset(args[6].Text())
+func makeInstantInZone(call *Call, args []types.Value) (types.Value, error) {
+	named, err := calendar.FindZoneOrOffset(args[6].Text(), call.Env.Zone())
 	if err != nil {
 		return types.Null, err
 	}
-	return instantFromFields(calendar.In(location), args)
+	zone := new(calendar.Zone)
+	zone.UseNamed(named)
+	return instantFromFields(zone, args)
 }
 
 func instantFromFields(zone *calendar.Zone, args []types.Value) (types.Value, error) {
@@ -205,12 +219,18 @@ func instantFromFields(zone *calendar.Zone, args []types.Value) (types.Value, er
 	if err != nil {
 		return types.Null, err
 	}
-	instant, err := zone.At(date, clock)
+	local, err := calendar.Join(date, clock)
+	if err != nil {
+		return types.Null, err
+	}
+	instant, err := zone.NamedInstant(local)
 	return types.Int(instant), err
 }
 
 func makeInterval(_ *Call, args []types.Value) (types.Value, error) {
-	months, days, minutes := args[0].Int()*12+args[1].Int(), args[2].Int()*7+args[3].Int(), args[4].Int()*60+args[5].Int()
+	months := args[0].Int()*12 + args[1].Int()
+	days := args[2].Int()*7 + args[3].Int()
+	minutes := args[4].Int()*60 + args[5].Int()
 	v, err := calendar.MakeInterval(months, days, minutes, args[6].Float())
 	return types.Of(v), err
 }

@@ -18,12 +18,14 @@ func init() {
 		overlapFunctions(types.Time, Immutable, func(_ types.Env, clock int64, v calendar.Interval) (int64, error) {
 			return calendar.AddToClock(clock, v)
 		}),
-		overlapFunctions(types.Timestamp, Immutable, func(_ types.Env, timestamp int64, v calendar.Interval) (int64, error) {
-			return calendar.In(types.UTC.Zone()).Add(timestamp, v)
-		}),
-		overlapFunctions(types.Timestamptz, Zoned, func(env types.Env, instant int64, v calendar.Interval) (int64, error) {
-			return calendar.In(env.Zone()).Add(instant, v)
-		}))
+		overlapFunctions(types.Timestamp, Immutable,
+			func(_ types.Env, timestamp int64, v calendar.Interval) (int64, error) {
+				return calendar.In(types.UTC.Zone()).Add(timestamp, v)
+			}),
+		overlapFunctions(types.Timestamptz, Zoned,
+			func(env types.Env, instant int64, v calendar.Interval) (int64, error) {
+				return calendar.In(env.Zone()).Add(instant, v)
+			}))
 }
 
 // commuted declares an operator with its operands in both orders.
@@ -41,11 +43,13 @@ func commuted(operator Function) []Function {
 }
 
 var datetimeOperators = []Function{
-	fn("-", types.Date, Binary(func(date, days int64) (int64, error) { return calendar.AddDays(date, -days) }), types.Date, types.Int4),
+	fn("-", types.Date, Binary(func(date, days int64) (int64, error) { return calendar.AddDays(date, -days) }),
+		types.Date, types.Int4),
 	fn("-", types.Int4, Binary(daysBetween), types.Date, types.Date),
 	fn("-", types.Timestamp, inUTC(subtractFromDate), types.Date, types.Interval),
 	fn("-", types.Time, Binary(backwards(calendar.AddToClock)), types.Time, types.Interval),
-	fn("-", types.Interval, pure2(func(a, b int64) calendar.Interval { return calendar.Interval{Micros: a - b} }), types.Time, types.Time),
+	fn("-", types.Interval, pure2(func(a, b int64) calendar.Interval { return calendar.Interval{Micros: a - b} }),
+		types.Time, types.Time),
 	fn("-", types.Timestamp, inUTC(subtractInterval), types.Timestamp, types.Interval),
 	fn("-", types.Timestamptz, inSessionZone(subtractInterval), types.Timestamptz, types.Interval).zoned(),
 	fn("-", types.Interval, Binary(calendar.Difference), types.Timestamp, types.Timestamp),
@@ -96,8 +100,10 @@ var intervalFunctions = []Function{
 	fn("justify_days", types.Interval, Unary(calendar.Interval.JustifyDays), types.Interval),
 	fn("justify_interval", types.Interval, Unary(calendar.Interval.Justify), types.Interval),
 	fn("isfinite", types.Bool, pure(func(v calendar.Interval) bool { return v.Infinite() == 0 }), types.Interval),
-	aggregateFn("sum", types.Interval, combining(foldBatches(addIntervals, intervalSum), (*intervalTotal).merge), types.Interval),
-	aggregateFn("avg", types.Interval, combining(foldBatches(addIntervals, intervalAverage), (*intervalTotal).merge), types.Interval),
+	aggregateFn("sum", types.Interval, combining(foldBatches(addIntervals, intervalSum), (*intervalTotal).merge),
+		types.Interval),
+	aggregateFn("avg", types.Interval, combining(foldBatches(addIntervals, intervalAverage), (*intervalTotal).merge),
+		types.Interval),
 }
 
 type intervalTotal struct {
@@ -147,12 +153,16 @@ var timestampFunctions = []Function{
 	fn("date_bin", types.Timestamp, Ternary(calendar.Bin), types.Interval, types.Timestamp, types.Timestamp),
 	fn("date_bin", types.Timestamptz, Ternary(calendar.Bin), types.Interval, types.Timestamptz, types.Timestamptz),
 	fn("date_add", types.Timestamptz, inSessionZone(addInterval), types.Timestamptz, types.Interval).zoned(),
-	fn("date_add", types.Timestamptz, inNamedZone(2, addInterval), types.Timestamptz, types.Interval, types.Text),
+	fn("date_add", types.Timestamptz, inNamedZone(2, addInterval), types.Timestamptz, types.Interval, types.Text).
+		namesZone(),
 	fn("date_subtract", types.Timestamptz, inSessionZone(subtractInterval), types.Timestamptz, types.Interval).zoned(),
-	fn("date_subtract", types.Timestamptz, inNamedZone(2, subtractInterval), types.Timestamptz, types.Interval, types.Text),
+	fn("date_subtract", types.Timestamptz, inNamedZone(2, subtractInterval),
+		types.Timestamptz, types.Interval, types.Text).namesZone(),
 	rowsFn("generate_series", types.Timestamp, timestampSeries, types.Timestamp, types.Timestamp, types.Interval),
-	rowsFn("generate_series", types.Timestamptz, timestampSeries, types.Timestamptz, types.Timestamptz, types.Interval).zoned(),
-	rowsFn("generate_series", types.Timestamptz, timestampSeries, types.Timestamptz, types.Timestamptz, types.Interval, types.Text),
+	rowsFn("generate_series", types.Timestamptz, timestampSeries, types.Timestamptz, types.Timestamptz,
+		types.Interval).zoned(),
+	rowsFn("generate_series", types.Timestamptz, timestampSeries, types.Timestamptz, types.Timestamptz,
+		types.Interval, types.Text),
 }
 
 func ageBetweenInstants(zone *calendar.Zone) Scalar {
@@ -172,7 +182,9 @@ func ageToday(call *Call, args []types.Value) (types.Value, error) {
 func timestampSeries(call *Call, args []types.Value) (_ Generator, err error) {
 	location := types.UTC.Zone()
 	if len(args) > 3 {
-		location, err = calendar.FindZone(args[3].Text())
+		var named calendar.NamedZone
+		named, err = calendar.FindZone(args[3].Text(), call.Env.Zone())
+		location = named.Location
 	} else if call.Args[0] == types.Timestamptz {
 		location = call.Env.Zone()
 	}
@@ -197,7 +209,9 @@ func timestampSeries(call *Call, args []types.Value) (_ Generator, err error) {
 }
 
 // overlapFunctions stand behind OVERLAPS, where each period has a start and an end or a length.
-func overlapFunctions(t *types.Type, withLength Volatility, add func(types.Env, int64, calendar.Interval) (int64, error)) []Function {
+func overlapFunctions(
+	t *types.Type, withLength Volatility, add func(types.Env, int64, calendar.Interval) (int64, error),
+) []Function {
 	scalar := OnValues(func(call *Call, args []types.Value) (types.Value, error) {
 		for end := 1; end < len(args); end += 2 {
 			if call.Args[end] != types.Interval || args[end].IsNull() {

@@ -16,12 +16,14 @@ var extractFunctions = []Function{
 	fn("extract", types.Numeric, inUTC(extracting(dateFields, exactAmount)), types.Text, types.Date),
 	fn("extract", types.Numeric, inUTC(extracting(timeFields, exactAmount)), types.Text, types.Time),
 	fn("extract", types.Numeric, inUTC(extracting(timestampFields, exactAmount)), types.Text, types.Timestamp),
-	fn("extract", types.Numeric, inSessionZone(extracting(instantFields, exactAmount)), types.Text, types.Timestamptz).zoned(),
+	fn("extract", types.Numeric, inSessionZone(extracting(instantFields, exactAmount)), types.Text,
+		types.Timestamptz).zoned(),
 	fn("extract", types.Numeric, inUTC(extracting(intervalFields, exactAmount)), types.Text, types.Interval),
 	fn("date_part", types.Float8, inUTC(extracting(midnightFields, floatAmount)), types.Text, types.Date),
 	fn("date_part", types.Float8, inUTC(extracting(timeFields, floatAmount)), types.Text, types.Time),
 	fn("date_part", types.Float8, inUTC(extracting(timestampFields, floatAmount)), types.Text, types.Timestamp),
-	fn("date_part", types.Float8, inSessionZone(extracting(instantFields, floatAmount)), types.Text, types.Timestamptz).zoned(),
+	fn("date_part", types.Float8, inSessionZone(extracting(instantFields, floatAmount)), types.Text,
+		types.Timestamptz).zoned(),
 	fn("date_part", types.Float8, inUTC(extracting(intervalFields, floatAmount)), types.Text, types.Interval),
 }
 
@@ -34,7 +36,9 @@ type fieldReader[T types.Native] struct {
 	read     func(zone *calendar.Zone, x T, unit calendar.Unit) calendar.Amount
 }
 
-func pointFields(has func(calendar.Unit) bool, read func(*calendar.Zone, int64, calendar.Unit) calendar.Amount) fieldReader[int64] {
+func pointFields(
+	has func(calendar.Unit) bool, read func(*calendar.Zone, int64, calendar.Unit) calendar.Amount,
+) fieldReader[int64] {
 	grows := func(unit calendar.Unit) bool { return unit >= calendar.Year && unit <= calendar.ISOYear }
 	return fieldReader[int64]{has: has, infinite: calendar.Infinite, grows: grows, read: read}
 }
@@ -77,13 +81,16 @@ func unitReader(t *types.Type, has func(calendar.Unit) bool) func(name string) (
 	return rememberLast(func(name string) (calendar.Unit, error) {
 		unit, err := calendar.ParseUnit(name, t.Display)
 		if err == nil && !has(unit) {
-			return 0, pgerr.New(pgerr.FeatureNotSupported, `unit "%s" not supported for type %s`, strings.ToLower(name), t)
+			return 0, pgerr.New(pgerr.FeatureNotSupported, `unit "%s" not supported for type %s`,
+				strings.ToLower(name), t)
 		}
 		return unit, err
 	})
 }
 
-func extracting[T, R types.Native](fields fieldReader[T], convert func(amount calendar.Amount, infinite int) R) func(*calendar.Zone) Scalar {
+func extracting[T, R types.Native](
+	fields fieldReader[T], convert func(amount calendar.Amount, infinite int) R,
+) func(*calendar.Zone) Scalar {
 	return func(zone *calendar.Zone) Scalar {
 		return func(call *Call) Kernel {
 			readUnit := unitReader(call.Args[1], fields.has)
@@ -135,10 +142,12 @@ func floatAmount(amount calendar.Amount, infinite int) float64 {
 var truncateFunctions = []Function{
 	fn("date_trunc", types.Timestamp, inUTC(truncateInstant), types.Text, types.Timestamp),
 	fn("date_trunc", types.Timestamptz, inSessionZone(truncateInstant), types.Text, types.Timestamptz).zoned(),
-	fn("date_trunc", types.Timestamptz, inNamedZone(2, truncateInstant), types.Text, types.Timestamptz, types.Text),
-	fn("date_trunc", types.Interval, truncating(func(v calendar.Interval, unit calendar.Unit) (calendar.Interval, error) {
-		return v.Truncate(unit), nil
-	}), types.Text, types.Interval),
+	fn("date_trunc", types.Timestamptz, inNamedZone(2, truncateInstant), types.Text, types.Timestamptz, types.Text).
+		namesZone(),
+	fn("date_trunc", types.Interval,
+		truncating(func(v calendar.Interval, unit calendar.Unit) (calendar.Interval, error) {
+			return v.Truncate(unit), nil
+		}), types.Text, types.Interval),
 }
 
 func truncateInstant(zone *calendar.Zone) Scalar { return truncating(zone.Truncate) }
@@ -155,7 +164,8 @@ func truncating[T types.Native](truncate func(x T, unit calendar.Unit) (T, error
 				return x, err
 			}
 			if unit > calendar.Millennium {
-				return x, pgerr.New(pgerr.InvalidParameterValue, `unit "%s" not recognized for type %s`, strings.ToLower(name), t)
+				return x, pgerr.New(pgerr.InvalidParameterValue, `unit "%s" not recognized for type %s`,
+					strings.ToLower(name), t)
 			}
 			return truncate(x, unit)
 		})
@@ -166,14 +176,16 @@ var templateFunctions = []Function{
 	fn("to_char", types.Text, withTemplate(formatByTemplate), types.Timestamp, types.Text).zoned(),
 	fn("to_char", types.Text, withTemplate(formatByTemplate), types.Timestamptz, types.Text).zoned(),
 	fn("to_char", types.Text, withTemplate(formatByTemplate), types.Interval, types.Text).zoned(),
-	fn("to_date", types.Date, withTemplate(func(call *Call, template *calendar.Template, text types.Value) (types.Value, error) {
-		date, err := template.ParseDate(text.Text(), call.Env)
-		return types.Int(date), err
-	}), types.Text, types.Text).zoned(),
-	fn("to_timestamp", types.Timestamptz, withTemplate(func(call *Call, template *calendar.Template, text types.Value) (types.Value, error) {
-		instant, err := template.ParseInstant(text.Text(), call.Env)
-		return types.Int(instant), err
-	}), types.Text, types.Text).zoned(),
+	fn("to_date", types.Date,
+		withTemplate(func(call *Call, template *calendar.Template, text types.Value) (types.Value, error) {
+			date, err := template.ParseDate(text.Text(), call.Env)
+			return types.Int(date), err
+		}), types.Text, types.Text).zoned(),
+	fn("to_timestamp", types.Timestamptz,
+		withTemplate(func(call *Call, template *calendar.Template, text types.Value) (types.Value, error) {
+			instant, err := template.ParseInstant(text.Text(), call.Env)
+			return types.Int(instant), err
+		}), types.Text, types.Text).zoned(),
 }
 
 // withTemplate lifts a function whose second argument is a pattern.
@@ -197,7 +209,8 @@ func withTemplate(f func(call *Call, template *calendar.Template, arg types.Valu
 func formatByTemplate(call *Call, template *calendar.Template, arg types.Value) (_ types.Value, err error) {
 	text := make([]byte, 0, 64)
 	switch t, v := call.Args[0], types.As[calendar.Interval](arg); {
-	case template.IsEmpty(), t == types.Interval && v.Infinite() != 0, t != types.Interval && !calendar.IsFinite(arg.Int()):
+	case template.IsEmpty(), t == types.Interval && v.Infinite() != 0, t != types.Interval &&
+		!calendar.IsFinite(arg.Int()):
 		return types.Null, nil
 	case t == types.Interval:
 		text, err = template.FormatInterval(text, v)

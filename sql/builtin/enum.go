@@ -9,8 +9,10 @@ func init() { register(enumFunctions) }
 
 // Most of these look only at their argument's type, so it may be NULL.
 var enumFunctions = []Function{
-	fn("enum_first", types.AnyEnum, outermostLabel(func([]types.Label) int { return 0 }), types.AnyEnum).seesNull().stable(),
-	fn("enum_last", types.AnyEnum, outermostLabel(func(labels []types.Label) int { return len(labels) - 1 }), types.AnyEnum).seesNull().stable(),
+	fn("enum_first", types.AnyEnum, outermostLabel(func([]types.Label) int { return 0 }), types.AnyEnum).
+		seesNull().stable(),
+	fn("enum_last", types.AnyEnum, outermostLabel(func(labels []types.Label) int { return len(labels) - 1 }),
+		types.AnyEnum).seesNull().stable(),
 	fn("enum_range", types.AnyArray, OnValues(func(call *Call, _ []types.Value) (types.Value, error) {
 		return labelsBetween(call.Args[0], types.Null, types.Null), nil
 	}), types.AnyEnum).seesNull().stable(),

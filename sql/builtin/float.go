@@ -146,7 +146,8 @@ func floatPower(x, y float64) (float64, error) {
 	case x == 0 && y < 0:
 		return 0, pgerr.New(pgerr.InvalidArgumentForPowerFunction, "zero raised to a negative power is undefined")
 	case x < 0 && math.Floor(y) < y:
-		return 0, pgerr.New(pgerr.InvalidArgumentForPowerFunction, "a negative number raised to a non-integer power yields a complex result")
+		return 0, pgerr.New(pgerr.InvalidArgumentForPowerFunction,
+			"a negative number raised to a non-integer power yields a complex result")
 	}
 	unbounded := isInfinite(x) || isInfinite(y)
 	return checkedFloat(precisePow(x, y), unbounded, unbounded || x == 0)

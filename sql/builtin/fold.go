@@ -39,7 +39,13 @@ type accumulator[S any] struct {
 	final  func(state *S) (types.Value, error)
 }
 
-func (a *accumulator[S]) Reset() { a.states = a.states[:0] }
+func (a *accumulator[S]) Reset() {
+	clear(a.states)
+	a.states = a.states[:0]
+	if cap(a.states) > 4*types.BatchSize {
+		a.states = nil // nobody pays for them any more
+	}
+}
 
 func (a *accumulator[S]) Grow(n int) {
 	more := max(0, n-len(a.states))
@@ -85,3 +91,5 @@ func merging[S any](fold Aggregate, merge func(into, later *S) error) Aggregate 
 type merger[S any] struct{ combiner[S] }
 
 func (m merger[S]) Merge(into, from int) error { return m.merge(&m.states[into], &m.states[from]) }
+
+func (m merger[S]) Clear(group int) { clear(m.states[group : group+1]) }

@@ -23,7 +23,8 @@ var formatFunctions = []Function{
 	textFn("quote_nullable", OnValues(quoteNullable)).seesNull(),
 	fn("quote_literal", types.Text, OnValues(quoteNullable), types.AnyElement).zoned(),
 	fn("quote_nullable", types.Text, OnValues(quoteNullable), types.AnyElement).seesNull().zoned(),
-	fn("parse_ident", types.Text.Array, Binary(parseIdent), types.Text, types.Bool).named("str", "strict").defaults(types.Of(true)),
+	fn("parse_ident", types.Text.Array, Binary(parseIdent), types.Text, types.Bool).named("str", "strict").
+		defaults(types.Of(true)),
 }
 
 func concat(call *Call, args []types.Value) (types.Value, error) {
@@ -74,7 +75,8 @@ func formatText(call *Call, args []types.Value) (types.Value, error) {
 	var result strings.Builder
 	for {
 		plain, rest, found := strings.Cut(f.rest, "%")
-		if result.WriteString(plain); !found {
+		result.WriteString(plain)
+		if !found {
 			return valueIf(!args[0].IsNull(), result.String()), nil
 		}
 		f.rest = rest
@@ -124,7 +126,8 @@ func (f *formatter) number() (n int64, found bool, err error) {
 		return 0, false, nil
 	}
 	f.accept(digits)
-	if n, _ = strconv.ParseInt(digits, 10, 64); n > math.MaxInt32 {
+	n, _ = strconv.ParseInt(digits, 10, 64)
+	if n > math.MaxInt32 {
 		err = pgerr.New(pgerr.NumericValueOutOfRange, "number is out of range")
 	}
 	return n, true, err
@@ -139,7 +142,8 @@ func (f *formatter) position() (int, error) {
 		f.rest = before
 		return 0, err
 	case n == 0:
-		return 0, pgerr.New(pgerr.InvalidParameterValue, "format specifies argument 0, but arguments are numbered from 1")
+		return 0, pgerr.New(pgerr.InvalidParameterValue,
+			"format specifies argument 0, but arguments are numbered from 1")
 	}
 	return int(n), err
 }
@@ -176,7 +180,8 @@ func (f *formatter) widthArgument() (int64, error) {
 
 // argument gives the text of the argument at a position, or of the next one for position 0.
 func (f *formatter) argument(position int) (text string, null bool, _ error) {
-	if f.used++; position > 0 {
+	f.used++
+	if position > 0 {
 		f.used = position
 	}
 	switch {
@@ -196,7 +201,8 @@ func (f *formatter) conversion(position int) (string, error) {
 	case kind == "":
 		return "", pgerr.New(pgerr.InvalidParameterValue, "unterminated format() type specifier").WithHint(hint)
 	case !strings.Contains("sIL", kind):
-		return "", pgerr.New(pgerr.InvalidParameterValue, "unrecognized format() type specifier \"%s\"", kind).WithHint(hint)
+		return "", pgerr.New(pgerr.InvalidParameterValue, "unrecognized format() type specifier \"%s\"",
+			kind).WithHint(hint)
 	}
 	switch text, null, err := f.argument(position); {
 	case err != nil || kind == "s":

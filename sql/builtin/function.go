@@ -42,6 +42,9 @@ type Function struct {
 	Cast CastContext
 	// Spatial is set when the function can be true only for a point within a geometry's envelope.
 	Spatial *Spatial
+	// NamesZone says that the last text argument is a time zone. The function counts as immutable, as in PostgreSQL,
+	// although the session's zone has a say in an abbreviation.
+	NamesZone bool
 	// Procedure is run with CALL and not inside a query. It is implemented by Rows.
 	Procedure bool
 	// OrderedSet requires WITHIN GROUP, whose sort keys follow the direct arguments in Args.
@@ -68,7 +71,7 @@ type Volatility uint8
 // The volatilities, from the most predictable to the least.
 const (
 	Immutable Volatility = iota // the arguments alone
-	Zoned                       // also the session's time zone and output styles
+	Zoned                       // also the session's time zone and output styles, and enums' labels
 	Stable                      // anything that holds still for one statement
 	Volatile                    // anything; or it has an effect
 )
@@ -95,8 +98,9 @@ type Spatial struct{ X, Y, Shape int }
 type Call struct {
 	Args   []*types.Type
 	Result *types.Type
-	// Env is the session. Functions declared outside this package may assert a richer interface.
-	Env types.Env
+	Env    Env
+	// Indexed says that the result goes into an index, and so must be the same for every session.
+	Indexed bool
 
 	// Order is how an aggregate's input is sorted.
 	Order []Direction
@@ -140,6 +144,14 @@ type Combiner interface {
 	Combine(groups []int32, other Accumulator) error
 }
 
+// Merger is an accumulator with which a sliding window can piece its frames together.
+type Merger interface {
+	// Merge folds one group, of later rows, into another.
+	Merge(into, from int) error
+	// Clear empties a group.
+	Clear(group int)
+}
+
 // Window computes a window function for one row of a partition.
 type Window func(partition Partition, row int) (types.Value, error)
 
@@ -148,8 +160,8 @@ type Partition interface {
 	Len() int
 	// Arg is the function's argument as evaluated for a row.
 	Arg(arg, row int) types.Value
-	// Peers gives the rows [start, end) that tie with a row, and how many such groups precede them.
-	Peers(row int) (start, end, group int)
-	// FrameRow finds the nth row of a row's frame, counted from zero, or from -1 at the end.
-	FrameRow(row, n int) (int, bool)
+	// Peers gives the rows [start, end) that tie with the present one, and how many such groups precede them.
+	Peers() (start, end, group int)
+	// FrameRow finds the nth row of the present row's frame, counted from zero, or from -1 at the end.
+	FrameRow(n int) (int, bool)
 }

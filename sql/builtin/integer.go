@@ -148,7 +148,8 @@ func bitOperators(t *types.Type) []Function {
 		fn("|", t, pure2(func(a, b int64) int64 { return a | b }), t, t),
 		fn("#", t, pure2(func(a, b int64) int64 { return a ^ b }), t, t),
 		fn("~", t, pure(func(n int64) int64 { return ^n }), t),
-		fn("<<", t, pure2(func(n, distance int64) int64 { return wrapTo(t, n<<(distance&distanceMask)) }), t, types.Int4),
+		fn("<<", t, pure2(func(n, distance int64) int64 { return wrapTo(t, n<<(distance&distanceMask)) }), t,
+			types.Int4),
 		fn(">>", t, pure2(func(n, distance int64) int64 { return n >> (distance & distanceMask) }), t, types.Int4),
 	}
 }

@@ -10,14 +10,10 @@ import (
 // far outgrow the size of its arguments asks it as it goes. It is safe for concurrent use.
 type Interruption func() error
 
-// InterruptionOf asks the session behind env, if there is one.
-func InterruptionOf(env types.Env) Interruption {
-	session, ok := env.(interface{ Context() context.Context })
+// InterruptionOf asks whichever statement env is running at the time.
+func InterruptionOf(env Env) Interruption {
 	return func() error {
-		if !ok {
-			return nil
-		}
-		if ctx := session.Context(); ctx.Err() != nil {
+		if ctx := env.Context(); ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		return nil

@@ -89,12 +89,14 @@ func (t jsonType) accessors() []Function {
 		fn(t.Name+"_extract_path", t.Type, steps, t.Type, types.Text).variadic(),
 		fn(t.Name+"_extract_path_text", types.Text, steps, t.Type, types.Text).variadic(),
 		fn(t.Name+"_array_length", types.Int4, t.onDocument(jsonArrayLength), t.Type),
-		fn(t.Name+"_typeof", types.Text, t.onDocument(func(_ *Call, v *jsonb.Value, _ []types.Value) (types.Value, error) {
-			return types.Of(v.Kind().String()), nil
-		}), t.Type),
-		fn(t.Name+"_strip_nulls", t.Type, t.onDocument(func(_ *Call, v *jsonb.Value, inArrays []types.Value) (types.Value, error) {
-			return t.fromText(v.AppendWithoutNulls(nil, inArrays[0].Bool()))
-		}), t.Type, types.Bool).named("target", "strip_in_arrays").defaults(types.Of(false)),
+		fn(t.Name+"_typeof", types.Text,
+			t.onDocument(func(_ *Call, v *jsonb.Value, _ []types.Value) (types.Value, error) {
+				return types.Of(v.Kind().String()), nil
+			}), t.Type),
+		fn(t.Name+"_strip_nulls", t.Type,
+			t.onDocument(func(_ *Call, v *jsonb.Value, inArrays []types.Value) (types.Value, error) {
+				return t.fromText(v.AppendWithoutNulls(nil, inArrays[0].Bool()))
+			}), t.Type, types.Bool).named("target", "strip_in_arrays").defaults(types.Of(false)),
 	}
 }
 
@@ -164,13 +166,15 @@ func (t jsonType) expanders() []Function {
 		t.expander("_each_text", jsonb.Object, key, text),
 		t.expander("_array_elements", jsonb.Array, value),
 		t.expander("_array_elements_text", jsonb.Array, text),
-		rowsFn(t.Name+"_object_keys", types.Text, t.eachMember("_object_keys", jsonb.Object, []types.Field{key}), t.Type),
+		rowsFn(t.Name+"_object_keys", types.Text,
+			t.eachMember("_object_keys", jsonb.Object, []types.Field{key}), t.Type),
 	}
 }
 
 func (t jsonType) expander(suffix string, kind jsonb.Kind, columns ...types.Field) Function {
 	function := rowsFn(t.Name+suffix, columns[0].Type, t.eachMember(suffix, kind, columns), t.Type)
-	if function.Columns = columns; len(columns) > 1 {
+	function.Columns = columns
+	if len(columns) > 1 {
 		function.Result = types.Row
 	}
 	return function

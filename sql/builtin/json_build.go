@@ -13,8 +13,10 @@ import (
 func init() { register(jsonWriters) }
 
 var jsonWriters = []Function{
-	fn("row_to_json", types.JSON, linedJSON((*types.Record).AppendJSON), types.Row, types.Bool).defaults(types.Of(false)).zoned(),
-	fn("array_to_json", types.JSON, linedJSON((*types.Array).AppendJSON), types.AnyArray, types.Bool).defaults(types.Of(false)).zoned(),
+	fn("row_to_json", types.JSON, linedJSON((*types.Record).AppendJSON), types.Row, types.Bool).
+		defaults(types.Of(false)).zoned(),
+	fn("array_to_json", types.JSON, linedJSON((*types.Array).AppendJSON), types.AnyArray, types.Bool).
+		defaults(types.Of(false)).zoned(),
 }
 
 // linedJSON puts each outermost member on a line of its own if the second argument is true.
@@ -72,7 +74,8 @@ func (b jsonBuilder) arrayFunctions() []Function {
 	return []Function{
 		fn(name, b.Type, OnValues(b.buildArray)),
 		fn(name, b.Type, OnValues(b.buildArray), types.Any).variadic().seesNull().zoned(),
-		aggregateFn(b.Name+"_agg"+b.suffix, b.Type, Fold(add, b.finisher("[", "]")), types.AnyElement).seesNull().zoned(),
+		aggregateFn(b.Name+"_agg"+b.suffix, b.Type, Fold(add, b.finisher("[", "]")), types.AnyElement).
+			seesNull().zoned(),
 	}
 }
 
@@ -84,7 +87,8 @@ func (b jsonBuilder) objectFunctions() []Function {
 	return []Function{
 		fn(name, b.Type, OnValues(b.buildObject)),
 		fn(name, b.Type, OnValues(b.buildObject), types.Any).variadic().seesNull().zoned(),
-		aggregateFn(b.Name+"_object_agg"+b.suffix, b.Type, Fold(add, b.finisher("{ ", " }")), types.Any, types.Any).seesNull().zoned(),
+		aggregateFn(b.Name+"_object_agg"+b.suffix, b.Type, Fold(add, b.finisher("{ ", " }")), types.Any, types.Any).
+			seesNull().zoned(),
 	}
 }
 
@@ -99,13 +103,17 @@ func (b jsonBuilder) buildArray(call *Call, args []types.Value) (types.Value, er
 }
 
 func (b jsonBuilder) buildObject(call *Call, args []types.Value) (types.Value, error) {
+	return b.objectOf(call.Env, call.Args, args)
+}
+
+func (b jsonBuilder) objectOf(env types.Env, argTypes []*types.Type, args []types.Value) (types.Value, error) {
 	if len(args)%2 != 0 {
 		return types.Null, pgerr.New(pgerr.InvalidParameterValue, "argument list must have even number of elements").
 			WithHint("The arguments of %s_build_object() must consist of alternating keys and values.", b.Name)
 	}
 	var m jsonMembers
 	for i := 0; i < len(args); i += 2 {
-		if err := b.addMember(call.Env, &m, call.Args[i:], args[i:]); err != nil {
+		if err := b.addMember(env, &m, argTypes[i:], args[i:]); err != nil {
 			return types.Null, err
 		}
 	}
@@ -113,7 +121,8 @@ func (b jsonBuilder) buildObject(call *Call, args []types.Value) (types.Value, e
 }
 
 func (b jsonBuilder) addElement(env types.Env, m *jsonMembers, t *types.Type, v types.Value, separator string) error {
-	if m.started = true; b.strict && v.IsNull() {
+	m.started = true
+	if b.strict && v.IsNull() {
 		return nil
 	}
 	if len(m.text) > 0 {
@@ -186,7 +195,8 @@ func (t jsonType) appendKey(env types.Env, buf []byte, keyType *types.Type, key 
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "key value must be scalar, not array, composite, or json")
 	}
 	start := len(buf)
-	if buf = keyType.AppendJSON(env, buf, key); buf[start] != '"' {
+	buf = keyType.AppendJSON(env, buf, key)
+	if buf[start] != '"' {
 		buf = append(slices.Insert(buf, start, '"'), '"')
 	}
 	return append(buf, " : "...), nil
@@ -218,8 +228,8 @@ func (t jsonType) objectFromLists(_ *Call, args []types.Value) (types.Value, err
 }
 
 func (t jsonType) objectOfTexts(alternating []types.Value) (types.Value, error) {
-	call := Call{Args: slices.Repeat([]*types.Type{types.Text}, len(alternating)), Env: types.UTC}
-	text, err := jsonBuilder{jsonType: jsonType{types.JSON}}.buildObject(&call, alternating)
+	texts := slices.Repeat([]*types.Type{types.Text}, len(alternating))
+	text, err := jsonBuilder{jsonType: jsonType{types.JSON}}.objectOf(types.UTC, texts, alternating)
 	if err != nil {
 		return types.Null, err
 	}

@@ -61,7 +61,8 @@ func baseRow(given []types.Value, columns []types.Field) (*types.Record, error) 
 		return &types.Record{Fields: columns, Values: make([]types.Value, len(columns))}, nil
 	}
 	base := types.As[*types.Record](given[0])
-	if base == nil || !slices.EqualFunc(base.Fields, columns, func(a, b types.Field) bool { return a.Type.OID == b.Type.OID }) {
+	if base == nil ||
+		!slices.EqualFunc(base.Fields, columns, func(a, b types.Field) bool { return a.Type.OID == b.Type.OID }) {
 		return nil, pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
 	}
 	return base, nil
@@ -106,7 +107,8 @@ func arrayFromJSON(env types.Env, v *jsonb.Value, elem *types.Type) (types.Value
 		length := len(level[0].Value.Members())
 		var next []jsonb.Member
 		for _, row := range level {
-			if row.Value.Kind() != jsonb.Array || len(row.Value.Members()) != length || len(array.Dims) == types.MaxArrayDims {
+			if row.Value.Kind() != jsonb.Array || len(row.Value.Members()) != length ||
+				len(array.Dims) == types.MaxArrayDims {
 				return types.Null, pgerr.New(pgerr.InvalidTextRepresentation, "malformed JSON array")
 			}
 			next = append(next, row.Value.Members()...)

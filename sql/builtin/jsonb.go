@@ -13,8 +13,12 @@ import (
 func init() { register(jsonbOperators, jsonbEditors, jsonbCasts, jsonPathRefusals()) }
 
 var jsonbOperators = []Function{
-	fn("@>", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) { return a.Contains(b, stop), stop() }), types.JSONB, types.JSONB),
-	fn("<@", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) { return b.Contains(a, stop), stop() }), types.JSONB, types.JSONB),
+	fn("@>", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) {
+		return a.Contains(b, stop), stop()
+	}), types.JSONB, types.JSONB),
+	fn("<@", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) {
+		return b.Contains(a, stop), stop()
+	}), types.JSONB, types.JSONB),
 	fn("?", types.Bool, pure2((*jsonb.Value).Has), types.JSONB, types.Text),
 	fn("?|", types.Bool, interruptible(jsonbHasAny), types.JSONB, types.Text.Array),
 	fn("?&", types.Bool, interruptible(jsonbHasAll), types.JSONB, types.Text.Array),
@@ -26,11 +30,15 @@ var jsonbOperators = []Function{
 }
 
 func jsonbHasAny(stop Interruption, v *jsonb.Value, keys *types.Array) (bool, error) {
-	return slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool { return stop() != nil || v.Has(key) }), stop()
+	return slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool {
+		return stop() != nil || v.Has(key)
+	}), stop()
 }
 
 func jsonbHasAll(stop Interruption, v *jsonb.Value, keys *types.Array) (bool, error) {
-	return !slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool { return stop() != nil || !v.Has(key) }), stop()
+	return !slices.ContainsFunc(presentTexts(keys.Values), func(key string) bool {
+		return stop() != nil || !v.Has(key)
+	}), stop()
 }
 
 var jsonbEditors = []Function{
@@ -47,7 +55,8 @@ var jsonbEditors = []Function{
 	}), types.JSONB, types.Text.Array),
 	fn("jsonb_set", types.JSONB, OnValues(jsonbSet), types.JSONB, types.Text.Array, types.JSONB, types.Bool).
 		named("jsonb_in", "path", "replacement", "create_if_missing").defaults(types.Of(true)),
-	fn("jsonb_set_lax", types.JSONB, OnValues(jsonbSetLax), types.JSONB, types.Text.Array, types.JSONB, types.Bool, types.Text).
+	fn("jsonb_set_lax", types.JSONB, OnValues(jsonbSetLax), types.JSONB, types.Text.Array, types.JSONB,
+		types.Bool, types.Text).
 		named("jsonb_in", "path", "replacement", "create_if_missing", "null_value_treatment").
 		defaults(types.Of(true), types.Of("use_json_null")).seesNull(),
 	fn("jsonb_assign", types.JSONB, OnValues(jsonbAssign), types.JSONB, types.Text.Array, types.JSONB).seesNull(),
@@ -58,7 +67,9 @@ var jsonbEditors = []Function{
 // jsonPathRefusals tells a user of the path language that it is missing, not that a name is wrong.
 func jsonPathRefusals() []Function {
 	refuse := failing(pgerr.Unsupported("the SQL/JSON path language"))
-	functions := []Function{fn("@?", types.Bool, refuse, types.JSONB, types.Text), fn("@@", types.Bool, refuse, types.JSONB, types.Text)}
+	functions := []Function{
+		fn("@?", types.Bool, refuse, types.JSONB, types.Text), fn("@@", types.Bool, refuse, types.JSONB, types.Text),
+	}
 	for _, name := range []string{"exists", "match", "query", "query_array", "query_first"} {
 		result := types.JSONB
 		if !strings.HasPrefix(name, "query") {
@@ -76,7 +87,8 @@ func editJSONB(document, path types.Value, edit jsonb.Edit, value types.Value) (
 	}
 	texts := make([]string, len(steps.Values))
 	for i, step := range steps.Values {
-		if texts[i] = step.Text(); step.IsNull() {
+		texts[i] = step.Text()
+		if step.IsNull() {
 			texts[i] = jsonb.NullStep
 		}
 	}

@@ -25,7 +25,8 @@ func init() {
 		fn("!~~", types.Bool, like(likeMode{bytewise: true, negated: true}), types.Bytea, types.Bytea),
 		fn("like_escape", types.Text, Binary(likeEscape), types.Text, types.Text),
 		fn("like_escape", types.Bytea, Binary(likeEscape), types.Bytea, types.Bytea),
-		fn("similar_to_escape", types.Text, Unary(func(pattern string) (string, error) { return similarToRegex(pattern, `\`) }), types.Text),
+		fn("similar_to_escape", types.Text,
+			Unary(func(pattern string) (string, error) { return similarToRegex(pattern, `\`) }), types.Text),
 		fn("similar_to_escape", types.Text, Binary(similarToRegex), types.Text, types.Text),
 	})
 }
@@ -113,7 +114,8 @@ func (mode likeMode) skipOne(text string) string {
 
 func checkEscapeString(escape string) error {
 	if utf8.RuneCountInString(escape) > 1 {
-		return pgerr.New(pgerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
+		return pgerr.New(pgerr.InvalidEscapeSequence, "invalid escape string").
+			WithHint("Escape string must be empty or one character.")
 	}
 	return nil
 }

@@ -78,7 +78,9 @@ func numericLCM(a, b decimal.Decimal) (decimal.Decimal, error) {
 }
 
 func toScale(rescale func(decimal.Decimal, int) decimal.Decimal) Scalar {
-	return Binary(func(d decimal.Decimal, scale int64) (decimal.Decimal, error) { return rescale(d, int(scale)).Checked() })
+	return Binary(func(d decimal.Decimal, scale int64) (decimal.Decimal, error) {
+		return rescale(d, int(scale)).Checked()
+	})
 }
 
 func scaleOf(adjust func(decimal.Decimal) decimal.Decimal) Scalar {

@@ -23,30 +23,20 @@ var randomFunctions = []Function{
 	fn("setseed", types.Void, OnValues(setSeed), types.Float8).volatile(),
 }
 
-// Seeded is an Env with a generator of its own, which setseed makes repeatable.
-type Seeded interface{ Random() *rand.PCG }
-
 func drawing(draw func(random *rand.Rand, args []types.Value) (types.Value, error)) Scalar {
 	return PerCall(func(call *Call) Scalar {
-		source := rand.NewPCG(rand.Uint64(), rand.Uint64())
-		if session, ok := call.Env.(Seeded); ok {
-			source = session.Random()
-		}
-		random := rand.New(source)
+		random := rand.New(call.Env.Random())
 		return OnValues(func(_ *Call, args []types.Value) (types.Value, error) { return draw(random, args) })
 	})
 }
 
 func setSeed(call *Call, args []types.Value) (types.Value, error) {
 	seed := args[0].Float()
-	session, ok := call.Env.(Seeded)
-	switch {
-	case !ok:
-		return types.Null, pgerr.Unsupported("setseed outside a session")
-	case math.IsNaN(seed) || math.Abs(seed) > 1:
-		return types.Null, pgerr.New(pgerr.InvalidParameterValue, "setseed parameter %.6g is out of allowed range [-1,1]", seed)
+	if math.IsNaN(seed) || math.Abs(seed) > 1 {
+		return types.Null, pgerr.New(pgerr.InvalidParameterValue,
+			"setseed parameter %.6g is out of allowed range [-1,1]", seed)
 	}
-	session.Random().Seed(math.Float64bits(seed), 0)
+	call.Env.Random().Seed(math.Float64bits(seed), 0)
 	return types.Of(""), nil
 }
 

@@ -47,7 +47,7 @@ type regexKey struct {
 	options regex.Options
 }
 
-func (c *regexCache) compile(env types.Env, pattern string, options regex.Options) (*regex.Regex, error) {
+func (c *regexCache) compile(env Env, pattern string, options regex.Options) (*regex.Regex, error) {
 	const capacity, capacityBytes = 32, 1 << 20
 	key := regexKey{pattern, options}
 	if compiled, ok := c.compiled[key]; ok {
@@ -97,8 +97,11 @@ func regexOverloads(name string, result *types.Type, required int, parameters st
 		if _, numeric := leastRegexArgument[parameter]; numeric {
 			t = types.Int4
 		}
-		if args = append(args, t); i+1 >= required {
-			overloads = append(overloads, Function{Name: name, Result: result, Args: slices.Clone(args), ArgNames: names[:i+1]})
+		args = append(args, t)
+		if i+1 >= required {
+			overloads = append(overloads, Function{
+				Name: name, Result: result, Args: slices.Clone(args), ArgNames: names[:i+1],
+			})
 		}
 	}
 	return overloads
@@ -106,7 +109,9 @@ func regexOverloads(name string, result *types.Type, required int, parameters st
 
 var leastRegexArgument = map[string]int{"start": 1, "N": 1, "endoption": 0, "subexpr": 0}
 
-func regexScalar(name string, result *types.Type, run func(*regexSearch) (types.Value, error), required int, parameters string) []Function {
+func regexScalar(
+	name string, result *types.Type, run func(*regexSearch) (types.Value, error), required int, parameters string,
+) []Function {
 	overloads := regexOverloads(name, result, required, parameters)
 	for i := range overloads {
 		function := &overloads[i]
@@ -138,7 +143,7 @@ func regexRows(name string, result *types.Type, run func(*regexSearch) ([]types.
 }
 
 // prepare reads and checks a call's arguments, and compiles its pattern.
-func (c *regexCache) prepare(env types.Env, function *Function, args []types.Value) (s *regexSearch, err error) {
+func (c *regexCache) prepare(env Env, function *Function, args []types.Value) (s *regexSearch, err error) {
 	s = &regexSearch{text: args[0].Text(), start: 1, occurrence: -1}
 	pattern, options := args[1].Text(), regex.Options{}
 	for i := 2; i < len(args) && err == nil; i++ {
@@ -153,7 +158,8 @@ func (c *regexCache) prepare(env types.Env, function *Function, args []types.Val
 			err = s.setNumber(function.Name, parameter, int(args[i].Int()))
 		}
 	}
-	if s.global = options.Global; s.global && function.Name != "regexp_replace" && function.Name != "regexp_matches" {
+	s.global = options.Global
+	if s.global && function.Name != "regexp_replace" && function.Name != "regexp_matches" {
 		return nil, errGlobalOption(function.Name)
 	}
 	if err == nil {
@@ -173,7 +179,8 @@ func errGlobalOption(function string) error {
 func (s *regexSearch) setNumber(function, parameter string, n int) error {
 	everyMatch := function == "regexp_replace" && parameter == "N" && n == 0
 	if n < leastRegexArgument[parameter] && !everyMatch || parameter == "endoption" && n > 1 {
-		return pgerr.New(pgerr.InvalidParameterValue, "invalid value for parameter \"%s\": %d", strings.ToLower(parameter), n)
+		return pgerr.New(pgerr.InvalidParameterValue, "invalid value for parameter \"%s\": %d",
+			strings.ToLower(parameter), n)
 	}
 	switch parameter {
 	case "start":

@@ -7,7 +7,8 @@ import (
 )
 
 func init() {
-	register(seriesOf(types.Int4, integerSeries), seriesOf(types.Int8, integerSeries), seriesOf(types.Numeric, numericSeries))
+	register(seriesOf(types.Int4, integerSeries), seriesOf(types.Int8, integerSeries),
+		seriesOf(types.Numeric, numericSeries))
 }
 
 func seriesOf(t *types.Type, series RowSource) []Function {

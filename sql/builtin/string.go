@@ -15,10 +15,12 @@ func init() {
 	for _, name := range []string{"length", "char_length", "character_length"} {
 		register([]Function{
 			fn(name, types.Int4, pure(countCharacters), types.Text),
-			fn(name, types.Int4, pure(func(s string) int64 { return countCharacters(types.TrimPadding(s)) }), types.Bpchar),
+			fn(name, types.Int4,
+				pure(func(s string) int64 { return countCharacters(types.TrimPadding(s)) }), types.Bpchar),
 		})
 	}
-	register(trimming("btrim", strings.TrimFunc), trimming("ltrim", strings.TrimLeftFunc), trimming("rtrim", strings.TrimRightFunc))
+	register(trimming("btrim", strings.TrimFunc), trimming("ltrim", strings.TrimLeftFunc),
+		trimming("rtrim", strings.TrimRightFunc))
 }
 
 func trimming(name string, trim func(s string, drops func(rune) bool) string) []Function {
@@ -83,7 +85,8 @@ func (u unit) functions() []Function {
 	return []Function{
 		fn("||", t, Binary(concatenate), t, t),
 		fn("octet_length", types.Int4, pure(countBytes), t),
-		fn("bit_length", types.Int4, Unary(func(s string) (int64, error) { return rangeOf(types.Int4).narrow(8 * countBytes(s)) }), t),
+		fn("bit_length", types.Int4,
+			Unary(func(s string) (int64, error) { return rangeOf(types.Int4).narrow(8 * countBytes(s)) }), t),
 		fn("position", types.Int4, pure2(u.position), t, t),
 		fn("substr", t, pure2(u.suffix), t, types.Int4),
 		fn("substr", t, Ternary(u.substring), t, types.Int4, types.Int4),
@@ -95,7 +98,7 @@ func (u unit) functions() []Function {
 }
 
 func concatenate(a, b string) (string, error) {
-	if err := checkValueLength(len(a) + len(b)); err != nil {
+	if err := reserveValue(len(a) + len(b)); err != nil {
 		return "", err
 	}
 	return a + b, nil
@@ -239,7 +242,7 @@ func rightPart(s string, n int64) string {
 }
 
 func repeatText(s string, times int64) (string, error) {
-	if err := checkValueLength(len(s) * int(times)); err != nil {
+	if err := reserveValue(len(s) * int(times)); err != nil {
 		return "", err
 	}
 	return strings.Repeat(s, max(int(times), 0)), nil
@@ -271,7 +274,7 @@ func replaceText(s, old, replacement string) (string, error) {
 	if old == "" {
 		return s, nil
 	}
-	if err := checkValueLength(len(s) + strings.Count(s, old)*(len(replacement)-len(old))); err != nil {
+	if err := reserveValue(len(s) + strings.Count(s, old)*(len(replacement)-len(old))); err != nil {
 		return "", err
 	}
 	return strings.ReplaceAll(s, old, replacement), nil
@@ -290,7 +293,8 @@ func translating(*Call) Scalar {
 			if target, listed := table[r]; listed {
 				r = target
 			}
-			if bytes += max(utf8.RuneLen(r), 0); bytes > valuesize.Limit() {
+			bytes += max(utf8.RuneLen(r), 0)
+			if bytes > valuesize.Limit() {
 				return -1
 			}
 			return r
@@ -304,7 +308,8 @@ func translationTable(from, to string) map[rune]rune {
 	table := map[rune]rune{}
 	for _, source := range from {
 		target, size := utf8.DecodeRuneInString(to)
-		if to = to[size:]; size == 0 {
+		to = to[size:]
+		if size == 0 {
 			target = -1
 		}
 		if _, listed := table[source]; !listed {
@@ -326,7 +331,8 @@ func splitPart(s, delimiter string, field int64) (string, error) {
 		field += int64(strings.Count(s, delimiter)) + 2
 	}
 	for part := range strings.SplitSeq(s, delimiter) {
-		if field--; field == 0 {
+		field--
+		if field == 0 {
 			return part, nil
 		}
 	}

@@ -69,7 +69,8 @@ func sinDegrees(x float64) float64 {
 	if x > 180 {
 		x, sign = 360-x, -sign
 	}
-	if x = min(x, 180-x); x <= 30 {
+	x = min(x, 180-x)
+	if x <= 30 {
 		return sign * sinTo30(x)
 	}
 	return sign * cosTo60(90-x)
@@ -78,7 +79,8 @@ func sinDegrees(x float64) float64 {
 func cosDegrees(x float64) float64 {
 	sign := 1.0
 	x = math.Mod(math.Abs(x), 360)
-	if x = min(x, 360-x); x > 90 {
+	x = min(x, 360-x)
+	if x > 90 {
 		x, sign = 180-x, -1
 	}
 	if x <= 60 {

@@ -37,14 +37,19 @@ var unicodeFunctions = []Function{
 var charmaps = map[string]*charmap.Charmap{
 	"UTF8": nil, "UNICODE": nil, "SQLASCII": nil,
 	"LATIN1": charmap.ISO8859_1, "LATIN2": charmap.ISO8859_2, "LATIN3": charmap.ISO8859_3, "LATIN4": charmap.ISO8859_4,
-	"LATIN5": charmap.ISO8859_9, "LATIN9": charmap.ISO8859_15, "ISO88591": charmap.ISO8859_1, "ISO88592": charmap.ISO8859_2,
-	"ISO88595": charmap.ISO8859_5, "ISO88597": charmap.ISO8859_7, "ISO885915": charmap.ISO8859_15, "KOI8R": charmap.KOI8R,
-	"WIN1250": charmap.Windows1250, "WIN1251": charmap.Windows1251, "WIN1252": charmap.Windows1252, "WIN866": charmap.CodePage866,
+	"LATIN5": charmap.ISO8859_9, "LATIN9": charmap.ISO8859_15, "ISO88591": charmap.ISO8859_1,
+	"ISO88592": charmap.ISO8859_2,
+	"ISO88595": charmap.ISO8859_5, "ISO88597": charmap.ISO8859_7, "ISO885915": charmap.ISO8859_15,
+	"KOI8R":   charmap.KOI8R,
+	"WIN1250": charmap.Windows1250, "WIN1251": charmap.Windows1251, "WIN1252": charmap.Windows1252,
+	"WIN866":      charmap.CodePage866,
 	"WINDOWS1250": charmap.Windows1250, "WINDOWS1251": charmap.Windows1251, "WINDOWS1252": charmap.Windows1252,
 }
 
 // otherEncodings start the names of PostgreSQL's remaining encodings.
-var otherEncodings = []string{"BIG5", "EUC", "GB", "ISO8859", "JOHAB", "KOI8", "LATIN", "MULE", "SHIFTJIS", "SJIS", "UHC", "WIN"}
+var otherEncodings = []string{
+	"BIG5", "EUC", "GB", "ISO8859", "JOHAB", "KOI8", "LATIN", "MULE", "SHIFTJIS", "SJIS", "UHC", "WIN",
+}
 
 var withoutPunctuation = strings.NewReplacer("-", "", "_", "")
 
@@ -61,7 +66,8 @@ func findCharmap(encoding string) (*charmap.Charmap, error) {
 
 func errUntranslatable(character, from, to string) error {
 	return pgerr.New(pgerr.UntranslatableCharacter,
-		"character with byte sequence % #x in encoding \"%s\" has no equivalent in encoding \"%s\"", character, upperASCII(from), upperASCII(to))
+		"character with byte sequence % #x in encoding \"%s\" has no equivalent in encoding \"%s\"", character,
+		upperASCII(from), upperASCII(to))
 }
 
 func convertFrom(data, encoding string) (string, error) {
@@ -122,7 +128,8 @@ func unistr(s string) (string, error) {
 	var result strings.Builder
 	for {
 		plain, rest, found := strings.Cut(s, `\`)
-		if result.WriteString(plain); !found {
+		result.WriteString(plain)
+		if !found {
 			return result.String(), nil
 		}
 		r, rest, err := cutUnicodeEscape(rest)
@@ -159,7 +166,8 @@ func cutUnicodeEscape(s string) (r rune, rest string, _ error) {
 func completeSurrogatePair(first rune, s string) (r rune, rest string, _ error) {
 	if after, escaped := strings.CutPrefix(s, `\`); escaped {
 		second, rest, err := cutUnicodeEscape(after)
-		if r = utf16.DecodeRune(first, second); err != nil || r != utf8.RuneError {
+		r = utf16.DecodeRune(first, second)
+		if err != nil || r != utf8.RuneError {
 			return r, rest, err
 		}
 	}

@@ -8,29 +8,31 @@ import (
 func init() { register(windowFunctions, neighbourFunctions("lag", -1), neighbourFunctions("lead", 1)) }
 
 var windowFunctions = []Function{
-	windowFn("row_number", types.Int8, func(_ Partition, row int) (types.Value, error) { return types.Int(row + 1), nil }),
-	windowFn("rank", types.Int8, func(p Partition, row int) (types.Value, error) {
-		start, _, _ := p.Peers(row)
+	windowFn("row_number", types.Int8, func(_ Partition, row int) (types.Value, error) {
+		return types.Int(row + 1), nil
+	}),
+	windowFn("rank", types.Int8, func(p Partition, _ int) (types.Value, error) {
+		start, _, _ := p.Peers()
 		return types.Int(start + 1), nil
 	}),
-	windowFn("dense_rank", types.Int8, func(p Partition, row int) (types.Value, error) {
-		_, _, group := p.Peers(row)
+	windowFn("dense_rank", types.Int8, func(p Partition, _ int) (types.Value, error) {
+		_, _, group := p.Peers()
 		return types.Int(group + 1), nil
 	}),
-	windowFn("percent_rank", types.Float8, func(p Partition, row int) (types.Value, error) {
-		start, _, _ := p.Peers(row)
+	windowFn("percent_rank", types.Float8, func(p Partition, _ int) (types.Value, error) {
+		start, _, _ := p.Peers()
 		return types.Of(float64(start) / float64(max(p.Len()-1, 1))), nil
 	}),
-	windowFn("cume_dist", types.Float8, func(p Partition, row int) (types.Value, error) {
-		_, end, _ := p.Peers(row)
+	windowFn("cume_dist", types.Float8, func(p Partition, _ int) (types.Value, error) {
+		_, end, _ := p.Peers()
 		return types.Of(float64(end) / float64(p.Len())), nil
 	}),
 	windowFn("ntile", types.Int4, ntile, types.Int4),
-	windowFn("first_value", types.AnyElement, func(p Partition, row int) (types.Value, error) {
-		return valueInFrame(p, row, 0), nil
+	windowFn("first_value", types.AnyElement, func(p Partition, _ int) (types.Value, error) {
+		return valueInFrame(p, 0), nil
 	}, types.AnyElement),
-	windowFn("last_value", types.AnyElement, func(p Partition, row int) (types.Value, error) {
-		return valueInFrame(p, row, -1), nil
+	windowFn("last_value", types.AnyElement, func(p Partition, _ int) (types.Value, error) {
+		return valueInFrame(p, -1), nil
 	}, types.AnyElement),
 	windowFn("nth_value", types.AnyElement, nthValue, types.AnyElement, types.Int4),
 }
@@ -47,7 +49,8 @@ func ntile(p Partition, row int) (types.Value, error) {
 	case arg.IsNull():
 		return types.Null, nil
 	case buckets <= 0:
-		return types.Null, pgerr.New(pgerr.InvalidArgumentForNtileFunction, "argument of ntile must be greater than zero")
+		return types.Null, pgerr.New(pgerr.InvalidArgumentForNtileFunction,
+			"argument of ntile must be greater than zero")
 	}
 	size, larger := p.Len()/buckets, p.Len()%buckets
 	if row < larger*(size+1) {
@@ -56,8 +59,8 @@ func ntile(p Partition, row int) (types.Value, error) {
 	return types.Int((row-larger)/size + 1), nil
 }
 
-func valueInFrame(p Partition, row, n int) types.Value {
-	if source, ok := p.FrameRow(row, n); ok {
+func valueInFrame(p Partition, n int) types.Value {
+	if source, ok := p.FrameRow(n); ok {
 		return p.Arg(0, source)
 	}
 	return types.Null
@@ -68,9 +71,10 @@ func nthValue(p Partition, row int) (types.Value, error) {
 	case n.IsNull():
 		return types.Null, nil
 	case n.Int() <= 0:
-		return types.Null, pgerr.New(pgerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero")
+		return types.Null, pgerr.New(pgerr.InvalidArgumentForNthValueFunction,
+			"argument of nth_value must be greater than zero")
 	default:
-		return valueInFrame(p, row, int(n.Int())-1), nil
+		return valueInFrame(p, int(n.Int())-1), nil
 	}
 }
 

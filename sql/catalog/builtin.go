@@ -97,7 +97,9 @@ func builtInSchema(id, parent OID, name string) *Schema {
 func predefinedRole(id OID, name string, groups ...OID) *Role {
 	role := &Role{Header: Header{ID: id, Name: name, builtIn: true}}
 	for _, group := range groups {
-		role.MemberOf = append(role.MemberOf, Membership{Group: group, Grantor: BootstrapRole, Inherit: true, Set: true})
+		role.MemberOf = append(role.MemberOf, Membership{
+			Group: group, Grantor: BootstrapRole, Inherit: true, Set: true,
+		})
 	}
 	return role
 }
@@ -152,13 +154,17 @@ func bootstrapDescriptors() []Descriptor {
 func (c *Catalog) putSystemView(view SystemView) error {
 	id, schema := SystemViewID(view.Schema, view.Name, view.ID), systemSchemas[view.Schema]
 	if schema == 0 || c.Get(id) != nil || c.RelationID(schema, view.Name) != 0 {
-		return fmt.Errorf("system view %s.%s has an unknown schema, or a name or OID that is taken", view.Schema, view.Name)
+		return fmt.Errorf("system view %s.%s has an unknown schema, or a name or OID that is taken",
+			view.Schema, view.Name)
 	}
-	relation := &Relation{Header: builtInHeader(id, schema, view.Name), Kind: View}
-	if view.Query != "" {
-		relation.Query = &Text{SQL: view.Query}
-	} else if relation.Engine = SystemEngine; view.ID != 0 {
-		relation.Kind = Table // only PostgreSQL's catalog tables have fixed OIDs
+	relation := &Relation{Header: builtInHeader(id, schema, view.Name)}
+	switch {
+	case view.Query != "":
+		relation.Form = &View{Query: &Text{SQL: view.Query}}
+	case view.ID != 0: // only PostgreSQL's catalog tables have fixed OIDs
+		relation.Form = &System{Shown: TableKind}
+	default:
+		relation.Form = &System{Shown: ViewKind}
 	}
 	if !view.Private {
 		relation.Grants = publicGrants(TableClass, BootstrapRole, Select)

@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Catalog is one immutable version of all descriptors. Two versions share what they have in
@@ -25,14 +26,25 @@ type Catalog struct {
 	entries *btree.BTreeG[entry]
 	// forking guards the trees' copy-on-write marks, which a fork changes and no lookup reads.
 	forking sync.Mutex
+	// reads is nil but in the view of a version that a [Memo] is being computed from.
+	reads *reads
 }
 
 // Latest is the last committed catalog of a store that [Open] has loaded.
 func Latest(store *storage.Store) *Catalog { return store.State().(*Catalog) }
 
+// holder finds the descriptor that has an OID, as its own or as that of a part.
+func (c *Catalog) holder(id OID) Descriptor {
+	d, _ := c.objects.Get(id)
+	if c.reads != nil {
+		c.reads.noteHolder(id, d)
+	}
+	return d
+}
+
 // Get finds a descriptor.
 func (c *Catalog) Get(id OID) Descriptor {
-	if d, found := c.objects.Get(id); found && d.Head().ID == id {
+	if d := c.holder(id); d != nil && d.Head().ID == id {
 		return d
 	}
 	return nil
@@ -60,8 +72,7 @@ func (c *Catalog) Extra(id OID) *Extra { return as[*Extra](c.Get(id)) }
 
 // Enum finds an enum by its own OID or by that of its array type.
 func (c *Catalog) Enum(id OID) *Enum {
-	d, _ := c.objects.Get(id)
-	return as[*Enum](d)
+	return as[*Enum](c.holder(id))
 }
 
 // Type finds a built-in type, an enum or an array of either.
@@ -78,10 +89,9 @@ func (c *Catalog) Type(id OID) *types.Type {
 
 // Index finds an index and its table.
 func (c *Catalog) Index(id OID) (*Relation, *Index) {
-	d, _ := c.objects.Get(id)
-	if table := as[*Relation](d); table != nil {
-		if i := slices.IndexFunc(table.Indexes, func(x Index) bool { return x.ID == id }); i >= 0 {
-			return table, &table.Indexes[i]
+	if table := as[*Relation](c.holder(id)); table != nil {
+		if i := slices.IndexFunc(table.Indexes(), func(x Index) bool { return x.ID == id }); i >= 0 {
+			return table, &table.Indexes()[i]
 		}
 	}
 	return nil, nil
@@ -123,6 +133,11 @@ func (c *Catalog) ExtraNamed(schema OID, kind, name string) *Extra {
 // ConstraintsNamed gives the tables of a schema that have a constraint of this name.
 func (c *Catalog) ConstraintsNamed(schema OID, name string) iter.Seq[*Relation] {
 	return find[*Relation](c, entry{scope: schema, list: constraintNames, name: name})
+}
+
+// TableOfConstraint finds the table that has a constraint.
+func (c *Catalog) TableOfConstraint(id OID) *Relation {
+	return c.Relation(c.named(id, constrainedTables, ""))
 }
 
 // Databases gives the databases by name, less the hidden one.
@@ -177,8 +192,8 @@ func (c *Catalog) Dependents(id OID) iter.Seq[Descriptor] {
 func (c *Catalog) ForeignKeysTo(table OID) iter.Seq2[*Relation, *ForeignKey] {
 	return func(yield func(*Relation, *ForeignKey) bool) {
 		for from := range find[*Relation](c, entry{scope: table, list: referencingTables}) {
-			for i := range from.ForeignKeys {
-				if key := &from.ForeignKeys[i]; key.Table == table && !yield(from, key) {
+			for i := range from.ForeignKeys() {
+				if key := &from.ForeignKeys()[i]; key.Table == table && !yield(from, key) {
 					return
 				}
 			}
@@ -186,14 +201,14 @@ func (c *Catalog) ForeignKeysTo(table OID) iter.Seq2[*Relation, *ForeignKey] {
 	}
 }
 
-// Tracked implements [storage.State]. It gives the tables whose changes are logged, and how long
+// Tracked implements [commit.State]. It gives the tables whose changes are logged, and how long
 // those are kept once no cursor needs them.
-func (c *Catalog) Tracked() iter.Seq2[storage.LogID, time.Duration] {
-	return func(yield func(storage.LogID, time.Duration) bool) {
+func (c *Catalog) Tracked() iter.Seq2[kv.LogID, time.Duration] {
+	return func(yield func(kv.LogID, time.Duration) bool) {
 		var last OID
 		for e := range c.scan(entry{list: loggedTables}) {
 			table := c.Relation(e.id)
-			if e.id == last || table == nil || table.Space == 0 {
+			if e.id == last || table == nil || table.Space() == 0 {
 				continue
 			}
 			last = e.id
@@ -201,7 +216,7 @@ func (c *Catalog) Tracked() iter.Seq2[storage.LogID, time.Duration] {
 			if table.Tracked {
 				retention = table.Retention()
 			}
-			if !yield(storage.LogID(e.id), retention) {
+			if !yield(kv.LogID(e.id), retention) {
 				return
 			}
 		}
@@ -240,7 +255,9 @@ func Noun(d Descriptor) string {
 	case *Role:
 		return "role"
 	case *Relation:
-		return d.Kind.String()
+		return d.Kind().String()
+	case *Routine:
+		return "function"
 	case *Enum:
 		return "type"
 	default:

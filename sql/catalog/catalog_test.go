@@ -24,7 +24,7 @@ func must(t rapid.TB, err error) {
 func openStore(t rapid.TB, fs vfs.FS) *storage.Store {
 	store, err := storage.Open("data", storage.Options{FS: fs, CacheBytes: 1 << 20})
 	must(t, err)
-	must(t, Open(context.Background(), store, nil))
+	must(t, Open(context.Background(), store, nil, func(string) Definition { return nil }))
 	return store
 }
 
@@ -51,7 +51,7 @@ func (tx *transaction) commit(t rapid.TB) {
 }
 
 func newTable(id, schema OID, name string) *Relation {
-	table := &Relation{Header: Header{ID: id, Parent: schema, Name: name, Owner: BootstrapRole}, Kind: Table}
+	table := &Relation{Header: Header{ID: id, Parent: schema, Name: name, Owner: BootstrapRole}, Form: &Table{}}
 	table.AddColumn(Column{Name: "a", Type: types.Int4})
 	return table
 }
@@ -84,7 +84,8 @@ func TestDraftMatchesAModel(t *testing.T) {
 				model[i] = ""
 				models = append(models, model)
 			case model[i] != name && slices.Contains(model[:], name):
-				if err := tx.Put(newTable(FirstUserID+OID(i), bootstrapSchema, name)); !pgerr.Is(err, pgerr.DuplicateTable) {
+				if err := tx.Put(newTable(FirstUserID+OID(i), bootstrapSchema, name)); !pgerr.Is(err,
+					pgerr.DuplicateTable) {
 					t.Fatalf("a second table took the name %s: %v", name, err)
 				}
 			default:
@@ -144,7 +145,9 @@ func TestOpenDropsLeftOverTemporarySchemas(t *testing.T) {
 	fs := vfs.NewMem()
 	store := openStore(t, fs)
 	tx := begin(store)
-	must(t, tx.Put(&Schema{Header: Header{ID: FirstUserID, Parent: BootstrapDatabase, Name: "pg_temp_1"}, Temporary: true}))
+	must(t, tx.Put(&Schema{
+		Header: Header{ID: FirstUserID, Parent: BootstrapDatabase, Name: "pg_temp_1"}, Temporary: true,
+	}))
 	must(t, tx.Put(newTable(FirstUserID+1, FirstUserID, "scratch")))
 	tx.commit(t)
 	must(t, store.Close())

@@ -1,9 +1,6 @@
 package catalog
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // Clone returns a copy of a descriptor that may be changed. The copy shares the parts that are only
 // ever replaced whole: each Text, the Statistics, and an extra's Definition.
@@ -23,29 +20,21 @@ func Clone[D Descriptor](original D) D {
 		clone = &role
 	case *Enum:
 		enum := *d
-		enum.Labels = slices.Clone(d.Labels)
+		enum.Labels, enum.Renames = slices.Clone(d.Labels), slices.Clone(d.Renames)
 		clone = &enum
 	case *Extra:
 		extra := *d
 		extra.Uses, extra.Follows = slices.Clone(d.Uses), slices.Clone(d.Follows)
 		clone = &extra
 	case *Relation:
-		clone = d.clone()
+		relation := *d
+		relation.Columns, relation.Form = slices.Clone(d.Columns), d.Form.clone()
+		clone = &relation
+	case *Routine:
+		routine := *d
+		routine.Params = slices.Clone(d.Params)
+		clone = &routine
 	}
 	clone.Head().Grants = slices.Clone(clone.Head().Grants)
 	return clone.(D)
-}
-
-func (r *Relation) clone() *Relation {
-	clone := *r
-	clone.Columns, clone.Indexes = slices.Clone(r.Columns), slices.Clone(r.Indexes)
-	clone.Checks, clone.ForeignKeys = slices.Clone(r.Checks), slices.Clone(r.ForeignKeys)
-	clone.Options, clone.Secrets = maps.Clone(r.Options), maps.Clone(r.Secrets)
-	for i := range clone.Indexes {
-		clone.Indexes[i].Keys = slices.Clone(clone.Indexes[i].Keys)
-	}
-	if r.Counter != nil {
-		clone.Counter = new(*r.Counter)
-	}
-	return &clone
 }

@@ -13,7 +13,7 @@ import (
 // OID identifies an object. It is unique across databases and never reused.
 type OID = types.OID
 
-// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum or *Extra.
+// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Routine or *Extra.
 type Descriptor interface{ Head() *Header }
 
 // Header is what all descriptors share.
@@ -99,12 +99,30 @@ type Enum struct {
 	Header
 	ArrayID OID           `json:"array_id"`
 	Labels  []types.Label `json:"labels"`
+	// Renames lists every change of a label's name, oldest first. A Text keeps the names of its time.
+	Renames []Rename `json:"renames,omitempty"`
 	// Type is made from the rest when the descriptor enters a catalog.
 	Type *types.Type `json:"-"`
 }
 
+// Rename is a change of an enum label's name.
+type Rename struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// LabelToday follows a label from the name that it had after the first so many Renames.
+func (e *Enum) LabelToday(name string, renames int) string {
+	for _, rename := range e.Renames[renames:] {
+		if rename.From == name {
+			name = rename.To
+		}
+	}
+	return name
+}
+
 // Extra is an object that a package outside sql defines, such as a stream or a sink. The catalog
-// gives it a name, an owner, grants, dependencies and transactions, and does not read Definition.
+// gives it a name, an owner, grants, dependencies and transactions.
 type Extra struct {
 	Header
 	// Kind, such as "stream", is also the namespace of Name within the schema.
@@ -112,14 +130,27 @@ type Extra struct {
 	// Uses lists what cannot be dropped before this object without CASCADE.
 	Uses []OID `json:"uses,omitempty"`
 	// Follows lists the tables whose changes must be logged while this object exists.
-	Follows    []OID           `json:"follows,omitempty"`
-	Definition json.RawMessage `json:"definition"`
+	Follows    []OID      `json:"follows,omitempty"`
+	Definition Definition `json:"definition"`
 }
+
+// Definition is a value of the type that an extra's kind has for it. It is replaced whole, and never
+// changed once it is in a catalog.
+type Definition interface {
+	json.Marshaler
+	json.Unmarshaler
+}
+
+// Definitions makes an empty definition for an extra of a kind, or gives nil if it knows no such kind.
+type Definitions func(kind string) Definition
 
 // Text is a stored query or expression. It is bound again for each catalog version, against the
 // names that held when it was written, so that it follows renames and its * does not grow.
 type Text struct {
+	// SQL spells its dates, times and intervals in a way that no setting reads otherwise.
 	SQL string `json:"sql"`
+	// Settled is false for a text of storage format 1, whose constants may still be as they were typed.
+	Settled bool `json:"settled,omitempty"`
 	// Names holds what each relation, type and function name in SQL meant. An expression that belongs to a
 	// table finds that table under the empty name.
 	Names []FrozenName `json:"names,omitempty"`
@@ -132,6 +163,11 @@ type FrozenName struct {
 	IsType     bool     `json:"is_type,omitempty"`
 	IsFunction bool     `json:"is_function,omitempty"`
 	ID         OID      `json:"id"`
+	// ReadAs is set for a name inside a constant: to regtype or one of its kin, or to the enum whose
+	// labels the text spells. A regclass is recorded as any other name of a relation.
+	ReadAs OID `json:"read_as,omitempty"`
+	// Renames is how many that enum had had.
+	Renames int `json:"renames,omitempty"`
 	// Columns are the relation's columns at that time.
 	Columns []FrozenColumn `json:"columns,omitempty"`
 	// Key is the index of the relation's primary key, if a GROUP BY relies on it.

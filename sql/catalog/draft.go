@@ -7,6 +7,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -30,6 +31,8 @@ type Draft struct {
 	changes    []change
 	// temporary holds, by database, the OID that the session's temporary schema has when it exists.
 	temporary map[OID]OID
+	// noting is nil unless [Draft.Remember] is running.
+	noting *reads
 }
 
 // change puts a descriptor, or removes one when that is nil.
@@ -56,12 +59,12 @@ func (c *Catalog) with(changes ...change) *Catalog {
 // NewDraft makes a session's draft, which has no changes.
 func NewDraft(store *storage.Store, session Transactor) *Draft {
 	d := &Draft{store: store, session: session}
-	d.Reset()
+	d.Finish(false)
 	return d
 }
 
-// Reset forgets all changes. Call it when a transaction has ended.
-func (d *Draft) Reset() {
+// Finish forgets all changes, as their transaction has ended.
+func (d *Draft) Finish(bool) {
 	d.changes, d.base = nil, Latest(d.store)
 	d.view = d.base
 }
@@ -74,13 +77,18 @@ func (d *Draft) Refresh() {
 }
 
 // Catalog is the committed catalog as of the last Refresh or lock, plus the changes.
-func (d *Draft) Catalog() *Catalog { return d.view }
+func (d *Draft) Catalog() *Catalog {
+	if d.noting != nil {
+		return &Catalog{objects: d.view.objects, entries: d.view.entries, reads: d.noting}
+	}
+	return d.view
+}
 
 // dirty reports whether there are changes.
 func (d *Draft) dirty() bool { return len(d.changes) > 0 }
 
-// Savepoint marks the present for RollbackTo.
-func (d *Draft) Savepoint() int { return len(d.changes) }
+// Mark gives the present point, for RollbackTo.
+func (d *Draft) Mark() int { return len(d.changes) }
 
 // RollbackTo undoes the changes made since a savepoint.
 func (d *Draft) RollbackTo(savepoint int) {
@@ -97,7 +105,7 @@ func (d *Draft) NewOID() (OID, error) {
 }
 
 // NewSpace gives empty storage for a table, an index or a sequence.
-func (d *Draft) NewSpace() storage.SpaceID { return d.session.Txn().NewSpace() }
+func (d *Draft) NewSpace() kv.SpaceID { return d.session.Txn().NewSpace() }
 
 // TemporarySchema is the OID to give [Catalog.NewPath]. The schema need not exist.
 func (d *Draft) TemporarySchema(database OID) OID { return d.temporary[database] }

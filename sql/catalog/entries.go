@@ -27,6 +27,7 @@ const (
 	roleNames       list = "role"
 	schemaNames     list = "schema"
 	relationNames   list = "relation"
+	routineNames    list = "routine"
 	typeNames       list = "type"
 	constraintNames list = "constraint"
 )
@@ -38,6 +39,7 @@ const (
 	children          list = "children"
 	dependents        list = "dependents"
 	referencingTables list = "referencing"
+	constrainedTables list = "constrained"
 	extrasOfKind      list = "extras"
 	loggedTables      list = "logged"
 )
@@ -62,8 +64,19 @@ func newCatalog() *Catalog {
 // scan gives the entries of the prefix's list and scope, and of its name if it has one.
 func (c *Catalog) scan(prefix entry) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
+		if c.reads != nil {
+			c.reads.noteList(prefix, c)
+		}
+		c.ascend(prefix)(yield)
+	}
+}
+
+// ascend is scan for which no read is noted.
+func (c *Catalog) ascend(prefix entry) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
 		c.entries.Ascend(prefix, func(e entry) bool {
-			return e.scope == prefix.scope && e.list == prefix.list && (prefix.name == "" || e.name == prefix.name) && yield(e)
+			return e.scope == prefix.scope && e.list == prefix.list &&
+				(prefix.name == "" || e.name == prefix.name) && yield(e)
 		})
 	}
 }
@@ -133,7 +146,8 @@ func (c *Catalog) remove(id OID) {
 
 // withTypes gives the relation with this version's column types, copying it only if they differ.
 func (c *Catalog) withTypes(relation *Relation) *Relation {
-	if !slices.ContainsFunc(relation.Columns, func(column Column) bool { return column.Type != c.Type(column.TypeID) }) {
+	if !slices.ContainsFunc(relation.Columns,
+		func(column Column) bool { return column.Type != c.Type(column.TypeID) }) {
 		return relation
 	}
 	relation = Clone(relation)
@@ -147,7 +161,7 @@ func oidsOf(d Descriptor) []OID {
 	ids := []OID{d.Head().ID}
 	switch d := d.(type) {
 	case *Relation:
-		for _, index := range d.Indexes {
+		for _, index := range d.Indexes() {
 			ids = append(ids, index.ID)
 		}
 	case *Enum:
@@ -169,11 +183,13 @@ func namesOf(d Descriptor) []entry {
 		names[0].list = schemaNames
 	case *Enum:
 		names[0].list = typeNames
+	case *Routine:
+		names[0].list = routineNames
 	case *Extra:
 		names[0].list = extraNames(d.Kind)
 	case *Relation:
 		names[0].list = relationNames
-		for _, index := range d.Indexes {
+		for _, index := range d.Indexes() {
 			names = append(names, entry{head.Parent, relationNames, index.Name, index.ID, head.ID})
 		}
 	}
@@ -191,10 +207,11 @@ func entriesOf(d Descriptor) []entry {
 	}
 	switch d := d.(type) {
 	case *Relation:
-		for _, name := range d.ConstraintNames() {
+		for id, name := range d.Constraints() {
 			add(head.Parent, constraintNames, name, head.ID)
+			add(id, constrainedTables, "", head.ID)
 		}
-		for _, key := range d.ForeignKeys {
+		for _, key := range d.ForeignKeys() {
 			add(key.Table, referencingTables, "", head.ID)
 		}
 		if d.Tracked {
@@ -207,26 +224,4 @@ func entriesOf(d Descriptor) []entry {
 		}
 	}
 	return entries
-}
-
-// ConstraintNames lists the names of all the relation's constraints.
-func (r *Relation) ConstraintNames() []string {
-	var names []string
-	for _, column := range r.Columns {
-		if column.NotNullName != "" {
-			names = append(names, column.NotNullName)
-		}
-	}
-	for _, index := range r.Indexes {
-		if index.Constraint != 0 {
-			names = append(names, index.Name)
-		}
-	}
-	for _, check := range r.Checks {
-		names = append(names, check.Name)
-	}
-	for _, key := range r.ForeignKeys {
-		names = append(names, key.Name)
-	}
-	return names
 }

@@ -108,7 +108,8 @@ func (c *Catalog) FindSchema(path Path, qualifier []string) (*Schema, error) {
 // qualifiedSchema is FindSchema for a qualifier that is not empty, with nil for an absent schema.
 func (c *Catalog) qualifiedSchema(path Path, qualifier []string) (*Schema, error) {
 	if len(qualifier) > 2 {
-		return nil, pgerr.New(pgerr.SyntaxError, "improper qualified name (too many dotted names): %s", strings.Join(qualifier, "."))
+		return nil, pgerr.New(pgerr.SyntaxError, "improper qualified name (too many dotted names): %s",
+			strings.Join(qualifier, "."))
 	}
 	var schema *Schema
 	database := c.DatabaseNamed(qualifier[0])
@@ -197,7 +198,9 @@ func (c *Catalog) FindExtra(path Path, kind string, name []string) (*Extra, erro
 func (c *Catalog) VisibleName(path Path, d Descriptor) string {
 	own := namesOf(d)[0]
 	if c.Schema(own.scope) != nil {
-		found, _ := search(c, path, []string{own.name}, func(schema OID, name string) OID { return c.named(schema, own.list, name) })
+		found, _ := search(c, path, []string{own.name}, func(schema OID, name string) OID {
+			return c.named(schema, own.list, name)
+		})
 		if found != own.id {
 			return c.QualifiedName(d)
 		}

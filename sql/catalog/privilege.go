@@ -85,7 +85,7 @@ func ClassOf(d Descriptor) Class {
 	case *Enum:
 		return TypeClass
 	case *Relation:
-		if d.Kind == Sequence {
+		if d.Kind() == SequenceKind {
 			return SequenceClass
 		}
 		return TableClass
@@ -180,7 +180,9 @@ func (c *Catalog) CanSetRole(role, target OID) bool {
 func (c *Catalog) CanAdminister(role, group OID) bool {
 	return c.IsSuperuser(role) || slices.ContainsFunc(c.Groups(role), func(id OID) bool {
 		member := c.Role(id)
-		return member != nil && slices.ContainsFunc(member.MemberOf, func(m Membership) bool { return m.Group == group && m.Admin })
+		return member != nil && slices.ContainsFunc(member.MemberOf, func(m Membership) bool {
+			return m.Group == group && m.Admin
+		})
 	})
 }
 

@@ -14,6 +14,8 @@ func referencesOf(d Descriptor) []OID {
 		for _, defaults := range d.Defaults {
 			ids = appendGrantees(append(ids, defaults.Database, defaults.Schema), defaults.Grants)
 		}
+	case *Routine:
+		ids = append(ids, d.Uses()...)
 	case *Extra:
 		ids = append(append(ids, d.Uses...), d.Follows...)
 	case *Relation:
@@ -37,7 +39,7 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 		}
 		ids = append(ids, column.Sequence)
 	}
-	for _, key := range r.ForeignKeys {
+	for _, key := range r.ForeignKeys() {
 		ids = append(ids, key.Table)
 	}
 	for _, text := range r.Texts() {
@@ -45,8 +47,8 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 			ids = append(ids, name.ID)
 		}
 	}
-	if r.Counter != nil {
-		ids = append(ids, r.Counter.Table)
+	if r.Sequence() != nil {
+		ids = append(ids, r.Sequence().Table)
 	}
 	return ids
 }

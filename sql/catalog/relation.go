@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
 )
 
 // Kind is a relation's kind, spelled as in pg_class.relkind.
@@ -13,69 +12,62 @@ type Kind string
 
 // The kinds of relation. An index is part of its table's descriptor.
 const (
-	Table            Kind = "r"
-	View             Kind = "v"
-	MaterializedView Kind = "m"
-	External         Kind = "f"
-	Sequence         Kind = "S"
+	TableKind            Kind = "r"
+	ViewKind             Kind = "v"
+	MaterializedViewKind Kind = "m"
+	ExternalKind         Kind = "f"
+	SequenceKind         Kind = "S"
 )
 
-// OnCommit is an ON COMMIT clause. The zero value preserves the rows.
-type OnCommit string
-
-// The other ON COMMIT clauses.
-const (
-	DeleteRows OnCommit = "delete"
-	DropTable  OnCommit = "drop"
-)
-
-// Relation is anything that can stand in FROM.
+// Relation is what all that can stand in FROM has in common. The rest is in its Form.
 type Relation struct {
 	Header
-	Kind      Kind `json:"kind"`
+	Form      Form `json:"-"`
 	Temporary bool `json:"temporary,omitempty"`
 	// Unlogged records the keyword. The rows are as durable as any others.
 	Unlogged bool `json:"unlogged,omitempty"`
-	// OnCommit is what each commit does to a temporary table.
-	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// Columns are the live columns, in order. LastColumn is the highest id ever given.
 	Columns    []Column `json:"columns"`
 	LastColumn ColumnID `json:"last_column"`
 	// Version grows whenever Columns change.
 	Version uint32 `json:"version"`
-
-	// Space holds the rows, keyed by the index that has no space or else by row id. For a sequence
-	// it holds the counter.
-	Space       storage.SpaceID `json:"space,omitempty"`
-	Indexes     []Index         `json:"indexes,omitempty"`
-	Checks      []Check         `json:"checks,omitempty"`
-	ForeignKeys []ForeignKey    `json:"foreign_keys,omitempty"`
-	Statistics  *Statistics     `json:"statistics,omitempty"`
-
-	// Query defines a view or a materialized view.
-	Query *Text `json:"query,omitempty"`
-	// Unpopulated marks a materialized view made WITH NO DATA.
-	Unpopulated bool `json:"unpopulated,omitempty"`
-	// Refreshed is when a statement last filled a materialized view, as a timestamptz. It rises each time.
-	Refreshed int64 `json:"refreshed,omitempty"`
-	// ContentKeyed puts a digest of each row's values before its row id in its key, so that the
-	// upkeep of a view or a copy finds a row by its values. Such rows are never updated.
-	ContentKeyed bool `json:"content_keyed,omitempty"`
-	// Engine names the registered source of a relation whose rows are not stored here: an
-	// external table or a system catalog. Options are that engine's.
-	Engine  string            `json:"engine,omitempty"`
-	Options map[string]string `json:"options,omitempty"`
-	// Secrets are the options that nothing may show, such as a password.
-	Secrets map[string]string `json:"secrets,omitempty"`
-	// Counter defines a sequence.
-	Counter *Counter `json:"counter,omitempty"`
-	// ReadOnly marks a table that only Freshet writes, such as a data stream's copy.
-	ReadOnly bool `json:"read_only,omitempty"`
 	// Tracked is CHANGE_TRACKING.
 	Tracked bool `json:"tracked,omitempty"`
 	// RetentionDays is DATA_RETENTION_TIME_IN_DAYS, or nil for the default.
 	RetentionDays *float64 `json:"retention_days,omitempty"`
 }
+
+// Form is a *Table, *View, *MaterializedView, *External, *Sequence or *System. A copy of a relation
+// that is to be changed needs a form of its own: see [Clone].
+type Form interface {
+	kind() Kind
+	clone() Form
+}
+
+// NewForm gives an empty form of a kind, or nil if there is no such kind.
+func NewForm(kind Kind) Form {
+	switch kind {
+	case TableKind:
+		return &Table{}
+	case ViewKind:
+		return &View{}
+	case MaterializedViewKind:
+		return &MaterializedView{}
+	case ExternalKind:
+		return &External{}
+	case SequenceKind:
+		return &Sequence{}
+	}
+	return nil
+}
+
+func formOf[F Form](r *Relation) F {
+	form, _ := r.Form.(F)
+	return form
+}
+
+// Kind is that of the relation's form.
+func (r *Relation) Kind() Kind { return r.Form.kind() }
 
 // ColumnID is a column's attnum: counted from 1 and never reused within a relation.
 type ColumnID int16
@@ -100,96 +92,9 @@ type Column struct {
 	Sequence OID    `json:"sequence,omitempty"`
 	// Missing is the stored form of the value of rows older than the column; nil means NULL.
 	Missing []byte `json:"missing"`
-	Comment string `json:"comment,omitempty"`
-}
-
-// Index is an index, with the primary key or unique constraint that it enforces, if any.
-type Index struct {
-	ID   OID    `json:"id"`
-	Name string `json:"name"`
-	// Space is zero for the index that keys the table's own rows.
-	Space            storage.SpaceID `json:"space,omitempty"`
-	Keys             []IndexKey      `json:"keys"`
-	Predicate        *Text           `json:"predicate,omitempty"`
-	Unique           bool            `json:"unique,omitempty"`
-	NullsNotDistinct bool            `json:"nulls_not_distinct,omitempty"`
-	Primary          bool            `json:"primary,omitempty"`
-	// Constraint is the OID of the constraint, which shares the index's name.
-	Constraint OID `json:"constraint,omitempty"`
-	Deferral
-	// Include lists the columns of an INCLUDE clause, which are read from the row.
-	Include           []ColumnID `json:"include,omitempty"`
-	Comment           string     `json:"comment,omitempty"`
-	ConstraintComment string     `json:"constraint_comment,omitempty"`
-}
-
-// IndexKey is a column, or an expression when Column is zero.
-type IndexKey struct {
-	Column     ColumnID `json:"column,omitempty"`
-	Expr       *Text    `json:"expr,omitempty"`
-	Descending bool     `json:"descending,omitempty"`
-	NullsFirst bool     `json:"nulls_first,omitempty"`
-}
-
-// Deferral says when a constraint may be checked.
-type Deferral struct {
-	Deferrable        bool `json:"deferrable,omitempty"`
-	InitiallyDeferred bool `json:"initially_deferred,omitempty"`
-}
-
-// Check is a CHECK constraint.
-type Check struct {
-	ID   OID    `json:"id"`
-	Name string `json:"name"`
-	Expr Text   `json:"expr"`
-	// NotValid says that rows older than the constraint have not been checked.
-	NotValid bool   `json:"not_valid,omitempty"`
-	Comment  string `json:"comment,omitempty"`
-}
-
-// ForeignKey is held by the referencing table.
-type ForeignKey struct {
-	ID      OID        `json:"id"`
-	Name    string     `json:"name"`
-	Columns []ColumnID `json:"columns"`
-	// Table, its unique Index and its Referenced columns are what Columns point at.
-	Table      OID        `json:"table"`
-	Index      OID        `json:"index"`
-	Referenced []ColumnID `json:"referenced"`
-	// OnUpdate and OnDelete are spelled as in pg_constraint: a, r, c, n or d.
-	OnUpdate  string `json:"on_update"`
-	OnDelete  string `json:"on_delete"`
-	MatchFull bool   `json:"match_full,omitempty"`
-	Deferral
-	// NotValid says that rows older than the constraint have not been checked.
-	NotValid bool   `json:"not_valid,omitempty"`
-	Comment  string `json:"comment,omitempty"`
-}
-
-// Counter is a sequence's definition. Its current value lives outside transactions.
-type Counter struct {
-	TypeID    OID   `json:"type"`
-	Start     int64 `json:"start"`
-	Increment int64 `json:"increment"`
-	Min       int64 `json:"min"`
-	Max       int64 `json:"max"`
-	Cycle     bool  `json:"cycle,omitempty"`
-	Cache     int64 `json:"cache,omitempty"`
-	// Table and Column own the sequence, which is dropped with them.
-	Table  OID      `json:"table,omitempty"`
-	Column ColumnID `json:"column,omitempty"`
-}
-
-// Statistics are what ANALYZE last saw.
-type Statistics struct {
-	Rows    float64                       `json:"rows"`
-	Columns map[ColumnID]ColumnStatistics `json:"columns,omitempty"`
-}
-
-// ColumnStatistics estimate a column's distinct values and its share of NULLs.
-type ColumnStatistics struct {
-	Distinct  float64 `json:"distinct"`
-	NullShare float64 `json:"null_share,omitempty"`
+	// Recomputed counts the rewrites that may have given the column other values. No log has those.
+	Recomputed uint32 `json:"recomputed,omitempty"`
+	Comment    string `json:"comment,omitempty"`
 }
 
 // Position finds a live column by id, or gives -1.
@@ -214,9 +119,9 @@ func (r *Relation) Column(name string) *Column {
 
 // PrimaryKey is the index of the primary key, or nil.
 func (r *Relation) PrimaryKey() *Index {
-	for i := range r.Indexes {
-		if r.Indexes[i].Primary {
-			return &r.Indexes[i]
+	for i := range r.Indexes() {
+		if r.Indexes()[i].Primary {
+			return &r.Indexes()[i]
 		}
 	}
 	return nil
@@ -233,24 +138,15 @@ func (r *Relation) Retention() time.Duration {
 
 // Texts lists the relation's stored query and expressions.
 func (r *Relation) Texts() []*Text {
-	texts := []*Text{r.Query}
+	texts := []*Text{r.Query()}
 	for i := range r.Columns {
 		texts = append(texts, r.Columns[i].Default)
 	}
-	for i := range r.Checks {
-		texts = append(texts, &r.Checks[i].Expr)
+	for i := range r.Checks() {
+		texts = append(texts, &r.Checks()[i].Expr)
 	}
-	for i := range r.Indexes {
-		texts = append(texts, r.Indexes[i].Texts()...)
-	}
-	return withoutNil(texts)
-}
-
-// Texts lists the index's key expressions and its predicate.
-func (x *Index) Texts() []*Text {
-	texts := []*Text{x.Predicate}
-	for _, key := range x.Keys {
-		texts = append(texts, key.Expr)
+	for i := range r.Indexes() {
+		texts = append(texts, r.Indexes()[i].Texts()...)
 	}
 	return withoutNil(texts)
 }
@@ -262,13 +158,13 @@ func withoutNil(texts []*Text) []*Text {
 // String names the kind as messages do.
 func (k Kind) String() string {
 	switch k {
-	case View:
+	case ViewKind:
 		return "view"
-	case MaterializedView:
+	case MaterializedViewKind:
 		return "materialized view"
-	case External:
+	case ExternalKind:
 		return "foreign table"
-	case Sequence:
+	case SequenceKind:
 		return "sequence"
 	default:
 		return "table"
@@ -282,35 +178,4 @@ func (r *Relation) AddColumn(column Column) *Column {
 	column.ID, column.TypeID = r.LastColumn, column.Type.OID
 	r.Columns = append(r.Columns, column)
 	return &r.Columns[len(r.Columns)-1]
-}
-
-// Spaces lists the storage of the relation and its indexes.
-func (r *Relation) Spaces() []storage.SpaceID {
-	spaces := []storage.SpaceID{r.Space}
-	for _, index := range r.Indexes {
-		spaces = append(spaces, index.Space)
-	}
-	return slices.DeleteFunc(spaces, func(space storage.SpaceID) bool { return space == 0 })
-}
-
-// Retire has the commit delete the relation's rows, indexes or counter. Rows stay for as long as
-// the relation's change log needs them.
-func (r *Relation) Retire(txn *storage.Txn) {
-	switch {
-	case r.Space == 0:
-	case r.Kind == Sequence:
-		txn.RetireSpace(r.Space, 0)
-	default:
-		txn.RetireSpace(r.Space, storage.LogID(r.ID))
-	}
-	r.RetireIndexes(txn)
-}
-
-// RetireIndexes has the commit delete the entries of the relation's indexes.
-func (r *Relation) RetireIndexes(txn *storage.Txn) {
-	for _, index := range r.Indexes {
-		if index.Space != 0 {
-			txn.RetireSpace(index.Space, 0)
-		}
-	}
 }

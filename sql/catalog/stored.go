@@ -1,16 +1,20 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // descriptorSpace holds a record for each descriptor, keyed by its OID in four big-endian bytes.
-const descriptorSpace storage.SpaceID = 1
+const descriptorSpace kv.SpaceID = 1
 
 // record is the stored form of a descriptor: a JSON object with exactly one of these members.
 type record struct {
@@ -19,17 +23,39 @@ type record struct {
 	Role     *Role     `json:"role,omitempty"`
 	Relation *Relation `json:"relation,omitempty"`
 	Enum     *Enum     `json:"enum,omitempty"`
+	Routine  *Routine  `json:"routine,omitempty"`
 	Extra    *Extra    `json:"extra,omitempty"`
 }
 
-func encode(d Descriptor) ([]byte, error) {
-	return json.Marshal(record{as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Extra](d)})
+// unreadExtra is an extra whose definition has to wait until its kind is known.
+type unreadExtra struct {
+	Extra
+	Unread json.RawMessage `json:"definition"`
 }
 
-func decode(data []byte) (Descriptor, error) {
-	var r record
+func (e *unreadExtra) read(definitions Definitions) (Descriptor, error) {
+	if e.Kind == "function" { // as storage format 1 has it
+		routine := &Routine{Header: e.Header}
+		return routine, json.Unmarshal(e.Unread, routine)
+	}
+	// `freshet check` has no streams plugged in, and leaves their definitions as they are.
+	e.Definition = cmp.Or(definitions(e.Kind), Definition(new(json.RawMessage)))
+	return &e.Extra, e.Definition.UnmarshalJSON(e.Unread)
+}
+
+func encode(d Descriptor) ([]byte, error) {
+	return json.Marshal(record{
+		as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Routine](d), as[*Extra](d),
+	})
+}
+
+func decode(data []byte, definitions Definitions) (Descriptor, error) {
+	var r struct {
+		record
+		Extra *unreadExtra `json:"extra"`
+	}
 	if err := json.Unmarshal(data, &r); err != nil {
-		return nil, fmt.Errorf("%w: a descriptor: %w", storage.ErrCorrupt, err)
+		return nil, err
 	}
 	switch {
 	case r.Database != nil:
@@ -42,10 +68,50 @@ func decode(data []byte) (Descriptor, error) {
 		return r.Relation, nil
 	case r.Enum != nil:
 		return r.Enum, nil
+	case r.Routine != nil:
+		return r.Routine, nil
 	case r.Extra != nil:
-		return r.Extra, nil
+		return r.Extra.read(definitions)
 	}
-	return nil, fmt.Errorf("%w: a descriptor of no known kind", storage.ErrCorrupt)
+	return nil, errors.New("it is of no known kind")
+}
+
+// commonPart is the JSON of a relation, less its form's members.
+type commonPart struct {
+	*plainRelation
+	Kind Kind `json:"kind"`
+}
+
+// plainRelation lacks the methods of Relation.
+type plainRelation Relation
+
+// MarshalJSON gives one object, with the members of the relation and of its form.
+func (r *Relation) MarshalJSON() ([]byte, error) {
+	common, err := json.Marshal(commonPart{(*plainRelation)(r), r.Kind()})
+	if err != nil {
+		return nil, err
+	}
+	members := map[string]json.RawMessage{}
+	form, err := json.Marshal(r.Form)
+	if err := cmp.Or(err, json.Unmarshal(common, &members), json.Unmarshal(form, &members)); err != nil {
+		return nil, err
+	}
+	return json.Marshal(members)
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (r *Relation) UnmarshalJSON(data []byte) error {
+	var common struct {
+		Kind Kind `json:"kind"`
+	}
+	if err := cmp.Or(json.Unmarshal(data, (*plainRelation)(r)), json.Unmarshal(data, &common)); err != nil {
+		return err
+	}
+	r.Form = NewForm(common.Kind)
+	if r.Form == nil {
+		return fmt.Errorf("a relation of the unknown kind %q", common.Kind)
+	}
+	return json.Unmarshal(data, r.Form)
 }
 
 // Prepare has the transaction's commit store and publish the changes. Call it last before Commit.
@@ -54,8 +120,8 @@ func (d *Draft) Prepare() error {
 		return nil
 	}
 	txn, changes, base, view := d.session.Txn(), d.changes, d.base, d.view
-	txn.Derive(func(previous storage.State) (storage.State, error) {
-		if previous == storage.State(base) {
+	txn.Derive(func(previous commit.State) (commit.State, error) {
+		if previous == commit.State(base) {
 			return view, nil
 		}
 		return previous.(*Catalog).with(changes...), nil
@@ -91,7 +157,7 @@ func (c change) write(txn *storage.Txn) error {
 
 // Open loads a store's catalog, adds the built-in objects, and publishes the result as the store's
 // state. It sets up a new folder, and drops the temporary schemas that an earlier run left behind.
-func Open(ctx context.Context, store *storage.Store, views []SystemView) error {
+func Open(ctx context.Context, store *storage.Store, views []SystemView, definitions Definitions) error {
 	c := newCatalog()
 	for _, d := range builtInDescriptors() {
 		c.put(d)
@@ -103,27 +169,27 @@ func Open(ctx context.Context, store *storage.Store, views []SystemView) error {
 	}
 	txn := store.Begin(storage.TxnOptions{})
 	defer txn.Rollback()
-	if err := c.load(ctx, txn); err != nil {
+	if err := c.load(ctx, txn, definitions); err != nil {
 		return err
 	}
 	changes := c.startingChanges(txn)
 	if err := write(txn, changes); err != nil {
 		return err
 	}
-	txn.Derive(func(storage.State) (storage.State, error) { return c.with(changes...), nil })
+	txn.Derive(func(commit.State) (commit.State, error) { return c.with(changes...), nil })
 	_, err := txn.Commit()
 	return err
 }
 
 // load puts the stored descriptors. Their order does not matter, since an enum that arrives after
 // its users gives them their types.
-func (c *Catalog) load(ctx context.Context, reader storage.Reader) error {
-	records := reader.Scan(descriptorSpace, storage.Span{}, storage.Forward)
+func (c *Catalog) load(ctx context.Context, reader kv.Reader, definitions Definitions) error {
+	records := reader.Scan(descriptorSpace, kv.Span{}, kv.Forward)
 	defer records.Close()
 	for records.Next() && ctx.Err() == nil {
-		d, err := decode(records.Record().Value)
+		d, err := decode(records.Record().Value, definitions)
 		if err != nil {
-			return err
+			return fmt.Errorf("%w: a descriptor: %w", kv.ErrCorrupt, err)
 		}
 		d.Head().revision = 1
 		c.put(withEnumType(d))

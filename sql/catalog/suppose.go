@@ -4,7 +4,7 @@ package catalog
 // earlier versions of real tables, or made up. It takes no locks and checks nothing, so it is only
 // for binding a query whose scans of them will be replaced.
 func (d *Draft) Suppose(owner OID, tables ...*Relation) (undo func()) {
-	savepoint := d.Savepoint()
+	savepoint := d.Mark()
 	for _, table := range tables {
 		supposed := Clone(table)
 		supposed.Owner, supposed.Grants = owner, nil

@@ -112,7 +112,7 @@ func (d *binaryDecoder) decodeField(column, position int) error {
 	if err != nil {
 		return err
 	}
-	if err := vector.ParseBinary(d.session, position, data); err != nil {
+	if err := vector.ParseBinary(d.env, position, data); err != nil {
 		return err
 	}
 	return vector.Fit(position, d.columns[column].Mod)
@@ -140,7 +140,8 @@ func (d *binaryDecoder) read(n int) ([]byte, error) {
 func appendBinaryRow(env types.Env, row []byte, columns []*types.Vector, position int) []byte {
 	row = binary.BigEndian.AppendUint16(row, uint16(len(columns)))
 	for _, vector := range columns {
-		if row = append(row, 0xff, 0xff, 0xff, 0xff); !vector.Nulls[position] {
+		row = append(row, 0xff, 0xff, 0xff, 0xff)
+		if !vector.Nulls[position] {
 			start := len(row)
 			row = vector.AppendBinary(env, row, position)
 			binary.BigEndian.PutUint32(row[start-4:], uint32(len(row)-start))

@@ -16,9 +16,24 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/write"
+	"github.com/freshetdb/freshet/storage/lock"
 )
+
+// Env is what COPY needs of the statement that it is.
+type Env interface {
+	write.Env
+	Notice(notice *pgerr.Error)
+	// Relation resolves a name, locks the relation, and checks that the role has these privileges.
+	Relation(name []string, mode lock.Mode, need catalog.Privilege) (*catalog.Relation, error)
+	// Freeze checks and binds a query.
+	Freeze(query *pg.Node) (catalog.Text, *plan.Statement, error)
+	Compile(root plan.Node) (*run.Program, error)
+}
 
 // Direction says which of the protocol's copy modes a statement needs.
 type Direction uint8
@@ -32,28 +47,28 @@ const (
 
 // Copy is a checked COPY statement, which holds its locks and can run once.
 type Copy struct {
-	session plug.Session
+	env     Env
 	options *options
 	// file is empty when the client is the other end.
 	file string
 	// names are the columns of the data.
 	names   []string
-	program plug.Program
+	program *run.Program
 	// load is nil in a COPY TO.
 	load     *load
-	progress *plug.Progress
+	progress *longwork.Progress
 }
 
 // Prepare checks a statement, privileges included, before any data flows.
-func Prepare(session plug.Session, statement *pg.CopyStmt) (*Copy, error) {
-	if err := checkFile(session, statement); err != nil {
+func Prepare(env Env, statement *pg.CopyStmt) (*Copy, error) {
+	if err := checkFile(env, statement); err != nil {
 		return nil, err
 	}
 	options, err := parseOptions(statement)
 	if err != nil {
 		return nil, err
 	}
-	c := &Copy{session: session, options: options, file: statement.Filename}
+	c := &Copy{env: env, options: options, file: statement.Filename}
 	if statement.IsFrom {
 		err = c.prepareFrom(statement)
 	} else {
@@ -86,7 +101,7 @@ func (c *Copy) Columns() int { return len(c.names) }
 // with bytes that are then reused. ServerFile uses neither.
 func (c *Copy) Run(in io.Reader, out func(message []byte) error) (int64, error) {
 	c.progress.File = c.file != ""
-	defer c.session.Track(c.progress)()
+	defer c.env.Track(c.progress)()
 	switch {
 	case c.Direction() == FromClient:
 		return c.runFrom(in)
@@ -98,13 +113,13 @@ func (c *Copy) Run(in io.Reader, out func(message []byte) error) (int64, error) 
 	return c.runToFile()
 }
 
-func checkFile(session plug.Session, statement *pg.CopyStmt) error {
+func checkFile(env Env, statement *pg.CopyStmt) error {
 	switch {
 	case statement.IsProgram:
 		return pgerr.Unsupported("COPY with PROGRAM")
 	case statement.Filename == "":
 		return nil
-	case !session.Catalog().IsSuperuser(session.Role()):
+	case !env.Catalog().IsSuperuser(env.Role()):
 		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to COPY to or from a file").
 			WithHint(`Anyone can COPY to stdout or from stdin. psql's \copy command also works for anyone.`)
 	case !statement.IsFrom && !filepath.IsAbs(statement.Filename):
@@ -156,7 +171,9 @@ func fileError(err error) error {
 }
 
 func relationName(name *pg.RangeVar) []string {
-	return slices.DeleteFunc([]string{name.Catalogname, name.Schemaname, name.Relname}, func(part string) bool { return part == "" })
+	return slices.DeleteFunc([]string{name.Catalogname, name.Schemaname, name.Relname}, func(part string) bool {
+		return part == ""
+	})
 }
 
 // listedColumns resolves a statement's column list. An empty one means all but generated columns.
@@ -173,7 +190,8 @@ func listedColumns(table *catalog.Relation, list []*pg.Node) ([]string, error) {
 		name := node.GetString_().GetSval()
 		switch column := table.Column(name); {
 		case column == nil:
-			return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, table.Name)
+			return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`,
+				name, table.Name)
 		case column.Generated:
 			return nil, pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).
 				WithDetail("Generated columns cannot be used in COPY.")
@@ -192,7 +210,8 @@ func selectFrom(table *pg.RangeVar, columns []string, condition *pg.Node) *pg.No
 		Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT,
 	}
 	for _, name := range columns {
-		query.TargetList = append(query.TargetList, pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1), -1))
+		query.TargetList = append(query.TargetList,
+			pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1), -1))
 	}
 	return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 func copyFrom(t *testing.T, db *sqltest.Conn, sql, data string) (refusal string) {
@@ -42,6 +42,14 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		{data: "1\tZoë\n", line: "line 1", cause: `DELIMITER E'\t'`},
 		{data: "ID,Name\n" + clean, line: "line 1, column id", cause: "HEADER"},
 		{data: "Report\nid,name\n" + clean, options: ", HEADER", line: "line 2", cause: "lines above"},
+		{data: "Report,,,,\nid,name\n" + clean, line: "line 1", cause: "title"},
+		{data: "Report 2024,\n" + clean, line: "line 1, column id", cause: "title"},
+		{data: "Report,,,,\n,,,,\nid,name\n" + clean, options: ", HEADER", line: "line 2", cause: "title"},
+		{data: "Report,\nid,name\n" + clean, options: ", HEADER match", line: "line 1", cause: "title"},
+		{data: "id,name,more\n1,a,b\n", options: ", HEADER", line: "line 2", cause: "3 fields for 2 columns"},
+		{data: "sep=,\n" + clean, line: "line 1", cause: "Excel"},
+		{data: "1,12\" pan\n2,b\n", line: "line 1", cause: "quote is not closed"},
+		{data: "1,a\x00\n", line: "line 1", cause: "zero byte"},
 		{data: "1,Zoë,\n", line: "line 1", cause: "ends with a delimiter"},
 		{data: clean + "\n", line: "line 3", cause: "blank"},
 		{data: clean + "3,\"open\n4,x\n", line: "line 3", cause: "unterminated"},
@@ -74,7 +82,9 @@ func TestEachFormatRoundTrips(t *testing.T) {
 		timestamptz '2020-01-01' + i * interval '1 hour' AS at, '\x00ff'::bytea AS raw FROM generate_series(1, 3000) i`,
 		"CREATE TABLE copied AS TABLE original WITH NO DATA")
 	want, file := db.Exec("TABLE original ORDER BY i"), filepath.Join(t.TempDir(), "data")
-	for _, options := range []string{"FORMAT text", "FORMAT csv, HEADER", "FORMAT binary", "ENCODING 'LATIN1'", "FORMAT csv, ENCODING 'UTF16'"} {
+	for _, options := range []string{
+		"FORMAT text", "FORMAT csv, HEADER", "FORMAT binary", "ENCODING 'LATIN1'", "FORMAT csv, ENCODING 'UTF16'",
+	} {
 		var data bytes.Buffer
 		_, err := db.PG.CopyTo(t.Context(), &data, "COPY original TO STDOUT ("+options+")")
 		sqltest.Must(t, err)
@@ -83,7 +93,8 @@ func TestEachFormatRoundTrips(t *testing.T) {
 			t.Fatalf("%s: %s", options, refusal)
 		}
 		db.Expect("TABLE copied ORDER BY i", want)
-		db.Exec(fmt.Sprintf("TRUNCATE copied; COPY original TO '%s' (%s); COPY copied FROM '%[1]s' (%[2]s)", file, options))
+		db.Exec(fmt.Sprintf("TRUNCATE copied; COPY original TO '%s' (%s); COPY copied FROM '%[1]s' (%[2]s)", file,
+			options))
 		db.Expect("TABLE copied ORDER BY i", want)
 	}
 	db.Fails("COPY (SELECT '→') TO STDOUT (ENCODING 'LATIN1')", "22P05", "→")
@@ -110,12 +121,16 @@ func TestMalformedBinaryData(t *testing.T) {
 
 func TestWhoMayCopy(t *testing.T) {
 	db, file := testserver.Start(t).Connect(), filepath.Join(t.TempDir(), "data")
-	db.Exec("CREATE TABLE t (id int)", "CREATE TABLE shared (id int)", "CREATE ROLE analyst", "GRANT ALL ON shared TO analyst")
+	db.Exec("CREATE TABLE t (id int)", "CREATE TABLE shared (id int)", "CREATE ROLE analyst",
+		"GRANT ALL ON shared TO analyst")
 	db.Fails("COPY t FROM '"+file+"'", "58P01")
 	db.Fails("COPY t TO 'relative'", "42602")
 	db.Fails("COPY t TO PROGRAM 'true'", "0A000")
 	db.Exec("SET ROLE analyst")
-	for _, sql := range []string{"COPY t TO STDOUT", "COPY (TABLE t) TO STDOUT", "COPY t FROM STDIN", "COPY shared TO '" + file + "'", "COPY shared FROM '" + file + "'"} {
+	for _, sql := range []string{
+		"COPY t TO STDOUT", "COPY (TABLE t) TO STDOUT", "COPY t FROM STDIN", "COPY shared TO '" + file + "'",
+		"COPY shared FROM '" + file + "'",
+	} {
 		db.Fails(sql, "42501")
 	}
 	db.Fails("BEGIN READ ONLY; COPY shared FROM STDIN", "25006")
@@ -134,7 +149,8 @@ func TestLateDuplicateNamesItsLine(t *testing.T) {
 		fmt.Fprintf(&data, "%d,\n", id)
 	}
 	refusal := copyFrom(t, db, "COPY t FROM STDIN (FORMAT csv, HEADER) WHERE id % 10 > 0", data.String())
-	if !strings.HasPrefix(refusal, "23505") || !strings.Contains(refusal, "COPY t, line 45002;") || db.Exec("SELECT count(*) FROM t") != "0" {
+	if !strings.HasPrefix(refusal, "23505") || !strings.Contains(refusal, "COPY t, line 45002;") ||
+		db.Exec("SELECT count(*) FROM t") != "0" {
 		t.Errorf("got %q", refusal)
 	}
 }

@@ -85,13 +85,15 @@ func (p *pieces) String() string { return p.first + string(p.rest) }
 
 // cutEscaped decodes the text-format field at the start of text.
 func (o *options) cutEscaped(text string) (value string, end int, err error) {
-	if rest, isNull := strings.CutPrefix(text, `\N`); isNull && o.null == `\N` && (rest == "" || rest[0] == o.delimiter) {
+	if rest, isNull := strings.CutPrefix(text, `\N`); isNull && o.null == `\N` &&
+		(rest == "" || rest[0] == o.delimiter) {
 		return "", len(o.null), nil
 	}
 	var decoded []byte
 	for end < len(text) && text[end] != o.delimiter {
 		c := text[end]
-		if end++; c == '\\' {
+		end++
+		if c == '\\' {
 			if end == len(text) {
 				break
 			}
@@ -113,10 +115,12 @@ const controls, controlLetters = "\b\f\n\r\t\v", "bfnrtv"
 
 // unescape reads what follows a backslash.
 func unescape(text string) (c byte, size int) {
-	if c, size = number(text, 8, 3); size > 0 {
+	c, size = number(text, 8, 3)
+	if size > 0 {
 		return c, size
 	}
-	if c, size = number(text[1:], 16, 2); text[0] == 'x' && size > 0 {
+	c, size = number(text[1:], 16, 2)
+	if text[0] == 'x' && size > 0 {
 		return c, size + 1
 	}
 	if i := strings.IndexByte(controlLetters, text[0]); i >= 0 {
@@ -128,7 +132,8 @@ func unescape(text string) (c byte, size int) {
 // number reads the digits at the start of text, up to a limit.
 func number(text string, base, maxDigits int) (value byte, digits int) {
 	for ; digits < min(len(text), maxDigits); digits++ {
-		digit := max(strings.IndexByte("0123456789abcdef"[:base], text[digits]), strings.IndexByte("0123456789ABCDEF"[:base], text[digits]))
+		digit := max(strings.IndexByte("0123456789abcdef"[:base], text[digits]),
+			strings.IndexByte("0123456789ABCDEF"[:base], text[digits]))
 		if digit < 0 {
 			break
 		}

@@ -42,7 +42,9 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 		lineEnd := rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "line end")
 		rows := rapid.SliceOfN(rapid.SliceOfN(value, 2, 2), 0, 8).Draw(t, "rows")
 		// The first row puts the end of a block somewhere among the others.
-		rows = slices.Insert(rows, 0, []string{strings.Repeat("x", blockBytes-rapid.IntRange(0, 40).Draw(t, "gap")), ""})
+		rows = slices.Insert(rows, 0, []string{
+			strings.Repeat("x", blockBytes-rapid.IntRange(0, 40).Draw(t, "gap")), "",
+		})
 		var data []byte
 		for _, row := range rows {
 			line := newRowWriter(nil, o, row).appendHeader(nil)
@@ -56,7 +58,9 @@ func TestWhatIsWrittenReadsBack(t *testing.T) {
 }
 
 func FuzzRecords(f *testing.F) {
-	for _, seed := range []string{"a\tb\\\n\\N\n", "\"a\"\"\r\n\",b\r\n\\.\n", "'a\\'", "\\x4\\777\\", "\xef\xbb\xbf\r"} {
+	for _, seed := range []string{
+		"a\tb\\\n\\N\n", "\"a\"\"\r\n\",b\r\n\\.\n", "'a\\'", "\\x4\\777\\", "\xef\xbb\xbf\r",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data string) {

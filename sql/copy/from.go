@@ -7,48 +7,48 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
 func (c *Copy) prepareFrom(statement *pg.CopyStmt) error {
-	table, err := c.session.Relation(relationName(statement.Relation), lock.RowExclusive, catalog.Insert)
+	table, err := c.env.Relation(relationName(statement.Relation), lock.RowExclusive, catalog.Insert)
 	if err != nil {
 		return err
 	}
-	if err := checkWritable(c.session, table); err != nil {
+	if err := checkWritable(c.env, table); err != nil {
 		return err
 	}
 	if c.names, err = listedColumns(table, statement.Attlist); err != nil {
 		return err
 	}
-	rules, err := c.session.Rules(table)
+	rules, err := c.env.Rules(table)
 	if err != nil {
 		return err
 	}
-	c.load = newLoad(c.session, table, c.names, c.options)
+	c.load = newLoad(c.env, table, c.names, c.options)
 	c.progress = c.load.progress
 	rows := c.wholeRows(rules)
 	condition, err := c.bindWhere(statement, rows.Output())
 	if err != nil {
 		return err
 	}
-	c.program, err = c.session.Compile(plan.Where(rows, condition))
+	c.program, err = c.env.Compile(plan.Where(rows, condition))
 	return err
 }
 
-func checkWritable(session plug.Session, table *catalog.Relation) error {
-	readOnly, _ := session.Setting("transaction_read_only")
+func checkWritable(env Env, table *catalog.Relation) error {
+	readOnly, _ := env.Setting("transaction_read_only")
 	switch {
-	case table.Kind == catalog.External:
+	case table.Kind() == catalog.ExternalKind:
 		return pgerr.New(pgerr.WrongObjectType, "cannot insert/update/delete from external table")
-	case table.Kind != catalog.Table:
+	case table.Kind() != catalog.TableKind:
 		return pgerr.New(pgerr.WrongObjectType, `cannot copy to %s "%s"`, catalog.Noun(table), table.Name)
-	case table.ReadOnly || table.Engine != "":
+	case table.ReadOnly() || table.Engine() != "":
 		return pgerr.New(pgerr.WrongObjectType, `cannot copy to read-only table "%s"`, table.Name)
 	case readOnly == "on" && !table.Temporary:
 		return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute COPY FROM in a read-only transaction")
@@ -89,7 +89,7 @@ func (c *Copy) bindWhere(statement *pg.CopyStmt, row []*plan.Column) (plan.Expr,
 	if statement.WhereClause == nil {
 		return nil, nil
 	}
-	_, query, err := c.session.Freeze(selectFrom(statement.Relation, nil, statement.WhereClause))
+	_, query, err := c.env.Freeze(selectFrom(statement.Relation, nil, statement.WhereClause))
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +101,8 @@ func (c *Copy) bindWhere(statement *pg.CopyStmt, row []*plan.Column) (plan.Expr,
 	for column := range plan.Uses(condition) {
 		position := table.Position(column.ID)
 		if position < 0 || table.Columns[position].Generated {
-			return nil, pgerr.New(pgerr.InvalidColumnReference, `column "%s" cannot be used in a COPY FROM WHERE condition`, column.Name)
+			return nil, pgerr.New(pgerr.InvalidColumnReference,
+				`column "%s" cannot be used in a COPY FROM WHERE condition`, column.Name)
 		}
 		moved[column] = row[position]
 	}
@@ -120,7 +121,7 @@ func findCondition(node plan.Node) (condition plan.Expr) {
 }
 
 func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
-	writer, err := write.New(c.session, c.load.table)
+	writer, err := write.New(c.env, c.load.table)
 	if err != nil {
 		return 0, err
 	}
@@ -145,7 +146,7 @@ func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
 // countingReader reports the bytes that pass through it.
 type countingReader struct {
 	io.Reader
-	progress *plug.Progress
+	progress *longwork.Progress
 }
 
 func (r countingReader) Read(p []byte) (int, error) {

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -23,7 +24,7 @@ var errSkipRow = errors.New("row skipped")
 
 // load is the foreign scan that turns a COPY's data into batches.
 type load struct {
-	session plug.Session
+	env     Env
 	table   *catalog.Relation
 	options *options
 	columns []catalog.Column
@@ -43,7 +44,7 @@ type load struct {
 
 	// decoded counts the rows of all batches so far.
 	decoded  int64
-	progress *plug.Progress
+	progress *longwork.Progress
 }
 
 // decoder reads one format.
@@ -55,8 +56,8 @@ type decoder interface {
 	line() int64
 }
 
-func newLoad(session plug.Session, table *catalog.Relation, names []string, options *options) *load {
-	l := &load{session: session, table: table, options: options, progress: plug.ProgressOn(table, plug.CopyFrom)}
+func newLoad(env Env, table *catalog.Relation, names []string, options *options) *load {
+	l := &load{env: env, table: table, options: options, progress: longwork.On(table, longwork.CopyFrom)}
 	for _, name := range names {
 		l.columns = append(l.columns, *table.Column(name))
 	}
@@ -69,7 +70,9 @@ func newLoad(session plug.Session, table *catalog.Relation, names []string, opti
 	for _, column := range l.scan.Columns {
 		const longPadding = 1 << 10
 		vector := types.NewVector(column.T)
-		if l.vectors = append(l.vectors, vector); column.T.CanBeLarge() && column.T.Rep != types.RepText || column.T == types.Bpchar && column.Mod > longPadding {
+		l.vectors = append(l.vectors, vector)
+		if column.T.CanBeLarge() && column.T.Rep != types.RepText ||
+			column.T == types.Bpchar && column.Mod > longPadding {
 			l.swelling = append(l.swelling, vector)
 		}
 	}
@@ -84,18 +87,18 @@ func (l *load) read(data io.Reader) {
 	}
 }
 
-// Estimate implements [plug.Request].
+// Estimate implements [run.Request].
 func (*load) Estimate() float64 { return types.BatchSize }
 
-// Open implements [plug.Request].
-func (l *load) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (plug.Rows, error) {
+// Open implements [run.Request].
+func (l *load) Open(_ *run.Frame, scan *plan.Foreign, _ []types.Value) (plan.Batches, error) {
 	for _, column := range scan.Columns {
 		l.batch.Columns = append(l.batch.Columns, l.vectors[slices.Index(l.scan.Columns, column)])
 	}
 	return l, nil
 }
 
-// Next implements [plug.Rows].
+// Next implements [plan.Batches].
 func (l *load) Next() (*types.Batch, error) {
 	for _, vector := range l.vectors {
 		vector.Reset(types.BatchSize)
@@ -113,7 +116,7 @@ func (l *load) Next() (*types.Batch, error) {
 			break
 		} else if err != errSkipRow {
 			return nil, err
-		} else if err := context.Cause(l.session.Context()); err != nil {
+		} else if err := context.Cause(l.env.Context()); err != nil {
 			return nil, err
 		}
 	}
@@ -121,10 +124,10 @@ func (l *load) Next() (*types.Batch, error) {
 		return nil, nil
 	}
 	l.batch.Rows = types.All(len(l.lines))
-	return &l.batch, context.Cause(l.session.Context())
+	return &l.batch, context.Cause(l.env.Context())
 }
 
-// Close implements [plug.Rows].
+// Close implements [plan.Batches].
 func (*load) Close() {}
 
 // located adds the current line, and what follows it, to an error's context.
@@ -152,11 +155,13 @@ func (l *load) blameRow(err error) error {
 func (l *load) skip(column, value string) error {
 	l.skipped = l.progress.Skipped.Add(1)
 	if l.options.verbosity == "verbose" {
-		l.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s": %s`,
+		l.env.Notice(pgerr.New(pgerr.SuccessfulCompletion,
+			`skipping row due to data type incompatibility at line %d for column "%s": %s`,
 			l.decoder.line(), column, excerpt(value)))
 	}
 	if limit := l.options.rejectLimit; limit > 0 && l.skipped > limit {
-		return l.located(pgerr.New(pgerr.InvalidTextRepresentation, "skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", limit), "")
+		return l.located(pgerr.New(pgerr.InvalidTextRepresentation,
+			"skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", limit), "")
 	}
 	return errSkipRow
 }
@@ -169,7 +174,8 @@ func (l *load) reportSkipped() {
 	if l.skipped == 1 {
 		subject = "row was"
 	}
-	l.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, "%d %s skipped due to data type incompatibility", l.skipped, subject))
+	l.env.Notice(pgerr.New(pgerr.SuccessfulCompletion, "%d %s skipped due to data type incompatibility",
+		l.skipped, subject))
 }
 
 // excerpt quotes the start of some valid text.

@@ -66,13 +66,21 @@ var optionSpecs = map[string]optionSpec{
 	"header":    {read: readHeader},
 	"encoding":  {read: readEncoding},
 	// Rows need no freezing here, so FREEZE has nothing to do.
-	"freeze":         {read: func(_ *options, name string, arg *pg.Node) error { return checkBoolean(name, arg) }},
-	"force_quote":    {read: columns(func(o *options) *columnChoice { return &o.forceQuote }), outsideCSV: unsupported, inFrom: unsupported},
-	"force_not_null": {read: columns(func(o *options) *columnChoice { return &o.forceNotNull }), outsideCSV: unsupported, inTo: invalid},
-	"force_null":     {read: columns(func(o *options) *columnChoice { return &o.forceNull }), outsideCSV: unsupported, inTo: invalid},
-	"on_error":       {read: readOnError, inTo: invalid},
-	"reject_limit":   {read: readRejectLimit},
-	"log_verbosity":  {read: readVerbosity},
+	"freeze": {read: func(_ *options, name string, arg *pg.Node) error { return checkBoolean(name, arg) }},
+	"force_quote": {
+		read: columns(func(o *options) *columnChoice { return &o.forceQuote }), outsideCSV: unsupported,
+		inFrom: unsupported,
+	},
+	"force_not_null": {
+		read: columns(func(o *options) *columnChoice { return &o.forceNotNull }), outsideCSV: unsupported,
+		inTo: invalid,
+	},
+	"force_null": {
+		read: columns(func(o *options) *columnChoice { return &o.forceNull }), outsideCSV: unsupported, inTo: invalid,
+	},
+	"on_error":      {read: readOnError, inTo: invalid},
+	"reject_limit":  {read: readRejectLimit},
+	"log_verbosity": {read: readVerbosity},
 }
 
 func parseOptions(statement *pg.CopyStmt) (*options, error) {
@@ -188,7 +196,9 @@ func (o *options) checkMarker(name, marker string, clash pgerr.Code) error {
 }
 
 func (o *options) checkColumns(copied []string) error {
-	for option, choice := range map[string]columnChoice{"FORCE_QUOTE": o.forceQuote, "FORCE_NOT_NULL": o.forceNotNull, "FORCE_NULL": o.forceNull} {
+	for option, choice := range map[string]columnChoice{
+		"FORCE_QUOTE": o.forceQuote, "FORCE_NOT_NULL": o.forceNotNull, "FORCE_NULL": o.forceNull,
+	} {
 		for _, name := range choice.names {
 			if !slices.Contains(copied, name) {
 				return pgerr.New(pgerr.InvalidColumnReference, `%s column "%s" not referenced by COPY`, option, name)
@@ -253,7 +263,8 @@ func character(field func(*options) *byte) func(*options, string, *pg.Node) erro
 func columns(field func(*options) *columnChoice) func(*options, string, *pg.Node) error {
 	return func(o *options, name string, arg *pg.Node) error {
 		choice := field(o)
-		if choice.all = arg.GetAStar() != nil; !choice.all && arg.GetList() == nil {
+		choice.all = arg.GetAStar() != nil
+		if !choice.all && arg.GetList() == nil {
 			return pgerr.New(invalid, `argument to option "%s" must be a list of column names`, name)
 		}
 		for _, item := range arg.GetList().GetItems() {
@@ -283,7 +294,8 @@ func readDefault(o *options, name string, arg *pg.Node) error {
 func readHeader(o *options, name string, arg *pg.Node) error {
 	value, ok := boolean(arg)
 	o.matchHeader = strings.EqualFold(arg.GetString_().GetSval(), "match")
-	if o.header = value || o.matchHeader; !ok && !o.matchHeader {
+	o.header = value || o.matchHeader
+	if !ok && !o.matchHeader {
 		return pgerr.New(pgerr.SyntaxError, `%s requires a Boolean value or "match"`, name)
 	}
 	return nil
@@ -291,7 +303,8 @@ func readHeader(o *options, name string, arg *pg.Node) error {
 
 func readEncoding(o *options, name string, arg *pg.Node) error {
 	value, err := text(name, arg)
-	if o.encoding = textfile.Encoding(value); err == nil && o.encoding == nil {
+	o.encoding = textfile.Encoding(value)
+	if err == nil && o.encoding == nil {
 		return pgerr.New(invalid, `argument to option "%s" must be a valid encoding name`, name)
 	}
 	return err

@@ -62,7 +62,8 @@ func (r *recordReader) fill() error {
 	size := max(blockBytes, min(len(r.unread), valuesize.Limit()-len(r.unread)))
 	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
 	n, err := io.ReadFull(r.data, r.buffer)
-	if r.drained = err == io.EOF || err == io.ErrUnexpectedEOF; err != nil && !r.drained {
+	r.drained = err == io.EOF || err == io.ErrUnexpectedEOF
+	if err != nil && !r.drained {
 		return err
 	}
 	r.unread += string(r.buffer[:n])
@@ -150,7 +151,8 @@ func (r *recordReader) take(end int) (string, error) {
 
 func (r *recordReader) strayCR() error {
 	if r.options.format == csvFormat {
-		return malformed("unquoted carriage return found in data").WithHint("Use quoted CSV field to represent carriage return.")
+		return malformed("unquoted carriage return found in data").
+			WithHint("Use quoted CSV field to represent carriage return.")
 	}
 	return malformed("literal carriage return found in data").WithHint(`Use "\r" to represent carriage return.`)
 }

@@ -20,12 +20,16 @@ type textDecoder struct {
 	record string
 	fields []field
 	count  int64
+	// headerIsTitle says that what HEADER skipped looks like a title.
+	headerIsTitle bool
 	// forceNull and forceNotNull have an entry for each column.
 	forceNull, forceNotNull []bool
 }
 
 func newTextDecoder(l *load, data io.Reader) *textDecoder {
-	d := &textDecoder{load: l, records: recordReader{data: textfile.Decode(data, l.options.encoding), options: l.options}}
+	d := &textDecoder{
+		load: l, records: recordReader{data: textfile.Decode(data, l.options.encoding), options: l.options},
+	}
 	for _, column := range l.columns {
 		d.forceNull = append(d.forceNull, l.options.forceNull.has(column.Name))
 		d.forceNotNull = append(d.forceNotNull, l.options.forceNotNull.has(column.Name))
@@ -68,11 +72,12 @@ func (d *textDecoder) readRecord() (err error) {
 	if err := d.records.checkText(d.record); err != nil {
 		return d.located(err, "").WithHint("%s", d.encodingHint())
 	}
-	if d.fields = d.fields[:0]; d.record == "" && len(d.columns) == 0 {
+	d.fields = d.fields[:0]
+	if d.record == "" && len(d.columns) == 0 {
 		return nil
 	}
 	if d.fields, err = d.options.split(d.fields, d.record); err != nil {
-		return d.located(err, ": "+excerpt(d.record))
+		return d.badRecord(err)
 	}
 	return nil
 }
@@ -81,16 +86,19 @@ func (d *textDecoder) readHeader() error {
 	if err := d.readRecord(); err != nil {
 		return err
 	}
+	d.headerIsTitle = d.looksLikeTitle()
 	if !d.options.matchHeader {
 		d.noticeOtherOrder()
 		return nil
 	}
 	if len(d.fields) != len(d.columns) {
-		return d.badRecord(malformed("wrong number of fields in header line: got %d, expected %d", len(d.fields), len(d.columns)))
+		return d.badRecord(malformed("wrong number of fields in header line: got %d, expected %d", len(d.fields),
+			len(d.columns)))
 	}
 	for i, column := range d.columns {
 		if got := d.fields[i].value; got != column.Name {
-			return d.badRecord(malformed(`column name mismatch in header line field %d: got "%s", expected "%s"`, i+1, got, column.Name))
+			return d.badRecord(malformed(`column name mismatch in header line field %d: got "%s", expected "%s"`, i+1,
+				got, column.Name))
 		}
 	}
 	return nil
@@ -104,7 +112,9 @@ func (d *textDecoder) noticeOtherOrder() {
 			return strings.EqualFold(column.Name, strings.TrimSpace(field.value))
 		})
 		if at >= 0 && at != i {
-			d.session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `the header has "%s" as field %d, but COPY reads that column from field %d`, d.columns[at].Name, i+1, at+1).
+			d.env.Notice(pgerr.New(pgerr.SuccessfulCompletion,
+				`the header has "%s" as field %d, but COPY reads that column from field %d`, d.columns[at].Name, i+
+					1, at+1).
 				WithHint("List the columns in the file's order after the table's name."))
 			return
 		}
@@ -118,7 +128,8 @@ func (d *textDecoder) decodeField(column, position int) error {
 	if marker := d.options.defaultMarker; marker != nil {
 		wantsDefault := field.raw == *marker
 		if definition := d.columns[column]; wantsDefault && definition.Default == nil && definition.Sequence == 0 {
-			return d.badRecord(malformed("unexpected default marker in COPY data").WithDetail(`Column "%s" has no default value.`, definition.Name))
+			return d.badRecord(malformed("unexpected default marker in COPY data").
+				WithDetail(`Column "%s" has no default value.`, definition.Name))
 		}
 		d.vectors[len(d.columns)+column].Set(position, types.Of(wantsDefault))
 		isNull = isNull || wantsDefault
@@ -127,7 +138,7 @@ func (d *textDecoder) decodeField(column, position int) error {
 		vector.Nulls[position] = true
 		return nil
 	}
-	err := vector.Parse(d.session, position, field.value)
+	err := vector.Parse(d.env, position, field.value)
 	if err == nil {
 		err = vector.Fit(position, d.columns[column].Mod)
 	}
@@ -147,40 +158,4 @@ func (d *textDecoder) badValue(err error, column int) error {
 
 func (d *textDecoder) badRecord(err error) error {
 	return d.hinted(d.located(err, ": "+excerpt(d.record)))
-}
-
-// hinted names the cause of a failure where the record makes it plain.
-func (d *textDecoder) hinted(failure *pgerr.Error) error {
-	delimiter := d.options.delimiter
-	other, misdelimited := textfile.OtherDelimiter(d.record, rune(delimiter))
-	switch {
-	case strings.Trim(d.record, " \t"+string(delimiter)) == "":
-		failure.Hint = "The line is blank. COPY takes every line for a row, so remove it."
-	case misdelimited && len(d.fields) != len(d.columns):
-		failure.Hint = fmt.Sprintf("%s: use FORMAT csv and DELIMITER %s.", other, strings.Replace("'"+string(other.Char)+"'", "'\t", `E'\t`, 1))
-	case len(d.fields) > len(d.columns) && d.fields[len(d.fields)-1].raw == "":
-		failure.Hint = "The line ends with a delimiter."
-	case d.count == 1 && !d.options.header && d.looksLikeHeader():
-		failure.Hint = "The first line looks like a header: add the HEADER option."
-	case d.count <= 2 && d.looksLikeHeader():
-		failure.Hint = "This line looks like a header: remove the lines above it."
-	}
-	return failure
-}
-
-// looksLikeHeader holds for a record that names a column, or has several fields and no digit.
-func (d *textDecoder) looksLikeHeader() bool {
-	for i, field := range d.fields[:min(len(d.fields), len(d.columns))] {
-		if strings.EqualFold(strings.TrimSpace(field.value), d.columns[i].Name) {
-			return true
-		}
-	}
-	return d.count == 1 && len(d.fields) > 1 && len(d.fields) == len(d.columns) && !strings.ContainsAny(d.record, "0123456789")
-}
-
-func (d *textDecoder) encodingHint() string {
-	if d.count == 1 && textfile.LooksLikeUTF16(d.record) {
-		return "The data seems to be UTF-16: save it as UTF-8, or add ENCODING 'UTF16'."
-	}
-	return "If the data is not UTF-8, name its encoding, such as ENCODING 'WIN1252'."
 }

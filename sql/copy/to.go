@@ -7,8 +7,8 @@ import (
 
 	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -18,20 +18,20 @@ func (c *Copy) prepareTo(statement *pg.CopyStmt) error {
 	if err != nil {
 		return err
 	}
-	_, bound, err := c.session.Freeze(query)
+	_, bound, err := c.env.Freeze(query)
 	if err != nil {
 		return err
 	}
 	if bound.Columns == nil {
 		return pgerr.New(pgerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
 	}
-	if readOnly, _ := c.session.Setting("transaction_read_only"); bound.Writes && readOnly == "on" {
+	if readOnly, _ := c.env.Setting("transaction_read_only"); bound.Writes && readOnly == "on" {
 		return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", bound.Command)
 	}
 	for _, column := range bound.Columns {
 		c.names = append(c.names, column.Name)
 	}
-	c.program, err = c.session.Compile(bound.Root)
+	c.program, err = c.env.Compile(bound.Root)
 	return err
 }
 
@@ -41,18 +41,18 @@ func (c *Copy) query(statement *pg.CopyStmt) (*pg.Node, error) {
 		return nil, pgerr.Unsupported("COPY (SELECT INTO)")
 	}
 	if statement.Query != nil {
-		c.progress = &plug.Progress{Work: plug.CopyTo}
+		c.progress = &longwork.Progress{Work: longwork.CopyTo}
 		return statement.Query, nil
 	}
-	table, err := c.session.Relation(relationName(statement.Relation), lock.AccessShare, catalog.Select)
+	table, err := c.env.Relation(relationName(statement.Relation), lock.AccessShare, catalog.Select)
 	if err != nil {
 		return nil, err
 	}
-	if table.Kind != catalog.Table && table.Kind != catalog.MaterializedView {
+	if table.Kind() != catalog.TableKind && table.Kind() != catalog.MaterializedViewKind {
 		return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, catalog.Noun(table), table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}
-	c.progress = plug.ProgressOn(table, plug.CopyTo).Expect(table)
+	c.progress = longwork.On(table, longwork.CopyTo).Expect(table)
 	names, err := listedColumns(table, statement.Attlist)
 	return selectFrom(statement.Relation, names, nil), err
 }
@@ -63,7 +63,7 @@ func (c *Copy) runTo(send func([]byte) error) (rows int64, err error) {
 	if c.options.encoding != encoding.Nop {
 		send = encoded(send, c.options.encoding.NewEncoder())
 	}
-	w := newRowWriter(c.session, c.options, c.names)
+	w := newRowWriter(c.env, c.options, c.names)
 	// The binary header shares a message with what follows it, as some clients expect.
 	var message []byte
 	if c.Binary() {
@@ -107,7 +107,8 @@ func encoded(send func([]byte) error, encoder transform.Transformer) func([]byte
 		converted := make([]byte, maxGrowth*(len(message)+1))
 		written, read, err := encoder.Transform(converted, message, true)
 		if err != nil {
-			return pgerr.New(pgerr.UntranslatableCharacter, "character %.1q has no equivalent in the requested encoding", message[read:])
+			return pgerr.New(pgerr.UntranslatableCharacter,
+				"character %.1q has no equivalent in the requested encoding", message[read:])
 		}
 		return send(converted[:written])
 	}

@@ -3,74 +3,78 @@ package ddl
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
-func (c command) comment(stmt *pg.CommentStmt) error {
-	if err := c.requireSignature(stmt.Objtype, stmt.Object); err != nil {
+func comment(c command.Command, stmt *pg.CommentStmt) error {
+	if err := c.RequireSignature(stmt.Objtype, stmt.Object); err != nil {
 		return err
 	}
-	target, err := c.findCommented(stmt.Objtype, nameOf(stmt.Object))
+	target, err := findCommented(c, stmt.Objtype, clause.NameOf(stmt.Object))
 	if err != nil {
 		return err
 	}
-	return update(c, target.id, func(d catalog.Descriptor) error {
+	return command.Update(c, target.ID, func(d catalog.Descriptor) error {
 		table, _ := d.(*catalog.Relation)
 		switch {
-		case target.part == whole:
+		case target.Part == command.Whole:
 			d.Head().Comment = stmt.Comment
-		case target.part == columnPart:
-			target.column(table).Comment = stmt.Comment
-		case target.part == checkPart:
-			target.check(table).Comment = stmt.Comment
-		case target.part == foreignKeyPart:
-			target.foreignKey(table).Comment = stmt.Comment
-		case target.part == notNullPart:
+		case target.Part == command.ColumnPart:
+			target.Column(table).Comment = stmt.Comment
+		case target.Part == command.CheckPart:
+			target.Check(table).Comment = stmt.Comment
+		case target.Part == command.ForeignKeyPart:
+			target.ForeignKey(table).Comment = stmt.Comment
+		case target.Part == command.NotNullPart:
 			return pgerr.Unsupported("a comment on a NOT NULL constraint")
 		case stmt.Objtype == pg.ObjectType_OBJECT_INDEX:
-			target.index(table).Comment = stmt.Comment
+			target.Index(table).Comment = stmt.Comment
 		default:
-			target.index(table).ConstraintComment = stmt.Comment
+			target.Index(table).ConstraintComment = stmt.Comment
 		}
 		return nil
 	})
 }
 
-func (c command) findCommented(kind pg.ObjectType, name []string) (object, error) {
+func findCommented(c command.Command, kind pg.ObjectType, name []string) (command.Object, error) {
 	switch kind {
 	case pg.ObjectType_OBJECT_ROLE:
-		role, err := c.roleNamed(name[0])
+		role, err := c.RoleNamed(name[0])
 		if err != nil {
-			return object{}, err
+			return command.Object{}, err
 		}
-		return object{id: role}, c.requireManager(c.Catalog().Role(role), "alter role")
+		return command.Object{ID: role}, roles.RequireManager(c, c.Catalog().Role(role), "alter role")
 	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT:
-		return c.findPart(kind, name)
+		return findPart(c, kind, name)
 	}
-	found, err := c.lockOwned(kind, name, lock.ShareUpdateExclusive)
+	found, err := c.LockOwned(kind, name, lock.ShareUpdateExclusive)
 	if err != nil {
 		return found, err
 	}
-	return found, c.requireKind(found, kind)
+	return found, c.RequireKind(found, kind)
 }
 
 // findPart finds a column or a constraint, whose name follows its table's.
-func (c command) findPart(kind pg.ObjectType, name []string) (object, error) {
+func findPart(c command.Command, kind pg.ObjectType, name []string) (command.Object, error) {
 	if len(name) == 1 {
-		return object{}, pgerr.New(pgerr.SyntaxError, "column name must be qualified")
+		return command.Object{}, pgerr.New(pgerr.SyntaxError, "column name must be qualified")
 	}
-	table, err := c.lockRelation(qualifier(name), lock.ShareUpdateExclusive, c.requireOwner)
+	table, err := c.LockRelation(clause.Qualifier(name), lock.ShareUpdateExclusive, c.RequireOwner)
 	if err != nil {
-		return object{}, err
+		return command.Object{}, err
 	}
 	if kind == pg.ObjectType_OBJECT_TABCONSTRAINT {
-		return findConstraint(table, last(name))
+		return command.FindConstraint(table, lists.Last(name))
 	}
-	column, err := findColumn(table, last(name))
+	column, err := command.FindColumn(table, lists.Last(name))
 	if err != nil {
-		return object{}, err
+		return command.Object{}, err
 	}
-	return columnObject(table.ID, columnPart, column.ID), nil
+	return command.ColumnObject(table.ID, command.ColumnPart, column.ID), nil
 }

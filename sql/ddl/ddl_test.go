@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 func TestEveryKindOfObjectSurvivesARestart(t *testing.T) {
@@ -74,7 +74,8 @@ func TestDropDatabaseByForceEndsItsSessions(t *testing.T) {
 	db := server.Connect()
 	db.Exec(`CREATE DATABASE shop`)
 	inside := sqltest.Connect(t, strings.Replace(server.URL("postgres"), "/postgres?", "/shop?", 1))
-	inside.Exec(`CREATE TABLE t (a int)`, `CREATE TEMP TABLE scratch (a int)`, `BEGIN`, `INSERT INTO shop.public.t VALUES (1)`)
+	inside.Exec(`CREATE TABLE t (a int)`, `CREATE TEMP TABLE scratch (a int)`, `BEGIN`,
+		`INSERT INTO shop.public.t VALUES (1)`)
 	db.Fails(`DROP DATABASE postgres`, "55006")
 
 	db.Exec(`DROP DATABASE shop WITH (FORCE)`)

@@ -3,62 +3,76 @@ package ddl
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/ddl/rewrite"
+	"github.com/freshetdb/freshet/sql/ddl/roles"
+	"github.com/freshetdb/freshet/sql/ddl/tables"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 )
 
-// service implements [plug.Schema].
-type service struct{}
+// service implements [run.DDL].
+type service struct{ c command.Command }
 
-func (service) Target(session plug.Session, name *pg.RangeVar) (*catalog.Schema, error) {
-	return command{session}.target(name)
+func (s service) Target(name *pg.RangeVar) (*catalog.Schema, error) {
+	return s.c.Target(name)
 }
 
-func (service) Columns(session plug.Session, table *catalog.Relation, definitions []*pg.Node) error {
-	edit, err := command{session}.newTable(table)
+func (s service) Columns(table *catalog.Relation, definitions []*pg.Node) error {
+	edit, err := rewrite.NewTable(s.c, table)
 	if err != nil {
 		return err
 	}
-	if err := edit.define(definitions); err != nil {
+	if err := tables.Define(edit, definitions); err != nil {
 		return err
 	}
-	if len(edit.ownedSequences) > 0 {
+	if len(edit.OwnedSequences) > 0 {
 		return pgerr.Unsupported("a serial or identity column in this kind of table")
 	}
 	return nil
 }
 
-func (service) Create(session plug.Session, d catalog.Descriptor) error {
-	return command{session}.create(d)
+func (s service) Create(d catalog.Descriptor) error {
+	return s.c.Create(d)
 }
 
-func (service) Alter(session plug.Session, d catalog.Descriptor) error {
-	return command{session}.alter(d, false)
+func (s service) Alter(d catalog.Descriptor) error {
+	return s.c.Alter(d, false)
 }
 
-func (service) Drop(session plug.Session, d catalog.Descriptor, cascade bool) error {
-	return command{session}.drop(behaviorOf(cascade), object{id: d.Head().ID})
+func (s service) Drop(d catalog.Descriptor, cascades bool) error {
+	how := depend.RestrictOnly // the features' own statements have no CASCADE
+	if cascades {
+		how = depend.Cascade
+	}
+	return depend.Drop(s.c, how, command.Object{ID: d.Head().ID})
 }
 
-func (service) Truncate(session plug.Session, table catalog.OID) error {
-	return command{session}.empty(table)
+func (s service) Truncate(table catalog.OID) error {
+	return tables.Empty(s.c, table)
 }
 
-func (service) CreateMaterializedView(session plug.Session, statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, string, error) {
-	return command{session}.createFromQuery(statement, &syntax.CreateTable{OrReplace: orReplace})
+func (s service) CreateMaterializedView(
+	statement *pg.CreateTableAsStmt, orReplace bool,
+) (*catalog.Relation, string, error) {
+	return tables.CreateFromQuery(s.c, statement, &syntax.CreateTable{OrReplace: orReplace})
 }
 
-func (service) Grant(session plug.Session, extra *catalog.Extra, statement *syntax.GrantObject) error {
-	c := command{session}
-	change := grantChange{revoke: statement.Revoke, option: statement.GrantOption}
+func (s service) Grant(extra *catalog.Extra, statement *syntax.GrantObject) error {
+	c := s.c
+	change := roles.GrantChange{Revoke: statement.Revoke, Option: statement.GrantOption, How: depend.RestrictOnly}
 	for _, name := range statement.Privileges {
-		change.privileges |= catalog.PrivilegeNamed(name)
+		change.Privileges |= catalog.PrivilegeNamed(name)
 	}
 	var err error
-	if change.grantees, err = mapEach(statement.Grantees, c.grantee); err != nil {
+	change.Grantees, err = lists.Map(statement.Grantees, func(spec *pg.RoleSpec) (catalog.OID, error) {
+		return roles.Grantee(c, spec)
+	})
+	if err != nil {
 		return err
 	}
-	return c.grantOn(extra.ID, change)
+	return roles.GrantOn(c, extra.ID, change)
 }

@@ -25,7 +25,7 @@ func (s *script) consultRecipes(all []catalog.Descriptor) {
 		if !ok {
 			continue
 		}
-		recipe := s.session.Registry().Recipes[extra.Kind]
+		recipe := s.extras[extra.Kind].Recipe
 		if recipe == nil {
 			s.fail(pgerr.Unsupported("a dump of a %s", extra.Kind))
 			continue
@@ -63,7 +63,7 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	stages := s.stagesOf(relation, r.Clause)
 	s.enter(relation)
 	switch {
-	case relation.Query == nil:
+	case relation.Query() == nil:
 		if r.extra == nil || r.Standing {
 			s.standingCopy(relation)
 		}
@@ -74,11 +74,14 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 		s.transaction(r.Settings, stages.Create)
 	}
 	s.handOver(relation)
-	if relation.Kind == catalog.MaterializedView && !relation.Unpopulated {
-		s.add("REFRESH MATERIALIZED VIEW %s", s.name(relation))
+	s.indexes(relation, stages)
+	if relation.Kind() == catalog.MaterializedViewKind && !relation.Unpopulated() {
+		s.computing(relation, Step{Statement: "REFRESH MATERIALIZED VIEW " + s.name(relation)})
 	}
-	s.addAll(slices.Concat(stages.Finish, stages.Link)...)
+	s.addAll(stages.Link...)
 	s.tracking(relation)
+	delete(s.unmade, relation.ID)
+	s.defineDeclared()
 }
 
 // standingCopy makes the copy of a data stream that is suspended, halted or deleted. No statement
@@ -111,10 +114,12 @@ func (s *script) extra(r recreation) {
 	owner := s.catalog.Role(r.extra.Owner)
 	statements := slices.Concat([]string{"SET LOCAL ROLE " + s.name(owner)}, r.Statements)
 	if alter := "ALTER ROLE " + s.name(owner); !owner.Superuser && !owner.BuiltIn() {
-		statements = slices.Concat([]string{alter + " SUPERUSER"}, statements, []string{"SET LOCAL ROLE NONE", alter + " NOSUPERUSER"})
+		statements = slices.Concat([]string{alter + " SUPERUSER"}, statements,
+			[]string{"SET LOCAL ROLE NONE", alter + " NOSUPERUSER"})
 	}
 	s.enter(r.extra)
-	if s.transaction(r.Settings, statements...); r.Grantable {
+	s.transaction(r.Settings, statements...)
+	if r.Grantable {
 		s.grants(r.extra)
 	}
 }

@@ -1,17 +1,19 @@
 // Package dump writes a whole server as one psql script.
 //
-// The server works out the script's [Steps] from its catalog, and shows them in the view
+// The server works out the script's steps from its catalog, and shows them in the view
 // freshet.dump. A client, [Write], reads that view and copies each table's rows in between. Both
 // happen in one transaction, so the script is of one moment across all databases.
 package dump
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -23,35 +25,35 @@ type Step struct {
 	Rows string
 }
 
-// Session is a superuser's session that can look at names from any database.
-type Session interface {
-	plug.Session
-	// Within runs work as if in a database, with an empty search path.
-	Within(database catalog.OID, work func())
-}
-
 // initialName is that of the role and of the database that a new server has.
 const initialName = "postgres"
 
 // script gathers steps. It keeps the first error, to be checked at the end.
 type script struct {
-	session Session
+	session *run.Frame
+	extras  map[string]plug.Extra
 	catalog *catalog.Catalog
 	steps   []Step
 	// recreations has what each extra's recipe gave, by the OID of its Relation or else by its own.
 	recreations map[catalog.OID]recreation
+	// unmade has the relations, indexes and functions that the steps so far have not made.
+	unmade map[catalog.OID]bool
+	// undefined has the functions that are declared, and have yet to get their bodies.
+	undefined []*catalog.Routine
+	// holdsNames has the schemas in which there is a function or a type.
+	holdsNames map[catalog.OID]bool
 	// database is the one that the steps so far leave the loading session in.
 	database catalog.OID
 	err      error
 }
 
-// Steps lists what recreates everything on a new server. It locks every relation against DDL.
-func Steps(session Session) ([]Step, error) {
+// stepsOf lists what recreates everything on a new server. It locks every relation and function against DDL.
+func stepsOf(session *run.Frame, extras map[string]plug.Extra) ([]Step, error) {
 	cat, err := lockEverything(session)
 	if err != nil {
 		return nil, err
 	}
-	s := &script{session: session, catalog: cat, recreations: map[catalog.OID]recreation{}}
+	s := &script{session: session, extras: extras, catalog: cat, recreations: map[catalog.OID]recreation{}}
 	all := contents(cat)
 	s.consultRecipes(all)
 	s.roles()
@@ -62,25 +64,36 @@ func Steps(session Session) ([]Step, error) {
 }
 
 // lockEverything returns the catalog that goes with the transaction's rows. Locks can be taken only
-// after those are fixed, so it fails if a relation has been changed in between.
-func lockEverything(session Session) (*catalog.Catalog, error) {
+// after those are fixed, so it fails if something has been changed in between.
+func lockEverything(session *run.Frame) (*catalog.Catalog, error) {
 	view := session.Txn().View()
 	defer view.Release()
 	cat := view.State().(*catalog.Catalog)
 	for _, object := range contents(cat) {
-		relation, ok := object.(*catalog.Relation)
-		if !ok {
+		_, isRelation := object.(*catalog.Relation)
+		if _, isFunction := object.(*catalog.Routine); !isRelation && !isFunction {
 			continue
 		}
-		if err := session.LockTable(relation.ID, lock.AccessShare); err != nil {
+		head := object.Head()
+		if err := session.LockTable(head.ID, lock.AccessShare); err != nil {
 			return nil, err
 		}
-		now := session.Catalog().Relation(relation.ID)
-		if now == nil || now.Name != relation.Name || now.Parent != relation.Parent || now.Version != relation.Version || now.Space != relation.Space {
-			return nil, pgerr.New(pgerr.SerializationFailure, `%s "%s" was changed as the dump began`, relation.Kind, relation.Name)
+		if changed(object, session.Catalog().Get(head.ID)) {
+			const message = `%s "%s" was changed as the dump began`
+			return nil, pgerr.New(pgerr.SerializationFailure, message, catalog.Noun(object), head.Name)
 		}
 	}
 	return cat, nil
+}
+
+// changed passes over those changes of a relation that leave its rows as they were, such as new statistics.
+func changed(then, now catalog.Descriptor) bool {
+	was, _ := then.(*catalog.Relation)
+	is, isRelation := now.(*catalog.Relation)
+	if !isRelation {
+		return now != then
+	}
+	return is.Name != was.Name || is.Parent != was.Parent || is.Version != was.Version || is.Space() != was.Space()
 }
 
 // schemas lists a database's own lasting schemas.
@@ -109,6 +122,9 @@ func (s *script) inDependencyOrder(objects []catalog.Descriptor) (ordered []cata
 	}
 	var visit func(catalog.OID)
 	visit = func(id catalog.OID) {
+		if table, _ := s.catalog.Index(id); table != nil {
+			id = table.ID
+		}
 		if pending[id] {
 			delete(pending, id)
 			for _, needed := range s.needs(s.catalog.Get(id)) {
@@ -117,19 +133,34 @@ func (s *script) inDependencyOrder(objects []catalog.Descriptor) (ordered []cata
 			ordered = append(ordered, s.catalog.Get(id))
 		}
 	}
-	for _, object := range objects {
+	for _, object := range slices.Concat(routinesByName(objects), objects) {
 		visit(object.Head().ID)
 	}
 	return ordered
 }
 
+// routinesByName fixes where a cycle of calls is entered, so that a dump of a loaded dump is the same.
+func routinesByName(objects []catalog.Descriptor) (routines []catalog.Descriptor) {
+	for _, object := range objects {
+		if _, isRoutine := object.(*catalog.Routine); isRoutine {
+			routines = append(routines, object)
+		}
+	}
+	slices.SortStableFunc(routines, func(a, b catalog.Descriptor) int {
+		return cmp.Compare(a.Head().Name, b.Head().Name)
+	})
+	return routines
+}
+
 func (s *script) needs(object catalog.Descriptor) (ids []catalog.OID) {
 	switch object := object.(type) {
+	case *catalog.Routine:
+		return object.Uses()
 	case *catalog.Extra:
 		return slices.Concat(object.Uses, object.Follows)
 	case *catalog.Relation:
 		if isIdentity(s.catalog, object) {
-			return []catalog.OID{object.Counter.Table}
+			return []catalog.OID{object.Sequence().Table}
 		}
 		ids = append(ids, s.recreations[object.ID].Source)
 		for _, text := range object.Texts() {
@@ -143,8 +174,10 @@ func (s *script) needs(object catalog.Descriptor) (ids []catalog.OID) {
 
 // isIdentity reports whether a relation is a sequence that its table's definition makes.
 func isIdentity(cat *catalog.Catalog, sequence *catalog.Relation) bool {
-	return sequence.Counter != nil && sequence.Counter.Table != 0 &&
-		slices.ContainsFunc(cat.Relation(sequence.Counter.Table).Columns, func(column catalog.Column) bool { return column.Sequence == sequence.ID })
+	return sequence.Sequence() != nil && sequence.Sequence().Table != 0 &&
+		slices.ContainsFunc(cat.Relation(sequence.Sequence().Table).Columns, func(column catalog.Column) bool {
+			return column.Sequence == sequence.ID
+		})
 }
 
 func (s *script) add(format string, args ...any) { s.addAll(fmt.Sprintf(format, args...)) }

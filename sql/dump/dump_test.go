@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/sql/dump"
 )
 
@@ -51,13 +51,17 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 	load(t, original, string(fixture))
 	original.Await("SELECT count(*) FROM audited", "2")
 	original.Await("SELECT count(*) FROM relationalai.data.leftover", "1")
-	original.Exec("CALL relationalai.api.delete_data_stream('leftover')", "CALL relationalai.api.suspend_engine('CDC_MANAGED_ENGINE')")
+	original.Exec("CALL relationalai.api.delete_data_stream('leftover')",
+		"CALL relationalai.api.suspend_engine('CDC_MANAGED_ENGINE')")
 
 	script := scriptOf(t, source)
 	if strings.Contains(script, "hunter2") || strings.Contains(script, "whsec") || strings.Contains(script, "scratch") {
 		t.Errorf("a secret or a temporary table is in\n%s", script)
 	}
-	for _, reference := range []string{"env:FRESHET_SECRET_PG", "env:FRESHET_PLACEHOLDER_POSTGRES_PUBLIC_REMOTE_APIKEY", "env:FRESHET_PLACEHOLDER_POSTGRES_MY_SCHEMA_KEY_HEADER_X_KEY"} {
+	for _, reference := range []string{
+		"env:FRESHET_SECRET_PG", "env:FRESHET_PLACEHOLDER_POSTGRES_PUBLIC_REMOTE_APIKEY",
+		"env:FRESHET_PLACEHOLDER_POSTGRES_MY_SCHEMA_KEY_HEADER_X_KEY",
+	} {
 		if !strings.Contains(script, "'"+reference+"'") {
 			t.Errorf("no %s", reference)
 		}
@@ -68,12 +72,17 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 	// What follows could be left out of both dumps alike.
 	loaded := target.Connect()
 	for _, query := range []string{
-		`TABLE "My Schema".kinds`, "TABLE parent", "TABLE child", "SELECT count(*) FROM nothing", "TABLE totals", "TABLE late ORDER BY 1",
-		"SHOW CREATE TABLE parent", "SHOW CREATE TABLE child", `SHOW CREATE TABLE "My Schema".kinds`, "SHOW CREATE TABLE remote", "SHOW DATABASES",
-		"TABLE relationalai.data.leftover", "SELECT enum_range(NULL::mood)", "SELECT stream_name, source, target, status FROM freshet.streams ORDER BY 1",
+		`TABLE "My Schema".kinds`, "TABLE parent", "TABLE child", "SELECT count(*) FROM nothing", "TABLE totals",
+		"TABLE late ORDER BY 1",
+		"SHOW CREATE TABLE parent", "SHOW CREATE TABLE child", `SHOW CREATE TABLE "My Schema".kinds`,
+		"SHOW CREATE TABLE remote", "SHOW DATABASES",
+		"TABLE relationalai.data.leftover", "SELECT enum_range(NULL::mood)",
+		"SELECT stream_name, source, target, status FROM freshet.streams ORDER BY 1",
 		"SELECT sink_name, owner, options FROM freshet.sinks WHERE type <> 'table' ORDER BY 1",
-		"SELECT name, size, status FROM relationalai.api.engines", "SELECT created_by, fq_object_name, rai_relation FROM relationalai.api.data_streams ORDER BY 3",
-		"INSERT INTO parent (code) VALUES ('c') RETURNING *", `INSERT INTO "My Schema".kinds DEFAULT VALUES RETURNING *`,
+		"SELECT name, size, status FROM relationalai.api.engines",
+		"SELECT created_by, fq_object_name, rai_relation FROM relationalai.api.data_streams ORDER BY 3",
+		"INSERT INTO parent (code) VALUES ('c') RETURNING *",
+		`INSERT INTO "My Schema".kinds DEFAULT VALUES RETURNING *`,
 	} {
 		loaded.Expect(query, original.Exec(query))
 	}
@@ -85,7 +94,8 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 	loaded.Fails("TABLE unfilled", "55000")
 	loaded.Fails("USE shut", "55000")
 	guest := target.ConnectAs("guest")
-	guest.Expect("SELECT current_setting('search_path'), current_setting('app.colour')", `"$user", "My Schema", public|red`)
+	guest.Expect("SELECT current_setting('search_path'), current_setting('app.colour')",
+		`"$user", "My Schema", public|red`)
 	guest.Exec("TABLE parent", "TABLE later", "TABLE relationalai.data.codes", "ALTER STREAM audit SUSPEND")
 	guest.Fails("TABLE child", "42501")
 	target.ConnectAs("clerk").Fails("CREATE ROLE raised", "42501")
@@ -95,15 +105,20 @@ func TestADumpLoadsIntoANewServer(t *testing.T) {
 func TestDataStreamsThatStandStillKeepTheirRowsAndStates(t *testing.T) {
 	source, target := testserver.Start(t), testserver.Start(t)
 	original := source.Connect()
-	original.Exec("CREATE USER clerk IN ROLE cdc_admin", "CREATE DATABASE far", "USE far", "CREATE TYPE mood AS ENUM ('ok'); GRANT CREATE ON SCHEMA public TO clerk; SET ROLE clerk")
+	original.Exec("CREATE USER clerk IN ROLE cdc_admin", "CREATE DATABASE far", "USE far",
+		"CREATE TYPE mood AS ENUM ('ok'); GRANT CREATE ON SCHEMA public TO clerk; SET ROLE clerk")
 	names := []string{"paused", "altered", "dropped", "untracked"}
 	for _, name := range names {
-		original.Exec(strings.ReplaceAll(`CREATE TABLE @ (n numeric(4,1), m mood, c bpchar) CHANGE_TRACKING = TRUE; INSERT INTO @ VALUES (1, 'ok', 'ab'), (1, 'ok', 'ab');
+		original.Exec(
+			strings.ReplaceAll(
+				`CREATE TABLE @ (n numeric(4,1), m mood, c bpchar) CHANGE_TRACKING = TRUE; INSERT INTO @ VALUES (1, 'ok', 'ab'), (1, 'ok', 'ab');
 			CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', '@'), '@')`, "@", name))
 		original.Await("SELECT count(*) FROM relationalai.data."+name, "2")
 	}
-	original.Exec("CALL relationalai.api.suspend_data_stream('paused')", "INSERT INTO paused VALUES (2)", "ALTER TABLE altered ADD more int",
-		"DROP TABLE dropped; CREATE TABLE dropped ()", "ALTER TABLE untracked SET CHANGE_TRACKING = FALSE", "CREATE VIEW over AS TABLE relationalai.data.dropped")
+	original.Exec("CALL relationalai.api.suspend_data_stream('paused')", "INSERT INTO paused VALUES (2)",
+		"ALTER TABLE altered ADD more int",
+		"DROP TABLE dropped; CREATE TABLE dropped ()", "ALTER TABLE untracked SET CHANGE_TRACKING = FALSE",
+		"CREATE VIEW over AS TABLE relationalai.data.dropped")
 
 	script := scriptOf(t, source)
 	load(t, target.Connect(), script)
@@ -119,7 +134,8 @@ func TestDataStreamsThatStandStillKeepTheirRowsAndStates(t *testing.T) {
 	loaded.Expect(reasons, original.Exec(reasons))
 	loaded.Fails("CALL relationalai.api.resume_data_stream('dropped')", "42P01")
 	loaded.Fails("CALL relationalai.api.restore_copy('forged', 'far.public.paused')", "42501")
-	loaded.Exec("CALL relationalai.api.resume_data_stream('paused')", "CALL relationalai.api.resume_data_stream('altered')")
+	loaded.Exec("CALL relationalai.api.resume_data_stream('paused')",
+		"CALL relationalai.api.resume_data_stream('altered')")
 	loaded.Await("SELECT sum(n) FROM relationalai.data.paused", "4.0")
 	loaded.Await("SELECT count(*), count(more) FROM relationalai.data.altered", "2|0")
 }
@@ -157,7 +173,8 @@ func (w *commitsMidway) Write(p []byte) (int, error) {
 func TestADumpIsOfOneMoment(t *testing.T) {
 	source := testserver.Start(t)
 	db := source.Connect()
-	db.Exec("CREATE DATABASE a", "CREATE TABLE a.public.long AS SELECT generate_series(1, 10000)", "CREATE TABLE short AS SELECT 'before'")
+	db.Exec("CREATE DATABASE a", "CREATE TABLE a.public.long AS SELECT generate_series(1, 10000)",
+		"CREATE TABLE short AS SELECT 'before'")
 	script := &commitsMidway{commit: func() { db.Exec("INSERT INTO short VALUES ('midway')") }}
 	sqltest.Must(t, dump.Write(t.Context(), source.Connect().PG, struct{ io.Writer }{script}))
 	if text := script.String(); !strings.Contains(text, "\nbefore\n") || strings.Contains(text, "midway") {
@@ -169,7 +186,8 @@ func TestOnlyASuperuserDumps(t *testing.T) {
 	server := testserver.Start(t)
 	server.Connect().Exec("CREATE USER reader IN ROLE pg_read_all_data, pg_monitor")
 	var script strings.Builder
-	if err := dump.Write(t.Context(), server.ConnectAs("reader").PG, &script); err == nil || !strings.Contains(err.Error(), "superuser") || script.Len() > 0 {
+	if err := dump.Write(t.Context(), server.ConnectAs("reader").PG, &script); err == nil ||
+		!strings.Contains(err.Error(), "superuser") || script.Len() > 0 {
 		t.Errorf("%v, after writing %q", err, &script)
 	}
 }

@@ -24,7 +24,8 @@ func (l Login) Connect(ctx context.Context) (*pgconn.PgConn, error) {
 	settings := l.Dbname
 	if !strings.Contains(settings, "://") {
 		escape := strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace
-		settings = fmt.Sprintf("host='%s' port='%s' user='%s' dbname='%s'", escape(l.Host), escape(l.Port), escape(l.Username), escape(l.Dbname))
+		settings = fmt.Sprintf("host='%s' port='%s' user='%s' dbname='%s'", escape(l.Host), escape(l.Port),
+			escape(l.Username), escape(l.Dbname))
 	}
 	config, err := pgconn.ParseConfig(settings)
 	if err != nil {

@@ -8,9 +8,10 @@ import (
 
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/ddl"
+	"github.com/freshetdb/freshet/sql/ddl/spell"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/sequences"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/write"
 )
 
 // namespaces makes the databases and their schemas. A new database has the schema public.
@@ -36,30 +37,63 @@ func (s *script) namespaces() {
 // table is a table, an external table or a sequence, with its statements.
 type table struct {
 	*catalog.Relation
-	ddl.Stages
+	spell.Stages
 }
 
-// objects makes the types and the tables, fills and finishes those, and then makes all that is
-// derived from them, so that no stream takes the load for changes.
+// objects makes the types, the functions and the tables, fills and finishes those, and then makes all
+// that is derived from them, so that no stream takes the load for changes.
 func (s *script) objects(all []catalog.Descriptor) {
+	s.survey(all)
+	var functions []*catalog.Routine
 	var tables []table
 	var derived []catalog.Descriptor
 	for _, object := range all {
-		if enum, ok := object.(*catalog.Enum); ok {
-			s.enum(enum)
-		} else if relation, ok := object.(*catalog.Relation); ok && relation.Query == nil && !relation.ReadOnly {
-			tables = append(tables, table{relation, s.stagesOf(relation, "")})
-		} else {
+		switch object := object.(type) {
+		case *catalog.Enum:
+			s.enum(object)
+		case *catalog.Relation:
+			if object.Query() == nil && !object.ReadOnly() {
+				tables = append(tables, table{object, s.stagesOf(object, "")})
+			} else {
+				derived = append(derived, object)
+			}
+		case *catalog.Routine:
+			functions = append(functions, object)
+		case *catalog.Extra:
 			derived = append(derived, object)
+		default:
+			s.fail(pgerr.Unsupported("a dump of %s", object.Head().Name))
 		}
 	}
+	for _, function := range functions {
+		s.function(function)
+	}
 	for _, stage := range []func(table){s.create, s.fill, s.finish, s.link, s.grant} {
+		s.defineDeclared()
 		for _, t := range tables {
 			s.enter(t.Relation)
 			stage(t)
 		}
 	}
 	s.derived(derived)
+}
+
+// survey fills unmade and holdsNames.
+func (s *script) survey(all []catalog.Descriptor) {
+	s.unmade, s.holdsNames = map[catalog.OID]bool{}, map[catalog.OID]bool{}
+	for _, object := range all {
+		switch object := object.(type) {
+		case *catalog.Enum:
+			s.holdsNames[object.Parent] = true
+		case *catalog.Relation:
+			s.unmade[object.ID] = true
+			for _, index := range object.Indexes() {
+				s.unmade[index.ID] = true
+			}
+		case *catalog.Routine:
+			s.unmade[object.ID], s.holdsNames[object.Parent] = true, true
+		}
+	}
 }
 
 func (s *script) enum(enum *catalog.Enum) {
@@ -72,14 +106,14 @@ func (s *script) enum(enum *catalog.Enum) {
 	s.handOver(enum)
 }
 
-func (s *script) stagesOf(relation *catalog.Relation, clause string) (stages ddl.Stages) {
+func (s *script) stagesOf(relation *catalog.Relation, clause string) (stages spell.Stages) {
 	database := s.catalog.DatabaseOf(relation)
 	if database == catalog.RelationalAI {
 		database = 0 // the steps run in some other one, and so need full names
 	}
 	s.session.Within(database, func() {
 		var err error
-		stages, err = ddl.Recreate(s.session, relation, clause)
+		stages, err = spell.Recreate(s.session, relation, clause)
 		s.fail(err)
 	})
 	return stages
@@ -89,30 +123,51 @@ func (s *script) create(t table) {
 	if !isIdentity(s.catalog, t.Relation) {
 		s.addAll(t.Create)
 	}
-	for _, key := range slices.Sorted(maps.Keys(t.Secrets)) {
-		s.add("ALTER EXTERNAL TABLE %s SET (%s = %s)", s.name(t), literal(key), literal(outbound.Placeholder(t.Secrets[key], s.fullName(t), key)))
+	delete(s.unmade, t.ID)
+	if external := t.External(); external != nil {
+		for _, key := range slices.Sorted(maps.Keys(external.Secrets)) {
+			placeholder := outbound.Placeholder(external.Secrets[key], s.fullName(t), key)
+			s.add("ALTER EXTERNAL TABLE %s SET (%s = %s)", s.name(t), literal(key), literal(placeholder))
+		}
 	}
 }
 
 func (s *script) fill(t table) {
-	switch t.Kind {
-	case catalog.Sequence:
-		value, err := write.SequenceValue(s.session, t.Relation)
+	switch t.Kind() {
+	case catalog.SequenceKind:
+		value, err := sequences.Value(s.session.Txn().Store(), t.Relation)
 		s.fail(err)
 		s.add("SELECT pg_catalog.setval(%s, %d, %t)", literal(s.name(t)), value.Value, value.Used)
-		if table := s.catalog.Relation(t.Counter.Table); table != nil && !isIdentity(s.catalog, t.Relation) {
-			column := table.Columns[table.Position(t.Counter.Column)]
+		if table := s.catalog.Relation(t.Sequence().Table); table != nil && !isIdentity(s.catalog, t.Relation) {
+			column := table.Columns[table.Position(t.Sequence().Column)]
 			s.add("ALTER SEQUENCE %s OWNED BY %s.%s", s.name(t), s.name(table), syntax.QuoteName(column.Name))
 		}
-	case catalog.Table:
+	case catalog.TableKind:
+		if s.indexedFirst(t.Relation) {
+			s.indexes(t.Relation, t.Stages)
+		}
 		// Without a list of columns, COPY takes all but the generated ones, in both directions.
-		s.steps = append(s.steps, Step{"COPY " + s.name(t) + " FROM stdin", "COPY " + s.fullName(t) + " TO stdout"})
+		s.computing(t.Relation, Step{"COPY " + s.name(t) + " FROM stdin", "COPY " + s.fullName(t) + " TO stdout"})
 	}
 }
 
 func (s *script) finish(t table) {
-	s.addAll(t.Finish...)
+	if !s.indexedFirst(t.Relation) {
+		s.indexes(t.Relation, t.Stages)
+	}
 	s.setOwner(t.Relation)
+}
+
+// indexedFirst is true of a relation whose indexes are made while it is empty, so that making them runs no function.
+func (s *script) indexedFirst(relation *catalog.Relation) bool {
+	return len(relation.Indexes()) > 0 && s.callsFunctions(relation)
+}
+
+func (s *script) indexes(relation *catalog.Relation, stages spell.Stages) {
+	for _, index := range relation.Indexes() {
+		delete(s.unmade, index.ID)
+	}
+	s.addAll(stages.Finish...)
 }
 
 func (s *script) link(t table) {
@@ -130,6 +185,7 @@ func (s *script) tracking(relation *catalog.Relation) {
 		s.add("ALTER TABLE %s SET CHANGE_TRACKING = TRUE", s.name(relation))
 	}
 	if days := relation.RetentionDays; days != nil {
-		s.add("ALTER TABLE %s SET DATA_RETENTION_TIME_IN_DAYS = %s", s.name(relation), strconv.FormatFloat(*days, 'f', -1, 64))
+		s.add("ALTER TABLE %s SET DATA_RETENTION_TIME_IN_DAYS = %s", s.name(relation),
+			strconv.FormatFloat(*days, 'f', -1, 64))
 	}
 }

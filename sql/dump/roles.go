@@ -24,7 +24,8 @@ func (s *script) roles() {
 	for role := range s.catalog.Roles() {
 		for _, m := range role.MemberOf {
 			if !role.BuiltIn() {
-				s.add("GRANT %s TO %s WITH ADMIN %t, INHERIT %t, SET %t", s.nameOf(m.Group), s.name(role), m.Admin, m.Inherit, m.Set)
+				s.add("GRANT %s TO %s WITH ADMIN %t, INHERIT %t, SET %t", s.nameOf(m.Group), s.name(role), m.Admin,
+					m.Inherit, m.Set)
 			}
 		}
 	}
@@ -32,9 +33,12 @@ func (s *script) roles() {
 
 // attributes gives a password as its verifier, which lets nobody log in who lacks the password.
 func attributes(role *catalog.Role) string {
-	text := optional(role.Superuser, " SUPERUSER") + " " + optional(!role.Login, "NO") + "LOGIN" + optional(role.NoInherit, " NOINHERIT") +
-		optional(role.CreateRole, " CREATEROLE") + optional(role.CreateDB, " CREATEDB") + optional(role.Replication, " REPLICATION") +
-		optional(role.BypassRLS, " BYPASSRLS") + connectionLimit(role.ConnectionLimit) + optional(role.Verifier != "", " PASSWORD "+literal(role.Verifier))
+	text := optional(role.Superuser, " SUPERUSER") + " " + optional(!role.Login, "NO") + "LOGIN" +
+		optional(role.NoInherit, " NOINHERIT") +
+		optional(role.CreateRole, " CREATEROLE") + optional(role.CreateDB, " CREATEDB") +
+		optional(role.Replication, " REPLICATION") +
+		optional(role.BypassRLS, " BYPASSRLS") + connectionLimit(role.ConnectionLimit) +
+		optional(role.Verifier != "", " PASSWORD "+literal(role.Verifier))
 	if role.ValidUntil != nil {
 		text += " VALID UNTIL " + literal(types.Timestamptz.Text(types.UTC, types.Int(*role.ValidUntil)))
 	}
@@ -66,13 +70,14 @@ func (s *script) handOver(object catalog.Descriptor) {
 
 func (s *script) setOwner(object catalog.Descriptor) {
 	// A sequence that belongs to a column changes hands with its table.
-	if sequence, ok := object.(*catalog.Relation); !ok || sequence.Counter == nil || sequence.Counter.Table == 0 {
+	if sequence, ok := object.(*catalog.Relation); !ok || sequence.Sequence() == nil || sequence.Sequence().Table == 0 {
 		s.add("ALTER %s %s OWNER TO %s", keyword(object), s.name(object), s.nameOf(object.Head().Owner))
 	}
 }
 
 var classKeywords = map[catalog.Class]string{
-	catalog.TableClass: "TABLE", catalog.SequenceClass: "SEQUENCE", catalog.TypeClass: "TYPE", catalog.SchemaClass: "SCHEMA", catalog.DatabaseClass: "DATABASE",
+	catalog.TableClass: "TABLE", catalog.SequenceClass: "SEQUENCE", catalog.TypeClass: "TYPE",
+	catalog.SchemaClass: "SCHEMA", catalog.DatabaseClass: "DATABASE",
 }
 
 func (s *script) grants(object catalog.Descriptor) {

@@ -25,7 +25,8 @@ SET idle_in_transaction_session_timeout = 0;
 `
 
 const (
-	opening = "-- A Freshet dump. Load it into a new server: psql -v ON_ERROR_STOP=1 -f FILE\n\n" + textSettings + "\n"
+	opening = "-- A Freshet dump. Load it into a new server: psql -v ON_ERROR_STOP=1 -f FILE\n\n" + textSettings +
+		"SET check_function_bodies = off;\n\n"
 	closing = "\n-- End of the dump.\n"
 )
 
@@ -54,7 +55,8 @@ func Write(ctx context.Context, conn *pgconn.PgConn, to io.Writer) error {
 // readSteps leaves the connection in the transaction that the steps were read in.
 func readSteps(ctx context.Context, conn *pgconn.PgConn) (steps []Step, err error) {
 	const attempts = 5
-	const query = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + textSettings + "SELECT statement, rows_from FROM freshet.dump ORDER BY step"
+	const query = "ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + textSettings +
+		"SELECT statement, rows_from FROM freshet.dump ORDER BY step"
 	var results []*pgconn.Result
 	for range attempts {
 		results, err = conn.Exec(ctx, query).ReadAll()

@@ -64,7 +64,8 @@ func (c *coalesce) Eval(input []*types.Vector, rows types.Selection) (*types.Vec
 			missing[n] = i
 			n += count(values.Nulls[i])
 		}
-		if rows = missing[:n]; n == 0 {
+		rows = missing[:n]
+		if n == 0 {
 			break
 		}
 	}
@@ -87,7 +88,8 @@ func (c *compiler) let(e *plan.Let) Node {
 	shadowed, shadows := c.lets[e.Column]
 	c.lets[e.Column] = &node.bound
 	node.body = c.compile(e.Body)
-	if delete(c.lets, e.Column); shadows {
+	delete(c.lets, e.Column)
+	if shadows {
 		c.lets[e.Column] = shadowed
 	}
 	return node

@@ -25,9 +25,13 @@ func (c *compiler) function(f *builtin.Function, args []*types.Type, result *typ
 	default:
 		c.varies(perBatch)
 	}
-	kernel := f.Scalar(&builtin.Call{Args: args, Result: result, Env: c.scope.program.env})
+	program := c.scope.program
+	kernel := f.Scalar(&builtin.Call{Args: args, Result: result, Env: program.env, Indexed: program.indexed})
 	costly := result.CanBeLarge() || f.Costly
-	return function{kernel: kernel, seesNull: f.SeesNull, out: types.NewVector(result), meter: meter{program: c.scope.program}, costly: costly}
+	return function{
+		kernel: kernel, seesNull: f.SeesNull, out: types.NewVector(result), meter: meter{program: c.scope.program},
+		costly: costly,
+	}
 }
 
 func (f *function) apply(args []*types.Vector, rows types.Selection) (*types.Vector, error) {
@@ -38,12 +42,15 @@ func (f *function) apply(args []*types.Vector, rows types.Selection) (*types.Vec
 			mark(f.out.Nulls, rows, true)
 			mark(f.out.Nulls, known, false)
 		}
-		if rows = known; len(rows) == 0 {
+		rows = known
+		if len(rows) == 0 {
 			return f.out, nil
 		}
 	}
 	if f.costly || anyHeavy(args, rows) {
-		return f.out, f.meter.rowByRow(rows, f.out, func(one types.Selection) error { return f.kernel(args, one, f.out) })
+		return f.out, f.meter.rowByRow(rows, f.out, func(one types.Selection) error {
+			return f.kernel(args, one, f.out)
+		})
 	}
 	if err := f.kernel(args, rows, f.out); err != nil {
 		return nil, err
@@ -160,9 +167,12 @@ type rowwise struct {
 	meter   meter
 }
 
-func (c *compiler) rowwise(args []plan.Expr, result *types.Type, compute func([]types.Value) (types.Value, error)) Node {
+func (c *compiler) rowwise(
+	args []plan.Expr, result *types.Type, compute func([]types.Value) (types.Value, error),
+) Node {
 	return &rowwise{
-		args: c.compileAll(args), compute: compute, out: types.NewVector(result), meter: meter{program: c.scope.program},
+		args: c.compileAll(args), compute: compute, out: types.NewVector(result),
+		meter:   meter{program: c.scope.program},
 		vectors: make([]*types.Vector, len(args)), values: make([]types.Value, len(args)),
 	}
 }

@@ -131,7 +131,8 @@ func (c *compiler) subquery(e *plan.Subquery) Node {
 	}
 	inner := c.nest()
 	node := compile(inner, e)
-	if c.varies(perBatch); inner.Correlated() || e.Test != nil && plan.VolatilityOf(e.Test) == builtin.Volatile {
+	c.varies(perBatch)
+	if inner.Correlated() || e.Test != nil && plan.VolatilityOf(e.Test) == builtin.Volatile {
 		c.varies(perRow)
 	}
 	return node

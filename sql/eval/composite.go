@@ -25,7 +25,8 @@ func (c *compiler) field(e *plan.Field) Node {
 		}
 		record := types.As[*types.Record](args[0])
 		if e.Index >= len(record.Fields) || record.Fields[e.Index].Type.Rep != e.T.Rep {
-			return types.Null, pgerr.New(pgerr.DatatypeMismatch, "row value has no field %d of type %s", e.Index+1, e.T.Display)
+			return types.Null, pgerr.New(pgerr.DatatypeMismatch, "row value has no field %d of type %s", e.Index+1,
+				e.T.Display)
 		}
 		return record.Values[e.Index], nil
 	})
@@ -51,7 +52,8 @@ func Stack(elem *types.Type, arrays []types.Value) (types.Value, error) {
 			layer = &types.Array{}
 		}
 		if i > 0 && !slices.Equal(layer.Dims, dims) {
-			return types.Null, pgerr.New(pgerr.ArraySubscriptError, "multidimensional arrays must have array expressions with matching dimensions")
+			return types.Null, pgerr.New(pgerr.ArraySubscriptError,
+				"multidimensional arrays must have array expressions with matching dimensions")
 		}
 		if err := valuesize.Check(types.BoxBytes * len(layer.Values) * len(arrays)); err != nil {
 			return types.Null, err
@@ -59,7 +61,8 @@ func Stack(elem *types.Type, arrays []types.Value) (types.Value, error) {
 		dims, stacked.Values = layer.Dims, append(stacked.Values, layer.Values...)
 	}
 	if len(dims) >= maxDimensions {
-		return types.Null, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", len(dims)+1, maxDimensions)
+		return types.Null, pgerr.New(pgerr.ProgramLimitExceeded,
+			"number of array dimensions (%d) exceeds the maximum allowed (%d)", len(dims)+1, maxDimensions)
 	}
 	if len(dims) > 0 {
 		stacked.Dims = slices.Concat([]types.Dim{{Lower: 1, Len: len(arrays)}}, dims)

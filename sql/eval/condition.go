@@ -53,7 +53,8 @@ type allOf []condition
 
 func (args allOf) filter(input []*types.Vector, rows types.Selection) (_ types.Selection, err error) {
 	for _, arg := range args {
-		if rows, err = arg.filter(input, rows); err != nil || len(rows) == 0 {
+		rows, err = arg.filter(input, rows)
+		if err != nil || len(rows) == 0 {
 			return nil, err
 		}
 	}
@@ -101,7 +102,8 @@ func (c *comparison) filter(input []*types.Vector, rows types.Selection) (types.
 	case types.RepInt:
 		return compare(c.direct, types.Data[int64](a), types.Data[int64](b), rows, kept), nil
 	case types.RepDecimal:
-		return compareDecimals(c.direct, types.Data[decimal.Decimal](a), types.Data[decimal.Decimal](b), rows, kept), nil
+		return compareDecimals(c.direct, types.Data[decimal.Decimal](a), types.Data[decimal.Decimal](b), rows,
+			kept), nil
 	}
 	return compare(c.direct, types.Data[string](a), types.Data[string](b), rows, kept), nil
 }

@@ -7,6 +7,7 @@
 package eval
 
 import (
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -74,7 +75,7 @@ func (l *List) AppendValues(values []types.Value) ([]types.Value, error) {
 }
 
 // Constant computes an expression that has no columns, parameters or subqueries.
-func Constant(env types.Env, e plan.Expr) (types.Value, error) {
+func Constant(env builtin.Env, e plan.Expr) (types.Value, error) {
 	if constant, ok := e.(*plan.Const); ok {
 		return constant.Value, nil
 	}

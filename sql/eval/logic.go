@@ -22,7 +22,8 @@ func (l *logic) Eval(input []*types.Vector, rows types.Selection) (*types.Vector
 		if err != nil {
 			return nil, err
 		}
-		if rows = fold(l.out, values, l.decisive, rows, &l.undecided); len(rows) == 0 {
+		rows = fold(l.out, values, l.decisive, rows, &l.undecided)
+		if len(rows) == 0 {
 			break
 		}
 	}
@@ -86,7 +87,8 @@ func (t *test) Eval(input []*types.Vector, rows types.Selection) (*types.Vector,
 		records := types.Data[*types.Record](values)
 		fails := func(field types.Value) bool { return field.IsNull() == t.negated }
 		for _, i := range rows {
-			if result[i] = !t.negated; !values.Nulls[i] {
+			result[i] = !t.negated
+			if !values.Nulls[i] {
 				result[i] = !slices.ContainsFunc(records[i].Values, fails)
 			}
 		}

@@ -24,9 +24,10 @@ type Scope struct {
 
 // program is what all the scopes of one tree share.
 type program struct {
-	env        types.Env
+	env        builtin.Env
 	subqueries SubqueryCompiler
 	params     []types.Value
+	indexed    bool
 	// clock ticks whenever the parameters or a slot change; started is when the parameters did.
 	clock, started uint64
 
@@ -47,8 +48,15 @@ type capture struct {
 type SubqueryCompiler func(inner *Scope, subquery *plan.Subquery) Node
 
 // NewScope makes an outermost scope.
-func NewScope(env types.Env) *Scope {
+func NewScope(env builtin.Env) *Scope {
 	return &Scope{program: &program{env: env, clock: 1, started: 1, interruption: builtin.InterruptionOf(env)}}
+}
+
+// NewIndexScope makes an outermost scope for the keys and predicates of indexes.
+func NewIndexScope(env builtin.Env) *Scope {
+	s := NewScope(env)
+	s.program.indexed = true
+	return s
 }
 
 // AllowSubqueries supplies the way to run them. Without one, a subquery is an error.

@@ -15,14 +15,16 @@ const maxGrownElements = 1 << 22
 func (c *compiler) subscript(e *plan.Subscript) Node {
 	given := slices.Concat(e.Lower, e.Upper)
 	elem := e.Array.Type().Elem
-	return c.rowwise(slices.Concat([]plan.Expr{e.Array, e.Assign}, given), e.T, func(args []types.Value) (types.Value, error) {
+	operands := slices.Concat([]plan.Expr{e.Array, e.Assign}, given)
+	return c.rowwise(operands, e.T, func(args []types.Value) (types.Value, error) {
 		array, assigned, bounds := types.As[*types.Array](args[0]), args[1], args[2:]
 		for i, bound := range bounds {
 			if given[i] == nil || !bound.IsNull() {
 				continue
 			}
 			if e.Assign != nil {
-				return types.Null, pgerr.New(pgerr.NullValueNotAllowed, "array subscript in assignment must not be null")
+				return types.Null, pgerr.New(pgerr.NullValueNotAllowed,
+					"array subscript in assignment must not be null")
 			}
 			return types.Null, nil
 		}
@@ -114,7 +116,8 @@ func slice(array *types.Array, lower, upper []types.Value) *types.Array {
 	box := boxOf(array.Dims, lower, upper)
 	for d, dim := range array.Dims {
 		first, end := max(box[d].Lower, dim.Lower), min(box[d].Lower+box[d].Len, dim.Lower+dim.Len)
-		if box[d] = (types.Dim{Lower: first, Len: end - first}); end <= first {
+		box[d] = types.Dim{Lower: first, Len: end - first}
+		if end <= first {
 			return part
 		}
 	}
@@ -132,7 +135,8 @@ func assign(array *types.Array, lower, upper, values []types.Value) (types.Value
 	dims := array.Dims
 	if len(dims) == 0 {
 		if slices.ContainsFunc(lower, types.Value.IsNull) || slices.ContainsFunc(upper, types.Value.IsNull) {
-			return types.Null, pgerr.New(pgerr.ArraySubscriptError, "array slice subscript must provide both boundaries")
+			return types.Null, pgerr.New(pgerr.ArraySubscriptError,
+				"array slice subscript must provide both boundaries")
 		}
 		dims = make([]types.Dim, len(upper))
 	}
@@ -144,7 +148,8 @@ func assign(array *types.Array, lower, upper, values []types.Value) (types.Value
 		if dim.Len <= 0 {
 			return types.Null, pgerr.New(pgerr.ArraySubscriptError, "upper bound cannot be less than lower bound")
 		}
-		if size *= dim.Len; size > len(values) {
+		size *= dim.Len
+		if size > len(values) {
 			return types.Null, pgerr.New(pgerr.ArraySubscriptError, "source array too small")
 		}
 	}
@@ -166,13 +171,15 @@ func copyToCover(array *types.Array, box []types.Dim) (*types.Array, error) {
 	dims, size := slices.Clone(array.Dims), 1
 	for d, dim := range dims {
 		first, end := min(box[d].Lower, dim.Lower), max(box[d].Lower+box[d].Len, dim.Lower+dim.Len)
-		if dims[d] = (types.Dim{Lower: first, Len: end - first}); dims[d] != dim && len(dims) > 1 {
+		dims[d] = types.Dim{Lower: first, Len: end - first}
+		if dims[d] != dim && len(dims) > 1 {
 			return nil, pgerr.New(pgerr.ArraySubscriptError, "array subscript out of range")
 		}
 		size *= dims[d].Len
 	}
 	if size > max(maxGrownElements, len(array.Values)) {
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", maxGrownElements)
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)",
+			maxGrownElements)
 	}
 	values := make([]types.Value, size)
 	copy(values[array.Dims[0].Lower-dims[0].Lower:], array.Values)

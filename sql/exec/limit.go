@@ -5,13 +5,15 @@ import (
 	"math"
 
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/exec/flow"
+	"github.com/freshetdb/freshet/sql/exec/sort"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 type limit struct {
-	input         operator
+	input         flow.Operator
 	count, offset *eval.Expr
 	skip, left    int64
 	// wanted is the most rows that the pass reads, without ties.
@@ -24,54 +26,44 @@ type limit struct {
 	last, key []byte
 }
 
-func (b builder) limitOp(n *plan.Limit) operator {
-	l := &limit{count: b.scope.Compile(n.Count, nil), offset: b.scope.Compile(n.Offset, nil)}
-	if b.limit = l; n.Ties != nil {
-		b.limit, l.ties = nil, b.scope.CompileList(n.Ties, n.Input.Output())
+func newLimit(b flow.Builder, n *plan.Limit) flow.Operator {
+	l := &limit{count: b.Scope.Compile(n.Count, nil), offset: b.Scope.Compile(n.Offset, nil)}
+	b.Wanted = &l.wanted
+	if n.Ties != nil {
+		b.Wanted, l.ties = nil, b.Scope.CompileList(n.Ties, n.Input.Output())
 	} else if project, ok := n.Input.(*plan.Project); ok && n.Offset == nil {
 		// Rows past the limit must raise no error and have no effect, though they share its batch.
-		l.input = b.build(project.Input)
-		return b.project(l, project)
+		l.input = b.Build(project.Input)
+		return b.Project(l, project)
 	}
-	l.input = b.build(n.Input)
+	l.input = b.Build(n.Input)
 	return l
 }
 
-// countOr computes an optional int8.
-func countOr(e *eval.Expr, otherwise int64) (int64, error) {
-	if e == nil {
-		return otherwise, nil
-	}
-	value, err := e.Value()
-	if value.IsNull() {
-		return otherwise, err
-	}
-	return value.Int(), err
-}
-
-func (l *limit) open() (err error) {
-	if l.skip, err = countOr(l.offset, 0); err != nil {
+func (l *limit) Open() (err error) {
+	if l.skip, err = flow.CountOr(l.offset, 0); err != nil {
 		return err
 	}
 	if l.skip < 0 {
 		return pgerr.New(pgerr.InvalidRowCountInResultOffsetClause, "OFFSET must not be negative")
 	}
-	if l.left, err = countOr(l.count, math.MaxInt64); err != nil {
+	if l.left, err = flow.CountOr(l.count, math.MaxInt64); err != nil {
 		return err
 	}
 	if l.left < 0 {
 		return pgerr.New(pgerr.InvalidRowCountInLimitClause, "LIMIT must not be negative")
 	}
-	if l.tying = l.ties != nil && l.left > 0; l.left == 0 {
+	l.tying = l.ties != nil && l.left > 0
+	if l.left == 0 {
 		return nil
 	}
 	l.wanted = int(l.skip + min(l.left, math.MaxInt64-l.skip))
-	return l.input.open()
+	return l.input.Open()
 }
 
-func (l *limit) next() (*types.Batch, error) {
+func (l *limit) Next() (*types.Batch, error) {
 	for l.left > 0 || l.tying {
-		batch, err := l.input.next()
+		batch, err := l.input.Next()
 		if batch == nil || err != nil {
 			return nil, err
 		}
@@ -99,15 +91,16 @@ func (l *limit) withTies(batch *types.Batch, rows types.Selection, n int) (int, 
 		return 0, err
 	}
 	if n > 0 {
-		l.last = appendSortKeys(l.last[:0], keys, rows[n-1])
+		l.last = sort.AppendKeys(l.last[:0], keys, rows[n-1])
 	}
 	for ; n < len(rows); n++ {
-		l.key = appendSortKeys(l.key[:0], keys, rows[n])
-		if l.tying = bytes.Equal(l.key, l.last); !l.tying {
+		l.key = sort.AppendKeys(l.key[:0], keys, rows[n])
+		l.tying = bytes.Equal(l.key, l.last)
+		if !l.tying {
 			break
 		}
 	}
 	return n, nil
 }
 
-func (l *limit) close() { l.input.close() }
+func (l *limit) Close() { l.input.Close() }

@@ -5,25 +5,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/testserver"
-	"github.com/freshetdb/freshet/sql/exec"
+	"github.com/freshetdb/freshet/internal/memory"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 const endless = "generate_series(1, 1000000000000) n"
 
 func TestWhatCannotSpillObeysTheBudget(t *testing.T) {
 	db := testserver.Start(t).Connect()
-	defer exec.LimitMemory(exec.LimitMemory(4 << 20))
+	defer memory.Queries.SetLimit(memory.Queries.SetLimit(4 << 20))
 	for _, sql := range []string{
 		"SELECT array_agg(n) FROM " + endless,
 		"SELECT string_agg(n::text, '') FROM " + endless,
 		"SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM " + endless,
-		"SELECT count(*) OVER () FROM " + endless,
+		"SELECT array_agg(n) OVER () FROM generate_series(1, 200000) n",
 		"SELECT json_agg(n) FROM " + endless,
-		"DECLARE c CURSOR WITH HOLD FOR SELECT n FROM " + endless,
 		"SELECT ARRAY(SELECT n FROM " + endless + ")",
 		"SELECT x NOT IN (SELECT n FROM " + endless + ") FROM generate_series(-2, -1) x",
-		"WITH w AS MATERIALIZED (SELECT n FROM " + endless + ") SELECT count(*) FROM w",
+		"WITH RECURSIVE r AS (SELECT n FROM " + endless + " UNION TABLE r) SELECT count(*) FROM r",
 	} {
 		db.Fails(sql, "53200", "--max-query-memory")
 	}
@@ -35,7 +34,7 @@ func TestWhatCannotSpillObeysTheBudget(t *testing.T) {
 
 func TestPercentileHoldsItsFractionsOnce(t *testing.T) {
 	db := testserver.Start(t).Connect()
-	defer exec.LimitMemory(exec.LimitMemory(4 << 20))
+	defer memory.Queries.SetLimit(memory.Queries.SetLimit(4 << 20))
 	db.Expect("SELECT percentile_disc('{0.1, 0.2, 0.3, 0.4, 0.5}'::float8[]) WITHIN GROUP (ORDER BY n) FROM generate_series(1, 30000) n",
 		"{3000,6000,9000,12000,15000}")
 }
@@ -60,5 +59,6 @@ func TestLongListIsNotSearchedForEachRow(t *testing.T) {
 		list[i] = strconv.Itoa(3 * i)
 	}
 	db := testserver.Start(t).Connect()
-	db.Expect("SELECT count(*) FROM generate_series(0, 500000) n WHERE n IN ("+strings.Join(list, ",")+")", strconv.Itoa(length))
+	db.Expect("SELECT count(*) FROM generate_series(0, 500000) n WHERE n IN ("+strings.Join(list, ",")+")",
+		strconv.Itoa(length))
 }

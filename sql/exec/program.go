@@ -4,64 +4,68 @@
 // their buffers, so that running it again allocates almost nothing. Operators that keep rows charge
 // them to the process's memory budget, and every loop over batches looks for cancellation.
 //
-// Past its share of the budget an operator spills, in one of two ways: a sort writes sorted files
-// and merges them (sort_external.go), and whatever works key by key puts rows off to later passes
-// (backlog.go). What can do neither fails when the budget is spent.
+// The operators are in scan, join, group, sort, window, subquery and modify, and compile.go picks
+// among them. Package flow has what they all share.
 //
-// A long scan goes on from the column cache (scan_segments.go), and an aggregate, a top-N sort or the
-// filling of a join's table then shares the work among the cores (crew.go). A scan through an index
-// may change to that too (scan_choice.go).
+// Past its share of the budget an operator spills, in one of three ways: a sort writes sorted files
+// and merges them, whatever works key by key leaves rows to later passes (package partition), and
+// rows that are only kept for later go to a [spill.Rows]. What can do none of these fails when the
+// budget is spent.
+//
+// A long scan goes on from the column cache, and an aggregate, a top-N sort or the filling of a join's
+// table then shares the work among the cores (package parallel).
 package exec
 
 import (
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/exec/flow"
+	"github.com/freshetdb/freshet/sql/exec/join"
+	"github.com/freshetdb/freshet/sql/exec/parallel"
+	"github.com/freshetdb/freshet/sql/exec/subquery"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// A run that handles more than this has grown buffers that are not worth keeping, and has cost far
-// more than building its operators again will.
-const (
-	maxRowsToReuse  = 2 * types.BatchSize
-	maxBytesToReuse = 256 << 10
+// These are all that callers need of the packages beneath.
+type (
+	// Env is what operators need of the statement that they run for.
+	Env = flow.Env
+	// Stats are what one node did.
+	Stats = flow.Stats
+	// WorkerPanic is the panic of a worker, raised again on the session's goroutine.
+	WorkerPanic = parallel.Panic
 )
-
-// bufferBytesPerRow is about what the operators' vectors grow by for each row that they handle.
-const bufferBytesPerRow = 32
 
 // Program is a compiled plan. It can run many times, but only once at a time.
 type Program struct {
 	root plan.Node
-	run  run
+	run  flow.Run
+	// tables outlive the operators, for joins over versioned sources.
+	tables join.LastingTables
 	// top and scope are nil when the last run was too large for its operators to be kept.
-	top      operator
+	top      flow.Operator
 	scope    *eval.Scope
 	running  bool
 	finished bool
 }
 
-var _ plug.Program = (*Program)(nil)
-
-// Compile sets up a plan to run in a session.
-func Compile(session plug.Session, root plan.Node) (*Program, error) {
-	p := &Program{root: root, run: run{session: session}}
+// Compile sets up a plan to run. Its runs add each node's figures to stats, unless that is nil.
+func Compile(env Env, root plan.Node, stats map[plan.Node]*Stats) (*Program, error) {
+	p := &Program{root: root, run: flow.NewRun(env, stats)}
 	return p, p.build()
 }
 
 func (p *Program) build() error {
-	p.run.accounts = nil
-	p.scope = eval.NewScope(p.run.session)
-	b := builder{run: &p.run, scope: p.scope, common: &common{}, outermost: true, readsAll: true}
-	p.scope.AllowSubqueries(b.subquery)
-	p.scope.ChargeTo(b.account().grow)
-	if top := b.build(p.root); b.err == nil {
-		p.top = top
+	b := flow.NewBuilder(&p.run, (&compiler{tables: &p.tables}).compile)
+	b.Scope.AllowSubqueries(func(scope *eval.Scope, e *plan.Subquery) eval.Node { return subquery.New(b, scope, e) })
+	top := b.Build(p.root)
+	if b.Err() == nil {
+		p.top, p.scope = top, b.Scope
 	}
-	return b.err
+	return b.Err()
 }
 
-// Open starts a run, which reads what the transaction's present statement sees. The run keeps
+// Open starts a run, which reads its Env's snapshot. The run keeps
 // params until it is closed.
 func (p *Program) Open(params []types.Value) error {
 	p.Close()
@@ -71,36 +75,27 @@ func (p *Program) Open(params []types.Value) error {
 		}
 	}
 	p.running, p.finished = true, false
-	p.run.begin()
-	for _, param := range params {
-		p.run.handledBytes += param.Bytes()
-	}
+	p.run.Begin(params)
 	p.scope.Start(params)
-	err := p.top.open()
+	err := p.top.Open()
 	if err != nil {
 		p.Close()
 	}
 	return err
 }
 
-// Next returns at least one row, or nil once the run has ended and its last checks have passed.
+// Next returns at least one row, or nil once the run has ended.
 func (p *Program) Next() (*types.Batch, error) {
 	if !p.running || p.finished {
 		return nil, nil
 	}
-	p.run.ctx = p.run.session.Context()
-	batch, err := p.top.next()
-	if err != nil {
+	p.run.Context = p.run.Env.Context()
+	batch, err := p.top.Next()
+	if batch == nil || err != nil {
 		p.finished = true
 		return nil, err
 	}
-	if batch == nil {
-		p.finished = true
-		return nil, p.run.finish()
-	}
-	if p.run.isSmall() {
-		p.run.handledBytes += batchBytes(batch.Columns, batch.Rows)
-	}
+	p.run.NoteResult(batch)
 	return batch, nil
 }
 
@@ -110,26 +105,22 @@ func (p *Program) Close() {
 		return
 	}
 	p.running = false
-	p.top.close()
-	p.run.end()
-	if !p.run.isSmall() {
-		p.top, p.scope, p.run.accounts = nil, nil, nil
+	p.top.Close()
+	if reusable := p.run.End(); !reusable {
+		p.top, p.scope = nil, nil
 	}
 }
 
-// Unreserved estimates what the buffers of a run hold beyond its share of the budget.
-func (p *Program) Unreserved() int {
-	r := &p.run
-	return bufferBytesPerRow*min(r.handledRows, maxRowsToReuse) + r.handledBytes - r.peakBytes + r.memory.Unreserved()
-}
+// PausedBytes estimates what a run holds between batches without having had to find room for it.
+func (p *Program) PausedBytes() int { return p.run.PausedBytes() }
 
 // IdleBytes estimates what the buffers of a closed program hold.
 func (p *Program) IdleBytes() int {
 	if p.top == nil {
 		return 0
 	}
-	return bufferBytesPerRow*p.run.handledRows + p.run.handledBytes
+	return p.run.IdleBytes()
 }
 
 // Affected is the number of rows that the outermost write changed in the latest run.
-func (p *Program) Affected() int64 { return p.run.affected }
+func (p *Program) Affected() int64 { return p.run.Affected }

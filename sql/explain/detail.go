@@ -9,7 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -62,7 +61,8 @@ func (d *describer) detail(s *step, node plan.Node) {
 			s.set("Conflict Filter", d.expr(n.Conflict.Where))
 		}
 	case *plan.Modify:
-		describeWrite(s, either(n.Merge, "Merge", either(n.Actions[0].Do == plan.DoDelete, "Delete", "Update")), n.Table)
+		describeWrite(s,
+			either(n.Merge, "Merge", either(n.Actions[0].Do == plan.DoDelete, "Delete", "Update")), n.Table)
 	case *plan.LockRows:
 		s.nodeType = "LockRows"
 	}
@@ -86,7 +86,8 @@ func (d *describer) findSubqueries(node plan.Node) {
 
 func (s *step) on(action string, table *catalog.Relation, alias string) {
 	s.table = cmp.Or(alias, table.Name)
-	s.title = action + " on " + syntax.QuoteName(table.Name) + either(s.table == table.Name, "", " "+syntax.QuoteName(s.table))
+	s.title = action + " on " + syntax.QuoteName(table.Name) +
+		either(s.table == table.Name, "", " "+syntax.QuoteName(s.table))
 	s.identify("Relation Name", table.Name)
 	s.identify("Alias", s.table)
 }
@@ -107,7 +108,8 @@ func (d *describer) scan(s *step, n *plan.Scan) {
 	s.nodeType = "Index Scan"
 	s.identify("Scan Direction", either(access.Backward, "Backward", "Forward"))
 	s.identify("Index Name", access.Index.Name)
-	s.on(s.nodeType+either(access.Backward, " Backward", "")+" using "+syntax.QuoteName(access.Index.Name), n.Table, n.Alias)
+	s.on(s.nodeType+either(access.Backward, " Backward", "")+" using "+syntax.QuoteName(access.Index.Name),
+		n.Table, n.Alias)
 	var conditions []string
 	add := func(key int, operator, value string) {
 		conditions = append(conditions, "("+keyName(n.Table, access.Index.Keys[key])+" "+operator+" "+value+")")
@@ -140,8 +142,8 @@ func keyName(table *catalog.Relation, key catalog.IndexKey) string {
 func (d *describer) foreign(s *step, n *plan.Foreign) {
 	s.nodeType = "Foreign Scan"
 	s.on(s.nodeType, n.Table, n.Alias)
-	var properties []plug.Property
-	if explainer, ok := n.Request.(plug.Explainer); ok {
+	var properties []plan.Property
+	if explainer, ok := n.Request.(plan.Explainer); ok {
 		args := make([]*types.Value, len(n.Args))
 		for i, arg := range n.Args {
 			args[i] = d.knownValue(arg)
@@ -161,7 +163,7 @@ func (d *describer) knownValue(e plan.Expr) *types.Value {
 	if plan.VolatilityOf(e) == builtin.Volatile {
 		return nil
 	}
-	value, err := eval.Constant(d.env, e)
+	value, err := eval.Constant(d.evaluator, e)
 	if err != nil {
 		return nil
 	}
@@ -169,12 +171,14 @@ func (d *describer) knownValue(e plan.Expr) *types.Value {
 }
 
 var joinNames = [...]string{
-	plan.Inner: "Inner", plan.LeftOuter: "Left", plan.RightOuter: "Right", plan.FullOuter: "Full", plan.Semi: "Semi", plan.Anti: "Anti",
+	plan.Inner: "Inner", plan.LeftOuter: "Left", plan.RightOuter: "Right", plan.FullOuter: "Full", plan.Semi: "Semi",
+	plan.Anti: "Anti",
 }
 
 func (d *describer) join(s *step, n *plan.Join) {
 	method := "Nested Loop"
-	if s.nodeType = method; len(n.Keys) > 0 {
+	s.nodeType = method
+	if len(n.Keys) > 0 {
 		method, s.nodeType = "Hash", "Hash Join"
 	} else if n.Spatial != nil {
 		method, s.nodeType = "Spatial", "Spatial Join"
@@ -228,7 +232,8 @@ func (d *describer) window(s *step, n *plan.Window) {
 }
 
 func describeSetOp(s *step, n *plan.SetOp) {
-	if s.nodeType = "Append"; n.Kind == plan.Union {
+	s.nodeType = "Append"
+	if n.Kind == plan.Union {
 		return
 	}
 	command := either(n.Kind == plan.Intersect, "Intersect", "Except") + either(n.All, " All", "")

@@ -10,12 +10,19 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 )
+
+// Env is the statement that explains.
+type Env interface {
+	builtin.Env
+	// Measure runs an optimised tree to its end, discards the rows, and returns each node's figures.
+	Measure(root plan.Node, params []types.Value) (map[plan.Node]*exec.Stats, error)
+}
 
 // Options are those of an EXPLAIN statement.
 type Options struct {
@@ -90,7 +97,8 @@ func isJSON(option *pg.DefElem) (bool, error) {
 	case "xml", "yaml":
 		return false, pgerr.Unsupported("the EXPLAIN format %s", format)
 	default:
-		return false, pgerr.New(pgerr.InvalidParameterValue, "unrecognized value for EXPLAIN option \"format\": %q", format).At(option.Location)
+		return false, pgerr.New(pgerr.InvalidParameterValue, "unrecognized value for EXPLAIN option \"format\": %q",
+			format).At(option.Location)
 	}
 }
 
@@ -103,18 +111,18 @@ func (o Options) Column() types.Field {
 }
 
 // Run explains an optimised tree, and returns the result's rows.
-func Run(session plug.Session, root plan.Node, params []types.Value, options Options) ([]string, error) {
+func Run(env Env, root plan.Node, params []types.Value, options Options) ([]string, error) {
 	var stats map[plan.Node]*exec.Stats
 	var elapsed time.Duration
 	if options.Analyze {
 		start := time.Now()
 		var err error
-		if stats, err = exec.Measure(session, root, params); err != nil {
+		if stats, err = env.Measure(root, params); err != nil {
 			return nil, err
 		}
 		elapsed = time.Since(start)
 	}
-	top := newDescriber(session, root, options, stats).describe(root)
+	top := newDescriber(env, root, options, stats).describe(root)
 	w := writer{Options: options, elapsed: elapsed}
 	if options.json {
 		return w.asJSON(top)

@@ -68,7 +68,8 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Let:
 		return p.let(e)
 	case *plan.Quantified:
-		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), e.Op.Name, either(e.All, "ALL", "ANY"), p.choices(e.Array)))
+		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), e.Op.Name,
+			either(e.All, "ALL", "ANY"), p.choices(e.Array)))
 	case *plan.MakeArray:
 		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+TypeName(p.env, e.T, types.NoMod), "")
 	case *plan.MakeRow:
@@ -162,7 +163,8 @@ func (p *printer) constant(e *plan.Const, mod types.Mod) string {
 		switch {
 		case e.T == types.Bool:
 			return strconv.FormatBool(e.Value.Bool())
-		case unsigned && mod == types.NoMod && (e.T == types.Int4 || e.T == types.Numeric && strings.Contains(text, ".")):
+		case unsigned && mod == types.NoMod &&
+			(e.T == types.Int4 || e.T == types.Numeric && strings.Contains(text, ".")):
 			return text
 		}
 		text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
@@ -230,7 +232,8 @@ func (p *printer) let(e *plan.Let) string {
 	choice, isCase := e.Body.(*plan.Case)
 	switch {
 	case !isCase || slices.ContainsFunc(choice.Whens, func(when plan.When) bool { return comparand(when.If) == nil }):
-		p.texts[e.Column] = either(len(value) > maxRepeatedBytes, "...", either(p.pretty && bindingOf(e.Value) != atom, "("+value+")", value))
+		p.texts[e.Column] = either(len(value) > maxRepeatedBytes, "...",
+			either(p.pretty && bindingOf(e.Value) != atom, "("+value+")", value))
 		return p.expr(e.Body)
 	case choice.Else == e.Column:
 		return "NULLIF(" + value + ", " + p.expr(comparand(choice.Whens[0].If)) + ")"
@@ -262,7 +265,8 @@ func (p *printer) subscript(e *plan.Subscript) string {
 	_, isColumn := e.Array.(*plan.Column)
 	text.WriteString(either(isColumn, "", "(") + p.expr(e.Array) + either(isColumn, "", ")"))
 	for d, upper := range e.Upper {
-		if text.WriteString("["); len(e.Lower) > 0 {
+		text.WriteString("[")
+		if len(e.Lower) > 0 {
 			text.WriteString(p.expr(e.Lower[d]) + ":")
 		}
 		text.WriteString(p.expr(upper) + "]")

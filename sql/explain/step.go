@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/optimize"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -72,6 +73,8 @@ func (s *step) has(name string) bool {
 
 // describer turns nodes into steps, inputs first, so that a column's expression is known by its use.
 type describer struct {
+	// evaluator works out the constant arguments of foreign scans.
+	evaluator builtin.Env
 	printer
 	verbose bool
 	stats   map[plan.Node]*exec.Stats
@@ -81,7 +84,7 @@ type describer struct {
 	working  map[*plan.Shared]bool
 }
 
-func newDescriber(env types.Env, root plan.Node, options Options, stats map[plan.Node]*exec.Stats) *describer {
+func newDescriber(env builtin.Env, root plan.Node, options Options, stats map[plan.Node]*exec.Stats) *describer {
 	relations := 0
 	plan.Walk(root, func(n plan.Node) {
 		switch n.(type) {
@@ -89,8 +92,13 @@ func newDescriber(env types.Env, root plan.Node, options Options, stats map[plan
 			relations++
 		}
 	})
-	d := &describer{verbose: options.verbose, stats: stats, subplans: map[plan.Node]string{}, working: map[*plan.Shared]bool{}}
-	d.printer = printer{env: env, texts: map[*plan.Column]string{}, qualify: relations > 1 || options.verbose, subplan: d.subplanName}
+	d := &describer{
+		verbose: options.verbose, stats: stats, subplans: map[plan.Node]string{}, working: map[*plan.Shared]bool{},
+	}
+	d.evaluator = env
+	d.printer = printer{
+		env: env, texts: map[*plan.Column]string{}, qualify: relations > 1 || options.verbose, subplan: d.subplanName,
+	}
 	return d
 }
 
@@ -117,7 +125,8 @@ func (d *describer) describe(node plan.Node) *step {
 	}
 	s.output = nil
 	for _, column := range node.Output() {
-		if s.width += width(column.T); d.verbose {
+		s.width += width(column.T)
+		if d.verbose {
 			s.output = append(s.output, d.column(column))
 		}
 	}
@@ -146,7 +155,8 @@ func (d *describer) operator(node plan.Node) *step {
 	for _, input := range s.inputs {
 		s.startup, s.total = s.startup+input.startup, s.total+input.total+input.rows*costPerRow
 	}
-	if d.detail(s, node); s.title == "" {
+	d.detail(s, node)
+	if s.title == "" {
 		s.title = s.nodeType
 	}
 	if s.blocking {

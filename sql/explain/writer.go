@@ -62,8 +62,10 @@ func (w writer) figures(s *step) (text string) {
 		return text + " (never executed)"
 	}
 	passes := s.stats.Passes
-	if text += " (actual "; w.timing {
-		text += fmt.Sprintf("time=%.3f..%.3f ", milliseconds(s.stats.Startup, passes), milliseconds(s.stats.Total, passes))
+	text += " (actual "
+	if w.timing {
+		text += fmt.Sprintf("time=%.3f..%.3f ", milliseconds(s.stats.Startup, passes),
+			milliseconds(s.stats.Total, passes))
 	}
 	return text + fmt.Sprintf("rows=%.2f loops=%d)", float64(s.stats.Rows)/float64(passes), passes)
 }
@@ -89,7 +91,8 @@ func quote(text string) string {
 
 func (w writer) asJSON(top *step) ([]string, error) {
 	var result object
-	if result.add("Plan", w.object(top, "").String()); w.summary && w.Analyze {
+	result.add("Plan", w.object(top, "").String())
+	if w.summary && w.Analyze {
 		result.addNumber("Execution Time", 3, milliseconds(w.elapsed, 1))
 	}
 	var indented bytes.Buffer
@@ -99,7 +102,8 @@ func (w writer) asJSON(top *step) ([]string, error) {
 
 func (w writer) object(s *step, relationship string) object {
 	var o object
-	if o.add("Node Type", quote(s.nodeType)); relationship != "" {
+	o.add("Node Type", quote(s.nodeType))
+	if relationship != "" {
 		o.add("Parent Relationship", quote(relationship))
 	}
 	if s.subplan != "" {
@@ -110,10 +114,12 @@ func (w writer) object(s *step, relationship string) object {
 	o.addProperties(shown(s))
 	var children []string
 	for i, input := range s.inputs {
-		children = append(children, w.object(input, either(s.nodeType == "Append", "Member", either(i == 0, "Outer", "Inner"))).String())
+		children = append(children,
+			w.object(input, either(s.nodeType == "Append", "Member", either(i == 0, "Outer", "Inner"))).String())
 	}
 	for _, subplan := range s.subplans {
-		children = append(children, w.object(subplan, either(strings.HasPrefix(subplan.subplan, "SubPlan"), "SubPlan", "InitPlan")).String())
+		children = append(children,
+			w.object(subplan, either(strings.HasPrefix(subplan.subplan, "SubPlan"), "SubPlan", "InitPlan")).String())
 	}
 	if children != nil {
 		o.add("Plans", "["+strings.Join(children, ",")+"]")

@@ -40,7 +40,7 @@ func (p path) node() plan.Node { return plan.Where(p.source, p.residual...) }
 // lookupCost is that of taking a path once for each of so many rows.
 func (o *optimizer) lookupCost(p path, rows float64) float64 {
 	cost, advantage := rows*(seekCost+p.cost), float64(scanAdvantage)
-	if !o.readsForeign && o.session.Segments().CanHold(tableRows(p.table)) {
+	if !o.readsForeign && o.env.Segments().CanHold(tableRows(p.table)) {
 		advantage = cacheAdvantage
 	}
 	return cost + max(0, cost-cheapLookupCost)*(advantage-1)
@@ -56,7 +56,7 @@ type wish struct {
 // bestPath compares the scan of the whole table with each index, and with an index for each arm of an OR.
 func (o *optimizer) bestPath(scan *plan.Scan, conditions []plan.Expr, want wish) path {
 	best, bestCost := o.bestIndexPath(scan, conditions, want)
-	if scan.Access != nil || len(scan.Table.Indexes) == 0 {
+	if scan.Access != nil || len(scan.Table.Indexes()) == 0 {
 		return best
 	}
 	for _, p := range o.splitPaths(scan, conditions) {
@@ -75,12 +75,12 @@ func (o *optimizer) bestIndexPath(scan *plan.Scan, conditions []plan.Expr, want 
 	// narrows the search is preferred.
 	scanCost := max(size, defaultTableRows)
 	bestCost = scanCost
-	for i := range scan.Table.Indexes {
+	for i := range scan.Table.Indexes() {
 		keys, usable := o.indexKeys(scan, i, conditions)
 		if !usable || scan.Access != nil {
 			continue
 		}
-		p := o.indexPath(scan, &scan.Table.Indexes[i], keys, conditions, want.order)
+		p := o.indexPath(scan, &scan.Table.Indexes()[i], keys, conditions, want.order)
 		cost := p.cost
 		if p.sorted && want.limited {
 			// The rows to read are those among which a few pass the other conditions. That is taken to beat
@@ -101,16 +101,20 @@ func narrows(access *plan.Access) bool {
 // indexKeys gives an index's keys over the scan's columns. A partial index is usable only if the
 // conditions repeat its predicate.
 func (o *optimizer) indexKeys(scan *plan.Scan, position int, conditions []plan.Expr) (keys []plan.Expr, usable bool) {
-	index := &scan.Table.Indexes[position]
+	index := &scan.Table.Indexes()[position]
 	if len(index.Texts()) == 0 {
 		for _, key := range index.Keys {
 			keys = append(keys, scanColumn(scan, key.Column))
 		}
 		return keys, true
 	}
-	rules, err := o.session.Rules(scan.Table)
+	rules, err := o.env.Rules(scan.Table)
 	if err != nil {
 		o.err = cmp.Or(o.err, err)
+		return nil, false
+	}
+	definition := rules.Indexes[position]
+	if slices.ContainsFunc(definition.Keys, o.readsZoneDifferently) || o.readsZoneDifferently(definition.Predicate) {
 		return nil, false
 	}
 	values := map[*plan.Column]plan.Expr{}
@@ -183,7 +187,9 @@ func (m *matcher) bound(key plan.Expr, strict, inclusive builtin.Comparison) *pl
 	return nil
 }
 
-func (o *optimizer) indexPath(scan *plan.Scan, index *catalog.Index, keys, conditions []plan.Expr, order []plan.SortKey) path {
+func (o *optimizer) indexPath(
+	scan *plan.Scan, index *catalog.Index, keys, conditions []plan.Expr, order []plan.SortKey,
+) path {
 	m, access := &matcher{own: outputSet(scan), residual: conditions}, &plan.Access{Index: index}
 	// Only one list is probed, as several would multiply.
 	listed := -1
@@ -202,7 +208,8 @@ func (o *optimizer) indexPath(scan *plan.Scan, index *catalog.Index, keys, condi
 	narrowed := *scan
 	narrowed.Access = access
 	p := path{table: &narrowed, source: &narrowed, residual: m.residual, rows: o.rows(&narrowed)}
-	if p.cost = p.rows; (access.Lower == nil) != (access.Upper == nil) {
+	p.cost = p.rows
+	if (access.Lower == nil) != (access.Upper == nil) {
 		p.cost *= openRangeShare / inequalityShare
 	}
 	if index.Space != 0 {
@@ -218,7 +225,9 @@ func (o *optimizer) indexPath(scan *plan.Scan, index *catalog.Index, keys, condi
 }
 
 // servesOrder reports whether an index, whose first keys are fixed, can be read in an order.
-func servesOrder(declared []catalog.IndexKey, keys []plan.Expr, fixed int, order []plan.SortKey) (serves, backward bool) {
+func servesOrder(
+	declared []catalog.IndexKey, keys []plan.Expr, fixed int, order []plan.SortKey,
+) (serves, backward bool) {
 	next := fixed
 	for _, term := range order {
 		e := plan.Unwrap(term.Expr)

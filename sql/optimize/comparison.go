@@ -16,7 +16,8 @@ func keyPair(condition plan.Expr, left, right plan.ColumnSet) (plan.KeyPair, boo
 		condition = &plan.Call{Func: same.Equal, Args: []plan.Expr{same.Left, same.Right}, T: types.Bool}
 	}
 	for _, c := range plan.Comparisons(condition) {
-		if c.Op == builtin.Equal && !c.List && within(c.Subject, left, right) && within(c.Value, right, left) && !isVolatile(condition) {
+		if c.Op == builtin.Equal && !c.List && within(c.Subject, left, right) && within(c.Value, right, left) &&
+			!isVolatile(condition) {
 			return plan.KeyPair{Left: c.Subject, Right: c.Value, NullsMatch: nullsMatch}, true
 		}
 	}
@@ -61,7 +62,9 @@ func prefixRange(condition plan.Expr) []plan.Comparison {
 		return nil
 	}
 	bound := func(op builtin.Comparison, text string) plan.Comparison {
-		return plan.Comparison{Subject: plan.Unwrap(call.Args[0]), Value: &plan.Const{Value: types.Of(text), T: types.Text}, Op: op}
+		return plan.Comparison{
+			Subject: plan.Unwrap(call.Args[0]), Value: &plan.Const{Value: types.Of(text), T: types.Text}, Op: op,
+		}
 	}
 	bounds := []plan.Comparison{bound(builtin.GreaterOrEqual, prefix)}
 	if end := len(prefix) - 1; prefix[end] < unicode.MaxASCII {

@@ -35,7 +35,9 @@ type estimator struct {
 }
 
 func newEstimator() *estimator {
-	return &estimator{sizes: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}, origins: map[*plan.Column]*plan.Scan{}}
+	return &estimator{
+		sizes: map[plan.Node]float64{}, distinct: map[*plan.Column]float64{}, origins: map[*plan.Column]*plan.Scan{},
+	}
 }
 
 func (e *estimator) rows(n plan.Node) float64 {
@@ -90,7 +92,7 @@ func (e *estimator) assumeKeys(columns []*plan.Column, rows float64) float64 {
 }
 
 func tableRows(scan *plan.Scan) float64 {
-	if statistics := scan.Table.Statistics; scan.Size == 0 && statistics != nil && statistics.Rows > 0 {
+	if statistics := scan.Table.Statistics(); scan.Size == 0 && statistics != nil && statistics.Rows > 0 {
 		return statistics.Rows
 	}
 	return cmp.Or(scan.Size, defaultTableRows)
@@ -125,7 +127,7 @@ func (e *estimator) scanRows(scan *plan.Scan) float64 {
 
 func distinctValues(scan *plan.Scan, column catalog.ColumnID) float64 {
 	table, rows := scan.Table, tableRows(scan)
-	for _, index := range table.Indexes {
+	for _, index := range table.Indexes() {
 		if index.Unique && index.Predicate == nil && len(index.Keys) == 1 && index.Keys[0].Column == column {
 			return rows
 		}
@@ -133,8 +135,8 @@ func distinctValues(scan *plan.Scan, column catalog.ColumnID) float64 {
 	if guess := scan.Distinct[column]; guess >= 1 {
 		return min(rows, guess)
 	}
-	if table.Statistics != nil && table.Statistics.Columns[column].Distinct >= 1 {
-		return min(rows, table.Statistics.Columns[column].Distinct)
+	if table.Statistics() != nil && table.Statistics().Columns[column].Distinct >= 1 {
+		return min(rows, table.Statistics().Columns[column].Distinct)
 	}
 	return min(rows, max(defaultDistinct, math.Sqrt(rows)))
 }

@@ -65,7 +65,9 @@ func definitions(items []plan.Item) map[*plan.Column]plan.Expr {
 // inline makes n, whose only input is a projection, read that projection's input.
 func inline(n plan.Node, below *plan.Project) plan.Node {
 	values := definitions(below.Items)
-	return plan.MapNode(n, func(plan.Node) plan.Node { return below.Input }, func(e plan.Expr) plan.Expr { return plan.Substitute(e, values) })
+	return plan.MapNode(n, func(plan.Node) plan.Node { return below.Input }, func(e plan.Expr) plan.Expr {
+		return plan.Substitute(e, values)
+	})
 }
 
 func flattenJoin(original *plan.Join) plan.Node {
@@ -146,7 +148,8 @@ func liftConditions(join plan.Join) plan.Node {
 	return plan.Where(expandInPlace(&join), above...)
 }
 
-// expandInPlace has a function in FROM work on batches of the rows to its left, where a lateral join would start it anew for each.
+// expandInPlace has a function in FROM work on batches of the rows to its left, where a lateral join would
+// start it anew for each.
 func expandInPlace(join *plan.Join) plan.Node {
 	if function, ok := join.Right.(*plan.Expand); ok && join.Lateral && join.Kind == plan.Inner {
 		if source, ok := function.Input.(*plan.Values); ok && len(source.Rows) == 1 && len(source.Columns) == 0 {

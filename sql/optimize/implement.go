@@ -6,7 +6,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -96,7 +95,9 @@ func (o *optimizer) rowsKept(limit *plan.Limit) plan.Expr {
 	case limit.Offset == nil:
 		return limit.Count
 	}
-	return o.simplifyStep(&plan.Call{Func: builtin.RowsRead, Args: []plan.Expr{limit.Count, limit.Offset}, T: types.Int8})
+	return o.simplifyStep(&plan.Call{
+		Func: builtin.RowsRead, Args: []plan.Expr{limit.Count, limit.Offset}, T: types.Int8,
+	})
 }
 
 // readExtremes answers an aggregate of nothing but min and max from the ends of indexes, or gives nil.
@@ -104,7 +105,8 @@ func (o *optimizer) readExtremes(aggregate *plan.Aggregate) (extremes plan.Node)
 	if len(aggregate.Keys) > 0 || aggregate.Sets != nil {
 		return nil
 	}
-	if _, conditions := splitFilter(aggregate.Input); len(aggregate.Calls) > 1 && slices.ContainsFunc(conditions, isVolatile) {
+	if _, conditions := splitFilter(aggregate.Input); len(aggregate.Calls) > 1 &&
+		slices.ContainsFunc(conditions, isVolatile) {
 		return nil // the calls must see the same rows
 	}
 	for _, call := range aggregate.Calls {
@@ -139,7 +141,7 @@ func absorb(n plan.Node) plan.Node {
 	switch n.(type) {
 	case *plan.Filter, *plan.Aggregate, *plan.Sort, *plan.Limit:
 		if scan, ok := plan.Inputs(n)[0].(*plan.Foreign); ok {
-			if source, ok := scan.Request.(plug.Absorber); ok {
+			if source, ok := scan.Request.(plan.Absorber); ok {
 				return cmp.Or(source.Absorb(n, scan), n)
 			}
 		}

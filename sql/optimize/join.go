@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 )
 
 // buildCost is that of keeping one row in a hash table, in the units of seekCost.
@@ -52,7 +51,7 @@ func (o *optimizer) unkeyedPairs(join *plan.Join) float64 {
 func (o *optimizer) lookupPath(n plan.Node, on []plan.Expr, other plan.ColumnSet) (path, bool) {
 	input, own := splitFilter(n)
 	scan, ok := input.(*plan.Scan)
-	if !ok || len(scan.Table.Indexes) == 0 || slices.ContainsFunc(own, isVolatile) {
+	if !ok || len(scan.Table.Indexes()) == 0 || slices.ContainsFunc(own, isVolatile) {
 		return path{}, false
 	}
 	p := o.bestPath(scan, slices.Concat(own, on), wish{})
@@ -142,7 +141,7 @@ func hintKeys(join *plan.Join) {
 		return
 	}
 	for i, key := range join.Keys {
-		source, canHint := scan.Request.(plug.Absorber)
+		source, canHint := scan.Request.(plan.Absorber)
 		column, isColumn := key.Left.(*plan.Column)
 		if !canHint || !isColumn || key.NullsMatch || key.Right.Type().Array == nil {
 			continue
@@ -160,7 +159,7 @@ func isVersioned(n plan.Node) bool {
 	input, _ := splitFilter(n)
 	scan, ok := input.(*plan.Foreign)
 	if ok {
-		_, ok = scan.Request.(plug.Versioned)
+		_, ok = scan.Request.(plan.Versioned)
 	}
 	return ok
 }

@@ -59,7 +59,9 @@ func (o *optimizer) orderJoins(root *plan.Join) plan.Node {
 	owners := map[*plan.Column]inputSet{}
 	for i, logical := range nodes {
 		node := o.implement(logical)
-		g.inputs = append(g.inputs, &joinTree{set: 1 << i, rows: o.rows(node), cost: o.readCost(node), logical: logical, node: node})
+		g.inputs = append(g.inputs, &joinTree{
+			set: 1 << i, rows: o.rows(node), cost: o.readCost(node), logical: logical, node: node,
+		})
 		for _, column := range logical.Output() {
 			owners[column] = 1 << i
 		}
@@ -88,7 +90,8 @@ func takeApart(root *plan.Join) (nodes []plan.Node, conditions []plan.Expr) {
 			break
 		}
 		join := nodes[i].(*plan.Join)
-		nodes, conditions = slices.Replace(nodes, i, i+1, join.Left, join.Right), slices.Concat(plan.Conjuncts(join.On), conditions)
+		nodes = slices.Replace(nodes, i, i+1, join.Left, join.Right)
+		conditions = slices.Concat(plan.Conjuncts(join.On), conditions)
 	}
 	return nodes, conditions
 }
@@ -141,7 +144,8 @@ func (g *joinGraph) pair(left, right *joinTree) joinTree {
 	partners, keys := inputSet(0), 0.0
 	for i := range g.conditions {
 		if c := &g.conditions[i]; c.joins(left.set, right.set) {
-			if tree.rows, partners = tree.rows*c.share, partners|c.needs; c.indexes(left.set, right.set) {
+			tree.rows, partners = tree.rows*c.share, partners|c.needs
+			if c.indexes(left.set, right.set) {
 				keys++
 			}
 		}
@@ -152,7 +156,8 @@ func (g *joinGraph) pair(left, right *joinTree) joinTree {
 		work := 2*keys - 1
 		compared, build = left.rows*work, build*work
 	}
-	if build += right.cost; right.node != nil && isVersioned(right.node) {
+	build += right.cost
+	if right.node != nil && isVersioned(right.node) {
 		build = 0
 	}
 	tree.cost = left.cost + build + compared + tree.rows

@@ -46,10 +46,10 @@ type measures struct {
 const staleGrowth = 10
 
 func (o *optimizer) measure(table *catalog.Relation) measures {
-	store := o.session.Txn().Store()
+	store := o.env.Txn().Store()
 	rows, err := row.EstimateCount(store, table)
 	m := measures{rows: max(rows, 1)}
-	if err == nil && (table.Statistics == nil || table.Statistics.Rows*staleGrowth < rows) {
+	if err == nil && (table.Statistics() == nil || table.Statistics().Rows*staleGrowth < rows) {
 		m.distinct, err = row.GuessDistinct(store, table, rows)
 	}
 	o.err = cmp.Or(o.err, err)

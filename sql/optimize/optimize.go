@@ -11,13 +11,24 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/segment"
+	"github.com/freshetdb/freshet/storage"
 )
+
+// Env is what the optimiser needs to fold constants, match indexes and weigh scans.
+type Env interface {
+	builtin.Env
+	Functions() *builtin.Library
+	Rules(table *catalog.Relation) (*plan.Rules, error)
+	Txn() *storage.Txn
+	Segments() *segment.Cache
+}
 
 // optimizer is the state of one call of Tree.
 type optimizer struct {
-	session plug.Session
+	env Env
 	*estimator
 	// readsForeign says that some size is a source's guess. A batch of changes, say, is mostly far smaller.
 	readsForeign bool
@@ -26,8 +37,8 @@ type optimizer struct {
 }
 
 // Tree returns a tree with the same output columns and rows as root.
-func Tree(session plug.Session, root plan.Node) (plan.Node, error) {
-	o := &optimizer{session: session, estimator: newEstimator()}
+func Tree(env Env, root plan.Node) (plan.Node, error) {
+	o := &optimizer{env: env, estimator: newEstimator()}
 	passes := []func(plan.Node) plan.Node{
 		pinOutput,
 		o.simplify,
@@ -39,7 +50,8 @@ func Tree(session plug.Session, root plan.Node) (plan.Node, error) {
 		pruneColumns,
 	}
 	for _, pass := range passes {
-		if root = pass(root); o.cancelled() {
+		root = pass(root)
+		if o.cancelled() {
 			break
 		}
 	}
@@ -48,7 +60,7 @@ func Tree(session plug.Session, root plan.Node) (plan.Node, error) {
 
 // cancelled lets the planning of a very large query end early.
 func (o *optimizer) cancelled() bool {
-	cause := context.Cause(o.session.Context())
+	cause := context.Cause(o.env.Context())
 	o.err = cmp.Or(o.err, cause)
 	return cause != nil
 }

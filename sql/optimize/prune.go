@@ -88,7 +88,8 @@ func (p pruner) use(e plan.Expr) plan.Expr {
 // narrow prunes the input of a node that copies rows, and drops what the input only used itself.
 func (p pruner) narrow(n plan.Node) plan.Node {
 	wanted := p.used(n.Output())
-	if n = p.prune(n); len(n.Output()) > len(wanted) {
+	n = p.prune(n)
+	if len(n.Output()) > len(wanted) {
 		return &plan.Project{Input: n, Items: plan.Pass(wanted...)}
 	}
 	return n
@@ -122,9 +123,13 @@ func (p pruner) trim(n plan.Node) plan.Node {
 		scan.Columns = p.used(n.Columns)
 		return &scan
 	case *plan.SharedScan:
-		return &plan.SharedScan{Shared: n.Shared, Columns: p.used(n.Columns), Positions: atUsed(p, n.Columns, n.Positions)}
+		return &plan.SharedScan{
+			Shared: n.Shared, Columns: p.used(n.Columns), Positions: atUsed(p, n.Columns, n.Positions),
+		}
 	case *plan.Project:
-		items := slices.DeleteFunc(slices.Clone(n.Items), func(item plan.Item) bool { return !p[item.Column] && !isVolatile(item.Expr) })
+		items := slices.DeleteFunc(slices.Clone(n.Items), func(item plan.Item) bool {
+			return !p[item.Column] && !isVolatile(item.Expr)
+		})
 		return &plan.Project{Input: n.Input, Items: items}
 	case *plan.Aggregate:
 		aggregate := *n
@@ -138,7 +143,9 @@ func (p pruner) trim(n plan.Node) plan.Node {
 		if kept := p.used(n.Columns); n.Kind == plan.Union && len(kept) < len(n.Columns) {
 			union := &plan.SetOp{Kind: plan.Union, All: true, Columns: kept}
 			for _, input := range n.Inputs {
-				union.Inputs = append(union.Inputs, &plan.Project{Input: input, Items: plan.Pass(atUsed(p, n.Columns, input.Output())...)})
+				union.Inputs = append(union.Inputs, &plan.Project{
+					Input: input, Items: plan.Pass(atUsed(p, n.Columns, input.Output())...),
+				})
 			}
 			return union
 		}

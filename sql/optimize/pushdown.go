@@ -30,7 +30,9 @@ func (o *optimizer) push(n plan.Node, conditions []plan.Expr) plan.Node {
 			return o.pushIntoSetOp(*n, conditions)
 		}
 	case *plan.With:
-		return &plan.With{Shared: n.Shared, Body: o.push(n.Body, nil), Input: o.push(n.Input, conditions), Writes: n.Writes}
+		return &plan.With{
+			Shared: n.Shared, Body: o.push(n.Body, nil), Input: o.push(n.Input, conditions), Writes: n.Writes,
+		}
 	}
 	var below []plan.Expr
 	if len(conditions) > 0 {
@@ -205,7 +207,9 @@ func turnsNull(e plan.Expr, columns plan.ColumnSet) bool {
 	case *plan.Not:
 		return turnsNull(e.Arg, columns)
 	case *plan.Call:
-		return !e.Func.SeesNull && slices.ContainsFunc(e.Args, func(arg plan.Expr) bool { return turnsNull(arg, columns) })
+		return !e.Func.SeesNull && slices.ContainsFunc(e.Args, func(arg plan.Expr) bool {
+			return turnsNull(arg, columns)
+		})
 	}
 	return false
 }
@@ -215,19 +219,24 @@ func (o *optimizer) impliedEqualities(on, known []plan.Expr) (implied []plan.Exp
 	fixed := map[plan.Expr]plan.Expr{}
 	for _, condition := range known {
 		for _, c := range plan.Comparisons(condition) {
-			if c.Op == builtin.Equal && is[*plan.Column](c.Subject) && (is[*plan.Const](c.Value) || is[*plan.Param](c.Value)) {
+			if c.Op == builtin.Equal && is[*plan.Column](c.Subject) &&
+				(is[*plan.Const](c.Value) || is[*plan.Param](c.Value)) {
 				fixed[c.Subject] = c.Value
 			}
 		}
 	}
 	for _, condition := range on {
 		for _, c := range plan.Comparisons(condition) {
-			if c.Op != builtin.Equal || !is[*plan.Column](c.Subject) || fixed[c.Value] == nil || fixed[c.Subject] != nil {
+			if c.Op != builtin.Equal || !is[*plan.Column](c.Subject) || fixed[c.Value] == nil ||
+				fixed[c.Subject] != nil {
 				continue
 			}
-			if equal := o.comparer(builtin.Equal, []*types.Type{c.Subject.Type(), fixed[c.Value].Type()}); equal != nil {
+			if equal := o.comparer(builtin.Equal,
+				[]*types.Type{c.Subject.Type(), fixed[c.Value].Type()}); equal != nil {
 				fixed[c.Subject] = fixed[c.Value]
-				implied = append(implied, &plan.Call{Func: equal, Args: []plan.Expr{c.Subject, fixed[c.Value]}, T: types.Bool})
+				implied = append(implied, &plan.Call{
+					Func: equal, Args: []plan.Expr{c.Subject, fixed[c.Value]}, T: types.Bool,
+				})
 			}
 		}
 	}
@@ -244,7 +253,8 @@ func (o *optimizer) sinkFilteringJoin(join *plan.Join) plan.Node {
 	uses, swapped, sunk := plan.Uses(join.On), *inner, *join
 	side := &swapped.Left
 	if uses.Meets(outputSet(inner.Right)) {
-		if side = &swapped.Right; uses.Meets(outputSet(inner.Left)) {
+		side = &swapped.Right
+		if uses.Meets(outputSet(inner.Left)) {
 			return join
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// shortlistRanks spares a window the rows whose rank the filter above it would reject, as in "the largest three of each".
+// shortlistRanks spares a window the rows whose rank the filter above it would reject, as in "the largest three
+// of each".
 func shortlistRanks(filter *plan.Filter) *plan.Filter {
 	window, ok := filter.Input.(*plan.Window)
 	if !ok || len(window.Order) == 0 || reachOf(window) == toEnd || !arePlain(plan.Exprs(window)) {
@@ -34,7 +35,8 @@ func lastRank(window *plan.Window, condition plan.Expr) plan.Expr {
 			return c.Subject == call.Column && isRanking(call) && call.Func.Name != "dense_rank"
 		}
 		bounds := c.Op == builtin.Less || c.Op == builtin.LessOrEqual || c.Op == builtin.Equal && !c.List
-		if bounds && (is[*plan.Const](c.Value) || is[*plan.Param](c.Value)) && slices.ContainsFunc(window.Calls, isRank) {
+		if bounds && (is[*plan.Const](c.Value) || is[*plan.Param](c.Value)) &&
+			slices.ContainsFunc(window.Calls, isRank) {
 			return c.Value
 		}
 	}
@@ -47,7 +49,9 @@ func shortlistDistinct(distinct *plan.Distinct) *plan.Distinct {
 	if !ok || !arePlain(distinct.Keys) || !arePlain(plan.Exprs(sort)) {
 		return distinct
 	}
-	order := slices.DeleteFunc(slices.Clone(sort.Keys), func(key plan.SortKey) bool { return containsEqual(distinct.Keys, key.Expr) })
+	order := slices.DeleteFunc(slices.Clone(sort.Keys), func(key plan.SortKey) bool {
+		return containsEqual(distinct.Keys, key.Expr)
+	})
 	if len(order) == 0 {
 		return distinct
 	}

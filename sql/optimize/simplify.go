@@ -47,7 +47,7 @@ func (o *optimizer) fold(e plan.Expr) plan.Expr {
 	if slices.ContainsFunc(plan.Operands(e), varies) || plan.VolatilityOf(e) != builtin.Immutable {
 		return e
 	}
-	value, err := eval.Constant(o.session, e)
+	value, err := eval.Constant(o.env, e)
 	if err != nil || value.Bytes() > maxFoldedBytes && !isList(e) {
 		return e
 	}
@@ -63,7 +63,9 @@ func isList(e plan.Expr) bool {
 	if cast, ok := e.(*plan.Cast); ok {
 		return cast.T.Elem != nil && cast.Fit == nil
 	}
-	return is[*plan.MakeArray](e) && !slices.ContainsFunc(plan.Operands(e), func(item plan.Expr) bool { return item.Type().Elem != nil })
+	return is[*plan.MakeArray](e) && !slices.ContainsFunc(plan.Operands(e), func(item plan.Expr) bool {
+		return item.Type().Elem != nil
+	})
 }
 
 func isNull(e plan.Expr) bool {
@@ -106,7 +108,9 @@ func simplifyLogic(e *plan.Logic) plan.Expr {
 // factor takes out of an OR what all its arms require, where a join or an index can use it.
 func factor(arms []plan.Expr) plan.Expr {
 	common, _ := partition(plan.Conjuncts(arms[0]), func(e plan.Expr) bool {
-		return !slices.ContainsFunc(arms[1:], func(arm plan.Expr) bool { return !containsEqual(plan.Conjuncts(arm), e) }) && !isVolatile(e)
+		return !slices.ContainsFunc(arms[1:], func(arm plan.Expr) bool {
+			return !containsEqual(plan.Conjuncts(arm), e)
+		}) && !isVolatile(e)
 	})
 	if len(common) == 0 {
 		return &plan.Logic{Or: true, Args: arms}
@@ -156,7 +160,7 @@ func (o *optimizer) comparer(op builtin.Comparison, args []*types.Type) *builtin
 	if op == 0 {
 		return nil
 	}
-	for _, function := range o.session.Registry().Functions.Lookup("", op.String()) {
+	for _, function := range o.env.Functions().Lookup("", op.String()) {
 		if function.Comparison == op && slices.Equal(function.Args, args) {
 			return function
 		}

@@ -33,7 +33,8 @@ func asJoin(input plan.Node, condition plan.Expr) *plan.Join {
 	}
 	subquery, ok := condition.(*plan.Subquery)
 	// NOT IN is no anti join: one NULL among the rows makes it unknown.
-	if !ok || subquery.Kind != plan.Exists && (subquery.Kind != plan.AnyRow || join.Kind == plan.Anti) || isVolatile(subquery) {
+	if !ok || subquery.Kind != plan.Exists && (subquery.Kind != plan.AnyRow || join.Kind == plan.Anti) ||
+		isVolatile(subquery) {
 		return nil
 	}
 	outer := outputSet(input)

@@ -7,7 +7,8 @@ import (
 )
 
 // limitWindows gives a Limit's input. Where that is windows which only look back, in the order of the result, they
-// get just the leading rows: a leaderboard needs no more than a top-N sort, and a running total an index's first entries.
+// get just the leading rows: a leaderboard needs no more than a top-N sort, and a running total an index's
+// first entries.
 func (o *optimizer) limitWindows(limit *plan.Limit) plan.Node {
 	top := limit.Input
 	sort, isSorted := top.(*plan.Sort)
@@ -92,7 +93,8 @@ func isRanking(call plan.FuncCall) bool {
 }
 
 func usesFrame(call plan.FuncCall) bool {
-	return call.Func.Window == nil || slices.Contains([]string{"first_value", "last_value", "nth_value"}, call.Func.Name)
+	return call.Func.Window == nil ||
+		slices.Contains([]string{"first_value", "last_value", "nth_value"}, call.Func.Name)
 }
 
 // looksAhead reports whether a call may need later rows, whatever its frame.
@@ -109,7 +111,8 @@ func looksAhead(call plan.FuncCall) bool {
 
 func sameOrder(a, b []plan.SortKey) bool {
 	return slices.EqualFunc(a, b, func(a, b plan.SortKey) bool {
-		return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst && plan.Equal(a.Expr, b.Expr) && isPlain(a.Expr)
+		return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst &&
+			plan.Equal(a.Expr, b.Expr) && isPlain(a.Expr)
 	})
 }
 

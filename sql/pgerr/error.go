@@ -5,6 +5,8 @@ package pgerr
 import (
 	"errors"
 	"fmt"
+
+	"github.com/freshetdb/freshet/internal/memory"
 )
 
 // Error carries the fields of an ErrorResponse or a NoticeResponse.
@@ -60,11 +62,15 @@ func (e *Error) At(location int32) *Error {
 	return e
 }
 
-// From returns a copy of the Error in err's chain, safe to annotate. Any other error is internal.
+// From returns a copy of the Error in err's chain, safe to annotate. A refusal of memory is 53200,
+// and any other error is internal.
 func From(err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
 		annotated := *known
 		return &annotated
+	}
+	if isRefusal(err) {
+		return &Error{Code: OutOfMemory, Message: err.Error()}
 	}
 	return &Error{Code: InternalError, Message: err.Error()}
 }
@@ -72,5 +78,10 @@ func From(err error) *Error {
 // Is reports whether err carries this SQLSTATE.
 func Is(err error, code Code) bool {
 	known, ok := errors.AsType[*Error](err)
-	return ok && known.Code == code
+	return ok && known.Code == code || code == OutOfMemory && isRefusal(err)
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*memory.Refusal](err)
+	return refused
 }

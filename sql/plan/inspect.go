@@ -59,7 +59,8 @@ func Unwrap(e Expr) Expr {
 // keepsKey holds for a relabelling, and for widening an integer or a float.
 func keepsKey(cast *Cast) bool {
 	from := cast.Arg.Type()
-	return types.SameKeys(from, cast.T) && (cast.Convert == nil || from.Category == types.CategoryNumeric && from.Size < cast.T.Size)
+	return types.SameKeys(from, cast.T) &&
+		(cast.Convert == nil || from.Category == types.CategoryNumeric && from.Size < cast.T.Size)
 }
 
 // ModOf is the type modifier that an expression's values are known to fit.
@@ -156,7 +157,8 @@ func Equal(a, b Expr) bool {
 	}
 	if let, ok := a.(*Let); ok {
 		other := b.(*Let)
-		return Equal(let.Value, other.Value) && Equal(let.Body, Substitute(other.Body, map[*Column]Expr{other.Column: let.Column}))
+		return Equal(let.Value, other.Value) &&
+			Equal(let.Body, Substitute(other.Body, map[*Column]Expr{other.Column: let.Column}))
 	}
 	return sameOperation(a, b) && slices.EqualFunc(Operands(a), Operands(b), Equal)
 }
@@ -186,7 +188,8 @@ func sameOperation(a, b Expr) bool {
 		return a.Index == b.(*Field).Index
 	case *Subscript:
 		open := func(x, y Expr) bool { return (x == nil) == (y == nil) }
-		return slices.EqualFunc(a.Lower, b.(*Subscript).Lower, open) && slices.EqualFunc(a.Upper, b.(*Subscript).Upper, open)
+		return slices.EqualFunc(a.Lower, b.(*Subscript).Lower, open) &&
+			slices.EqualFunc(a.Upper, b.(*Subscript).Upper, open)
 	}
 	return true
 }

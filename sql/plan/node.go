@@ -66,12 +66,6 @@ type Foreign struct {
 	Request Request
 }
 
-// Request is the read-only description of a foreign scan. It is always a plug.Request.
-type Request interface {
-	// Estimate guesses the number of rows.
-	Estimate() float64
-}
-
 // Values yields its rows. One row of no columns stands for an absent FROM.
 type Values struct {
 	Columns []*Column
@@ -230,8 +224,8 @@ type Sort struct {
 	Keep Expr
 }
 
-// Shortlist may drop a row if at least Keep others with the same Group come before it in Order. It promises nothing, and
-// only spares work for the node above, which would drop those rows itself. Keep is an integer.
+// Shortlist may drop a row if at least Keep others with the same Group come before it in Order. It promises
+// nothing, and only spares work for the node above, which would drop those rows itself. Keep is an integer.
 type Shortlist struct {
 	Input Node
 	Group []Expr
@@ -336,7 +330,8 @@ func appendOutput(columns []*Column, n Node) []*Column {
 	if !ok {
 		return append(columns, n.Output()...)
 	}
-	if columns = appendOutput(columns, join.Left); join.Kind == Semi || join.Kind == Anti {
+	columns = appendOutput(columns, join.Left)
+	if join.Kind == Semi || join.Kind == Anti {
 		return columns
 	}
 	return appendOutput(columns, join.Right)

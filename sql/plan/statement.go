@@ -18,6 +18,8 @@ type Statement struct {
 	Params []*types.Type
 	// Literals are further parameters, numbered after Params, that stand for literals of the text.
 	Literals []Literal
+	// Dated says that a constant holds the time that the statement was bound with, so no other may use the plan.
+	Dated bool
 }
 
 // Literal is a literal that became a parameter. Its value is its text read as Type.

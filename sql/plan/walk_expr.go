@@ -123,7 +123,9 @@ func (m *mapper) one(e Expr) Expr {
 func (m *mapper) all(exprs []Expr) []Expr { return each(m, exprs, m.one) }
 
 func (m *mapper) keyPairs(keys []KeyPair) []KeyPair {
-	return each(m, keys, func(k KeyPair) KeyPair { return KeyPair{m.one(k.Left), m.one(k.Right), k.NullsMatch, k.Seen} })
+	return each(m, keys, func(k KeyPair) KeyPair {
+		return KeyPair{m.one(k.Left), m.one(k.Right), k.NullsMatch, k.Seen}
+	})
 }
 
 // each maps a slice, and copies it only if an element changes.

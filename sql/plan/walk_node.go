@@ -16,14 +16,18 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	case *Project:
 		return rebuilt(&m, n, Project{m.input(n.Input), m.items(n.Items)})
 	case *Join:
-		return rebuilt(&m, n, Join{n.Kind, m.input(n.Left), m.input(n.Right), m.one(n.On), n.Lateral, m.keyPairs(n.Keys), m.spatial(n.Spatial)})
+		return rebuilt(&m, n, Join{
+			n.Kind, m.input(n.Left), m.input(n.Right), m.one(n.On), n.Lateral, m.keyPairs(n.Keys), m.spatial(n.Spatial),
+		})
 	case *Aggregate:
 		return rebuilt(&m, n, Aggregate{m.input(n.Input), m.items(n.Keys), m.calls(n.Calls), n.Sets, n.SetIndex})
 	case *Distinct:
 		return rebuilt(&m, n, Distinct{m.input(n.Input), m.all(n.Keys)})
 	case *Window:
 		frame := Frame{n.Frame.Unit, m.frameBound(n.Frame.Start), m.frameBound(n.Frame.End), n.Frame.Exclude}
-		return rebuilt(&m, n, Window{m.input(n.Input), m.all(n.Partition), m.sortKeys(n.Order), frame, m.calls(n.Calls)})
+		return rebuilt(&m, n, Window{
+			m.input(n.Input), m.all(n.Partition), m.sortKeys(n.Order), frame, m.calls(n.Calls),
+		})
 	case *Sort:
 		return rebuilt(&m, n, Sort{m.input(n.Input), m.sortKeys(n.Keys), m.one(n.Keep)})
 	case *Shortlist:
@@ -42,8 +46,12 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	case *Insert:
 		return rebuilt(&m, n, Insert{n.Target, m.input(n.Input), m.conflict(n.Conflict), n.Returning})
 	case *Modify:
-		actions := each(&m, n.Actions, func(a Action) Action { return Action{a.Match, m.one(a.Condition), a.Do, m.assignments(a.Set)} })
-		return rebuilt(&m, n, Modify{n.Target, m.input(n.Input), m.one(n.Recheck), actions, n.Merge, n.HasSource, n.ActionName, n.Returning})
+		actions := each(&m, n.Actions, func(a Action) Action {
+			return Action{a.Match, m.one(a.Condition), a.Do, m.assignments(a.Set)}
+		})
+		return rebuilt(&m, n, Modify{
+			n.Target, m.input(n.Input), m.one(n.Recheck), actions, n.Merge, n.HasSource, n.ActionName, n.Returning,
+		})
 	case *LockRows:
 		return rebuilt(&m, n, LockRows{m.input(n.Input), n.Locks, m.one(n.Recheck)})
 	}

@@ -1,10 +1,13 @@
 package plug
 
-import "github.com/freshetdb/freshet/sql/catalog"
+import (
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/run"
+)
 
-// Recipe tells a dump how to recreate an extra. The session is a superuser's, in the extra's
+// Recipe tells a dump how to recreate an extra. The frame is a superuser's, in the extra's
 // database, with an empty search path. A literal secret must be given as a placeholder.
-type Recipe func(session Session, object *catalog.Extra) (Recreation, error)
+type Recipe func(f *run.Frame, object *catalog.Extra) (Recreation, error)
 
 // Recreation is what a [Recipe] gives. The zero Recreation leaves the extra out.
 type Recreation struct {

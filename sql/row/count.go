@@ -3,6 +3,7 @@ package row
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // sampleRows is how far a table is read to size it. Beyond, its bytes on disk are used.
@@ -14,7 +15,7 @@ func EstimateCount(store *storage.Store, table *catalog.Relation) (float64, erro
 	view := store.View()
 	defer view.Release()
 	rows, bytes := 0.0, 0.0
-	iterator := view.Scan(table.Space, storage.Span{}, storage.Forward)
+	iterator := view.Scan(table.Space(), kv.Span{}, kv.Forward)
 	defer iterator.Close()
 	for rows < sampleRows && iterator.Next() {
 		rows, bytes = rows+1, bytes+float64(len(iterator.Record().Key)+len(iterator.Record().Value))
@@ -22,11 +23,11 @@ func EstimateCount(store *storage.Store, table *catalog.Relation) (float64, erro
 	if err := iterator.Err(); err != nil || rows < sampleRows {
 		return rows, err
 	}
-	onDisk, err := store.SpaceBytes(table.Space)
+	onDisk, err := store.SpaceBytes(table.Space())
 	// The bytes on disk give too few rows: they are compressed, and leave out those still in memory.
 	counted := 10.0 * sampleRows
-	if table.Statistics != nil && table.Statistics.Rows >= sampleRows {
-		counted = table.Statistics.Rows
+	if table.Statistics() != nil && table.Statistics().Rows >= sampleRows {
+		counted = table.Statistics().Rows
 	}
 	return max(counted, float64(onDisk)/bytes*rows), err
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Decoder reads chosen columns of one table's stored rows. What it yields does not alias them.
@@ -32,7 +32,10 @@ func NewDecoder(table *catalog.Relation, ids []catalog.ColumnID) *Decoder {
 	d := &Decoder{table: table}
 	add := func(column *catalog.Column) {
 		rep := column.Type.Rep
-		d.wanted = append(d.wanted, wanted{column, len(d.wanted), rep == types.RepBool || rep == types.RepInt || rep == types.RepFloat || rep == types.RepDecimal})
+		d.wanted = append(d.wanted, wanted{
+			column, len(d.wanted),
+			rep == types.RepBool || rep == types.RepInt || rep == types.RepFloat || rep == types.RepDecimal,
+		})
 	}
 	for _, id := range ids {
 		add(&table.Columns[table.Position(id)])
@@ -106,7 +109,7 @@ func (d *Decoder) Values(dst []types.Value, stored []byte) (_ []types.Value, err
 }
 
 // Locator returns the value by which a write finds this version of a row again.
-func (d *Decoder) Locator(rec *storage.Record) string {
+func (d *Decoder) Locator(rec *kv.Record) string {
 	var ids [16]byte
 	binary.BigEndian.PutUint64(ids[:], rec.RowID)
 	binary.BigEndian.PutUint64(ids[8:], rec.Writer)

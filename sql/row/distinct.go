@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // maxGuessValues makes a guess at a wide table read fewer rows.
@@ -41,7 +42,7 @@ func GuessDistinct(store *storage.Store, table *catalog.Relation, rows float64) 
 func hashFirstRows(store *storage.Store, table *catalog.Relation, columns []wanted) ([][]uint64, error) {
 	view := store.View()
 	defer view.Release()
-	iterator := view.Scan(table.Space, storage.Span{}, storage.Forward)
+	iterator := view.Scan(table.Space(), kv.Span{}, kv.Forward)
 	defer iterator.Close()
 	hashes := make([][]uint64, len(columns))
 	for left := min(sampleRows, maxGuessValues/max(len(columns), 1)); left > 0 && iterator.Next(); left-- {
@@ -60,7 +61,8 @@ func ScaleDistinct(hashes []uint64, share float64) float64 {
 	var distinct, once float64
 	for i, hash := range hashes {
 		if i == 0 || hash != hashes[i-1] {
-			if distinct++; i+1 == len(hashes) || hash != hashes[i+1] {
+			distinct++
+			if i+1 == len(hashes) || hash != hashes[i+1] {
 				once++
 			}
 		}

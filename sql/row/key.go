@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // The marker that starts each column of a key.
@@ -19,9 +19,9 @@ const (
 
 // KeyIndex returns the index by which a table's rows are keyed, or nil if that is their row id.
 func KeyIndex(table *catalog.Relation) *catalog.Index {
-	for i := range table.Indexes {
-		if table.Indexes[i].Space == 0 {
-			return &table.Indexes[i]
+	for i := range table.Indexes() {
+		if table.Indexes()[i].Space == 0 {
+			return &table.Indexes()[i]
 		}
 	}
 	return nil
@@ -29,9 +29,9 @@ func KeyIndex(table *catalog.Relation) *catalog.Index {
 
 // IndexSpace returns the space to scan for an index. That of the KeyIndex holds the rows
 // themselves; in any other, each record's Value is the key of a row.
-func IndexSpace(table *catalog.Relation, index *catalog.Index) storage.SpaceID {
+func IndexSpace(table *catalog.Relation, index *catalog.Index) kv.SpaceID {
 	if index.Space == 0 {
-		return table.Space
+		return table.Space()
 	}
 	return index.Space
 }
@@ -96,24 +96,24 @@ type Bound struct {
 
 // KeySpan returns the span of the keys that start with prefix and whose next column lies within
 // the bounds, either of which may be nil. Any bound excludes NULL.
-func KeySpan(prefix []byte, key catalog.IndexKey, t *types.Type, lower, upper *Bound) storage.Span {
+func KeySpan(prefix []byte, key catalog.IndexKey, t *types.Type, lower, upper *Bound) kv.Span {
 	if lower == nil && upper == nil {
-		return storage.PrefixSpan(prefix)
+		return kv.PrefixSpan(prefix)
 	}
 	if key.Descending {
 		lower, upper = upper, lower
 	}
 	prefix = slices.Clip(prefix)
-	var span storage.Span
+	var span kv.Span
 	if lower == nil {
 		span.Start = slices.Concat(prefix, []byte{markValue})
 	} else if span.Start = AppendKey(prefix, key, t, lower.Value); !lower.Inclusive {
-		span.Start = storage.PrefixEnd(span.Start)
+		span.Start = kv.PrefixEnd(span.Start)
 	}
 	if upper == nil {
 		span.End = slices.Concat(prefix, []byte{markNullLast})
 	} else if span.End = AppendKey(prefix, key, t, upper.Value); upper.Inclusive {
-		span.End = storage.PrefixEnd(span.End)
+		span.End = kv.PrefixEnd(span.End)
 	}
 	return span
 }

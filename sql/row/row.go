@@ -12,12 +12,12 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Table says where a table's rows are stored and logged.
-func Table(table *catalog.Relation) storage.Table {
-	return storage.Table{Space: table.Space, Log: storage.LogID(table.ID), Schema: uint64(table.Version)}
+func Table(table *catalog.Relation) kv.Table {
+	return kv.Table{Space: table.Space(), Log: kv.LogID(table.ID), Schema: uint64(table.Version)}
 }
 
 // Append appends the stored form of the row at position i of vectors that match table.Columns.
@@ -29,7 +29,8 @@ func Append(dst []byte, table *catalog.Relation, columns []*types.Vector, i int)
 		}
 		next++
 		start := len(dst)
-		if dst = append(dst, 0); !column.Nulls[i] {
+		dst = append(dst, 0)
+		if !column.Nulls[i] {
 			dst = setLength(column.AppendStored(dst, i), start)
 		}
 	}
@@ -64,9 +65,9 @@ func cutField(stored []byte) (field, rest []byte, ok bool) {
 }
 
 // ParseLocator undoes [Decoder.Locator]. The record has no Value.
-func ParseLocator(locator string) storage.Record {
+func ParseLocator(locator string) kv.Record {
 	b := []byte(locator)
-	return storage.Record{RowID: binary.BigEndian.Uint64(b), Writer: binary.BigEndian.Uint64(b[8:]), Key: b[16:]}
+	return kv.Record{RowID: binary.BigEndian.Uint64(b), Writer: binary.BigEndian.Uint64(b[8:]), Key: b[16:]}
 }
 
 func errMalformed(table *catalog.Relation) error {

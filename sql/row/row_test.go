@@ -77,7 +77,9 @@ func TestMalformedRow(t *testing.T) {
 
 func TestKeysSortAndSpansSelectAsValuesDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		key := catalog.IndexKey{Descending: rapid.Bool().Draw(t, "desc"), NullsFirst: rapid.Bool().Draw(t, "nulls first")}
+		key := catalog.IndexKey{
+			Descending: rapid.Bool().Draw(t, "desc"), NullsFirst: rapid.Bool().Draw(t, "nulls first"),
+		}
 		of, prefix := anyType.Draw(t, "type"), []byte{markValue, 0xff}
 		encode := func(v types.Value) []byte { return append(AppendKey(slices.Clone(prefix), key, of, v), 0xff) }
 		a, b, c := anyValue(t, of), anyValue(t, of), anyValue(t, of)

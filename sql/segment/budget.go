@@ -1,9 +1,11 @@
 package segment
 
 import (
+	"math"
 	"slices"
 
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/internal/memory"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // add keeps a segment that a scan has read, in place of any that are closed or sparse. It leaves alone those that
@@ -14,7 +16,8 @@ func (c *Cache) add(scan *Scan, s *segment, columns []*column) {
 	t, position := scan.table, scan.view.Position()
 	columns, wanted := c.admit(scan, columns)
 	replaced := t.overlapping(s.span)
-	if !wanted || slices.ContainsFunc(replaced, func(old *segment) bool { return old.from > position || !old.sparse && old.until > position }) {
+	isBetter := func(old *segment) bool { return old.from > position || !old.sparse && old.until > position }
+	if !wanted || slices.ContainsFunc(replaced, isBetter) {
 		return
 	}
 	for _, old := range replaced {
@@ -31,8 +34,10 @@ func (c *Cache) add(scan *Scan, s *segment, columns []*column) {
 func (c *Cache) widen(scan *Scan, s *segment, columns []*column) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	columns, wanted := c.admit(scan, slices.DeleteFunc(columns, func(added *column) bool { return s.column(added.field) != nil }))
-	if present, _ := scan.table.segments.Get(string(s.span.Start)); wanted && present == s && c.reserve(scan, bytesOf(columns)) {
+	columns = slices.DeleteFunc(columns, func(added *column) bool { return s.column(added.field) != nil })
+	columns, wanted := c.admit(scan, columns)
+	present, _ := scan.table.segments.Get(string(s.span.Start))
+	if wanted && present == s && c.reserve(scan, bytesOf(columns)) {
 		s.columns.Store(new(slices.Concat(*s.columns.Load(), columns)))
 	}
 }
@@ -47,23 +52,48 @@ func (c *Cache) admit(scan *Scan, columns []*column) ([]*column, bool) {
 	}
 	for _, column := range columns {
 		if f := column.field; t.fields[f.id] == f {
-			size := int(f.dictionary.bytes.Load())
-			c.bytes, f.chargedBytes = c.bytes+size-f.chargedBytes, size
+			c.chargeDictionary(scan, f)
 		}
 	}
-	for c.bytes+overheadBytes+bytesOf(columns) > c.budget && c.evictOldest(scan.number) {
+	c.makeRoom(scan, overheadBytes+bytesOf(columns))
+	isEvicted := func(column *column) bool { return t.fields[column.field.id] != column.field }
+	return slices.DeleteFunc(columns, isEvicted), true
+}
+
+func (c *Cache) chargeDictionary(scan *Scan, f *field) {
+	more := int(f.dictionary.bytes.Load()) - f.chargedBytes
+	c.makeRoom(scan, more)
+	if scan.table.fields[f.id] == f && c.reserve(scan, more) {
+		f.chargedBytes += more
 	}
-	return slices.DeleteFunc(columns, func(column *column) bool { return t.fields[column.field.id] != column.field }), true
+}
+
+func (c *Cache) makeRoom(scan *Scan, bytes int) {
+	for bytes > min(c.budget-c.memory.Held(), int(memory.Columns.Free())) {
+		if !c.evictOldest(scan.number) {
+			return
+		}
+	}
+}
+
+// giveWay drops about so many bytes, even of what scans are reading.
+func (c *Cache) giveWay(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for keep := int64(c.memory.Held()) - bytes; int64(c.memory.Held()) > keep; {
+		if !c.evictOldest(math.MaxUint64) {
+			return
+		}
+	}
 }
 
 // reserve charges for memory, or else tells the scan to keep no more. A table that is larger than the budget so keeps
 // its first part, instead of each segment driving out one that the next scan will want.
 func (c *Cache) reserve(scan *Scan, bytes int) bool {
-	if c.bytes+bytes > c.budget {
+	if c.memory.Held()+bytes > c.budget || !c.memory.GrowIfFree(bytes) {
 		scan.full.Store(true)
 		return false
 	}
-	c.bytes += bytes
 	return true
 }
 
@@ -93,24 +123,25 @@ func (c *Cache) evictOldest(since uint64) bool {
 // dropSegment lets go of the values at once, even if a scan still lists the segment. That scan then reads Pebble.
 func (c *Cache) dropSegment(t *table, s *segment) {
 	t.segments.Delete(string(s.span.Start))
-	c.bytes -= s.bytes()
+	c.memory.Shrink(s.bytes())
 	s.columns.Store(new([]*column))
 }
 
 func (c *Cache) dropField(t *table, f *field) {
 	t.segments.Scan(func(_ string, s *segment) bool {
 		if dropped := s.column(f); dropped != nil {
-			c.bytes -= dropped.bytes
-			s.columns.Store(new(slices.DeleteFunc(slices.Clone(*s.columns.Load()), func(c *column) bool { return c == dropped })))
+			c.memory.Shrink(dropped.bytes)
+			rest := slices.DeleteFunc(slices.Clone(*s.columns.Load()), func(c *column) bool { return c == dropped })
+			s.columns.Store(&rest)
 		}
 		return true
 	})
-	c.bytes -= f.chargedBytes
+	c.memory.Shrink(f.chargedBytes)
 	delete(t.fields, f.id)
 }
 
 func (c *Cache) dropTable(t *table) {
-	for _, s := range t.overlapping(storage.Span{}) {
+	for _, s := range t.overlapping(kv.Span{}) {
 		c.dropSegment(t, s)
 	}
 	for _, f := range t.fields {

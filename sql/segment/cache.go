@@ -11,15 +11,19 @@
 package segment
 
 import (
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tidwall/btree"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // overheadBytes is charged for each segment, and each column of one, beside its data.
@@ -29,18 +33,20 @@ const overheadBytes = 256
 type Cache struct {
 	store  *storage.Store
 	budget int
+	// unregister ends the demands to give way.
+	unregister func()
 
 	// mu guards all that is reachable from here, but for segments' columns and dictionaries.
 	mu     sync.Mutex
-	tables map[storage.SpaceID]*table
-	bytes  int
+	tables map[kv.SpaceID]*table
+	memory memory.Account
 	// scans counts them, and so is the clock by which columns age.
 	scans uint64
 }
 
 // table has the segments of one space, which do not overlap, by their first keys.
 type table struct {
-	space    storage.SpaceID
+	space    kv.SpaceID
 	segments btree.Map[string, *segment]
 	fields   map[catalog.ColumnID]*field
 	lastScan uint64
@@ -61,27 +67,35 @@ type field struct {
 }
 
 type segment struct {
-	span storage.Span
+	span kv.Span
 	rows int
 	// sparse marks one that is worth reading again in order to join it to its neighbour.
 	sparse      bool
-	from, until storage.Position
+	from, until kv.Position
 	// columns is replaced, never changed, so that readers need no lock.
 	columns atomic.Pointer[[]*column]
 }
 
-// NewCache makes a cache that follows a store's commits.
+// NewCache makes a cache that follows a store's commits, and gives way when other work needs the heap. The
+// caller must Close it.
 func NewCache(store *storage.Store, budgetBytes int64) *Cache {
-	c := &Cache{store: store, budget: int(budgetBytes), tables: map[storage.SpaceID]*table{}}
+	c := &Cache{store: store, budget: int(budgetBytes), tables: map[kv.SpaceID]*table{}}
+	c.memory, c.unregister = memory.Columns.Account(), memory.Heap.AddCache(c.giveWay)
 	store.Observe(c.closeWritten)
 	return c
+}
+
+// Close gives back the cache's memory.
+func (c *Cache) Close() {
+	c.unregister()
+	c.giveWay(math.MaxInt64)
 }
 
 // Bytes is the memory that the cache holds.
 func (c *Cache) Bytes() int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return int64(c.bytes)
+	return int64(c.memory.Held())
 }
 
 // CanHold guesses whether the columns that a query reads of so many rows fit in the budget.
@@ -90,27 +104,27 @@ func (c *Cache) CanHold(rows float64) bool {
 	return c != nil && rows*usualRowBytes <= float64(c.budget)
 }
 
-func (c *Cache) tableFor(space storage.SpaceID) *table {
+func (c *Cache) tableFor(space kv.SpaceID) *table {
 	if c.tables[space] == nil {
 		c.tables[space] = &table{space: space, fields: map[catalog.ColumnID]*field{}}
 	}
 	return c.tables[space]
 }
 
-func (c *Cache) closeWritten(commit storage.Commit) {
+func (c *Cache) closeWritten(footprint *commit.Footprint) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.tables) == 0 {
 		return
 	}
-	for written := range commit.Writes() {
+	for written := range footprint.Writes {
 		if t := c.tables[written.Space]; t != nil {
-			for _, s := range t.overlapping(storage.Span{Start: written.First, End: storage.KeyAfter(written.Last)}) {
-				s.until = min(s.until, commit.Position())
+			for _, s := range t.overlapping(kv.Span{Start: written.First, End: kv.KeyAfter(written.Last)}) {
+				s.until = min(s.until, footprint.Position)
 			}
 		}
 	}
-	for _, space := range commit.Retired() {
+	for _, space := range footprint.Retired {
 		if t := c.tables[space]; t != nil {
 			c.dropTable(t)
 		}
@@ -118,7 +132,7 @@ func (c *Cache) closeWritten(commit storage.Commit) {
 }
 
 // overlapping lists, in order, the segments that share a key with a span that is not empty.
-func (t *table) overlapping(span storage.Span) (found []*segment) {
+func (t *table) overlapping(span kv.Span) (found []*segment) {
 	start := string(span.Start)
 	t.segments.Descend(start, func(first string, s *segment) bool {
 		if s.span.Contains(span.Start) {

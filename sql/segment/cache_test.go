@@ -10,8 +10,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/memory"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/server"
 )
 
@@ -43,11 +44,16 @@ func pick(random *rand.Rand, choices ...string) string { return choices[random.I
 
 func randomQuery(random *rand.Rand) string {
 	id, op := random.IntN(2*rows), pick(random, "<", "<=", "=", "<>", ">=", ">")
-	where := pick(random, "true", "true", "flag", "kind IN ('kind 1', 'kind 7')", "note LIKE 'a%'", "small IN (1, 2, 6)",
-		fmt.Sprintf("id BETWEEN %d AND %d", id/4, id), fmt.Sprintf("id + 0 %s %d", op, id), fmt.Sprintf("odd %s %d", op, id/7),
-		fmt.Sprintf("at %s timestamptz '2024-01-01' + %d * interval '7 min'", op, id), fmt.Sprintf("%d %s real", id%40, op),
-		fmt.Sprintf("small = 2 AND at > timestamptz '2024-01-01' + %d * interval '1 min'", id), "at < now() AND small > 0")
-	column := pick(random, "small", "big", "price", "real", "flag", "kind", "span", "list", "doc", "date_trunc('week', at)")
+	where := pick(random, "true", "true", "flag", "kind IN ('kind 1', 'kind 7')", "note LIKE 'a%'",
+		"small IN (1, 2, 6)",
+		fmt.Sprintf("id BETWEEN %d AND %d", id/4, id), fmt.Sprintf("id + 0 %s %d", op, id),
+		fmt.Sprintf("odd %s %d", op, id/7),
+		fmt.Sprintf("at %s timestamptz '2024-01-01' + %d * interval '7 min'", op, id),
+		fmt.Sprintf("%d %s real", id%40, op),
+		fmt.Sprintf("small = 2 AND at > timestamptz '2024-01-01' + %d * interval '1 min'", id),
+		"at < now() AND small > 0")
+	column := pick(random, "small", "big", "price", "real", "flag", "kind", "span", "list", "doc",
+		"date_trunc('week', at)")
 	other := pick(random, "small", "big", "price", "kind", "note", "span", "id")
 	return strings.NewReplacer("$where", where, "$column", column, "$other", other).Replace(pick(random,
 		"SELECT count(*) FROM facts WHERE $where",
@@ -56,7 +62,8 @@ func randomQuery(random *rand.Rand) string {
 		"SELECT kind, $column, count(DISTINCT $other), sum(DISTINCT price) FROM facts WHERE $where GROUP BY 1, 2 ORDER BY 1, 2",
 		"SELECT flag, small, count(*) FROM facts WHERE $where GROUP BY CUBE (flag, small) ORDER BY 1, 2, 3",
 		"SELECT id, $other FROM facts WHERE $where ORDER BY $column DESC, id LIMIT 30",
-		"SELECT id FROM facts WHERE $where ORDER BY "+pick(random, "at", "price", "odd", "real", "small")+pick(random, " ", " DESC ")+
+		"SELECT id FROM facts WHERE $where ORDER BY "+pick(random, "at", "price", "odd", "real", "small")+
+			pick(random, " ", " DESC ")+
 			pick(random, "NULLS FIRST", "NULLS LAST")+", id LIMIT 30 OFFSET "+pick(random, "0", "1500"),
 		"SELECT sum(odd), var_pop(price), percentile_disc(ARRAY[0.1, 0.5]) WITHIN GROUP (ORDER BY $other) FROM facts WHERE $where",
 		"SELECT doc ->> 'k', doc @> '{\"k\": 3}', item, count(*) FROM facts, unnest(list) item WHERE $where GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
@@ -75,9 +82,11 @@ func randomWrite(random *rand.Rand) string {
 	case 1:
 		return fmt.Sprintf("DELETE FROM facts WHERE id BETWEEN %d AND %d", id, id+random.IntN(300))
 	case 2:
-		return fmt.Sprintf("UPDATE facts SET id = -id - 1 WHERE id = %d AND NOT EXISTS (SELECT FROM facts WHERE id = %d)", id, -id-1)
+		return fmt.Sprintf(
+			"UPDATE facts SET id = -id - 1 WHERE id = %d AND NOT EXISTS (SELECT FROM facts WHERE id = %d)", id, -id-1)
 	case 3, 4, 5:
-		return "INSERT INTO facts " + factsOf(fmt.Sprintf("generate_series(%d, %d)", id, id+random.IntN(400))) + " ON CONFLICT DO NOTHING"
+		return "INSERT INTO facts " + factsOf(fmt.Sprintf("generate_series(%d, %d)", id, id+random.IntN(400))) +
+			" ON CONFLICT DO NOTHING"
 	}
 	return fmt.Sprintf("UPDATE facts SET kind = 'kind %d', small = %d, odd = NULL WHERE id = %d", id%13, id%9, id&^1)
 }
@@ -174,7 +183,8 @@ func TestTheCacheFollowsATableThroughItsLife(t *testing.T) {
 func TestCachedReadsAreValidated(t *testing.T) {
 	s := start(t, 64<<20)
 	reader, writer := s.Connect(), s.Connect()
-	reader.Exec("SELECT sum(price) FROM facts", "BEGIN ISOLATION LEVEL SERIALIZABLE", "SELECT sum(price) FROM facts", "DELETE FROM kinds")
+	reader.Exec("SELECT sum(price) FROM facts", "BEGIN ISOLATION LEVEL SERIALIZABLE", "SELECT sum(price) FROM facts",
+		"DELETE FROM kinds")
 	writer.Exec("UPDATE facts SET price = 0 WHERE id = 30000")
 	reader.Fails("COMMIT", "40001")
 }
@@ -184,5 +194,27 @@ func TestAnErrorInAnyPartFailsTheQuery(t *testing.T) {
 	for id := 2000; id <= 2*rows; id += 2000 {
 		db.Fails(fmt.Sprintf("SELECT sum(1 / (id - %d)) FROM facts", id), "22012")
 	}
-	db.Expect("SELECT sum(CASE WHEN id < 0 THEN 1 / (extract(year FROM now())::int * 0) ELSE 1 END) FROM facts", "20000")
+	db.Expect("SELECT sum(CASE WHEN id < 0 THEN 1 / (extract(year FROM now())::int * 0) ELSE 1 END) FROM facts",
+		"20000")
+}
+
+func TestTheCacheGivesWayToOtherWork(t *testing.T) {
+	db := testserver.Start(t).Connect()
+	db.Exec("CREATE TABLE t AS SELECT md5(n::text) s FROM generate_series(1, 30000) n", "SELECT max(s) FROM t")
+	cached := memory.Columns.Used()
+	if cached == 0 {
+		t.Fatal("the cache is not charged for")
+	}
+	defer memory.Heap.SetLimit(memory.Heap.SetLimit(memory.Heap.Used() + 16<<20))
+	work := [2]memory.Account{memory.Streams.Account(), memory.Streams.Account()}
+	for i := range work {
+		defer work[i].Release()
+		if err := work[i].Grow(8<<20 + int(cached)/4); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if left := memory.Columns.Used(); left >= cached {
+		t.Errorf("the cache holds %d of %d bytes", left, cached)
+	}
+	db.Expect("SELECT count(s) FROM t", "30000")
 }

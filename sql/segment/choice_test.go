@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/sql/exec"
+	"github.com/freshetdb/freshet/internal/memory"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
 
 func skipsIndex(db *sqltest.Conn, query string) bool {
@@ -46,7 +46,8 @@ func TestASortTakesOverFromAnIndexInTheSameOrder(t *testing.T) {
 		"SELECT id FROM facts WHERE note LIKE 'ab%' ORDER BY price FETCH FIRST 50 ROWS WITH TIES",
 		"SELECT id FROM facts WHERE note LIKE 'ab%' ORDER BY id DESC LIMIT 70",
 	} {
-		if compare(t, db, query); !skipsIndex(db, query) {
+		compare(t, db, query)
+		if !skipsIndex(db, query) {
 			t.Errorf("the index was kept to the end of %s", query)
 		}
 	}
@@ -69,10 +70,12 @@ func TestWithoutAPrimaryKeyASortTakesOverOnlyAtTheStart(t *testing.T) {
 	db.Exec("CREATE TABLE heap AS SELECT id, price, note FROM facts", "CREATE INDEX ON heap (price)", "ANALYZE")
 	warm(db, "heap")
 	const partWay, atOnce = "SELECT id FROM heap WHERE note LIKE 'a%' ORDER BY price DESC LIMIT 400", "SELECT price FROM heap ORDER BY price DESC LIMIT 900"
-	if compare(t, db, partWay); skipsIndex(db, partWay) {
+	compare(t, db, partWay)
+	if skipsIndex(db, partWay) {
 		t.Error("a sort that cannot order ties took over part way")
 	}
-	if compare(t, db, atOnce); !skipsIndex(db, atOnce) {
+	compare(t, db, atOnce)
+	if !skipsIndex(db, atOnce) {
 		t.Error("the index was kept for many rows")
 	}
 	db.Exec("UPDATE heap SET price = 1")
@@ -90,11 +93,13 @@ func TestAHashTableTakesOverFromManySearches(t *testing.T) {
 	db := start(t, 64<<20).Connect()
 	warm(db, "facts")
 	for _, query := range repeatedSearches {
-		if compare(t, db, query); !skipsIndex(db, query) {
+		compare(t, db, query)
+		if !skipsIndex(db, query) {
 			t.Errorf("the index was kept to the end of %s", query)
 		}
 	}
-	db.Exec("PREPARE prices(int) AS SELECT sum((SELECT price FROM facts WHERE id = n)) FROM generate_series(1, $1) n", "EXECUTE prices(3000)",
+	db.Exec("PREPARE prices(int) AS SELECT sum((SELECT price FROM facts WHERE id = n)) FROM generate_series(1, $1) n",
+		"EXECUTE prices(3000)",
 		"UPDATE facts SET price = 7 WHERE id = 2")
 	db.Expect("EXECUTE prices(2)", "7.00")
 }
@@ -102,9 +107,10 @@ func TestAHashTableTakesOverFromManySearches(t *testing.T) {
 func TestTheIndexStaysWhenAHashTableWouldNotFit(t *testing.T) {
 	db := start(t, 64<<20).Connect()
 	warm(db, "facts")
-	defer exec.LimitMemory(exec.LimitMemory(2 << 20))
+	defer memory.Queries.SetLimit(memory.Queries.SetLimit(2 << 20))
 	query := repeatedSearches[2]
-	if compare(t, db, query); skipsIndex(db, query) {
+	compare(t, db, query)
+	if skipsIndex(db, query) {
 		t.Error("a table larger than the budget was hashed")
 	}
 }

@@ -131,7 +131,8 @@ func (d *decimals) unpack(out *types.Vector, s *scratch) error {
 	d.scales.widen(scales)
 	for i := range numbers {
 		number := &numbers[i]
-		if number.Coefficient, number.Scale = coefficients[i], int32(scales[i]); number.Big != nil {
+		number.Coefficient, number.Scale = coefficients[i], int32(scales[i])
+		if number.Big != nil {
 			number.Big = nil // a pointer is costly to write while the collector runs
 		}
 	}

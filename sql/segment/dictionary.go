@@ -38,11 +38,14 @@ func (d *dictionary) encode(texts []string, nulls []bool, s *scratch) values {
 	}
 	codes := s.integers[0][:len(texts)]
 	for i, text := range texts {
-		if codes[i] = 0; nulls[i] {
+		codes[i] = 0
+		if nulls[i] {
 			continue
 		}
-		if codes[i] = d.codes[text]; codes[i] == 0 {
-			if codes[i] = d.add(text); codes[i] == 0 {
+		codes[i] = d.codes[text]
+		if codes[i] == 0 {
+			codes[i] = d.add(text)
+			if codes[i] == 0 {
 				return nil
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Fetching one row by its key takes about as long as scanning so many.
@@ -12,7 +13,8 @@ const (
 	cachedRowsPerLookup = 512
 )
 
-// Use is what a scan's rows are for, as the number of lookups that takes as long as doing it to cachedRowsPerLookup of them.
+// Use is what a scan's rows are for, as the number of lookups that takes as long as doing it to cachedRowsPerLookup
+// of them.
 type Use int
 
 // The uses.
@@ -27,9 +29,11 @@ const (
 //
 // A scan of a table that is not cached is dear, but makes later ones cheap. So it is chosen once the lookups that it
 // would have spared add up to its price. At worst that doubles the work.
-func (c *Cache) BeatsLookups(view *storage.View, request Request, rows int, use Use, count func(limit int) (int, error)) (bool, error) {
+func (c *Cache) BeatsLookups(
+	view *storage.View, request Request, rows int, use Use, count func(limit int) (int, error),
+) (bool, error) {
 	c.mu.Lock()
-	t := c.tableFor(request.Table.Space)
+	t := c.tableFor(request.Table.Space())
 	cached := t.cachedRows(view.Position(), request)
 	whenCached := max(rows, cached) * int(use) / cachedRowsPerLookup
 	price := whenCached + max(0, (rows-cached)/storedRowsPerLookup-t.spentLookups)
@@ -48,13 +52,14 @@ func (c *Cache) BeatsLookups(view *storage.View, request Request, rows int, use 
 	return lookups >= price, err
 }
 
-func (t *table) cachedRows(position storage.Position, request Request) (rows int) {
+func (t *table) cachedRows(position kv.Position, request Request) (rows int) {
 	fields := make([]*field, len(request.Columns))
 	for i, id := range request.Columns {
 		fields[i] = t.fields[id]
 	}
 	t.segments.Scan(func(_ string, s *segment) bool {
-		if s.from <= position && position < s.until && !slices.ContainsFunc(fields, func(f *field) bool { return s.column(f) == nil }) {
+		if s.from <= position && position < s.until &&
+			!slices.ContainsFunc(fields, func(f *field) bool { return s.column(f) == nil }) {
 			rows += s.rows
 		}
 		return true

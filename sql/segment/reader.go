@@ -6,11 +6,11 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // MaxBatchBytes, of stored rows, ends a batch or a segment of wide rows early.
-const MaxBatchBytes = 4 << 20
+const MaxBatchBytes = 1 << 20
 
 // Reader yields the rows of the pieces that it takes from a scan. A lone reader yields them all, in key order.
 type Reader struct {
@@ -23,9 +23,10 @@ type Reader struct {
 	out     types.Batch
 
 	// current is the piece being read from Pebble, or nil. Its span shrinks to what is left.
-	current  *piece
-	iterator storage.Iterator
-	lastKey  []byte
+	current     *piece
+	iterator    kv.Iterator
+	storedBytes int
+	lastKey     []byte
 	// wanted decodes the request's columns, and all decodes every field.
 	wanted, all *row.Decoder
 }
@@ -62,6 +63,9 @@ func (r *Reader) Next() (*types.Batch, error) {
 	return r.readStored()
 }
 
+// StoredBytes is the size of the rows that were last read from Pebble.
+func (r *Reader) StoredBytes() int { return r.storedBytes }
+
 func (r *Reader) yield(rows int) *types.Batch {
 	r.out.Rows = types.All(rows)
 	return &r.out
@@ -88,8 +92,9 @@ func (r *Reader) unpack(rows int) error {
 }
 
 func (r *Reader) enter(p piece) {
-	if r.current = &p; r.iterator == nil {
-		r.iterator = r.scan.view.Scan(r.scan.table.space, p.span, storage.Forward)
+	r.current = &p
+	if r.iterator == nil {
+		r.iterator = r.scan.view.Scan(r.scan.table.space, p.span, kv.Forward)
 	} else {
 		r.iterator.Reset(p.span)
 	}
@@ -108,10 +113,14 @@ func (r *Reader) readStored() (*types.Batch, error) {
 		return nil, err
 	}
 	read := p.span
+	r.storedBytes = bytes
 	if p.segment != nil || rows < types.BatchSize && bytes < MaxBatchBytes {
 		r.current = nil
-	} else if read.End = storage.KeyAfter(r.lastKey); (storage.Span{Start: read.End, End: p.span.End}).Empty() {
-		r.current = nil
+	} else {
+		read.End = kv.KeyAfter(r.lastKey)
+		if rest := (kv.Span{Start: read.End, End: p.span.End}); rest.Empty() {
+			r.current = nil
+		}
 	}
 	p.span.Start = read.End
 	switch {
@@ -134,7 +143,8 @@ func (r *Reader) decode(decoder *row.Decoder, vectors []*types.Vector) (rows, by
 		if err := decoder.Load(vectors, rows, record.Value); err != nil {
 			return 0, 0, err
 		}
-		if rows, bytes = rows+1, bytes+len(record.Value); rows == types.BatchSize || bytes >= MaxBatchBytes {
+		rows, bytes = rows+1, bytes+len(record.Value)
+		if rows == types.BatchSize || bytes >= MaxBatchBytes {
 			r.lastKey = append(r.lastKey[:0], record.Key...)
 		}
 	}

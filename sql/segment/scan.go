@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Request says what to scan.
@@ -14,7 +15,7 @@ type Request struct {
 	Table   *catalog.Relation
 	Columns []catalog.ColumnID
 	// Span is not empty.
-	Span storage.Span
+	Span kv.Span
 	// Bounds are met by every row that is wanted. The scan may yield others all the same.
 	Bounds []Bound
 }
@@ -38,7 +39,7 @@ type Scan struct {
 
 // piece is a valid segment, or a gap.
 type piece struct {
-	span    storage.Span
+	span    kv.Span
 	segment *segment
 	// covered marks a gap that lies within a segment which this scan cannot use, but others can.
 	covered bool
@@ -49,7 +50,7 @@ func (c *Cache) Scan(view *storage.View, request Request) *Scan {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.scans++
-	s := &Scan{Request: request, cache: c, view: view, table: c.tableFor(request.Table.Space), number: c.scans}
+	s := &Scan{Request: request, cache: c, view: view, table: c.tableFor(request.Table.Space()), number: c.scans}
 	s.table.lastScan = s.number
 	s.findFields()
 	s.findPieces()
@@ -81,8 +82,9 @@ func (s *Scan) findPieces() {
 	position, rest := s.view.Position(), s.Span
 	for _, segment := range s.table.overlapping(s.Span) {
 		shared := intersect(segment.span, s.Span)
-		usable := segment.from <= position && bytes.Equal(shared.Start, segment.span.Start) && bytes.Equal(shared.End, segment.span.End)
-		gap := storage.Span{Start: rest.Start, End: shared.Start}
+		usable := segment.from <= position && bytes.Equal(shared.Start, segment.span.Start) &&
+			bytes.Equal(shared.End, segment.span.End)
+		gap := kv.Span{Start: rest.Start, End: shared.Start}
 		followsGap := !bytes.Equal(gap.Start, gap.End)
 		switch {
 		case segment.until <= position:
@@ -98,14 +100,15 @@ func (s *Scan) findPieces() {
 		} else {
 			s.pieces = append(s.pieces, piece{span: shared, covered: true})
 		}
-		if rest.Start = shared.End; shared.End == nil || rest.Empty() {
+		rest.Start = shared.End
+		if shared.End == nil || rest.Empty() {
 			return
 		}
 	}
 	s.pieces = append(s.pieces, piece{span: rest})
 }
 
-func intersect(a, b storage.Span) storage.Span {
+func intersect(a, b kv.Span) kv.Span {
 	if bytes.Compare(b.Start, a.Start) > 0 {
 		a.Start = b.Start
 	}

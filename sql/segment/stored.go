@@ -12,7 +12,8 @@ import (
 type stored struct {
 	data    string
 	lengths packed
-	// firsts is nil unless many values repeat. Then it has the first row with each row's value, and data has only those.
+	// firsts is nil unless many values repeat. Then it has the first row with each row's value, and data has only
+	// those.
 	firsts *packed
 }
 
@@ -37,7 +38,8 @@ func packStored(v *types.Vector, rows int, s *scratch) values {
 	}
 	kept, start := 0, int64(0)
 	for i, end := range ends {
-		if ends[i] = 0; firsts == nil || firsts[i] == int64(i) {
+		ends[i] = 0
+		if firsts == nil || firsts[i] == int64(i) {
 			ends[i] = int64(copy(data[kept:], data[start:end]))
 		}
 		kept, start = kept+int(ends[i]), end
@@ -57,18 +59,23 @@ func (s *scratch) findFirsts(data []byte, ends []int64, nulls []bool) []int64 {
 		}
 		return data[ends[row-1]:ends[row]]
 	}
-	if clear(s.seen); s.seen == nil {
+	clear(s.seen)
+	if s.seen == nil {
 		s.seen = map[uint64]int32{}
 	}
 	firsts := s.integers[1][:len(ends)]
 	for i := range firsts {
-		if firsts[i] = int64(i); nulls[i] {
+		firsts[i] = int64(i)
+		if nulls[i] {
 			continue
 		}
 		hash := maphash.Bytes(seed, value(i))
 		if first, seen := s.seen[hash]; seen && bytes.Equal(value(int(first)), value(i)) {
 			firsts[i] = int64(first)
-		} else if s.seen[hash] = int32(i); len(s.seen) > grace+i/3 {
+			continue
+		}
+		s.seen[hash] = int32(i)
+		if len(s.seen) > grace+i/3 {
 			return nil
 		}
 	}
@@ -91,7 +98,8 @@ func (v *stored) unpack(out *types.Vector, s *scratch) error {
 	v.firsts.widen(firsts)
 	s.distinct = s.distinct[:0]
 	for i, first := range firsts {
-		if out.Codes[i] = int32(first); first == int64(i) {
+		out.Codes[i] = int32(first)
+		if first == int64(i) {
 			s.distinct = append(s.distinct, int32(i))
 		}
 	}

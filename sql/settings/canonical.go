@@ -51,13 +51,15 @@ func canonicalDateStyle(value, current string) (string, error) {
 	style, order, _ := strings.Cut(current, ", ")
 	hasOrder := false
 	for word := range strings.SplitSeq(strings.ToUpper(value), ",") {
-		switch word = strings.TrimSpace(word); word {
+		word = strings.TrimSpace(word)
+		switch word {
 		case "ISO", "SQL":
 			style = word
 		case "POSTGRES":
 			style = "Postgres"
 		case "GERMAN":
-			if style = "German"; !hasOrder {
+			style = "German"
+			if !hasOrder {
 				order = "DMY"
 			}
 		case "YMD":

@@ -14,37 +14,48 @@ var (
 	ClientMinMessages = choice("client_min_messages", "notice", "The least severe messages that the client is sent.",
 		"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error")
 	SearchPath = &Setting{
-		Name: "search_path", Default: `"$user", public`, Kind: String, Context: User, Reported: true, List: true, NameList: true,
+		Name: "search_path", Default: `"$user", public`, Kind: String, Context: User, Reported: true, List: true,
+		NameList:  true,
 		canonical: canonicalSearchPath, Description: "The schemas in which unqualified names are sought.",
 	}
 	TimeZone = &Setting{
 		Name: "TimeZone", Default: "UTC", Kind: String, Context: User, Reported: true, canonical: canonicalTimeZone,
 		Description: "The time zone in which time stamps are read and shown.",
 	}
-	Optimizer       = flag("freshet.optimizer", "on", "Rewrites plans to run faster. Results are the same without it.")
-	ColumnCache     = flag("freshet.column_cache", "on", "Lets long scans read and fill the column cache. Results are the same without it.")
-	ParallelWorkers = integer("max_parallel_workers_per_gather", "1024", "", 0, 1024, "The most helpers that one scan may start, on cores that are free.")
+	Optimizer   = flag("freshet.optimizer", "on", "Rewrites plans to run faster. Results are the same without it.")
+	ColumnCache = flag("freshet.column_cache", "on",
+		"Lets long scans read and fill the column cache. Results are the same without it.")
+	ParallelWorkers = integer("max_parallel_workers_per_gather", "1024", "", 0, 1024,
+		"The most helpers that one scan may start, on cores that are free.")
 
 	StatementTimeout         = timeout("statement_timeout", "The longest that a statement may run.")
 	LockTimeout              = timeout("lock_timeout", "The longest that a statement may wait for a lock.")
 	TransactionTimeout       = timeout("transaction_timeout", "The longest that a transaction may last.")
-	IdleInTransactionTimeout = timeout("idle_in_transaction_session_timeout", "The longest that a transaction may stay idle.")
-	IdleSessionTimeout       = timeout("idle_session_timeout", "The longest that a session may stay idle outside a transaction.")
+	IdleInTransactionTimeout = timeout("idle_in_transaction_session_timeout",
+		"The longest that a transaction may stay idle.")
+	IdleSessionTimeout = timeout("idle_session_timeout",
+		"The longest that a session may stay idle outside a transaction.")
 
-	DefaultIsolation  = choice("default_transaction_isolation", "read committed", "The isolation level of each new transaction.", isolationLevels...)
-	DefaultReadOnly   = reported(flag("default_transaction_read_only", "off", "Whether each new transaction is read-only."))
-	DefaultDeferrable = flag("default_transaction_deferrable", "off", "Whether each new transaction is deferrable."+noEffect)
+	DefaultIsolation = choice("default_transaction_isolation", "read committed",
+		"The isolation level of each new transaction.", isolationLevels...)
+	DefaultReadOnly = reported(flag("default_transaction_read_only", "off",
+		"Whether each new transaction is read-only."))
+	DefaultDeferrable = flag("default_transaction_deferrable", "off",
+		"Whether each new transaction is deferrable."+noEffect)
 
 	// The session keeps the values of these three with its transaction.
-	Isolation  = kept(choice("transaction_isolation", "read committed", "The current transaction's isolation level.", isolationLevels...))
+	Isolation = kept(choice("transaction_isolation", "read committed", "The current transaction's isolation level.",
+		isolationLevels...))
 	ReadOnly   = kept(flag("transaction_read_only", "off", "Whether the current transaction is read-only."))
 	Deferrable = kept(flag("transaction_deferrable", "off", "Whether the current transaction is deferrable."+noEffect))
 
 	Role = &Setting{
-		Name: "role", Default: "none", Kind: String, Context: User, Unlisted: true, Kept: true, Description: "The current role.",
+		Name: "role", Default: "none", Kind: String, Context: User, Unlisted: true, Kept: true,
+		Description: "The current role.",
 	}
 	SessionAuthorization = &Setting{
-		Name: "session_authorization", Kind: String, Context: User, Unlisted: true, Kept: true, Reported: true, Description: "The session's user.",
+		Name: "session_authorization", Kind: String, Context: User, Unlisted: true, Kept: true, Reported: true,
+		Description: "The session's user.",
 	}
 	IsSuperuser    = kept(reported(fixed("is_superuser", "off", Bool, "Whether the current role is a superuser.")))
 	MaxConnections = fixed("max_connections", "1000", Integer, "The most clients that may be connected at once.")
@@ -62,22 +73,26 @@ var all = slices.Concat(
 		DefaultIsolation, DefaultReadOnly, DefaultDeferrable, Isolation, ReadOnly, Deferrable,
 		Role, SessionAuthorization, IsSuperuser, MaxConnections,
 	},
-	formatSettings, serverFacts, singleValueSettings, ineffectiveSettings,
+	formatSettings[:], serverFacts, singleValueSettings, ineffectiveSettings,
 )
 
 // formatSettings are read by the text forms of values.
-var formatSettings = []*Setting{
+var formatSettings = [...]*Setting{
 	{
-		Name: "client_encoding", Default: "UTF8", Kind: String, Context: User, Reported: true, canonical: canonicalEncoding,
+		Name: "client_encoding", Default: "UTF8", Kind: String, Context: User, Reported: true,
+		canonical:   canonicalEncoding,
 		Description: "The client's character encoding.",
 	},
 	{
-		Name: "DateStyle", Default: "ISO, MDY", Kind: String, Context: User, Reported: true, List: true, canonical: canonicalDateStyle,
+		Name: "DateStyle", Default: "ISO, MDY", Kind: String, Context: User, Reported: true, List: true,
+		canonical:   canonicalDateStyle,
 		Description: "How dates are shown, and the order of their fields on input.",
 	},
-	reported(choice("IntervalStyle", "postgres", "How intervals are shown.", "postgres", "postgres_verbose", "sql_standard", "iso_8601")),
+	reported(choice("IntervalStyle", "postgres", "How intervals are shown.", "postgres", "postgres_verbose",
+		"sql_standard", "iso_8601")),
 	choice("bytea_output", "hex", "How bytea values are shown.", "escape", "hex"),
-	integer("extra_float_digits", "1", "", -15, 3, "Above zero, floats are shown exactly; otherwise this many digits are added to their precision."),
+	integer("extra_float_digits", "1", "", -15, 3,
+		"Above zero, floats are shown exactly; otherwise this many digits are added to their precision."),
 }
 
 var serverFacts = []*Setting{
@@ -134,9 +149,13 @@ var ineffectiveSettings = []*Setting{
 	integer("work_mem", "4MB", "kB", 64, math.MaxInt32, plannerHint),
 	integer("maintenance_work_mem", "64MB", "kB", 64, math.MaxInt32, plannerHint),
 	integer("deadlock_timeout", "1s", "ms", 1, math.MaxInt32, "Deadlocks are found at once."+noEffect),
-	choice("synchronous_commit", "on", "Every commit is synced."+noEffect, "local", "remote_write", "remote_apply", "on", "off"),
+	choice("synchronous_commit", "on", "Every commit is synced."+noEffect, "local", "remote_write",
+		"remote_apply", "on", "off"),
 	choice("xmloption", "content", "For XML."+noEffect, "content", "document"),
-	{Name: "restrict_nonsystem_relation_kind", Kind: String, Context: User, List: true, Description: "For pg_dump." + noEffect},
+	{
+		Name: "restrict_nonsystem_relation_kind", Kind: String, Context: User, List: true,
+		Description: "For pg_dump." + noEffect,
+	},
 }
 
 const plannerHint = "For PostgreSQL's planner and executor." + noEffect
@@ -150,7 +169,10 @@ func choice(name, value, description string, choices ...string) *Setting {
 }
 
 func integer(name, value, unit string, least, most int64, description string) *Setting {
-	return &Setting{Name: name, Default: value, Description: description, Kind: Integer, Context: User, Unit: unit, Min: least, Max: most}
+	return &Setting{
+		Name: name, Default: value, Description: description, Kind: Integer, Context: User, Unit: unit, Min: least,
+		Max: most,
+	}
 }
 
 func timeout(name, description string) *Setting {

@@ -85,11 +85,6 @@ var reportedSettings = slices.DeleteFunc(All(), func(setting *Setting) bool { re
 // Reported lists the settings whose changes a client is told of.
 func Reported() []*Setting { return reportedSettings }
 
-// Unrecognized is the error for a name that is no setting.
-func Unrecognized(name string) *pgerr.Error {
-	return pgerr.New(pgerr.UndefinedObject, `unrecognized configuration parameter "%s"`, name)
-}
-
 // Canonical checks a new value and returns it as SHOW will print it.
 func (s *Setting) Canonical(value, current string) (string, error) {
 	switch {
@@ -155,33 +150,4 @@ func (s *Setting) canonicalInteger(value string) (string, error) {
 func (s *Setting) Number(value string) int64 {
 	n, _ := parseQuantity(value, s.Unit)
 	return n
-}
-
-// NearMiss returns a setting that name could be a slip of the hand for, or nil.
-func NearMiss(name string) *Setting {
-	const charactersPerSlip, maxSlips = 4, 2
-	for _, setting := range all {
-		if editDistance(name, strings.ToLower(setting.Name)) <= min(maxSlips, (len(setting.Name)-1)/charactersPerSlip) {
-			return setting
-		}
-	}
-	return nil
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/types/calendar"
 )
 
 // maxCustomSettings bounds the dotted names that one session can invent.
@@ -58,16 +57,18 @@ func (v *Values) Lookup(name string) *Setting {
 	return v.custom[strings.ToLower(name)]
 }
 
-// Declare is Lookup for a setting about to be set: a new dotted name becomes a custom setting.
+// Declare is Lookup for a setting about to be set: a new dotted name becomes a custom setting. So does
+// one of PostgreSQL's tuning settings, which has no effect.
 func (v *Values) Declare(name string) (*Setting, error) {
 	if setting := v.Lookup(name); setting != nil {
 		return setting, nil
 	}
-	if parts, err := syntax.ParseName(name); err != nil || len(parts) < 2 {
-		return nil, Unrecognized(name)
+	if parts, err := syntax.ParseName(name); (err != nil || len(parts) < 2) && !onlyTunes(name) {
+		return nil, undeclarable(name)
 	}
 	if len(v.custom) >= maxCustomSettings {
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a session can have at most %d custom settings", maxCustomSettings)
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a session can have at most %d custom settings",
+			maxCustomSettings)
 	}
 	if v.custom == nil {
 		v.custom = map[string]*Setting{}
@@ -91,7 +92,8 @@ func (v *Values) Put(setting *Setting, value string, local bool) {
 	}
 	const changeBytes = 64
 	v.undo, v.undoBytes = append(v.undo, change{setting.index, *s}), v.undoBytes+changeBytes+len(s.current)
-	if s.current = value; !local {
+	s.current = value
+	if !local {
 		s.lasting = value
 	}
 	v.version++
@@ -109,19 +111,17 @@ func (v *Values) ResetAll() {
 	}
 }
 
-// Mark is a point within a transaction. The zero Mark is its start.
-type Mark int
-
-// Mark returns the present point.
-func (v *Values) Mark() Mark { return Mark(len(v.undo)) }
+// Mark returns the present point within a transaction. Zero is its start.
+func (v *Values) Mark() int { return len(v.undo) }
 
 // RollbackTo undoes the changes made since the mark.
-func (v *Values) RollbackTo(mark Mark) {
-	for i := len(v.undo) - 1; i >= int(mark); i-- {
+func (v *Values) RollbackTo(mark int) {
+	for i := len(v.undo) - 1; i >= mark; i-- {
 		v.slots[v.undo[i].index] = v.undo[i].before
 		v.version++
 	}
-	if v.undo = v.undo[:mark]; mark == 0 {
+	v.undo = v.undo[:mark]
+	if mark == 0 {
 		v.forgetChanges()
 	}
 }
@@ -156,21 +156,3 @@ func (v *Values) Duration(setting *Setting) time.Duration {
 
 // On reads a Bool.
 func (v *Values) On(setting *Setting) bool { return v.Get(setting) == "on" }
-
-// Zone loads the TimeZone.
-func (v *Values) Zone() *time.Location {
-	zone, err := calendar.LoadZone(v.Get(TimeZone))
-	if err != nil {
-		return time.UTC // unreachable: the name loaded when it was set
-	}
-	return zone
-}
-
-// Styles is equal for two sessions exactly when they read and write values as text alike.
-func (v *Values) Styles() string {
-	styles := v.Get(TimeZone)
-	for _, setting := range formatSettings {
-		styles += "\x00" + v.Get(setting)
-	}
-	return styles
-}

@@ -11,19 +11,20 @@ import (
 func (s *Standard) Command() string {
 	switch n := s.Node.Node.(type) {
 	case *pg_query.Node_DropStmt:
-		return "DROP " + objectWords(n.DropStmt.RemoveType)
+		return "DROP " + ObjectWords(n.DropStmt.RemoveType)
 	case *pg_query.Node_AlterTableStmt:
-		return "ALTER " + objectWords(n.AlterTableStmt.Objtype)
+		return "ALTER " + ObjectWords(n.AlterTableStmt.Objtype)
 	case *pg_query.Node_AlterOwnerStmt:
-		return "ALTER " + objectWords(n.AlterOwnerStmt.ObjectType)
+		return "ALTER " + ObjectWords(n.AlterOwnerStmt.ObjectType)
 	case *pg_query.Node_AlterObjectSchemaStmt:
-		return "ALTER " + objectWords(n.AlterObjectSchemaStmt.ObjectType)
+		return "ALTER " + ObjectWords(n.AlterObjectSchemaStmt.ObjectType)
 	case *pg_query.Node_RenameStmt:
-		return "ALTER " + objectWords(renamedObject(n.RenameStmt))
+		return "ALTER " + ObjectWords(renamedObject(n.RenameStmt))
 	case *pg_query.Node_DefineStmt:
-		return "CREATE " + objectWords(n.DefineStmt.Kind)
+		return "CREATE " + ObjectWords(n.DefineStmt.Kind)
 	case *pg_query.Node_CreateTableAsStmt:
-		return either(n.CreateTableAsStmt.Objtype == pg_query.ObjectType_OBJECT_MATVIEW, "CREATE MATERIALIZED VIEW", "CREATE TABLE AS")
+		return either(n.CreateTableAsStmt.Objtype == pg_query.ObjectType_OBJECT_MATVIEW, "CREATE MATERIALIZED VIEW",
+			"CREATE TABLE AS")
 	case *pg_query.Node_CreateFunctionStmt:
 		return either(n.CreateFunctionStmt.IsProcedure, "CREATE PROCEDURE", "CREATE FUNCTION")
 	case *pg_query.Node_GrantStmt:
@@ -57,6 +58,14 @@ var irregularCommands = map[string]string{
 	"CreateTableSpace": "CREATE TABLESPACE", "DropTableSpace": "DROP TABLESPACE",
 	"CreateFdw": "CREATE FOREIGN DATA WRAPPER", "CreateForeignServer": "CREATE SERVER",
 	"CreatePLang": "CREATE LANGUAGE", "SecLabel": "SECURITY LABEL", "CreateAm": "CREATE ACCESS METHOD",
+	"AlterTableSpaceOptions": "ALTER TABLESPACE", "AlterTableMoveAll": "ALTER ... ALL IN TABLESPACE",
+	"AlterExtensionContents": "ALTER EXTENSION", "AlterFdw": "ALTER FOREIGN DATA WRAPPER",
+	"AlterForeignServer": "ALTER SERVER", "AlterEventTrig": "ALTER EVENT TRIGGER", "AlterStats": "ALTER STATISTICS",
+	"CreateOpClass": "CREATE OPERATOR CLASS", "CreateOpFamily": "CREATE OPERATOR FAMILY",
+	"AlterOpFamily": "ALTER OPERATOR FAMILY", "AlterObjectDepends": "ALTER ... DEPENDS ON EXTENSION",
+	"AlterDatabaseRefreshColl": "ALTER DATABASE ... REFRESH COLLATION VERSION",
+	"AlterTSDictionary":        "ALTER TEXT SEARCH DICTIONARY",
+	"AlterTSConfiguration":     "ALTER TEXT SEARCH CONFIGURATION",
 }
 
 func renamedObject(rename *pg_query.RenameStmt) pg_query.ObjectType {
@@ -69,9 +78,28 @@ func renamedObject(rename *pg_query.RenameStmt) pg_query.ObjectType {
 	return rename.RenameType
 }
 
-func objectWords(object pg_query.ObjectType) string {
-	if object == pg_query.ObjectType_OBJECT_MATVIEW {
-		return "MATERIALIZED VIEW"
+// irregularObjects lists the kinds of object that SQL does not spell as the grammar does.
+var irregularObjects = map[pg_query.ObjectType]string{
+	pg_query.ObjectType_OBJECT_MATVIEW:         "MATERIALIZED VIEW",
+	pg_query.ObjectType_OBJECT_DOMCONSTRAINT:   "DOMAIN CONSTRAINT",
+	pg_query.ObjectType_OBJECT_TABCONSTRAINT:   "CONSTRAINT",
+	pg_query.ObjectType_OBJECT_FDW:             "FOREIGN DATA WRAPPER",
+	pg_query.ObjectType_OBJECT_FOREIGN_SERVER:  "SERVER",
+	pg_query.ObjectType_OBJECT_LARGEOBJECT:     "LARGE OBJECT",
+	pg_query.ObjectType_OBJECT_OPCLASS:         "OPERATOR CLASS",
+	pg_query.ObjectType_OBJECT_OPFAMILY:        "OPERATOR FAMILY",
+	pg_query.ObjectType_OBJECT_PARAMETER_ACL:   "PARAMETER",
+	pg_query.ObjectType_OBJECT_STATISTIC_EXT:   "STATISTICS",
+	pg_query.ObjectType_OBJECT_TSCONFIGURATION: "TEXT SEARCH CONFIGURATION",
+	pg_query.ObjectType_OBJECT_TSDICTIONARY:    "TEXT SEARCH DICTIONARY",
+	pg_query.ObjectType_OBJECT_TSPARSER:        "TEXT SEARCH PARSER",
+	pg_query.ObjectType_OBJECT_TSTEMPLATE:      "TEXT SEARCH TEMPLATE",
+}
+
+// ObjectWords is SQL's name for a kind of object, in capitals.
+func ObjectWords(object pg_query.ObjectType) string {
+	if words, ok := irregularObjects[object]; ok {
+		return words
 	}
 	return strings.ReplaceAll(strings.TrimPrefix(object.String(), "OBJECT_"), "_", " ")
 }

@@ -1,6 +1,10 @@
 package syntax
 
-import "github.com/freshetdb/freshet/internal/nesting"
+import (
+	"unsafe"
+
+	"github.com/freshetdb/freshet/internal/nesting"
+)
 
 // maxDepth bounds the height of a stored statement's tree. A client's may have a lower limit.
 const maxDepth = nesting.Ceiling
@@ -55,6 +59,9 @@ func (s *Source) ParseBytes() int {
 	const bytesPerToken, copiesOfText = 400, 4
 	return bytesPerToken*len(s.tokens) + copiesOfText*len(s.Text)
 }
+
+// TokenBytes is the memory that the statement holds beside its text.
+func (s *Source) TokenBytes() int { return cap(s.tokens) * int(unsafe.Sizeof(token{})) }
 
 func (s *Source) checkDepth(limit int) error {
 	if len(s.Text) <= limit {

@@ -14,12 +14,19 @@ import (
 // overflow the stack of PostgreSQL's parser.
 func FuzzDepth(f *testing.F) {
 	for _, seed := range [][4]string{
-		{"SELECT ", "", "1", " + 1"}, {"SELECT ", "(", "1", ")"}, {"SELECT ", "", "a", " OR b AND c"}, {"SELECT ", "", "a", "[1]"},
-		{"SELECT ", "", "a", " IS NULL"}, {"SELECT ", "", "a", " AT LOCAL"}, {"SELECT ", "", "a", ` COLLATE "C"`}, {"SELECT ", "- ", "a", ""},
-		{"SELECT FROM t", "", "", " CROSS JOIN u"}, {"", "", "TABLE t", " UNION TABLE t"}, {"SELECT ", "", "a", " = ANY (b)"},
-		{"SELECT ", "", "a", "::t. not"}, {"SELECT ", "", "1.", " IS NULL IS JSON"}, {"SELECT ", "", "a", " BETWEEN 1 AND 2 IS NULL"},
-		{"SELECT ", "CASE WHEN a THEN ", "1", " END"}, {"SELECT 1 AS as", "", "", " UNION SELECT 1 AS as"}, {"SELECT t.as", "", "", " IS NULL OR t.as"},
-		{"SELECT t.as", "", "", " UNION SELECT t.as"}, {"SELECT 1 case", "", "", " UNION SELECT 1 case"}, {"SELECT 1", "", "", " UNION SELECT 1 end"},
+		{"SELECT ", "", "1", " + 1"}, {"SELECT ", "(", "1", ")"}, {"SELECT ", "", "a", " OR b AND c"},
+		{"SELECT ", "", "a", "[1]"},
+		{"SELECT ", "", "a", " IS NULL"}, {"SELECT ", "", "a", " AT LOCAL"}, {"SELECT ", "", "a", ` COLLATE "C"`},
+		{"SELECT ", "- ", "a", ""},
+		{"SELECT FROM t", "", "", " CROSS JOIN u"}, {"", "", "TABLE t", " UNION TABLE t"},
+		{"SELECT ", "", "a", " = ANY (b)"},
+		{"SELECT ", "", "a", "::t. not"}, {"SELECT ", "", "1.", " IS NULL IS JSON"},
+		{"SELECT ", "", "a", " BETWEEN 1 AND 2 IS NULL"},
+		{"SELECT ", "CASE WHEN a THEN ", "1", " END"}, {
+			"SELECT 1 AS as", "", "", " UNION SELECT 1 AS as",
+		}, {"SELECT t.as", "", "", " IS NULL OR t.as"},
+		{"SELECT t.as", "", "", " UNION SELECT t.as"}, {"SELECT 1 case", "", "", " UNION SELECT 1 case"},
+		{"SELECT 1", "", "", " UNION SELECT 1 end"},
 		{"SELECT FROM t", "", "", " JOIN u ON t.as"}, {"SELECT 1 case", "", "", " UNION SELECT 1 case, 2 end"},
 		{"SELECT 1", "", "", ", 2 case UNION SELECT 1"},
 	} {

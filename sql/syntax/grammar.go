@@ -45,7 +45,9 @@ func ParseTypeName(text string) (*pg_query.TypeName, error) {
 
 // DeparseQuery writes a statement as text that [ParseQuery] reads back.
 func DeparseQuery(node *pg_query.Node) (string, error) {
-	sql, err := pg_query.Deparse(&pg_query.ParseResult{Version: grammarVersion, Stmts: []*pg_query.RawStmt{{Stmt: node}}})
+	sql, err := pg_query.Deparse(&pg_query.ParseResult{
+		Version: grammarVersion, Stmts: []*pg_query.RawStmt{{Stmt: node}},
+	})
 	if err != nil {
 		return "", pgerr.New(pgerr.InternalError, "could not write the statement as text: %v", err)
 	}
@@ -54,12 +56,17 @@ func DeparseQuery(node *pg_query.Node) (string, error) {
 
 // DeparseExpr writes an expression as text that [ParseExpr] reads back.
 func DeparseExpr(node *pg_query.Node) (string, error) {
-	sql, err := DeparseQuery(&pg_query.Node{Node: &pg_query.Node_SelectStmt{SelectStmt: &pg_query.SelectStmt{
+	sql, err := DeparseQuery(SelectOf(node))
+	return strings.TrimPrefix(sql, "SELECT "), err
+}
+
+// SelectOf is the query that gives an expression's value.
+func SelectOf(node *pg_query.Node) *pg_query.Node {
+	return &pg_query.Node{Node: &pg_query.Node_SelectStmt{SelectStmt: &pg_query.SelectStmt{
 		TargetList:  []*pg_query.Node{pg_query.MakeResTargetNodeWithVal(node, -1)},
 		Op:          pg_query.SetOperation_SETOP_NONE,
 		LimitOption: pg_query.LimitOption_LIMIT_OPTION_DEFAULT,
-	}}})
-	return strings.TrimPrefix(sql, "SELECT "), err
+	}}}
 }
 
 const (

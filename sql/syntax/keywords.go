@@ -39,7 +39,8 @@ func Keywords() []Keyword {
 var keywordCategories = sync.OnceValue(func() map[string]KeywordCategory {
 	categories := map[string]KeywordCategory{}
 	for category, words := range map[KeywordCategory]string{
-		Unreserved: unreservedWords, ColumnName: columnNameWords, TypeFunctionName: typeFunctionWords, Reserved: reservedWords,
+		Unreserved: unreservedWords, ColumnName: columnNameWords, TypeFunctionName: typeFunctionWords,
+		Reserved: reservedWords,
 	} {
 		for word := range strings.FieldsSeq(words) {
 			categories[word] = category

@@ -59,7 +59,8 @@ func (b *bracket) lineBefore(word, previous string) (indent int, breaks bool) {
 		return b.indent + 1, previous != "" && previous != "("
 	case previous == "," && b.inTargets:
 		return b.indent + targetIndent, true
-	case !b.isQuery || !isClause || followsClause || previous == "DISTINCT" || previous == "WITHIN" || previous == "ROWS":
+	case !b.isQuery || !isClause || followsClause || previous == "DISTINCT" || previous == "WITHIN" ||
+		previous == "ROWS":
 		return 0, false
 	}
 	b.inTargets = false

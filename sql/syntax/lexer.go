@@ -60,7 +60,8 @@ func commentEnd(text string, i int) int {
 		case "/*":
 			depth, i = depth+1, i+2
 		case "*/":
-			if depth, i = depth-1, i+2; depth == 0 {
+			depth, i = depth-1, i+2
+			if depth == 0 {
 				return i
 			}
 		default:
@@ -140,7 +141,8 @@ func scanString(text string, i int, backslashes bool) (tokenKind, int) {
 		if end < 0 {
 			return tokenInvalid, len(text)
 		}
-		if i = continuation(text, end); i < 0 {
+		i = continuation(text, end)
+		if i < 0 {
 			return kind, end
 		}
 	}
@@ -224,7 +226,8 @@ func scanDollar(text string, i int) (tokenKind, int) {
 // operator characters does not end in + or -, so that `a=-1` is three tokens and a number.
 func operatorEnd(text string, start int) int {
 	end := start + 1
-	for end < len(text) && isOperatorByte(text[end]) && !strings.HasPrefix(text[end:], "--") && !strings.HasPrefix(text[end:], "/*") {
+	for end < len(text) && isOperatorByte(text[end]) && !strings.HasPrefix(text[end:], "--") &&
+		!strings.HasPrefix(text[end:], "/*") {
 		end++
 	}
 	// A longer run is an error in the grammar. Cutting it up sign by sign would take quadratic time.

@@ -40,7 +40,8 @@ func FuzzTokens(f *testing.F) {
 					return // The grammar never sees one, and would read $x'1' as a string of bits.
 				}
 				start := int32(source.Offset + source.start(i))
-				if !slices.ContainsFunc(theirs.Tokens, func(token *pg_query.ScanToken) bool { return token.Start == start }) {
+				if !slices.ContainsFunc(theirs.Tokens,
+					func(token *pg_query.ScanToken) bool { return token.Start == start }) {
 					t.Fatalf("PostgreSQL starts no token at %d, %q", start, source.text(i))
 				}
 			}
@@ -60,7 +61,8 @@ func FuzzParse(f *testing.F) {
 		sources, _ := Split(text)
 		for _, source := range sources {
 			parsed, err := source.Parse(testVariables)
-			if err != nil && pgerr.From(err).Code == pgerr.InternalError || err == nil && parsed.Statement.Command() == "" {
+			if err != nil && pgerr.From(err).Code == pgerr.InternalError ||
+				err == nil && parsed.Statement.Command() == "" {
 				t.Fatalf("%q: %v", source.Text, err)
 			}
 		}
@@ -73,7 +75,8 @@ func TestSplit(t *testing.T) {
 	for _, source := range sources {
 		got = append(got, source.Text)
 	}
-	if want := []string{"SELECT ';', $$;$$", "CREATE RULE r AS ON INSERT TO t DO (a; b)", "x"}; !slices.Equal(got, want) {
+	if want := []string{"SELECT ';', $$;$$", "CREATE RULE r AS ON INSERT TO t DO (a; b)", "x"}; !slices.Equal(got,
+		want) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -105,10 +108,14 @@ func TestDepthIsBounded(t *testing.T) {
 		}
 	}
 	chain := strings.Repeat(" + 1", 100)
-	if _, err := parseOne("SELECT " + strings.Repeat("(", 100) + "1" + strings.Repeat(chain+")", 100)); !pgerr.Is(err, pgerr.StatementTooComplex) {
+	if _, err := parseOne("SELECT " + strings.Repeat("(", 100) + "1" + strings.Repeat(chain+")", 100)); !pgerr.Is(err,
+		pgerr.StatementTooComplex) {
 		t.Errorf("short chains that stack up: %v", err)
 	}
-	for _, list := range [][3]string{{"SELECT 1 IN (0", ", -1", ")"}, {"SELECT a", " OR NOT a = 1 AND b", ""}, {"SELECT CASE", " WHEN a = 1 THEN -1", " END"}} {
+	for _, list := range [][3]string{
+		{"SELECT 1 IN (0", ", -1", ")"}, {"SELECT a", " OR NOT a = 1 AND b", ""},
+		{"SELECT CASE", " WHEN a = 1 THEN -1", " END"},
+	} {
 		if _, err := parseOne(list[0] + strings.Repeat(list[1], 2*maxDepth) + list[2]); err != nil {
 			t.Errorf("%q is flat: %v", list, err)
 		}
@@ -122,7 +129,8 @@ func TestShape(t *testing.T) {
 		return string(key), literals
 	}
 	base, literals := shape("SELECT -7, 'it''s', 1.5")
-	if want := []Literal{{"7", 8, 7}, {"'it''s'", 11, -1}, {"1.5", 20, -1}}; !slices.Equal(literals, want) || literals[1].Value() != "it's" {
+	if want := []Literal{{"7", 8, 7}, {"'it''s'", 11, -1}, {"1.5", 20, -1}}; !slices.Equal(literals, want) ||
+		literals[1].Value() != "it's" {
 		t.Errorf("got %v", literals)
 	}
 	for text, same := range map[string]bool{

@@ -28,7 +28,8 @@ func (v Variable) literal(bare bool) string {
 		return QuoteLiteral(v.Text)
 	}
 	digits := strings.TrimPrefix(v.Text, "-")
-	if bare && digits != "" && numberClass(digits) != classNone && slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, v.Type) {
+	if bare && digits != "" && numberClass(digits) != classNone &&
+		slices.Contains([]string{"smallint", "integer", "bigint", "numeric"}, v.Type) {
 		return v.Text
 	}
 	return "CAST(" + QuoteLiteral(v.Text) + " AS " + v.Type + ")"
@@ -117,7 +118,8 @@ func (l *lowerer) lowerIdentifier(i int) (int, error) {
 	}
 	parts, err := ParseName(text)
 	if err != nil {
-		return i, pgerr.New(pgerr.InvalidName, "IDENTIFIER needs the name of an object, and %s is not one", QuoteLiteral(text)).
+		return i, pgerr.New(pgerr.InvalidName, "IDENTIFIER needs the name of an object, and %s is not one",
+			QuoteLiteral(text)).
 			At(int32(l.start(i + 2)))
 	}
 	for n, part := range parts {
@@ -182,7 +184,8 @@ func (l *lowerer) lowerChanges(i int) error {
 		alias = l.Text[l.start(after):l.end(last)]
 		l.replace(after, last, "")
 	}
-	l.replace(i, i+boundAt-1, fmt.Sprintf("%s TABLESAMPLE %s ('%s'", alias, alwaysQuote(changesMarker), l.name(i+informationAt)))
+	l.replace(i, i+boundAt-1,
+		fmt.Sprintf("%s TABLESAMPLE %s ('%s'", alias, alwaysQuote(changesMarker), l.name(i+informationAt)))
 	return nil
 }
 

@@ -30,7 +30,8 @@ func Mask(text string) string {
 // maskError removes a secret that a syntax error quotes.
 func (s *Source) maskError(err *pgerr.Error) {
 	complaint, _, quotes := strings.Cut(err.Message, atOrNear)
-	if quotes && slices.ContainsFunc(s.secrets(), func(secret stretch) bool { return secret.start < err.Position && err.Position <= secret.end }) {
+	if quotes && slices.ContainsFunc(s.secrets(),
+		func(secret stretch) bool { return secret.start < err.Position && err.Position <= secret.end }) {
 		err.Message = complaint + atOrNear + `"` + masked + `"`
 	}
 }
@@ -72,7 +73,8 @@ func (s *Source) mayHoldSecrets() bool {
 	}
 	for i := range s.tokens {
 		word := foldCase(strings.Trim(s.text(i), "'\"`"))
-		if slices.Contains(tellingWords, word) || slices.ContainsFunc(tellingParts, func(part string) bool { return strings.Contains(word, part) }) {
+		if slices.Contains(tellingWords, word) ||
+			slices.ContainsFunc(tellingParts, func(part string) bool { return strings.Contains(word, part) }) {
 			return true
 		}
 	}

@@ -49,7 +49,7 @@ func (s *Source) parse(variables Variables, bare bool) (*Parsed, error) {
 	statement := p.statement()
 	if p.err != nil {
 		lowered.maskError(p.err)
-		return nil, s.locate(p.err, edits)
+		return nil, s.locate(lowered.explainNewer(p.err), edits)
 	}
 	return &Parsed{Statement: statement, edits: edits}, nil
 }

@@ -68,19 +68,23 @@ func (p *statementParser) refresh() Refresh {
 	location := int32(p.start(p.at))
 	nanoseconds := math.Round(p.number() * float64(p.timeUnit()))
 	if nanoseconds < float64(time.Millisecond) || nanoseconds >= math.MaxInt64 {
-		p.failWith(pgerr.New(pgerr.InvalidParameterValue, "REFRESH EVERY needs an interval between a millisecond and 290 years").At(location))
+		p.failWith(pgerr.New(pgerr.InvalidParameterValue,
+			"REFRESH EVERY needs an interval between a millisecond and 290 years").At(location))
 	}
 	refresh := Refresh{Mode: RefreshEvery, Every: time.Duration(nanoseconds)}
 	if p.accept("starting") {
 		p.expect("at")
-		if refresh.StartingAt = p.str(); refresh.StartingAt == "" {
+		refresh.StartingAt = p.str()
+		if refresh.StartingAt == "" {
 			p.failWith(pgerr.New(pgerr.InvalidDatetimeFormat, "STARTING AT needs a time"))
 		}
 	}
 	return refresh
 }
 
-var timeUnits = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour}
+var timeUnits = map[string]time.Duration{
+	"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": 24 * time.Hour,
+}
 
 func (p *statementParser) timeUnit() time.Duration {
 	unit, ok := timeUnits[strings.TrimSuffix(foldCase(p.text(p.at)), "s")]
@@ -174,7 +178,8 @@ func (p *statementParser) grant(revoke bool) Statement {
 	if !p.accept("on") {
 		return nil
 	}
-	if grant.Kind = p.namedKind(); grant.Kind == "" {
+	grant.Kind = p.namedKind()
+	if grant.Kind == "" {
 		return nil
 	}
 	if all {
@@ -182,7 +187,8 @@ func (p *statementParser) grant(revoke bool) Statement {
 	}
 	for _, privilege := range grant.Privileges {
 		if !slices.Contains(privilegesOf[grant.Kind], privilege) {
-			p.failWith(pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s", strings.ToUpper(privilege), foldCase(string(grant.Kind))))
+			p.failWith(pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type %s for %s",
+				strings.ToUpper(privilege), foldCase(string(grant.Kind))))
 		}
 	}
 	grant.Name = p.qualifiedName()
@@ -217,7 +223,8 @@ func (p *statementParser) grantApplicationRole(revoke bool) Statement {
 	p.expect("application", "role")
 	if p.is(p.at+1, ".") {
 		if application := p.identifier(); application != "relationalai" {
-			p.failWith(pgerr.New(pgerr.UndefinedObject, `application "%s" does not exist`, application).At(int32(p.start(p.at - 1))))
+			p.failWith(pgerr.New(pgerr.UndefinedObject, `application "%s" does not exist`, application).
+				At(int32(p.start(p.at - 1))))
 		}
 		p.expect(".")
 	}

@@ -71,7 +71,8 @@ func (p *statementParser) retentionDays() float64 {
 	location := int32(p.start(p.at))
 	days := p.number()
 	if days < 0 {
-		p.failWith(pgerr.New(pgerr.InvalidParameterValue, "DATA_RETENTION_TIME_IN_DAYS must not be negative").At(location))
+		p.failWith(pgerr.New(pgerr.InvalidParameterValue,
+			"DATA_RETENTION_TIME_IN_DAYS must not be negative").At(location))
 	}
 	return days
 }

@@ -132,13 +132,15 @@ func TestJoinFlavorSurvivesStorage(t *testing.T) {
 }
 
 func TestChangesSurvivesStorage(t *testing.T) {
-	clause, ok := Changes(storedFromItem(t, "SELECT * FROM s.t CHANGES (INFORMATION => APPEND_ONLY) AT (OFFSET => $n) END (POSITION => (1 + 2)) AS c (x) WHERE true"))
+	clause, ok := Changes(storedFromItem(t,
+		"SELECT * FROM s.t CHANGES (INFORMATION => APPEND_ONLY) AT (OFFSET => $n) END (POSITION => (1 + 2)) AS c (x) WHERE true"))
 	if !ok || !clause.AppendOnly || clause.Table.Relname != "t" || clause.Table.Alias.Aliasname != "c" {
 		t.Fatalf("got %+v", clause)
 	}
 	at, _ := DeparseExpr(clause.At.Value)
 	end, _ := DeparseExpr(clause.End.Value)
-	if got := fmt.Sprint(clause.At.Kind, " ", at, " ", clause.End.Kind, " ", end); got != "offset '-5'::int position 1 + 2" {
+	if got := fmt.Sprint(clause.At.Kind, " ", at, " ", clause.End.Kind, " ",
+		end); got != "offset '-5'::int position 1 + 2" {
 		t.Error(got)
 	}
 	if _, ok := Changes(storedFromItem(t, "SELECT * FROM t TABLESAMPLE system (1)")); ok {
@@ -162,7 +164,8 @@ func TestLocationsMapBackToTheClient(t *testing.T) {
 
 func TestNamesRoundTrip(t *testing.T) {
 	for name, quoted := range map[string]string{
-		"plain_1": "plain_1", "abort": "abort", "user": `"user"`, "time": `"time"`, "Mixed": `"Mixed"`, `a"b.c`: `"a""b.c"`, "1a": `"1a"`, "é": `"é"`,
+		"plain_1": "plain_1", "abort": "abort", "user": `"user"`, "time": `"time"`, "Mixed": `"Mixed"`,
+		`a"b.c`: `"a""b.c"`, "1a": `"1a"`, "é": `"é"`,
 	} {
 		parts, err := ParseName(" S . " + QuoteName(name))
 		if QuoteName(name) != quoted || err != nil || !reflect.DeepEqual(parts, []string{"s", name}) {
@@ -182,7 +185,8 @@ func TestKeywordsAreTheGrammars(t *testing.T) {
 		TypeFunctionName: pg_query.KeywordKind_TYPE_FUNC_NAME_KEYWORD, Reserved: pg_query.KeywordKind_RESERVED_KEYWORD,
 	}
 	for _, keyword := range Keywords() {
-		if scan, err := pg_query.Scan(keyword.Word); err != nil || scan.Tokens[0].KeywordKind != kinds[keyword.Category] {
+		if scan, err := pg_query.Scan(keyword.Word); err != nil ||
+			scan.Tokens[0].KeywordKind != kinds[keyword.Category] {
 			t.Errorf("%s: %v, %v", keyword.Word, scan, err)
 		}
 	}

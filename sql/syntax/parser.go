@@ -85,7 +85,9 @@ func (p *statementParser) expression(end int) *Fragment {
 // query parses the tokens up to end as a SELECT.
 func (p *statementParser) query(end int) *Fragment {
 	first := p.at
-	query := p.fragment(end, func(sql string, offset int) (*pg_query.Node, error) { return parseAt("", sql, "", offset) })
+	query := p.fragment(end, func(sql string, offset int) (*pg_query.Node, error) {
+		return parseAt("", sql, "", offset)
+	})
 	if query.Node.GetSelectStmt() == nil {
 		p.failWith(p.syntaxErrorAt(first))
 	}

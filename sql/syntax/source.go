@@ -102,7 +102,8 @@ func (s *Splitter) scanStatement(whole string, offset int) Source {
 // takesBackticks reports whether the statement began as one of those that come from MySQL.
 // Elsewhere a backtick is an operator, as in PostgreSQL.
 func (s *Source) takesBackticks() bool {
-	return s.isAny(0, "use", "show", "desc", "describe") || s.are(1, "external", "table") || s.are(3, "external", "table")
+	return s.isAny(0, "use", "show", "desc", "describe") || s.are(1, "external", "table") ||
+		s.are(3, "external", "table")
 }
 
 // kind returns the kind of the i'th token, or tokenEnd if there is none.

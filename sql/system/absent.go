@@ -1,14 +1,13 @@
 package system
 
 import (
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 // absentFunctions describe objects of kinds that Freshet does not have. Each gives what PostgreSQL
 // gives for an OID that is no such object.
-var absentFunctions = []builtin.Function{
+var absentFunctions = []declaration{
 	function("pg_get_triggerdef", types.Text, constant(types.Null), types.Oid),
 	function("pg_get_triggerdef", types.Text, constant(types.Null), types.Oid, types.Bool),
 	function("pg_get_partkeydef", types.Text, constant(types.Null), types.Oid),
@@ -35,13 +34,17 @@ var absentFunctions = []builtin.Function{
 
 // absentRelations are the catalogs of features that Freshet does not have. Clients read them all the same.
 var absentRelations = []relation{
-	{name: "pg_amop", id: 2602, columns: `oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2,
+	{name: "pg_amop", id: 2602,
+		columns: `oid oid, amopfamily oid, amoplefttype oid, amoprighttype oid, amopstrategy int2,
 		amoppurpose char, amopopr oid, amopmethod oid, amopsortfamily oid`},
-	{name: "pg_amproc", id: 2603, columns: `oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2,
+	{name: "pg_amproc", id: 2603,
+		columns: `oid oid, amprocfamily oid, amproclefttype oid, amprocrighttype oid, amprocnum int2,
 		amproc regproc`},
-	{name: "pg_conversion", id: 2607, columns: `oid oid, conname name, connamespace oid, conowner oid, conforencoding int4,
+	{name: "pg_conversion", id: 2607,
+		columns: `oid oid, conname name, connamespace oid, conowner oid, conforencoding int4,
 		contoencoding int4, conproc regproc, condefault bool`},
-	{name: "pg_event_trigger", id: 3466, columns: `oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid, evtenabled char,
+	{name: "pg_event_trigger", id: 3466,
+		columns: `oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid, evtenabled char,
 		evttags _text`},
 	{name: "pg_inherits", id: 2611, columns: `inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool`},
 	{name: "pg_largeobject", id: 2613, columns: `loid oid, pageno int4, data bytea`},
@@ -49,35 +52,50 @@ var absentRelations = []relation{
 	{name: "pg_parameter_acl", id: 6243, columns: `oid oid, parname text, paracl _aclitem`},
 	{name: "pg_partitioned_table", id: 3350, columns: `partrelid oid, partstrat char, partnatts int2, partdefid oid,
 		partattrs int2vector, partclass oidvector, partcollation oidvector, partexprs pg_node_tree`},
-	{name: "pg_policies", columns: `schemaname name, tablename name, policyname name, permissive text, roles _name, cmd text,
+	{name: "pg_policies",
+		columns: `schemaname name, tablename name, policyname name, permissive text, roles _name, cmd text,
 		qual text, with_check text`},
-	{name: "pg_policy", id: 3256, columns: `oid oid, polname name, polrelid oid, polcmd char, polpermissive bool, polroles _oid,
+	{name: "pg_policy", id: 3256,
+		columns: `oid oid, polname name, polrelid oid, polcmd char, polpermissive bool, polroles _oid,
 		polqual pg_node_tree, polwithcheck pg_node_tree`},
 	{name: "pg_prepared_xacts", columns: `transaction xid, gid text, prepared timestamptz, owner name, database name`},
 	{name: "pg_publication", id: 6104, columns: `oid oid, pubname name, pubowner oid, puballtables bool, pubinsert bool,
 		pubupdate bool, pubdelete bool, pubtruncate bool, pubviaroot bool, pubgencols char`},
 	{name: "pg_publication_namespace", id: 6237, columns: `oid oid, pnpubid oid, pnnspid oid`},
-	{name: "pg_publication_rel", id: 6106, columns: `oid oid, prpubid oid, prrelid oid, prqual pg_node_tree, prattrs int2vector`},
-	{name: "pg_publication_tables", columns: `pubname name, schemaname name, tablename name, attnames _name, rowfilter text`},
-	{name: "pg_range", id: 3541, columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid,
+	{
+		name: "pg_publication_rel", id: 6106,
+		columns: `oid oid, prpubid oid, prrelid oid, prqual pg_node_tree, prattrs int2vector`,
+	},
+	{
+		name:    "pg_publication_tables",
+		columns: `pubname name, schemaname name, tablename name, attnames _name, rowfilter text`,
+	},
+	{name: "pg_range", id: 3541,
+		columns: `rngtypid oid, rngsubtype oid, rngmultitypid oid, rngcollation oid, rngsubopc oid,
 		rngcanonical regproc, rngsubdiff regproc`},
 	{name: "pg_replication_origin", id: 6000, columns: `roident oid, roname text`},
-	{name: "pg_replication_slots", columns: `slot_name name, plugin name, slot_type text, datoid oid, database name, temporary bool,
+	{name: "pg_replication_slots",
+		columns: `slot_name name, plugin name, slot_type text, datoid oid, database name, temporary bool,
 		active bool, active_pid int4, xmin xid, catalog_xmin xid, restart_lsn text, confirmed_flush_lsn text, wal_status text,
 		safe_wal_size int8, two_phase bool, two_phase_at text, inactive_since timestamptz, conflicting bool, invalidation_reason text,
 		failover bool, synced bool`},
 	{name: "pg_rules", columns: `schemaname name, tablename name, rulename name, definition text`},
 	{name: "pg_seclabel", id: 3596, columns: `objoid oid, classoid oid, objsubid int4, provider text, label text`},
-	{name: "pg_seclabels", columns: `objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, objname text,
+	{name: "pg_seclabels",
+		columns: `objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, objname text,
 		provider text, label text`},
 	{name: "pg_shseclabel", id: 3592, columns: `objoid oid, classoid oid, provider text, label text`},
 	{name: "pg_statistic_ext", id: 3381, columns: `oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,
 		stxkeys int2vector, stxstattarget int2, stxkind _char, stxexprs pg_node_tree`},
-	{name: "pg_subscription", id: 6100, columns: `oid oid, subdbid oid, subskiplsn text, subname name, subowner oid, subenabled bool,
+	{name: "pg_subscription", id: 6100,
+		columns: `oid oid, subdbid oid, subskiplsn text, subname name, subowner oid, subenabled bool,
 		subbinary bool, substream char, subtwophasestate char, subdisableonerr bool, subpasswordrequired bool, subrunasowner bool,
 		subfailover bool, subconninfo text, subslotname name, subsynccommit text, subpublications _text, suborigin text`},
 	{name: "pg_subscription_rel", id: 6102, columns: `srsubid oid, srrelid oid, srsubstate char, srsublsn text`},
-	{name: "pg_transform", id: 3576, columns: `oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc`},
+	{
+		name: "pg_transform", id: 3576,
+		columns: `oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc`,
+	},
 	{name: "pg_trigger", id: 2620, columns: `oid oid, tgrelid oid, tgparentid oid, tgname name, tgfoid oid, tgtype int2,
 		tgenabled char, tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool,
 		tgnargs int2, tgattr int2vector, tgargs bytea, tgqual pg_node_tree, tgoldtable name, tgnewtable name`},
@@ -85,9 +103,13 @@ var absentRelations = []relation{
 	{name: "pg_ts_config_map", id: 3603, columns: `mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid`},
 	{name: "pg_ts_dict", id: 3600, columns: `oid oid, dictname name, dictnamespace oid, dictowner oid, dicttemplate oid,
 		dictinitoption text`},
-	{name: "pg_ts_parser", id: 3601, columns: `oid oid, prsname name, prsnamespace oid, prsstart regproc, prstoken regproc,
+	{name: "pg_ts_parser", id: 3601,
+		columns: `oid oid, prsname name, prsnamespace oid, prsstart regproc, prstoken regproc,
 		prsend regproc, prsheadline regproc, prslextype regproc`},
-	{name: "pg_ts_template", id: 3764, columns: `oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc`},
+	{
+		name: "pg_ts_template", id: 3764,
+		columns: `oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc`,
+	},
 	{name: "pg_user_mapping", id: 1418, columns: `oid oid, umuser oid, umserver oid, umoptions _text`},
 	{name: "pg_user_mappings", columns: `umid oid, srvid oid, srvname name, umuser oid, usename name, umoptions _text`},
 }

@@ -3,16 +3,16 @@ package system
 import (
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-var aclFunctions = []builtin.Function{
+var aclFunctions = []declaration{
 	function("acldefault", types.AclItem.Array, aclDefault, types.Char, types.Oid),
 	setFunction("aclexplode", []types.Field{
-		field("grantor", types.Oid), field("grantee", types.Oid), field("privilege_type", types.Text), field("is_grantable", types.Bool),
+		field("grantor", types.Oid), field("grantee", types.Oid), field("privilege_type", types.Text),
+		field("is_grantable", types.Bool),
 	}, aclExplode, types.AclItem.Array),
 }
 
@@ -22,7 +22,8 @@ var privileges = []struct {
 	letter string
 	name   string
 }{
-	{catalog.Insert, "a", "INSERT"}, {catalog.Select, "r", "SELECT"}, {catalog.Update, "w", "UPDATE"}, {catalog.Delete, "d", "DELETE"},
+	{catalog.Insert, "a", "INSERT"}, {catalog.Select, "r", "SELECT"}, {catalog.Update, "w", "UPDATE"},
+	{catalog.Delete, "d", "DELETE"},
 	{catalog.Truncate, "D", "TRUNCATE"}, {catalog.References, "x", "REFERENCES"}, {catalog.Trigger, "t", "TRIGGER"},
 	{catalog.Execute, "X", "EXECUTE"}, {catalog.Usage, "U", "USAGE"}, {catalog.Create, "C", "CREATE"},
 	{catalog.Temporary, "T", "TEMPORARY"}, {catalog.Connect, "c", "CONNECT"}, {catalog.Maintain, "m", "MAINTAIN"},
@@ -41,7 +42,8 @@ func (r *reader) aclItem(grant catalog.Grant) types.Value {
 			letters.WriteString(p.letter + either(grant.Grantable&p.bit != 0, "*", ""))
 		}
 	}
-	return text(aclName(r.nameOf(grant.Grantee).Text()) + "=" + letters.String() + "/" + aclName(r.nameOf(grant.Grantor).Text()))
+	return text(aclName(r.nameOf(grant.Grantee).Text()) + "=" + letters.String() + "/" +
+		aclName(r.nameOf(grant.Grantor).Text()))
 }
 
 func aclName(name string) string {
@@ -56,7 +58,8 @@ func aclName(name string) string {
 func cutUnquoted(s string, separator rune) (before, after string) {
 	quoted := false
 	for i, c := range s {
-		if quoted = quoted != (c == '"'); c == separator && !quoted {
+		quoted = quoted != (c == '"')
+		if c == separator && !quoted {
 			return s[:i], s[i+1:]
 		}
 	}
@@ -80,7 +83,10 @@ func aclExplode(r *reader, args []types.Value) (rows [][]types.Value) {
 		letters, grantor := cutUnquoted(rest, '/')
 		for _, p := range privileges {
 			if strings.Contains(letters, p.letter) {
-				rows = append(rows, []types.Value{number(r.aclRole(grantor)), number(r.aclRole(grantee)), text(p.name), flag(strings.Contains(letters, p.letter+"*"))})
+				rows = append(rows, []types.Value{
+					number(r.aclRole(grantor)), number(r.aclRole(grantee)), text(p.name),
+					flag(strings.Contains(letters, p.letter+"*")),
+				})
 			}
 		}
 	}
@@ -90,12 +96,14 @@ func aclExplode(r *reader, args []types.Value) (rows [][]types.Value) {
 // aclClasses has, by acldefault's letter for a kind of object, what its owner and PUBLIC have at first.
 // The kinds that take grants here are left to [catalog.Class].
 var aclClasses = map[string]struct{ owner, public catalog.Privilege }{
-	"f": {catalog.Execute, catalog.Execute}, "l": {catalog.Usage, catalog.Usage}, "L": {owner: catalog.Select | catalog.Update},
+	"f": {catalog.Execute, catalog.Execute}, "l": {catalog.Usage, catalog.Usage},
+	"L": {owner: catalog.Select | catalog.Update},
 	"t": {owner: catalog.Create}, "F": {owner: catalog.Usage}, "S": {owner: catalog.Usage}, "c": {},
 }
 
 var grantedClasses = map[string]catalog.Class{
-	"r": catalog.TableClass, "s": catalog.SequenceClass, "T": catalog.TypeClass, "n": catalog.SchemaClass, "d": catalog.DatabaseClass,
+	"r": catalog.TableClass, "s": catalog.SequenceClass, "T": catalog.TypeClass, "n": catalog.SchemaClass,
+	"d": catalog.DatabaseClass,
 }
 
 func aclDefault(r *reader, args []types.Value) types.Value {
@@ -108,7 +116,9 @@ func aclDefault(r *reader, args []types.Value) types.Value {
 		return r.fail(pgerr.New(pgerr.InvalidParameterValue, "unrecognized object type abbreviation: %s", letter))
 	}
 	grants := []catalog.Grant{}
-	for _, grant := range []catalog.Grant{{Grantor: owner, Privileges: class.public}, {Grantee: owner, Grantor: owner, Privileges: class.owner}} {
+	for _, grant := range []catalog.Grant{
+		{Grantor: owner, Privileges: class.public}, {Grantee: owner, Grantor: owner, Privileges: class.owner},
+	} {
 		if grant.Privileges != 0 {
 			grants = append(grants, grant)
 		}

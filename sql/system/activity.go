@@ -18,16 +18,24 @@ const tableStatisticsColumns = `relid oid, schemaname name, relname name, seq_sc
 var activityRelations = []relation{
 	{name: "pg_stat_user_tables", rows: eachRelation(tableStatisticsRows), columns: tableStatisticsColumns},
 	{name: "pg_stat_all_tables", rows: eachRelation(tableStatisticsRows), columns: tableStatisticsColumns},
-	{name: "pg_stat_user_indexes", rows: eachRelation(indexStatisticsRows), columns: `relid oid, indexrelid oid, schemaname name, relname name,
+	{name: "pg_stat_user_indexes", rows: eachRelation(indexStatisticsRows),
+		columns: `relid oid, indexrelid oid, schemaname name, relname name,
 		indexrelname name, idx_scan int8, last_idx_scan timestamptz, idx_tup_read int8, idx_tup_fetch int8`},
-	{name: "pg_stats", rows: eachRelation(columnStatisticsRows), columns: `schemaname name, tablename name, attname name, inherited bool=f,
+	{name: "pg_stats", rows: eachRelation(columnStatisticsRows),
+		columns: `schemaname name, tablename name, attname name, inherited bool=f,
 		null_frac float4, avg_width int4, n_distinct float4, most_common_vals _text, most_common_freqs _float4, histogram_bounds _text,
 		correlation float4, most_common_elems _text, most_common_elem_freqs _float4, elem_count_histogram _float4,
 		range_length_histogram _text, range_empty_frac float4, range_bounds_histogram _text`},
-	{name: "pg_locks", live: true, rows: lockRows, columns: `locktype text, database oid, relation oid, page int4, tuple int2, virtualxid text,
+	{name: "pg_locks", live: true, rows: lockRows,
+		columns: `locktype text, database oid, relation oid, page int4, tuple int2, virtualxid text,
 		transactionid xid, classid oid, objid oid, objsubid int2, virtualtransaction text, pid int4, mode text, granted bool,
 		fastpath bool=f, waitstart timestamptz`},
-	{name: "pg_timezone_names", live: true, rows: zoneRows, columns: "name text, abbrev text, utc_offset interval, is_dst bool"},
+	{
+		name: "pg_timezone_names", live: true, rows: zoneRows,
+		columns: "name text, abbrev text, utc_offset interval, is_dst bool",
+	},
+	{name: "pg_timezone_abbrevs", live: true, rows: abbreviationRows,
+		columns: "abbrev text, utc_offset interval, is_dst bool"},
 }
 
 func float4(x float64) types.Value { return types.Of(float64(float32(x))) }
@@ -37,14 +45,14 @@ func tableStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
 		return
 	}
 	values := row{"relid": number(table.ID), "schemaname": r.nameOf(table.Parent), "relname": text(table.Name)}
-	if table.Statistics != nil {
-		values["n_live_tup"] = number(int64(table.Statistics.Rows))
+	if table.Statistics() != nil {
+		values["n_live_tup"] = number(int64(table.Statistics().Rows))
 	}
 	emit(values)
 }
 
 func indexStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
-	for _, index := range table.Indexes {
+	for _, index := range table.Indexes() {
 		emit(row{
 			"relid": number(table.ID), "indexrelid": number(index.ID), "schemaname": r.nameOf(table.Parent),
 			"relname": text(table.Name), "indexrelname": text(index.Name),
@@ -53,11 +61,11 @@ func indexStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
 }
 
 func columnStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
-	if table.Statistics == nil || !r.cat.Allowed(r.Role(), table, catalog.Select) {
+	if table.Statistics() == nil || !r.cat.Allowed(r.Role(), table, catalog.Select) {
 		return
 	}
 	for _, column := range table.Columns {
-		if seen, found := table.Statistics.Columns[column.ID]; found {
+		if seen, found := table.Statistics().Columns[column.ID]; found {
 			emit(row{
 				"schemaname": r.nameOf(table.Parent), "tablename": text(table.Name), "attname": text(column.Name),
 				"null_frac": float4(seen.NullShare), "n_distinct": float4(seen.Distinct),
@@ -69,10 +77,15 @@ func columnStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
 // lockRows leaves out the locks on rows, keys and names, as PostgreSQL does, unless they are awaited.
 func lockRows(r *reader, emit func(row)) {
 	for _, held := range r.Txn().Store().Locks().Locks() {
-		values := row{"pid": onlyIf(held.Owner.ID > 0, number(held.Owner.ID)), "mode": text(held.Mode.String()), "granted": flag(held.Granted)}
+		values := row{
+			"pid": onlyIf(held.Owner.ID > 0, number(held.Owner.ID)), "mode": text(held.Mode.String()),
+			"granted": flag(held.Granted),
+		}
 		switch tag := held.Tag; {
 		case tag.Kind == lock.KindAdvisory:
-			values["locktype"], values["database"], values["objsubid"] = text("advisory"), number(uint32(tag.A)), number(tag.A>>32)
+			values["locktype"] = text("advisory")
+			values["database"] = number(uint32(tag.A))
+			values["objsubid"] = number(tag.A >> 32)
 			values["classid"], values["objid"] = number(tag.B>>32), number(uint32(tag.B))
 		case tag.Kind == lock.KindTable:
 			object := r.cat.Get(catalog.OID(tag.A))
@@ -80,7 +93,10 @@ func lockRows(r *reader, emit func(row)) {
 			if listedIn := catalogOf(object); object == nil || listedIn == classCatalog {
 				values["locktype"], values["relation"] = text("relation"), number(tag.A)
 			} else {
-				values["locktype"], values["classid"], values["objid"], values["objsubid"] = text("object"), number(listedIn), number(tag.A), number(0)
+				values["locktype"] = text("object")
+				values["classid"] = number(listedIn)
+				values["objid"] = number(tag.A)
+				values["objsubid"] = number(0)
 			}
 		case held.Granted:
 			continue
@@ -98,7 +114,16 @@ func zoneRows(r *reader, emit func(row)) {
 			now := r.Now().In(zone)
 			abbreviation, seconds := now.Zone()
 			offset := calendar.Interval{Micros: int64(seconds) * microsPerSecond}
-			emit(row{"name": text(name), "abbrev": text(abbreviation), "utc_offset": types.Of(offset), "is_dst": flag(now.IsDST())})
+			emit(row{
+				"name": text(name), "abbrev": text(abbreviation), "utc_offset": types.Of(offset),
+				"is_dst": flag(now.IsDST()),
+			})
 		}
+	}
+}
+
+func abbreviationRows(r *reader, emit func(row)) {
+	for _, a := range calendar.Abbreviations(r.Zone(), r.Now()) {
+		emit(row{"abbrev": text(a.Name), "utc_offset": types.Of(a.Offset), "is_dst": flag(a.Summer)})
 	}
 }

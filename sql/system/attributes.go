@@ -11,12 +11,16 @@ import (
 )
 
 var attributeRelations = []relation{
-	{name: "pg_attribute", id: 1249, rows: eachRelation(attributeRows), columns: `attrelid oid, attname name, atttypid oid=0,
+	{name: "pg_attribute", id: 1249, rows: eachRelation(attributeRows),
+		columns: `attrelid oid, attname name, atttypid oid=0,
 		attlen int2=-1, attnum int2, atttypmod int4=-1, attndims int2=0, attbyval bool=f, attalign char=i, attstorage char=p,
 		attcompression char=, attnotnull bool=f, atthasdef bool=f, atthasmissing bool=f, attidentity char=, attgenerated char=,
 		attisdropped bool=f, attislocal bool=t, attinhcount int2=0, attcollation oid=0, attstattarget int2, attacl _aclitem,
 		attoptions _text, attfdwoptions _text, attmissingval _text`},
-	{name: "pg_attrdef", id: defaultCatalog, rows: eachRelation(defaultRows), columns: "oid oid, adrelid oid, adnum int2, adbin pg_node_tree"},
+	{
+		name: "pg_attrdef", id: defaultCatalog, rows: eachRelation(defaultRows),
+		columns: "oid oid, adrelid oid, adnum int2, adbin pg_node_tree",
+	},
 }
 
 var sequenceColumns = []catalog.Column{
@@ -27,16 +31,18 @@ var sequenceColumns = []catalog.Column{
 
 // attributeRows lists dropped columns too, since pg_dump wants the numbers to have no gaps.
 func attributeRows(r *reader, table *catalog.Relation, emit func(row)) {
-	for _, column := range either(table.Kind == catalog.Sequence, sequenceColumns, table.Columns) {
+	for _, column := range either(table.Kind() == catalog.SequenceKind, sequenceColumns, table.Columns) {
 		emit(attributeRow(table.ID, column))
 	}
 	for id := catalog.ColumnID(1); id <= table.LastColumn && len(table.Columns) < int(table.LastColumn); id++ {
 		if table.Position(id) < 0 {
 			name := fmt.Sprintf("........pg.dropped.%d........", id)
-			emit(row{"attrelid": number(table.ID), "attnum": number(id), "attname": text(name), "attisdropped": flag(true)})
+			emit(row{
+				"attrelid": number(table.ID), "attnum": number(id), "attname": text(name), "attisdropped": flag(true),
+			})
 		}
 	}
-	for position, index := range table.Indexes {
+	for position, index := range table.Indexes() {
 		for _, column := range r.indexColumns(table, position) {
 			emit(attributeRow(index.ID, column))
 		}
@@ -47,22 +53,26 @@ func attributeRow(relation catalog.OID, column catalog.Column) row {
 	t := column.Type
 	return row{
 		"attrelid": number(relation), "attnum": number(column.ID), "attname": text(column.Name),
-		"atttypid": number(t.OID), "atttypmod": number(column.Mod), "attlen": number(t.Size), "attndims": number(either(isArray(t), 1, 0)),
-		"attbyval": flag(isByValue(t)), "attalign": text(alignment(t)), "attstorage": text(storageMode(t)), "attcollation": number(collationOf(t)),
-		"attnotnull": flag(column.NotNull), "atthasdef": flag(column.Default != nil),
+		"atttypid": number(t.OID), "atttypmod": number(column.Mod), "attlen": number(t.Size),
+		"attndims": number(either(isArray(t), 1, 0)),
+		"attbyval": flag(isByValue(t)), "attalign": text(alignment(t)), "attstorage": text(storageMode(t)),
+		"attcollation": number(collationOf(t)),
+		"attnotnull":   flag(column.NotNull), "atthasdef": flag(column.Default != nil),
 		"attidentity": text(column.Identity), "attgenerated": text(either(column.Generated, "s", "")),
 	}
 }
 
 // indexColumns describes an index's keys and included columns as the columns of a relation.
 func (r *reader) indexColumns(table *catalog.Relation, position int) (columns []catalog.Column) {
-	for i, id := range indexColumnIDs(&table.Indexes[position]) {
+	for i, id := range indexColumnIDs(&table.Indexes()[position]) {
 		column := catalog.Column{ID: catalog.ColumnID(i + 1)}
 		if own := columnOf(table, id); own != nil {
 			column.Name, column.Type, column.Mod = own.Name, own.Type, own.Mod
 		} else if rules := r.rules(table); rules != nil {
 			key := rules.Indexes[position].Keys[i]
-			column.Name, column.Type, column.Mod = keyLabel(table.Indexes[position].Keys[i].Expr), key.Type(), plan.ModOf(key)
+			column.Name = keyLabel(table.Indexes()[position].Keys[i].Expr)
+			column.Type = key.Type()
+			column.Mod = plan.ModOf(key)
 		} else {
 			return nil
 		}

@@ -1,8 +1,6 @@
 package system
 
-import (
-	"github.com/freshetdb/freshet/sql/catalog"
-)
+import "github.com/freshetdb/freshet/sql/catalog"
 
 // The access methods, under the names by which clients know a table and an ordered index.
 const (
@@ -11,13 +9,15 @@ const (
 )
 
 var classRelations = []relation{
-	{name: "pg_class", id: classCatalog, rows: eachRelation(classRows), columns: `oid oid, relname name, relnamespace oid, reltype oid=0,
+	{name: "pg_class", id: classCatalog, rows: eachRelation(classRows),
+		columns: `oid oid, relname name, relnamespace oid, reltype oid=0,
 		reloftype oid=0, relowner oid, relam oid=0, relfilenode oid=0, reltablespace oid=0, relpages int4=0, reltuples float4=-1,
 		relallvisible int4=0, relallfrozen int4=0, reltoastrelid oid=0, relhasindex bool=f, relisshared bool=f, relpersistence char,
 		relkind char, relnatts int2, relchecks int2=0, relhasrules bool=f, relhastriggers bool=f, relhassubclass bool=f,
 		relrowsecurity bool=f, relforcerowsecurity bool=f, relispopulated bool=t, relreplident char=n, relispartition bool=f,
 		relrewrite oid=0, relfrozenxid xid=0, relminmxid xid=0, relacl _aclitem, reloptions _text, relpartbound pg_node_tree`},
-	{name: "pg_tables", rows: eachOfKind(catalog.Table, tableRow), columns: `schemaname name, tablename name, tableowner name,
+	{name: "pg_tables", rows: eachOfKind(catalog.TableKind, tableRow),
+		columns: `schemaname name, tablename name, tableowner name,
 		tablespace name, hasindexes bool, hasrules bool=f, hastriggers bool, rowsecurity bool=f`},
 	{name: "pg_am", id: 2601, columns: "oid oid, amname name, amhandler regproc=0, amtype char", rows: listed(
 		row{"oid": number(heapMethod), "amname": text("heap"), "amtype": text("t")},
@@ -29,22 +29,23 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 	class := func(id catalog.OID, name string, kind catalog.Kind, columns int) row {
 		values := row{
 			"oid": number(id), "relname": text(name), "relkind": text(kind), "relnatts": number(columns),
-			"relnamespace": number(table.Parent), "relowner": number(table.Owner), "relpersistence": text(persistence(table)),
+			"relnamespace": number(table.Parent), "relowner": number(table.Owner),
+			"relpersistence": text(persistence(table)),
 		}
-		if table.Statistics != nil {
-			values["reltuples"] = float4(table.Statistics.Rows)
+		if table.Statistics() != nil {
+			values["reltuples"] = float4(table.Statistics().Rows)
 		}
 		return values
 	}
-	own := class(table.ID, table.Name, table.Kind, int(table.LastColumn))
-	own["relhasindex"], own["relchecks"] = flag(len(table.Indexes) > 0), number(len(table.Checks))
-	own["relhasrules"], own["relhastriggers"] = flag(table.Query != nil), flag(r.hasTriggers(table))
-	own["relispopulated"], own["relacl"] = flag(!table.Unpopulated), r.acl(table.Grants)
+	own := class(table.ID, table.Name, table.Kind(), int(table.LastColumn))
+	own["relhasindex"], own["relchecks"] = flag(len(table.Indexes()) > 0), number(len(table.Checks()))
+	own["relhasrules"], own["relhastriggers"] = flag(table.Query() != nil), flag(r.hasTriggers(table))
+	own["relispopulated"], own["relacl"] = flag(!table.Unpopulated()), r.acl(table.Grants)
 	if isStored(table) {
 		own["relam"], own["relfilenode"], own["relreplident"] = number(heapMethod), number(table.ID), text("d")
 	}
 	emit(own)
-	for _, index := range table.Indexes {
+	for _, index := range table.Indexes() {
 		own = class(index.ID, index.Name, "i", len(index.Keys)+len(index.Include))
 		own["relam"], own["relfilenode"] = number(btreeMethod), number(index.ID)
 		emit(own)
@@ -52,7 +53,7 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 }
 
 func isStored(table *catalog.Relation) bool {
-	return table.Kind == catalog.Table || table.Kind == catalog.MaterializedView
+	return table.Kind() == catalog.TableKind || table.Kind() == catalog.MaterializedViewKind
 }
 
 func persistence(table *catalog.Relation) string {
@@ -65,12 +66,12 @@ func (r *reader) hasTriggers(table *catalog.Relation) bool {
 	for range r.cat.ForeignKeysTo(table.ID) {
 		return true
 	}
-	return len(table.ForeignKeys) > 0
+	return len(table.ForeignKeys()) > 0
 }
 
 func tableRow(r *reader, table *catalog.Relation) row {
 	return row{
 		"schemaname": r.nameOf(table.Parent), "tablename": text(table.Name), "tableowner": r.nameOf(table.Owner),
-		"hasindexes": flag(len(table.Indexes) > 0), "hastriggers": flag(r.hasTriggers(table)),
+		"hasindexes": flag(len(table.Indexes()) > 0), "hastriggers": flag(r.hasTriggers(table)),
 	}
 }

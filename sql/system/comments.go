@@ -1,17 +1,22 @@
 package system
 
 import (
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 var commentRelations = []relation{
-	{name: "pg_description", id: 2609, rows: commentRows, columns: "objoid oid, classoid oid, objsubid int4, description text"},
-	{name: "pg_shdescription", id: 2396, rows: sharedCommentRows, columns: "objoid oid, classoid oid, description text"},
+	{
+		name: "pg_description", id: 2609, rows: commentRows,
+		columns: "objoid oid, classoid oid, objsubid int4, description text",
+	},
+	{
+		name: "pg_shdescription", id: 2396, rows: sharedCommentRows,
+		columns: "objoid oid, classoid oid, description text",
+	},
 }
 
-var commentFunctions = []builtin.Function{
+var commentFunctions = []declaration{
 	function("obj_description", types.Text, objectComment, types.Oid),
 	function("obj_description", types.Text, objectComment, types.Oid, types.Name),
 	function("shobj_description", types.Text, objectComment, types.Oid, types.Name),
@@ -21,7 +26,10 @@ var commentFunctions = []builtin.Function{
 func commentRows(r *reader, emit func(row)) {
 	add := func(listedIn, id catalog.OID, column catalog.ColumnID, comment string) {
 		if comment != "" && listedIn != 0 {
-			emit(row{"objoid": number(id), "classoid": number(listedIn), "objsubid": number(column), "description": text(comment)})
+			emit(row{
+				"objoid": number(id), "classoid": number(listedIn), "objsubid": number(column),
+				"description": text(comment),
+			})
 		}
 	}
 	for object := range r.objects() {
@@ -31,7 +39,7 @@ func commentRows(r *reader, emit func(row)) {
 		for _, column := range table.Columns {
 			add(classCatalog, table.ID, column.ID, column.Comment)
 		}
-		for _, index := range table.Indexes {
+		for _, index := range table.Indexes() {
 			add(classCatalog, index.ID, 0, index.Comment)
 		}
 		for _, c := range constraintsOf(table) {
@@ -43,7 +51,9 @@ func commentRows(r *reader, emit func(row)) {
 func sharedCommentRows(r *reader, emit func(row)) {
 	add := func(object catalog.Descriptor) {
 		if head := object.Head(); head.Comment != "" {
-			emit(row{"objoid": number(head.ID), "classoid": number(catalogOf(object)), "description": text(head.Comment)})
+			emit(row{
+				"objoid": number(head.ID), "classoid": number(catalogOf(object)), "description": text(head.Comment),
+			})
 		}
 	}
 	for database := range r.cat.Databases() {

@@ -3,22 +3,21 @@ package system
 import (
 	"cmp"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/ddl"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/ddl/spell"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 var constraintRelations = []relation{
-	{name: "pg_constraint", id: constraintCatalog, rows: eachRelation(constraintRows), columns: `oid oid, conname name, connamespace oid,
+	{name: "pg_constraint", id: constraintCatalog, rows: eachRelation(constraintRows),
+		columns: `oid oid, conname name, connamespace oid,
 		contype char, condeferrable bool, condeferred bool, conenforced bool=t, convalidated bool, conrelid oid, contypid oid=0,
 		conindid oid=0, conparentid oid=0, confrelid oid=0, confupdtype char, confdeltype char, confmatchtype char, conislocal bool=t,
 		coninhcount int2=0, connoinherit bool, conperiod bool=f, conkey _int2, confkey _int2, conpfeqop _oid, conppeqop _oid,
 		conffeqop _oid, confdelsetcols _int2, conexclop _oid, conbin pg_node_tree`},
 }
 
-var constraintFunctions = []builtin.Function{
+var constraintFunctions = []declaration{
 	function("pg_get_constraintdef", types.Text, getConstraintDefinition, types.Oid),
 	function("pg_get_constraintdef", types.Text, getConstraintDefinition, types.Oid, types.Bool),
 }
@@ -51,24 +50,31 @@ type constraint struct {
 func constraintsOf(table *catalog.Relation) (list []constraint) {
 	for _, column := range table.Columns {
 		if column.NotNullID != 0 {
-			list = append(list, constraint{id: column.NotNullID, kind: notNull, name: column.NotNullName, table: table, columns: []catalog.ColumnID{column.ID}})
-		}
-	}
-	for _, c := range table.Checks {
-		list = append(list, constraint{id: c.ID, kind: check, name: c.Name, comment: c.Comment, table: table, columns: ownColumns(c.Expr), notValid: c.NotValid})
-	}
-	for i, x := range table.Indexes {
-		if x.Constraint != 0 {
 			list = append(list, constraint{
-				id: x.Constraint, kind: either(x.Primary, primaryKey, unique), name: x.Name, comment: x.ConstraintComment,
-				table: table, columns: keyColumnIDs(&x), Deferral: x.Deferral, index: &table.Indexes[i],
+				id: column.NotNullID, kind: notNull, name: column.NotNullName, table: table,
+				columns: []catalog.ColumnID{column.ID},
 			})
 		}
 	}
-	for i, k := range table.ForeignKeys {
+	for _, c := range table.Checks() {
+		list = append(list, constraint{
+			id: c.ID, kind: check, name: c.Name, comment: c.Comment, table: table, columns: ownColumns(c.Expr),
+			notValid: c.NotValid,
+		})
+	}
+	for i, x := range table.Indexes() {
+		if x.Constraint != 0 {
+			list = append(list, constraint{
+				id: x.Constraint, kind: either(x.Primary, primaryKey, unique), name: x.Name,
+				comment: x.ConstraintComment,
+				table:   table, columns: keyColumnIDs(&x), Deferral: x.Deferral, index: &table.Indexes()[i],
+			})
+		}
+	}
+	for i, k := range table.ForeignKeys() {
 		list = append(list, constraint{
 			id: k.ID, kind: foreignKey, name: k.Name, comment: k.Comment,
-			table: table, columns: k.Columns, notValid: k.NotValid, Deferral: k.Deferral, key: &table.ForeignKeys[i],
+			table: table, columns: k.Columns, notValid: k.NotValid, Deferral: k.Deferral, key: &table.ForeignKeys()[i],
 		})
 	}
 	return list
@@ -91,40 +97,29 @@ func constraintRows(_ *reader, table *catalog.Relation, emit func(row)) {
 		values := row{
 			"oid": number(c.id), "conname": text(c.name), "connamespace": number(table.Parent), "contype": text(c.kind),
 			"conrelid": number(table.ID), "conkey": onlyIf(len(c.columns) > 0, array(types.Int2, c.columns, number)),
-			"condeferrable": flag(c.Deferrable), "condeferred": flag(c.InitiallyDeferred), "convalidated": flag(!c.notValid),
-			"connoinherit": flag(c.index != nil || c.key != nil), "conbin": onlyIf(c.kind == check, nodeTree(checkNode, table.ID, c.id)),
-			"confupdtype": text(" "), "confdeltype": text(" "), "confmatchtype": text(" "),
+			"condeferrable": flag(c.Deferrable), "condeferred": flag(c.InitiallyDeferred),
+			"convalidated": flag(!c.notValid),
+			"connoinherit": flag(c.index != nil || c.key != nil),
+			"conbin":       onlyIf(c.kind == check, nodeTree(checkNode, table.ID, c.id)),
+			"confupdtype":  text(" "), "confdeltype": text(" "), "confmatchtype": text(" "),
 		}
 		if c.index != nil {
 			values["conindid"] = number(c.index.ID)
 		}
 		if key := c.key; key != nil {
-			values["conindid"], values["confrelid"], values["confkey"] = number(key.Index), number(key.Table), array(types.Int2, key.Referenced, number)
-			values["confupdtype"], values["confdeltype"] = text(cmp.Or(key.OnUpdate, "a")), text(cmp.Or(key.OnDelete, "a"))
+			values["conindid"] = number(key.Index)
+			values["confrelid"] = number(key.Table)
+			values["confkey"] = array(types.Int2, key.Referenced, number)
+			values["confupdtype"] = text(cmp.Or(key.OnUpdate, "a"))
+			values["confdeltype"] = text(cmp.Or(key.OnDelete, "a"))
 			values["confmatchtype"] = text(either(key.MatchFull, "f", "s"))
 		}
 		emit(values)
 	}
 }
 
-// constraintIndex is a session's way from a constraint's OID to its table, which the catalog lacks.
-type constraintIndex struct {
-	catalog  *catalog.Catalog
-	database catalog.OID
-	tables   map[catalog.OID]*catalog.Relation
-}
-
 func (r *reader) constraint(id catalog.OID) (constraint, bool) {
-	index := plug.Local[constraintIndex](r.Session)
-	if index.catalog != r.cat || index.database != r.Path().Database {
-		*index = constraintIndex{r.cat, r.Path().Database, map[catalog.OID]*catalog.Relation{}}
-		for table := range r.relations() {
-			for _, c := range constraintsOf(table) {
-				index.tables[c.id] = table
-			}
-		}
-	}
-	if table := index.tables[id]; table != nil {
+	if table := r.cat.TableOfConstraint(id); table != nil && r.cat.DatabaseOf(table) == r.Path().Database {
 		for _, c := range constraintsOf(table) {
 			if c.id == id {
 				return c, true
@@ -149,8 +144,8 @@ func (r *reader) constraintDefinition(c constraint, pretty bool) string {
 	case check:
 		return "CHECK (" + r.storedSQL(checkNode, c.table, c.id, pretty) + ")"
 	case foreignKey:
-		return ddl.ForeignKeyDefinition(r.Session, c.table, c.key)
+		return spell.ForeignKeyDefinition(r.Env, c.table, c.key)
 	default:
-		return ddl.KeyDefinition(c.table, c.index)
+		return spell.KeyDefinition(c.table, c.index)
 	}
 }

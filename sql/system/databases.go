@@ -3,7 +3,6 @@ package system
 import (
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -16,16 +15,21 @@ const (
 
 var databaseRelations = []relation{
 	// daticulocale is the name under which psql 15 and 16 ask for datlocale.
-	{name: "pg_database", id: databaseCatalog, rows: databaseRows, columns: `oid oid, datname name, datdba oid, encoding int4,
+	{name: "pg_database", id: databaseCatalog, rows: databaseRows,
+		columns: `oid oid, datname name, datdba oid, encoding int4,
 		datlocprovider char=c, datistemplate bool, datallowconn bool, dathasloginevt bool=f, datconnlimit int4, datfrozenxid xid=0,
 		datminmxid xid=0, dattablespace oid, datcollate text=C, datctype text=C, datlocale text, daticurules text,
 		datcollversion text, datacl _aclitem, daticulocale text`},
-	{name: "pg_namespace", id: namespaceCatalog, rows: namespaceRows, columns: "oid oid, nspname name, nspowner oid, nspacl _aclitem"},
-	{name: "pg_tablespace", id: 1213, columns: "oid oid, spcname name=pg_default, spcowner oid=10, spcacl _aclitem, spcoptions _text",
-		rows: listed(row{"oid": number(defaultTablespace)})},
+	{
+		name: "pg_namespace", id: namespaceCatalog, rows: namespaceRows,
+		columns: "oid oid, nspname name, nspowner oid, nspacl _aclitem",
+	},
+	{name: "pg_tablespace", id: 1213,
+		columns: "oid oid, spcname name=pg_default, spcowner oid=10, spcacl _aclitem, spcoptions _text",
+		rows:    listed(row{"oid": number(defaultTablespace)})},
 }
 
-var databaseFunctions = []builtin.Function{
+var databaseFunctions = []declaration{
 	function("getdatabaseencoding", types.Name, constant(text("UTF8"))),
 	function("pg_client_encoding", types.Name, func(r *reader, _ []types.Value) types.Value {
 		name, _ := r.Setting("client_encoding")
@@ -47,7 +51,8 @@ func databaseRows(r *reader, emit func(row)) {
 	for d := range r.cat.Databases() {
 		emit(row{
 			"oid": number(d.ID), "datname": text(d.Name), "datdba": number(d.Owner), "encoding": number(utf8Encoding),
-			"datistemplate": flag(d.Template), "datallowconn": flag(!d.Closed), "datconnlimit": connectionLimit(d.ConnectionLimit),
+			"datistemplate": flag(d.Template), "datallowconn": flag(!d.Closed),
+			"datconnlimit":  connectionLimit(d.ConnectionLimit),
 			"dattablespace": number(defaultTablespace), "datacl": r.acl(d.Grants),
 		})
 	}

@@ -4,6 +4,7 @@ import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -14,7 +15,7 @@ type relation struct {
 	name string
 	// id is PostgreSQL's OID for a catalog table, and zero for a view.
 	id catalog.OID
-	// columns are written as [plug.RecordView] reads them.
+	// columns are written as [plug.NewLayout] reads them.
 	columns string
 	// rows is nil for a relation that is always empty.
 	rows func(r *reader, emit func(row))
@@ -23,15 +24,17 @@ type relation struct {
 	private bool
 }
 
-func (d relation) view(schema string) plug.View {
-	view := plug.RecordView(schema, d.name, d.columns, func(session plug.Session, emit func(row)) error {
-		r := newReader(session)
+// declare serves a relation, and returns its description for the catalog.
+func (s *source) declare(schema string, d relation) plug.View {
+	layout := plug.NewLayout(d.columns)
+	view := plug.View{Schema: schema, Name: d.name, ID: d.id, Columns: layout.Columns, Private: d.private}
+	served := s.add(view)
+	served.fromCatalog = !d.live
+	served.derive = func(r *reader, emit func(...types.Value)) {
 		if d.rows != nil {
-			d.rows(r, emit)
+			d.rows(r, layout.Emitter(emit))
 		}
-		return r.err
-	})
-	view.ID, view.Private, view.FromCatalog = d.id, d.private, !d.live
+	}
 	return view
 }
 
@@ -46,32 +49,46 @@ func listed(rows ...row) func(*reader, func(row)) {
 
 type scalar func(r *reader, args []types.Value) types.Value
 
+// declaration is a function that reads the catalog. One of scalar and rows is set.
+type declaration struct {
+	builtin.Function
+	scalar scalar
+	rows   rowsOf
+}
+
+type rowsOf func(r *reader, args []types.Value) [][]types.Value
+
 // function declares a stable function of pg_catalog.
-func function(name string, result *types.Type, compute scalar, args ...*types.Type) builtin.Function {
-	return builtin.Function{
-		Name: name, Args: args, Result: result, Volatility: builtin.Stable,
-		Scalar: builtin.OnValues(func(call *builtin.Call, values []types.Value) (types.Value, error) {
-			r := newReader(plug.SessionOf(call))
-			value := compute(r, values)
-			return value, r.err
-		}),
-	}
+func function(name string, result *types.Type, compute scalar, args ...*types.Type) declaration {
+	declared := builtin.Function{Name: name, Args: args, Result: result, Volatility: builtin.Stable}
+	return declaration{Function: declared, scalar: compute}
 }
 
 // setFunction declares a stable function that returns rows of these columns.
-func setFunction(name string, columns []types.Field, compute func(r *reader, args []types.Value) [][]types.Value, args ...*types.Type) builtin.Function {
-	f := builtin.Function{
-		Name: name, Args: args, Result: types.Row, Columns: columns, Volatility: builtin.Stable,
-		Rows: func(call *builtin.Call, values []types.Value) (builtin.Generator, error) {
-			r := newReader(plug.SessionOf(call))
-			rows := compute(r, values)
-			return builtin.Listed(rows), r.err
-		},
-	}
+func setFunction(name string, columns []types.Field, compute rowsOf, args ...*types.Type) declaration {
+	d := function(name, types.Row, nil, args...)
+	d.Columns, d.rows = columns, compute
 	if len(columns) == 1 {
-		f.Result = columns[0].Type
+		d.Result = columns[0].Type
 	}
-	return f
+	return d
+}
+
+func (s *source) function(d declaration) run.Function {
+	if d.rows != nil {
+		rows := func(f *run.Frame, args []types.Value) ([][]types.Value, error) {
+			r := s.reader(f)
+			rows := d.rows(r, args)
+			return rows, r.err
+		}
+		return run.Function{Function: d.Function, RowsIn: run.OnRows(rows)}
+	}
+	value := func(f *run.Frame, args []types.Value) (types.Value, error) {
+		r := s.reader(f)
+		value := d.scalar(r, args)
+		return value, r.err
+	}
+	return run.Function{Function: d.Function, ScalarIn: run.OnValues(value)}
 }
 
 func field(name string, t *types.Type) types.Field { return types.Field{Name: name, Type: t} }

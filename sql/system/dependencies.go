@@ -2,7 +2,6 @@ package system
 
 import (
 	"github.com/freshetdb/freshet/internal/version"
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -12,20 +11,29 @@ import (
 const freshetExtension catalog.OID = 9130
 
 var dependencyRelations = []relation{
-	{name: "pg_depend", id: 2608, rows: dependencyRows, columns: `classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid,
+	{name: "pg_depend", id: 2608, rows: dependencyRows,
+		columns: `classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid,
 		refobjsubid int4, deptype char`},
-	{name: "pg_shdepend", id: 1214, rows: roleDependencyRows, columns: `dbid oid, classid oid, objid oid, objsubid int4=0, refclassid oid,
+	{name: "pg_shdepend", id: 1214, rows: roleDependencyRows,
+		columns: `dbid oid, classid oid, objid oid, objsubid int4=0, refclassid oid,
 		refobjid oid, deptype char`},
-	{name: "pg_extension", id: extensionCatalog, columns: `oid oid, extname name=freshet, extowner oid=10, extnamespace oid=11,
+	{name: "pg_extension", id: extensionCatalog,
+		columns: `oid oid, extname name=freshet, extowner oid=10, extnamespace oid=11,
 		extrelocatable bool=f, extversion text, extconfig _oid, extcondition _text`,
 		rows: listed(row{"oid": number(freshetExtension), "extversion": text(version.Release)})},
-	{name: "pg_available_extensions", columns: "name name=freshet, default_version text, installed_version text, comment text",
-		rows: listed(row{"default_version": text(version.Release), "installed_version": text(version.Release)})},
-	{name: "pg_init_privs", id: 3394, rows: initialGrantRows, columns: "objoid oid, classoid oid, objsubid int4=0, privtype char=i, initprivs _aclitem"},
+	{name: "pg_available_extensions",
+		columns: "name name=freshet, default_version text, installed_version text, comment text",
+		rows:    listed(row{"default_version": text(version.Release), "installed_version": text(version.Release)})},
+	{
+		name: "pg_init_privs", id: 3394, rows: initialGrantRows,
+		columns: "objoid oid, classoid oid, objsubid int4=0, privtype char=i, initprivs _aclitem",
+	},
 }
 
-var dependencyFunctions = []builtin.Function{
-	setFunction("pg_available_extensions", []types.Field{field("name", types.Name), field("default_version", types.Text), field("comment", types.Text)},
+var dependencyFunctions = []declaration{
+	setFunction("pg_available_extensions", []types.Field{
+		field("name", types.Name), field("default_version", types.Text), field("comment", types.Text),
+	},
 		func(*reader, []types.Value) [][]types.Value {
 			return [][]types.Value{{text("freshet"), text(version.Release), types.Null}}
 		}),
@@ -71,8 +79,8 @@ func dependencyRows(r *reader, emit func(row)) {
 			w.addRelation(object)
 		case *catalog.Enum:
 			w.add(w.addressOf(object.ArrayID), self, internal)
-		case *catalog.Extra:
-			for _, id := range object.Uses {
+		case *catalog.Routine:
+			for _, id := range object.Uses() {
 				w.add(self, w.addressOf(id), normal)
 			}
 		}
@@ -104,7 +112,8 @@ func (w dependencyWriter) add(dependent, on address, kind string) {
 	if dependent.listedIn != 0 && on.listedIn != 0 {
 		w.emit(row{
 			"classid": number(dependent.listedIn), "objid": number(dependent.id), "objsubid": number(dependent.column),
-			"refclassid": number(on.listedIn), "refobjid": number(on.id), "refobjsubid": number(on.column), "deptype": text(kind),
+			"refclassid": number(on.listedIn), "refobjid": number(on.id), "refobjsubid": number(on.column),
+			"deptype": text(kind),
 		})
 	}
 }
@@ -132,7 +141,8 @@ func (w dependencyWriter) addText(dependent address, stored *catalog.Text) {
 				used = append(used, column.ID)
 			}
 		}
-		if w.addColumns(dependent, name.ID, used, normal); used == nil {
+		w.addColumns(dependent, name.ID, used, normal)
+		if used == nil {
 			w.add(dependent, w.addressOf(name.ID), normal)
 		}
 	}
@@ -140,12 +150,12 @@ func (w dependencyWriter) addText(dependent address, stored *catalog.Text) {
 
 func (w dependencyWriter) addRelation(table *catalog.Relation) {
 	self := columnAddress(table.ID, 0)
-	if table.Query != nil {
+	if table.Query() != nil {
 		rule := address{listedIn: ruleCatalog, id: table.ID}
 		w.add(rule, self, internal)
-		w.addText(rule, table.Query)
+		w.addText(rule, table.Query())
 	}
-	if c := table.Counter; c != nil && c.Table != 0 {
+	if c := table.Sequence(); c != nil && c.Table != 0 {
 		w.add(self, columnAddress(c.Table, c.Column), either(w.suppliesIdentity(table), internal, automatic))
 	}
 	for _, column := range table.Columns {
@@ -161,7 +171,7 @@ func (w dependencyWriter) addRelation(table *catalog.Relation) {
 }
 
 func (w dependencyWriter) addIndexes(table *catalog.Relation) {
-	for _, index := range table.Indexes {
+	for _, index := range table.Indexes() {
 		self := columnAddress(index.ID, 0)
 		if index.Constraint != 0 {
 			w.add(self, address{listedIn: constraintCatalog, id: index.Constraint}, internal)
@@ -184,7 +194,7 @@ func (w dependencyWriter) addConstraints(table *catalog.Relation) {
 			w.add(self, columnAddress(c.key.Index, 0), normal)
 		}
 	}
-	for _, c := range table.Checks {
+	for _, c := range table.Checks() {
 		self := address{listedIn: constraintCatalog, id: c.ID}
 		w.addColumns(self, table.ID, ownColumns(c.Expr), normal)
 		w.addText(self, &c.Expr)
@@ -197,8 +207,10 @@ func roleDependencyRows(r *reader, emit func(row)) {
 			head, listedIn := object.Head(), catalogOf(object)
 			if !role.BuiltIn() && role.ID != catalog.BootstrapRole && listedIn != 0 && listedIn != roleCatalog {
 				emit(row{
-					"dbid": number(either(listedIn == databaseCatalog, 0, r.cat.DatabaseOf(object))), "classid": number(listedIn), "objid": number(head.ID),
-					"refclassid": number(roleCatalog), "refobjid": number(role.ID), "deptype": text(either(head.Owner == role.ID, "o", "a")),
+					"dbid":    number(either(listedIn == databaseCatalog, 0, r.cat.DatabaseOf(object))),
+					"classid": number(listedIn), "objid": number(head.ID),
+					"refclassid": number(roleCatalog), "refobjid": number(role.ID),
+					"deptype": text(either(head.Owner == role.ID, "o", "a")),
 				})
 			}
 		}
@@ -209,7 +221,10 @@ func roleDependencyRows(r *reader, emit func(row)) {
 func initialGrantRows(r *reader, emit func(row)) {
 	for object := range r.objects() {
 		if head := object.Head(); head.BuiltIn() && head.Grants != nil {
-			emit(row{"objoid": number(head.ID), "classoid": number(catalogOf(object)), "initprivs": array(types.AclItem, head.Grants, r.aclItem)})
+			emit(row{
+				"objoid": number(head.ID), "classoid": number(catalogOf(object)),
+				"initprivs": array(types.AclItem, head.Grants, r.aclItem),
+			})
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (r *reader) describe(a address) string {
 		return either(a.id == freshetExtension, "extension freshet", "")
 	case classCatalog:
 		if table := r.cat.Relation(a.id); table != nil {
-			return ofColumn(table, a.column, named(table.Kind.String(), types.Regclass))
+			return ofColumn(table, a.column, named(table.Kind().String(), types.Regclass))
 		}
 		return named("index", types.Regclass)
 	}
@@ -53,7 +53,7 @@ func ofColumn(table *catalog.Relation, id catalog.ColumnID, whole string) string
 func (r *reader) describePart(a address) string {
 	switch a.listedIn {
 	case ruleCatalog:
-		if view := r.cat.Relation(a.id); view != nil && view.Query != nil {
+		if view := r.cat.Relation(a.id); view != nil && view.Query() != nil {
 			return "rule _RETURN on " + r.describe(columnAddress(view.ID, 0))
 		}
 	case constraintCatalog:

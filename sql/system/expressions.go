@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/explain"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-var expressionFunctions = []builtin.Function{
+var expressionFunctions = []declaration{
 	function("pg_get_expr", types.Text, getExpr, types.NodeTree, types.Oid),
 	function("pg_get_expr", types.Text, getExpr, types.NodeTree, types.Oid, types.Bool),
 }
@@ -42,7 +41,8 @@ func getExpr(r *reader, args []types.Value) types.Value {
 		return types.Null
 	}
 	exprs := r.storedExprs(kind, table, part)
-	return onlyIf(len(exprs) > 0, text(strings.Join(mapped(exprs, func(e plan.Expr) string { return r.sql(e, isSet(args, 2)) }), ", ")))
+	return onlyIf(len(exprs) > 0,
+		text(strings.Join(mapped(exprs, func(e plan.Expr) string { return r.sql(e, isSet(args, 2)) }), ", ")))
 }
 
 func (r *reader) storedExprs(kind string, table *catalog.Relation, part catalog.OID) []plan.Expr {
@@ -51,18 +51,18 @@ func (r *reader) storedExprs(kind string, table *catalog.Relation, part catalog.
 		return nil
 	}
 	column := table.Position(catalog.ColumnID(part))
-	check := slices.IndexFunc(table.Checks, func(c catalog.Check) bool { return c.ID == part })
-	index := slices.IndexFunc(table.Indexes, func(x catalog.Index) bool { return x.ID == part })
+	check := slices.IndexFunc(table.Checks(), func(c catalog.Check) bool { return c.ID == part })
+	index := slices.IndexFunc(table.Indexes(), func(x catalog.Index) bool { return x.ID == part })
 	switch {
 	case kind == defaultNode && column >= 0 && table.Columns[column].Default != nil:
 		return []plan.Expr{asWritten(rules.Defaults[column])}
 	case kind == checkNode && check >= 0:
 		return rules.Checks[check : check+1]
-	case kind == predicateNode && index >= 0 && table.Indexes[index].Predicate != nil:
+	case kind == predicateNode && index >= 0 && table.Indexes()[index].Predicate != nil:
 		return []plan.Expr{rules.Indexes[index].Predicate}
 	case kind == keysNode && index >= 0:
 		var keys []plan.Expr
-		for i, key := range table.Indexes[index].Keys {
+		for i, key := range table.Indexes()[index].Keys {
 			if key.Expr != nil {
 				keys = append(keys, rules.Indexes[index].Keys[i])
 			}
@@ -81,7 +81,7 @@ func (r *reader) storedSQL(kind string, table *catalog.Relation, part catalog.OI
 }
 
 func (r *reader) sql(e plan.Expr, pretty bool) string {
-	return either(pretty, explain.PrettySQL, explain.SQL)(r.Session, e)
+	return either(pretty, explain.PrettySQL, explain.SQL)(r.Env, e)
 }
 
 // rules is nil after a failure.

@@ -5,38 +5,48 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/ddl"
+	"github.com/freshetdb/freshet/sql/ddl/spell"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 var indexRelations = []relation{
-	{name: "pg_index", id: 2610, rows: eachRelation(indexRows), columns: `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2,
+	{name: "pg_index", id: 2610, rows: eachRelation(indexRows),
+		columns: `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2,
 		indisunique bool, indnullsnotdistinct bool, indisprimary bool, indisexclusion bool=f, indimmediate bool, indisclustered bool=f,
 		indisvalid bool=t, indcheckxmin bool=f, indisready bool=t, indislive bool=t, indisreplident bool=f, indkey int2vector,
 		indcollation oidvector, indclass oidvector, indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree`},
-	{name: "pg_indexes", rows: eachRelation(indexDefinitionRows), columns: "schemaname name, tablename name, indexname name, tablespace name, indexdef text"},
+	{
+		name: "pg_indexes", rows: eachRelation(indexDefinitionRows),
+		columns: "schemaname name, tablename name, indexname name, tablespace name, indexdef text",
+	},
 }
 
-var indexFunctions = []builtin.Function{
+var indexFunctions = []declaration{
 	function("pg_get_indexdef", types.Text, getIndexDefinition, types.Oid),
 	function("pg_get_indexdef", types.Text, getIndexDefinition, types.Oid, types.Int4, types.Bool),
 }
 
 func indexRows(r *reader, table *catalog.Relation, emit func(row)) {
-	for position, index := range table.Indexes {
+	for position, index := range table.Indexes() {
 		columns := r.indexColumns(table, position)
 		keys, ids := columns[:min(len(columns), len(index.Keys))], indexColumnIDs(&index)
 		emit(row{
-			"indexrelid": number(index.ID), "indrelid": number(table.ID), "indnatts": number(len(ids)), "indnkeyatts": number(len(keys)),
-			"indisunique": flag(index.Unique), "indnullsnotdistinct": flag(index.NullsNotDistinct), "indisprimary": flag(index.Primary),
-			"indimmediate": flag(!index.Deferrable), "indkey": vector(types.Int2, ids, number), "indoption": vector(types.Int2, index.Keys, keyOption),
-			"indcollation": vector(types.Oid, keys, func(c catalog.Column) types.Value { return number(collationOf(c.Type)) }),
-			"indclass":     vector(types.Oid, keys, func(c catalog.Column) types.Value { return number(operatorClassID(c.Type)) }),
-			"indexprs":     onlyIf(slices.Contains(ids, 0), nodeTree(keysNode, table.ID, index.ID)),
-			"indpred":      onlyIf(index.Predicate != nil, nodeTree(predicateNode, table.ID, index.ID)),
+			"indexrelid": number(index.ID), "indrelid": number(table.ID), "indnatts": number(len(ids)),
+			"indnkeyatts": number(len(keys)),
+			"indisunique": flag(index.Unique), "indnullsnotdistinct": flag(index.NullsNotDistinct),
+			"indisprimary": flag(index.Primary),
+			"indimmediate": flag(!index.Deferrable), "indkey": vector(types.Int2, ids, number),
+			"indoption": vector(types.Int2, index.Keys, keyOption),
+			"indcollation": vector(types.Oid, keys, func(c catalog.Column) types.Value {
+				return number(collationOf(c.Type))
+			}),
+			"indclass": vector(types.Oid, keys, func(c catalog.Column) types.Value {
+				return number(operatorClassID(c.Type))
+			}),
+			"indexprs": onlyIf(slices.Contains(ids, 0), nodeTree(keysNode, table.ID, index.ID)),
+			"indpred":  onlyIf(index.Predicate != nil, nodeTree(predicateNode, table.ID, index.ID)),
 		})
 	}
 }
@@ -56,7 +66,7 @@ func keyOption(key catalog.IndexKey) types.Value {
 }
 
 func indexDefinitionRows(r *reader, table *catalog.Relation, emit func(row)) {
-	for _, index := range table.Indexes {
+	for _, index := range table.Indexes() {
 		emit(row{
 			"schemaname": r.nameOf(table.Parent), "tablename": text(table.Name), "indexname": text(index.Name),
 			"indexdef": text(r.indexDefinition(table, &index, false)),
@@ -85,7 +95,7 @@ func (r *reader) indexDefinition(table *catalog.Relation, index *catalog.Index, 
 	if index.Predicate != nil {
 		predicate = r.storedSQL(predicateNode, table, index.ID, pretty)
 	}
-	return ddl.IndexDefinition(table, index, name+" USING btree", r.indexTerms(table, index, pretty), predicate)
+	return spell.IndexDefinition(table, index, name+" USING btree", r.indexTerms(table, index, pretty), predicate)
 }
 
 // indexTerms writes each of an index's keys and included columns, without its direction.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/peer"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/peer"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 // jdbcDriver is where Debian's libpostgresql-jdbc-java puts the driver.
@@ -67,9 +67,12 @@ func requireSame(t *testing.T, got, want string) {
 	}
 	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
 	only := func(these, others []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(others, line) }), "\n")
+		return strings.Join(slices.DeleteFunc(slices.Clone(these), func(line string) bool {
+			return slices.Contains(others, line)
+		}), "\n")
 	}
-	t.Errorf("the outputs differ or are empty\nunexpected:\n%s\nmissing:\n%s", only(gotLines, wantLines), only(wantLines, gotLines))
+	t.Errorf("the outputs differ or are empty\nunexpected:\n%s\nmissing:\n%s", only(gotLines, wantLines),
+		only(wantLines, gotLines))
 }
 
 func TestInteropPsqlDescribesAsOnPostgres(t *testing.T) {
@@ -94,8 +97,10 @@ func TestInteropDumpRestores(t *testing.T) {
 			from.run("pg_dump", "--format=custom", "--file", archive)
 			to.run("pg_restore", "--exit-on-error", archive)
 			contents := func(d database) string {
-				return d.psql("-c", `\d "Visits"`, "-c", `\di`, "-c", `\dp "Visits"`, "-c", "SELECT * FROM shop.people ORDER BY id",
-					"-c", "SELECT * FROM by_key, busy, over_total ORDER BY id", "-c", "INSERT INTO shop.people DEFAULT VALUES RETURNING id, name")
+				return d.psql("-c", `\d "Visits"`, "-c", `\di`, "-c", `\dp "Visits"`, "-c",
+					"SELECT * FROM shop.people ORDER BY id",
+					"-c", "SELECT * FROM by_key, busy, over_total ORDER BY id", "-c",
+					"INSERT INTO shop.people DEFAULT VALUES RETURNING id, name")
 			}
 			requireSame(t, contents(to), contents(from))
 		})

@@ -5,16 +5,15 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/bind"
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-var nameFunctions = []builtin.Function{
-	toReg(types.Regclass), toReg(types.Regtype), toReg(types.Regnamespace), toReg(types.Regrole), toReg(types.Regproc), toReg(types.Regprocedure),
+var nameFunctions = []declaration{
+	toReg(types.Regclass), toReg(types.Regtype), toReg(types.Regnamespace), toReg(types.Regrole), toReg(types.Regproc),
+	toReg(types.Regprocedure),
 	function("pg_table_is_visible", types.Bool, isTableVisible, types.Oid),
 	function("pg_type_is_visible", types.Bool, isTypeVisible, types.Oid),
 	function("pg_function_is_visible", types.Bool, isFunctionVisible, types.Oid),
@@ -24,7 +23,8 @@ var nameFunctions = []builtin.Function{
 	function("pg_opclass_is_visible", types.Bool, constant(flag(true)), types.Oid),
 	function("pg_opfamily_is_visible", types.Bool, constant(flag(true)), types.Oid),
 	setFunction("pg_get_keywords", []types.Field{
-		field("word", types.Text), field("catcode", types.Char), field("barelabel", types.Bool), field("catdesc", types.Text), field("baredesc", types.Text),
+		field("word", types.Text), field("catcode", types.Char), field("barelabel", types.Bool),
+		field("catdesc", types.Text), field("baredesc", types.Text),
 	}, keywordRows),
 }
 
@@ -34,13 +34,14 @@ var notFound = []pgerr.Code{
 	pgerr.InvalidSchemaName, pgerr.InvalidCatalogName, pgerr.InvalidName,
 }
 
-func toReg(regType *types.Type) builtin.Function {
+func toReg(regType *types.Type) declaration {
 	return function("to_"+regType.Name, regType, func(r *reader, args []types.Value) types.Value {
-		value, err := regType.Parse(r.Session, args[0].Text())
+		value, err := regType.Parse(r.Env, args[0].Text())
 		if err == nil {
 			return value
 		}
-		if code := pgerr.From(err).Code; slices.Contains(notFound, code) || code == pgerr.FeatureNotSupported && regType == types.Regtype {
+		if code := pgerr.From(err).Code; slices.Contains(notFound, code) ||
+			code == pgerr.FeatureNotSupported && regType == types.Regtype {
 			return types.Null
 		}
 		return r.fail(err)
@@ -83,13 +84,15 @@ var keywordCategories = map[syntax.KeywordCategory][2]string{
 func keywordRows(*reader, []types.Value) [][]types.Value {
 	return mapped(syntax.Keywords(), func(k syntax.Keyword) []types.Value {
 		category := keywordCategories[k.Category]
-		return []types.Value{text(k.Word), text(category[0]), flag(k.BareLabel), text(category[1]), text(either(k.BareLabel, "can be bare label", "requires AS"))}
+		return []types.Value{
+			text(k.Word), text(category[0]), flag(k.BareLabel), text(category[1]),
+			text(either(k.BareLabel, "can be bare label", "requires AS")),
+		}
 	})
 }
 
-// RoutineName prints a regproc or a regprocedure.
-func RoutineName(session plug.Session, regType *types.Type, id catalog.OID) (string, bool) {
-	r := newReader(session)
+// routineName prints a regproc or a regprocedure.
+func (r *reader) routineName(regType *types.Type, id catalog.OID) (string, bool) {
 	p, found := r.routine(id)
 	if !found {
 		return "", false
@@ -102,9 +105,8 @@ func RoutineName(session plug.Session, regType *types.Type, id catalog.OID) (str
 	return name, true
 }
 
-// RoutineID reads a regproc, which is a name, or a regprocedure, which also has argument types.
-func RoutineID(session plug.Session, regType *types.Type, written string) (catalog.OID, error) {
-	r := newReader(session)
+// routineID reads a regproc, which is a name, or a regprocedure, which also has argument types.
+func (r *reader) routineID(regType *types.Type, written string) (catalog.OID, error) {
 	found := either(regType == types.Regproc, r.withName, r.withSignature)(written)
 	switch {
 	case r.err != nil:
@@ -141,7 +143,7 @@ func (r *reader) withSignature(written string) []routine {
 	}
 	var args []*types.Type
 	for _, arg := range signature.Objargs {
-		t, _, err := bind.TypeName(r.Session, arg.GetTypeName())
+		t, _, err := bind.TypeName(r.Env, arg.GetTypeName())
 		r.fail(err)
 		args = append(args, t)
 	}

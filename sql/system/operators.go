@@ -7,13 +7,21 @@ import (
 )
 
 var operatorRelations = []relation{
-	{name: "pg_operator", id: 2617, rows: operatorRows, columns: `oid oid, oprname name, oprnamespace oid=11, oprowner oid=10, oprkind char,
+	{name: "pg_operator", id: 2617, rows: operatorRows,
+		columns: `oid oid, oprname name, oprnamespace oid=11, oprowner oid=10, oprkind char,
 		oprcanmerge bool=f, oprcanhash bool, oprleft oid, oprright oid, oprresult oid, oprcom oid=0, oprnegate oid=0, oprcode regproc,
 		oprrest regproc=0, oprjoin regproc=0`},
-	{name: "pg_cast", id: 2605, rows: castRows, columns: "oid oid, castsource oid, casttarget oid, castfunc oid=0, castcontext char, castmethod char=b"},
-	{name: "pg_opclass", id: 2616, rows: operatorClassRows, columns: `oid oid, opcmethod oid, opcname name, opcnamespace oid=11, opcowner oid=10,
+	{
+		name: "pg_cast", id: 2605, rows: castRows,
+		columns: "oid oid, castsource oid, casttarget oid, castfunc oid=0, castcontext char, castmethod char=b",
+	},
+	{name: "pg_opclass", id: 2616, rows: operatorClassRows,
+		columns: `oid oid, opcmethod oid, opcname name, opcnamespace oid=11, opcowner oid=10,
 		opcfamily oid, opcintype oid, opcdefault bool=t, opckeytype oid=0`},
-	{name: "pg_opfamily", id: 2753, rows: operatorFamilyRows, columns: "oid oid, opfmethod oid, opfname name, opfnamespace oid=11, opfowner oid=10"},
+	{
+		name: "pg_opfamily", id: 2753, rows: operatorFamilyRows,
+		columns: "oid oid, opfmethod oid, opfname name, opfnamespace oid=11, opfowner oid=10",
+	},
 }
 
 func operatorRows(r *reader, emit func(row)) {
@@ -21,8 +29,9 @@ func operatorRows(r *reader, emit func(row)) {
 		if p.IsOperator() {
 			isInfix := len(p.Args) == 2
 			emit(row{
-				"oid": number(p.id), "oprname": text(p.Name), "oprkind": text(either(isInfix, "b", "l")), "oprcanhash": flag(p.Comparison == builtin.Equal),
-				"oprleft": number(either(isInfix, p.Args[0].OID, 0)), "oprright": number(p.Args[len(p.Args)-1].OID),
+				"oid": number(p.id), "oprname": text(p.Name), "oprkind": text(either(isInfix, "b", "l")),
+				"oprcanhash": flag(p.Comparison == builtin.Equal),
+				"oprleft":    number(either(isInfix, p.Args[0].OID, 0)), "oprright": number(p.Args[len(p.Args)-1].OID),
 				"oprresult": number(p.Result.OID), "oprcode": number(p.id),
 			})
 		}
@@ -78,7 +87,10 @@ func operatorClassRows(_ *reader, emit func(row)) {
 	for _, t := range orderedTypes() {
 		name, _ := operatorClass(t)
 		id := number(operatorClassID(t))
-		emit(row{"oid": id, "opcmethod": number(btreeMethod), "opcname": text(name), "opcfamily": id, "opcintype": number(t.OID)})
+		emit(row{
+			"oid": id, "opcmethod": number(btreeMethod), "opcname": text(name), "opcfamily": id,
+			"opcintype": number(t.OID),
+		})
 	}
 }
 

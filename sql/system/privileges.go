@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
@@ -15,7 +14,7 @@ const columnPrivileges = catalog.Select | catalog.Insert | catalog.Update | cata
 // inquiry answers a question about a role. Its arguments are those that follow the role.
 type inquiry func(r *reader, role catalog.OID, args []types.Value) types.Value
 
-func privilegeFunctions() []builtin.Function {
+func privilegeFunctions() []declaration {
 	object := []*types.Type{types.Text, types.Oid}
 	relation := byReg(types.Regclass)
 	return slices.Concat(
@@ -23,8 +22,10 @@ func privilegeFunctions() []builtin.Function {
 		inquiries("has_sequence_privilege", onObject(relation, classCatalog, catalog.SequenceClass.All()), object),
 		inquiries("has_any_column_privilege", onObject(relation, classCatalog, columnPrivileges), object),
 		inquiries("has_column_privilege", hasColumnPrivilege, object, []*types.Type{types.Text, types.Int2}),
-		inquiries("has_schema_privilege", onObject((*reader).schemaNamed, namespaceCatalog, catalog.SchemaClass.All()), object),
-		inquiries("has_database_privilege", onObject((*reader).databaseNamed, databaseCatalog, catalog.DatabaseClass.All()), object),
+		inquiries("has_schema_privilege",
+			onObject((*reader).schemaNamed, namespaceCatalog, catalog.SchemaClass.All()), object),
+		inquiries("has_database_privilege",
+			onObject((*reader).databaseNamed, databaseCatalog, catalog.DatabaseClass.All()), object),
 		inquiries("has_type_privilege", hasTypePrivilege, object),
 		inquiries("has_function_privilege", hasFunctionPrivilege, object),
 		inquiries("pg_has_role", hasRole, []*types.Type{types.Name, types.Oid}),
@@ -33,12 +34,14 @@ func privilegeFunctions() []builtin.Function {
 
 // inquiries declares every overload of a function that takes an optional role, by name or OID, then
 // an argument of each choice of types, and then a list of privileges.
-func inquiries(name string, ask inquiry, choices ...[]*types.Type) (overloads []builtin.Function) {
+func inquiries(name string, ask inquiry, choices ...[]*types.Type) (overloads []declaration) {
 	signatures := [][]*types.Type{{types.Text}}
 	for _, choice := range slices.Backward(choices) {
 		var longer [][]*types.Type
 		for _, t := range choice {
-			longer = append(longer, mapped(signatures, func(rest []*types.Type) []*types.Type { return append([]*types.Type{t}, rest...) })...)
+			longer = append(longer, mapped(signatures, func(rest []*types.Type) []*types.Type {
+				return append([]*types.Type{t}, rest...)
+			})...)
 		}
 		signatures = longer
 	}
@@ -49,7 +52,8 @@ func inquiries(name string, ask inquiry, choices ...[]*types.Type) (overloads []
 	for _, args := range signatures {
 		overloads = append(overloads, function(name, types.Bool, ofCurrentRole, args...))
 		for _, role := range []*types.Type{types.Name, types.Oid} {
-			overloads = append(overloads, function(name, types.Bool, ofGivenRole, append([]*types.Type{role}, args...)...))
+			overloads = append(overloads,
+				function(name, types.Bool, ofGivenRole, append([]*types.Type{role}, args...)...))
 		}
 	}
 	return overloads
@@ -106,7 +110,8 @@ func onObject(find finder, listedIn catalog.OID, valid catalog.Privilege) inquir
 			return types.Null
 		}
 		isOwnTemporary := id == r.Path().Temporary && role == r.Role()
-		return flag(isOwnTemporary || r.cat.Privileges(role, object)&plain != 0 || r.grantable(role, object)&toGrant != 0)
+		return flag(isOwnTemporary || r.cat.Privileges(role, object)&plain != 0 ||
+			r.grantable(role, object)&toGrant != 0)
 	}
 }
 
@@ -189,7 +194,8 @@ func hasRole(r *reader, role catalog.OID, args []types.Value) types.Value {
 		case kind == "set":
 			has = has || r.cat.CanSetRole(role, group)
 		default:
-			has = has || isDatabaseOwner || r.cat.IsMember(role, group) || kind == "member" && slices.Contains(r.cat.Groups(role), group)
+			has = has || isDatabaseOwner || r.cat.IsMember(role, group) ||
+				kind == "member" && slices.Contains(r.cat.Groups(role), group)
 		}
 	}
 	return flag(has)

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"iter"
 
+	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage"
 )
 
 // The OIDs of the catalogs that other catalogs point into.
@@ -24,16 +25,26 @@ const (
 	extensionCatalog  catalog.OID = 3079
 )
 
-// reader reads one version of the catalog for a session. It keeps the first error, which its maker
-// checks at the end.
-type reader struct {
-	plug.Session
-	cat *catalog.Catalog
-	err error
+// Env is what the system relations and functions need of the statement that reads them.
+type Env interface {
+	bind.Resolver
+	Txn() *storage.Txn
+	Draft() *catalog.Draft
 }
 
-func newReader(session plug.Session) *reader {
-	return &reader{Session: session, cat: session.Catalog()}
+// reader reads one version of the catalog for a statement. It keeps the first error, which its maker
+// checks at the end.
+type reader struct {
+	Env
+	cat      *catalog.Catalog
+	builtIns func() *routineList
+	err      error
+	// filling is set while a view's rows are made to be kept, and earlier if it has had others before.
+	filling, earlier *contents
+}
+
+func (s *source) reader(env Env) *reader {
+	return &reader{Env: env, cat: env.Catalog(), builtIns: s.routines}
 }
 
 // fail records an error, if it is one, and gives NULL.
@@ -75,14 +86,14 @@ func (r *reader) relations() iter.Seq[*catalog.Relation] { return all[*catalog.R
 func eachRelation(rows func(r *reader, table *catalog.Relation, emit func(row))) func(*reader, func(row)) {
 	return func(r *reader, emit func(row)) {
 		for table := range r.relations() {
-			rows(r, table, emit)
+			r.part(table, func(r *reader) { rows(r, table, emit) })
 		}
 	}
 }
 
 func eachOfKind(kind catalog.Kind, one func(r *reader, table *catalog.Relation) row) func(*reader, func(row)) {
 	return eachRelation(func(r *reader, table *catalog.Relation, emit func(row)) {
-		if table.Kind == kind {
+		if table.Kind() == kind {
 			emit(one(r, table))
 		}
 	})
@@ -100,7 +111,7 @@ func (r *reader) databaseName() types.Value { return r.nameOf(r.Path().Database)
 
 // find reads a name as regclass or one of its kin does.
 func (r *reader) find(regType *types.Type, name string) catalog.OID {
-	value, err := regType.Parse(r.Session, name)
+	value, err := regType.Parse(r.Env, name)
 	r.fail(err)
 	return oidOf(value)
 }
@@ -116,7 +127,7 @@ func columnOf(table *catalog.Relation, id catalog.ColumnID) *catalog.Column {
 
 // catalogOf is the catalog that lists an object, or zero if none does.
 func catalogOf(d catalog.Descriptor) catalog.OID {
-	switch d := d.(type) {
+	switch d.(type) {
 	case *catalog.Database:
 		return databaseCatalog
 	case *catalog.Role:
@@ -127,8 +138,8 @@ func catalogOf(d catalog.Descriptor) catalog.OID {
 		return classCatalog
 	case *catalog.Enum:
 		return typeCatalog
-	case *catalog.Extra:
-		return either(d.Kind == catalog.FunctionKind, procCatalog, 0)
+	case *catalog.Routine:
+		return procCatalog
 	}
 	return 0
 }

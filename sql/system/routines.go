@@ -16,9 +16,8 @@ import (
 type routine struct {
 	id catalog.OID
 	*builtin.Function
-	// object and body are set for a user's function.
-	object *catalog.Extra
-	body   string
+	// object is set for a user's function.
+	object *catalog.Routine
 }
 
 // newRoutine derives the OID from the signature, so that it is the same in every release.
@@ -35,7 +34,8 @@ var subscriptHandler = entry("array_subscript_handler", internalType, internalTy
 
 // unseparated are the types whose entries PostgreSQL names without an underscore, as in int4in.
 var unseparated = []*types.Type{
-	types.Bool, types.Bytea, types.Char, types.Name, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Text,
+	types.Bool, types.Bytea, types.Char, types.Name, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8,
+	types.Text,
 	types.Varchar, types.Bpchar, types.Oid, types.Xid, types.Int2Vector, types.OidVector, types.AclItem, types.Unknown,
 }
 
@@ -82,14 +82,10 @@ func builtInRoutines(library *builtin.Library) *routineList {
 	return list
 }
 
-func (r *reader) builtIns() *routineList {
-	return r.Registry().Sources[catalog.SystemEngine].(*source).routines()
-}
-
 // routines lists the current database's routines.
 func (r *reader) routines() []routine {
 	list := slices.DeleteFunc(slices.Clone(r.builtIns().all), func(p routine) bool { return r.schemaOf(p) == 0 })
-	for object := range all[*catalog.Extra](r) {
+	for object := range all[*catalog.Routine](r) {
 		if p, found := r.routine(object.ID); found {
 			list = append(list, p)
 		}
@@ -98,17 +94,17 @@ func (r *reader) routines() []routine {
 }
 
 func (r *reader) routine(id catalog.OID) (routine, bool) {
-	object := r.cat.Extra(id)
-	if object == nil || object.Kind != catalog.FunctionKind {
+	object := r.cat.Routine(id)
+	if object == nil {
 		p, found := r.builtIns().byID[id]
 		return p, found
 	}
-	declared, body, err := r.cat.Function(object)
+	declared, err := r.cat.Declaration(object)
 	if err != nil {
 		r.fail(err)
 		return routine{}, false
 	}
-	return routine{id, declared, object, body}, true
+	return routine{id, declared, object}, true
 }
 
 // schemaOf is zero for a routine of another database.
@@ -137,9 +133,11 @@ func (r *reader) routinesNamed(name []string) []routine {
 		}
 		schemas = []catalog.OID{schema.ID}
 	}
-	found := slices.DeleteFunc(slices.Clone(r.builtIns().byName[name[last]]), func(p routine) bool { return !slices.Contains(schemas, r.schemaOf(p)) })
+	found := slices.DeleteFunc(slices.Clone(r.builtIns().byName[name[last]]), func(p routine) bool {
+		return !slices.Contains(schemas, r.schemaOf(p))
+	})
 	for _, schema := range schemas {
-		if object := r.cat.ExtraNamed(schema, catalog.FunctionKind, name[last]); object != nil {
+		if object := r.cat.RoutineNamed(schema, name[last]); object != nil {
 			if p, ok := r.routine(object.ID); ok {
 				found = append(found, p)
 			}

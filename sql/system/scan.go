@@ -4,7 +4,7 @@ import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -21,7 +21,7 @@ func (q request) Estimate() float64 { return either(q.keys == nil, 1000.0, 100.0
 // Absorb leaves the filter in place, since a scan makes use of only the best of its keys.
 func (q request) Absorb(above plan.Node, scan *plan.Foreign) plan.Node {
 	filter, ok := above.(*plan.Filter)
-	if !ok || !q.view.FromCatalog || q.keys != nil {
+	if !ok || !q.view.fromCatalog || q.keys != nil {
 		return nil
 	}
 	keyed, own := *scan, plan.SetOf(scan.Columns...)
@@ -46,7 +46,8 @@ func equality(condition plan.Expr, columns plan.ColumnSet) (*plan.Column, plan.E
 	for side, arg := range call.Args {
 		column, _ := plan.Unwrap(arg).(*plan.Column)
 		value := call.Args[1-side]
-		if columns[column] && types.SameKeys(column.T, value.Type()) && !plan.Uses(value).Meets(columns) && isCheap(value) {
+		if columns[column] && types.SameKeys(column.T, value.Type()) && !plan.Uses(value).
+			Meets(columns) && isCheap(value) {
 			return column, value
 		}
 	}
@@ -66,7 +67,7 @@ func isCheap(e plan.Expr) bool {
 
 func (request) Hint(*plan.Foreign, *plan.Column, *plan.Column) *plan.Foreign { return nil }
 
-func (q request) Open(session plug.Session, scan *plan.Foreign, args []types.Value) (plug.Rows, error) {
+func (q request) Open(session *run.Frame, scan *plan.Foreign, args []types.Value) (plan.Batches, error) {
 	rows, err := q.view.read(session)
 	if err != nil {
 		return nil, err

@@ -3,15 +3,14 @@ package system
 import (
 	"slices"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Sizes are the store's estimates of bytes on disk. A primary key that orders its table's rows takes
 // no space of its own.
-var sizeFunctions = []builtin.Function{
+var sizeFunctions = []declaration{
 	volatile(function("pg_relation_size", types.Int8, relationSize(rowSpaces), types.Regclass)),
 	volatile(function("pg_relation_size", types.Int8, forkSize, types.Regclass, types.Text)),
 	volatile(function("pg_table_size", types.Int8, relationSize(rowSpaces), types.Regclass)),
@@ -24,17 +23,17 @@ var sizeFunctions = []builtin.Function{
 	}, types.Oid)),
 }
 
-func rowSpaces(table *catalog.Relation) []storage.SpaceID { return []storage.SpaceID{table.Space} }
+func rowSpaces(table *catalog.Relation) []kv.SpaceID { return []kv.SpaceID{table.Space()} }
 
-func indexSpaces(table *catalog.Relation) []storage.SpaceID {
-	return mapped(table.Indexes, func(index catalog.Index) storage.SpaceID { return index.Space })
+func indexSpaces(table *catalog.Relation) []kv.SpaceID {
+	return mapped(table.Indexes(), func(index catalog.Index) kv.SpaceID { return index.Space })
 }
 
-func relationSize(spaces func(*catalog.Relation) []storage.SpaceID) scalar {
+func relationSize(spaces func(*catalog.Relation) []kv.SpaceID) scalar {
 	return func(r *reader, args []types.Value) types.Value {
 		table := r.cat.Relation(oidOf(args[0]))
 		if _, index := r.cat.Index(oidOf(args[0])); index != nil {
-			table = &catalog.Relation{Space: index.Space}
+			table = &catalog.Relation{Form: &catalog.Table{Stored: catalog.Stored{Space: index.Space}}}
 		}
 		if table == nil {
 			return types.Null
@@ -56,7 +55,7 @@ func databaseSize(r *reader, args []types.Value) types.Value {
 	if !r.cat.IsMember(r.Role(), catalog.ReadAllStats) {
 		r.fail(r.cat.Authorize(r.Role(), database, catalog.Connect))
 	}
-	var spaces []storage.SpaceID
+	var spaces []kv.SpaceID
 	for schema := range r.cat.Schemas(database.ID) {
 		for table := range r.cat.Relations(schema.ID) {
 			spaces = append(spaces, table.Spaces()...)
@@ -65,9 +64,9 @@ func databaseSize(r *reader, args []types.Value) types.Value {
 	return r.size(spaces)
 }
 
-func (r *reader) size(spaces []storage.SpaceID) types.Value {
+func (r *reader) size(spaces []kv.SpaceID) types.Value {
 	var total uint64
-	for _, space := range slices.DeleteFunc(spaces, func(space storage.SpaceID) bool { return space == 0 }) {
+	for _, space := range slices.DeleteFunc(spaces, func(space kv.SpaceID) bool { return space == 0 }) {
 		bytes, err := r.Txn().Store().SpaceBytes(space)
 		r.fail(err)
 		total += bytes

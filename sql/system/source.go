@@ -5,9 +5,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -18,18 +20,20 @@ type source struct {
 	routines func() *routineList
 }
 
-func newSource(registry *plug.Registry) *source {
-	s := &source{
+func newSource(functions *builtin.Library) *source {
+	return &source{
 		views:    map[catalog.OID]*servedView{},
-		routines: sync.OnceValue(func() *routineList { return builtInRoutines(registry.Functions) }),
+		routines: sync.OnceValue(func() *routineList { return builtInRoutines(functions) }),
 	}
-	for _, view := range registry.Views {
-		s.views[catalog.SystemViewID(view.Schema, view.Name, view.ID)] = &servedView{View: view}
-	}
-	return s
 }
 
-func (s *source) Scan(table *catalog.Relation) (plug.Request, error) {
+func (s *source) add(view plug.View) *servedView {
+	served := &servedView{View: view, source: s}
+	s.views[catalog.SystemViewID(view.Schema, view.Name, view.ID)] = served
+	return served
+}
+
+func (s *source) Scan(table *catalog.Relation) (run.Request, error) {
 	if view := s.views[table.ID]; view != nil {
 		return request{view: view}, nil
 	}
@@ -42,18 +46,23 @@ const maxCachedViewpoints = 8
 // servedView is a view with the rows that it has lately given, which all sessions share.
 type servedView struct {
 	plug.View
+	// derive stands in for Rows in the relations that this package declares.
+	derive func(r *reader, emit func(values ...types.Value))
+	source *source
+	// fromCatalog says that the rows follow from the viewpoint alone, so that they can be kept and indexed.
+	fromCatalog bool
 
 	mu     sync.Mutex
 	recent []*contents
 }
 
-// viewpoint is all that the rows of a FromCatalog view depend on.
+// viewpoint is all that the rows of a fromCatalog view depend on.
 type viewpoint struct {
 	catalog *catalog.Catalog
 	session string
 }
 
-func viewpointOf(session plug.Session) viewpoint {
+func viewpointOf(session Env) viewpoint {
 	path := session.Path()
 	key := fmt.Append(nil, path.Database, session.Role(), path.Schemas)
 	for _, name := range []string{"TimeZone", "DateStyle", "IntervalStyle", "bytea_output", "extra_float_digits"} {
@@ -64,15 +73,16 @@ func viewpointOf(session plug.Session) viewpoint {
 }
 
 // read computes the rows outside the mutex, since that may wait for a table's lock.
-func (v *servedView) read(session plug.Session) (*contents, error) {
-	if !v.FromCatalog {
-		return v.compute(session)
+func (v *servedView) read(f *run.Frame) (*contents, error) {
+	if !v.fromCatalog {
+		return v.compute(f, nil)
 	}
-	from := viewpointOf(session)
-	if cached := v.cached(from); cached != nil {
-		return cached, nil
+	from := viewpointOf(f)
+	earlier := v.closest(from)
+	if earlier != nil && earlier.from == from {
+		return earlier, nil
 	}
-	fresh, err := v.compute(session)
+	fresh, err := v.compute(f, earlier)
 	if err == nil {
 		fresh.from = from
 		v.keep(fresh)
@@ -80,13 +90,17 @@ func (v *servedView) read(session plug.Session) (*contents, error) {
 	return fresh, err
 }
 
-func (v *servedView) cached(from viewpoint) *contents {
+// closest finds the rows that were computed from a viewpoint, or else the latest that differ from it
+// only in the catalog's version.
+func (v *servedView) closest(from viewpoint) (closest *contents) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if i := slices.IndexFunc(v.recent, func(c *contents) bool { return c.from == from }); i >= 0 {
-		return v.recent[i]
+	for _, c := range v.recent {
+		if c.from == from || closest == nil && c.from.session == from.session {
+			closest = c
+		}
 	}
-	return nil
+	return closest
 }
 
 func (v *servedView) keep(fresh *contents) {
@@ -95,51 +109,16 @@ func (v *servedView) keep(fresh *contents) {
 	v.recent = slices.Insert(v.recent[:min(len(v.recent), maxCachedViewpoints-1)], 0, fresh)
 }
 
-// compute makes all the rows at once, so that they are of one moment.
-func (v *servedView) compute(session plug.Session) (*contents, error) {
+// compute makes all the rows at once, so that they are of one moment. earlier may be nil.
+func (v *servedView) compute(f *run.Frame, earlier *contents) (*contents, error) {
 	c := &contents{columns: mapped(v.Columns, func(f types.Field) *types.Vector { return types.NewVector(f.Type) })}
-	return c, v.Rows(session, func(values ...types.Value) {
-		for i, column := range c.columns {
-			column.Append(values[i])
-		}
-		c.everyRow = append(c.everyRow, int32(len(c.everyRow)))
-	})
-}
-
-// contents are a view's rows, which do not change once computed.
-type contents struct {
-	from     viewpoint
-	columns  []*types.Vector
-	everyRow []int32
-
-	mu sync.Mutex
-	// indexes map a column's keys to their rows. Each is made at its first use.
-	indexes map[int]map[string][]int32
-}
-
-// matching lists the rows that have a value in a column.
-func (c *contents) matching(column int, value types.Value) []int32 {
-	if value.IsNull() {
-		return nil
+	if v.derive == nil {
+		return c, v.Rows(f, c.add)
 	}
-	return c.index(column)[string(c.columns[column].Type.AppendKey(nil, value))]
-}
-
-func (c *contents) index(column int) map[string][]int32 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.indexes == nil {
-		c.indexes = map[int]map[string][]int32{}
+	r := v.source.reader(f)
+	if v.fromCatalog {
+		c.parts, r.filling, r.earlier = map[catalog.OID]part{}, c, earlier
 	}
-	if c.indexes[column] == nil {
-		index, values := map[string][]int32{}, c.columns[column]
-		for _, i := range c.everyRow {
-			if value := values.Get(int(i)); !value.IsNull() {
-				key := string(values.Type.AppendKey(nil, value))
-				index[key] = append(index[key], i)
-			}
-		}
-		c.indexes[column] = index
-	}
-	return c.indexes[column]
+	v.derive(r, c.add)
+	return c, r.err
 }

@@ -3,13 +3,13 @@ package system
 import (
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 var standardColumnRelations = []relation{
-	{name: "columns", rows: eachAccessible(standardColumnRows), columns: `table_catalog name, table_schema name, table_name name,
+	{name: "columns", rows: eachAccessible(standardColumnRows),
+		columns: `table_catalog name, table_schema name, table_name name,
 		column_name name, ordinal_position int4, column_default varchar, is_nullable varchar, data_type varchar,
 		character_maximum_length int4, character_octet_length int4, numeric_precision int4, numeric_precision_radix int4, numeric_scale int4,
 		datetime_precision int4, interval_type varchar, interval_precision int4, character_set_catalog name, character_set_schema name,
@@ -18,20 +18,22 @@ var standardColumnRelations = []relation{
 		maximum_cardinality int4, dtd_identifier name, is_self_referencing varchar=NO, is_identity varchar=NO, identity_generation varchar,
 		identity_start varchar, identity_increment varchar, identity_maximum varchar, identity_minimum varchar, identity_cycle varchar=NO,
 		is_generated varchar, generation_expression varchar, is_updatable varchar`},
-	{name: "column_privileges", rows: eachAccessible(columnGrantRows), columns: `grantor name, grantee name, table_catalog name,
+	{name: "column_privileges", rows: eachAccessible(columnGrantRows),
+		columns: `grantor name, grantee name, table_catalog name,
 		table_schema name, table_name name, column_name name, privilege_type varchar, is_grantable varchar`},
 }
 
 // standardFunctions are the helpers of PostgreSQL's information_schema that drivers call.
-var standardFunctions = mapped([]builtin.Function{
-	setFunction("_pg_expandarray", []types.Field{field("x", types.AnyElement), field("n", types.Int4)}, expandArray, types.AnyArray),
+var standardFunctions = mapped([]declaration{
+	setFunction("_pg_expandarray", []types.Field{field("x", types.AnyElement), field("n", types.Int4)}, expandArray,
+		types.AnyArray),
 	aboutType("_pg_char_max_length", characterLength),
 	aboutType("_pg_char_octet_length", octetLength),
 	aboutType("_pg_numeric_precision", numericPrecision),
 	aboutType("_pg_numeric_precision_radix", numericRadix),
 	aboutType("_pg_numeric_scale", numericScale),
 	aboutType("_pg_datetime_precision", datetimePrecision),
-}, func(f builtin.Function) builtin.Function {
+}, func(f declaration) declaration {
 	f.Schema = "information_schema"
 	return f
 })
@@ -43,7 +45,7 @@ func expandArray(_ *reader, args []types.Value) (rows [][]types.Value) {
 	return rows
 }
 
-func aboutType(name string, measure func(*types.Type, types.Mod) types.Value) builtin.Function {
+func aboutType(name string, measure func(*types.Type, types.Mod) types.Value) declaration {
 	return function(name, types.Int4, func(r *reader, args []types.Value) types.Value {
 		if t := r.cat.Type(oidOf(args[0])); t != nil {
 			return measure(t, types.Mod(args[1].Int()))
@@ -60,20 +62,27 @@ func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
 			typeSchema = enum.Parent
 		}
 		values := r.naming("table", table.Parent, table.Name, r.naming("udt", typeSchema, t.Name, row{
-			"column_name": text(column.Name), "ordinal_position": number(column.ID), "dtd_identifier": digits(int64(column.ID)),
-			"is_nullable": yesOrNo(!column.NotNull), "is_updatable": yesOrNo(writable[i]), "data_type": text(dataType(t)),
+			"column_name": text(column.Name), "ordinal_position": number(column.ID),
+			"dtd_identifier": digits(int64(column.ID)),
+			"is_nullable":    yesOrNo(!column.NotNull), "is_updatable": yesOrNo(writable[i]),
+			"data_type":                text(dataType(t)),
 			"character_maximum_length": characterLength(t, mod), "character_octet_length": octetLength(t, mod),
-			"numeric_precision": numericPrecision(t, mod), "numeric_precision_radix": numericRadix(t, mod), "numeric_scale": numericScale(t, mod),
+			"numeric_precision": numericPrecision(t, mod), "numeric_precision_radix": numericRadix(t, mod),
+			"numeric_scale":      numericScale(t, mod),
 			"datetime_precision": datetimePrecision(t, mod), "interval_type": intervalFields(t, mod),
 			"is_generated": text(either(column.Generated, "ALWAYS", "NEVER")),
 		}))
 		if column.Default != nil {
-			values[either(column.Generated, "generation_expression", "column_default")] = text(r.storedSQL(defaultNode, table, catalog.OID(column.ID), false))
+			values[either(column.Generated, "generation_expression", "column_default")] = text(r.storedSQL(defaultNode,
+				table, catalog.OID(column.ID), false))
 		}
 		if column.Identity != "" {
-			c := r.cat.Relation(column.Sequence).Counter
-			values["is_identity"], values["identity_generation"] = yesOrNo(true), text(either(column.Identity == "a", "ALWAYS", "BY DEFAULT"))
-			values["identity_start"], values["identity_increment"], values["identity_cycle"] = digits(c.Start), digits(c.Increment), yesOrNo(c.Cycle)
+			c := r.cat.Relation(column.Sequence).Sequence()
+			values["is_identity"] = yesOrNo(true)
+			values["identity_generation"] = text(either(column.Identity == "a", "ALWAYS", "BY DEFAULT"))
+			values["identity_start"] = digits(c.Start)
+			values["identity_increment"] = digits(c.Increment)
+			values["identity_cycle"] = yesOrNo(c.Cycle)
 			values["identity_minimum"], values["identity_maximum"] = digits(c.Min), digits(c.Max)
 		}
 		emit(values)
@@ -108,7 +117,8 @@ func characterLength(t *types.Type, mod types.Mod) types.Value {
 
 func octetLength(t *types.Type, mod types.Mod) types.Value {
 	const mostBytesPerCharacter, longestText = 4, 1 << 30
-	return onlyIf(t.Category == types.CategoryString && t != types.Name, number(either(mod == types.NoMod, longestText, (mod-modOffset)*mostBytesPerCharacter)))
+	return onlyIf(t.Category == types.CategoryString && t != types.Name,
+		number(either(mod == types.NoMod, longestText, (mod-modOffset)*mostBytesPerCharacter)))
 }
 
 func numericPrecision(t *types.Type, mod types.Mod) types.Value {

@@ -10,15 +10,20 @@ import (
 const constraintName = "constraint_catalog name, constraint_schema name, constraint_name name"
 
 var standardConstraintRelations = []relation{
-	{name: "table_constraints", rows: eachConstraint(mayChange, tableConstraintRows), columns: constraintName + `, table_catalog name,
+	{name: "table_constraints", rows: eachConstraint(mayChange, tableConstraintRows),
+		columns: constraintName + `, table_catalog name,
 		table_schema name, table_name name, constraint_type varchar, is_deferrable varchar, initially_deferred varchar, enforced varchar=YES,
 		nulls_distinct varchar`},
-	{name: "key_column_usage", rows: eachConstraint(mayUse, keyColumnRows), columns: constraintName + `, table_catalog name, table_schema name,
+	{name: "key_column_usage", rows: eachConstraint(mayUse, keyColumnRows),
+		columns: constraintName + `, table_catalog name, table_schema name,
 		table_name name, column_name name, ordinal_position int4, position_in_unique_constraint int4`},
 	{name: "referential_constraints", rows: eachConstraint(mayChange, referentialRows), columns: constraintName + `,
 		unique_constraint_catalog name, unique_constraint_schema name, unique_constraint_name name, match_option varchar,
 		update_rule varchar, delete_rule varchar`},
-	{name: "check_constraints", rows: eachConstraint(owns, checkRows), columns: constraintName + ", check_clause varchar"},
+	{
+		name: "check_constraints", rows: eachConstraint(owns, checkRows),
+		columns: constraintName + ", check_clause varchar",
+	},
 	{name: "constraint_column_usage", rows: eachConstraint(owns, constraintColumnRows),
 		columns: "table_catalog name, table_schema name, table_name name, column_name name, " + constraintName},
 	{name: "constraint_table_usage", rows: eachConstraint(owns, constraintTableRows),
@@ -33,7 +38,9 @@ const (
 )
 
 // eachConstraint adds each constraint's name to the rows that are made from it.
-func eachConstraint(anyOf catalog.Privilege, rows func(r *reader, c constraint, emit func(row))) func(*reader, func(row)) {
+func eachConstraint(
+	anyOf catalog.Privilege, rows func(r *reader, c constraint, emit func(row)),
+) func(*reader, func(row)) {
 	return eachAccessible(func(r *reader, table *catalog.Relation, emit func(row)) {
 		if !r.cat.Owns(r.Role(), table) && r.cat.Privileges(r.Role(), table)&anyOf == 0 {
 			return
@@ -44,12 +51,15 @@ func eachConstraint(anyOf catalog.Privilege, rows func(r *reader, c constraint, 
 	})
 }
 
-var constraintTypes = map[constraintKind]string{notNull: "CHECK", check: "CHECK", primaryKey: "PRIMARY KEY", unique: "UNIQUE", foreignKey: "FOREIGN KEY"}
+var constraintTypes = map[constraintKind]string{
+	notNull: "CHECK", check: "CHECK", primaryKey: "PRIMARY KEY", unique: "UNIQUE", foreignKey: "FOREIGN KEY",
+}
 
 func tableConstraintRows(r *reader, c constraint, emit func(row)) {
 	emit(r.naming("table", c.table.Parent, c.table.Name, row{
-		"constraint_type": text(constraintTypes[c.kind]), "is_deferrable": yesOrNo(c.Deferrable), "initially_deferred": yesOrNo(c.InitiallyDeferred),
-		"nulls_distinct": onlyIf(c.kind == unique, yesOrNo(c.kind == unique && !c.index.NullsNotDistinct)),
+		"constraint_type": text(constraintTypes[c.kind]), "is_deferrable": yesOrNo(c.Deferrable),
+		"initially_deferred": yesOrNo(c.InitiallyDeferred),
+		"nulls_distinct":     onlyIf(c.kind == unique, yesOrNo(c.kind == unique && !c.index.NullsNotDistinct)),
 	}))
 }
 
@@ -58,7 +68,9 @@ func keyColumnRows(r *reader, c constraint, emit func(row)) {
 		return
 	}
 	for i, id := range c.columns {
-		values := r.naming("table", c.table.Parent, c.table.Name, row{"column_name": text(columnOf(c.table, id).Name), "ordinal_position": number(i + 1)})
+		values := r.naming("table", c.table.Parent, c.table.Name, row{
+			"column_name": text(columnOf(c.table, id).Name), "ordinal_position": number(i + 1),
+		})
 		if c.key != nil {
 			_, index := r.cat.Index(c.key.Index)
 			values["position_in_unique_constraint"] = number(slices.Index(keyColumnIDs(index), c.key.Referenced[i]) + 1)

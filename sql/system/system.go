@@ -15,20 +15,24 @@ import (
 // Register adds the system relations and functions, and the source that serves every view of the
 // registry. Nothing may be registered after it.
 func Register(registry *plug.Registry) {
+	s := newSource(registry.Functions)
+	for _, view := range registry.Views {
+		s.add(view)
+	}
 	for _, r := range slices.Concat(
 		databaseRelations, classRelations, attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
 		dependencyRelations, foreignRelations, activityRelations, absentRelations,
 	) {
-		registry.Views = append(registry.Views, r.view("pg_catalog"))
+		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
 	for _, r := range slices.Concat(standardTableRelations, standardColumnRelations, standardConstraintRelations) {
-		registry.Views = append(registry.Views, r.view("information_schema"))
+		registry.Views = append(registry.Views, s.declare("information_schema", r))
 	}
-	registry.Functions.Add(slices.Concat(
+	registry.AddFunctions(mapped(slices.Concat(
 		databaseFunctions, expressionFunctions, indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
 		dependencyFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
-	)...)
-	registry.Sources[catalog.SystemEngine] = newSource(registry)
+	), s.function)...)
+	registry.Sources[catalog.SystemEngine], registry.Names = s, s
 }

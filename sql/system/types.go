@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/explain"
 	"github.com/freshetdb/freshet/sql/types"
@@ -18,31 +17,41 @@ const (
 )
 
 var typeRelations = []relation{
-	{name: "pg_type", id: typeCatalog, rows: typeRows, columns: `oid oid, typname name, typnamespace oid=11, typowner oid=10, typlen int2,
+	{name: "pg_type", id: typeCatalog, rows: typeRows,
+		columns: `oid oid, typname name, typnamespace oid=11, typowner oid=10, typlen int2,
 		typbyval bool, typtype char, typcategory char, typispreferred bool, typisdefined bool=t, typdelim char, typrelid oid=0,
 		typsubscript regproc=0, typelem oid=0, typarray oid=0, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc,
 		typmodin regproc=0, typmodout regproc=0, typanalyze regproc=0, typalign char, typstorage char, typnotnull bool=f,
 		typbasetype oid=0, typtypmod int4=-1, typndims int4=0, typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl _aclitem`},
-	{name: "pg_enum", id: 3501, rows: enumRows, columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name"},
-	{name: "pg_collation", id: 3456, columns: `oid oid, collname name, collnamespace oid=11, collowner oid=10, collprovider char=c,
+	{
+		name: "pg_enum", id: 3501, rows: enumRows,
+		columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name",
+	},
+	{name: "pg_collation", id: 3456,
+		columns: `oid oid, collname name, collnamespace oid=11, collowner oid=10, collprovider char=c,
 		collisdeterministic bool=t, collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text,
 		collversion text, colliculocale text`,
 		rows: listed(
 			row{"oid": number(defaultCollation), "collname": text("default"), "collprovider": text("d")},
 			row{"oid": number(cCollation), "collname": text("C"), "collcollate": text("C"), "collctype": text("C")},
-			row{"oid": number(posixCollation), "collname": text("POSIX"), "collcollate": text("POSIX"), "collctype": text("POSIX")},
+			row{
+				"oid": number(posixCollation), "collname": text("POSIX"), "collcollate": text("POSIX"),
+				"collctype": text("POSIX"),
+			},
 		)},
 }
 
-var typeFunctions = []builtin.Function{
+var typeFunctions = []declaration{
 	seesNull(function("format_type", types.Text, formatType, types.Oid, types.Int4)),
 	function("oidvectortypes", types.Text, func(r *reader, args []types.Value) types.Value {
-		names := mapped(types.As[*types.Array](args[0]).Values, func(id types.Value) string { return r.typeName(oidOf(id)) })
+		names := mapped(types.As[*types.Array](args[0]).Values, func(id types.Value) string {
+			return r.typeName(oidOf(id))
+		})
 		return text(strings.Join(names, ", "))
 	}, types.OidVector),
 }
 
-func seesNull(f builtin.Function) builtin.Function {
+func seesNull(f declaration) declaration {
 	f.SeesNull = true
 	return f
 }
@@ -50,7 +59,9 @@ func seesNull(f builtin.Function) builtin.Function {
 // These types stand only in the signatures that pg_proc gives for reading and writing values.
 var (
 	cstringType  = &types.Type{OID: 2275, Name: "cstring", Display: "cstring", Category: types.CategoryPseudo, Size: -2}
-	internalType = &types.Type{OID: 2281, Name: "internal", Display: "internal", Category: types.CategoryPseudo, Size: 8}
+	internalType = &types.Type{
+		OID: 2281, Name: "internal", Display: "internal", Category: types.CategoryPseudo, Size: 8,
+	}
 	signingTypes = []*types.Type{cstringType, internalType}
 )
 
@@ -70,7 +81,8 @@ func typeRows(r *reader, emit func(row)) {
 
 func typeRow(t *types.Type) row {
 	values := row{
-		"oid": number(t.OID), "typname": text(t.Name), "typlen": number(t.Size), "typbyval": flag(isByValue(t)), "typtype": text(typeKind(t)),
+		"oid": number(t.OID), "typname": text(t.Name), "typlen": number(t.Size), "typbyval": flag(isByValue(t)),
+		"typtype":     text(typeKind(t)),
 		"typcategory": text(string(rune(t.Category))), "typispreferred": flag(t.Preferred), "typdelim": text(","),
 		"typalign": text(alignment(t)), "typstorage": text(storageMode(t)), "typcollation": number(collationOf(t)),
 	}
@@ -162,7 +174,7 @@ func formatType(r *reader, args []types.Value) types.Value {
 	case t == nil || args[1].IsNull():
 		return text(r.typeName(oidOf(args[0])))
 	}
-	return text(explain.TypeName(r.Session, t, types.Mod(args[1].Int())))
+	return text(explain.TypeName(r.Env, t, types.Mod(args[1].Int())))
 }
 
 func (r *reader) typeName(id catalog.OID) string {

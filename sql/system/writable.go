@@ -11,10 +11,10 @@ import (
 // writableColumns says of each of a relation's columns whether a statement can assign to it. A view
 // is judged by how it is read, since binding a write would take a writer's locks.
 func (r *reader) writableColumns(table *catalog.Relation) []bool {
-	if table.Kind != catalog.View || table.Query == nil {
+	if table.Kind() != catalog.ViewKind || table.Query() == nil {
 		return slices.Repeat([]bool{bind.Writable(table) == nil}, len(table.Columns))
 	}
-	query, err := bind.StoredAs(r.Session, *table.Query, catalog.BootstrapRole)
+	query, err := bind.StoredAs(r.Env, *table.Query(), catalog.BootstrapRole)
 	if err != nil {
 		return make([]bool, len(table.Columns))
 	}

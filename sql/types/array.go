@@ -184,8 +184,10 @@ func loadStoredArray(elem *Type, data string) (*Array, error) {
 func countValues(dims []Dim) (int, error) {
 	count := min(len(dims), 1)
 	for _, dim := range dims {
-		if count *= dim.Len; dim.Len < 0 || count > MaxArrayValues {
-			return 0, pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", MaxArrayValues)
+		count *= dim.Len
+		if dim.Len < 0 || count > MaxArrayValues {
+			return 0, pgerr.New(pgerr.ProgramLimitExceeded,
+				"array size exceeds the maximum allowed (%d)", MaxArrayValues)
 		}
 		if dim.Lower+dim.Len > math.MaxInt32 {
 			return 0, pgerr.New(pgerr.ProgramLimitExceeded, "array lower bound is too large: %d", dim.Lower)
@@ -195,7 +197,8 @@ func countValues(dims []Dim) (int, error) {
 }
 
 func errTooManyDims() error {
-	return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions exceeds the maximum allowed (%d)", MaxArrayDims)
+	return pgerr.New(pgerr.ProgramLimitExceeded,
+		"number of array dimensions exceeds the maximum allowed (%d)", MaxArrayDims)
 }
 
 func appendBinaryArray(env Env, buf []byte, elem *Type, a *Array) []byte {
@@ -222,7 +225,8 @@ func parseBinaryArray(env Env, elem *Type, data []byte) (*Array, error) {
 	case dims < 0 || flags != 0 && flags != 1:
 		return nil, errBinaryFormat()
 	case oid != elem.OID && ByOID(oid) != nil:
-		return nil, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d (%s) instead of expected %d (%s)",
+		return nil, pgerr.New(pgerr.DatatypeMismatch,
+			"binary data has array element type %d (%s) instead of expected %d (%s)",
 			oid, ByOID(oid), elem.OID, elem)
 	}
 	for range dims {

@@ -44,7 +44,8 @@ func appendArrayElement(env Env, buf []byte, elem *Type, v Value) []byte {
 	}
 	start := len(buf)
 	buf = elem.AppendText(env, buf, v)
-	if text := buf[start:]; len(text) == 0 || bytes.ContainsAny(text, `{},"\`+spaces) || bytes.EqualFold(text, []byte("NULL")) {
+	if text := buf[start:]; len(text) == 0 || bytes.ContainsAny(text, `{},"\`+spaces) ||
+		bytes.EqualFold(text, []byte("NULL")) {
 		return quoteTail(buf, start, arrayEscaper)
 	}
 	return buf
@@ -91,7 +92,8 @@ func parseArray(env Env, elem *Type, text string) (*Array, error) {
 }
 
 func (p *arrayParser) malformed(detail string) error {
-	return pgerr.New(pgerr.InvalidTextRepresentation, "malformed array literal: \"%s\"", p.text).WithDetail("%s", detail)
+	return pgerr.New(pgerr.InvalidTextRepresentation, "malformed array literal: \"%s\"", p.text).
+		WithDetail("%s", detail)
 }
 
 func (p *arrayParser) unexpected() error {
@@ -196,7 +198,8 @@ func (p *arrayParser) element() (text string, literal bool, err error) {
 		case c == ',' || c == '}':
 			return string(content[:kept]), literal, nil
 		}
-		if content = append(content, p.rest[0]); !isSpace(c) {
+		content = append(content, p.rest[0])
+		if !isSpace(c) {
 			kept = len(content)
 		}
 	}

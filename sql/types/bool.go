@@ -45,5 +45,6 @@ func ParseBool(text string) (value, ok bool) {
 	case word == "1" || word == "on" || strings.HasPrefix("true", word) || strings.HasPrefix("yes", word):
 		return true, true
 	}
-	return false, word == "0" || word == "of" || word == "off" || strings.HasPrefix("false", word) || strings.HasPrefix("no", word)
+	return false, word == "0" || word == "of" || word == "off" || strings.HasPrefix("false", word) ||
+		strings.HasPrefix("no", word)
 }

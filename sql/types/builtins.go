@@ -21,8 +21,9 @@ var (
 	Date        = builtin(1082, 1182, "date", "date", CategoryDateTime, RepInt, 4)
 	Time        = builtin(1083, 1183, "time", "time without time zone", CategoryDateTime, RepInt, 8)
 	Timestamp   = builtin(1114, 1115, "timestamp", "timestamp without time zone", CategoryDateTime, RepInt, 8)
-	Timestamptz = builtin(1184, 1185, "timestamptz", "timestamp with time zone", CategoryDateTime, RepInt, 8).preferred()
-	Interval    = builtin(1186, 1187, "interval", "interval", CategoryTimespan, RepInterval, 16).preferred()
+	Timestamptz = builtin(1184, 1185, "timestamptz", "timestamp with time zone", CategoryDateTime,
+		RepInt, 8).preferred()
+	Interval = builtin(1186, 1187, "interval", "interval", CategoryTimespan, RepInterval, 16).preferred()
 
 	JSON  = builtin(114, 199, "json", "json", CategoryUser, RepText, varying)
 	JSONB = builtin(3802, 3807, "jsonb", "jsonb", CategoryUser, RepJSON, varying)

@@ -18,7 +18,9 @@ func init() {
 	uuid := textCodec()
 	uuid.parse = parseUUID
 	uuid.appendText = appendUUID
-	uuid.parseBinary = func(_ Env, data []byte) (string, error) { return string(data), checkBinarySize(data, uuidBytes) }
+	uuid.parseBinary = func(_ Env, data []byte) (string, error) {
+		return string(data), checkBinarySize(data, uuidBytes)
+	}
 	uuid.appendKey = uuid.appendStored // being of one length, they need no terminator
 	define(UUID, uuid)
 }
@@ -65,7 +67,8 @@ func DecodeEscapes(text string) (string, error) {
 	var data []byte
 	for {
 		plain, rest, escaped := strings.Cut(text, `\`)
-		if data = append(data, plain...); !escaped {
+		data = append(data, plain...)
+		if !escaped {
 			return string(data), nil
 		}
 		if after, ok := strings.CutPrefix(rest, `\`); ok {

@@ -96,7 +96,9 @@ func (c *codec[T]) eraseForVectors(f *forms) {
 		return err
 	}
 	f.appendTextAt = func(env Env, buf []byte, v *Vector, i int) []byte { return c.appendText(env, buf, Data[T](v)[i]) }
-	f.appendBinaryAt = func(env Env, buf []byte, v *Vector, i int) []byte { return c.appendBinary(env, buf, Data[T](v)[i]) }
+	f.appendBinaryAt = func(env Env, buf []byte, v *Vector, i int) []byte {
+		return c.appendBinary(env, buf, Data[T](v)[i])
+	}
 	f.appendStoredAt = func(buf []byte, v *Vector, i int) []byte { return c.appendStored(buf, Data[T](v)[i]) }
 	f.appendKeyAt = func(buf []byte, v *Vector, i int) []byte { return c.appendKey(buf, Data[T](v)[i]) }
 	f.comparer = func(a, b *Vector) func(i, j int32) int {

@@ -19,7 +19,9 @@ type sample struct {
 	draw func(r *rand.Rand) Value
 }
 
-var mood = NewEnum(70000, 70001, "mood", []Label{{Name: "sad", Order: -1}, {Name: "so so", Order: 1.5}, {Name: "happy", Order: 2}})
+var mood = NewEnum(70000, 70001, "mood", []Label{
+	{Name: "sad", Order: -1}, {Name: "so so", Order: 1.5}, {Name: "happy", Order: 2},
+})
 
 func scalarSamples() []sample {
 	return []sample{
@@ -50,13 +52,15 @@ func drawInt(r *rand.Rand) int64 {
 
 func drawFloat(r *rand.Rand) float64 {
 	ordinary := float64(drawInt(r)) * math.Pow10(r.IntN(60)-40)
-	return pick(r, ordinary, ordinary, math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), math.SmallestNonzeroFloat64)
+	return pick(r, ordinary, ordinary, math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1),
+		math.SmallestNonzeroFloat64)
 }
 
 func drawDecimal(r *rand.Rand) decimal.Decimal {
 	large := new(big.Int).Mul(big.NewInt(drawInt(r)), big.NewInt(drawInt(r)))
 	return pick(r,
-		decimal.New(drawInt(r), r.IntN(24)), decimal.New(r.Int64N(41)-20, r.IntN(3)), decimal.FromBig(large, r.IntN(400)-200),
+		decimal.New(drawInt(r), r.IntN(24)), decimal.New(r.Int64N(41)-20, r.IntN(3)), decimal.FromBig(large,
+			r.IntN(400)-200),
 		pick(r, decimal.NaN, decimal.Inf(1), decimal.Inf(-1)))
 }
 
@@ -138,7 +142,8 @@ func TestKeysSortAsValues(t *testing.T) {
 		aKey, bKey := s.of.AppendKey(nil, a), s.of.AppendKey(nil, b)
 		order := cmp.Compare(s.of.Compare(a, b), 0)
 		if bytes.Compare(aKey, bKey) != order || order != 0 && bytes.HasPrefix(aKey, bKey) {
-			t.Fatalf("%s and %s compare as %d, but have the keys %x and %x", s.of.Text(UTC, a), s.of.Text(UTC, b), order, aKey, bKey)
+			t.Fatalf("%s and %s compare as %d, but have the keys %x and %x", s.of.Text(UTC, a), s.of.Text(UTC, b),
+				order, aKey, bKey)
 		}
 	})
 }
@@ -153,7 +158,8 @@ func TestDamagedBinaryValues(t *testing.T) {
 		if err != nil {
 			return
 		}
-		if back, err := s.of.ParseBinary(UTC, s.of.AppendBinary(UTC, nil, v)); err != nil || s.of.Compare(v, back) != 0 {
+		if back, err := s.of.ParseBinary(UTC, s.of.AppendBinary(UTC, nil, v)); err != nil ||
+			s.of.Compare(v, back) != 0 {
 			t.Fatalf("%x was accepted, but is no proper value: %v", data, err)
 		}
 	})

@@ -110,7 +110,9 @@ func intervalCodec() codec[calendar.Interval] {
 		parse: func(env Env, text string) (calendar.Interval, error) {
 			return calendar.ParseInterval(text, calendar.FullRange, env)
 		},
-		appendText: func(env Env, buf []byte, v calendar.Interval) []byte { return calendar.AppendInterval(buf, v, env) },
+		appendText: func(env Env, buf []byte, v calendar.Interval) []byte {
+			return calendar.AppendInterval(buf, v, env)
+		},
 		parseBinary: func(_ Env, data []byte) (calendar.Interval, error) {
 			if err := checkBinarySize(data, int(Interval.Size)); err != nil {
 				return calendar.Interval{}, err

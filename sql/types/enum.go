@@ -35,7 +35,9 @@ func (t *Type) labelOrder(name string) (float64, error) {
 }
 
 func (t *Type) labelName(order float64) string {
-	i, found := slices.BinarySearchFunc(t.Labels, order, func(l Label, order float64) int { return cmp.Compare(l.Order, order) })
+	i, found := slices.BinarySearchFunc(t.Labels, order, func(l Label, order float64) int {
+		return cmp.Compare(l.Order, order)
+	})
 	if !found {
 		return ""
 	}

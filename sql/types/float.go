@@ -19,9 +19,11 @@ func init() {
 // floatCodec has the order, key and stored form that all types held as float64 share.
 func floatCodec() codec[float64] {
 	return codec[float64]{
-		compare:      CompareFloats,
-		appendKey:    appendFloatKey,
-		appendStored: func(buf []byte, f float64) []byte { return binary.BigEndian.AppendUint64(buf, math.Float64bits(f)) },
+		compare:   CompareFloats,
+		appendKey: appendFloatKey,
+		appendStored: func(buf []byte, f float64) []byte {
+			return binary.BigEndian.AppendUint64(buf, math.Float64bits(f))
+		},
 		loadStored: func(data string) (float64, error) {
 			if len(data) != 8 {
 				return 0, errStoredFormat("float")

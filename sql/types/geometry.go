@@ -10,15 +10,25 @@ import (
 // bytes: it means nothing, but lets a query group by shapes.
 func init() {
 	define(Geometry, codec[*geo.Shape]{
-		parse:        func(_ Env, text string) (*geo.Shape, error) { return geo.ParseWKT(text) },
+		parse:        func(_ Env, text string) (*geo.Shape, error) { return geo.Parse(text) },
 		appendText:   appendWKT,
-		parseBinary:  parseBinaryAsText(geo.ParseWKT),
+		parseBinary:  parseBinaryGeometry,
 		appendBinary: appendWKT,
 		appendStored: func(buf []byte, shape *geo.Shape) []byte { return shape.AppendWKB(buf) },
 		loadStored:   func(data string) (*geo.Shape, error) { return geo.FromWKB([]byte(data)) },
 		compare:      func(a, b *geo.Shape) int { return bytes.Compare(a.AppendWKB(nil), b.AppendWKB(nil)) },
-		appendKey:    func(buf []byte, shape *geo.Shape) []byte { return appendTextKey(buf, string(shape.AppendWKB(nil))) },
+		appendKey: func(buf []byte, shape *geo.Shape) []byte {
+			return appendTextKey(buf, string(shape.AppendWKB(nil)))
+		},
 	})
+}
+
+// parseBinaryGeometry also takes WKB, which is PostGIS's binary format.
+func parseBinaryGeometry(env Env, data []byte) (*geo.Shape, error) {
+	if geo.IsWKB(data) {
+		return geo.ParseWKB(data)
+	}
+	return parseBinaryAsText(geo.Parse)(env, data)
 }
 
 func appendWKT(_ Env, buf []byte, shape *geo.Shape) []byte { return shape.AppendWKT(buf) }

@@ -27,7 +27,9 @@ func init() {
 
 // intCodec has the order, key and stored form that all types held as int64 share.
 func intCodec() codec[int64] {
-	return codec[int64]{compare: cmp.Compare[int64], appendKey: appendIntKey, appendStored: appendStoredInt, loadStored: loadStoredInt}
+	return codec[int64]{
+		compare: cmp.Compare[int64], appendKey: appendIntKey, appendStored: appendStoredInt, loadStored: loadStoredInt,
+	}
 }
 
 // Range gives the least and greatest value of an integer type.

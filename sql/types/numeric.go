@@ -37,9 +37,11 @@ func parseNumericMod(args []int) (Mod, error) {
 	case len(args) > 2:
 		return NoMod, pgerr.New(pgerr.InvalidParameterValue, "invalid NUMERIC type modifier")
 	case precision < 1 || precision > maxNumericPrecision:
-		return NoMod, pgerr.New(pgerr.InvalidParameterValue, "NUMERIC precision %d must be between 1 and %d", precision, maxNumericPrecision)
+		return NoMod, pgerr.New(pgerr.InvalidParameterValue, "NUMERIC precision %d must be between 1 and %d",
+			precision, maxNumericPrecision)
 	case scale < -maxNumericPrecision || scale > maxNumericPrecision:
-		return NoMod, pgerr.New(pgerr.InvalidParameterValue, "NUMERIC scale %d must be between -%[2]d and %[2]d", scale, maxNumericPrecision)
+		return NoMod, pgerr.New(pgerr.InvalidParameterValue, "NUMERIC scale %d must be between -%[2]d and %[2]d",
+			scale, maxNumericPrecision)
 	}
 	return Mod(precision<<16|scale&0x7ff) + modOffset, nil
 }

@@ -60,9 +60,11 @@ func (r *Record) CheckComparable(other *Record) error {
 	for i, field := range r.Fields {
 		switch otherType := other.Fields[i].Type; {
 		case field.Type.OID != otherType.OID:
-			return pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", field.Type, otherType, i+1)
+			return pgerr.New(pgerr.DatatypeMismatch,
+				"cannot compare dissimilar column types %s and %s at record column %d", field.Type, otherType, i+1)
 		case !field.Type.Ordered():
-			return pgerr.New(pgerr.UndefinedFunction, "could not identify a comparison function for type %s", field.Type)
+			return pgerr.New(pgerr.UndefinedFunction,
+				"could not identify a comparison function for type %s", field.Type)
 		}
 	}
 	return nil

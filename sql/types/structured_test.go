@@ -27,10 +27,12 @@ func structuredTexts(random *rand.Rand) map[*Type]func() string {
 		Date: timestamp, Time: clock, Timestamp: timestamp, Timestamptz: timestamp,
 		JSONB: func() string { return document(2) },
 		Interval: func() string {
-			return pick("infinity", "-infinity", pick("", "1 mon ", "-1 mon ")+pick("", "30 days ", "-1 day ")+pick("0:00", "24:00", "-0:00:00.1"))
+			return pick("infinity", "-infinity",
+				pick("", "1 mon ", "-1 mon ")+pick("", "30 days ", "-1 day ")+pick("0:00", "24:00", "-0:00:00.1"))
 		},
 		Geometry: func() string {
-			return fmt.Sprintf(pick("POINT(%d 0.1)", "LINESTRING(0 0,%d 1)", "POLYGON((0 0,%d 1,-5 5,0 0))"), random.IntN(3))
+			return fmt.Sprintf(pick("POINT(%d 0.1)", "LINESTRING(0 0,%d 1)", "POLYGON((0 0,%d 1,-5 5,0 0))"),
+				random.IntN(3))
 		},
 	}
 }
@@ -69,7 +71,8 @@ func TestStructuredFormsAgree(t *testing.T) {
 func TestAppendJSONAllocatesNothing(t *testing.T) {
 	buf := make([]byte, 0, 256)
 	for typ, want := range map[*Type]string{
-		Int8: "7", Float8: `"NaN"`, Numeric: "1.50", Text: `"a"`, Timestamptz: `"2024-02-29T10:00:00.5+00:00"`, Interval: `"1 day"`,
+		Int8: "7", Float8: `"NaN"`, Numeric: "1.50", Text: `"a"`, Timestamptz: `"2024-02-29T10:00:00.5+00:00"`,
+		Interval: `"1 day"`,
 	} {
 		v := NewVector(typ)
 		v.Reset(1)

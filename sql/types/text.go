@@ -122,7 +122,8 @@ func limitedTextCodec(t *Type, shortName string) codec[string] {
 		case args[0] < 1:
 			return NoMod, pgerr.New(pgerr.InvalidParameterValue, "length for type %s must be at least 1", shortName)
 		case args[0] > maxCharLength:
-			return NoMod, pgerr.New(pgerr.InvalidParameterValue, "length for type %s cannot exceed %d", shortName, maxCharLength)
+			return NoMod, pgerr.New(pgerr.InvalidParameterValue, "length for type %s cannot exceed %d",
+				shortName, maxCharLength)
 		}
 		return Mod(args[0] + modOffset), nil
 	}

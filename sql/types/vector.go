@@ -117,7 +117,8 @@ func (v *Vector) GetInto(value *Value, i int) {
 
 // Set writes one position.
 func (v *Vector) Set(i int, value Value) {
-	if v.Nulls[i] = value.IsNull(); !v.Nulls[i] {
+	v.Nulls[i] = value.IsNull()
+	if !v.Nulls[i] {
 		v.data.set(i, value)
 	}
 }

@@ -4,207 +4,141 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
-	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // The referential actions, as the catalog spells them.
 const (
-	noAction   = "a"
-	restrict   = "r"
-	cascade    = "c"
-	setNull    = "n"
-	setDefault = "d"
+	noAction   = 'a'
+	restrict   = 'r'
+	cascade    = 'c'
+	setNull    = 'n'
+	setDefault = 'd'
 )
 
-// looseKey is a key that children may have and no parent: one that a child took and that was not
-// found, or one that a parent gave up. It names values and not rows, so it stays true to check
-// whatever happens to those rows later, rollbacks included.
-type looseKey struct {
-	*reference
-	key         string
-	values      []types.Value // the parent's if ofParent, else the child's
-	ofParent    bool
-	action      string
-	replacement []types.Value // the parent's new values, after an update
-}
+func changesChildren(action byte) bool { return action != noAction && action != restrict }
 
-func (k *looseKey) constraint() (catalog.OID, catalog.Deferral) {
-	if k.action != noAction {
-		return k.ID, catalog.Deferral{} // the actions never wait
-	}
-	return k.ID, k.Deferral
-}
+// maxSeenBytes bounds the keys that are remembered in order to drop their repeats, which only saves time.
+const maxSeenBytes = 256 << 10
 
-func (k *looseKey) written(*catalog.Catalog) catalog.OID {
-	if k.ofParent {
-		return k.parent.ID
-	}
-	return k.child.ID
-}
-
-// child is a row that has a loose key.
-type child struct {
-	storage.Record
-	loose *looseKey
-}
-
-// settleKeys applies one foreign key's action to the children of all the keys. Taking the keys
-// together needs one scan of a child table that has no index, and changes each child once.
-func (s *settlement) settleKeys(r *reference, keys []*looseKey) error {
+// settleKeys applies one foreign key's action to the children of all of a group's keys.
+func (s *settlement) settleKeys(r *reference, tasks *taskList, g keyGroup) error {
 	mode := lock.RowShare
-	if slices.ContainsFunc(keys, func(k *looseKey) bool { return k.action != noAction && k.action != restrict }) {
+	if g.writes {
 		mode = lock.RowExclusive
 	}
 	if err := r.lockTable(r.child.ID, mode); err != nil {
 		return err
 	}
-	keys, err := r.withoutParents(keys)
-	if err != nil || len(keys) == 0 {
+	keys, err := s.withoutParents(r, tasks, g)
+	defer keys.discard()
+	if err != nil || keys.len == 0 {
 		return err
 	}
 	w, err := s.writer(r.child)
 	if err != nil {
 		return err
 	}
-	children, err := r.findChildren(w, keys)
-	for i := 0; err == nil && i < len(children); i++ {
-		err = r.actOn(w, &children[i])
+	defer w.Reset()
+	children, err := r.openChildren(w, &keys)
+	if err != nil {
+		return err
 	}
-	s.collect(w)
-	return err
+	defer children.close()
+	err = s.each(&keys, func(t *task) error {
+		return children.each(t, func(child *kv.Record) error { return r.actOn(w, child, t) })
+	})
+	if err != nil {
+		return err
+	}
+	return s.queue.takeAll(w.txn(), &w.pending)
 }
 
 // withoutParents drops repeated keys, and those for which it is enough that a parent has them now.
-func (r *reference) withoutParents(keys []*looseKey) (kept []*looseKey, err error) {
-	seen := make(map[string]bool, len(keys))
-	for _, k := range keys {
-		found := seen[k.key]
-		if seen[k.key] = true; !found && k.action == noAction {
-			if found, err = r.lockParent([]byte(k.key)); err != nil {
-				return nil, err
+func (s *settlement) withoutParents(r *reference, tasks *taskList, g keyGroup) (kept taskList, err error) {
+	seen, seenBytes := map[string]bool{}, 0
+	err = s.each(tasks, func(t *task) error {
+		if !g.has(t) || seen[t.key] {
+			return nil
+		}
+		if seenBytes > maxSeenBytes {
+			clear(seen)
+			seenBytes = 0
+		}
+		seen[t.key] = true
+		seenBytes += t.size()
+		if g.isCheck {
+			if found, err := r.lockParent([]byte(t.key)); found || err != nil {
+				return err
 			}
 		}
-		if !found {
-			kept = append(kept, k)
-		}
-	}
-	return kept, nil
-}
-
-// findChildren returns the newest rows that have any of the keys, in the order of the keys.
-func (r *reference) findChildren(w *Writer, keys []*looseKey) (children []child, err error) {
-	if index, order := r.childIndex(); index != nil {
-		return r.seekChildren(w, index, order, keys)
-	}
-	places := make(map[string]int, len(keys))
-	for i, k := range keys {
-		places[k.key] = i
-	}
-	decoder := row.NewDecoder(r.child, r.Columns)
-	var values []types.Value
-	err = w.eachRecord(r.child.Space, func(rec *storage.Record) (err error) {
-		if values, err = decoder.Values(values, rec.Value); err != nil {
-			return err
-		}
-		key, err := r.childKey(values)
-		if i, found := places[string(key)]; found && err == nil {
-			children = append(children, child{storage.Record{Key: slices.Clone(rec.Key), RowID: rec.RowID}, keys[i]})
-		}
-		return err
+		return kept.add(s.env.Txn(), t)
 	})
-	slices.SortStableFunc(children, func(a, b child) int { return places[a.loose.key] - places[b.loose.key] })
-	return children, err
+	return kept, err
 }
 
-// childIndex finds an index of the child that starts with the foreign key's columns, and for each
-// of those its place in the foreign key.
-func (r *reference) childIndex() (*catalog.Index, []int) {
-	for i := range r.child.Indexes {
-		index := &r.child.Indexes[i]
-		var order []int
-		for _, key := range index.Keys {
-			n := slices.Index(r.Columns, key.Column)
-			if n < 0 || !r.sameKeys(n) || slices.Contains(order, n) {
-				break
-			}
-			order = append(order, n)
-		}
-		if index.Predicate == nil && len(order) == len(r.Columns) {
-			return index, order
-		}
-	}
-	return nil, nil
-}
-
-func (r *reference) seekChildren(w *Writer, index *catalog.Index, order []int, keys []*looseKey) (children []child, err error) {
-	latest := w.txn().Latest()
-	entries := latest.Scan(row.IndexSpace(r.child, index), storage.Span{End: []byte{}}, storage.Forward)
-	defer entries.Close()
-	var prefix []byte
-	for _, k := range keys {
-		prefix = prefix[:0]
-		for at, n := range order {
-			prefix = row.AppendKey(prefix, index.Keys[at], r.parent.Columns[r.parentColumns[n]].Type, k.values[n])
-		}
-		for entries.Reset(storage.PrefixSpan(prefix)); entries.Next(); {
-			holder := holderOf(index, *entries.Record())
-			children = append(children, child{storage.Record{Key: slices.Clone(holder.Key), RowID: holder.RowID}, k})
-		}
-		if err := cmp.Or(entries.Err(), w.interrupted()); err != nil {
-			return nil, err
-		}
-	}
-	return children, nil
-}
-
-func (r *reference) actOn(w *Writer, c *child) error {
-	k, mode := c.loose, lock.ForNoKeyUpdate
-	if k.action == noAction || k.action == restrict {
-		mode = lock.ForKeyShare
-	}
-	if status, err := w.lockNewest(&c.Record, mode); err != nil || Gone(status) {
+func (r *reference) actOn(w *Writer, child *kv.Record, t *task) error {
+	if err := w.interrupted(); err != nil {
 		return err
 	}
-	if key, err := r.childKey(pick(nil, w.Locked(), r.childColumns, 0)); err != nil || string(key) != k.key {
+	mode := lock.ForKeyShare
+	if changesChildren(t.action) {
+		mode = lock.ForNoKeyUpdate
+	}
+	if status, err := w.lockNewest(child, mode); err != nil || Gone(status) {
+		return err
+	}
+	r.values = pick(r.values[:0], w.Locked(), r.childColumns, 0)
+	if key, err := r.childKey(r.values); err != nil || string(key) != t.key {
 		return err
 	}
 	switch {
-	case !k.ofParent:
-		return r.errOrphan(k)
-	case mode == lock.ForKeyShare:
-		return r.errStillReferenced(k.values, k.action)
-	case k.action == cascade && k.replacement == nil:
+	case !changesChildren(t.action):
+		return r.errViolated(t)
+	case t.action == cascade && t.replacement == "":
 		return w.delete()
 	}
-	return r.updateChild(w, k)
+	return r.updateChild(w, t)
 }
 
-// errOrphan reports a child's key that no parent has. If the transaction's view still shows a
-// parent, then it has lost a race, and may try again.
-func (r *reference) errOrphan(k *looseKey) error {
-	if txn := r.session.Txn(); txn.Isolation() != storage.ReadCommitted {
-		if _, seen, err := findHolder(txn, r.parent, r.index, []byte(k.key)); seen || err != nil {
+// errViolated reports a child of a task's key. If it lacks a parent that the transaction's view still shows, then the
+// transaction has lost a race, and may try again.
+func (r *reference) errViolated(t *task) error {
+	values, err := r.valuesOf(nil, t)
+	if err != nil {
+		return err
+	}
+	if t.kind == lostParent {
+		return r.errStillReferenced(values, t.action)
+	}
+	if txn := r.env.Txn(); txn.Isolation() != storage.ReadCommitted {
+		if _, seen, err := findHolder(txn, r.parent, r.index, []byte(t.key)); seen || err != nil {
 			return cmp.Or(err, storage.ErrConcurrentUpdate)
 		}
 	}
-	return r.errNoParent(k.values)
+	return r.errNoParent(values)
 }
 
 // updateChild gives the locked child the values that the action calls for.
-func (r *reference) updateChild(w *Writer, k *looseKey) (err error) {
+func (r *reference) updateChild(w *Writer, t *task) (err error) {
+	var replacement []types.Value
+	if t.action == cascade {
+		if replacement, err = unpackValues(nil, r.parent, r.parentColumns, t.replacement); err != nil {
+			return err
+		}
+	}
 	updated := types.Batch{Columns: slices.Clone(w.Locked().Columns), Rows: types.All(1)}
 	for n, p := range r.childColumns {
 		value := types.Null
 		switch {
-		case k.action == cascade && !k.replacement[n].IsNull():
-			value, err = r.toChild[n](k.replacement[n])
-		case k.action == setDefault && w.rules.Defaults[p] != nil:
-			value, err = eval.Constant(r.session, w.rules.Defaults[p])
+		case t.action == cascade && !replacement[n].IsNull():
+			value, err = r.toChild[n](replacement[n])
+		case t.action == setDefault && w.rules.Defaults[p] != nil:
+			value, err = eval.Constant(r.env, w.rules.Defaults[p])
 		}
 		if err != nil {
 			return err
@@ -212,8 +146,11 @@ func (r *reference) updateChild(w *Writer, k *looseKey) (err error) {
 		updated.Columns[p] = types.NewVector(r.child.Columns[p].Type)
 		updated.Columns[p].Fill(1, value)
 	}
-	if k.action == setDefault { // the default may be the very key that has gone
-		w.pending = append(w.pending, &looseKey{reference: r, key: k.key, values: k.values, ofParent: true, action: noAction})
+	if t.action == setDefault { // the default may be the very key that has gone
+		check := task{taskHeader: r.taskHeader(lostParent, noAction), key: t.key, values: t.values}
+		if err := w.pending.add(w.txn(), &check); err != nil {
+			return err
+		}
 	}
 	return w.update(&updated)
 }

@@ -36,8 +36,9 @@ func compileRowRules(scope *eval.Scope, table *catalog.Relation, rules *plan.Rul
 			r.generated = append(r.generated, generatedColumn{i, scope.Compile(rules.Defaults[i], rules.Row)})
 		}
 	}
-	for i := range table.Checks {
-		r.checks = append(r.checks, check{Check: &table.Checks[i], condition: scope.Compile(rules.Checks[i], rules.Row)})
+	for i := range table.Checks() {
+		r.checks = append(r.checks,
+			check{Check: &table.Checks()[i], condition: scope.Compile(rules.Checks[i], rules.Row)})
 	}
 	slices.SortFunc(r.checks, func(a, b check) int { return cmp.Compare(a.Name, b.Name) })
 	return r
@@ -81,18 +82,20 @@ func (w *Writer) checkRow(i int) error {
 	var err *pgerr.Error
 	switch column, failed := w.rowRules.violation(&w.written, i); {
 	case column != nil:
-		err = pgerr.New(pgerr.NotNullViolation, "null value in column \"%s\" of relation \"%s\" violates not-null constraint", column.Name, w.table.Name)
+		err = pgerr.New(pgerr.NotNullViolation,
+			"null value in column \"%s\" of relation \"%s\" violates not-null constraint", column.Name, w.table.Name)
 		err.Column = column.Name
 	case failed != nil:
-		err = pgerr.New(pgerr.CheckViolation, "new row for relation \"%s\" violates check constraint \"%s\"", w.table.Name, failed.Name)
+		err = pgerr.New(pgerr.CheckViolation, "new row for relation \"%s\" violates check constraint \"%s\"",
+			w.table.Name, failed.Name)
 		err.Constraint = failed.Name
 	default:
 		return nil
 	}
-	if mayRead(w.session, w.table) {
-		err.Detail = "Failing row contains " + describeRow(w.session, w.written.Columns, i) + "."
+	if mayRead(w.env, w.table) {
+		err.Detail = "Failing row contains " + describeRow(w.env, w.written.Columns, i) + "."
 	}
-	return about(err, w.session, w.table)
+	return about(err, w.env, w.table)
 }
 
 // checkExistingRow checks a prepared row against rules that are newer than it.
@@ -100,15 +103,17 @@ func (w *Writer) checkExistingRow(i int) error {
 	var err *pgerr.Error
 	switch column, failed := w.rowRules.violation(&w.written, i); {
 	case column != nil:
-		err = pgerr.New(pgerr.NotNullViolation, "column \"%s\" of relation \"%s\" contains null values", column.Name, w.table.Name)
+		err = pgerr.New(pgerr.NotNullViolation, "column \"%s\" of relation \"%s\" contains null values", column.Name,
+			w.table.Name)
 		err.Column = column.Name
 	case failed != nil:
-		err = pgerr.New(pgerr.CheckViolation, "check constraint \"%s\" of relation \"%s\" is violated by some row", failed.Name, w.table.Name)
+		err = pgerr.New(pgerr.CheckViolation, "check constraint \"%s\" of relation \"%s\" is violated by some row",
+			failed.Name, w.table.Name)
 		err.Constraint = failed.Name
 	default:
 		return nil
 	}
-	return about(err, w.session, w.table)
+	return about(err, w.env, w.table)
 }
 
 // skipUnvalidatedChecks leaves out the checks that older rows are allowed to break.

@@ -7,6 +7,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -32,8 +33,10 @@ func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate 
 	case holder == nil:
 		return true, w.insert(i, w.txn().Store().NewRowIDs(1))
 	case toUpdate && status == storage.RowRewritten:
-		return false, pgerr.New(pgerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
-			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
+		return false, pgerr.New(pgerr.CardinalityViolation,
+			"ON CONFLICT DO UPDATE command cannot affect row a second time").
+			WithHint("Ensure that no rows proposed for insertion within the same command " +
+				"have duplicate constrained values.")
 	case w.txn().Isolation() != storage.ReadCommitted:
 		return false, w.requireVisible(holder)
 	}
@@ -42,7 +45,7 @@ func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate 
 
 // settleConflict returns nil once it has claimed all the keys of a prepared row in the arbiters, or
 // else the row that holds one. A row can lose its key while we wait to lock it, hence the loop.
-func (w *Writer) settleConflict(arbiters []catalog.OID, i int, lockHolder bool) (*storage.Record, storage.RowStatus, error) {
+func (w *Writer) settleConflict(arbiters []catalog.OID, i int, lockHolder bool) (*kv.Record, storage.RowStatus, error) {
 	var locked uint64
 	var status storage.RowStatus
 	for {
@@ -53,7 +56,8 @@ func (w *Writer) settleConflict(arbiters []catalog.OID, i int, lockHolder bool) 
 		if status, err = w.lockNewest(holder, lock.ForNoKeyUpdate); err != nil {
 			return nil, status, err
 		}
-		if locked = holder.RowID; Gone(status) {
+		locked = holder.RowID
+		if Gone(status) {
 			locked = 0
 		}
 		if err := w.interrupted(); err != nil {
@@ -62,7 +66,7 @@ func (w *Writer) settleConflict(arbiters []catalog.OID, i int, lockHolder bool) 
 	}
 }
 
-func (w *Writer) claimArbiters(arbiters []catalog.OID, i int) (*storage.Record, error) {
+func (w *Writer) claimArbiters(arbiters []catalog.OID, i int) (*kv.Record, error) {
 	txn := w.txn()
 	unclaimed := txn.Savepoint()
 	for _, x := range w.indexes {
@@ -70,7 +74,8 @@ func (w *Writer) claimArbiters(arbiters []catalog.OID, i int) (*storage.Record, 
 			continue
 		}
 		if x.Deferrable {
-			return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+			return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
 		}
 		rec, taken, err := txn.ClaimKey(w.ctx(), x.space, x.fresh.key)
 		if err != nil {
@@ -87,7 +92,7 @@ func (w *Writer) claimArbiters(arbiters []catalog.OID, i int) (*storage.Record, 
 }
 
 // requireVisible refuses to act on a version of a row that the transaction's view does not show.
-func (w *Writer) requireVisible(holder *storage.Record) error {
+func (w *Writer) requireVisible(holder *kv.Record) error {
 	txn := w.txn()
 	newest, found, err := txn.Latest().Get(w.stored.Space, holder.Key)
 	if err != nil || found && newest.Writer == txn.ID() {

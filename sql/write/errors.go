@@ -11,10 +11,15 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/bulk"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/commit"
+	"github.com/freshetdb/freshet/storage/disk"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/storage/writeset"
 )
 
 var storageErrors = []struct {
@@ -24,15 +29,15 @@ var storageErrors = []struct {
 }{
 	{err: storage.ErrConcurrentUpdate, code: pgerr.SerializationFailure},
 	{err: storage.ErrConcurrentDelete, code: pgerr.SerializationFailure},
-	{err: storage.ErrSerialization, code: pgerr.SerializationFailure, hint: "The transaction might succeed if retried."},
-	{err: storage.ErrTooLarge, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions, or raise --max-transaction-memory."},
-	{err: storage.ErrDuplicate, code: pgerr.UniqueViolation},
-	{err: storage.ErrNotCovered, code: pgerr.ObjectNotInPrerequisiteState},
-	{err: storage.ErrCorrupt, code: pgerr.DataCorrupted},
-	{err: storage.ErrDiskFull, code: pgerr.DiskFull, hint: "Free some room: DROP or TRUNCATE a table, or drop or skip the backlog of a stream in freshet.streams."},
-	{err: storage.ErrNotEmpty, code: pgerr.DuplicateFile},
-	{err: storage.ErrClosed, code: pgerr.AdminShutdown, message: "the server is shutting down"},
-	{err: lock.ErrTooMany, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions, or raise --max-transaction-memory."},
+	{err: commit.ErrSerialization, code: pgerr.SerializationFailure, hint: "The transaction might succeed if retried."},
+	{err: writeset.ErrTooLarge, code: pgerr.ProgramLimitExceeded, hint: "Split the work into several transactions."},
+	{err: bulk.ErrDuplicate, code: pgerr.UniqueViolation},
+	{err: changelog.ErrNotCovered, code: pgerr.ObjectNotInPrerequisiteState},
+	{err: kv.ErrCorrupt, code: pgerr.DataCorrupted},
+	{err: kv.ErrDiskFull, code: pgerr.DiskFull, hint: "Free some room: DROP or TRUNCATE a table, " +
+		"or drop or skip the backlog of a stream in freshet.streams."},
+	{err: disk.ErrNotEmpty, code: pgerr.DuplicateFile},
+	{err: kv.ErrClosed, code: pgerr.AdminShutdown, message: "the server is shutting down"},
 	{err: lock.ErrDeadlock, code: pgerr.DeadlockDetected},
 	{err: lock.ErrNotAvailable, code: pgerr.LockNotAvailable, message: "could not obtain lock"},
 	{err: lock.ErrTimeout, code: pgerr.LockNotAvailable, message: "canceling statement due to lock timeout"},
@@ -66,8 +71,8 @@ func fileError(err error) error {
 }
 
 // about fills in the fields that name the table.
-func about(err *pgerr.Error, session plug.Session, table *catalog.Relation) *pgerr.Error {
-	if schema := session.Catalog().Schema(table.Parent); schema != nil {
+func about(err *pgerr.Error, env Env, table *catalog.Relation) *pgerr.Error {
+	if schema := env.Catalog().Schema(table.Parent); schema != nil {
 		err.Schema = schema.Name
 	}
 	err.Table = table.Name
@@ -75,8 +80,8 @@ func about(err *pgerr.Error, session plug.Session, table *catalog.Relation) *pge
 }
 
 // mayRead reports whether an error may show the table's values.
-func mayRead(session plug.Session, table *catalog.Relation) bool {
-	return session.Catalog().Allowed(session.Role(), table, catalog.Select)
+func mayRead(env Env, table *catalog.Relation) bool {
+	return env.Catalog().Allowed(env.Role(), table, catalog.Select)
 }
 
 func describeValue(env types.Env, t *types.Type, value types.Value) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // maxKeyBytes bounds an index entry's key, of which Pebble keeps copies in memory.
@@ -21,7 +22,7 @@ const maxKeyBytes = 16 << 10
 // index computes the entries of one index.
 type index struct {
 	*catalog.Index
-	space     storage.SpaceID
+	space     kv.SpaceID
 	keyExprs  *eval.List
 	predicate *eval.Expr
 
@@ -34,8 +35,8 @@ type index struct {
 
 func compileIndex(scope *eval.Scope, table *catalog.Relation, rules *plan.Rules, i int) *index {
 	return &index{
-		Index:     &table.Indexes[i],
-		space:     row.IndexSpace(table, &table.Indexes[i]),
+		Index:     &table.Indexes()[i],
+		space:     row.IndexSpace(table, &table.Indexes()[i]),
 		keyExprs:  scope.CompileList(rules.Indexes[i].Keys, rules.Row),
 		predicate: scope.Compile(rules.Indexes[i].Predicate, rules.Row),
 	}
@@ -43,7 +44,7 @@ func compileIndex(scope *eval.Scope, table *catalog.Relation, rules *plan.Rules,
 
 // indexedColumns lists the columns that an index's keys and predicate read.
 func indexedColumns(table *catalog.Relation, rules *plan.Rules, id catalog.OID) []catalog.ColumnID {
-	index := rules.Indexes[slices.IndexFunc(table.Indexes, func(x catalog.Index) bool { return x.ID == id })]
+	index := rules.Indexes[slices.IndexFunc(table.Indexes(), func(x catalog.Index) bool { return x.ID == id })]
 	used, ids := plan.Uses(index.Keys...), []catalog.ColumnID{}
 	used.AddUses(index.Predicate)
 	for i, column := range rules.Row {
@@ -86,12 +87,14 @@ type entry struct {
 
 // load makes e the entry of a row of the batch last evaluated, and reports whether it has one.
 func (e *entry) load(x *index, i int, rowKey []byte) bool {
-	if e.present = true; x.predicate != nil {
+	e.present = true
+	if x.predicate != nil {
 		_, e.present = slices.BinarySearch(x.members.Rows, int32(i))
 	}
 	if e.present {
 		e.key, e.unique = x.appendKey(e.key[:0], i)
-		if e.columns = len(e.key); !e.unique || x.Deferrable {
+		e.columns = len(e.key)
+		if !e.unique || x.Deferrable {
 			e.key = append(e.key, rowKey...)
 		}
 	}
@@ -120,7 +123,8 @@ func checkKeySize(x *index, key []byte) error {
 	if len(key) <= maxKeyBytes {
 		return nil
 	}
-	return pgerr.New(pgerr.ProgramLimitExceeded, "index row size %d exceeds maximum %d for index \"%s\"", len(key), maxKeyBytes, x.Name).
+	return pgerr.New(pgerr.ProgramLimitExceeded, "index row size %d exceeds maximum %d for index \"%s\"", len(key),
+		maxKeyBytes, x.Name).
 		WithHint("Consider an index on a hash of the value.")
 }
 
@@ -139,7 +143,7 @@ func (w *Writer) addEntry(x *index, i int, rowID uint64, rowKey []byte) error {
 		return err
 	}
 	// With the row's id in its entry, a row can be locked without reading it.
-	return w.txn().InsertRow(storage.Table{Space: x.space}, e.key, rowID, rowKey)
+	return w.txn().InsertRow(kv.Table{Space: x.space}, e.key, rowID, rowKey)
 }
 
 // claimDeferrable locks a unique key that may be held twice for a while, and notes if it now will be.
@@ -149,17 +153,21 @@ func (w *Writer) claimDeferrable(x *index, i int) error {
 		return err
 	}
 	holders, err := countHolders(w.txn(), x.space, key)
-	if holders > 0 && w.building {
+	switch {
+	case holders == 0 || err != nil:
+		return err
+	case w.building:
 		return w.errDuplicate(x, i)
-	} else if holders > 0 {
-		w.pending = append(w.pending, &duplicateKey{x.Index, slices.Clone(key), w.errDuplicate(x, i)})
 	}
-	return err
+	header := taskHeader{
+		kind: duplicateKey, constraint: x.Constraint, table: w.table.ID, written: w.table.ID, deferral: x.Deferral,
+	}
+	return w.pending.add(w.txn(), &task{taskHeader: header, key: string(key), detail: w.duplicateDetail(x, i)})
 }
 
 // countHolders counts, up to two, the entries that have these key columns.
-func countHolders(txn *storage.Txn, space storage.SpaceID, key []byte) (n int, err error) {
-	it := txn.Latest().Scan(space, storage.PrefixSpan(key), storage.Forward)
+func countHolders(txn *storage.Txn, space kv.SpaceID, key []byte) (n int, err error) {
+	it := txn.Latest().Scan(space, kv.PrefixSpan(key), kv.Forward)
 	defer it.Close()
 	for n < 2 && it.Next() {
 		n++
@@ -178,27 +186,41 @@ func (w *Writer) removeEntry(x *index) error {
 }
 
 // findHolder returns the key and id of the row that has a key in a unique index that is not deferrable.
-func findHolder(r storage.Reader, table *catalog.Relation, x *catalog.Index, key []byte) (storage.Record, bool, error) {
+func findHolder(r kv.Reader, table *catalog.Relation, x *catalog.Index, key []byte) (kv.Record, bool, error) {
 	rec, found, err := r.Get(row.IndexSpace(table, x), key)
 	return holderOf(x, rec), found, err
 }
 
 // holderOf returns the key and id of the row behind a record of an index's space.
-func holderOf(x *catalog.Index, rec storage.Record) storage.Record {
+func holderOf(x *catalog.Index, rec kv.Record) kv.Record {
 	if x.Space == 0 {
 		return rec
 	}
-	return storage.Record{Key: rec.Value, RowID: rec.RowID}
+	return kv.Record{Key: rec.Value, RowID: rec.RowID}
 }
 
 func (w *Writer) errDuplicate(x *index, i int) error {
-	err := pgerr.New(pgerr.UniqueViolation, "duplicate key value violates unique constraint \"%s\"", x.Name)
-	if err.Constraint = x.Name; w.building {
-		err.Message, err.Detail = "could not create unique index \""+x.Name+"\"", "Key "+w.describeKey(x, i)+" is duplicated."
-	} else if mayRead(w.session, w.table) {
-		err.Detail = "Key " + w.describeKey(x, i) + " already exists."
+	err := errDuplicateKey(w.env, w.table, x.Index, w.duplicateDetail(x, i))
+	if w.building {
+		err.Message = "could not create unique index \"" + x.Name + "\""
 	}
-	return about(err, w.session, w.table)
+	return err
+}
+
+func (w *Writer) duplicateDetail(x *index, i int) string {
+	switch {
+	case w.building:
+		return "Key " + w.describeKey(x, i) + " is duplicated."
+	case mayRead(w.env, w.table):
+		return "Key " + w.describeKey(x, i) + " already exists."
+	}
+	return ""
+}
+
+func errDuplicateKey(env Env, table *catalog.Relation, index *catalog.Index, detail string) *pgerr.Error {
+	err := pgerr.New(pgerr.UniqueViolation, "duplicate key value violates unique constraint \"%s\"", index.Name)
+	err.Constraint, err.Detail = index.Name, detail
+	return about(err, env, table)
 }
 
 // describeKey gives "(a, b)=(1, 2)".
@@ -210,7 +232,7 @@ func (w *Writer) describeKey(x *index, i int) string {
 		} else {
 			names[n] = syntax.QuoteName(w.table.Columns[w.table.Position(key.Column)].Name)
 		}
-		values[n] = describeValue(w.session, x.columns[n].Type, x.columns[n].Get(i))
+		values[n] = describeValue(w.env, x.columns[n].Type, x.columns[n].Get(i))
 	}
 	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
 }

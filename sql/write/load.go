@@ -7,13 +7,15 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/storage/writeset"
 )
 
-// loading is a statement's way from inserting rows one by one to a [storage.Load], which finds duplicates only later.
+// loading is a statement's way from inserting rows one by one to a [writeset.Load], which finds duplicates only later.
 type loading struct {
 	// inserted counts the statement's rows, and before those of them that preceded the load.
 	inserted, before uint64
-	load             *storage.Load // nil unless it is open
+	load             *writeset.Load // nil unless it is open
 	// targets has the index behind each of the load's targets; nil stands for rows that are keyed by their id.
 	targets []*index
 }
@@ -24,16 +26,19 @@ func (w *Writer) considerLoad(withRows bool) (err error) {
 		return nil
 	}
 	var indexes []*index
-	var targets []storage.Target
+	var targets []writeset.Target
 	if withRows {
-		indexes, targets = append(indexes, w.keyIndex), append(targets, storage.Target{Table: w.stored, Unique: w.keyIndex != nil})
+		indexes = append(indexes, w.keyIndex)
+		targets = append(targets, writeset.Target{Table: w.stored, Unique: w.keyIndex != nil})
 	}
 	for _, x := range w.indexes {
 		if x != w.keyIndex {
-			indexes, targets = append(indexes, x), append(targets, storage.Target{Table: storage.Table{Space: x.space}, Unique: x.Unique})
+			indexes = append(indexes, x)
+			targets = append(targets, writeset.Target{Table: kv.Table{Space: x.space}, Unique: x.Unique})
 		}
 	}
-	if w.load, err = w.txn().StartLoad(w.ctx(), targets, w.inserted); w.load != nil {
+	w.load, err = w.txn().StartLoad(w.ctx(), targets, w.inserted)
+	if w.load != nil {
 		w.before, w.targets = w.inserted, indexes
 	}
 	return err
@@ -48,7 +53,8 @@ func (w *Writer) readsOwnRows() bool {
 // nextRow counts a row that is about to be written, and reports whether it goes to the load.
 func (w *Writer) nextRow() (loaded bool, err error) {
 	if w.load != nil {
-		if loaded, _ = w.load.NextRow(); !loaded {
+		loaded, _ = w.load.NextRow()
+		if !loaded {
 			err = w.Flush()
 		}
 	}
@@ -91,14 +97,14 @@ func (w *Writer) Flush() error {
 	}
 	err := w.load.End()
 	w.load = nil
-	if duplicate, found := errors.AsType[*storage.DuplicateError](err); found {
+	if duplicate, found := errors.AsType[*writeset.DuplicateError](err); found {
 		err = w.errLoadedDuplicate(duplicate)
 	}
 	return Error(err)
 }
 
 // errLoadedDuplicate reads back the row that a load refused, in order to name its key.
-func (w *Writer) errLoadedDuplicate(d *storage.DuplicateError) (err error) {
+func (w *Writer) errLoadedDuplicate(d *writeset.DuplicateError) (err error) {
 	x, rec := w.targets[d.Target], d.Record
 	if x != w.keyIndex {
 		if rec, _, err = w.txn().Latest().Get(w.stored.Space, rec.Value); err != nil {

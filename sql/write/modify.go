@@ -6,19 +6,20 @@ import (
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // lockedRow is the row that Update and Delete act on.
 type lockedRow struct {
-	storage.Record
+	kv.Record
 	mode  lock.Mode
 	batch types.Batch
 }
 
 // Lock locks the row that a scan saw and, unless it is gone, makes its newest version the one that
 // Locked shows and that Update or Delete changes. Those strengthen the lock if they need to.
-func (w *Writer) Lock(seen *storage.Record, mode lock.Mode) (storage.RowStatus, error) {
+func (w *Writer) Lock(seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
 	rec, status, err := w.txn().LockRow(w.ctx(), w.stored.Space, seen, mode, lock.Block)
 	if err != nil || Gone(status) {
 		return status, Error(err)
@@ -27,7 +28,7 @@ func (w *Writer) Lock(seen *storage.Record, mode lock.Mode) (storage.RowStatus, 
 }
 
 // lockNewest is Lock for work that goes by the newest state at every isolation level.
-func (w *Writer) lockNewest(seen *storage.Record, mode lock.Mode) (storage.RowStatus, error) {
+func (w *Writer) lockNewest(seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
 	rec, status, err := w.txn().LockNewest(w.ctx(), w.stored.Space, seen, mode, lock.Block)
 	if err != nil || Gone(status) {
 		return status, err
@@ -40,7 +41,7 @@ func Gone(status storage.RowStatus) bool {
 	return status == storage.RowDeleted || status == storage.RowRemoved
 }
 
-func (w *Writer) hold(rec storage.Record, mode lock.Mode) error {
+func (w *Writer) hold(rec kv.Record, mode lock.Mode) error {
 	w.locked.Record, w.locked.mode = rec, mode
 	return w.decoder.Load(w.Locked().Columns, 0, rec.Value)
 }
@@ -104,8 +105,8 @@ func (w *Writer) delete() error {
 			}
 		}
 	}
-	for _, r := range w.incoming {
-		w.loseParentKey(r, nil, 0)
+	if err := w.loseParentKeys(nil, 0); err != nil {
+		return err
 	}
 	return w.txn().DeleteRow(w.stored, &w.locked.Record)
 }
@@ -171,8 +172,8 @@ func (w *Writer) updateEntry(x *index, i int, rowKey []byte, moved bool) error {
 }
 
 func (w *Writer) updateReferences(i int) error {
-	for _, r := range w.incoming {
-		w.loseParentKey(r, &w.written, i)
+	if err := w.loseParentKeys(&w.written, i); err != nil {
+		return err
 	}
 	for _, r := range w.outgoing {
 		if !sameAt(r.childColumns, &w.locked.batch, &w.written, i) {

@@ -10,7 +10,6 @@ import (
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
@@ -21,7 +20,7 @@ import (
 // in the order of the key's columns. They are matched by their key in the parent's index.
 type reference struct {
 	*catalog.ForeignKey
-	session                     plug.Session
+	env                         Env
 	child, parent               *catalog.Relation
 	index                       *catalog.Index
 	childColumns, parentColumns []int // positions in each table
@@ -35,28 +34,29 @@ type reference struct {
 	values     []types.Value
 }
 
-func newReference(session plug.Session, child *catalog.Relation, key *catalog.ForeignKey) *reference {
-	r := &reference{ForeignKey: key, session: session, child: child}
-	r.parent, r.index = session.Catalog().Index(key.Index)
+func newReference(env Env, child *catalog.Relation, key *catalog.ForeignKey) *reference {
+	r := &reference{ForeignKey: key, env: env, child: child}
+	r.parent, r.index = env.Catalog().Index(key.Index)
 	for n := range key.Columns {
 		c, p := child.Position(key.Columns[n]), r.parent.Position(key.Referenced[n])
 		r.childColumns, r.parentColumns = append(r.childColumns, c), append(r.parentColumns, p)
-		r.toParent = append(r.toParent, newConverter(session, &child.Columns[c], r.parent.Columns[p].Type, types.NoMod))
-		r.toChild = append(r.toChild, newConverter(session, &r.parent.Columns[p], child.Columns[c].Type, child.Columns[c].Mod))
+		r.toParent = append(r.toParent, newConverter(env, &child.Columns[c], r.parent.Columns[p].Type, types.NoMod))
+		r.toChild = append(r.toChild,
+			newConverter(env, &r.parent.Columns[p], child.Columns[c].Type, child.Columns[c].Mod))
 		r.keyOrder = append(r.keyOrder, slices.Index(key.Referenced, r.index.Keys[n].Column))
 	}
 	return r
 }
 
-// findReference resolves a foreign key in the session's catalog, or gives nil if it has been dropped.
-func findReference(session plug.Session, child, id catalog.OID) *reference {
-	table := session.Catalog().Relation(child)
+// findReference resolves a foreign key in the present catalog, or gives nil if it has been dropped.
+func findReference(env Env, child, id catalog.OID) *reference {
+	table := env.Catalog().Relation(child)
 	if table == nil {
 		return nil
 	}
-	for i := range table.ForeignKeys {
-		if table.ForeignKeys[i].ID == id {
-			return newReference(session, table, &table.ForeignKeys[i])
+	for i := range table.ForeignKeys() {
+		if table.ForeignKeys()[i].ID == id {
+			return newReference(env, table, &table.ForeignKeys()[i])
 		}
 	}
 	return nil
@@ -67,13 +67,13 @@ func (r *reference) reset() { r.parentLock, r.verified = 0, r.verified[:0] }
 // lockTable locks one of the two tables, and takes up any change that was made to them meanwhile.
 // The key itself cannot have been dropped, as that needs the other table, which the statement holds.
 func (r *reference) lockTable(table catalog.OID, mode lock.Mode) error {
-	if err := r.session.LockTable(table, mode); err != nil {
+	if err := r.env.LockTable(table, mode); err != nil {
 		return err
 	}
-	if now := r.session.Catalog(); now.Relation(r.child.ID) == r.child && now.Relation(r.parent.ID) == r.parent {
+	if now := r.env.Catalog(); now.Relation(r.child.ID) == r.child && now.Relation(r.parent.ID) == r.parent {
 		return nil
 	}
-	fresh := findReference(r.session, r.child.ID, r.ID)
+	fresh := findReference(r.env, r.child.ID, r.ID)
 	if fresh == nil {
 		return storage.ErrConcurrentUpdate
 	}
@@ -117,7 +117,7 @@ func (r *reference) lockParent(key []byte) (bool, error) {
 		}
 		r.parentLock = lock.RowShare
 	}
-	txn := r.session.Txn()
+	txn := r.env.Txn()
 	var locked uint64
 	for {
 		position := txn.Store().Position()
@@ -125,10 +125,12 @@ func (r *reference) lockParent(key []byte) (bool, error) {
 		if err != nil || !found || holder.RowID == locked || r.parentLock == lock.Share {
 			return found, err
 		}
-		if err := txn.LockRowID(r.session.Context(), r.parent.Space, holder.RowID, lock.ForKeyShare, lock.Block); err != nil {
+		err = txn.LockRowID(r.env.Context(), r.parent.Space(), holder.RowID, lock.ForKeyShare, lock.Block)
+		if err != nil {
 			return false, err
 		}
-		if locked = holder.RowID; txn.Store().Position() == position {
+		locked = holder.RowID
+		if txn.Store().Position() == position {
 			return true, nil
 		}
 	}
@@ -175,59 +177,91 @@ func (r *reference) lookUp(values []types.Value, deferred bool) (orphan []byte, 
 // queueing a check for each row; a parent that is missing may still come from the same statement.
 func (w *Writer) needParent(r *reference, i int) error {
 	r.values = pick(r.values[:0], &w.written, r.childColumns, i)
-	values := r.values
-	orphan, err := r.lookUp(values, isDeferred(w.session, r.ID, r.Deferral))
-	if orphan != nil {
-		w.pending = append(w.pending, &looseKey{reference: r, key: string(orphan), values: slices.Clone(values), action: noAction})
+	orphan, err := r.lookUp(r.values, w.env.Deferred().defers(r.ID, r.Deferral))
+	if orphan == nil {
+		return err
 	}
-	return err
+	check := task{taskHeader: r.taskHeader(missingParent, noAction), key: string(orphan)}
+	check.values = packValues(&w.written, r.childColumns, i)
+	return w.pending.add(w.txn(), &check)
 }
 
-// loseParentKey notes that the locked row is deleted, or is replaced by row i of written.
-func (w *Writer) loseParentKey(r *reference, written *types.Batch, i int) {
-	if written != nil && sameAt(r.parentColumns, &w.locked.batch, written, i) {
-		return
+// loseParentKeys notes that the locked row is deleted, or is replaced by row i of written.
+func (w *Writer) loseParentKeys(written *types.Batch, i int) error {
+	for _, r := range w.incoming {
+		if written != nil && sameAt(r.parentColumns, &w.locked.batch, written, i) {
+			continue
+		}
+		r.values = pick(r.values[:0], &w.locked.batch, r.parentColumns, 0)
+		if countNulls(r.values) > 0 {
+			continue
+		}
+		r.key = r.parentKey(r.key[:0], r.values)
+		lost := task{taskHeader: r.taskHeader(lostParent, r.OnDelete[0]), key: string(r.key)}
+		lost.values = packValues(&w.locked.batch, r.parentColumns, 0)
+		if written != nil {
+			lost.taskHeader = r.taskHeader(lostParent, r.OnUpdate[0])
+			lost.replacement = packValues(written, r.parentColumns, i)
+		}
+		if err := w.pending.add(w.txn(), &lost); err != nil {
+			return err
+		}
 	}
-	values := pick(nil, &w.locked.batch, r.parentColumns, 0)
-	if countNulls(values) > 0 {
-		return
+	return nil
+}
+
+func (r *reference) taskHeader(kind taskKind, action byte) taskHeader {
+	header := taskHeader{kind: kind, action: action, constraint: r.ID, table: r.child.ID, written: r.child.ID}
+	if kind == lostParent {
+		header.written = r.parent.ID
 	}
-	loose := &looseKey{reference: r, key: string(r.parentKey(nil, values)), values: values, ofParent: true, action: r.OnDelete}
-	if written != nil {
-		loose.action, loose.replacement = r.OnUpdate, pick(nil, written, r.parentColumns, i)
+	if action == noAction { // the actions never wait
+		header.deferral = r.Deferral
 	}
-	w.pending = append(w.pending, loose)
+	return header
+}
+
+// valuesOf appends the values of a task's key.
+func (r *reference) valuesOf(dst []types.Value, t *task) ([]types.Value, error) {
+	if t.kind == lostParent {
+		return unpackValues(dst, r.parent, r.parentColumns, t.values)
+	}
+	return unpackValues(dst, r.child, r.childColumns, t.values)
 }
 
 func (r *reference) errChild() *pgerr.Error {
-	err := pgerr.New(pgerr.ForeignKeyViolation, "insert or update on table \"%s\" violates foreign key constraint \"%s\"", r.child.Name, r.Name)
+	err := pgerr.New(pgerr.ForeignKeyViolation,
+		"insert or update on table \"%s\" violates foreign key constraint \"%s\"", r.child.Name, r.Name)
 	err.Constraint = r.Name
-	return about(err, r.session, r.child)
+	return about(err, r.env, r.child)
 }
 
 func (r *reference) errNoParent(values []types.Value) error {
-	return r.errChild().WithDetail("%s is not present in table \"%s\".", r.describe(r.child, r.childColumns, values), r.parent.Name)
+	return r.errChild().WithDetail("%s is not present in table \"%s\".", r.describe(r.child, r.childColumns, values),
+		r.parent.Name)
 }
 
-func (r *reference) errStillReferenced(values []types.Value, action string) error {
+func (r *reference) errStillReferenced(values []types.Value, action byte) error {
 	code, setting, still := pgerr.ForeignKeyViolation, "", "still "
 	if action == restrict {
 		code, setting, still = pgerr.RestrictViolation, "RESTRICT setting of ", ""
 	}
-	err := pgerr.New(code, "update or delete on table \"%s\" violates %sforeign key constraint \"%s\" on table \"%s\"", r.parent.Name, setting, r.Name, r.child.Name).
-		WithDetail("%s is %sreferenced from table \"%s\".", r.describe(r.parent, r.parentColumns, values), still, r.child.Name)
+	err := pgerr.New(code, "update or delete on table \"%s\" violates %sforeign key constraint \"%s\" on table \"%s\"",
+		r.parent.Name, setting, r.Name, r.child.Name).
+		WithDetail("%s is %sreferenced from table \"%s\".", r.describe(r.parent, r.parentColumns, values), still,
+			r.child.Name)
 	err.Constraint = r.Name
-	return about(err, r.session, r.child)
+	return about(err, r.env, r.child)
 }
 
 // describe gives "Key (a, b)=(1, 2)".
 func (r *reference) describe(table *catalog.Relation, positions []int, values []types.Value) string {
-	if !mayRead(r.session, table) {
+	if !mayRead(r.env, table) {
 		return "Key"
 	}
 	names, texts := make([]string, len(values)), make([]string, len(values))
 	for n, p := range positions {
-		names[n], texts[n] = table.Columns[p].Name, describeValue(r.session, table.Columns[p].Type, values[n])
+		names[n], texts[n] = table.Columns[p].Name, describeValue(r.env, table.Columns[p].Type, values[n])
 	}
 	return "Key (" + strings.Join(names, ", ") + ")=(" + strings.Join(texts, ", ") + ")"
 }
@@ -235,7 +269,7 @@ func (r *reference) describe(table *catalog.Relation, positions []int, values []
 // converter turns a value of one table's column into one of the other's.
 type converter func(types.Value) (types.Value, error)
 
-func newConverter(session plug.Session, from *catalog.Column, to *types.Type, mod types.Mod) converter {
+func newConverter(env Env, from *catalog.Column, to *types.Type, mod types.Mod) converter {
 	cast, possible := builtin.FindCast(from.Type, to)
 	if !possible {
 		return func(types.Value) (types.Value, error) {
@@ -246,7 +280,8 @@ func newConverter(session plug.Session, from *catalog.Column, to *types.Type, mo
 		return func(value types.Value) (types.Value, error) { return to.Fit(value, mod, false) }
 	}
 	input := plan.NewColumn(from.Name, from.Type)
-	expr := eval.NewScope(session).Compile(&plan.Cast{Arg: input, T: to, Mod: types.NoMod, Convert: cast.Function}, []*plan.Column{input})
+	expr := eval.NewScope(env).Compile(&plan.Cast{Arg: input, T: to, Mod: types.NoMod, Convert: cast.Function},
+		[]*plan.Column{input})
 	batch := &types.Batch{Columns: []*types.Vector{types.NewVector(from.Type)}, Rows: types.All(1)}
 	return func(value types.Value) (types.Value, error) {
 		batch.Columns[0].Fill(1, value)

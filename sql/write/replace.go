@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/longwork"
+	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -20,16 +22,16 @@ type rowBag struct {
 
 // Replace makes a table hold exactly the given rows by writing only the difference. The caller has
 // locked it against other writers, and closes rows.
-func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) error {
-	w, err := New(session, table)
+func Replace(env Env, table *catalog.Relation, rows plan.Batches) error {
+	w, err := New(env, table)
 	if err != nil {
 		return err
 	}
-	progress := plug.ProgressOn(table, plug.Refresh)
-	defer session.Track(progress)()
-	memory := session.Memory()
-	defer memory.Release()
-	wanted, err := gather(table, rows, memory, progress)
+	progress := longwork.On(table, longwork.Refresh)
+	defer env.Track(progress)()
+	account := memory.Queries.Account()
+	defer account.Release()
+	wanted, err := gather(table, rows, &account, progress)
 	if err == nil {
 		err = w.deleteUnwanted(wanted)
 	}
@@ -42,32 +44,35 @@ func Replace(session plug.Session, table *catalog.Relation, rows plug.Rows) erro
 	return w.Finish()
 }
 
-func gather(table *catalog.Relation, rows plug.Rows, memory plug.Memory, progress *plug.Progress) (*rowBag, error) {
+func gather(
+	table *catalog.Relation, rows plan.Batches, account *memory.Account, progress *longwork.Progress,
+) (*rowBag, error) {
 	bag := &rowBag{counts: map[string]int{}}
 	var stored []byte
-	return bag, plug.EachBatch(rows, func(batch *types.Batch) error {
+	return bag, plan.EachBatch(rows, func(batch *types.Batch) error {
 		added := 0
 		for _, i := range batch.Rows {
 			stored = row.Append(stored[:0], table, batch.Columns, int(i))
 			form := string(stored)
-			if bag.counts[form]++; bag.counts[form] == 1 {
+			bag.counts[form]++
+			if bag.counts[form] == 1 {
 				const overhead = 64
 				bag.order, added = append(bag.order, form), added+len(form)+overhead
 			}
 		}
 		progress.Rows.Add(int64(len(batch.Rows)))
-		return memory.Hold(added)
+		return account.Grow(added)
 	})
 }
 
 // deleteUnwanted takes the rows that the table already has out of the bag, and deletes its others.
 func (w *Writer) deleteUnwanted(wanted *rowBag) error {
-	return w.eachRecord(w.stored.Space, func(rec *storage.Record) error {
+	return w.eachRecord(w.stored.Space, func(rec *kv.Record) error {
 		if wanted.counts[string(rec.Value)] > 0 {
 			wanted.counts[string(rec.Value)]--
 			return nil
 		}
-		seen := storage.Record{Key: slices.Clone(rec.Key), RowID: rec.RowID}
+		seen := kv.Record{Key: slices.Clone(rec.Key), RowID: rec.RowID}
 		if status, err := w.lockNewest(&seen, lock.ForUpdate); err != nil || Gone(status) {
 			return err
 		}
@@ -88,7 +93,8 @@ func (w *Writer) insertAll(bag *rowBag) error {
 	for _, form := range bag.order {
 		for range bag.counts[form] {
 			err := w.decoder.Append(batch.Columns, []byte(form))
-			if n++; err == nil && n == types.BatchSize {
+			n++
+			if err == nil && n == types.BatchSize {
 				err = flush()
 			}
 			if err != nil {

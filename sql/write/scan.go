@@ -4,24 +4,24 @@ import (
 	"context"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 func (w *Writer) interrupted() error { return context.Cause(w.ctx()) }
 
 // track has eachRecord report the rows that it has read of a table, as work on the named object.
-func (w *Writer) track(work plug.Work, table *catalog.Relation, name string) (end func()) {
-	w.progress = plug.ProgressOn(table, work).Expect(table)
+func (w *Writer) track(work longwork.Work, table *catalog.Relation, name string) (end func()) {
+	w.progress = longwork.On(table, work).Expect(table)
 	w.progress.Name = name
-	return w.session.Track(w.progress)
+	return w.env.Track(w.progress)
 }
 
 // eachRecord visits the newest records of a space. It does not come upon what visit writes.
-func (w *Writer) eachRecord(space storage.SpaceID, visit func(*storage.Record) error) error {
-	it := w.txn().Latest().Scan(space, storage.Span{}, storage.Forward)
+func (w *Writer) eachRecord(space kv.SpaceID, visit func(*kv.Record) error) error {
+	it := w.txn().Latest().Scan(space, kv.Span{}, kv.Forward)
 	defer it.Close()
 	for n := 0; it.Next(); n++ {
 		if n%types.BatchSize == 0 {
@@ -75,7 +75,7 @@ func (w *Writer) eachBatch(table *catalog.Relation, columns []catalog.ColumnID, 
 		b.rowIDs, b.keyEnds, b.keys, bytes = b.rowIDs[:0], b.keyEnds[:0], b.keys[:0], 0
 		return err
 	}
-	err := w.eachRecord(table.Space, func(rec *storage.Record) error {
+	err := w.eachRecord(table.Space(), func(rec *kv.Record) error {
 		i := len(b.rowIDs)
 		for n := 0; i == 0 && n < len(filled); n++ {
 			filled[n].Reset(types.BatchSize)

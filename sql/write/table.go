@@ -3,11 +3,12 @@ package write
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -16,20 +17,20 @@ import (
 
 // Respace gives a copy of a table's descriptor new, empty spaces for its rows and indexes.
 func Respace(txn *storage.Txn, table *catalog.Relation) {
-	table.Space = txn.NewSpace()
-	for i := range table.Indexes {
-		if table.Indexes[i].Space != 0 {
-			table.Indexes[i].Space = txn.NewSpace()
+	table.Stored().Space = txn.NewSpace()
+	for i := range table.Indexes() {
+		if table.Indexes()[i].Space != 0 {
+			table.Indexes()[i].Space = txn.NewSpace()
 		}
 	}
 }
 
 // Truncate empties a table, without regard to foreign keys, and returns the descriptor to put in
 // its place.
-func Truncate(session plug.Session, table *catalog.Relation) (*catalog.Relation, error) {
+func Truncate(env Env, table *catalog.Relation) (*catalog.Relation, error) {
 	var rows uint64
-	w := &Writer{session: session}
-	err := w.eachRecord(table.Space, func(*storage.Record) error {
+	w := &Writer{env: env}
+	err := w.eachRecord(table.Space(), func(*kv.Record) error {
 		rows++
 		return nil
 	})
@@ -46,12 +47,12 @@ func Truncate(session plug.Session, table *catalog.Relation) (*catalog.Relation,
 }
 
 // BuildIndex fills the empty space of one of a table's indexes.
-func BuildIndex(session plug.Session, table *catalog.Relation, index *catalog.Index) error {
-	w, err := newUnreferenced(session, table)
+func BuildIndex(env Env, table *catalog.Relation, index *catalog.Index) error {
+	w, err := newUnreferenced(env, table)
 	if err != nil {
 		return err
 	}
-	defer w.track(plug.BuildIndex, table, index.Name)()
+	defer w.track(longwork.BuildIndex, table, index.Name)()
 	x := w.index(index.ID)
 	w.indexes, w.building = append(w.indexes[:0], x), true
 	w.txn().MarkRebuilt(x.space)
@@ -88,12 +89,12 @@ func (w *Writer) buildEntry(x *index, i int, rowID uint64, rowKey []byte) error 
 //
 // values match next.Columns, and name old's columns by ID. Where values or an entry of it is nil, a
 // column keeps what old has under its id, or else takes its default.
-func Rewrite(session plug.Session, old, next *catalog.Relation, values []plan.Expr) error {
-	w, err := newUnreferenced(session, next)
+func Rewrite(env Env, old, next *catalog.Relation, values []plan.Expr) error {
+	w, err := newUnreferenced(env, next)
 	if err != nil {
 		return err
 	}
-	defer w.track(plug.RewriteTable, old, old.Name)()
+	defer w.track(longwork.RewriteTable, old, old.Name)()
 	w.stored.Log, w.building = 0, true
 	w.rowRules.skipUnvalidatedChecks()
 	convert := w.compileConversion(old, values)
@@ -144,16 +145,16 @@ func (w *Writer) compileConversion(old *catalog.Relation, values []plan.Expr) *e
 			exprs[i] = w.rules.Defaults[i]
 		}
 	}
-	return eval.NewScope(w.session).CompileList(exprs, input)
+	return eval.NewScope(w.env).CompileList(exprs, input)
 }
 
 // CheckRows checks a table's rows against its NOT NULL columns, and its checks but for those that are NOT VALID.
-func CheckRows(session plug.Session, table *catalog.Relation) error {
-	w, err := newUnreferenced(session, table)
+func CheckRows(env Env, table *catalog.Relation) error {
+	w, err := newUnreferenced(env, table)
 	if err != nil {
 		return err
 	}
-	defer w.track(plug.CheckConstraint, table, table.Name)()
+	defer w.track(longwork.CheckConstraint, table, table.Name)()
 	w.indexes, w.rowRules.generated = nil, nil
 	w.rowRules.skipUnvalidatedChecks()
 	return w.eachBatch(table, nil, func(b *storedBatch) error {
@@ -166,17 +167,17 @@ func CheckRows(session plug.Session, table *catalog.Relation) error {
 }
 
 // CheckForeignKey checks that each row of a table has its parent.
-func CheckForeignKey(session plug.Session, table *catalog.Relation, key *catalog.ForeignKey) error {
-	w, r := &Writer{session: session}, newReference(session, table, key)
+func CheckForeignKey(env Env, table *catalog.Relation, key *catalog.ForeignKey) error {
+	w, r := &Writer{env: env}, newReference(env, table, key)
 	// With the parent's writers shut out, its rows need no locks of their own.
 	if err := r.lockTable(key.Table, lock.Share); err != nil {
 		return err
 	}
 	r.parentLock = lock.Share
-	defer w.track(plug.CheckConstraint, table, table.Name)()
+	defer w.track(longwork.CheckConstraint, table, table.Name)()
 	decoder := row.NewDecoder(table, key.Columns)
 	var values []types.Value
-	return Error(w.eachRecord(table.Space, func(rec *storage.Record) (err error) {
+	return Error(w.eachRecord(table.Space(), func(rec *kv.Record) (err error) {
 		if values, err = decoder.Values(values, rec.Value); err != nil {
 			return err
 		}

@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Verify reports each way in which a table's rows and indexes disagree, and returns how many rows it has. Every row
 // must have its entries, and no index may have more than those. An error means that it could not read on.
-func Verify(session plug.Session, table *catalog.Relation, report storage.Report) (rows uint64, err error) {
-	w, err := newUnreferenced(session, table)
+func Verify(env Env, table *catalog.Relation, report storage.Report) (rows uint64, err error) {
+	w, err := newUnreferenced(env, table)
 	if err != nil {
 		return 0, err
 	}
@@ -42,7 +42,7 @@ type verifier struct {
 
 func (v *verifier) verifyRow(i int, key []byte, rowID uint64) error {
 	complain := func(format string, name string) {
-		v.report(fmt.Errorf("row %s "+format, describeRow(v.session, v.written.Columns, i), name))
+		v.report(fmt.Errorf("row %s "+format, describeRow(v.env, v.written.Columns, i), name))
 	}
 	if !bytes.Equal(key, v.rowKey(i, rowID)) {
 		complain("is stored under the wrong key of table %q", v.table.Name)
@@ -71,7 +71,7 @@ func (v *verifier) verifyRow(i int, key []byte, rowID uint64) error {
 
 func (v *verifier) countEntries(x *index) error {
 	var entries uint64
-	err := v.eachRecord(x.space, func(*storage.Record) error {
+	err := v.eachRecord(x.space, func(*kv.Record) error {
 		entries++
 		return nil
 	})

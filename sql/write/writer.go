@@ -14,11 +14,12 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Writer writes to one table, which the caller has locked and may write to. Its batches have a
@@ -26,9 +27,9 @@ import (
 // columns itself. A statement's writes end with Finish. A Writer can serve later statements and
 // transactions for as long as the catalog stays the same.
 type Writer struct {
-	session plug.Session
+	env     Env
 	table   *catalog.Relation
-	stored  storage.Table
+	stored  kv.Table
 	rules   *plan.Rules
 	decoder *row.Decoder
 
@@ -42,55 +43,57 @@ type Writer struct {
 	written types.Batch // the rows last written, generated columns included
 	value   []byte
 	key     []byte
-	pending []obligation // to meet at the statement's end
+	pending taskList // to meet at the statement's end
 	loading
 
-	progress *plug.Progress // nil unless the writer works on a whole table
+	progress *longwork.Progress // nil unless the writer works on a whole table
 	// building is set while it fills new indexes with rows that the table already has.
 	building bool
 }
 
 // New makes a writer of a table.
-func New(session plug.Session, table *catalog.Relation) (*Writer, error) {
-	w, err := newUnreferenced(session, table)
+func New(env Env, table *catalog.Relation) (*Writer, error) {
+	w, err := newUnreferenced(env, table)
 	if err != nil {
 		return nil, err
 	}
-	for i := range table.ForeignKeys {
-		w.outgoing = append(w.outgoing, newReference(session, table, &table.ForeignKeys[i]))
+	for i := range table.ForeignKeys() {
+		w.outgoing = append(w.outgoing, newReference(env, table, &table.ForeignKeys()[i]))
 	}
-	for child, key := range session.Catalog().ForeignKeysTo(table.ID) {
-		w.incoming = append(w.incoming, newReference(session, child, key))
+	for child, key := range env.Catalog().ForeignKeysTo(table.ID) {
+		w.incoming = append(w.incoming, newReference(env, child, key))
 	}
 	return w, nil
 }
 
 // newUnreferenced makes a writer that ignores foreign keys.
-func newUnreferenced(session plug.Session, table *catalog.Relation) (*Writer, error) {
-	rules, err := session.Rules(table)
+func newUnreferenced(env Env, table *catalog.Relation) (*Writer, error) {
+	rules, err := env.Rules(table)
 	if err != nil {
 		return nil, err
 	}
-	scope := eval.NewScope(session)
+	scope := eval.NewScope(env)
 	w := &Writer{
-		session: session, table: table, stored: row.Table(table), rules: rules, decoder: row.NewDecoder(table, nil),
+		env: env, table: table, stored: row.Table(table), rules: rules, decoder: row.NewDecoder(table, nil),
 		rowRules: compileRowRules(scope, table, rules),
 	}
-	for i := range table.Indexes {
-		x := compileIndex(scope, table, rules, i)
-		if w.indexes = append(w.indexes, x); x.Space == 0 {
+	for i := range table.Indexes() {
+		x := compileIndex(eval.NewIndexScope(env), table, rules, i)
+		w.indexes = append(w.indexes, x)
+		if x.Space == 0 {
 			w.keyIndex = x
 		}
 	}
 	return w, nil
 }
 
-func (w *Writer) txn() *storage.Txn    { return w.session.Txn() }
-func (w *Writer) ctx() context.Context { return w.session.Context() }
+func (w *Writer) txn() *storage.Txn    { return w.env.Txn() }
+func (w *Writer) ctx() context.Context { return w.env.Context() }
 
 // Reset forgets a statement that failed before Finish.
 func (w *Writer) Reset() {
-	w.pending, w.loading = nil, loading{}
+	w.pending.discard()
+	w.loading = loading{}
 	for _, r := range w.outgoing {
 		r.reset()
 	}
@@ -149,16 +152,14 @@ func (w *Writer) insert(i int, rowID uint64) error {
 		return err
 	}
 	key := w.rowKey(i, rowID)
-	if w.value = row.Append(w.value[:0], w.table, w.written.Columns, i); loaded {
+	w.value = row.Append(w.value[:0], w.table, w.written.Columns, i)
+	if loaded {
 		err = w.loadRow(i, rowID, key)
 	} else {
 		err = w.putRow(i, rowID, key)
 	}
 	for n := 0; err == nil && n < len(w.outgoing); n++ {
 		err = w.needParent(w.outgoing[n], i)
-	}
-	if err == nil && len(w.pending) > maxObligations {
-		return errTooManyObligations()
 	}
 	return err
 }
@@ -188,7 +189,7 @@ func (w *Writer) rowKey(i int, rowID uint64) []byte {
 	switch {
 	case w.keyIndex != nil:
 		w.key, _ = w.keyIndex.appendKey(w.key[:0], i)
-	case w.table.ContentKeyed:
+	case w.table.ContentKeyed():
 		w.value = row.Append(w.value[:0], w.table, w.written.Columns, i)
 		w.key = row.AppendRowID(row.AppendDigest(w.key[:0], w.written.Columns, i, w.value), rowID)
 	default:

@@ -1,23 +1,25 @@
 package lock
 
-// checkDeadlock fails the owner's wait if it closes a cycle of holders. A cycle that exists only because of the order
-// of some queue is no deadlock: it is broken by letting a waiter in it go out of turn.
-func (m *Manager) checkDeadlock(o *Owner) error {
+import "cmp"
+
+// breakDeadlocks fails a wait in each cycle of holders that the owner's wait closes. The victim is the owner, unless
+// the cycle has one who waits for escalated locks: those stand for much work, and may not be what that one needs.
+// A cycle that exists only because of the order of some queue is no deadlock: a waiter in it goes out of turn.
+func (m *Manager) breakDeadlocks(o *Owner) {
 	m.lockAll()
 	defer m.unlockAll()
 	for o.waiting != nil {
 		search := cycleSearch{start: o, seen: map[*Owner]bool{}}
-		if !search.from(o) {
-			return nil
+		switch {
+		case !search.from(o):
+			return
+		case search.inLine != nil:
+			search.inLine.jumps = true
+			search.inLine.entry.settle()
+		default:
+			cmp.Or(search.behindAll, o.waiting).fail(ErrDeadlock)
 		}
-		if search.inLine == nil {
-			o.waiting.entry.abandon(o.waiting)
-			return ErrDeadlock
-		}
-		search.inLine.jumps = true
-		search.inLine.entry.settle()
 	}
-	return nil
 }
 
 // cycleSearch walks the waits-for graph, visiting each owner once.
@@ -25,6 +27,8 @@ type cycleSearch struct {
 	start  *Owner
 	seen   map[*Owner]bool
 	inLine *waiter // on the cycle found, a waiter whose next step is another waiter rather than a holder
+	// behindAll is a waiter on that cycle who waits for a set of all ids.
+	behindAll *waiter
 }
 
 func (s *cycleSearch) from(o *Owner) bool {
@@ -37,6 +41,9 @@ func (s *cycleSearch) from(o *Owner) bool {
 		if blocker == s.start || s.from(blocker) {
 			if !holds {
 				s.inLine = w
+			}
+			if set := w.entry.set; set != nil && set.all {
+				s.behindAll = w
 			}
 			return true
 		}

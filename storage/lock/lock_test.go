@@ -62,7 +62,8 @@ func TestReadersDoNotStarveAWriter(t *testing.T) {
 	must(t, reader.Acquire(t.Context(), Table(1), AccessShare, Block))
 	wrote := waitFor(t.Context(), writer, Table(1), AccessExclusive)
 	wantError(t, m.NewOwner().Acquire(t.Context(), Table(1), AccessShare, NoWait), ErrNotAvailable)
-	must(t, reader.Acquire(t.Context(), Table(1), RowExclusive, NoWait)) // a holder need not queue behind its own waiter
+	// A holder need not queue behind its own waiter.
+	must(t, reader.Acquire(t.Context(), Table(1), RowExclusive, NoWait))
 	reader.ReleaseTo(0)
 	must(t, <-wrote)
 }

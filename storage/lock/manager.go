@@ -2,20 +2,23 @@
 //
 // An Owner is one session. Its locks never conflict with each other, and it waits for at most one at a time, so it is
 // one node of the waits-for graph. A cycle can only close when an owner starts to wait, so that is when the graph is
-// searched, and the owner that would close the cycle is the victim.
+// searched, and as a rule the owner that would close the cycle is the victim.
+//
+// Locks are charged to [memory.Transactions]. A large transaction keeps those on rows and keys in bitmaps, and past
+// its share of memory they escalate to a lock on all the rows or keys of a space.
 package lock
 
 import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // The ways in which taking a lock fails, beside the end of its context.
 var (
 	ErrNotAvailable = errors.New("lock not available")
 	ErrDeadlock     = errors.New("deadlock detected")
-	ErrTooMany      = errors.New("the transaction holds too many locks")
 	ErrTimeout      = errors.New("lock timeout")
 )
 
@@ -26,16 +29,13 @@ const (
 
 // Manager is a table of locks. Its zero value is ready to use.
 type Manager struct {
-	shards [1 << shardBits]shard
-	// OwnerBytes, unless zero, bounds the memory of one owner's locks. Set it before the first use.
-	OwnerBytes int64
-}
+	// SetBytes, unless zero, is the most that one owner's locks on the rows or keys of one space take before they
+	// escalate. Set it before the first use.
+	SetBytes int64
 
-func (m *Manager) maxHolds() int {
-	if m.OwnerBytes == 0 {
-		return mostHolds
-	}
-	return int(min(max(m.OwnerBytes/holdBytes, leastHolds), mostHolds))
+	shards  [1 << shardBits]shard
+	stripes [stripes]stripe
+	gates   atomic.Uint64
 }
 
 type shard struct {
@@ -52,6 +52,7 @@ type entry struct {
 	grants []grant
 	queue  []*waiter
 	first  [1]grant // backs grants, as most tags have one holder
+	set    *set     // whose gate this is, if any
 }
 
 // grant is an owner's hold on an entry, as modes held for the transaction and for the session.
@@ -79,8 +80,29 @@ type request struct {
 
 type waiter struct {
 	request
-	entry   *entry
-	granted chan struct{}
+	entry *entry
+	id    uint64 // what it wants of a set, if it waits at a gate
+	woken chan struct{}
+	err   error
+}
+
+func (e *entry) enqueue(r request) *waiter {
+	w := &waiter{request: r, entry: e, woken: make(chan struct{})}
+	e.queue = append(e.queue, w)
+	r.owner.waiting = w
+	return w
+}
+
+func (w *waiter) wake(err error) {
+	w.owner.waiting, w.err = nil, err
+	close(w.woken)
+}
+
+// fail takes the waiter out of its queue.
+func (w *waiter) fail(err error) {
+	w.entry.queue = slices.DeleteFunc(w.entry.queue, func(other *waiter) bool { return other == w })
+	w.wake(err)
+	w.entry.settle()
 }
 
 func (m *Manager) shardOf(tag Tag) *shard {
@@ -117,6 +139,13 @@ func (e *entry) grantOf(o *Owner) int {
 	return -1
 }
 
+func (e *entry) heldBy(o *Owner) modeSet {
+	if i := e.grantOf(o); i >= 0 {
+		return e.grants[i].held()
+	}
+	return 0
+}
+
 // admits reports whether r conflicts with no holder and with none of the waiters ahead of it.
 func (e *entry) admits(r request, ahead []*waiter) bool {
 	for _, g := range e.grants {
@@ -147,13 +176,6 @@ func (e *entry) release(o *Owner, mode Mode, sc scope) {
 	e.settle()
 }
 
-// abandon takes a waiter out of the queue.
-func (e *entry) abandon(w *waiter) {
-	e.queue = slices.DeleteFunc(e.queue, func(x *waiter) bool { return x == w })
-	w.owner.waiting = nil
-	e.settle()
-}
-
 // settle grants what can now be granted, in order, and forgets the entry if nobody needs it.
 func (e *entry) settle() {
 	still := e.queue[:0]
@@ -163,8 +185,7 @@ func (e *entry) settle() {
 			continue
 		}
 		e.give(w.request)
-		w.owner.waiting = nil
-		close(w.granted)
+		w.wake(nil)
 	}
 	clear(e.queue[len(still):])
 	e.queue = still

@@ -13,9 +13,12 @@ const (
 	KindKeySpace                 // all the unique keys of a space
 	KindName                     // a name within a parent object
 	KindAdvisory                 // an application's number
+	KindSet                      // many rows or keys of a space, which the manager itself has gathered
 )
 
-// Tag names what is locked. The manager gives A and B no meaning.
+func (k Kind) joinsSets() bool { return k == KindRow || k == KindKey }
+
+// Tag names what is locked. Of a row or a key, A is its space and B its id.
 type Tag struct {
 	Kind Kind
 	A, B uint64

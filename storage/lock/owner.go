@@ -3,11 +3,13 @@ package lock
 import (
 	"context"
 	"time"
+
+	"github.com/freshetdb/freshet/internal/memory"
 )
 
 const (
-	// holdBytes is about the memory of one lock. An owner may have from 64 MiB to 1 GiB of them.
-	holdBytes, leastHolds, mostHolds = 128, 1 << 19, 1 << 23
+	// holdBytes is about the memory of a lock that has an entry.
+	holdBytes = 224
 	// maxKeptHolds bounds the list that an owner keeps for its next transaction.
 	maxKeptHolds = 1024
 )
@@ -20,56 +22,125 @@ type Owner struct {
 	Timeout time.Duration
 
 	manager *Manager
-	holds   []hold       // the transaction's locks, oldest first
-	session map[hold]int // the session's locks, with how often each was taken
-	waiting *waiter      // guarded by the mutex of its entry's shard
+	holds   []hold           // the transaction's locks, oldest first
+	marked  Mark             // the latest that may be released to
+	sets    map[setName]*set // the newest of each name
+	session map[hold]int     // the session's locks, with how often each was taken
+	waiting *waiter          // guarded by the mutex of its entry's shard
+	// bytes is what the locks take. The account runs one lock ahead of that.
+	bytes  int
+	memory memory.Account
 }
 
+// hold is a mode of an entry. Without a mode, it is how to undo a change to the set whose gate that entry is.
 type hold struct {
-	entry *entry
-	mode  Mode
+	entry        *entry
+	mode         Mode
+	word, before uint64
 }
 
 // NewOwner returns an owner that holds nothing.
-func (m *Manager) NewOwner() *Owner { return &Owner{manager: m} }
+func (m *Manager) NewOwner() *Owner { return &Owner{manager: m, memory: memory.Transactions.Account()} }
 
-// Acquire takes a lock until ReleaseTo an earlier mark. If ctx ends first, it returns the context's cause.
+// Acquire takes a lock until ReleaseTo an earlier mark. If ctx ends first, it returns the context's cause. A lock for
+// which there is no memory fails with a [memory.Refusal].
 func (o *Owner) Acquire(ctx context.Context, tag Tag, mode Mode, wait Wait) error {
-	e, isNew, err := o.acquire(ctx, tag, request{owner: o, mode: mode, scope: forTransaction}, wait)
-	if isNew {
-		o.holds = append(o.holds, hold{e, mode})
+	r, shard := request{owner: o, mode: mode, scope: forTransaction}, o.manager.shardOf(tag)
+	for {
+		own, err := o.makeRoom(tag, mode)
+		if err != nil {
+			return err
+		}
+		shard.mu.Lock()
+		held, obstacle := o.consultSets(shard, tag, r, own)
+		if !held && obstacle == nil {
+			e, isNew, err := o.acquireAndUnlock(ctx, shard.entry(tag), r, wait)
+			if isNew {
+				o.addHold(e, mode)
+			}
+			return err
+		}
+		shard.mu.Unlock()
+		if held {
+			return nil
+		}
+		if wait == NoWait {
+			return ErrNotAvailable
+		}
+		if err := o.awaitSet(ctx, obstacle, tag.B); err != nil {
+			return err
+		}
 	}
-	return err
+}
+
+func (o *Owner) reserve() error { return o.memory.Resize(o.bytes + holdBytes) }
+
+// giveBack returns the memory of released locks.
+func (o *Owner) giveBack() { o.memory.Shrink(max(o.memory.Held()-o.bytes, 0)) }
+
+func (o *Owner) addHold(e *entry, mode Mode) {
+	o.holds = append(o.holds, hold{entry: e, mode: mode})
+	o.bytes += holdBytes
 }
 
 // Mark is a point in the order in which an owner took its transaction's locks. The zero Mark is before them all.
 type Mark int
 
-// Mark returns the present point.
-func (o *Owner) Mark() Mark { return Mark(len(o.holds)) }
+// Mark returns the present point, for ReleaseTo.
+func (o *Owner) Mark() Mark {
+	o.marked = o.Taken()
+	return o.marked
+}
+
+// Taken returns the present point, only to be compared with marks.
+func (o *Owner) Taken() Mark { return Mark(len(o.holds)) }
 
 // ReleaseTo releases the transaction's locks that were first taken after the mark.
 func (o *Owner) ReleaseTo(mark Mark) {
 	for i := len(o.holds) - 1; i >= int(mark); i-- {
-		o.holds[i].entry.release(o, o.holds[i].mode, forTransaction)
+		o.release(o.holds[i])
 		o.holds[i] = hold{}
 	}
 	o.holds = o.holds[:min(int(mark), len(o.holds))]
+	o.marked = o.Taken()
 	if mark == 0 && cap(o.holds) > maxKeptHolds {
-		o.holds = nil
+		o.holds, o.sets = nil, nil
 	}
+	o.giveBack()
 }
 
-// AcquireSession takes a lock that outlives transactions. It must be released as often as it was taken.
+func (o *Owner) release(h hold) {
+	set := h.entry.set
+	if h.mode == 0 {
+		set.undo(h.word, h.before)
+		return
+	}
+	if set != nil {
+		set.close()
+	}
+	h.entry.release(o, h.mode, forTransaction)
+	o.bytes -= holdBytes
+}
+
+// AcquireSession takes a lock, not of a row or key, that outlives transactions. It must be released as often as it
+// was taken.
 func (o *Owner) AcquireSession(ctx context.Context, tag Tag, mode Mode, wait Wait) error {
-	e, _, err := o.acquire(ctx, tag, request{owner: o, mode: mode, scope: forSession}, wait)
+	if err := o.reserve(); err != nil {
+		return err
+	}
+	shard := o.manager.shardOf(tag)
+	shard.mu.Lock()
+	e, isNew, err := o.acquireAndUnlock(ctx, shard.entry(tag), request{owner: o, mode: mode, scope: forSession}, wait)
 	if err != nil {
 		return err
+	}
+	if isNew {
+		o.bytes += holdBytes
 	}
 	if o.session == nil {
 		o.session = map[hold]int{}
 	}
-	o.session[hold{e, mode}]++
+	o.session[hold{entry: e, mode: mode}]++
 	return nil
 }
 
@@ -77,14 +148,14 @@ func (o *Owner) AcquireSession(ctx context.Context, tag Tag, mode Mode, wait Wai
 func (o *Owner) ReleaseSession(tag Tag, mode Mode) bool {
 	s := o.manager.shardOf(tag)
 	s.mu.Lock()
-	h := hold{s.entries[tag], mode}
+	h := hold{entry: s.entries[tag], mode: mode}
 	s.mu.Unlock()
 	if o.session[h] == 0 {
 		return false
 	}
-	if o.session[h]--; o.session[h] == 0 {
-		delete(o.session, h)
-		h.entry.release(o, mode, forSession)
+	o.session[h]--
+	if o.session[h] == 0 {
+		o.releaseSession(h)
 	}
 	return true
 }
@@ -92,19 +163,22 @@ func (o *Owner) ReleaseSession(tag Tag, mode Mode) bool {
 // ReleaseAllSession releases every lock taken with AcquireSession. Call it when the session ends.
 func (o *Owner) ReleaseAllSession() {
 	for h := range o.session {
-		h.entry.release(o, h.mode, forSession)
+		o.releaseSession(h)
 	}
 	o.session = nil
 }
 
-// acquire returns the tag's entry, and whether the owner gained a mode that it did not have in that scope.
-func (o *Owner) acquire(ctx context.Context, tag Tag, r request, wait Wait) (*entry, bool, error) {
-	if len(o.holds)+len(o.session) >= o.manager.maxHolds() {
-		return nil, false, ErrTooMany
-	}
-	s := o.manager.shardOf(tag)
-	s.mu.Lock()
-	e := s.entry(tag)
+func (o *Owner) releaseSession(h hold) {
+	delete(o.session, h)
+	h.entry.release(o, h.mode, forSession)
+	o.bytes -= holdBytes
+	o.giveBack()
+}
+
+// acquireAndUnlock is called with the mutex of the entry's shard. It reports whether the owner gained a mode that it
+// did not have in that scope.
+func (o *Owner) acquireAndUnlock(ctx context.Context, e *entry, r request, wait Wait) (*entry, bool, error) {
+	s := e.shard
 	if i := e.grantOf(o); i >= 0 {
 		if e.grants[i].modes[r.scope]&r.mode.set() != 0 {
 			s.mu.Unlock()
@@ -121,18 +195,14 @@ func (o *Owner) acquire(ctx context.Context, tag Tag, r request, wait Wait) (*en
 		s.mu.Unlock()
 		return nil, false, ErrNotAvailable
 	}
-	w := &waiter{request: r, entry: e, granted: make(chan struct{})}
-	e.queue = append(e.queue, w)
-	o.waiting = w
+	w := e.enqueue(r)
 	s.mu.Unlock()
 	err := o.await(ctx, w)
 	return e, err == nil, err
 }
 
 func (o *Owner) await(ctx context.Context, w *waiter) error {
-	if err := o.manager.checkDeadlock(o); err != nil {
-		return err
-	}
+	o.manager.breakDeadlocks(o)
 	var timeout <-chan time.Time
 	if o.Timeout > 0 {
 		timer := time.NewTimer(o.Timeout)
@@ -141,17 +211,16 @@ func (o *Owner) await(ctx context.Context, w *waiter) error {
 	}
 	err := ErrTimeout
 	select {
-	case <-w.granted:
-		return nil
+	case <-w.woken:
+		return w.err
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	case <-timeout:
 	}
 	w.entry.shard.mu.Lock()
 	defer w.entry.shard.mu.Unlock()
-	if o.waiting == nil {
-		return nil // granted at the last moment
+	if o.waiting != nil { // else it was woken at the last moment
+		w.fail(err)
 	}
-	w.entry.abandon(w)
-	return err
+	return w.err
 }

@@ -39,14 +39,15 @@ type Schedule struct {
 }
 
 // NewSchedule reads a REFRESH EVERY clause, in the session's time zone.
-func NewSchedule(session types.Env, refresh syntax.Refresh, now time.Time) (*Schedule, error) {
+func NewSchedule(env types.Env, refresh syntax.Refresh, now time.Time) (*Schedule, error) {
 	first := now.Add(refresh.Every)
 	if refresh.StartingAt != "" {
-		instant, err := calendar.ParseInstant(refresh.StartingAt, session)
+		instant, err := calendar.ParseInstant(refresh.StartingAt, env)
 		if err != nil {
 			return nil, err
 		}
-		if first = calendar.ToTime(instant); !calendar.IsFinite(instant) || first.UTC().Year() < 1 || first.UTC().Year() > 9999 {
+		first = calendar.ToTime(instant)
+		if !calendar.IsFinite(instant) || first.UTC().Year() < 1 || first.UTC().Year() > 9999 {
 			return nil, pgerr.New(pgerr.DatetimeFieldOverflow, "STARTING AT must lie between the years 1 and 9999")
 		}
 	}

@@ -16,7 +16,9 @@ func anyTime(t *rapid.T, label string) time.Time {
 }
 
 func anySchedule(t *rapid.T) Schedule {
-	unit := rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, time.Minute, 24 * time.Hour}).Draw(t, "unit")
+	unit := rapid.SampledFrom([]time.Duration{
+		time.Millisecond, time.Second, time.Minute, 24 * time.Hour,
+	}).Draw(t, "unit")
 	return Schedule{anyTime(t, "first"), unit * time.Duration(rapid.IntRange(1, 5000).Draw(t, "count"))}
 }
 
@@ -28,7 +30,8 @@ func TestTicksAreAnchoredAndBracketAnyTime(t *testing.T) {
 			t.Fatalf("the tick after %v is %v", now, next)
 		}
 		latest, started := schedule.Latest(now)
-		if started == next.Equal(schedule.First) || started && (latest.After(now) || next.Sub(latest) != schedule.Every) {
+		if started == next.Equal(schedule.First) ||
+			started && (latest.After(now) || next.Sub(latest) != schedule.Every) {
 			t.Fatalf("the ticks around %v are %v and %v", now, latest, next)
 		}
 	})

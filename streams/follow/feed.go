@@ -5,7 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -27,11 +27,11 @@ func (f *Feed) Set(columns []*types.Vector, from, to int) {
 	f.columns, f.from, f.to = columns, from, to
 }
 
-// Estimate implements plug.Request.
+// Estimate implements run.Request.
 func (f *Feed) Estimate() float64 { return f.estimate }
 
-// Open implements plug.Request.
-func (f *Feed) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (plug.Rows, error) {
+// Open implements run.Request.
+func (f *Feed) Open(_ *run.Frame, scan *plan.Foreign, _ []types.Value) (plan.Batches, error) {
 	return &feedRows{feed: f, scan: scan, next: f.from}, nil
 }
 
@@ -92,8 +92,8 @@ func (r *feedRows) own(i int) *types.Vector {
 }
 
 // Replace puts a foreign scan in the place of each table scan for which request gives a Request,
-// such as a Feed or a Lookup. It visits the scans from left to right.
-func Replace(root plan.Node, request func(*plan.Scan) plug.Request) plan.Node {
+// such as a Feed. It visits the scans from left to right.
+func Replace(root plan.Node, request func(*plan.Scan) run.Request) plan.Node {
 	return plan.Transform(root, func(n plan.Node) plan.Node {
 		if scan, isScan := n.(*plan.Scan); isScan {
 			if r := request(scan); r != nil {
@@ -129,14 +129,14 @@ func Origin(root plan.Node, feed *Feed) plan.Node {
 
 // BindOver binds a stored query as if the catalog had these tables, which may be earlier versions
 // of real ones or made up. Privileges on them are not checked.
-func BindOver(session plug.Session, query catalog.Text, tables ...*catalog.Relation) (*plan.Statement, error) {
-	defer session.Draft().Suppose(session.Role(), tables...)()
-	return session.Bind(query)
+func BindOver(env Env, query catalog.Text, tables ...*catalog.Relation) (*plan.Statement, error) {
+	defer env.Draft().Suppose(env.Role(), tables...)()
+	return env.Bind(query)
 }
 
-// Run runs a program as one statement of the session's transaction, and shows each batch of its
+// Run runs a program as one statement of the present transaction, and shows each batch of its
 // result to each, which may be nil.
-func Run(session plug.Session, program plug.Program, params []types.Value, each func(*types.Batch) error) error {
-	session.Txn().BeginStatement()
-	return plug.Run(program, params, each)
+func Run(env Env, program *run.Program, params []types.Value, each func(*types.Batch) error) error {
+	env.Txn().BeginStatement()
+	return program.Run(params, each)
 }

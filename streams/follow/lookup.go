@@ -1,164 +1,186 @@
 package follow
 
 import (
-	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
-// maxLookupBytes bounds the stored size of the rows that a Lookup holds.
-const maxLookupBytes = 512 << 20
-
-// Lookup is a table held in memory as it stood at an offset of its log. It is loaded once and rolled
-// forward. As a plug.Request it is plug.Versioned, so a join keeps its index until the rows change.
+// Lookup stands in for the table that a query joins changes with, as it stood at an offset of its log.
+//
+// The query's join need not hold the table. For each batch of changes the lookup feeds it the rows
+// that might match, a page at a time, and the join decides. Those come from an index over a copy
+// of the table, which tasks share. If there is no room for the index they are all the rows of the
+// copy, and if there is none for the copy, all the rows in storage: slower, and the same result.
+//
+// A small table that is joined by no equality is fed whole instead (resident.go).
+//
+// All but Close must be called in a turn.
 type Lookup struct {
-	Feed
-	reader *Reader
-	// space is the one that the rows are from, or zero after a TRUNCATE.
-	space storage.SpaceID
-	// rowIDs and positions map each way between the rows and their places in the vectors.
-	rowIDs    []uint64
-	positions map[uint64]int
-	rowBytes  int // an average, since sizes are known for whole batches only
-	version   uint64
+	*Page
+	residence residence
+	task      *Task
+	shared    *copiedTable
+	// key is nil if the join has none. Else probes gives it for the changes, and keys for the page.
+	key          *joinKey
+	probes, keys *Program
+
+	// What Seek has found. copy and index may be nil.
+	view  *storage.View
+	now   moment
+	copy  *tableCopy
+	index *index
 }
 
-// LoadLookup reads a table as it stood at an offset. table is as for [ScanPast].
-func LoadLookup(view *storage.View, table *catalog.Relation, at storage.Offset) (*Lookup, error) {
-	l := &Lookup{Feed: Feed{table: table, columns: NewVectors(table)}, reader: NewReader(table, at)}
-	return l, l.load(view, table, at)
-}
-
-// Version implements plug.Versioned.
-func (l *Lookup) Version() uint64 { return l.version }
-
-// Estimate implements plug.Request.
-func (l *Lookup) Estimate() float64 { return float64(max(l.to, 1)) }
-
-func (l *Lookup) load(view *storage.View, table *catalog.Relation, at storage.Offset) error {
-	rows, space, err := ScanPast(view, table, at, nil, new(storage.Bookmark))
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	l.clear()
-	for {
-		batch, err := l.reader.ReadRows(rows)
-		if err != nil {
-			return err
+// NewLookup makes the lookup of a tree that joins two feeds, of changes and of the table's rows.
+// The caller must Close it.
+func (t *Task) NewLookup(worker *run.Runner, root plan.Node, changes *Feed, rows *Page) *Lookup {
+	l := &Lookup{task: t, Page: rows}
+	scans, used := map[plan.Request]*plan.Foreign{}, plan.ColumnSet{}
+	plan.Walk(root, func(n plan.Node) {
+		if scan, isScan := n.(*plan.Foreign); isScan {
+			scans[scan.Request] = scan
 		}
-		if len(batch.Changes) == 0 {
-			l.space, l.reader.At = space, at
-			return nil
+		for _, e := range plan.Exprs(n) {
+			used.AddUses(e)
 		}
-		for i := range batch.Changes {
-			l.put(batch, &batch.Changes[i])
-		}
-		if err := l.checkSize(batch); err != nil {
-			return err
+	})
+	used.Add(root.Output()...)
+	for _, column := range scans[rows].Columns {
+		if used[column] {
+			l.use(column.ID, column.T)
 		}
 	}
-}
-
-// Advance applies the changes that come before until, as far as the view has them.
-func (l *Lookup) Advance(view *storage.View, until storage.Offset) error {
-	for until = Earlier(until, storage.After(view.Position())); l.reader.At.Compare(until) < 0; {
-		batch, err := l.reader.Read(view, until)
-		if err != nil {
-			return err
-		}
-		if err := l.apply(view, batch); err != nil {
-			return err
-		}
+	l.free()
+	l.key = findJoinKey(root, scans[changes], scans[rows])
+	if l.key != nil {
+		probes := values(plan.Where(scans[changes], l.key.filter...), l.key.probe)
+		l.probes = t.NewProgram(worker, Origin(probes, changes))
+		l.keys = t.NewProgram(worker, values(scans[rows], l.key.stored))
 	}
-	return nil
+	l.shared = t.scheduler.copies.join(l)
+	return l
 }
 
-// NextChange returns the position of the first change that has not been applied. If the view has
-// none, it is the position after the view's.
-func (l *Lookup) NextChange(view *storage.View) (storage.Position, error) {
-	log, err := view.ReadLog(LogOf(l.table.ID), l.reader.At)
+// Close lets go of what only this lookup has used.
+func (l *Lookup) Close() {
+	l.task.scheduler.copies.resize(&l.residence, 0)
+	l.task.scheduler.copies.leave(l)
+}
+
+// Seek shows the table as it stood at an offset, for as long as the view is held. space is the
+// table's at that offset or at any time since. It returns the position of the table's next change,
+// or if the view has none, the position after the view's.
+func (l *Lookup) Seek(view *storage.View, space kv.SpaceID, at changelog.Offset) (kv.Position, error) {
+	l.Release()
+	at = Earlier(at, changelog.After(view.Position()))
+	next, err := firstChange(view, l.table.ID, at)
 	if err != nil {
 		return 0, err
 	}
-	defer log.Close()
-	if log.Next() {
-		return log.Change().Position, nil
+	if next.Space != 0 {
+		// The next change was made to the space that is wanted, unless a rewrite came between.
+		space = min(space, next.Space)
 	}
-	return view.Position() + 1, log.Err()
+	copies := &l.task.scheduler.copies
+	l.view, l.now = view, moment{l.table.ID, space, at}
+	if l.copy, err = copies.find(l.task, l.shared, view, l.now); err != nil {
+		return 0, err
+	}
+	l.index = copies.use(l, l.copy)
+	l.reside(next.Offset)
+	if err := l.extendIndex(); err != nil {
+		l.index = nil // Match does without, and meets any error that is about its own rows
+	}
+	return next.Position, l.task.ctx.Err()
 }
 
-func (l *Lookup) apply(view *storage.View, batch *Batch) error {
-	for i := range batch.Changes {
-		change := &batch.Changes[i]
-		if l.space != 0 && change.Space != l.space {
-			// A rewrite logs nothing, and need not keep the rows' ids.
-			rewritten := *l.table
-			rewritten.Space = change.Space
-			return l.load(view, &rewritten, change.Offset)
-		}
-		switch l.space = change.Space; change.Op {
-		case storage.OpTruncate:
-			l.clear()
-		case storage.OpDelete:
-			l.remove(change.RowID)
-		default:
-			l.put(batch, change)
-		}
+// Release ends what Seek began.
+func (l *Lookup) Release() { l.view, l.copy, l.index = nil, nil, nil }
+
+// Bytes is about what the lookup's own buffers hold, uncharged.
+func (l *Lookup) Bytes() int {
+	if l.Resident() {
+		return 0
 	}
-	return l.checkSize(batch)
+	return l.peakBytes
 }
 
-func (l *Lookup) checkSize(batch *Batch) error {
-	if n := len(batch.Changes); n > 0 {
-		weight := max(l.to, n)
-		l.rowBytes = (l.rowBytes*(weight-n) + batch.Bytes + weight - 1) / weight
+// Free lets go of them. The lookup must not be resident.
+func (l *Lookup) Free() {
+	l.free()
+	l.probes.Free()
+	l.keys.Free()
+}
+
+func (l *Lookup) versions() versions {
+	l.task.lock(&l.copy.mu)
+	defer l.copy.mu.Unlock()
+	return l.copy.versions
+}
+
+// extendIndex adds the versions that the index lacks.
+func (l *Lookup) extendIndex() error {
+	x := l.index
+	if x == nil || l.Resident() {
+		return nil
 	}
-	if l.rowBytes*l.to > maxLookupBytes {
-		return pgerr.New(pgerr.OutOfMemory, `table "%s" is too large to be joined with changes: the limit is %d MiB`, l.table.Name, maxLookupBytes>>20)
+	all := l.versions()
+	count := int32(len(all.places))
+	l.task.lock(&x.mu)
+	defer x.mu.Unlock()
+	defer x.settle()
+	if err := x.reserve(&l.task.scheduler.copies, count); err != nil {
+		return err
+	}
+	for x.covered < count {
+		l.clear()
+		for n := x.covered; n < count && !l.full(); n++ {
+			if err := l.add(all.get(n).stored, shapeCache{}); err != nil {
+				return err
+			}
+		}
+		if err := l.indexPage(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (l *Lookup) clear() {
-	l.rowIDs, l.positions, l.space = nil, map[uint64]int{}, 0
-	l.Set(NewVectors(l.table), 0, 0)
-	l.version++
+// indexPage adds the page's rows to the index. After an error it goes on with one row at a time.
+func (l *Lookup) indexPage() error {
+	x, first, rows := l.index, l.index.covered, l.to
+	add := func(keys *types.Batch) error {
+		x.add(keys.Columns[:len(l.key.stored)], keys.Rows)
+		return nil
+	}
+	for l.from < rows {
+		failure := l.keys.Run(add)
+		if err := l.task.yield(); err != nil {
+			return err
+		}
+		if failure != nil && l.to-l.from == 1 {
+			x.addUnsure()
+		}
+		l.from = int(x.covered - first)
+		l.to = l.from + 1
+	}
+	return nil
 }
 
-func (l *Lookup) put(batch *Batch, change *Change) {
-	position, known := l.positions[change.RowID]
-	if !known {
-		position, l.positions[change.RowID] = l.to, l.to
-		l.rowIDs = append(l.rowIDs, change.RowID)
-		l.to++
+// Match feeds the rows that the fed changes might match, each once, and calls join for each page
+// of them. settled says that the change at a position of its feed needs no more matches.
+func (l *Lookup) Match(settled func(change int32) bool, join func() error) error {
+	if l.Resident() {
+		return join()
 	}
-	for i, column := range l.columns {
-		column.Extend(l.to - column.Len())
-		column.Set(position, batch.After[i].Get(int(change.After)))
+	l.clear()
+	m := &matcher{Lookup: l, settled: settled, join: join}
+	if err := m.offerCandidates(); err != nil {
+		return err
 	}
-	l.version++
-}
-
-// remove fills the row's place with the last row.
-func (l *Lookup) remove(rowID uint64) {
-	position, known := l.positions[rowID]
-	if !known {
-		return
-	}
-	l.to--
-	for _, column := range l.columns {
-		column.Set(position, column.Get(l.to))
-		truncate(column, l.to)
-	}
-	l.rowIDs[position], l.positions[l.rowIDs[l.to]] = l.rowIDs[l.to], position
-	l.rowIDs = l.rowIDs[:l.to]
-	delete(l.positions, rowID)
-	l.version++
-}
-
-func truncate(v *types.Vector, n int) {
-	v.Nulls = v.Nulls[:n]
-	v.Extend(0)
+	return m.flush()
 }

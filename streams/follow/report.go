@@ -1,16 +1,16 @@
 package follow
 
-import "github.com/freshetdb/freshet/sql/plug"
+import "github.com/freshetdb/freshet/sql/longwork"
 
 // Report shows the progress of work that spans many transactions. Its zero value shows nothing.
 type Report struct {
 	// Progress is nil while nothing is shown.
-	*plug.Progress
+	*longwork.Progress
 	end func()
 }
 
 // Begin shows some progress, in place of any other.
-func (r *Report) Begin(tracker plug.Tracker, progress *plug.Progress) {
+func (r *Report) Begin(tracker longwork.Tracker, progress *longwork.Progress) {
 	r.End()
 	r.Progress, r.end = progress, tracker.Track(progress)
 }

@@ -6,19 +6,25 @@
 // nothing and a slow one delays no other. It reads changes into a [Batch], and passes them through
 // a bound query by putting a [Feed] in the place of a table's scan, and a [Lookup] in the place of
 // a table that must be seen as it stood at the time.
+//
+// Tasks share the processors by taking turns (turns.go), and memory.Streams by allowances
+// (budget.go). They also share what they read: the decoded log (shared_log.go) and the copies of
+// lookup tables (copies.go). All of that can be read again from storage, so want of memory makes a
+// task slower, and never wrong.
 package follow
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
 )
 
 // Job is a consumer that should be running.
@@ -42,7 +48,12 @@ type Scheduler struct {
 	clock    Clock
 	log      zerolog.Logger
 	planners []Planner
-	engine   plug.Engine
+	engine   Engine
+
+	turns   *turns
+	decoded logCache
+	copies  copies
+	ledger  ledger
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -50,12 +61,12 @@ type Scheduler struct {
 
 	planned atomic.Pointer[catalog.Catalog]
 	mu      sync.Mutex
-	runs    map[catalog.OID]*run
+	runs    map[catalog.OID]*jobRun
 }
 
-// run is the goroutine of one version of a job. It stays in Scheduler.runs after it is cancelled,
+// jobRun is the goroutine of one version of a job. It stays in Scheduler.runs after it is cancelled,
 // until it has ended, for a successor to wait on.
-type run struct {
+type jobRun struct {
 	basis  []catalog.Descriptor
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -65,7 +76,13 @@ type run struct {
 // NewScheduler makes a scheduler that does nothing until Start.
 func NewScheduler(clock Clock, log zerolog.Logger) *Scheduler {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Scheduler{clock: clock, log: log, ctx: ctx, cancel: cancel, runs: map[catalog.OID]*run{}}
+	return &Scheduler{
+		clock: clock, log: log, ctx: ctx, cancel: cancel, runs: map[catalog.OID]*jobRun{},
+		ledger:  ledger{byLocation: map[string]int64{}, byOrigin: map[string]int64{}},
+		turns:   newTurns(runtime.GOMAXPROCS(0)),
+		decoded: logCache{logs: map[string]*decodedLog{}, memory: memory.Streams.Account()},
+		copies:  copies{tables: map[catalog.OID]*copiedTable{}, memory: memory.Streams.Account()},
+	}
 }
 
 // Clock is the scheduler's clock.
@@ -75,12 +92,14 @@ func (s *Scheduler) Clock() Clock { return s.clock }
 func (s *Scheduler) Plan(planner Planner) { s.planners = append(s.planners, planner) }
 
 // Start runs the jobs of the engine's catalog, and follows the catalog until Close.
-func (s *Scheduler) Start(engine plug.Engine) {
+func (s *Scheduler) Start(engine Engine) {
 	s.engine = engine
 	changed := make(signal, 1)
-	unwatch := engine.Store().Watch(changed.raise, storage.StateChanges)
+	unwatch := engine.Store().Watch(changed.raise, changelog.StateChanges)
 	s.workers.Go(func() {
 		defer unwatch()
+		defer memory.Streams.AddCache(s.decoded.evict)()
+		defer memory.Heap.AddCache(s.decoded.evict)()
 		for s.ctx.Err() == nil {
 			s.reconcile()
 			select {
@@ -125,7 +144,7 @@ func (s *Scheduler) reconcile() {
 	s.planned.Store(latest)
 }
 
-func (s *Scheduler) retire(id catalog.OID, r *run) {
+func (s *Scheduler) retire(id catalog.OID, r *jobRun) {
 	r.cancel()
 	select {
 	case <-r.done:
@@ -135,8 +154,8 @@ func (s *Scheduler) retire(id catalog.OID, r *run) {
 }
 
 // start runs a job once its previous run, if there is one, has ended.
-func (s *Scheduler) start(job Job, previous *run) *run {
-	r := &run{basis: job.Basis, done: make(chan struct{})}
+func (s *Scheduler) start(job Job, previous *jobRun) *jobRun {
+	r := &jobRun{basis: job.Basis, done: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancel(s.ctx)
 	if previous != nil {
 		previous.cancel()

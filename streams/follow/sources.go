@@ -18,12 +18,12 @@ func Beneath(cat *catalog.Catalog, query catalog.Text) (relations []*catalog.Rel
 	for pending := []*catalog.Text{&query}; len(pending) > 0; pending = pending[1:] {
 		for _, name := range pending[0].Names {
 			relation := cat.Relation(name.ID)
-			if relation == nil || relation.Kind == catalog.Sequence || seen[name.ID] {
+			if relation == nil || relation.Kind() == catalog.SequenceKind || seen[name.ID] {
 				continue
 			}
 			seen[name.ID], relations = true, append(relations, relation)
-			if relation.Kind == catalog.View && relation.Query != nil {
-				pending = append(pending, relation.Query)
+			if relation.Kind() == catalog.ViewKind && relation.Query() != nil {
+				pending = append(pending, relation.Query())
 			}
 		}
 	}
@@ -36,7 +36,7 @@ func RequireLogged(relations []*catalog.Relation) error {
 		switch {
 		case relation.BuiltIn():
 			return pgerr.New(pgerr.FeatureNotSupported, `cannot follow changes to system catalog "%s"`, relation.Name)
-		case relation.Engine != "":
+		case relation.Engine() != "":
 			return pgerr.New(pgerr.FeatureNotSupported, `cannot follow changes to external table "%s"`, relation.Name).
 				WithHint("A materialized view with REFRESH EVERY can keep a copy of it.")
 		}
@@ -46,10 +46,10 @@ func RequireLogged(relations []*catalog.Relation) error {
 
 // ResultSettings reads the settings on which a query's result may depend. A consumer keeps those of
 // the session that created it.
-func ResultSettings(session types.Env) map[string]string {
+func ResultSettings(env types.Env) map[string]string {
 	settings := map[string]string{}
 	for _, name := range []string{"TimeZone", "DateStyle", "IntervalStyle", "bytea_output", "extra_float_digits"} {
-		settings[name], _ = session.Setting(name)
+		settings[name], _ = env.Setting(name)
 	}
 	return settings
 }

@@ -8,27 +8,37 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Task is what a running job has to work with. It belongs to the job's goroutine.
 type Task struct {
-	Engine plug.Engine
+	Engine Engine
 	Clock  Clock
 	Log    zerolog.Logger
+	// Target is for the job to set. Its address must not change while the task holds memory.
+	Target Target
 
 	ctx       context.Context
 	scheduler *Scheduler
 	committed signal
 	unwatch   func()
+
+	turn      turn
+	turnBegan time.Time
+	// computed is the length of the task's turns since it last waited for a commit.
+	computed time.Duration
+	memory   memory.Account
 }
 
 func newTask(ctx context.Context, s *Scheduler, id catalog.OID) *Task {
 	return &Task{
 		Engine: s.engine, Clock: s.clock, Log: s.log.With().Uint32("object", uint32(id)).Logger(),
 		ctx: ctx, scheduler: s, committed: make(signal, 1), unwatch: func() {},
+		turn: turn{granted: make(signal, 1)}, memory: memory.Streams.Account(),
 	}
 }
 
@@ -48,13 +58,16 @@ func (t *Task) View() (*storage.View, error) {
 }
 
 // Watch sets the logs whose commits end a Wait. Watch, then read, then Wait, and none is missed.
-func (t *Task) Watch(logs ...storage.LogID) {
+func (t *Task) Watch(logs ...kv.LogID) {
 	t.unwatch()
 	t.unwatch = t.Engine.Store().Watch(t.committed.raise, logs...)
 }
 
 // Wait returns once a watched log has had a commit since the last Wait. Its error is the Context's.
-func (t *Task) Wait() error { return t.receive(t.committed) }
+func (t *Task) Wait() error {
+	t.computed = 0
+	return t.receive(t.committed)
+}
 
 // SleepUntil returns at a time, whatever is committed meanwhile. Its error is the Context's.
 func (t *Task) SleepUntil(when time.Time) error {
@@ -76,6 +89,7 @@ func (t *Task) persevere(run func(*Task) error) {
 	defer func() { t.unwatch() }()
 	for failures := 1; t.ctx.Err() == nil; failures++ {
 		err := t.Guard(func() error { return run(t) })
+		t.release()
 		if err == nil || t.ctx.Err() != nil {
 			return
 		}

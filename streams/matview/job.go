@@ -21,7 +21,7 @@ func (s *service) jobs(cat *catalog.Catalog) (jobs []follow.Job) {
 		if err != nil {
 			continue // freshet.materialized_views reports it
 		}
-		if spec := specOf(cat, r); !spec.Target.Unpopulated {
+		if spec := specOf(cat, r); !spec.Target.Unpopulated() {
 			run := func(task *follow.Task) error { return s.keepUp(task, spec, r.Def.Schedule) }
 			jobs = append(jobs, follow.Job{ID: r.Def.View, Basis: spec.Basis(extra), Run: run})
 		}
@@ -80,7 +80,7 @@ func awaitWork(task *follow.Task, spec *upkeep.Spec, schedule *follow.Schedule) 
 
 // lastSuccess is when a statement or a step last brought a view up to date.
 func lastSuccess(view *catalog.Relation, status upkeep.Status) time.Time {
-	if refreshed := calendar.ToTime(view.Refreshed); refreshed.After(status.Published) {
+	if refreshed := calendar.ToTime(view.MaterializedView().Refreshed); refreshed.After(status.Published) {
 		return refreshed
 	}
 	return status.Published
@@ -89,7 +89,8 @@ func lastSuccess(view *catalog.Relation, status upkeep.Status) time.Time {
 func (s *service) setFailure(view catalog.OID, failed failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.failures[view] = failed; failed.message == "" {
+	s.failures[view] = failed
+	if failed.message == "" {
 		delete(s.failures, view)
 	}
 }

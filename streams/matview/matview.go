@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
@@ -52,85 +53,85 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler) {
 	plug.HandleCommand(registry, s.create)
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, s.statusView())
-	registry.Recipes[string(refreshes)] = recipe
+	refreshes.Register(registry, recipe)
 	scheduler.Plan(s.jobs)
 }
 
-func (s *service) create(session plug.Session, statement *syntax.CreateMaterializedView) (string, error) {
-	schema, written := session.Registry().Schema, statement.Standard.Node.GetCreateTableAsStmt()
+func (s *service) create(f *run.Frame, statement *syntax.CreateMaterializedView) (string, error) {
+	schema, written := f.DDL(), statement.Standard.Node.GetCreateTableAsStmt()
 	if mode := statement.Refresh.Mode; mode == syntax.RefreshDefault || mode == syntax.RefreshOff {
-		_, tag, err := schema.CreateMaterializedView(session, written, statement.OrReplace)
+		_, tag, err := schema.CreateMaterializedView(written, statement.OrReplace)
 		return tag, err
 	}
 	// How the rows are keyed must be settled before there are any.
 	empty := proto.CloneOf(written)
 	empty.Into.SkipData = true
-	view, tag, err := schema.CreateMaterializedView(session, empty, statement.OrReplace)
+	view, tag, err := schema.CreateMaterializedView(empty, statement.OrReplace)
 	if view == nil {
 		return tag, err
 	}
 	view = catalog.Clone(view)
-	view.ContentKeyed, view.Unpopulated = true, written.Into.SkipData
-	if err := schema.Alter(session, view); err != nil {
+	view.Stored().ContentKeyed, view.MaterializedView().Unpopulated = true, written.Into.SkipData
+	if err := schema.Alter(view); err != nil {
 		return "", err
 	}
-	if err := s.addRefresh(session, view, statement.Refresh); err != nil || view.Unpopulated {
+	if err := s.addRefresh(f, view, statement.Refresh); err != nil || view.Unpopulated() {
 		return tag, err
 	}
-	return fill(session, session.Catalog().Relation(view.ID))
+	return fill(f, f.Catalog().Relation(view.ID))
 }
 
-func (s *service) addRefresh(session plug.Session, view *catalog.Relation, clause syntax.Refresh) error {
-	r, err := refreshes.New(session, catalog.FreshetSchema, refreshName(view.ID))
+func (s *service) addRefresh(env Env, view *catalog.Relation, clause syntax.Refresh) error {
+	r, err := refreshes.New(env, catalog.FreshetSchema, refreshName(view.ID))
 	if err != nil {
 		return err
 	}
 	// It comes and goes with the view, so it must not keep a role from being dropped.
-	r.Owner, r.Def = catalog.BootstrapRole, definition{View: view.ID, Settings: follow.ResultSettings(session)}
+	r.Owner, r.Def = catalog.BootstrapRole, definition{View: view.ID, Settings: follow.ResultSettings(env)}
 	if clause.Mode == syntax.RefreshEvery {
-		r.Def.Schedule, err = follow.NewSchedule(session, clause, s.clock.Now())
+		r.Def.Schedule, err = follow.NewSchedule(env, clause, s.clock.Now())
 	} else {
-		err = follow.RequireLogged(follow.Beneath(session.Catalog(), *view.Query))
+		err = follow.RequireLogged(follow.Beneath(env.Catalog(), *view.Query()))
 	}
 	if err != nil {
 		return err
 	}
-	return r.Save(session)
+	return r.Save(env)
 }
 
-func fill(session plug.Session, view *catalog.Relation) (tag string, err error) {
-	query, err := session.Bind(*view.Query)
+func fill(env Env, view *catalog.Relation) (tag string, err error) {
+	query, err := env.Bind(*view.Query())
 	if err != nil {
 		return "", err
 	}
-	program, err := session.Compile(upkeep.InsertInto(view, query.Root))
+	program, err := env.Compile(upkeep.InsertInto(view, query.Root))
 	if err != nil {
 		return "", err
 	}
-	err = follow.Run(session, program, nil, nil)
-	return fmt.Sprintf("SELECT %d", session.Txn().Changes(follow.LogOf(view.ID))), err
+	err = follow.Run(env, program, nil, nil)
+	return fmt.Sprintf("SELECT %d", env.Txn().Changes(follow.LogOf(view.ID))), err
 }
 
 // observe ends the upkeep of a view that is dropped, or emptied by REFRESH ... WITH NO DATA.
-func observe(session plug.Session, before, after catalog.Descriptor, _ bool) error {
+func observe(f *run.Frame, before, after catalog.Descriptor, _ bool) error {
 	view, isRelation := before.(*catalog.Relation)
 	if !isRelation {
 		return nil
 	}
-	extra := refreshOf(session.Catalog(), view.ID)
-	if extra == nil || after != nil && !after.(*catalog.Relation).Unpopulated {
+	extra := refreshOf(f.Catalog(), view.ID)
+	if extra == nil || after != nil && !after.(*catalog.Relation).Unpopulated() {
 		return nil
 	}
-	if err := upkeep.Release(session, view.ID); err != nil || after != nil {
+	if err := upkeep.Release(f, view.ID); err != nil || after != nil {
 		return err
 	}
-	return session.Registry().Schema.Drop(session, extra, false)
+	return f.DDL().Drop(extra, false)
 }
 
 func specOf(cat *catalog.Catalog, r *refresh) *upkeep.Spec {
 	view := cat.Relation(r.Def.View)
 	return &upkeep.Spec{
-		Target: view, Query: *view.Query, Sources: follow.Beneath(cat, *view.Query),
+		Target: view, Query: *view.Query(), Sources: follow.Beneath(cat, *view.Query()),
 		Database: cat.DatabaseOf(view), Role: view.Owner, Settings: r.Def.Settings, Periodic: r.Def.Schedule != nil,
 	}
 }

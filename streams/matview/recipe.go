@@ -3,11 +3,12 @@ package matview
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 )
 
 // recipe gives a schedule its first tick, so that the ticks stay where they were.
-func recipe(_ plug.Session, extra *catalog.Extra) (plug.Recreation, error) {
-	r, err := refreshes.Decode(extra)
+func recipe(_ *run.Frame, extra *catalog.Extra) (plug.Recreation, error) {
+	r, err := refreshes.Copy(extra)
 	if err != nil {
 		return plug.Recreation{}, err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/upkeep"
@@ -14,25 +15,26 @@ func (s *service) statusView() plug.View {
 	return plug.View{
 		Schema: "freshet", Name: "materialized_views", Rows: s.statusRows,
 		Columns: []types.Field{
-			{Name: "schema_name", Type: types.Text}, {Name: "view_name", Type: types.Text}, {Name: "refresh", Type: types.Text},
+			{Name: "schema_name", Type: types.Text}, {Name: "view_name", Type: types.Text},
+			{Name: "refresh", Type: types.Text},
 			{Name: "backlog", Type: types.Int8}, {Name: "last_success", Type: types.Timestamptz},
 			{Name: "last_error", Type: types.Text}, {Name: "next_run", Type: types.Timestamptz},
 		},
 	}
 }
 
-func (s *service) statusRows(session plug.Session, emit func(...types.Value)) error {
-	cat := session.Catalog()
-	for schema := range cat.Schemas(session.Path().Database) {
+func (s *service) statusRows(f *run.Frame, emit func(...types.Value)) error {
+	cat := f.Catalog()
+	for schema := range cat.Schemas(f.Path().Database) {
 		for view := range cat.Relations(schema.ID) {
-			if view.Kind != catalog.MaterializedView {
+			if view.Kind() != catalog.MaterializedViewKind {
 				continue
 			}
-			now, err := s.stateOf(session, view)
+			now, err := s.stateOf(f, view)
 			if err != nil {
 				return err
 			}
-			if !cat.Allowed(session.Role(), view, catalog.Select) {
+			if !cat.Allowed(f.Role(), view, catalog.Select) {
 				now.lastError = "" // it may quote the data
 			}
 			emit(types.Of(schema.Name), types.Of(view.Name), types.Of(now.clause), types.Int(now.backlog),
@@ -49,24 +51,25 @@ type state struct {
 	lastSuccess, nextRun time.Time
 }
 
-func (s *service) stateOf(session plug.Session, view *catalog.Relation) (now state, err error) {
+func (s *service) stateOf(env Env, view *catalog.Relation) (now state, err error) {
 	now.clause = "OFF"
 	var status upkeep.Status
-	if extra := refreshOf(session.Catalog(), view.ID); extra != nil {
+	if extra := refreshOf(env.Catalog(), view.ID); extra != nil {
 		r, err := refreshes.Decode(extra)
 		if err != nil {
 			return now, err
 		}
-		snapshot := session.Txn().View()
+		snapshot := env.Txn().View()
 		defer snapshot.Release()
-		if status, err = specOf(session.Catalog(), r).Status(snapshot); err != nil {
+		if status, err = specOf(env.Catalog(), r).Status(snapshot); err != nil {
 			return now, err
 		}
-		if now.clause = "ON CHANGE"; r.Def.Schedule != nil {
+		now.clause = "ON CHANGE"
+		if r.Def.Schedule != nil {
 			now.clause, now.nextRun = r.Def.Schedule.SQL(true), r.Def.Schedule.Next(lastSuccess(view, status))
 		}
 	}
-	if view.Unpopulated {
+	if view.Unpopulated() {
 		return state{clause: now.clause}, nil
 	}
 	now.backlog, now.lastSuccess = status.Backlog.Changes, lastSuccess(view, status)

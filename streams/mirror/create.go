@@ -7,7 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/jsonb"
 	"github.com/freshetdb/freshet/streams/follow"
@@ -24,8 +24,8 @@ func streamName(written string) (string, error) {
 	return strings.ToLower(written), nil
 }
 
-func (s *service) create(session plug.Session, args []types.Value) ([]types.Value, error) {
-	source, sourceType, err := dereference(session, types.As[*jsonb.Value](args[0]))
+func (s *service) create(f *run.Frame, args []types.Value) ([]types.Value, error) {
+	source, sourceType, err := dereference(f, types.As[*jsonb.Value](args[0]))
 	if err != nil {
 		return nil, err
 	}
@@ -33,35 +33,37 @@ func (s *service) create(session plug.Session, args []types.Value) ([]types.Valu
 	if err != nil {
 		return nil, err
 	}
-	if err := requireTracked(session, source); err != nil {
+	if err := requireTracked(f, source); err != nil {
 		return nil, err
 	}
-	if err := s.requireLoading(session.Catalog()); err != nil {
+	if err := s.requireLoading(f.Catalog()); err != nil {
 		return nil, err
 	}
 	if err := checkColumns(source); err != nil {
 		return nil, err
 	}
-	if err := makeRoom(session, name, source, args[2].Bool()); err != nil {
+	if err := makeRoom(f, name, source, args[2].Bool()); err != nil {
 		return nil, err
 	}
-	created, err := streams.New(session, catalog.RelationalAIData, name)
+	created, err := streams.New(f, catalog.RelationalAIData, name)
 	if err != nil {
 		return nil, err
 	}
-	created.Def = definition{Source: source.ID, SourceType: sourceType, Created: s.clock.Now(), Settings: follow.ResultSettings(session)}
-	return texts("Datastream created successfully."), attachCopy(session, created, source)
+	created.Def = definition{
+		Source: source.ID, SourceType: sourceType, Created: s.clock.Now(), Settings: follow.ResultSettings(f),
+	}
+	return texts("Datastream created successfully."), attachCopy(f, created, source)
 }
 
 // requireTracked also locks the tables beneath a view, so that tracking stays on until the commit.
-func requireTracked(session plug.Session, source *catalog.Relation) error {
+func requireTracked(env Env, source *catalog.Relation) error {
 	if source.Temporary {
-		return pgerr.Unsupported("a data stream on a temporary %s", source.Kind)
+		return pgerr.Unsupported("a data stream on a temporary %s", source.Kind())
 	}
-	if _, err := session.Bind(follow.SelectAll(source.ID)); err != nil {
+	if _, err := env.Bind(follow.SelectAll(source.ID)); err != nil {
 		return err
 	}
-	return tracking.Require(session.Catalog(), source)
+	return tracking.Require(env.Catalog(), source)
 }
 
 var copiedTypes = []*types.Type{
@@ -73,7 +75,8 @@ var copiedTypes = []*types.Type{
 func checkColumns(source *catalog.Relation) error {
 	for _, column := range source.Columns {
 		if column.Type.Category != types.CategoryEnum && !slices.Contains(copiedTypes, column.Type) {
-			return pgerr.New(pgerr.FeatureNotSupported, `a data stream cannot copy column "%s" of type %s`, column.Name, column.Type).
+			return pgerr.New(pgerr.FeatureNotSupported, `a data stream cannot copy column "%s" of type %s`,
+				column.Name, column.Type).
 				WithHint("Create a view that leaves the column out or casts it to text, and a data stream on that view.")
 		}
 	}
@@ -82,8 +85,8 @@ func checkColumns(source *catalog.Relation) error {
 
 // makeRoom drops the stream that has a name, and its copy. The copy of the same owner's stream on
 // the same source stays, with its grants and the views on it, and is reloaded.
-func makeRoom(session plug.Session, name string, source *catalog.Relation, force bool) error {
-	cat, schema := session.Catalog(), session.Registry().Schema
+func makeRoom(env Env, name string, source *catalog.Relation, force bool) error {
+	cat, schema := env.Catalog(), env.DDL()
 	copied := cat.RelationNamed(catalog.RelationalAIData, name)
 	switch {
 	case copied == nil:
@@ -99,14 +102,14 @@ func makeRoom(session plug.Session, name string, source *catalog.Relation, force
 		if err != nil {
 			return err
 		}
-		if err := schema.Drop(session, extra, false); err != nil {
+		if err := schema.Drop(extra, false); err != nil {
 			return err
 		}
-		if old.Def.Source == source.ID && copied.Owner == session.Role() && sameColumns(copied, source) {
+		if old.Def.Source == source.ID && copied.Owner == env.Role() && sameColumns(copied, source) {
 			return nil
 		}
 	}
-	return schema.Drop(session, copied, false)
+	return schema.Drop(copied, false)
 }
 
 func sameColumns(a, b *catalog.Relation) bool {
@@ -116,22 +119,23 @@ func sameColumns(a, b *catalog.Relation) bool {
 }
 
 // attachCopy saves a stream as running, with the copy that has its name or else a new one.
-func attachCopy(session plug.Session, s *stream, source *catalog.Relation) error {
-	copied := session.Catalog().RelationNamed(catalog.RelationalAIData, s.Name)
+func attachCopy(env Env, s *stream, source *catalog.Relation) error {
+	copied := env.Catalog().RelationNamed(catalog.RelationalAIData, s.Name)
 	if copied == nil {
 		copied = newCopy(catalog.Header{Name: s.Name}, source)
-		if err := session.Registry().Schema.Create(session, copied); err != nil {
+		if err := env.DDL().Create(copied); err != nil {
 			return err
 		}
 	}
 	s.Uses, s.Def.Copy, s.Def.Halted = []catalog.OID{copied.ID}, copied.ID, ""
-	s.Def.SourceName, s.Def.SourceVersion = fullName(session.Catalog(), source), source.Version
-	return s.Save(session)
+	s.Def.SourceName, s.Def.SourceVersion = fullName(env.Catalog(), source), source.Version
+	return s.Save(env)
 }
 
 func newCopy(header catalog.Header, source *catalog.Relation) *catalog.Relation {
 	header.Parent = catalog.RelationalAIData
-	copied := &catalog.Relation{Header: header, Kind: catalog.Table, ReadOnly: true, ContentKeyed: true}
+	form := &catalog.Table{Stored: catalog.Stored{ContentKeyed: true}, ReadOnly: true}
+	copied := &catalog.Relation{Header: header, Form: form}
 	for _, column := range source.Columns {
 		copied.AddColumn(catalog.Column{Name: column.Name, Type: column.Type, Mod: column.Mod})
 	}
@@ -139,38 +143,40 @@ func newCopy(header catalog.Header, source *catalog.Relation) *catalog.Relation 
 }
 
 // revive has a quarantined stream load its source again, under the source's present columns.
-func revive(session plug.Session, s *stream) error {
-	if session.Catalog().Relation(s.Def.Source) == nil {
+func revive(env Env, s *stream) error {
+	if env.Catalog().Relation(s.Def.Source) == nil {
 		return pgerr.New(pgerr.UndefinedTable, "the source %s was dropped", s.Def.SourceName).
 			WithHint("Delete the data stream, or %s.", recreateAdvice)
 	}
-	source, err := resolve(session, s.Def.SourceType, s.Def.sourceName(session.Catalog()))
+	source, err := resolve(env, s.Def.SourceType, s.Def.sourceName(env.Catalog()))
 	if err != nil {
 		return err
 	}
-	if err := requireTracked(session, source); err != nil {
+	if err := requireTracked(env, source); err != nil {
 		return err
 	}
 	if err := checkColumns(source); err != nil {
 		return err
 	}
-	if old := session.Catalog().Relation(s.Def.Copy); !sameColumns(old, source) {
-		if err := replaceCopy(session, s, old, source); err != nil {
+	if old := env.Catalog().Relation(s.Def.Copy); !sameColumns(old, source) {
+		if err := replaceCopy(env, s, old, source); err != nil {
 			return err
 		}
 	}
-	return attachCopy(session, s, source)
+	return attachCopy(env, s, source)
 }
 
 // replaceCopy gives a stream an empty copy with other columns, and the same owner and grants.
-func replaceCopy(session plug.Session, s *stream, old, source *catalog.Relation) error {
+func replaceCopy(env Env, s *stream, old, source *catalog.Relation) error {
 	s.Uses = nil
-	if err := s.Save(session); err != nil {
+	if err := s.Save(env); err != nil {
 		return err
 	}
-	schema := session.Registry().Schema
-	if err := schema.Drop(session, old, false); err != nil {
+	schema := env.DDL()
+	if err := schema.Drop(old, false); err != nil {
 		return err
 	}
-	return schema.Create(session, newCopy(catalog.Header{Name: old.Name, Owner: old.Owner, Grants: old.Grants, Comment: old.Comment}, source))
+	return schema.Create(newCopy(catalog.Header{
+		Name: old.Name, Owner: old.Owner, Grants: old.Grants, Comment: old.Comment,
+	}, source))
 }

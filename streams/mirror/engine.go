@@ -7,7 +7,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/streams/object"
 )
 
@@ -60,23 +59,29 @@ func (a *application) position(name string) int {
 // application is the stored one, or what a new data folder is about to store.
 func (s *service) application(cat *catalog.Catalog) (*object.Of[application], error) {
 	if extra := cat.Extra(applicationID); extra != nil {
-		return applications.Decode(catalog.Clone(extra))
+		return applications.Copy(extra)
 	}
-	header := catalog.Header{ID: applicationID, Parent: catalog.RelationalAIApp, Name: "cdc", Owner: catalog.BootstrapRole}
-	first := engine{ID: applicationID, Name: managedEngine, Size: "HIGHMEM_X64_S", Created: s.started, Updated: s.started}
-	return &object.Of[application]{Extra: &catalog.Extra{Header: header, Kind: string(applications)}, Def: application{Engines: []engine{first}}}, nil
+	header := catalog.Header{
+		ID: applicationID, Parent: catalog.RelationalAIApp, Name: "cdc", Owner: catalog.BootstrapRole,
+	}
+	first := engine{
+		ID: applicationID, Name: managedEngine, Size: "HIGHMEM_X64_S", Created: s.started, Updated: s.started,
+	}
+	return &object.Of[application]{
+		Extra: &catalog.Extra{Header: header, Kind: string(applications)}, Def: application{Engines: []engine{first}},
+	}, nil
 }
 
 // changeApplication is for a transaction that has called lockApplication.
-func (s *service) changeApplication(session plug.Session, change func(*application) error) error {
-	app, err := s.application(session.Catalog())
+func (s *service) changeApplication(env Env, change func(*application) error) error {
+	app, err := s.application(env.Catalog())
 	if err != nil {
 		return err
 	}
 	if err := change(&app.Def); err != nil {
 		return err
 	}
-	return app.Save(session)
+	return app.Save(env)
 }
 
 func (s *service) requireLoading(cat *catalog.Catalog) error {
@@ -84,7 +89,8 @@ func (s *service) requireLoading(cat *catalog.Catalog) error {
 	case err != nil:
 		return err
 	case app.Def.Suspended:
-		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "CDC is suspended").WithHint("CALL relationalai.app.resume_cdc()")
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "CDC is suspended").
+			WithHint("CALL relationalai.app.resume_cdc()")
 	case len(app.Def.ready()) == 0:
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "no engine is READY").
 			WithHint("Call relationalai.api.resume_engine or relationalai.api.create_engine.")

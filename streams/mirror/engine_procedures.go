@@ -4,20 +4,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/object"
 )
 
-func (s *service) engineProcedures() []builtin.Function {
+func (s *service) engineProcedures() []run.Function {
 	create := s.onEngine("create_engine", "Engine created successfully", s.createEngine)
-	create.args = slices.Concat(object.TextColumns("name", "size"), column("config", types.JSONB), column("headers", types.JSONB))
+	create.args = slices.Concat(object.TextColumns("name", "size"), column("config", types.JSONB),
+		column("headers", types.JSONB))
 	create.defaults = []types.Value{types.Null, types.Null}
 	remove := s.onEngine("delete_engine", "Engine deleted successfully", deleteEngine)
-	remove.args, remove.defaults = slices.Concat(remove.args, column("force", types.Bool)), []types.Value{types.Of(false)}
+	remove.args = slices.Concat(remove.args, column("force", types.Bool))
+	remove.defaults = []types.Value{types.Of(false)}
 	return declare(
 		create, remove,
 		s.onEngine("suspend_engine", "Engine suspended successfully", s.switchEngine(true)),
@@ -33,18 +34,21 @@ func (s *service) engineProcedures() []builtin.Function {
 }
 
 // engineChange is the work of a procedure whose first argument is an engine's name.
-type engineChange func(session plug.Session, app *application, args []types.Value) error
+type engineChange func(f *run.Frame, app *application, args []types.Value) error
 
 func (s *service) onEngine(name, message string, change engineChange) procedure {
 	return procedure{
-		schema: apiSchema, name: name, role: catalog.EngAdmin, args: object.TextColumns("name"), columns: object.TextColumns("name", "message"),
-		run: func(session plug.Session, args []types.Value) ([]types.Value, error) {
-			return texts(args[0].Text(), message), s.changeApplication(session, func(app *application) error { return change(session, app, args) })
+		schema: apiSchema, name: name, role: catalog.EngAdmin, args: object.TextColumns("name"),
+		columns: object.TextColumns("name", "message"),
+		run: func(f *run.Frame, args []types.Value) ([]types.Value, error) {
+			return texts(args[0].Text(), message), s.changeApplication(f, func(app *application) error {
+				return change(f, app, args)
+			})
 		},
 	}
 }
 
-func (s *service) createEngine(session plug.Session, app *application, args []types.Value) error {
+func (s *service) createEngine(f *run.Frame, app *application, args []types.Value) error {
 	const maxNameBytes = 63
 	name, size, now := args[0].Text(), strings.ToUpper(args[1].Text()), s.clock.Now()
 	switch {
@@ -58,7 +62,7 @@ func (s *service) createEngine(session plug.Session, app *application, args []ty
 	case len(app.Engines) >= maxEngines:
 		return pgerr.New(pgerr.ProgramLimitExceeded, "there can be at most %d engines", maxEngines)
 	}
-	id, err := session.Draft().NewOID()
+	id, err := f.Draft().NewOID()
 	app.Engines = append(app.Engines, engine{ID: id, Name: name, Size: size, Created: now, Updated: now})
 	return err
 }
@@ -67,7 +71,7 @@ func errNoEngine(name string) error {
 	return pgerr.New(pgerr.UndefinedObject, `engine "%s" does not exist`, name)
 }
 
-func deleteEngine(_ plug.Session, app *application, args []types.Value) error {
+func deleteEngine(_ *run.Frame, app *application, args []types.Value) error {
 	name, force := args[0].Text(), args[1].Bool()
 	i := app.position(name)
 	switch {
@@ -82,7 +86,7 @@ func deleteEngine(_ plug.Session, app *application, args []types.Value) error {
 }
 
 func (s *service) switchEngine(suspend bool) engineChange {
-	return func(_ plug.Session, app *application, args []types.Value) error {
+	return func(_ *run.Frame, app *application, args []types.Value) error {
 		i := app.position(args[0].Text())
 		if i < 0 {
 			return errNoEngine(args[0].Text())
@@ -95,8 +99,8 @@ func (s *service) switchEngine(suspend bool) engineChange {
 func (s *service) switchCDC(name, message string, suspend bool) procedure {
 	return procedure{
 		schema: appSchema, name: name, role: catalog.CDCAdmin,
-		run: func(session plug.Session, _ []types.Value) ([]types.Value, error) {
-			return texts(message), s.changeApplication(session, func(app *application) error {
+		run: func(f *run.Frame, _ []types.Value) ([]types.Value, error) {
+			return texts(message), s.changeApplication(f, func(app *application) error {
 				app.Suspended = suspend
 				return nil
 			})
@@ -105,8 +109,8 @@ func (s *service) switchCDC(name, message string, suspend bool) procedure {
 }
 
 // cdcStatus describes the first engine that is READY, or else the first.
-func (s *service) cdcStatus(session plug.Session, _ []types.Value) ([]types.Value, error) {
-	app, err := s.application(session.Catalog())
+func (s *service) cdcStatus(f *run.Frame, _ []types.Value) ([]types.Value, error) {
+	app, err := s.application(f.Catalog())
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/upkeep"
@@ -37,20 +37,20 @@ func (s *service) jobs(cat *catalog.Catalog) (jobs []follow.Job) {
 
 // install gives a new data folder its application.
 func (s *service) install(task *follow.Task) error {
-	return administer(task, func(session plug.Session) error {
-		return s.changeApplication(session, func(*application) error { return nil })
+	return administer(task, func(f *run.Frame) error {
+		return s.changeApplication(f, func(*application) error { return nil })
 	})
 }
 
 // administer changes the catalog as a procedure would, unless the job has been replaced by then.
-func administer(task *follow.Task, work func(plug.Session) error) error {
+func administer(task *follow.Task, work func(*run.Frame) error) error {
 	worker, err := task.Engine.NewWorker(catalog.RelationalAI, catalog.BootstrapRole, nil)
 	if err != nil {
 		return err
 	}
 	defer worker.Close()
-	return worker.Transact(task.Context(), storage.ReadCommitted, func(session plug.Session) error {
-		if err := lockApplication(session); err != nil {
+	return worker.Transact(task.Context(), storage.ReadCommitted, func(f *run.Frame) error {
+		if err := lockApplication(f); err != nil {
 			return err
 		}
 		view, err := task.View()
@@ -58,7 +58,7 @@ func administer(task *follow.Task, work func(plug.Session) error) error {
 			return err
 		}
 		view.Release()
-		return work(session)
+		return work(f)
 	})
 }
 
@@ -83,7 +83,8 @@ func (l *loader) run(task *follow.Task) error {
 		case err != nil:
 			return err
 		case isStale:
-			return l.stop(task, stale, fmt.Sprintf("the data stream lagged by more than %v; %s", l.maxLogAge, recreateAdvice))
+			return l.stop(task, stale,
+				fmt.Sprintf("the data stream lagged by more than %v; %s", l.maxLogAge, recreateAdvice))
 		}
 		published, err := l.load(task, keeper)
 		switch {
@@ -92,8 +93,10 @@ func (l *loader) run(task *follow.Task) error {
 		case published:
 			failures = 0
 		case err != nil:
-			if failures++; failures == maxFailures {
-				return l.stop(task, quarantined, fmt.Sprintf("%d batches in a row failed, the last with: %v", failures, err))
+			failures++
+			if failures == maxFailures {
+				return l.stop(task, quarantined,
+					fmt.Sprintf("%d batches in a row failed, the last with: %v", failures, err))
 			}
 			if err := task.SleepUntil(l.clock.Now().Add(follow.Backoff(failures))); err != nil {
 				return err
@@ -136,13 +139,15 @@ func (l *loader) load(task *follow.Task, keeper *upkeep.Keeper) (published bool,
 		loaded.engine = e.Name
 		loaded.Batch, loaded.err = keeper.Step()
 	}
-	if loaded.ended = l.clock.Now(); loaded.Position != 0 || loaded.err != nil && task.Context().Err() == nil {
+	loaded.ended = l.clock.Now()
+	if loaded.Position != 0 || loaded.err != nil && task.Context().Err() == nil {
 		l.history.add(l.stream.ID, loaded)
 	}
 	return loaded.Published, loaded.err
 }
 
 func (l *loader) stop(task *follow.Task, status syncStatus, reason string) error {
-	task.Log.Warn().Str("data_stream", l.stream.Name).Str("status", string(status)).Str("reason", reason).Msg("a data stream stopped")
-	return administer(task, func(session plug.Session) error { return l.halt(session, l.stream.ID, status, reason) })
+	task.Log.Warn().Str("data_stream", l.stream.Name).Str("status", string(status)).Str("reason", reason).
+		Msg("a data stream stopped")
+	return administer(task, func(f *run.Frame) error { return l.halt(f, l.stream.ID, status, reason) })
 }

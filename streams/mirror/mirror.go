@@ -27,12 +27,13 @@ type service struct {
 func Register(registry *plug.Registry, scheduler *follow.Scheduler, maxLogAge time.Duration) {
 	s := &service{clock: scheduler.Clock(), maxLogAge: maxLogAge, started: scheduler.Clock().Now()}
 	s.history.byStream = map[catalog.OID][]batch{}
-	registry.Functions.Add(objectReference)
-	registry.Functions.Add(s.streamProcedures()...)
-	registry.Functions.Add(s.restoreProcedures()...)
-	registry.Functions.Add(s.engineProcedures()...)
+	registry.AddFunctions(objectReference)
+	registry.AddFunctions(s.streamProcedures()...)
+	registry.AddFunctions(s.restoreProcedures()...)
+	registry.AddFunctions(s.engineProcedures()...)
 	registry.Views = append(registry.Views, s.views()...)
 	registry.Observers = append(registry.Observers, s.observe)
-	registry.Recipes[string(streams)], registry.Recipes[string(applications)] = streamRecipe, applicationRecipe
+	streams.Register(registry, streamRecipe)
+	applications.Register(registry, applicationRecipe)
 	scheduler.Plan(s.jobs)
 }

@@ -4,7 +4,7 @@ import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/object"
@@ -27,14 +27,14 @@ type procedure struct {
 	columns []types.Field
 	// reads marks a procedure that changes nothing.
 	reads bool
-	run   func(session plug.Session, args []types.Value) ([]types.Value, error)
+	run   func(f *run.Frame, args []types.Value) ([]types.Value, error)
 }
 
-func declare(procedures ...procedure) (functions []builtin.Function) {
+func declare(procedures ...procedure) (functions []run.Function) {
 	for _, p := range procedures {
 		f := builtin.Function{
 			Schema: p.schema, Name: p.name, Defaults: p.defaults, Result: types.Text, Columns: p.columns,
-			Volatility: builtin.Volatile, SeesNull: true, Procedure: true, Rows: p.call,
+			Volatility: builtin.Volatile, SeesNull: true, Procedure: true,
 		}
 		for _, arg := range p.args {
 			f.ArgNames, f.Args = append(f.ArgNames, arg.Name), append(f.Args, arg.Type)
@@ -45,14 +45,13 @@ func declare(procedures ...procedure) (functions []builtin.Function) {
 		if p.reads {
 			f.Volatility = builtin.Stable
 		}
-		functions = append(functions, f)
+		functions = append(functions, run.Function{Function: f, RowsIn: run.OnRows(p.call)})
 	}
 	return functions
 }
 
-func (p procedure) call(call *builtin.Call, args []types.Value) (builtin.Generator, error) {
-	session := plug.SessionOf(call)
-	if err := requireRole(session, p.role); err != nil {
+func (p procedure) call(f *run.Frame, args []types.Value) ([][]types.Value, error) {
+	if err := requireRole(f, p.role); err != nil {
 		return nil, err
 	}
 	for i, arg := range p.args[:len(p.args)-len(p.defaults)] {
@@ -61,26 +60,27 @@ func (p procedure) call(call *builtin.Call, args []types.Value) (builtin.Generat
 		}
 	}
 	if !p.reads {
-		if err := lockApplication(session); err != nil {
+		if err := lockApplication(f); err != nil {
 			return nil, err
 		}
 	}
-	result, err := p.run(session, args)
-	return builtin.Listed([][]types.Value{result}), err
+	result, err := p.run(f, args)
+	return [][]types.Value{result}, err
 }
 
 // lockApplication has those who change streams and engines take turns, so that what one has
 // checked holds until it commits.
-func lockApplication(session plug.Session) error {
-	return session.LockTable(catalog.RelationalAIApp, lock.Exclusive)
+func lockApplication(env Env) error {
+	return env.LockTable(catalog.RelationalAIApp, lock.Exclusive)
 }
 
-func requireRole(session plug.Session, role catalog.OID) error {
-	cat := session.Catalog()
-	if cat.IsMember(session.Role(), role) {
+func requireRole(env Env, role catalog.OID) error {
+	cat := env.Catalog()
+	if cat.IsMember(env.Role(), role) {
 		return nil
 	}
-	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied: this takes the role %s", object.NameOf(cat, role)).
+	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied: this takes the role %s",
+		object.NameOf(cat, role)).
 		WithHint("Ask an administrator to GRANT %s to you.", object.NameOf(cat, role))
 }
 

@@ -1,10 +1,9 @@
 package mirror
 
 import (
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
@@ -13,32 +12,38 @@ import (
 
 // restoreProcedures are for dumps. A copy that is not being kept up cannot be loaded again from its
 // source, so a dump carries its rows, and then puts its stream back as it stood.
-func (s *service) restoreProcedures() []builtin.Function {
+func (s *service) restoreProcedures() []run.Function {
 	stream := object.TextColumns("stream_name", "source_type", "source_name", "status", "reason")
-	stream = append(stream, types.Field{Name: "source_exists", Type: types.Bool}, types.Field{Name: "suspended", Type: types.Bool})
+	stream = append(stream, types.Field{Name: "source_exists", Type: types.Bool},
+		types.Field{Name: "suspended", Type: types.Bool})
 	return declare(
-		procedure{schema: apiSchema, name: "restore_copy", role: catalog.CDCAdmin, args: object.TextColumns("stream_name", "rows_from"), run: restoreCopy},
-		procedure{schema: apiSchema, name: "restore_data_stream", role: catalog.CDCAdmin, args: stream, run: s.restoreStream},
+		procedure{
+			schema: apiSchema, name: "restore_copy", role: catalog.CDCAdmin,
+			args: object.TextColumns("stream_name", "rows_from"), run: restoreCopy,
+		},
+		procedure{
+			schema: apiSchema, name: "restore_data_stream", role: catalog.CDCAdmin, args: stream, run: s.restoreStream,
+		},
 	)
 }
 
-func requireSuperuser(session plug.Session) error {
-	if session.Catalog().IsSuperuser(session.Role()) {
+func requireSuperuser(env Env) error {
+	if env.Catalog().IsSuperuser(env.Role()) {
 		return nil
 	}
 	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied: only a superuser may restore a data stream")
 }
 
 // restoreCopy makes a copy with the columns and rows of a table, as a deleted stream leaves one.
-func restoreCopy(session plug.Session, args []types.Value) ([]types.Value, error) {
-	if err := requireSuperuser(session); err != nil {
+func restoreCopy(f *run.Frame, args []types.Value) ([]types.Value, error) {
+	if err := requireSuperuser(f); err != nil {
 		return nil, err
 	}
 	name, err := streamName(args[0].Text())
 	if err != nil {
 		return nil, err
 	}
-	rowsFrom, err := resolve(session, "TABLE", args[1].Text())
+	rowsFrom, err := resolve(f, "TABLE", args[1].Text())
 	if err != nil {
 		return nil, err
 	}
@@ -46,59 +51,65 @@ func restoreCopy(session plug.Session, args []types.Value) ([]types.Value, error
 		return nil, err
 	}
 	copied := newCopy(catalog.Header{Name: name}, rowsFrom)
-	if err := session.Registry().Schema.Create(session, copied); err != nil {
+	if err := f.DDL().Create(copied); err != nil {
 		return nil, err
 	}
-	return texts("Copy restored"), fillCopy(session, session.Catalog().Relation(copied.ID), rowsFrom)
+	return texts("Copy restored"), fillCopy(f, f.Catalog().Relation(copied.ID), rowsFrom)
 }
 
-func fillCopy(session plug.Session, copied, rowsFrom *catalog.Relation) error {
-	query, err := session.Bind(follow.SelectAll(rowsFrom.ID))
+func fillCopy(env Env, copied, rowsFrom *catalog.Relation) error {
+	query, err := env.Bind(follow.SelectAll(rowsFrom.ID))
 	if err != nil {
 		return err
 	}
-	insert, err := session.Compile(upkeep.InsertInto(copied, query.Root))
+	insert, err := env.Compile(upkeep.InsertInto(copied, query.Root))
 	if err != nil {
 		return err
 	}
-	return follow.Run(session, insert, nil, nil)
+	return follow.Run(env, insert, nil, nil)
 }
 
 // restoreStream gives a copy its stream again, which is suspended, halted or both.
-func (s *service) restoreStream(session plug.Session, args []types.Value) ([]types.Value, error) {
-	name, sourceType, sourceName, status, reason := args[0].Text(), args[1].Text(), args[2].Text(), syncStatus(args[3].Text()), args[4].Text()
-	if err := requireSuperuser(session); err != nil {
+func (s *service) restoreStream(f *run.Frame, args []types.Value) ([]types.Value, error) {
+	name := args[0].Text()
+	sourceType := args[1].Text()
+	sourceName := args[2].Text()
+	status := syncStatus(args[3].Text())
+	reason := args[4].Text()
+	if err := requireSuperuser(f); err != nil {
 		return nil, err
 	}
-	copied := session.Catalog().RelationNamed(catalog.RelationalAIData, name)
+	copied := f.Catalog().RelationNamed(catalog.RelationalAIData, name)
 	switch {
 	case copied == nil:
 		return nil, pgerr.New(pgerr.UndefinedTable, `there is no copy named "%s"`, name)
 	case status != suspended && status != quarantined && status != stale:
-		return nil, pgerr.New(pgerr.InvalidParameterValue, "a restored data stream must be %s, %s or %s", suspended, quarantined, stale)
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "a restored data stream must be %s, %s or %s", suspended,
+			quarantined, stale)
 	}
-	restored, err := streams.New(session, catalog.RelationalAIData, name)
+	restored, err := streams.New(f, catalog.RelationalAIData, name)
 	if err != nil {
 		return nil, err
 	}
 	restored.Uses, restored.Def = []catalog.OID{copied.ID}, definition{
-		SourceType: sourceType, SourceName: sourceName, Copy: copied.ID, Suspended: args[6].Bool() || status == suspended,
-		Created: s.clock.Now(), Settings: follow.ResultSettings(session),
+		SourceType: sourceType, SourceName: sourceName, Copy: copied.ID,
+		Suspended: args[6].Bool() || status == suspended,
+		Created:   s.clock.Now(), Settings: follow.ResultSettings(f),
 	}
 	if status != suspended {
 		restored.Def.Halted, restored.Def.Halts = status, []halt{{s.clock.Now(), reason}}
 	}
 	if args[5].Bool() || status == suspended {
-		if err := restoreSource(session, restored, copied); err != nil {
+		if err := restoreSource(f, restored, copied); err != nil {
 			return nil, err
 		}
 	}
-	return texts("Data stream restored"), restored.Save(session)
+	return texts("Data stream restored"), restored.Save(f)
 }
 
 // restoreSource finds the source. A stream that has not halted must be able to go on from it.
-func restoreSource(session plug.Session, s *stream, copied *catalog.Relation) error {
-	source, err := resolve(session, s.Def.SourceType, s.Def.SourceName)
+func restoreSource(env Env, s *stream, copied *catalog.Relation) error {
+	source, err := resolve(env, s.Def.SourceType, s.Def.SourceName)
 	if err != nil {
 		return err
 	}
@@ -109,5 +120,5 @@ func restoreSource(session plug.Session, s *stream, copied *catalog.Relation) er
 	case !sameColumns(copied, source):
 		return pgerr.New(pgerr.DatatypeMismatch, `the copy "%s" has other columns than its source`, copied.Name)
 	}
-	return requireTracked(session, source)
+	return requireTracked(env, source)
 }

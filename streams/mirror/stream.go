@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
@@ -86,7 +86,8 @@ func (d *definition) diagnose(cat *catalog.Catalog) (status syncStatus, reason s
 	case source == nil:
 		return quarantined, fmt.Sprintf("the source %s was dropped", d.SourceName)
 	case source.Version != d.SourceVersion:
-		return quarantined, fmt.Sprintf("the columns of the source %s changed; resume the data stream to reload it", d.sourceName(cat))
+		return quarantined, fmt.Sprintf("the columns of the source %s changed; resume the data stream to reload it",
+			d.sourceName(cat))
 	}
 	if err := tracking.Require(cat, source); err != nil {
 		return stale, fmt.Sprintf("%v; %s", err, recreateAdvice)
@@ -98,30 +99,30 @@ const recreateAdvice = "create the data stream again with force_overwrite"
 
 // observe halts the streams that DDL leaves unable to go on, in the DDL's own transaction, and lets
 // go of what a dropped stream held.
-func (s *service) observe(session plug.Session, before, after catalog.Descriptor, _ bool) error {
+func (s *service) observe(f *run.Frame, before, after catalog.Descriptor, _ bool) error {
 	if extra := streams.Match(before); extra != nil && after == nil {
 		dropped, err := streams.Decode(extra)
 		if err != nil {
 			return err
 		}
-		return upkeep.Release(session, dropped.Def.Copy)
+		return upkeep.Release(f, dropped.Def.Copy)
 	}
 	if _, isRelation := before.(*catalog.Relation); !isRelation {
 		return nil
 	}
-	all, err := allStreams(session.Catalog())
+	all, err := allStreams(f.Catalog())
 	for i := 0; err == nil && i < len(all); i++ {
-		if status, reason := all[i].Def.diagnose(session.Catalog()); status != "" && all[i].Def.Halted == "" {
-			err = s.halt(session, all[i].ID, status, reason)
+		if status, reason := all[i].Def.diagnose(f.Catalog()); status != "" && all[i].Def.Halted == "" {
+			err = s.halt(f, all[i].ID, status, reason)
 		}
 	}
 	return err
 }
 
 // halt stops a stream, if it is still there and running. Its copy stays as it is.
-func (s *service) halt(session plug.Session, id catalog.OID, status syncStatus, reason string) error {
-	halted, err := streams.Edit(session, id)
-	if session.Catalog().Get(id) == nil {
+func (s *service) halt(env Env, id catalog.OID, status syncStatus, reason string) error {
+	halted, err := streams.Edit(env, id)
+	if env.Catalog().Get(id) == nil {
 		return nil
 	}
 	if err != nil || halted.Def.Halted != "" {
@@ -129,8 +130,8 @@ func (s *service) halt(session plug.Session, id catalog.OID, status syncStatus, 
 	}
 	halts := append(halted.Def.Halts, halt{s.clock.Now(), reason})
 	halted.Def.Halted, halted.Def.Halts = status, halts[max(len(halts)-maxHalts, 0):]
-	if err := halted.Save(session); err != nil {
+	if err := halted.Save(env); err != nil {
 		return err
 	}
-	return upkeep.Release(session, halted.Def.Copy)
+	return upkeep.Release(env, halted.Def.Copy)
 }

@@ -21,7 +21,8 @@ func TestAnEngineLoadsAsManyBatchesAsItHasWorkers(t *testing.T) {
 		}
 		expect := func(want int) {
 			t.Helper()
-			if synctest.Wait(); len(granted) != want {
+			synctest.Wait()
+			if len(granted) != want {
 				t.Fatalf("%d workers are out, want %d", len(granted), want)
 			}
 		}

@@ -3,8 +3,9 @@ package monitor
 import (
 	"cmp"
 
-	"github.com/freshetdb/freshet/sql/plug"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/sql/longwork"
+	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
@@ -12,7 +13,7 @@ func (r *runner) loadProgress() error {
 	r.cursor = r.stage.cursor(r.stream.ID)
 	cursor, found := r.store.Cursor(r.cursor)
 	if !found {
-		return storage.ErrNoCursor
+		return changelog.ErrNoCursor
 	}
 	stored, err := decodeProgress(cursor)
 	if err != nil {
@@ -20,6 +21,9 @@ func (r *runner) loadProgress() error {
 	}
 	r.at, r.end, r.progress = cursor.At, r.endOf(r.cursor), stored
 	r.progress.heed(&r.stream.Def, r.at, r.end)
+	for _, receipt := range r.progress.Receipts {
+		r.receipts[receipt] = true
+	}
 	if r.progress.Next.offset() == stored.Next.offset() {
 		return r.acknowledge(r.progress)
 	}
@@ -27,7 +31,7 @@ func (r *runner) loadProgress() error {
 }
 
 // endOf is where the stage ends in the log of a cursor, as far as this version of the stream knows.
-func (r *runner) endOf(cursor string) storage.Offset {
+func (r *runner) endOf(cursor string) changelog.Offset {
 	if !r.stream.Def.closed(0) {
 		return endless
 	}
@@ -35,19 +39,19 @@ func (r *runner) endOf(cursor string) storage.Offset {
 }
 
 // backlog measures the stage from some progress up to an end.
-func (r *runner) backlog(from progress, end storage.Offset) (storage.Backlog, error) {
-	return from.backlog(r.store, storage.Cursor{Log: follow.LogOf(r.stage.Source.ID), At: r.at}, end)
+func (r *runner) backlog(from progress, end changelog.Offset) (changelog.Backlog, error) {
+	return from.backlog(r.store, changelog.Cursor{Log: follow.LogOf(r.stage.Source.ID), At: r.at}, end)
 }
 
 // commit records progress durably, in one transaction with work, which may be nil.
-func (r *runner) commit(next progress, work func(plug.Session) error) error {
+func (r *runner) commit(next progress, work func(*run.Frame) error) error {
 	at := follow.Later(r.at, next.Next.offset())
-	err := r.transact(func(session plug.Session) error {
-		session.Txn().MoveCursor(r.cursor, at, next.encode())
+	err := r.transact(func(f *run.Frame) error {
+		f.Txn().MoveCursor(r.cursor, at, next.encode())
 		if work == nil {
 			return nil
 		}
-		return work(session)
+		return work(f)
 	})
 	if err == nil {
 		r.moved(at, next)
@@ -66,11 +70,11 @@ func (r *runner) acknowledge(next progress) error {
 }
 
 // moved lets the lookup table's cursor follow. It moves second, so it is never ahead on disk.
-func (r *runner) moved(at storage.Offset, next progress) {
+func (r *runner) moved(at changelog.Offset, next progress) {
 	if r.stage.Lookup != nil && at.Position > r.at.Position {
 		name := r.stage.lookupCursor(r.stream.ID)
 		// This fails, harmlessly, if a REPLACE has dropped the cursor or started it later.
-		_ = r.store.AckCursor(name, follow.Earlier(storage.Offset{Position: at.Position}, endOf(r.store, name)), nil)
+		_ = r.store.AckCursor(name, follow.Earlier(changelog.Offset{Position: at.Position}, endOf(r.store, name)), nil)
 	}
 	r.at, r.progress = at, next
 	r.showScan()
@@ -83,7 +87,9 @@ func (r *runner) showScan() {
 		return
 	}
 	if r.shown.Progress == nil {
-		r.shown.Begin(r.worker, &plug.Progress{Work: plug.InitialScan, Schema: r.stream.Parent, Name: nameOf(r.stream)})
+		r.shown.Begin(r.worker, &longwork.Progress{
+			Work: longwork.InitialScan, Schema: r.stream.Parent, Name: nameOf(r.stream),
+		})
 		r.shown.RowsTotal.Store(int64(r.progress.ScanRows))
 	}
 	r.shown.Rows.Store(int64(r.progress.Next.Ordinal))
@@ -102,20 +108,20 @@ func (r *runner) finishIfEmpty() error {
 
 // finish hands the progress on to the next stage, or drops a stream that has drained.
 func (r *runner) finish() error {
-	return cmp.Or(r.transact(func(session plug.Session) error {
-		s, err := r.edit(session)
+	return cmp.Or(r.transact(func(f *run.Frame) error {
+		s, err := r.edit(f)
 		if err != nil {
 			return err
 		}
 		if len(s.Def.Stages) == 1 {
-			return session.Registry().Schema.Drop(session, s.Extra, false)
+			return f.DDL().Drop(s.Extra, false)
 		}
-		r.stage.release(session.Txn(), s.ID)
+		r.stage.release(f.Txn(), s.ID)
 		s.Def.Stages = s.Def.Stages[1:]
 		next, _ := r.store.Cursor(s.Def.Stages[0].cursor(s.ID))
 		carried := r.progress
 		carried.Next, carried.Sealed = placeAt(next.At), place{}
-		session.Txn().MoveCursor(next.Name, next.At, carried.encode())
-		return save(session, s)
+		f.Txn().MoveCursor(next.Name, next.At, carried.encode())
+		return save(f, s)
 	}), errStopped)
 }

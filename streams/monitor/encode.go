@@ -83,7 +83,10 @@ func newEncoder(cat *catalog.Catalog, s *stream, source, published *catalog.Rela
 	for i := range all {
 		all[i] = i
 	}
-	e := &encoder{row: newRowEncoder(published, all, numbersAsStrings), key: newRowEncoder(source, keyPositions(source), numbersAsStrings)}
+	e := &encoder{
+		row: newRowEncoder(published, all, numbersAsStrings),
+		key: newRowEncoder(source, keyPositions(source), numbersAsStrings),
+	}
 	if s.Def.Debezium {
 		e.envelope = jsonb.AppendString([]byte(`,"source":{"connector":"freshet","name":`), nameOf(s))
 		e.envelope = jsonb.AppendString(append(e.envelope, `,"db":`...), object.NameOf(cat, cat.DatabaseOf(s.Extra)))

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/sink"
 )
@@ -26,7 +26,8 @@ func (r *runner) fail(cause error) error {
 		return errStopped
 	}
 	next, refusal := r.progress, sink.RefusalOf(cause)
-	if next.LastError = errorText(cause); r.outlet != nil {
+	next.LastError = errorText(cause)
+	if r.outlet != nil {
 		next.Next = r.outlet.placeAfter(0)
 	}
 	if box := r.parkable(); box != nil && (refusal.TooLarge || refusal.Malformed) {
@@ -39,18 +40,21 @@ func (r *runner) fail(cause error) error {
 	next.Failures++
 	r.log.Warn().Int("failures", next.Failures).Str("error", next.LastError).Msg("a stream could not deliver")
 	limit := r.stream.Def.MaxFailures
-	if limit != neverSuspend && next.Failures >= limit || refusal.TooLarge || pgerr.Is(cause, pgerr.InsufficientPrivilege) {
+	hopeless := refusal.TooLarge || refusal.Gone || pgerr.Is(cause, pgerr.InsufficientPrivilege)
+	if hopeless || limit != neverSuspend && next.Failures >= limit {
 		return cmp.Or(r.suspend(cause, next), errStopped)
 	}
 	retry := r.task.Clock.Now().Add(max(follow.Backoff(next.Failures), refusal.RetryAfter))
 	if err := r.acknowledge(next); err != nil {
 		return err
 	}
+	r.shed()
 	return r.task.SleepUntil(retry)
 }
 
 func unparked(cause, err error) string {
-	return errorText(fmt.Errorf("%w; the message stays in the log, since the failed-notifications table cannot take it: %w", cause, err))
+	return errorText(fmt.Errorf(
+		"%w; the message stays in the log, since the failed-notifications table cannot take it: %w", cause, err))
 }
 
 // parkable is the outbox, if it has a message that could move to a failed-notifications table.
@@ -64,7 +68,7 @@ func (r *runner) parkable() *outbox {
 // setAside parks a message that can never succeed, and lets the stream go on.
 func (r *runner) setAside(box *outbox, next progress) error {
 	next.Next, next.Failures = box.placeAfter(1), 0
-	err := r.commit(next, func(session plug.Session) error { return r.park(session, r.newRank(), box.head(), next.LastError) })
+	err := r.commit(next, func(f *run.Frame) error { return r.park(f, r.newRank(), box.head(), next.LastError) })
 	if err == nil {
 		r.log.Warn().Str("error", next.LastError).Msgf("parked %s", box.drop())
 	}
@@ -74,22 +78,22 @@ func (r *runner) setAside(box *outbox, next progress) error {
 // suspend stops the stream, and in the same transaction parks the failed message if it can.
 func (r *runner) suspend(cause error, next progress) error {
 	r.log.Error().Str("error", next.LastError).Msg("suspending a stream")
-	stop := func(session plug.Session) error {
-		s, err := r.edit(session)
+	stop := func(f *run.Frame) error {
+		s, err := r.edit(f)
 		if err != nil {
 			return err
 		}
 		s.Def.Suspended = true
-		return save(session, s)
+		return save(f, s)
 	}
 	if box := r.parkable(); box != nil {
 		parked := next
 		parked.Next, parked.Parked = box.placeAfter(1), r.newRank()
-		err := r.commit(parked, func(session plug.Session) error {
-			if err := stop(session); err != nil {
+		err := r.commit(parked, func(f *run.Frame) error {
+			if err := stop(f); err != nil {
 				return err
 			}
-			return r.park(session, parked.Parked, box.head(), next.LastError)
+			return r.park(f, parked.Parked, box.head(), next.LastError)
 		})
 		if err == nil || errors.Is(err, errStopped) {
 			return err

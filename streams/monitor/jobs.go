@@ -5,6 +5,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/sink"
@@ -13,12 +14,12 @@ import (
 // Register handles CREATE and ALTER STREAM, adds the view freshet.streams, and has the scheduler
 // run the streams.
 func Register(registry *plug.Registry, scheduler *follow.Scheduler, dialer outbound.Dialer) {
-	registry.Recipes[string(streams)] = recipe
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.CreateStream) (string, error) {
-		return statement.Command(), create(session, statement, scheduler.Clock().Now())
+	streams.Register(registry, recipe)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.CreateStream) (string, error) {
+		return statement.Command(), create(f, statement, scheduler.Clock().Now())
 	})
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.AlterStream) (string, error) {
-		return statement.Command(), alter(session, statement)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.AlterStream) (string, error) {
+		return statement.Command(), alter(f, statement)
 	})
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, streamsView(scheduler.Clock()))
@@ -56,7 +57,7 @@ func (p *planner) jobs(cat *catalog.Catalog) (jobs []follow.Job) {
 		if key := (name{extra.Parent, nameOf(job.stream)}); !taken[key] {
 			taken[key] = true
 			jobs = append(jobs, follow.Job{ID: extra.ID, Basis: job.basis(cat), Run: func(task *follow.Task) error {
-				return run(task, cat, job, p.dialer)
+				return runStream(task, cat, job, p.dialer)
 			}})
 		}
 	}
@@ -80,7 +81,7 @@ func (p *planner) decode(cat *catalog.Catalog, extra *catalog.Extra) (job planne
 	return job, nil
 }
 
-// basis is the stream, its sink and credential, and its enums. The loss of a privilege changes it too.
+// basis is the stream, its sink and credential, and its enums and functions. The loss of a privilege changes it too.
 func (job planned) basis(cat *catalog.Catalog) []catalog.Descriptor {
 	basis := []catalog.Descriptor{job.stream.Extra, cat.Get(job.sink.Def.Credential)}
 	for _, id := range job.stream.Uses {
@@ -112,7 +113,8 @@ func (job planned) authorize(cat *catalog.Catalog) error {
 			}
 		}
 	} else if job.sink.Def.Implicit && !cat.IsMember(job.sink.Owner, catalog.OutboundAccess) {
-		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied: the owner is no longer a member of "outbound_access"`)
+		return pgerr.New(pgerr.InsufficientPrivilege,
+			`permission denied: the owner is no longer a member of "outbound_access"`)
 	}
 	return cat.Authorize(s.Owner, job.sink.Extra, catalog.Connect)
 }

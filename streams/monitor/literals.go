@@ -30,7 +30,8 @@ func checkLiterals(env types.Env, query *pg.SelectStmt, bound *plan.Statement) e
 		text, isText := path.Index(-1).Value.Interface().(string)
 		for i := 0; isText && i < len(times); i++ {
 			if readsClock(env, text, times[i]) {
-				return pgerr.New(pgerr.InvalidObjectDefinition, "a stream's query cannot use the time %q, which is not immutable", text)
+				return pgerr.New(pgerr.InvalidObjectDefinition,
+					"a stream's query cannot use the time %q, which is not immutable", text)
 			}
 		}
 		return nil

@@ -5,7 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/sink"
 )
@@ -14,27 +14,31 @@ import (
 const maxStages = 256
 
 // observe keeps streams in step with DDL on their tables, their sinks and themselves.
-func observe(session plug.Session, before, after catalog.Descriptor, cascade bool) error {
+func observe(f *run.Frame, before, after catalog.Descriptor, cascade bool) error {
 	if table, isTable := before.(*catalog.Relation); isTable {
 		changed, _ := after.(*catalog.Relation)
-		return eachDependent(session, table.ID, func(s *stream) error { return tableChanged(session, s, table, changed, cascade) })
+		change := tableChange{table, changed, cascade}
+		if !change.concernsStreams() {
+			return nil
+		}
+		return eachDependent(f, table.ID, func(s *stream) error { return tableChanged(f, s.ID, change) })
 	}
 	if old := streams.Match(before); old != nil {
-		return streamChanged(session, old, after == nil)
+		return streamChanged(f, old, after == nil)
 	}
 	if extra := sink.Sinks.Match(after); extra != nil && before != nil {
-		return sinkChanged(session, sink.Sinks.Match(before), extra)
+		return sinkChanged(f, sink.Sinks.Match(before), extra)
 	}
 	return nil
 }
 
 // eachDependent visits the streams that follow a table or use a sink.
-func eachDependent(session plug.Session, id catalog.OID, visit func(*stream) error) error {
-	for _, dependent := range streams.Dependents(session.Catalog(), id) {
-		if session.Catalog().Get(dependent) == nil {
+func eachDependent(env Env, id catalog.OID, visit func(*stream) error) error {
+	for _, dependent := range streams.Dependents(env.Catalog(), id) {
+		if env.Catalog().Get(dependent) == nil {
 			continue
 		}
-		s, err := streams.Get(session.Catalog(), dependent)
+		s, err := streams.Get(env.Catalog(), dependent)
 		if err != nil {
 			return err
 		}
@@ -45,121 +49,124 @@ func eachDependent(session plug.Session, id catalog.OID, visit func(*stream) err
 	return nil
 }
 
-// sameShape reports whether a change to a table is none of a stream's concern.
-func sameShape(before, after *catalog.Relation) bool {
-	return after != nil && before.Name == after.Name && before.Parent == after.Parent && before.Version == after.Version
+// tableChange is one step of DDL on a stream's source or lookup table. after is nil if that is dropped.
+type tableChange struct {
+	before, after *catalog.Relation
+	cascade       bool
 }
 
-func tableChanged(session plug.Session, s *stream, before, after *catalog.Relation, cascade bool) (err error) {
-	harmless := sameShape(before, after)
-	if harmless && slices.Equal(keyPositions(before), keyPositions(after)) && hasDeferrableKey(before) == hasDeferrableKey(after) {
-		return nil
+func (c tableChange) moves() bool {
+	return c.before.Name != c.after.Name || c.before.Parent != c.after.Parent
+}
+
+// alters reports whether the change is one that ON_SCHEMA_CHANGE is about.
+func (c tableChange) alters() bool { return c.moves() || c.before.Version != c.after.Version }
+
+// concernsStreams also holds for a change of key, which Kafka's keys follow, and for values that a
+// rewrite computes anew, which a lookup table in memory lacks.
+func (c tableChange) concernsStreams() bool {
+	sameValues := func(a, b catalog.Column) bool { return a.Recomputed == b.Recomputed }
+	return c.after == nil || c.alters() || !slices.EqualFunc(c.before.Columns, c.after.Columns, sameValues) ||
+		!sameKeys(c.before, c.after)
+}
+
+// overlooks reports whether the current stage can read on through a change, such as a new column that
+// the stream does not know.
+func (d *definition) overlooks(cat *catalog.Catalog, change tableChange) bool {
+	if d.Continue || change.moves() || change.before.Space() != change.after.Space() {
+		return false
 	}
-	if s, err = streams.Edit(session, s.ID); err != nil || s.Def.draining() {
+	now, next := *d.current(), d.over(cat.Relation)
+	return sameColumns(now, next) && sameKeys(now.Source, next.Source)
+}
+
+func sameKeys(a, b *catalog.Relation) bool {
+	return slices.Equal(keyPositions(a), keyPositions(b)) && hasDeferrableKey(a) == hasDeferrableKey(b)
+}
+
+func tableChanged(env Env, id catalog.OID, change tableChange) error {
+	s, err := streams.Edit(env, id)
+	if err != nil || s.Def.draining() {
 		return err
 	}
+	before := change.before
 	asBefore := func(id catalog.OID) *catalog.Relation {
 		if id == before.ID {
 			return before
 		}
-		return session.Catalog().Relation(id)
+		return env.Catalog().Relation(id)
 	}
-	if harmless && !hasDeferrableKey(after) {
-		// Kafka's keys follow the primary key, from here on.
-		return nextStage(session, s, asBefore)
-	}
-	if harmless || s.Def.Continue {
-		misfit := checkFit(session, s, after)
+	if ends := change.after == nil || s.Def.Drop && change.alters(); !ends {
+		if s.Def.overlooks(env.Catalog(), change) {
+			return nil
+		}
+		misfit := checkFit(env, s, change)
 		if misfit == nil {
-			return nextStage(session, s, asBefore)
+			return nextStage(env, s, asBefore)
 		}
-		if !cascade {
-			return pgerr.New(pgerr.DependentObjectsStillExist, `cannot change %s "%s" because stream "%s" depends on it`, before.Kind, before.Name, s.Name).
-				WithDetail("The stream would no longer fit: %v.", misfit).WithHint("Use CASCADE, or drop the stream first.")
+		if !change.cascade {
+			return errMisfit(env, s, change, misfit)
 		}
 	}
-	session.Notice(pgerr.New(pgerr.SuccessfulCompletion, `dropping stream %s, which reads %s "%s"`, s.Name, before.Kind, before.Name).
+	env.Notice(pgerr.New(pgerr.SuccessfulCompletion, `dropping stream %s, which reads %s "%s"`, s.Name,
+		before.Kind(), before.Name).
 		WithDetail("Changes that were committed before will still be delivered."))
-	if before.ID == s.Def.current().Source.ID && settled(session, s) {
-		return session.Registry().Schema.Drop(session, s.Extra, false)
+	if before.ID == s.Def.current().Source.ID && settled(env, s) {
+		return env.DDL().Drop(s.Extra, false)
 	}
-	return drain(session, s, asBefore)
-}
-
-// checkFit says why a stream cannot go on over its tables as they are now, if it cannot.
-func checkFit(session plug.Session, s *stream, changed *catalog.Relation) error {
-	if changed == nil {
-		return pgerr.New(pgerr.UndefinedTable, "its table would be gone")
-	}
-	cat := session.Catalog()
-	rows, err := s.Def.published(session, s.Def.current().over(cat.Relation))
-	if err != nil {
-		return err
-	}
-	to, err := sink.Sinks.Get(cat, s.Def.Sink)
-	if err != nil || to.Def.Medium != sink.Table {
-		return err
-	}
-	if err := s.Def.checkMirrored(cat.Relation(s.Def.current().Source.ID)); err != nil {
-		return err
-	}
-	if target := findTable(cat, s, to.Def.Table()); target != nil {
-		// Only the fit matters here, and not the rights of whoever alters the source.
-		return newTableStatements(target, rows, s.Def.Debezium).check(session, target)
-	}
-	return nil
+	return drain(env, s, asBefore)
 }
 
 // settled reports whether a stream, whose source this transaction has locked, has nothing left to deliver.
-func settled(session plug.Session, s *stream) bool {
-	now, err := measure(session.Txn().Store(), s)
+func settled(env Env, s *stream) bool {
+	now, err := measure(env.Txn().Store(), s)
 	return err == nil && now.committed && now.backlog.Changes == 0 && !now.Replaying && !s.Def.awaitsReplay() &&
-		session.Txn().Changes(follow.LogOf(s.Def.current().Source.ID)) == 0
+		env.Txn().Changes(follow.LogOf(s.Def.current().Source.ID)) == 0
 }
 
 // awaitsReplay reports whether the failed-notifications table may hold a message that RESUME would send.
 func (d *definition) awaitsReplay() bool { return d.Suspended && d.FailedTable != nil }
 
 // closeStage ends the current stage, whose tables were last as asBefore gives them.
-func closeStage(session plug.Session, s *stream, asBefore func(catalog.OID) *catalog.Relation) {
-	*s.Def.current() = s.Def.current().over(asBefore)
-	s.Def.current().close(session.Txn(), s.ID)
+func closeStage(env Env, s *stream, asBefore func(catalog.OID) *catalog.Relation) {
+	*s.Def.current() = s.Def.over(asBefore)
+	s.Def.current().close(env.Txn(), s.ID)
 }
 
 // nextStage carries a stream over a change to its tables.
-func nextStage(session plug.Session, s *stream, asBefore func(catalog.OID) *catalog.Relation) error {
+func nextStage(env Env, s *stream, asBefore func(catalog.OID) *catalog.Relation) error {
 	if len(s.Def.Stages) >= maxStages {
 		return pgerr.New(pgerr.ProgramLimitExceeded, `stream "%s" is %d schema changes behind`, s.Name, maxStages).
 			WithHint("Let it catch up, or use ALTER STREAM ... SKIP ALL.")
 	}
-	closeStage(session, s, asBefore)
-	next := s.Def.current().over(session.Catalog().Relation)
+	closeStage(env, s, asBefore)
+	next := s.Def.over(env.Catalog().Relation)
 	next.Number++
-	next.open(session.Txn(), s.ID, progress{})
+	next.open(env.Txn(), s.ID, progress{})
 	s.Def.Stages = append(s.Def.Stages, next)
-	if next.Source.Column(s.Def.IncreasingColumn) == nil {
+	if column := next.Source.Column(s.Def.IncreasingColumn); column == nil || !column.Type.Ordered() {
 		s.Def.IncreasingColumn = ""
 	}
-	return save(session, s)
+	return save(env, s)
 }
 
 // drain frees a stream's name, and leaves it to deliver what has been committed so far.
-func drain(session plug.Session, s *stream, asBefore func(catalog.OID) *catalog.Relation) error {
-	closeStage(session, s, asBefore)
+func drain(env Env, s *stream, asBefore func(catalog.OID) *catalog.Relation) error {
+	closeStage(env, s, asBefore)
 	s.Def.FormerName, s.Name = s.Name, drainingName(s.Name, s.ID)
-	return save(session, s)
+	return save(env, s)
 }
 
 // streamChanged lets go of what a stream no longer needs: its cursors, and the sink of its DESTINATION.
-func streamChanged(session plug.Session, before *catalog.Extra, dropped bool) error {
+func streamChanged(env Env, before *catalog.Extra, dropped bool) error {
 	s, err := streams.Decode(before)
 	if err != nil {
 		return err
 	}
 	for i := 0; dropped && i < len(s.Def.Stages); i++ {
-		s.Def.Stages[i].release(session.Txn(), s.ID)
+		s.Def.Stages[i].release(env.Txn(), s.ID)
 	}
-	cat := session.Catalog()
+	cat := env.Catalog()
 	if cat.Get(s.Def.Sink) == nil || len(streams.Dependents(cat, s.Def.Sink)) > 0 {
 		return nil
 	}
@@ -167,11 +174,11 @@ func streamChanged(session plug.Session, before *catalog.Extra, dropped bool) er
 	if err != nil || !unused.Def.Implicit {
 		return err
 	}
-	return session.Registry().Schema.Drop(session, unused.Extra, false)
+	return env.DDL().Drop(unused.Extra, false)
 }
 
 // sinkChanged checks that the streams of a sink can follow it.
-func sinkChanged(session plug.Session, before, after *catalog.Extra) error {
+func sinkChanged(env Env, before, after *catalog.Extra) error {
 	old, err := sink.Sinks.Decode(before)
 	if err != nil {
 		return err
@@ -180,13 +187,13 @@ func sinkChanged(session plug.Session, before, after *catalog.Extra) error {
 	if err != nil {
 		return err
 	}
-	return eachDependent(session, after.ID, func(s *stream) error {
-		if err := fitSink(session, s, changed); err != nil {
+	return eachDependent(env, after.ID, func(s *stream) error {
+		if err := fitSink(env, s, changed); err != nil {
 			return err
 		}
 		if changed.Def.Medium != sink.Table || changed.Def.Location == old.Def.Location {
 			return nil
 		}
-		return prepareTarget(session, s, changed.Def.Table())
+		return prepareTarget(env, s, changed.Def.Table())
 	})
 }

@@ -22,6 +22,8 @@ const (
 	keyMaxFailures      = "max_consecutive_failures"
 	keyFailedTable      = "failed_notifications_table_name"
 	keyOnSchemaChange   = "on_schema_change"
+	keyColumns          = "columns"
+	keyLookupColumns    = "lookup_columns"
 
 	inserts = "insert"
 	updates = "update"
@@ -32,42 +34,55 @@ const (
 
 // options are a stream's WITH OPTIONS, less its target.
 type options struct {
-	Events           []string `json:"events"`
-	Debezium         bool     `json:"debezium,omitempty"`
-	InitialScan      bool     `json:"initial_scan,omitempty"`
-	Continue         bool     `json:"continue,omitempty"`
-	IncreasingColumn string   `json:"increasing_column,omitempty"`
-	MaxFailures      int      `json:"max_failures"`
+	Events      []string `json:"events"`
+	Debezium    bool     `json:"debezium,omitempty"`
+	InitialScan bool     `json:"initial_scan,omitempty"`
+	// Continue and Drop are ON_SCHEMA_CHANGE. With neither, it is 'keep'.
+	Continue         bool   `json:"continue,omitempty"`
+	Drop             bool   `json:"drop,omitempty"`
+	IncreasingColumn string `json:"increasing_column,omitempty"`
+	MaxFailures      int    `json:"max_failures"`
 	// FailedTable is a qualified name. Like a table sink's, it is resolved at each use.
 	FailedTable []string `json:"failed_table,omitempty"`
 	Topic       string   `json:"topic,omitempty"`
 }
 
-// target is where a statement says to publish: one of the two is set.
-type target struct {
+// references are the options that a stream does not store as they were given.
+type references struct {
+	// One of sink and destination is set.
 	sink        []string
 	destination string
+
+	columns, lookupColumns columnList
 }
 
 // readOptions leaves Events nil if they are not given, since the default depends on the source.
-func readOptions(list []syntax.Option) (o options, to target, err error) {
+func readOptions(list []syntax.Option) (o options, to references, err error) {
 	given, err := object.NewOptions(list)
 	if err != nil {
 		return o, to, err
 	}
 	p := given.Parser()
-	to = target{p.Name(keySink), p.Text(keyDestination)}
+	to = references{sink: p.Name(keySink), destination: p.Text(keyDestination)}
+	onSchemaChange := p.Choice(keyOnSchemaChange, "keep", "continue", "drop")
+	subject := "a stream"
+	if onSchemaChange == "continue" {
+		subject = "a stream with ON_SCHEMA_CHANGE = 'continue'"
+	} else {
+		to.columns, to.lookupColumns = readColumnList(p, keyColumns), readColumnList(p, keyLookupColumns)
+	}
 	o = options{
 		Debezium:    p.Choice(keyFormat, "kinetica", "debezium") == "debezium",
 		InitialScan: p.Bool(keyInitialScan, false),
-		Continue:    p.Choice(keyOnSchemaChange, "drop", "continue") == "continue",
+		Continue:    onSchemaChange == "continue",
+		Drop:        onSchemaChange == "drop",
 		MaxFailures: readMaxFailures(p),
 		FailedTable: p.Name(keyFailedTable),
 		Topic:       sink.ReadTopic(p),
 	}
 	o.IncreasingColumn = p.Text(keyIncreasingColumn)
 	o.readEvents(p)
-	if err := p.Finish("a stream"); err != nil {
+	if err := p.Finish(subject); err != nil {
 		return o, to, err
 	}
 	if (to.sink == nil) == (to.destination == "") {
@@ -123,6 +138,7 @@ func (o *options) written() object.Options {
 	add(keyFormat, o.Debezium, "debezium")
 	add(keyInitialScan, o.InitialScan, "true")
 	add(keyOnSchemaChange, o.Continue, "continue")
+	add(keyOnSchemaChange, o.Drop, "drop")
 	add(keyIncreasingColumn, o.IncreasingColumn != "", syntax.QuoteName(o.IncreasingColumn))
 	add(keyMaxFailures, o.MaxFailures != neverSuspend, strconv.Itoa(o.MaxFailures))
 	add(keyFailedTable, o.FailedTable != nil, quoteNames(o.FailedTable, "."))

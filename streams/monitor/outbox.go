@@ -1,7 +1,10 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/sink"
@@ -11,8 +14,8 @@ const (
 	// An outbox takes no more events once it holds this many that are not in messages, or this many bytes of them.
 	maxHeldEvents = 16 * types.BatchSize
 	maxHeldBytes  = 4 << 20
-	// idleBytes is the most buffer that an outbox keeps while its stream has nothing to do.
-	idleBytes = 32 << 10
+	// objectBytes is what an event takes beside its text: in the outbox, as a message, and as a Kafka record.
+	objectBytes = 400
 )
 
 // outbox is the outlet of a webhook or Kafka stream. It encodes events as they come, packs them
@@ -34,6 +37,8 @@ type outbox struct {
 	messages []sink.Message
 	firsts   []int
 	sent     int
+	// peakBytes is the greatest weight since the buffers were made.
+	peakBytes int
 
 	// behind says that the source had more to give when these messages were packed. Then it is read
 	// while they are sent, until flight ends.
@@ -60,8 +65,39 @@ func (o *outbox) hasRoom() bool {
 	if o.endpoint.Medium == sink.Webhook && !o.endpoint.Nested {
 		events = types.BatchSize // they go one at a time
 	}
-	return len(o.flight) == 0 && len(o.objects)-o.packed < events && len(o.text)-o.packedBytes() < max(maxHeldBytes, 2*o.endpoint.MaxBytes)
+	switch {
+	case o.needs(o.source.next):
+		return true
+	case o.full || len(o.flight) > 0 || o.weight() >= o.allowance:
+		return false
+	}
+	return len(o.objects)-o.packed < events && len(o.text)-o.packedBytes() < max(maxHeldBytes, 2*o.endpoint.MaxBytes)
 }
+
+// needs reports whether the outbox can make no message without the event at a place.
+func (o *outbox) needs(next place) bool {
+	unpacked := len(o.objects) - o.packed
+	switch {
+	case o.ready():
+		return false
+	case unpacked == 0:
+		return true
+	case !o.endpoint.Nested || next.compare(o.progress.Sealed) >= 0 || unpacked >= o.endpoint.MaxObjects:
+		return false
+	}
+	return unpacked == 1 || len(o.text)-o.packedBytes() <= o.endpoint.MaxBytes
+}
+
+// weight counts the text with its buffer's spare room, the sender's copy, and that in an array.
+func (o *outbox) weight() int {
+	copies := 3
+	if o.endpoint.Nested {
+		copies++
+	}
+	return copies*len(o.text) + objectBytes*len(o.objects)
+}
+
+func (o *outbox) bytes() int { return o.peakBytes }
 
 // packedBytes is where in text the unpacked objects start.
 func (o *outbox) packedBytes() int {
@@ -71,22 +107,34 @@ func (o *outbox) packedBytes() int {
 	return len(o.text)
 }
 
-func (o *outbox) add(batch *events) {
-	keyed := o.endpoint.Medium == sink.Kafka && !o.endpoint.Nested
-	o.objects = types.Grow(o.objects, len(batch.list))
-	for i := range batch.list {
-		e, start := &batch.list[i], len(o.text)
-		o.text = o.encoder.appendObject(types.Grow(o.text, start/16), batch, e)
-		keyStart := len(o.text)
-		if keyed {
-			o.text = o.encoder.appendKey(o.text, batch, e)
+func (o *outbox) add(batch *events) (taken int) {
+	o.objects = types.Grow(o.objects, min(len(batch.list), o.allowance/objectBytes))
+	for ; taken < len(batch.list); taken++ {
+		e, text := &batch.list[taken], o.text
+		needed := o.needs(e.place)
+		o.appendObject(batch, e)
+		if !needed && o.weight() > o.allowance {
+			o.text, o.objects = text, o.objects[:len(o.objects)-1]
+			break
 		}
-		o.objects = append(o.objects, heldObject{})
-		held := &o.objects[len(o.objects)-1]
-		held.place, held.start, held.keyStart, held.end, held.deleted = e.place, start, keyStart, len(o.text), e.op == opDelete
-		if !o.endpoint.Nested {
-			held.id = o.ids.of(&held.place, 0)
-		}
+	}
+	o.peakBytes = max(o.peakBytes, o.weight())
+	return o.took(taken, batch)
+}
+
+func (o *outbox) appendObject(batch *events, e *event) {
+	start := len(o.text)
+	o.text = o.encoder.appendObject(types.Grow(o.text, start/16), batch, e)
+	keyStart := len(o.text)
+	if o.endpoint.KeysRows() {
+		o.text = o.encoder.appendKey(o.text, batch, e)
+	}
+	o.objects = append(o.objects, heldObject{})
+	held := &o.objects[len(o.objects)-1]
+	held.place, held.deleted = e.place, e.op == opDelete
+	held.start, held.keyStart, held.end = start, keyStart, len(o.text)
+	if !o.endpoint.Nested {
+		held.id = o.ids.of(&held.place, &held.place, 0)
 	}
 }
 
@@ -152,7 +200,8 @@ func (o *outbox) fitting(end int) int {
 	size := len("[") + o.endpoint.Overhead(o.streamKey)
 	for n := range min(end-o.packed, o.endpoint.MaxObjects) {
 		held := &o.objects[o.packed+n]
-		if size += held.keyStart - held.start + len(","); size > o.endpoint.MaxBytes {
+		size += held.keyStart - held.start + len(",")
+		if size > o.endpoint.MaxBytes {
 			return max(n, 1)
 		}
 	}
@@ -171,7 +220,7 @@ func (o *outbox) appendMessage(n int) {
 			o.arrays, separator = append(append(o.arrays, separator), o.text[held.start:held.keyStart]...), ','
 		}
 		o.arrays = append(o.arrays, ']')
-		message.ID, message.Body = o.ids.of(&first.place, n), o.arrays[start:]
+		message.ID, message.Body = o.ids.of(&first.place, &o.objects[o.packed+n-1].place, n), o.arrays[start:]
 	} else {
 		message.ID, message.Body = first.id, o.text[first.start:first.keyStart]
 		if first.keyStart < first.end {
@@ -183,20 +232,24 @@ func (o *outbox) appendMessage(n int) {
 
 func (o *outbox) deliver() error {
 	accepted, failure := o.sendAndRead(o.messages[o.sent:])
+	next := o.progress
 	if accepted > 0 {
-		next := o.progress.accepted(o.firstOf(o.sent+accepted)-o.firstOf(o.sent), o.placeAfter(accepted))
+		next = next.accepted(o.firstOf(o.sent+accepted)-o.firstOf(o.sent), o.placeAfter(accepted))
 		o.forget(accepted)
-		if err := o.acknowledge(next); err != nil {
-			return err
-		}
 	}
-	return failure
+	if failure != nil {
+		next.Receipts = slices.Collect(maps.Keys(o.receipts))
+	}
+	if accepted == 0 && next.Receipts == nil {
+		return failure
+	}
+	return cmp.Or(o.acknowledge(next), failure)
 }
 
 // sendAndRead overlaps the two halves of working off a backlog. Reading only appends to the
 // outbox, so it leaves the messages alone.
 func (o *outbox) sendAndRead(messages []sink.Message) (accepted int, err error) {
-	if !o.behind || !o.hasRoom() {
+	if !o.behind || o.progress.Failures > 0 || !o.hasRoom() || !o.task.TurnIsFree() {
 		return o.send(messages)
 	}
 	flight := make(chan outcome, 1)
@@ -229,7 +282,8 @@ func (o *outbox) drop() string {
 
 // forget lets go of some leading messages. After the last, the unpacked objects move to the front.
 func (o *outbox) forget(messages int) {
-	if o.sent += messages; o.ready() {
+	o.sent += messages
+	if o.ready() {
 		return
 	}
 	shift := o.packedBytes()
@@ -240,10 +294,15 @@ func (o *outbox) forget(messages int) {
 		held.start, held.keyStart, held.end = held.start-shift, held.keyStart-shift, held.end-shift
 	}
 	o.messages, o.firsts, o.arrays, o.packed, o.sent = o.messages[:0], o.firsts[:0], o.arrays[:0], 0, 0
+	if o.peakBytes > max(o.task.Allowance(), o.awaited) {
+		text, objects := slices.Clone(o.text), slices.Clone(o.objects)
+		o.clear()
+		o.text, o.objects = text, objects
+		o.peakBytes = o.weight()
+	}
 }
 
-func (o *outbox) rest() {
-	if cap(o.text) > idleBytes {
-		o.text, o.objects, o.arrays, o.messages, o.firsts = nil, nil, nil, nil, nil
-	}
+func (o *outbox) clear() {
+	o.text, o.objects, o.arrays, o.messages, o.firsts = nil, nil, nil, nil, nil
+	o.packed, o.sent, o.peakBytes = 0, 0, 0
 }

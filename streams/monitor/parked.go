@@ -6,7 +6,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/sql/types/jsonb"
@@ -18,34 +18,37 @@ import (
 // orders its rows.
 var failedColumns = []types.Field{
 	{Name: "rank", Type: types.Int8}, {Name: "job_id", Type: types.Int8}, {Name: "uuid", Type: types.UUID},
-	{Name: "timestamp", Type: types.Timestamp}, {Name: "error_msg", Type: types.Text}, {Name: "payload", Type: types.Bytea},
+	{Name: "timestamp", Type: types.Timestamp}, {Name: "error_msg", Type: types.Text},
+	{Name: "payload", Type: types.Bytea},
 }
 
 // prepareFailedTable creates a stream's failed-notifications table if it is missing, and checks it.
-func prepareFailedTable(session plug.Session, s *stream) (err error) {
-	if s.Def.FailedTable, err = sink.Qualify(session, s.Def.FailedTable); err != nil {
+func prepareFailedTable(env Env, s *stream) (err error) {
+	if s.Def.FailedTable, err = sink.Qualify(env, s.Def.FailedTable); err != nil {
 		return err
 	}
-	if findTable(session.Catalog(), s, s.Def.FailedTable) == nil {
-		_, err := session.Exec("CREATE TABLE " + quoteNames(s.Def.FailedTable, ".") +
+	if findTable(env.Catalog(), s, s.Def.FailedTable) == nil {
+		_, err := env.Exec("CREATE TABLE " + quoteNames(s.Def.FailedTable, ".") +
 			` (rank bigint, job_id bigint, uuid uuid, "timestamp" timestamp, error_msg text, payload bytea, PRIMARY KEY (job_id, rank))`)
 		if err != nil {
 			return err
 		}
 	}
-	table, err := openWritable(session, s.Def.FailedTable)
+	table, err := openWritable(env, s.Def.FailedTable)
 	if err != nil {
 		return err
 	}
 	for _, want := range failedColumns {
 		if column := table.Column(want.Name); column == nil || column.Type != want.Type {
-			return object.Invalid(keyFailedTable, `names a table without the column "%s" of type %s`, want.Name, want.Type)
+			return object.Invalid(keyFailedTable, `names a table without the column "%s" of type %s`,
+				want.Name, want.Type)
 		}
 	}
 	if table.ID == s.Def.current().Source.ID {
-		return pgerr.New(pgerr.InvalidObjectDefinition, `stream "%s" would form a cycle: option "%s" names its source`, s.Name, keyFailedTable)
+		return pgerr.New(pgerr.InvalidObjectDefinition, `stream "%s" would form a cycle: option "%s" names its source`,
+			s.Name, keyFailedTable)
 	}
-	return session.Catalog().Authorize(session.Role(), table, catalog.Select|catalog.Delete)
+	return env.Catalog().Authorize(env.Role(), table, catalog.Select|catalog.Delete)
 }
 
 func (r *runner) failedTable() string { return quoteNames(r.stream.Def.FailedTable, ".") }
@@ -56,8 +59,9 @@ func bigint(n int64) *plan.Const { return &plan.Const{Value: types.Of(n), T: typ
 func (r *runner) newRank() int64 { return int64(r.store.Position()) }
 
 // park adds a message to the failed-notifications table.
-func (r *runner) park(session plug.Session, rank int64, message *sink.Message, reason string) error {
-	_, err := session.Exec("INSERT INTO "+r.failedTable()+` (rank, job_id, uuid, "timestamp", error_msg, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
+func (r *runner) park(env Env, rank int64, message *sink.Message, reason string) error {
+	_, err := env.Exec("INSERT INTO "+r.failedTable()+
+		` (rank, job_id, uuid, "timestamp", error_msg, payload) VALUES ($1, $2, $3, $4, $5, $6)`,
 		bigint(rank), bigint(int64(r.stream.ID)),
 		&plan.Const{Value: types.Of(string(message.ID[:])), T: types.UUID},
 		&plan.Const{Value: types.Of(calendar.FromTime(r.task.Clock.Now())), T: types.Timestamp},
@@ -68,11 +72,12 @@ func (r *runner) park(session plug.Session, rank int64, message *sink.Message, r
 
 // parkedAfter reads the first message above a rank. It is nil if there is none, or no table any more.
 func (r *runner) parkedAfter(above int64) (message *sink.Message, rank int64, err error) {
-	err = r.transact(func(session plug.Session) error {
-		if r.stream.Def.FailedTable == nil || findTable(session.Catalog(), r.stream, r.stream.Def.FailedTable) == nil {
+	err = r.transact(func(f *run.Frame) error {
+		if r.stream.Def.FailedTable == nil || findTable(f.Catalog(), r.stream, r.stream.Def.FailedTable) == nil {
 			return nil
 		}
-		rows, err := session.Exec("SELECT rank::bigint, uuid::uuid, payload::bytea FROM "+r.failedTable()+" WHERE job_id = $1 AND rank > $2 ORDER BY rank LIMIT 1",
+		rows, err := f.Exec("SELECT rank::bigint, uuid::uuid, payload::bytea FROM "+r.failedTable()+
+			" WHERE job_id = $1 AND rank > $2 ORDER BY rank LIMIT 1",
 			bigint(int64(r.stream.ID)), bigint(above))
 		if len(rows) > 0 {
 			rank, message = rows[0][0].Int(), &sink.Message{Body: []byte(rows[0][2].Text())}
@@ -84,8 +89,9 @@ func (r *runner) parkedAfter(above int64) (message *sink.Message, rank int64, er
 }
 
 func (r *runner) unpark(next progress, rank int64) error {
-	return r.commit(next, func(session plug.Session) error {
-		_, err := session.Exec("DELETE FROM "+r.failedTable()+" WHERE job_id = $1 AND rank = $2", bigint(int64(r.stream.ID)), bigint(rank))
+	return r.commit(next, func(f *run.Frame) error {
+		_, err := f.Exec("DELETE FROM "+r.failedTable()+" WHERE job_id = $1 AND rank = $2",
+			bigint(int64(r.stream.ID)), bigint(rank))
 		return err
 	})
 }
@@ -139,7 +145,8 @@ func (r *runner) restoreKey(message *sink.Message) {
 		if deleted {
 			image = row["before"]
 		}
-		if row = nil; json.Unmarshal(image, &row) != nil {
+		row = nil
+		if json.Unmarshal(image, &row) != nil {
 			return
 		}
 	}

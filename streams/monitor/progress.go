@@ -7,25 +7,29 @@ import (
 	"strconv"
 
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/streams/sink"
 )
 
 // place is a point in a stream's output: just before one event. It is stored.
 type place struct {
 	// Position and Ordinal are those of a change. In the initial scan, Position is zero, Ordinal
 	// counts the rows, and Key is where to resume the scan.
-	Position storage.Position `json:"position,omitempty"`
-	Ordinal  uint64           `json:"ordinal,omitempty"`
-	Key      []byte           `json:"key,omitempty"`
+	Position kv.Position `json:"position,omitempty"`
+	Ordinal  uint64      `json:"ordinal,omitempty"`
+	Key      []byte      `json:"key,omitempty"`
 	// Part counts the events of that one change or row, of which a join or a changed key gives several.
+	// Among the rows of a TRUNCATE, Key is where to resume too.
 	Part int `json:"part,omitempty"`
 }
 
-func placeAt(offset storage.Offset) place {
+func placeAt(offset changelog.Offset) place {
 	return place{Position: offset.Position, Ordinal: offset.Ordinal}
 }
 
-func (p place) offset() storage.Offset {
-	return storage.Offset{Position: p.Position, Ordinal: p.Ordinal}
+func (p place) offset() changelog.Offset {
+	return changelog.Offset{Position: p.Position, Ordinal: p.Ordinal}
 }
 
 func (p place) scanning() bool { return p.Position == 0 }
@@ -40,9 +44,11 @@ type progress struct {
 	Next place `json:"next"`
 	// Sealed is the end of the events whose grouping into messages may have been seen outside.
 	Sealed place `json:"sealed,omitzero"`
+	// Receipts are the Kafka records from Next on that were acknowledged when a send last failed.
+	Receipts []sink.Receipt `json:"receipts,omitempty"`
 	// ScanSpace and ScanRows are the table's space and size when an initial scan was asked for.
-	ScanSpace storage.SpaceID `json:"scan_space,omitempty"`
-	ScanRows  uint64          `json:"scan_rows,omitempty"`
+	ScanSpace kv.SpaceID `json:"scan_space,omitempty"`
+	ScanRows  uint64     `json:"scan_rows,omitempty"`
 
 	Delivered uint64 `json:"delivered,omitempty"`
 	Failures  int    `json:"failures,omitempty"`
@@ -60,7 +66,8 @@ type progress struct {
 
 // encode writes JSON. The progress of a healthy stream is written after each message, so that is spared reflection.
 func (p progress) encode() []byte {
-	if p.Next.Key != nil || p.Sealed.Key != nil || p.LastError != "" || p.Failures != 0 || p.Replaying || p.Parked != 0 {
+	troubled := p.LastError != "" || p.Failures != 0 || p.Replaying || p.Parked != 0 || p.Receipts != nil
+	if troubled || p.Next.Key != nil || p.Sealed.Key != nil {
 		payload, _ := json.Marshal(p) // numbers and strings cannot fail
 		return payload
 	}
@@ -84,9 +91,9 @@ func appendCount(dst []byte, member string, n uint64) []byte {
 	return strconv.AppendUint(append(dst, member...), n, 10)
 }
 
-func decodeProgress(cursor storage.Cursor) (p progress, err error) {
+func decodeProgress(cursor changelog.Cursor) (p progress, err error) {
 	if err := json.Unmarshal(cursor.Payload, &p); err != nil {
-		return p, fmt.Errorf("%w: cursor %s: %w", storage.ErrCorrupt, cursor.Name, err)
+		return p, fmt.Errorf("%w: cursor %s: %w", kv.ErrCorrupt, cursor.Name, err)
 	}
 	if p.ScanSpace == 0 && p.Next.scanning() {
 		p.Next = placeAt(cursor.At) // a new stage learns its start only by being committed
@@ -96,20 +103,20 @@ func decodeProgress(cursor storage.Cursor) (p progress, err error) {
 
 // heed applies what the definition asks for, single SKIPs aside. start and end are the cursor and the
 // end of the stage.
-func (p *progress) heed(d *definition, start, end storage.Offset) {
+func (p *progress) heed(d *definition, start, end changelog.Offset) {
 	if p.Replaces != d.Replaces {
 		// Another query cuts a change into other events.
-		p.Replaces, p.Next.Part, p.Sealed = d.Replaces, 0, place{}
+		p.Replaces, p.Next.Part, p.Sealed, p.Receipts = d.Replaces, 0, place{}, nil
 	}
 	if p.Resumes != d.Resumes {
 		p.Resumes, p.Failures, p.Replaying = d.Resumes, 0, d.FailedTable != nil
 	}
 	if start.Position <= d.Skip.AllThrough {
-		p.Next = placeAt(storage.After(d.Skip.AllThrough))
+		p.Next = placeAt(changelog.After(d.Skip.AllThrough))
 		if end.Compare(p.Next.offset()) < 0 {
 			p.Next = placeAt(end)
 		}
-		p.Failures, p.LastError = 0, ""
+		p.Failures, p.LastError, p.Receipts = 0, "", nil
 	}
 }
 
@@ -117,11 +124,16 @@ func (p *progress) heed(d *definition, start, end storage.Offset) {
 func (p progress) accepted(events int, next place) progress {
 	p.Next, p.Delivered, p.Failures, p.LastError = next, p.Delivered+uint64(events), 0, ""
 	p.Parked = 0
+	if events > 0 {
+		p.Receipts = nil
+	}
 	return p
 }
 
 // backlog measures what a stage has left to do.
-func (p progress) backlog(store *storage.Store, cursor storage.Cursor, end storage.Offset) (storage.Backlog, error) {
+func (p progress) backlog(
+	store *storage.Store, cursor changelog.Cursor, end changelog.Offset,
+) (changelog.Backlog, error) {
 	view := store.View()
 	defer view.Release()
 	from := p.Next.offset()

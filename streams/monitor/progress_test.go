@@ -22,7 +22,7 @@ func TestEveryFieldOfTheProgressIsStored(t *testing.T) {
 		case reflect.String:
 			field.SetString(`a "b"`)
 		case reflect.Slice:
-			field.SetBytes([]byte{0, 255})
+			field.Set(reflect.Append(field, reflect.ValueOf(255).Convert(field.Type().Elem())))
 		default:
 			field.Set(reflect.ValueOf(1<<30 + 7).Convert(field.Type()))
 		}

@@ -8,31 +8,31 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/object"
 )
 
 // newStage resolves and checks what a CREATE STREAM reads.
-func newStage(session plug.Session, statement *syntax.CreateStream) (s stage, err error) {
+func newStage(env Env, statement *syntax.CreateStream, given references) (s stage, err error) {
 	query := selectOf(statement)
 	source, lookup, err := tablesOf(query)
 	if err != nil {
 		return s, err
 	}
-	if s.Source, err = watchable(session, source, statement.Query == nil); err != nil {
+	if s.Source, err = watchable(env, source, statement.Query == nil); err != nil {
 		return s, err
 	}
 	if lookup != nil {
-		if s.Lookup, err = watchable(session, lookup, true); err != nil {
+		if s.Lookup, err = watchable(env, lookup, true); err != nil {
 			return s, err
 		}
 	}
-	if statement.Query == nil && statement.Where == nil {
-		return s, nil
+	if err := s.narrow(given); err != nil || statement.Query == nil && statement.Where == nil {
+		return s, err
 	}
-	text, bound, err := session.Freeze(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}})
+	defer env.Draft().Suppose(env.Role(), s.tables()...)()
+	text, bound, err := env.Freeze(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}})
 	if err != nil {
 		return s, err
 	}
@@ -40,7 +40,23 @@ func newStage(session plug.Session, statement *syntax.CreateStream) (s stage, er
 	if err := checkRowByRow(bound); err != nil {
 		return s, err
 	}
-	return s, checkLiterals(session, query, bound)
+	return s, checkLiterals(env, query, bound)
+}
+
+// narrow applies COLUMNS and LOOKUP_COLUMNS. A table that is joined with itself is seen in one way.
+func (s *stage) narrow(given references) (err error) {
+	if s.Source, err = given.columns.narrow(s.Source); err != nil {
+		return err
+	}
+	switch {
+	case s.Lookup != nil && s.Lookup.ID != s.Source.ID:
+		s.Lookup, err = given.lookupColumns.narrow(s.Lookup)
+	case given.lookupColumns.given:
+		err = object.Invalid(keyLookupColumns, "applies only to a join with another table")
+	case s.Lookup != nil:
+		s.Lookup = s.Source
+	}
+	return err
 }
 
 // selectOf writes ON TABLE or ON QUERY, and the WHERE, as one query. It is nil if ON QUERY is no SELECT.
@@ -50,18 +66,16 @@ func selectOf(statement *syntax.CreateStream) *pg.SelectStmt {
 		query = proto.CloneOf(statement.Query.Node.GetSelectStmt())
 	} else {
 		star := pg.MakeColumnRefNode([]*pg.Node{pg.MakeAStarNode()}, -1)
-		query = &pg.SelectStmt{
-			TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(star, -1)},
-			FromClause: []*pg.Node{{Node: &pg.Node_RangeVar{RangeVar: statement.Table}}},
-			Op:         pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT,
-		}
+		query = selecting(pg.MakeResTargetNodeWithVal(star, -1))
+		query.FromClause = []*pg.Node{{Node: &pg.Node_RangeVar{RangeVar: statement.Table}}}
 	}
 	switch {
 	case query == nil || statement.Where == nil:
 	case query.WhereClause == nil:
 		query.WhereClause = statement.Where.Node
 	default:
-		query.WhereClause = pg.MakeBoolExprNode(pg.BoolExprType_AND_EXPR, []*pg.Node{query.WhereClause, statement.Where.Node}, -1)
+		query.WhereClause = pg.MakeBoolExprNode(pg.BoolExprType_AND_EXPR,
+			[]*pg.Node{query.WhereClause, statement.Where.Node}, -1)
 	}
 	return query
 }
@@ -95,17 +109,18 @@ func tablesOf(query *pg.SelectStmt) (source, lookup *pg.RangeVar, err error) {
 }
 
 // watchable resolves a name to a relation that has a change log.
-func watchable(session plug.Session, name *pg.RangeVar, orView bool) (*catalog.Relation, error) {
-	table, err := session.Relation(object.Name(name), lock.AccessShare, catalog.Select)
+func watchable(env Env, name *pg.RangeVar, orView bool) (*catalog.Relation, error) {
+	table, err := env.Relation(object.Name(name), lock.AccessShare, catalog.Select)
 	switch {
 	case err != nil:
 		return nil, err
 	case table.Temporary:
 		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot read temporary table "%s"`, table.Name)
-	case table.Kind == catalog.MaterializedView && !orView:
-		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is a materialized view, but the first table of a stream's query must be a regular table`, table.Name)
-	case table.Space == 0 || table.Kind != catalog.Table && table.Kind != catalog.MaterializedView:
-		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot read %s "%s"`, table.Kind, table.Name).
+	case table.Kind() == catalog.MaterializedViewKind && !orView:
+		return nil, pgerr.New(pgerr.WrongObjectType,
+			`"%s" is a materialized view, but the first table of a stream's query must be a regular table`, table.Name)
+	case table.Space() == 0 || table.Kind() != catalog.TableKind && table.Kind() != catalog.MaterializedViewKind:
+		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot read %s "%s"`, table.Kind(), table.Name).
 			WithHint("Streams read tables and materialized views.")
 	}
 	return outline(table), nil
@@ -133,7 +148,8 @@ func checkRowByRow(bound *plan.Statement) (err error) {
 	case len(bound.Params) > 0:
 		return pgerr.Unsupported("a parameter in a stream")
 	case plan.TreeVolatility(bound.Root) > builtin.Zoned:
-		return pgerr.New(pgerr.InvalidObjectDefinition, "functions in a stream's filter, join condition and select list must be immutable")
+		return pgerr.New(pgerr.InvalidObjectDefinition,
+			"functions in a stream's filter, join condition and select list must be immutable")
 	}
 	return nil
 }

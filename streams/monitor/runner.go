@@ -11,8 +11,11 @@ import (
 
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/sink"
 )
@@ -21,8 +24,9 @@ import (
 // message or a row, is a unit.
 type outlet interface {
 	hasRoom() bool
-	// add copies events. Only the outlet's own deliver causes a call while it is ready.
-	add(*events)
+	// add copies the leading events that fit, and counts them. An empty outlet takes at least one.
+	// Only the outlet's own deliver causes a call while it is ready.
+	add(*events) (taken int)
 	// pack makes units of the events. more says that the source could give others at once.
 	pack(more bool) error
 	ready() bool
@@ -33,8 +37,10 @@ type outlet interface {
 	drop() string
 	// placeAfter is where the stream would stand without its first n units.
 	placeAfter(n int) place
-	// rest frees the buffers of an outlet that holds nothing.
-	rest()
+	// bytes is the most that the outlet's buffers, and the delivery of what they hold, may take.
+	bytes() int
+	// clear forgets all events, and frees the buffers.
+	clear()
 }
 
 // sendGrace lets a send in flight finish when its run is cancelled, which spares receivers a resend.
@@ -51,36 +57,46 @@ type runner struct {
 	planned
 	task   *follow.Task
 	store  *storage.Store
-	worker plug.Worker
+	worker *run.Runner
 	log    zerolog.Logger
 
 	stage stage
 	// cursor is the stage's, and at where it stands. end is where the stage ends.
 	cursor   string
-	at, end  storage.Offset
+	at, end  changelog.Offset
 	progress progress
 
 	endpoint sink.Endpoint
 	sender   sink.Sender // nil for a table
+	receipts sink.Receipts
 	sending  context.Context
 	// source and outlet are made on first need, so that a failure to make them is counted like any other.
 	source *source
 	outlet outlet
+	room
+	// warm says that the source has had its first pass.
+	warm bool
 	// replayedRank is that of the last parked message that this run has been refused for good.
 	replayedRank int64
 	shown        follow.Report
 }
 
-// run is a stream's job. cat is the catalog that it was planned from.
-func run(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.Dialer) (err error) {
+// runStream is a stream's job. cat is the catalog that it was planned from.
+func runStream(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.Dialer) (err error) {
 	s := job.stream
-	r := &runner{planned: job, task: task, store: task.Engine.Store(), stage: s.Def.Stages[0].typed(cat), replayedRank: math.MinInt64}
+	r := &runner{
+		planned: job, task: task, store: task.Engine.Store(), stage: s.Def.Stages[0].typed(cat),
+		replayedRank: math.MinInt64,
+	}
+	r.receipts = sink.Receipts{}
+	task.Target = follow.Target{Location: job.sink.Def.Location, Origin: job.sink.Def.Origin()}
 	r.log = task.Log.With().Str("stream", qualifiedName(cat, s.Parent, nameOf(s))).Logger()
 	if r.endpoint, err = sink.EndpointOf(cat, job.sink.Def); err != nil {
 		return err
 	}
-	if r.endpoint.Topic = cmp.Or(s.Def.Topic, r.endpoint.Topic); job.table == nil {
-		r.sender = sink.NewSender(r.endpoint, dialer)
+	r.endpoint.Topic = cmp.Or(s.Def.Topic, r.endpoint.Topic)
+	if job.table == nil {
+		r.sender = sink.NewSender(r.endpoint, dialer, r.receipts)
 		defer r.sender.Close()
 		var release func()
 		r.sending, release = withGrace(task.Context())
@@ -91,6 +107,7 @@ func run(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.D
 	}
 	defer r.worker.Close()
 	defer r.shown.End()
+	defer r.closeSource()
 	if err := r.loadProgress(); err != nil {
 		return err
 	}
@@ -105,7 +122,7 @@ func (r *runner) work(denied error) error {
 	if err := r.skip(); err != nil {
 		return err
 	}
-	logs := []storage.LogID{follow.LogOf(r.stage.Source.ID)}
+	logs := []kv.LogID{follow.LogOf(r.stage.Source.ID)}
 	if r.stage.Lookup != nil {
 		logs = append(logs, follow.LogOf(r.stage.Lookup.ID))
 	}
@@ -164,95 +181,106 @@ func (r *runner) step() error {
 }
 
 // fill reads into the outlet, up to the limit that due gives. It reports whether it got there.
-func (r *runner) fill(due func(*storage.View) (storage.Offset, error)) (done bool, err error) {
+func (r *runner) fill(due func(*storage.View) (changelog.Offset, error)) (done bool, err error) {
 	done, err = r.read(due)
 	if r.outlet == nil || r.task.Context().Err() != nil {
 		return false, cmp.Or(err, errStopped)
+	}
+	if refusal := r.charge(); refusal != nil {
+		return false, r.awaitRoom(refusal)
 	}
 	return done, cmp.Or(r.outlet.pack(!done && err == nil), err)
 }
 
 // read is fill that leaves the events unpacked.
-func (r *runner) read(due func(*storage.View) (storage.Offset, error)) (done bool, err error) {
+func (r *runner) read(due func(*storage.View) (changelog.Offset, error)) (done bool, err error) {
+	if r.source == nil {
+		if err := r.open(); err != nil {
+			return false, err
+		}
+	}
+	err = r.task.Compute(func() error {
+		done, err = r.pass(due)
+		return err
+	})
+	return done, err
+}
+
+// pass is one turn's reading.
+func (r *runner) pass(due func(*storage.View) (changelog.Offset, error)) (done bool, _ error) {
 	view, err := r.task.View()
 	if err != nil {
 		return false, err
 	}
 	defer view.Release()
-	if r.source == nil {
-		err = r.open(view)
+	r.allot()
+	defer r.source.endPass(view, r.allowance)
+	if !r.warm {
+		// The lookup table is loaded now, so that the first change does not wait for that.
+		if _, err := r.source.query.prepare(view, r.source.reader.At.Position, endless); err != nil {
+			return false, err
+		}
+		r.warm = true
 	}
-	var until storage.Offset
-	if err == nil {
-		until, err = due(view)
+	until, err := due(view)
+	if err != nil || until == (changelog.Offset{}) {
+		return err == nil, err
 	}
-	if done = until == (storage.Offset{}); err == nil && !done {
-		done, err = r.source.pour(view, follow.Earlier(until, r.end), r.outlet)
-	}
-	return done, err
+	return r.source.pour(view, follow.Earlier(until, r.end), r.outlet)
 }
 
-func (r *runner) open(view *storage.View) error {
+// open makes the source and the outlet. It may wait for locks.
+func (r *runner) open() error {
 	var (
-		q         *query
+		bound     *plan.Statement
 		published *catalog.Relation
+		cat       *catalog.Catalog
 	)
-	cat := view.State().(*catalog.Catalog)
-	if r.stage.Query != nil && !r.stream.Def.counts() {
-		q = &query{transact: r.transact}
-		if err := r.loadLookup(view, q); err != nil {
-			return err
+	err := r.transact(func(f *run.Frame) (err error) {
+		cat = f.Catalog()
+		published, err = r.stream.Def.published(f, r.stage)
+		if err == nil && r.stage.Query != nil && !r.stream.Def.counts() {
+			bound, err = r.stage.bind(f)
 		}
-	}
-	err := r.transact(func(session plug.Session) (err error) {
-		if published, err = r.stream.Def.published(session, r.stage); err != nil || q == nil {
-			return err
-		}
-		return q.compile(session, r.stage)
+		return err
 	})
+	var q *query
+	if err == nil && bound != nil {
+		q, err = r.newQuery(bound)
+	}
 	if err != nil {
 		return err
 	}
-	r.source = newSource(&r.stream.Def, r.stage, q, r.at, r.end, r.progress)
+	r.source = r.newSource(q)
 	if r.table != nil {
 		r.outlet = newWriter(r, r.table, published)
 		return nil
 	}
 	r.outlet = &outbox{
-		runner: r, ids: newMessageIDs(r.store.Epoch(), r.stream.ID), streamKey: []byte(nameOf(r.stream)),
+		runner: r, ids: newMessageIDs(r.store, r.stream.ID, r.at.Position), streamKey: []byte(nameOf(r.stream)),
 		encoder: newEncoder(cat, r.stream, r.stage.Source, published, r.endpoint.NumbersAsStrings),
 	}
 	return nil
 }
 
-func (r *runner) loadLookup(view *storage.View, q *query) (err error) {
-	if r.stage.Lookup == nil {
-		return nil
+func (r *runner) closeSource() {
+	if r.source != nil {
+		r.source.close()
 	}
-	cursor, found := r.store.Cursor(r.stage.lookupCursor(r.stream.ID))
-	if !found {
-		return storage.ErrNoCursor
-	}
-	table := catalog.Clone(r.stage.Lookup)
-	if !r.stream.Def.closed(0) {
-		// A TRUNCATE moves the table without the stream's notice.
-		table.Space = view.State().(*catalog.Catalog).Relation(table.ID).Space
-	}
-	q.lookupEnd = r.endOf(cursor.Name)
-	q.lookup, err = follow.LoadLookup(view, table, cursor.At)
-	return err
+	r.source, r.outlet, r.room, r.warm = nil, nil, room{}, false
+	_ = r.task.Hold(0) // giving back cannot fail
 }
 
 // edit locks the stream for a change, unless a statement has changed it since this run began.
-func (r *runner) edit(session plug.Session) (*stream, error) {
-	s, err := streams.Edit(session, r.stream.ID)
-	if err == nil && session.Catalog().Extra(s.ID) != r.stream.Extra {
+func (r *runner) edit(env Env) (*stream, error) {
+	s, err := streams.Edit(env, r.stream.ID)
+	if err == nil && env.Catalog().Extra(s.ID) != r.stream.Extra {
 		return nil, errStopped
 	}
 	return s, err
 }
 
-func (r *runner) transact(work func(plug.Session) error) error {
+func (r *runner) transact(work func(*run.Frame) error) error {
 	return r.worker.Transact(r.task.Context(), storage.ReadCommitted, work)
 }
 

@@ -6,8 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/object"
@@ -16,47 +15,56 @@ import (
 
 // Statements serves DROP, GRANT, SHOW and DESCRIBE of streams.
 var Statements object.Statements = object.Presenter[definition]{
-	Finder: finder{},
-	DDL:    ddl,
+	Finder:     finder{},
+	FindBurden: findBurden,
+	DDL:        ddl,
 	Columns: object.TextColumns("monitor_id", "table_name", "event", "increasing_column", "filter_expression",
 		"max_consecutive_failures", "failed_notifications_table_name", "datasink_name", "status"),
 	Describe: describe,
 }
 
-func describe(session plug.Session, s *stream) ([]types.Value, error) {
-	cat, d := session.Catalog(), &s.Def
+func describe(f *run.Frame, s *stream) ([]types.Value, error) {
+	cat, d := f.Catalog(), &s.Def
 	return []types.Value{
-		types.Of(qualifiedName(cat, s.Parent, nameOf(s))), types.Of(sourceName(cat, s)), types.Of(strings.Join(d.Events, ",")),
+		types.Of(qualifiedName(cat, s.Parent, nameOf(s))), types.Of(sourceName(cat, s)),
+		types.Of(strings.Join(d.Events, ",")),
 		object.TextOrNull(d.IncreasingColumn), object.TextOrNull(d.Filter), types.Of(strconv.Itoa(d.MaxFailures)),
-		object.TextOrNull(quoteNames(d.FailedTable, ".")), types.Of(cat.QualifiedName(cat.Get(d.Sink))), types.Of(d.status()),
+		object.TextOrNull(quoteNames(d.FailedTable, ".")), types.Of(cat.QualifiedName(cat.Get(d.Sink))),
+		types.Of(d.status()),
 	}, nil
 }
 
-func ddl(session plug.Session, s *stream) (string, error) {
-	cat, d := session.Catalog(), &s.Def
+func ddl(f *run.Frame, s *stream) (string, error) {
+	cat, d := f.Catalog(), &s.Def
 	to, err := sink.Sinks.Get(cat, d.Sink)
 	if err != nil {
 		return "", err
 	}
 	options := d.written()
 	if to.Def.Implicit {
-		options[keyDestination] = sink.VisibleLocation(session, to)
+		options[keyDestination] = sink.VisibleLocation(f, to)
 	} else {
 		options[keySink] = cat.QualifiedName(to.Extra)
 	}
-	on := "TABLE " + sourceName(cat, s)
-	if database := otherDatabase(session, d.current().Source); database != "" {
-		on = "TABLE " + syntax.QuoteName(database) + "." + sourceName(cat, s)
+	d.writeColumns(cat, options)
+	respell, err := newRespeller(f, d)
+	if err != nil {
+		return "", err
 	}
+	on := "TABLE " + sessionName(f, d.current().Source)
 	if d.Query != "" {
-		if on, err = querySQL(session, d); err != nil {
+		if on, err = querySQL(f, d, respell); err != nil {
 			return "", err
 		}
 		on = "QUERY (" + on + ")"
 	}
 	text := "CREATE STREAM " + qualifiedName(cat, s.Parent, nameOf(s)) + " ON " + on + " REFRESH " + refreshSQL(d)
 	if d.Filter != "" {
-		text += " WHERE " + d.Filter
+		filter, err := respell.filter(d.Filter)
+		if err != nil {
+			return "", err
+		}
+		text += " WHERE " + filter
 	}
 	return text + options.Clause(), nil
 }
@@ -68,8 +76,8 @@ func refreshSQL(d *definition) string {
 	return d.Schedule.SQL(d.Anchored)
 }
 
-// querySQL is ON QUERY with its tables' present, qualified names.
-func querySQL(session plug.Session, d *definition) (string, error) {
+// querySQL is ON QUERY with present, qualified names.
+func querySQL(env Env, d *definition, respell *respeller) (string, error) {
 	node, err := syntax.ParseQuery(d.Query)
 	if err != nil {
 		return "", err
@@ -79,29 +87,18 @@ func querySQL(session plug.Session, d *definition) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if rename(session, source, d.current().Source); lookup != nil {
-		rename(session, lookup, d.current().Lookup)
+	if err := respell.names(node); err != nil {
+		return "", err
+	}
+	s := d.current()
+	respell.table(source, s.Source, otherDatabase(env, s.Source))
+	if lookup != nil {
+		respell.table(lookup, s.Lookup, otherDatabase(env, s.Lookup))
 	}
 	if join := query.FromClause[0].GetJoinExpr(); join != nil && join.Jointype != pg.JoinType_JOIN_INNER {
 		return semiJoinSQL(query, join)
 	}
 	return syntax.DeparseQuery(node)
-}
-
-// rename points a name at a table, under an alias if the query knows it by another name.
-func rename(session plug.Session, name *pg.RangeVar, table *catalog.Relation) {
-	if name.Alias == nil && name.Relname != table.Name {
-		name.Alias = &pg.Alias{Aliasname: name.Relname}
-	}
-	name.Catalogname, name.Schemaname, name.Relname = otherDatabase(session, table), object.NameOf(session.Catalog(), table.Parent), table.Name
-}
-
-// otherDatabase is the name of a table's database, or empty if the session is in it.
-func otherDatabase(session plug.Session, table *catalog.Relation) string {
-	if database := session.Catalog().DatabaseOf(table); database != session.Path().Database {
-		return object.NameOf(session.Catalog(), database)
-	}
-	return ""
 }
 
 // semiJoinSQL writes the join itself, since PostgreSQL's deparser knows only its lowered form.
@@ -131,9 +128,5 @@ func nameList(prefix string, nodes []*pg.Node) string {
 	if len(nodes) == 0 {
 		return ""
 	}
-	names := make([]string, len(nodes))
-	for i, node := range nodes {
-		names[i] = node.GetString_().GetSval()
-	}
-	return prefix + "(" + quoteNames(names, ", ") + ")"
+	return prefix + "(" + quoteNames(words(nodes), ", ") + ")"
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
 )
 
 // skipAll carries out a SKIP ALL, which has moved the progress on from what is stored.
@@ -12,7 +13,8 @@ func (r *runner) skipAll(stored progress) error {
 	if err != nil {
 		return err
 	}
-	r.log.Warn().Uint64("changes", dropped.Changes).Uint64("through", uint64(r.stream.Def.Skip.AllThrough)).Msg("SKIP ALL dropped the backlog")
+	r.log.Warn().Uint64("changes", dropped.Changes).Uint64("through", uint64(r.stream.Def.Skip.AllThrough)).
+		Msg("SKIP ALL dropped the backlog")
 	return r.commit(r.progress, nil)
 }
 
@@ -34,16 +36,17 @@ func (r *runner) skip() error {
 		case next.Replaying && next.Failures > 0:
 			err = r.commit(next, nil) // it is stuck on reading the table, not on a message
 		default:
-			what, err = r.skipUnit(next, storage.After(request.Through))
+			what, err = r.skipUnit(next, changelog.After(request.Through))
 		}
 		if err != nil {
 			return err
 		}
 		if what != "" {
-			r.log.Warn().Uint64("position", uint64(next.Next.Position)).Str("error", next.LastError).Msgf("SKIP dropped %s", what)
+			r.log.Warn().Uint64("position", uint64(next.Next.Position)).Str("error", next.LastError).
+				Msgf("SKIP dropped %s", what)
 		}
 	}
-	r.source, r.outlet = nil, nil // what was read for a SKIP may not be due yet
+	r.closeSource() // what was read for a SKIP may not be due yet
 	return nil
 }
 
@@ -57,11 +60,11 @@ func (r *runner) spendSkip(next progress) error {
 }
 
 // skipUnit drops the first message or row before until, if there is one, and describes it.
-func (r *runner) skipUnit(next progress, until storage.Offset) (what string, _ error) {
+func (r *runner) skipUnit(next progress, until changelog.Offset) (what string, _ error) {
 	for done := false; what == "" && !done; {
 		var err error
 		if r.outlet == nil || !r.outlet.ready() {
-			done, err = r.fill(func(*storage.View) (storage.Offset, error) { return until, nil })
+			done, err = r.fill(func(*storage.View) (changelog.Offset, error) { return until, nil })
 		}
 		switch _, onRow := errors.AsType[rowError](err); {
 		case r.outlet != nil && r.outlet.ready():

@@ -3,10 +3,13 @@ package monitor
 import (
 	"bytes"
 	"time"
+	"unsafe"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
@@ -33,6 +36,8 @@ type event struct {
 	txnID                 uint64
 }
 
+const eventBytes = int(unsafe.Sizeof(event{}))
+
 // events are the events of one batch of changes. The next batch overwrites them.
 type events struct {
 	list []event
@@ -46,21 +51,32 @@ type events struct {
 // and holds no view for long.
 const maxReads = 64
 
+// slowBatch is how long a query may take over a batch before the next is made smaller.
+const slowBatch = 4 * follow.TurnLength
+
 // source turns one stage of a stream into events.
 type source struct {
 	def    *definition
 	stage  stage
-	reader *follow.Reader
+	task   *follow.Task
+	reader *follow.SharedReader
 	query  *query // nil if the stage has none
+	// keyed says that each message goes where its row's key leads, so none can speak for all rows.
+	keyed bool
 
 	// next is the place of the next event. The reader is ahead of it within a statement being counted.
 	next place
 	// start is where the cursor stood when the source was made, and end is the stage's. An initial
 	// scan reads scanSpace as it was at start.
-	start, end storage.Offset
-	scanSpace  storage.SpaceID
-	bookmark   storage.Bookmark
-	events     events
+	start, end    changelog.Offset
+	scanSpace     kv.SpaceID
+	bookmark      storage.Bookmark
+	bookmarkBytes int
+	events        events
+	// peakBytes is the largest batch since the buffers were last freed.
+	peakBytes int
+	// failedKey is the key of the row that a scan stands at after a rowError.
+	failedKey []byte
 
 	// A stream of counts has so far counted some rows of the statement whose first change is at counting.
 	counted   int64
@@ -69,41 +85,87 @@ type source struct {
 	counts    []*types.Vector
 }
 
-func newSource(d *definition, s stage, q *query, start, end storage.Offset, from progress) *source {
-	src := &source{def: d, stage: s, query: q, start: start, end: end, scanSpace: from.ScanSpace, counts: []*types.Vector{types.NewVector(types.Int8)}}
-	src.reader = follow.NewReader(s.Source, start)
-	wantsInserts, wantsUpdates, wantsDeletes := d.has(inserts), d.has(updates) && q == nil, d.has(deletes) && q == nil
-	src.reader.Want = func(op storage.Op) bool {
-		switch op {
-		case storage.OpInsert:
-			return wantsInserts
-		case storage.OpUpdate:
-			return wantsUpdates
-		}
-		return wantsDeletes
+// newSource makes the source of a run, which must close it.
+func (r *runner) newSource(q *query) *source {
+	d := &r.stream.Def
+	s := &source{
+		def: d, stage: r.stage, task: r.task, query: q, start: r.at, end: r.end, scanSpace: r.progress.ScanSpace,
+		keyed:  r.endpoint.KeysRows() && r.stage.Source.PrimaryKey() != nil,
+		counts: []*types.Vector{types.NewVector(types.Int8)},
 	}
-	src.seek(from.Next)
-	return src
+	var wanted []changelog.Op
+	if d.has(inserts) {
+		wanted = append(wanted, changelog.OpInsert)
+	}
+	if d.has(updates) && q == nil {
+		wanted = append(wanted, changelog.OpUpdate)
+	}
+	if d.has(deletes) && q == nil {
+		wanted = append(wanted, changelog.OpDelete, changelog.OpTruncate)
+	}
+	s.reader = r.task.NewSharedReader(r.stage.Source, wanted, r.at, r.end)
+	s.seek(r.progress.Next)
+	return s
+}
+
+func (s *source) close() {
+	s.reader.Close()
+	if s.query.joins() {
+		s.query.lookup.Close()
+	}
+}
+
+// endPass lets go of all that a pass has read, unless that is little. Only the outlet is charged for.
+func (s *source) endPass(view *storage.View, allowance int) {
+	if s.query.joins() {
+		s.query.lookup.Release()
+	}
+	s.keepBookmark(view, allowance)
+	if s.peakBytes+s.query.bytes() <= follow.IdleBytes {
+		return
+	}
+	s.events, s.peakBytes, s.counts = events{}, 0, []*types.Vector{types.NewVector(types.Int8)}
+	s.reader.Free()
+	if s.query != nil {
+		s.query.free()
+	}
+}
+
+// keepBookmark weighs what a scan remembers of the changes since its start, and forgets it if it is too much.
+func (s *source) keepBookmark(view *storage.View, allowance int) {
+	const undoBytes, mostBytes = 128, 64 << 20 // as storage has them
+	s.bookmarkBytes = 0
+	if !s.next.scanning() {
+		s.bookmark = storage.Bookmark{}
+		return
+	}
+	later, err := view.Backlog(follow.LogOf(s.stage.Source.ID), s.start)
+	bytes := int(min(later.Bytes+later.Changes*undoBytes, mostBytes))
+	if err != nil || bytes > 2*allowance {
+		s.bookmark = storage.Bookmark{}
+		return
+	}
+	s.bookmarkBytes = bytes
 }
 
 func (s *source) seek(to place) {
 	s.next, s.reader.At, s.counted = to, follow.Later(s.start, to.offset()), 0
 }
 
-// rowError is the failure of the query on the row at the source's next place.
+// rowError says that the row at the source's next place cannot be made into events, or held.
 type rowError struct{ error }
 
 func (e rowError) Unwrap() error { return e.error }
 
 // pour gives the outlet the events that come before until, for as long as it has room. It reports
 // whether it has given them all.
-func (s *source) pour(view *storage.View, until storage.Offset, to outlet) (done bool, err error) {
+func (s *source) pour(view *storage.View, until changelog.Offset, to outlet) (done bool, err error) {
 	if s.next.scanning() {
 		return false, s.pourScan(view, to)
 	}
-	until = follow.Earlier(until, storage.After(view.Position()))
+	until = follow.Earlier(until, changelog.After(view.Position()))
 	for reads := 0; s.reader.At.Compare(until) < 0; reads++ {
-		if reads == maxReads || !to.hasRoom() {
+		if !s.mayRead(reads, to) {
 			return false, nil
 		}
 		limit, err := s.query.prepare(view, s.reader.At.Position, until)
@@ -114,11 +176,21 @@ func (s *source) pour(view *storage.View, until storage.Offset, to outlet) (done
 		if err != nil {
 			return false, err
 		}
-		if _, err := s.give(batch, placeAt(s.reader.At), to); err != nil {
+		if truncation := s.cutAtTruncation(batch); truncation != nil {
+			err = s.giveTruncated(view, *truncation, to)
+		} else {
+			_, err = s.give(batch, placeAt(s.reader.At), to)
+		}
+		if err != nil {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+// mayRead reports whether a pass goes on after so many reads.
+func (s *source) mayRead(reads int, to outlet) bool {
+	return reads < maxReads && to.hasRoom() && (reads == 0 || !s.task.TurnIsOver())
 }
 
 func (s *source) pourScan(view *storage.View, to outlet) error {
@@ -126,13 +198,13 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 		return err
 	}
 	table := catalog.Clone(s.stage.Source)
-	table.Space = s.scanSpace
+	table.Stored().Space = s.scanSpace
 	rows, _, err := follow.ScanPast(view, table, s.start, s.next.Key, &s.bookmark)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	for reads := 0; reads < maxReads && to.hasRoom(); reads++ {
+	for reads := 0; s.mayRead(reads, to); reads++ {
 		batch, err := s.reader.ReadRows(rows)
 		if err != nil {
 			return err
@@ -145,7 +217,7 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 		for i := range batch.Changes {
 			batch.Changes[i].Ordinal, batch.Changes[i].Time = s.next.Ordinal+uint64(i), s.def.Created
 		}
-		after := place{Ordinal: s.next.Ordinal + uint64(n), Key: storage.KeyAfter(batch.Changes[n-1].Key)}
+		after := place{Ordinal: s.next.Ordinal + uint64(n), Key: kv.KeyAfter(batch.Changes[n-1].Key)}
 		if given, err := s.give(batch, after, to); !given {
 			return err
 		}
@@ -153,8 +225,8 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 	return nil
 }
 
-// give hands over the events of a batch, which ends at the place after. If the query fails, the
-// source goes back to try half of the batch, until the row that it fails on is first and alone.
+// give hands over the events of a batch, which ends at the place after, and reports whether they
+// were all taken. If not, the source has gone back to the first that was not.
 func (s *source) give(batch *follow.Batch, after place, to outlet) (given bool, err error) {
 	s.events = events{list: s.events.list[:0], before: batch.Before, after: batch.After, changes: batch}
 	switch {
@@ -163,34 +235,67 @@ func (s *source) give(batch *follow.Batch, after place, to outlet) (given bool, 
 	case s.query == nil:
 		s.describe(batch)
 	case len(batch.Changes) > 0:
-		if err := s.query.run(batch, &s.events); err != nil {
-			if first := placeOf(&batch.Changes[0]); first.offset() != s.next.offset() {
-				s.next = first
-			}
-			s.seek(s.next)
-			if s.reader.Limit = max(len(batch.Changes)/2, 1); len(batch.Changes) > 1 {
-				return false, nil
-			}
-			return false, rowError{err}
+		if judged, err := s.judge(batch); !judged {
+			return false, err
 		}
-		s.reader.Limit = min(2*s.reader.Limit, types.BatchSize)
 	}
 	fresh := s.events
 	for len(fresh.list) > 0 && fresh.list[0].compare(s.next) < 0 {
-		fresh.list = fresh.list[1:] // accepted before the last restart
+		fresh.list = fresh.list[1:] // given before the source last went back, or started
 	}
-	to.add(&fresh)
+	if !s.hand(&fresh, to) {
+		return false, nil
+	}
 	if after.compare(s.next) > 0 {
 		s.next = after
 	}
 	return true, nil
 }
 
+// hand gives the outlet as many events as it takes, and reports whether that is all. The next batch
+// is sized so that little of it will be read in vain.
+func (s *source) hand(batch *events, to outlet) bool {
+	s.peakBytes = max(s.peakBytes, batch.changes.Bytes)
+	taken := to.add(batch)
+	if taken == len(batch.list) {
+		s.reader.Limit = min(s.reader.Limit+s.reader.Limit/2+1, types.BatchSize)
+		return true
+	}
+	s.reader.Limit = max(s.reader.Limit*taken/len(batch.list), s.reader.Limit/2, 1)
+	s.seek(batch.list[taken].place)
+	return false
+}
+
+// judge runs the query on a batch. If it fails, the source goes back to try half of the batch,
+// until the row that it fails on is first and alone.
+func (s *source) judge(batch *follow.Batch) (judged bool, _ error) {
+	s.peakBytes = max(s.peakBytes, batch.Bytes)
+	began := time.Now()
+	err := s.query.run(batch, &s.events)
+	if err == nil {
+		// A join pauses by itself, and may cost as much for one change as for many.
+		if time.Since(began) > slowBatch && !s.query.joins() {
+			s.reader.Limit = max(len(batch.Changes)/4, 1)
+		}
+		return true, nil
+	}
+	first := placeOf(&batch.Changes[0])
+	if first.offset() != s.next.offset() {
+		s.next = first
+	}
+	s.seek(s.next)
+	s.reader.Limit, s.failedKey = max(len(batch.Changes)/2, 1), first.Key
+	if len(batch.Changes) > 1 {
+		return false, nil
+	}
+	return false, rowError{err}
+}
+
 // skipRow passes over the row of a rowError.
 func (s *source) skipRow() {
 	next := place{Position: s.next.Position, Ordinal: s.next.Ordinal + 1}
 	if next.scanning() {
-		next.Key = storage.KeyAfter(s.events.changes.Changes[0].Key)
+		next.Key = kv.KeyAfter(s.failedKey)
 	}
 	s.seek(next)
 }
@@ -206,15 +311,16 @@ func (s *events) add(change *follow.Change) *event {
 	e.Position, e.Ordinal, e.Key, e.txnID = change.Position, change.Ordinal, change.Key, change.TxnID
 	e.before, e.after, e.origin, e.time = change.Before, change.After, change.After, change.Time
 	switch change.Op {
-	case storage.OpInsert:
-		if e.op = opCreate; e.scanning() {
+	case changelog.OpInsert:
+		e.op = opCreate
+		if e.scanning() {
 			e.op = opRead
 		}
-	case storage.OpUpdate:
+	case changelog.OpUpdate:
 		e.op = opUpdate
-	case storage.OpDelete:
+	case changelog.OpDelete:
 		e.op, e.origin = opDelete, change.Before
-	case storage.OpTruncate:
+	case changelog.OpTruncate:
 		e.op = opTruncate
 	}
 	return e
@@ -226,10 +332,14 @@ func (s *source) describe(batch *follow.Batch) {
 	var old, current []byte
 	for i := range batch.Changes {
 		e := s.events.add(&batch.Changes[i])
+		if e.op == opTruncate && e.offset() == s.next.offset() {
+			e.Part = s.next.Part // an earlier sink may have been given some of its rows
+		}
 		if e.op != opUpdate {
 			continue
 		}
-		old, current = appendKey(old[:0], batch.Before, key, e.before), appendKey(current[:0], batch.After, key, e.after)
+		old = appendKey(old[:0], batch.Before, key, e.before)
+		current = appendKey(current[:0], batch.After, key, e.after)
 		if !bytes.Equal(old, current) {
 			e.op, e.after, e.origin = opDelete, follow.NoRow, e.before
 			e = s.events.add(&batch.Changes[i])
@@ -266,7 +376,7 @@ func (s *source) count(batch *follow.Batch, after place) place {
 		if s.counted == 0 {
 			s.counting, s.statement = placeOf(change), change.Statement
 		}
-		if change.Op == storage.OpTruncate {
+		if change.Op == changelog.OpTruncate {
 			s.counted += int64(change.Rows)
 		} else {
 			s.counted++
@@ -289,7 +399,9 @@ func (s *source) endCount() {
 	if s.counted > 0 {
 		row := int32(s.counts[0].Len())
 		s.counts[0].Append(types.Of(s.counted))
-		s.events.list = append(s.events.list, event{place: s.counting, op: opCount, before: follow.NoRow, after: row, origin: follow.NoRow})
+		s.events.list = append(s.events.list, event{
+			place: s.counting, op: opCount, before: follow.NoRow, after: row, origin: follow.NoRow,
+		})
 		s.counted = 0
 	}
 }

@@ -6,12 +6,13 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
-// stage is a stretch of the log over which a stream's tables keep their names and columns. It has
+// stage is a stretch of the log over which a stream sees its tables in one way. It has
 // its own copies of their descriptors, so that its changes come out the same however late they
-// are delivered, even after the tables are gone.
+// are delivered, even after the tables are gone. The copies have only the columns that the stream knows.
 //
 // A stage has a cursor in the log of each of its tables. Closing it adds a second one to each,
 // which never moves: it marks the exact point, within the DDL's commit, at which the stage ends.
@@ -25,18 +26,18 @@ type stage struct {
 
 // outline is the part of a table's descriptor that reading its log and keying its rows take.
 func outline(table *catalog.Relation) *catalog.Relation {
-	if table == nil {
-		return nil
-	}
 	kept := &catalog.Relation{
 		Header: catalog.Header{ID: table.ID, Parent: table.Parent, Name: table.Name},
-		Kind:   table.Kind, LastColumn: table.LastColumn, Version: table.Version, Space: table.Space,
+		Form:   catalog.NewForm(table.Kind()), LastColumn: table.LastColumn, Version: table.Version,
 	}
+	kept.SetSpace(table.Space())
 	for _, c := range table.Columns {
-		kept.Columns = append(kept.Columns, catalog.Column{ID: c.ID, Name: c.Name, Type: c.Type, TypeID: c.TypeID, Mod: c.Mod, Missing: c.Missing})
+		kept.Columns = append(kept.Columns, catalog.Column{
+			ID: c.ID, Name: c.Name, Type: c.Type, TypeID: c.TypeID, Mod: c.Mod, Missing: c.Missing,
+		})
 	}
 	if key := table.PrimaryKey(); key != nil {
-		kept.Indexes = []catalog.Index{*key}
+		kept.Stored().Indexes = []catalog.Index{*key}
 	}
 	return kept
 }
@@ -72,20 +73,36 @@ func (s stage) typed(cat *catalog.Catalog) stage {
 	return s
 }
 
-// over returns the stage with its tables as find gives them. The query then means their columns.
-func (s stage) over(find func(catalog.OID) *catalog.Relation) stage {
-	if s.Source = outline(find(s.Source.ID)); s.Lookup != nil {
-		s.Lookup = outline(find(s.Lookup.ID))
+// over returns the current stage with its tables as find gives them.
+func (d *definition) over(find func(catalog.OID) *catalog.Relation) stage {
+	s := *d.current()
+	see := func(known *catalog.Relation) *catalog.Relation {
+		switch {
+		case known == nil:
+			return nil
+		case d.Continue:
+			return outline(find(known.ID))
+		}
+		return narrowed(find(known.ID), known.Columns)
 	}
-	if s.Query != nil {
-		s.Query = &catalog.Text{SQL: s.Query.SQL, Names: slices.Clone(s.Query.Names)}
-		for i, name := range s.Query.Names {
-			if !name.IsType && (name.ID == s.Source.ID || s.Lookup != nil && name.ID == s.Lookup.ID) {
-				s.Query.Names[i] = frozen(find(name.ID), name.Written...)
+	s.Source, s.Lookup = see(s.Source), see(s.Lookup)
+	if d.Continue && s.Query != nil {
+		s.Query = refrozen(*s.Query, s.tables())
+	}
+	return s
+}
+
+// refrozen makes a query mean the columns that these tables have now.
+func refrozen(query catalog.Text, tables []*catalog.Relation) *catalog.Text {
+	query.Names = slices.Clone(query.Names)
+	for i, name := range query.Names {
+		for _, table := range tables {
+			if name.ID == table.ID {
+				query.Names[i] = frozen(table, name.Written...)
 			}
 		}
 	}
-	return s
+	return &query
 }
 
 // frozen makes a name in a stored text mean a table with the columns that it has now.
@@ -97,11 +114,13 @@ func frozen(table *catalog.Relation, written ...string) catalog.FrozenName {
 	return name
 }
 
-// enums lists the user-defined types without which the stage's changes cannot be read.
-func (s stage) enums(cat *catalog.Catalog) (ids []catalog.OID) {
+// uses lists the user-defined types and functions without which the stage cannot be delivered.
+func (s stage) uses(cat *catalog.Catalog) (ids []catalog.OID) {
 	add := func(id catalog.OID) {
 		if enum := cat.Enum(id); enum != nil {
 			ids = append(ids, enum.ID)
+		} else if cat.Routine(id) != nil {
+			ids = append(ids, id)
 		}
 	}
 	for _, table := range s.tables() {
@@ -163,10 +182,10 @@ func (s stage) releaseLookup(txn *storage.Txn, stream catalog.OID) {
 }
 
 // endless is the end of a stage that is not closed.
-var endless = storage.Offset{Position: 1 << 62}
+var endless = follow.Endless
 
 // endOf is where the reading of a stage's cursor must stop.
-func endOf(store *storage.Store, cursor string) storage.Offset {
+func endOf(store *storage.Store, cursor string) changelog.Offset {
 	if end, closed := store.Cursor(cursor + endSuffix); closed {
 		return end.At
 	}

@@ -6,9 +6,11 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/sink"
@@ -17,7 +19,7 @@ import (
 // standing is a stream's progress and what it has left to do, whether or not it is running.
 type standing struct {
 	progress
-	backlog storage.Backlog
+	backlog changelog.Backlog
 	// committed is false while any stage is still part of a transaction, and so has no cursor.
 	committed bool
 }
@@ -39,7 +41,8 @@ func measure(store *storage.Store, s *stream) (now standing, err error) {
 		if err != nil {
 			return now, err
 		}
-		if now.backlog.Changes, now.backlog.Bytes = now.backlog.Changes+left.Changes, now.backlog.Bytes+left.Bytes; left.Changes > 0 {
+		now.backlog.Changes, now.backlog.Bytes = now.backlog.Changes+left.Changes, now.backlog.Bytes+left.Bytes
+		if left.Changes > 0 {
 			now.backlog.Oldest = left.Oldest
 		}
 		if i == 0 && now.Next.scanning() {
@@ -70,13 +73,15 @@ func streamsView(clock follow.Clock) plug.View {
 		Columns: append(object.TextColumns("schema_name", "stream_name", "source", "target", "status"),
 			types.Field{Name: "backlog", Type: types.Int8}, types.Field{Name: "retained_bytes", Type: types.Int8},
 			types.Field{Name: "lag", Type: types.Interval}, types.Field{Name: "delivered", Type: types.Int8},
-			types.Field{Name: "consecutive_failures", Type: types.Int8}, types.Field{Name: "last_error", Type: types.Text},
+			types.Field{
+				Name: "consecutive_failures", Type: types.Int8,
+			}, types.Field{Name: "last_error", Type: types.Text},
 			types.Field{Name: "next_run", Type: types.Timestamptz}),
-		Rows: func(session plug.Session, emit func(...types.Value)) error {
-			all, err := streams.InDatabase(session.Catalog(), session.Path().Database)
+		Rows: func(f *run.Frame, emit func(...types.Value)) error {
+			all, err := streams.InDatabase(f.Catalog(), f.Path().Database)
 			for i := 0; err == nil && i < len(all); i++ {
 				var row []types.Value
-				if row, err = statusRow(session, all[i], clock.Now()); err == nil {
+				if row, err = statusRow(f, all[i], clock.Now()); err == nil {
 					emit(row...)
 				}
 			}
@@ -85,9 +90,9 @@ func streamsView(clock follow.Clock) plug.View {
 	}
 }
 
-func statusRow(session plug.Session, s *stream, clock time.Time) ([]types.Value, error) {
-	cat := session.Catalog()
-	now, err := measure(session.Txn().Store(), s)
+func statusRow(env Env, s *stream, clock time.Time) ([]types.Value, error) {
+	cat := env.Catalog()
+	now, err := measure(env.Txn().Store(), s)
 	if err != nil {
 		return nil, err
 	}
@@ -100,18 +105,19 @@ func statusRow(session plug.Session, s *stream, clock time.Time) ([]types.Value,
 		lag.Micros = max(clock.Sub(now.backlog.Oldest).Microseconds(), 0)
 	}
 	nextRun, status := types.Null, s.Def.status()
-	if status == "enabled" && to.Def.Medium != sink.Table && s.Def.Epoch != epochOf(session.Txn().Store()) {
+	if status == "enabled" && to.Def.Medium != sink.Table && s.Def.Epoch != epochOf(env.Txn().Store()) {
 		status = "suspended" // it has just been restored, and its runner is about to say so
 	}
 	if s.Def.Schedule != nil && status == "enabled" {
 		nextRun = types.Of(calendar.FromTime(s.Def.Schedule.Next(clock)))
 	}
 	// An error can quote a row.
-	if now.LastError != "" && object.MayAdminister(session, s.Extra) != nil && !cat.IsMember(session.Role(), catalog.Monitor) {
+	if now.LastError != "" && object.MayAdminister(env, s.Extra) != nil && !cat.IsMember(env.Role(), catalog.Monitor) {
 		now.LastError = "<insufficient privilege>"
 	}
 	return []types.Value{
-		types.Of(object.NameOf(cat, s.Parent)), types.Of(nameOf(s)), types.Of(sourceName(cat, s)), types.Of(to.Def.Origin()),
+		types.Of(object.NameOf(cat, s.Parent)), types.Of(nameOf(s)), types.Of(sourceName(cat, s)),
+		types.Of(to.Def.Origin()),
 		types.Of(status), types.Int(now.backlog.Changes), types.Int(now.backlog.Bytes), types.Of(lag),
 		types.Int(now.Delivered), types.Int(now.Failures), object.TextOrNull(now.LastError), nextRun,
 	}, nil

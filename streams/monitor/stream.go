@@ -15,13 +15,10 @@ import (
 	"slices"
 	"time"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
-
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
 )
@@ -61,13 +58,13 @@ type definition struct {
 // skip is what SKIP and SKIP ALL have asked for.
 type skip struct {
 	// Count is how many SKIPs there have been. They may drop nothing that was committed after Through.
-	Count   uint64           `json:"count,omitempty"`
-	Through storage.Position `json:"through,omitempty"`
+	Count   uint64      `json:"count,omitempty"`
+	Through kv.Position `json:"through,omitempty"`
 	// At and Parked are where a running stream was stuck. If it has since got past by itself, nothing is dropped.
 	At     *place `json:"at,omitempty"`
 	Parked int64  `json:"parked,omitempty"`
 	// AllThrough is the last commit that SKIP ALL gave up.
-	AllThrough storage.Position `json:"all_through,omitempty"`
+	AllThrough kv.Position `json:"all_through,omitempty"`
 }
 
 func (d *definition) draining() bool { return d.FormerName != "" }
@@ -98,11 +95,28 @@ func qualifiedName(cat *catalog.Catalog, schema catalog.OID, name string) string
 	return syntax.QuoteName(object.NameOf(cat, schema)) + "." + syntax.QuoteName(name)
 }
 
+// sessionName is a name by which the session finds an object, whatever its search path.
+func sessionName(env Env, d catalog.Descriptor) string {
+	name := qualifiedName(env.Catalog(), d.Head().Parent, d.Head().Name)
+	if database := otherDatabase(env, d); database != "" {
+		return syntax.QuoteName(database) + "." + name
+	}
+	return name
+}
+
+// otherDatabase is the name of an object's database, or empty if the session is in it.
+func otherDatabase(env Env, d catalog.Descriptor) string {
+	if database := env.Catalog().DatabaseOf(d); database != env.Path().Database {
+		return object.NameOf(env.Catalog(), database)
+	}
+	return ""
+}
+
 // save stores a stream, with the dependencies that follow from its definition.
-func save(session plug.Session, s *stream) error {
+func save(env Env, s *stream) error {
 	s.Uses, s.Follows = []catalog.OID{s.Def.Sink}, nil
 	for _, stage := range s.Def.Stages {
-		s.Uses = append(s.Uses, stage.enums(session.Catalog())...)
+		s.Uses = append(s.Uses, stage.uses(env.Catalog())...)
 	}
 	slices.Sort(s.Uses)
 	s.Uses = slices.Compact(s.Uses)
@@ -111,40 +125,10 @@ func save(session plug.Session, s *stream) error {
 			s.Follows = append(s.Follows, table.ID)
 		}
 	}
-	return s.Save(session)
+	return s.Save(env)
 }
 
 // drainingName frees a stream's name, by giving its descriptor one that no other has.
 func drainingName(name string, id catalog.OID) string {
 	return fmt.Sprintf("%s (draining %d)", name, id)
-}
-
-// finder resolves the names of streams. A name that no live stream has means the newest draining
-// one that had it.
-type finder struct{}
-
-func (finder) Find(session plug.Session, name []string) (*stream, error) {
-	found, missing := streams.Find(session, name)
-	if !pgerr.Is(missing, pgerr.UndefinedObject) {
-		return found, missing
-	}
-	cat, last := session.Catalog(), len(name)-1
-	for _, extra := range slices.Backward(slices.Collect(cat.Extras(string(streams)))) {
-		if extra.Name != drainingName(name[last], extra.ID) {
-			continue
-		}
-		if found, err := streams.Find(session, append(slices.Clone(name[:last]), extra.Name)); err == nil {
-			return found, nil
-		}
-	}
-	return nil, missing
-}
-
-func (f finder) Select(session plug.Session, pattern *pg.RangeVar) ([]*stream, error) {
-	if pattern.Relname != "" {
-		found, err := f.Find(session, object.Name(pattern))
-		return []*stream{found}, err
-	}
-	all, err := streams.Select(session, pattern)
-	return slices.DeleteFunc(all, func(s *stream) bool { return s.Def.draining() }), err
 }

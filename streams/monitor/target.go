@@ -7,7 +7,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -19,9 +18,11 @@ const publishedID = catalog.FirstUserID - 1
 
 // published describes the rows that a stage publishes, as a table. It has the source's primary key
 // if the rows have all of its columns.
-func (d *definition) published(session plug.Session, s stage) (*catalog.Relation, error) {
-	rows := &catalog.Relation{Header: catalog.Header{ID: publishedID, Parent: catalog.FreshetSchema, Name: "changes"}, Kind: catalog.Table}
-	rows.Space = s.Source.Space
+func (d *definition) published(env Env, s stage) (*catalog.Relation, error) {
+	rows := &catalog.Relation{
+		Header: catalog.Header{ID: publishedID, Parent: catalog.FreshetSchema, Name: "changes"},
+		Form:   &catalog.Table{Stored: catalog.Stored{Space: s.Source.Space()}},
+	}
 	renumbered := map[catalog.ColumnID]catalog.ColumnID{}
 	add := func(name string, t *types.Type, mod types.Mod, from catalog.ColumnID) {
 		id := rows.AddColumn(catalog.Column{Name: name, Type: t, TypeID: t.OID, Mod: mod}).ID
@@ -37,7 +38,7 @@ func (d *definition) published(session plug.Session, s stage) (*catalog.Relation
 			add(column.Name, column.Type, column.Mod, column.ID)
 		}
 	default:
-		bound, err := s.bind(session)
+		bound, err := s.bind(env)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +55,7 @@ func (d *definition) published(session plug.Session, s stage) (*catalog.Relation
 		key.Keys = append(key.Keys, catalog.IndexKey{Column: renumbered[s.Source.Columns[position].ID]})
 	}
 	if key.Keys != nil && !slices.Contains(key.Keys, catalog.IndexKey{}) {
-		rows.Indexes = []catalog.Index{key}
+		rows.Stored().Indexes = []catalog.Index{key}
 	}
 	return rows, nil
 }
@@ -73,24 +74,24 @@ func findTable(cat *catalog.Catalog, s *stream, name []string) *catalog.Relation
 }
 
 // prepareTarget creates a stream's target table if it is missing, and checks that the rows fit it.
-func prepareTarget(session plug.Session, s *stream, name []string) error {
+func prepareTarget(env Env, s *stream, name []string) error {
 	if err := s.Def.checkMirrored(s.Def.current().Source); err != nil {
 		return err
 	}
-	rows, err := s.Def.published(session, s.Def.current().typed(session.Catalog()))
+	rows, err := s.Def.published(env, s.Def.current().typed(env.Catalog()))
 	if err != nil {
 		return err
 	}
-	if findTable(session.Catalog(), s, name) == nil {
-		if _, err := session.Exec(createTableSQL(session.Catalog(), name, rows, s.Def.Debezium)); err != nil {
+	if findTable(env.Catalog(), s, name) == nil {
+		if _, err := env.Exec(createTableSQL(env.Catalog(), name, rows, s.Def.Debezium)); err != nil {
 			return err
 		}
 	}
-	target, err := openTarget(session, s, name)
+	target, err := openTarget(env, s, name)
 	if err != nil {
 		return err
 	}
-	return newTableStatements(target, rows, s.Def.Debezium).check(session)
+	return newTableStatements(target, rows, s.Def.Debezium).check(env)
 }
 
 // checkMirrored refuses to mirror a source whose key may hold duplicates within a transaction. Changes
@@ -112,7 +113,8 @@ func createTableSQL(cat *catalog.Catalog, name []string, rows *catalog.Relation,
 	for _, column := range rows.Columns {
 		typeName := column.Type.Format(column.Mod)
 		if enum := cat.Enum(column.TypeID); enum != nil {
-			if typeName = cat.QualifiedName(enum); column.TypeID == enum.ArrayID {
+			typeName = cat.QualifiedName(enum)
+			if column.TypeID == enum.ArrayID {
 				typeName += "[]"
 			}
 		}
@@ -125,26 +127,28 @@ func createTableSQL(cat *catalog.Catalog, name []string, rows *catalog.Relation,
 }
 
 // openWritable locks a table that a stream is to insert into.
-func openWritable(session plug.Session, name []string) (*catalog.Relation, error) {
-	table, err := session.Relation(name, lock.RowExclusive, catalog.Insert)
-	if err == nil && (table.Kind != catalog.Table || table.ReadOnly || table.Space == 0) {
-		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot write to %s "%s"`, table.Kind, table.Name)
+func openWritable(env Env, name []string) (*catalog.Relation, error) {
+	table, err := env.Relation(name, lock.RowExclusive, catalog.Insert)
+	if err == nil && (table.Kind() != catalog.TableKind || table.ReadOnly() || table.Space() == 0) {
+		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot write to %s "%s"`, table.Kind(), table.Name)
 	}
 	return table, err
 }
 
 // openTarget locks a stream's target table. It is checked at each use, since a rename can make a
 // name mean another table.
-func openTarget(session plug.Session, s *stream, name []string) (*catalog.Relation, error) {
-	target, err := openWritable(session, name)
+func openTarget(env Env, s *stream, name []string) (*catalog.Relation, error) {
+	target, err := openWritable(env, name)
 	if err != nil {
 		return nil, err
 	}
-	if !s.Def.draining() && flowsInto(session.Catalog(), target.ID, s.Def.current().Source.ID, map[catalog.OID]bool{}) {
-		return nil, pgerr.New(pgerr.InvalidObjectDefinition, `stream "%s" would form a cycle: changes to "%s" lead back to its source`, s.Name, target.Name)
+	if !s.Def.draining() && flowsInto(env.Catalog(), target.ID, s.Def.current().Source.ID, map[catalog.OID]bool{}) {
+		return nil, pgerr.New(pgerr.InvalidObjectDefinition,
+			`stream "%s" would form a cycle: changes to "%s" lead back to its source`, s.Name, target.Name)
 	}
 	if s.Def.Debezium && target.PrimaryKey() == nil {
-		return nil, pgerr.New(pgerr.InvalidTableDefinition, `target table "%s" needs a primary key for FORMAT = 'debezium'`, target.Name)
+		return nil, pgerr.New(pgerr.InvalidTableDefinition,
+			`target table "%s" needs a primary key for FORMAT = 'debezium'`, target.Name)
 	}
 	return target, nil
 }
@@ -159,7 +163,7 @@ func flowsInto(cat *catalog.Catalog, from, to catalog.OID, visited map[catalog.O
 		next, isRelation := dependent.(*catalog.Relation)
 		if !isRelation {
 			next = targetOf(cat, streams.Match(dependent), from)
-		} else if next.Query == nil {
+		} else if next.Query() == nil {
 			continue
 		}
 		if next != nil && flowsInto(cat, next.ID, to, visited) {

@@ -8,7 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
 )
@@ -39,7 +39,7 @@ func newTableStatements(target, rows *catalog.Relation, mirror bool) tableStatem
 		}
 	}
 	t := tableStatements{target: target, rows: catalog.Clone(rows)}
-	t.rows.Indexes = nil
+	t.rows.Stored().Indexes = nil
 	into := "INSERT INTO target"
 	if names != nil {
 		into += " (" + quoteNames(names, ", ") + ")"
@@ -80,13 +80,17 @@ func sameKey(target, rows *catalog.Relation) string {
 }
 
 // compile makes the program of a verb, over a feed of the rows. Privileges on supposed go unchecked.
-func (t tableStatements) compile(session plug.Session, do verb, feed *follow.Feed, supposed ...*catalog.Relation) (plug.Program, error) {
-	text := catalog.Text{SQL: t.sql[do], Names: []catalog.FrozenName{frozen(t.target, "target"), frozen(t.rows, "changes")}}
-	bound, err := follow.BindOver(session, text, append(supposed, t.rows)...)
+func (t tableStatements) compile(
+	env Env, do verb, feed *follow.Feed, supposed ...*catalog.Relation,
+) (*run.Program, error) {
+	text := catalog.Text{
+		SQL: t.sql[do], Names: []catalog.FrozenName{frozen(t.target, "target"), frozen(t.rows, "changes")},
+	}
+	bound, err := follow.BindOver(env, text, append(supposed, t.rows)...)
 	if err != nil {
 		return nil, err
 	}
-	return session.Compile(follow.Replace(bound.Root, func(scan *plan.Scan) plug.Request {
+	return env.Compile(follow.Replace(bound.Root, func(scan *plan.Scan) run.Request {
 		if scan.Table.ID == publishedID {
 			return feed
 		}
@@ -95,15 +99,16 @@ func (t tableStatements) compile(session plug.Session, do verb, feed *follow.Fee
 }
 
 // check finds what would make the statements fail on every row.
-func (t tableStatements) check(session plug.Session, supposed ...*catalog.Relation) error {
+func (t tableStatements) check(env Env, supposed ...*catalog.Relation) error {
 	for do := putRows; do < verbs && t.sql[do] != ""; do++ {
-		if _, err := t.compile(session, do, follow.NewFeed(t.rows, 1), supposed...); err != nil {
+		if _, err := t.compile(env, do, follow.NewFeed(t.rows, 1), supposed...); err != nil {
 			return err
 		}
 	}
 	for _, column := range t.target.Columns {
 		if column.NotNull && column.Default == nil && column.Identity == "" && t.rows.Column(column.Name) == nil {
-			return pgerr.New(pgerr.NotNullViolation, `the stream has no value for column "%s" of "%s", which cannot be null`, column.Name, t.target.Name)
+			return pgerr.New(pgerr.NotNullViolation,
+				`the stream has no value for column "%s" of "%s", which cannot be null`, column.Name, t.target.Name)
 		}
 	}
 	return nil

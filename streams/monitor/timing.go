@@ -5,30 +5,31 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
 // due is the end of the changes that may be published now, or zero if nothing may. On a schedule,
 // those are the ones committed before the latest tick, which needs no state of its own.
-func (r *runner) due(view *storage.View) (storage.Offset, error) {
+func (r *runner) due(view *storage.View) (changelog.Offset, error) {
 	d := &r.stream.Def
 	if d.Schedule == nil || d.draining() {
 		return endless, nil
 	}
 	tick, started := d.Schedule.Latest(r.task.Clock.Now())
 	if !started || !tick.After(d.Created) {
-		return storage.Offset{}, nil
+		return changelog.Offset{}, nil
 	}
 	last, err := view.PositionAt(follow.LogOf(r.stage.Source.ID), tick.Add(-time.Microsecond))
-	if errors.Is(err, storage.ErrNotCovered) {
+	if errors.Is(err, changelog.ErrNotCovered) {
 		return r.at, nil // the log holds nothing that old, but a scan is due
 	}
-	return storage.After(last), err
+	return changelog.After(last), err
 }
 
 // idle waits for a commit, or for the tick at which the oldest waiting change is due.
 func (r *runner) idle() error {
-	r.outlet.rest()
+	r.shed()
 	d := &r.stream.Def
 	if d.Schedule == nil {
 		return r.task.Wait()
@@ -66,7 +67,8 @@ func (r *runner) remind() error {
 		case r.task.Clock.Now().Sub(left.Oldest) < reminderEvery:
 			err = r.task.SleepUntil(left.Oldest.Add(reminderEvery))
 		default:
-			r.log.Warn().Uint64("retained_bytes", left.Bytes).Time("since", left.Oldest).Msg("a suspended stream holds back the change log")
+			r.log.Warn().Uint64("retained_bytes", left.Bytes).Time("since", left.Oldest).
+				Msg("a suspended stream holds back the change log")
 			err = r.task.SleepUntil(r.task.Clock.Now().Add(reminderEvery))
 		}
 		if err != nil {

@@ -2,12 +2,17 @@ package monitor
 
 import (
 	"bytes"
+	"errors"
+	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/follow"
 )
+
+// leastTurnEvents is worth a commit, however many streams wait for a turn.
+const leastTurnEvents = 256
 
 // writer is the outlet of a stream into a table. The rows and the cursor commit together, so each
 // event is applied exactly once.
@@ -20,43 +25,84 @@ type writer struct {
 	held          []event
 	written       int
 	before, after []*types.Vector
-	bytes         int
-	// window bounds the events of one transaction. It halves on a failure, to find the event at fault.
+	// weight is what those take, and peakBytes the most that they have since the buffers were made.
+	weight, peakBytes int
+	// window bounds the events of one transaction. It halves on a failure, to find the event at
+	// fault, and after a turn that kept others waiting.
 	window    int
 	positions []int32
 }
 
 func newWriter(r *runner, name []string, published *catalog.Relation) *writer {
 	w := &writer{runner: r, name: name, published: published, window: maxHeldEvents}
-	w.rest()
+	w.clear()
 	return w
 }
 
-func (w *writer) rest() {
+func (w *writer) clear() {
 	w.held, w.before, w.after = nil, follow.NewVectors(w.published), follow.NewVectors(w.published)
+	w.positions, w.written, w.weight, w.peakBytes = nil, 0, 0, 0
 }
 
-func (w *writer) hasRoom() bool { return len(w.held) < maxHeldEvents && w.bytes < maxHeldBytes }
+func (w *writer) bytes() int { return w.peakBytes }
+
+func (w *writer) hasRoom() bool {
+	return len(w.held) == 0 || !w.full && len(w.held) < maxHeldEvents && w.weight < min(w.allowance, maxHeldBytes)
+}
 
 // add keeps each event's rows at the event's own position, with NULLs for a row that it lacks.
-func (w *writer) add(batch *events) {
-	if len(batch.list) == 0 {
-		return // its vectors may be the source's, if the query has not run
+func (w *writer) add(batch *events) int {
+	taken := batch.list[:w.admit(batch)]
+	if len(taken) == 0 {
+		return w.took(0, batch) // its vectors may be the source's, if the query has not run
 	}
 	gather := func(into, from []*types.Vector, position func(*event) int32) {
 		w.positions = w.positions[:0]
-		for i := range batch.list {
-			w.positions = append(w.positions, position(&batch.list[i]))
+		for i := range taken {
+			w.positions = append(w.positions, position(&taken[i]))
 		}
 		for i := range from {
 			into[i].Gather(from[i], w.positions)
+			if len(taken) < len(batch.changes.Changes) {
+				detachTexts(into[i], len(w.held))
+			}
 		}
 	}
 	gather(w.after, batch.after, func(e *event) int32 { return e.after })
 	if w.stream.Def.Debezium {
 		gather(w.before, batch.before, func(e *event) int32 { return e.before })
 	}
-	w.held, w.bytes = append(w.held, batch.list...), w.bytes+batch.changes.Bytes
+	w.held = append(w.held, taken...)
+	return w.took(len(taken), batch)
+}
+
+// admit adds the weight of the leading events that fit, and counts them.
+func (w *writer) admit(batch *events) (count int) {
+	for ; count < len(batch.list); count++ {
+		e := &batch.list[count]
+		bytes := 2*eventBytes + follow.RowBytes(batch.after, e.after)
+		if w.stream.Def.Debezium {
+			bytes += follow.RowBytes(batch.before, e.before)
+		}
+		if w.weight > 0 && w.weight+bytes > w.allowance {
+			break
+		}
+		w.weight += bytes
+	}
+	w.peakBytes = max(w.peakBytes, w.weight)
+	return count
+}
+
+// detachTexts copies a vector's texts from a position on. Each would else keep alive a block that
+// it shares with the rows that a filter has passed over.
+func detachTexts(v *types.Vector, from int) {
+	if v.Type.Rep != types.RepText {
+		return
+	}
+	texts := types.Data[string](v)
+	for i := from; i < len(texts); i++ {
+		texts[i] = strings.Clone(texts[i])
+	}
 }
 
 func (w *writer) ready() bool { return w.written < len(w.held) }
@@ -72,12 +118,24 @@ func (w *writer) placeAfter(n int) place {
 
 func (w *writer) deliver() error {
 	n := min(len(w.held)-w.written, w.window)
-	err := w.commit(w.progress.accepted(n, w.placeAfter(n)), func(session plug.Session) error {
-		return w.write(session, w.written, w.written+n)
+	next := w.progress.accepted(n, w.placeAfter(n))
+	write := func(f *run.Frame) error { return w.write(f, w.written, w.written+n) }
+	window := min(2*w.window, maxHeldEvents)
+	err := w.commit(next, func(f *run.Frame) error {
+		return w.task.ComputeWrites(w.worker, func() error {
+			err := write(f)
+			if w.task.TurnIsOver() {
+				window = min(max(n/2, leastTurnEvents), window)
+			}
+			return err
+		})
 	})
+	if errors.Is(err, follow.ErrWouldWait) {
+		err = w.commit(next, write)
+	}
 	switch {
 	case err == nil:
-		w.window = min(2*w.window, maxHeldEvents)
+		w.window = window
 		w.forget(n)
 	case n > 1:
 		w.window = n / 2
@@ -92,10 +150,14 @@ func (w *writer) drop() string {
 }
 
 func (w *writer) forget(n int) {
-	if w.written += n; w.ready() {
+	w.written += n
+	if w.ready() {
 		return
 	}
-	w.held, w.written, w.bytes = w.held[:0], 0, 0
+	if w.peakBytes > max(w.task.Allowance(), w.awaited) {
+		w.clear()
+	}
+	w.held, w.written, w.weight = w.held[:0], 0, 0
 	for i := range w.after {
 		w.before[i].Reset(0)
 		w.after[i].Reset(0)
@@ -103,24 +165,25 @@ func (w *writer) forget(n int) {
 }
 
 // write applies the events held[from:to].
-func (w *writer) write(session plug.Session, from, to int) error {
-	target, err := openTarget(session, w.stream, w.name)
+func (w *writer) write(env Env, from, to int) error {
+	target, err := openTarget(env, w.stream, w.name)
 	if err != nil {
 		return err
 	}
 	statements := newTableStatements(target, w.published, w.stream.Def.Debezium)
 	feed := follow.NewFeed(statements.rows, 1)
-	var programs [verbs]plug.Program
+	var programs [verbs]*run.Program
 	apply := func(do verb, from, to int) (err error) {
 		if programs[do] == nil {
-			if programs[do], err = statements.compile(session, do, feed); err != nil {
+			if programs[do], err = statements.compile(env, do, feed); err != nil {
 				return err
 			}
 		}
-		if feed.Set(w.after, from, to); do == deleteRows {
+		feed.Set(w.after, from, to)
+		if do == deleteRows {
 			feed.Set(w.before, from, to)
 		}
-		return follow.Run(session, programs[do], nil, nil)
+		return follow.Run(env, programs[do], nil, nil)
 	}
 	if !w.stream.Def.Debezium {
 		return apply(putRows, from, to)
@@ -161,7 +224,8 @@ func (w *writer) mirror(target *catalog.Relation, from, to int, apply func(do ve
 				return err
 			}
 		}
-		if doing, touched[string(current)] = do, true; moved {
+		doing, touched[string(current)] = do, true
+		if moved {
 			if err := apply(deleteRows, i, i+1); err != nil {
 				return err
 			}

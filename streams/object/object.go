@@ -15,23 +15,58 @@ import (
 	"github.com/freshetdb/freshet/sql/plug"
 )
 
-// Kind is a catalog.Extra's Kind, together with the type D that its Definition stores as JSON.
+// Kind is a catalog.Extra's Kind, together with the type D of its Definition.
 type Kind[D any] string
 
-// Of is an extra with its definition decoded. Each has a Def of its own, but Extra is the
-// catalog's unless the object came from New or Edit.
+// Of is an extra with its definition. Unless it came from New, Edit or Copy, Extra is the catalog's,
+// and so are the slices, maps and pointers in Def.
 type Of[D any] struct {
 	*catalog.Extra
 	Def D
 }
 
-// Decode reads the definition of an extra of this kind.
-func (k Kind[D]) Decode(extra *catalog.Extra) (*Of[D], error) {
-	decoded := &Of[D]{Extra: extra}
-	if err := json.Unmarshal(extra.Definition, &decoded.Def); err != nil {
-		return nil, pgerr.New(pgerr.DataCorrupted, `%s "%s" has a corrupt definition`, k, extra.Name)
+// definition is a D as the catalog holds it.
+type definition[D any] struct{ value D }
+
+func (d *definition[D]) MarshalJSON() ([]byte, error)    { return json.Marshal(&d.value) }
+func (d *definition[D]) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &d.value) }
+
+// copyOf shares nothing with value, and is exactly what a restart would read.
+func copyOf[D any](value *D) (*definition[D], error) {
+	stored, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
 	}
-	return decoded, nil
+	copied := &definition[D]{}
+	return copied, copied.UnmarshalJSON(stored)
+}
+
+// Register has the catalog read definitions of this kind, and dumps recreate them with recipe.
+func (k Kind[D]) Register(registry *plug.Registry, recipe plug.Recipe) {
+	empty := func() catalog.Definition { return &definition[D]{} }
+	registry.Extras[string(k)] = plug.Extra{NewDefinition: empty, Recipe: recipe}
+}
+
+// Decode gives an extra of this kind with its definition.
+func (k Kind[D]) Decode(extra *catalog.Extra) (*Of[D], error) {
+	typed, ok := extra.Definition.(*definition[D])
+	if !ok {
+		return nil, fmt.Errorf(`"%s" is no %s`, extra.Name, k)
+	}
+	return &Of[D]{Extra: extra, Def: typed.value}, nil
+}
+
+// Copy is Decode for a caller that will change the object.
+func (k Kind[D]) Copy(extra *catalog.Extra) (*Of[D], error) {
+	shared, err := k.Decode(extra)
+	if err != nil {
+		return nil, err
+	}
+	own, err := copyOf(&shared.Def)
+	if err != nil {
+		return nil, err
+	}
+	return &Of[D]{Extra: catalog.Clone(extra), Def: own.value}, nil
 }
 
 // Match returns the descriptor as an extra if it is one of this kind, and else nil.
@@ -52,8 +87,8 @@ func (k Kind[D]) Get(cat *catalog.Catalog, id catalog.OID) (*Of[D], error) {
 }
 
 // Find resolves a name. An absent object is 42704.
-func (k Kind[D]) Find(session plug.Session, name []string) (*Of[D], error) {
-	extra, err := session.Catalog().FindExtra(session.Path(), string(k), name)
+func (k Kind[D]) Find(env Env, name []string) (*Of[D], error) {
+	extra, err := env.Catalog().FindExtra(env.Path(), string(k), name)
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +104,16 @@ func (k Kind[D]) InDatabase(cat *catalog.Catalog, database catalog.OID) ([]*Of[D
 }
 
 // Select lists what the name in a SHOW or DESCRIBE stands for: an object, `schema.*` or `*`.
-func (k Kind[D]) Select(session plug.Session, pattern *pg.RangeVar) ([]*Of[D], error) {
-	cat, name := session.Catalog(), Name(pattern)
+func (k Kind[D]) Select(env Env, pattern *pg.RangeVar) ([]*Of[D], error) {
+	cat, name := env.Catalog(), Name(pattern)
 	switch {
 	case pattern.Relname != "":
-		found, err := k.Find(session, name)
+		found, err := k.Find(env, name)
 		return []*Of[D]{found}, err
 	case pattern.Schemaname == "":
-		return k.InDatabase(cat, session.Path().Database)
+		return k.InDatabase(cat, env.Path().Database)
 	}
-	schema, err := cat.FindSchema(session.Path(), name[:len(name)-1])
+	schema, err := cat.FindSchema(env.Path(), name[:len(name)-1])
 	if err != nil {
 		return nil, err
 	}
@@ -110,75 +145,77 @@ func (k Kind[D]) Dependents(cat *catalog.Catalog, id catalog.OID) (ids []catalog
 }
 
 // Edit waits until no other transaction is changing an object, and returns a copy to change and Save.
-func (k Kind[D]) Edit(session plug.Session, id catalog.OID) (*Of[D], error) {
-	extra, err := catalog.Edit[*catalog.Extra](session.Draft(), id)
+func (k Kind[D]) Edit(env Env, id catalog.OID) (*Of[D], error) {
+	extra, err := catalog.Edit[*catalog.Extra](env.Draft(), id)
 	if err != nil {
 		return nil, err
 	}
-	return k.Decode(extra)
+	return k.Copy(extra)
 }
 
-// New makes an object of the session's role, with an ID, to fill in and Save.
-func (k Kind[D]) New(session plug.Session, schema catalog.OID, name string) (*Of[D], error) {
-	id, err := session.Draft().NewOID()
+// New makes an object of the present role, with an ID, to fill in and Save.
+func (k Kind[D]) New(env Env, schema catalog.OID, name string) (*Of[D], error) {
+	id, err := env.Draft().NewOID()
 	if err != nil {
 		return nil, err
 	}
-	header := catalog.Header{ID: id, Parent: schema, Name: name, Owner: session.Role()}
+	header := catalog.Header{ID: id, Parent: schema, Name: name, Owner: env.Role()}
 	return &Of[D]{Extra: &catalog.Extra{Header: header, Kind: string(k)}}, nil
 }
 
 // Claim starts a CREATE. It returns a New object, or with orReplace the existing one as Edit does,
 // or with ifNotExists nil if there is one.
-func (k Kind[D]) Claim(session plug.Session, name *pg.RangeVar, orReplace, ifNotExists bool) (*Of[D], error) {
-	schema, err := session.Registry().Schema.Target(session, name)
+func (k Kind[D]) Claim(env Env, name *pg.RangeVar, orReplace, ifNotExists bool) (*Of[D], error) {
+	schema, err := env.DDL().Target(name)
 	if err != nil {
 		return nil, err
 	}
 	if schema.Temporary {
 		return nil, pgerr.Unsupported("a temporary %s", k)
 	}
-	switch existing := session.Catalog().ExtraNamed(schema.ID, string(k), name.Relname); {
+	switch existing := env.Catalog().ExtraNamed(schema.ID, string(k), name.Relname); {
 	case existing == nil:
-		return k.New(session, schema.ID, name.Relname)
+		return k.New(env, schema.ID, name.Relname)
 	case ifNotExists:
-		session.Notice(pgerr.New(pgerr.DuplicateObject, `%s "%s" already exists, skipping`, k, name.Relname))
+		env.Notice(pgerr.New(pgerr.DuplicateObject, `%s "%s" already exists, skipping`, k, name.Relname))
 		return nil, nil
 	case !orReplace:
 		return nil, catalog.ErrNameTaken(existing, name.Relname)
 	default:
-		if err := session.Catalog().RequireOwner(session.Role(), existing); err != nil {
+		if err := env.Catalog().RequireOwner(env.Role(), existing); err != nil {
 			return nil, err
 		}
-		return k.Edit(session, existing.ID)
+		return k.Edit(env, existing.ID)
 	}
 }
 
 // IsNew reports whether the object has yet to be saved for the first time.
 func (o *Of[D]) IsNew() bool { return o.Definition == nil }
 
-// Save puts an object from New or Edit in the session's transaction.
-func (o *Of[D]) Save(session plug.Session) (err error) {
-	put := session.Registry().Schema.Alter
+// Save puts an object from New or Edit in the present transaction.
+func (o *Of[D]) Save(env Env) (err error) {
+	put := env.DDL().Alter
 	if o.IsNew() {
-		put = session.Registry().Schema.Create
+		put = env.DDL().Create
 	}
-	if o.Definition, err = json.Marshal(o.Def); err != nil {
+	if o.Definition, err = copyOf(&o.Def); err != nil {
 		return fmt.Errorf("cannot store %s %s: %w", o.Kind, o.Name, err)
 	}
-	return put(session, o.Extra)
+	return put(o.Extra)
 }
 
 // Name is the parts of a name as written.
 func Name(name *pg.RangeVar) []string {
-	qualifier := slices.DeleteFunc([]string{name.Catalogname, name.Schemaname}, func(part string) bool { return part == "" })
+	qualifier := slices.DeleteFunc([]string{name.Catalogname, name.Schemaname}, func(part string) bool {
+		return part == ""
+	})
 	return append(qualifier, name.Relname)
 }
 
-// MayAdminister checks that the session's role owns an object or has ADMIN on it.
-func MayAdminister(session plug.Session, extra *catalog.Extra) error {
-	if session.Catalog().Owns(session.Role(), extra) {
+// MayAdminister checks that the present role owns an object or has ADMIN on it.
+func MayAdminister(env Env, extra *catalog.Extra) error {
+	if env.Catalog().Owns(env.Role(), extra) {
 		return nil
 	}
-	return session.Catalog().Authorize(session.Role(), extra, catalog.Admin)
+	return env.Catalog().Authorize(env.Role(), extra, catalog.Admin)
 }

@@ -88,6 +88,9 @@ func (p *Parser) Text(key string) string {
 	return value
 }
 
+// Optional reads an option that may be empty.
+func (p *Parser) Optional(key string) (value string, given bool) { return p.unread.Take(key) }
+
 // Choice reads one of some words, in any case. The first is the default.
 func (p *Parser) Choice(key string, choices ...string) string {
 	value := p.Text(key)

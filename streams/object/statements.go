@@ -6,74 +6,87 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Finder resolves the names in statements. A Kind is one.
 type Finder[D any] interface {
-	Find(session plug.Session, name []string) (*Of[D], error)
-	Select(session plug.Session, pattern *pg.RangeVar) ([]*Of[D], error)
+	Find(env Env, name []string) (*Of[D], error)
+	Select(env Env, pattern *pg.RangeVar) ([]*Of[D], error)
 }
 
 // Presenter is what the statements that all kinds share, DROP, GRANT, SHOW and DESCRIBE, need of one.
 type Presenter[D any] struct {
 	Finder Finder[D]
+	// FindBurden, if set, finds an object that the role may drop without administering it, or gives nil.
+	FindBurden func(f *run.Frame, name []string) (*Of[D], error)
 	// DDL is the statement that recreates an object, secrets aside.
-	DDL func(plug.Session, *Of[D]) (string, error)
+	DDL func(*run.Frame, *Of[D]) (string, error)
 	// Columns and Describe are DESCRIBE's result.
 	Columns  []types.Field
-	Describe func(plug.Session, *Of[D]) ([]types.Value, error)
+	Describe func(*run.Frame, *Of[D]) ([]types.Value, error)
 }
 
 // Statements is a Presenter of any kind.
 type Statements interface {
-	drop(plug.Session, *syntax.DropObject) error
-	grant(plug.Session, *syntax.GrantObject) error
+	drop(*run.Frame, *syntax.DropObject) error
+	grant(*run.Frame, *syntax.GrantObject) error
 	columns(*syntax.ShowObjects) []types.Field
-	show(plug.Session, *syntax.ShowObjects) ([][]types.Value, error)
+	show(*run.Frame, *syntax.ShowObjects) ([][]types.Value, error)
 }
 
 // Register handles the shared statements for these kinds.
 func Register(registry *plug.Registry, kinds map[syntax.ObjectKind]Statements) {
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.DropObject) (string, error) {
-		return statement.Command(), kinds[statement.Kind].drop(session, statement)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.DropObject) (string, error) {
+		return statement.Command(), kinds[statement.Kind].drop(f, statement)
 	})
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.GrantObject) (string, error) {
-		return statement.Command(), kinds[statement.Kind].grant(session, statement)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.GrantObject) (string, error) {
+		return statement.Command(), kinds[statement.Kind].grant(f, statement)
 	})
 	plug.HandleShow(registry,
 		func(statement *syntax.ShowObjects) []types.Field { return kinds[statement.Kind].columns(statement) },
-		func(session plug.Session, statement *syntax.ShowObjects) ([][]types.Value, error) {
-			return kinds[statement.Kind].show(session, statement)
+		func(f *run.Frame, statement *syntax.ShowObjects) ([][]types.Value, error) {
+			return kinds[statement.Kind].show(f, statement)
 		})
 }
 
-func (p Presenter[D]) drop(session plug.Session, statement *syntax.DropObject) error {
-	found, err := p.Finder.Find(session, Name(statement.Name))
+func (p Presenter[D]) drop(f *run.Frame, statement *syntax.DropObject) error {
+	found, err := p.findToDrop(f, Name(statement.Name))
 	if statement.IfExists && pgerr.Is(err, pgerr.UndefinedObject) {
-		session.Notice(pgerr.New(pgerr.SuccessfulCompletion, "%v, skipping", err))
+		f.Notice(pgerr.New(pgerr.SuccessfulCompletion, "%v, skipping", err))
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if err := MayAdminister(session, found.Extra); err != nil {
-		return err
-	}
-	err = session.Registry().Schema.Drop(session, found.Extra, false)
+	err = f.DDL().Drop(found.Extra, false)
 	if pgerr.Is(err, pgerr.DependentObjectsStillExist) {
 		return pgerr.From(err).WithHint("Drop or change those objects first.") // these statements have no CASCADE
 	}
 	return err
 }
 
-func (p Presenter[D]) grant(session plug.Session, statement *syntax.GrantObject) error {
-	found, err := p.Finder.Find(session, Name(statement.Name))
+func (p Presenter[D]) findToDrop(f *run.Frame, name []string) (*Of[D], error) {
+	found, refusal := p.Finder.Find(f, name)
+	if refusal == nil {
+		refusal = MayAdminister(f, found.Extra)
+	}
+	if p.FindBurden != nil && pgerr.Is(refusal, pgerr.InsufficientPrivilege) {
+		if burden, err := p.FindBurden(f, name); burden != nil || err != nil {
+			return burden, err
+		}
+	}
+	return found, refusal
+}
+
+func (p Presenter[D]) grant(f *run.Frame, statement *syntax.GrantObject) error {
+	found, err := p.Finder.Find(f, Name(statement.Name))
 	if err != nil {
 		return err
 	}
-	return session.Registry().Schema.Grant(session, found.Extra, statement)
+	return f.DDL().Grant(found.Extra, statement)
 }
 
 func (p Presenter[D]) columns(statement *syntax.ShowObjects) []types.Field {
@@ -83,16 +96,16 @@ func (p Presenter[D]) columns(statement *syntax.ShowObjects) []types.Field {
 	return TextColumns("ddl")
 }
 
-func (p Presenter[D]) show(session plug.Session, statement *syntax.ShowObjects) ([][]types.Value, error) {
-	objects, err := p.Finder.Select(session, statement.Name)
+func (p Presenter[D]) show(f *run.Frame, statement *syntax.ShowObjects) ([][]types.Value, error) {
+	objects, err := p.Finder.Select(f, statement.Name)
 	rows := make([][]types.Value, len(objects))
 	for i := 0; err == nil && i < len(objects); i++ {
 		if statement.Describe {
-			rows[i], err = p.Describe(session, objects[i])
+			rows[i], err = p.Describe(f, objects[i])
 			continue
 		}
 		var ddl string
-		ddl, err = p.DDL(session, objects[i])
+		ddl, err = p.DDL(f, objects[i])
 		rows[i] = []types.Value{types.Of(ddl)}
 	}
 	return rows, err

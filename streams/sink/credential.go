@@ -10,7 +10,6 @@ import (
 
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/object"
 )
@@ -24,6 +23,8 @@ type Credential struct {
 	Type string `json:"type"`
 	// Properties hold the IDENTITY and the SECRET too.
 	Properties object.Options `json:"properties,omitempty"`
+	// LongKeys is set unless a signing secret dates from before short ones were refused.
+	LongKeys bool `json:"long_keys,omitempty"`
 }
 
 const (
@@ -43,7 +44,8 @@ const (
 
 // reservedHeaders are those that the protocol or the promise of a message's id depends on.
 var reservedHeaders = []string{
-	"Connection", "Content-Length", "Host", "Transfer-Encoding", "Upgrade", "Webhook-Id", "Webhook-Signature", "Webhook-Timestamp",
+	"Connection", "Content-Length", "Host", "Transfer-Encoding", "Upgrade", "Webhook-Id", "Webhook-Signature",
+	"Webhook-Timestamp",
 }
 
 func (c Credential) medium() Medium {
@@ -58,7 +60,7 @@ func isSecret(key string) bool {
 	return key == keySecret || key == keySigningSecret || key == keyPassword || strings.HasPrefix(key, headerPrefix)
 }
 
-func createCredential(session plug.Session, statement *syntax.CreateCredential) error {
+func createCredential(env Env, statement *syntax.CreateCredential) error {
 	list := slices.Clone(statement.Options)
 	for key, value := range map[string]string{keyIdentity: statement.Identity, keySecret: statement.Secret} {
 		if value != "" {
@@ -69,40 +71,41 @@ func createCredential(session plug.Session, statement *syntax.CreateCredential) 
 	if err != nil {
 		return err
 	}
-	credential, err := Credentials.Claim(session, statement.Name, statement.OrReplace, statement.IfNotExists)
+	credential, err := Credentials.Claim(env, statement.Name, statement.OrReplace, statement.IfNotExists)
 	if credential == nil {
 		return err
 	}
 	credential.Def.Properties = nil
-	return saveCredential(session, credential, statement.Type, properties)
+	return saveCredential(env, credential, statement.Type, properties)
 }
 
-func alterCredential(session plug.Session, statement *syntax.AlterCredential) error {
+func alterCredential(env Env, statement *syntax.AlterCredential) error {
 	changes, err := object.NewOptions(statement.Options)
 	if err != nil {
 		return err
 	}
-	credential, err := Credentials.Find(session, object.Name(statement.Name))
+	credential, err := Credentials.Find(env, object.Name(statement.Name))
 	if err != nil {
 		return err
 	}
-	if err := session.Catalog().RequireOwner(session.Role(), credential.Extra); err != nil {
+	if err := env.Catalog().RequireOwner(env.Role(), credential.Extra); err != nil {
 		return err
 	}
-	if credential, err = Credentials.Edit(session, credential.ID); err != nil {
+	if credential, err = Credentials.Edit(env, credential.ID); err != nil {
 		return err
 	}
 	newType, _ := changes.Take(keyType)
-	return saveCredential(session, credential, cmp.Or(strings.ToLower(newType), credential.Def.Type), changes)
+	return saveCredential(env, credential, cmp.Or(strings.ToLower(newType), credential.Def.Type), changes)
 }
 
-func saveCredential(session plug.Session, credential *object.Of[Credential], newType string, changes object.Options) error {
-	if newType != credential.Def.Type && len(Sinks.Dependents(session.Catalog(), credential.ID)) > 0 {
-		return pgerr.New(pgerr.DependentObjectsStillExist, `cannot change the type of credential "%s" while a data sink uses it`, credential.Name)
+func saveCredential(env Env, credential *object.Of[Credential], newType string, changes object.Options) error {
+	if newType != credential.Def.Type && len(Sinks.Dependents(env.Catalog(), credential.ID)) > 0 {
+		return pgerr.New(pgerr.DependentObjectsStillExist,
+			`cannot change the type of credential "%s" while a data sink uses it`, credential.Name)
 	}
 	canonical := object.Options{}
 	for key, value := range changes {
-		if err := authorizeProperty(session, key, value); err != nil {
+		if err := authorizeProperty(env, key, value); err != nil {
 			return err
 		}
 		if name, isHeader := strings.CutPrefix(key, headerPrefix); isHeader {
@@ -110,20 +113,24 @@ func saveCredential(session plug.Session, credential *object.Of[Credential], new
 		}
 		canonical[key] = value
 	}
-	credential.Def = Credential{newType, merge(credential.Def.Properties, canonical)}
+	before := credential.Def
+	credential.Def = Credential{Type: newType, Properties: merge(before.Properties, canonical)}
 	if err := credential.Def.check(); err != nil {
 		return err
 	}
-	return credential.Save(session)
+	if err := credential.Def.admitSigningSecrets(before); err != nil {
+		return err
+	}
+	return credential.Save(env)
 }
 
 // authorizeProperty keeps the server's files and environment from roles that could mail them out.
-func authorizeProperty(session plug.Session, key, value string) error {
+func authorizeProperty(env Env, key, value string) error {
 	secrets := []string{value}
 	switch {
 	case value == "":
 		return nil
-	case key == keyCA || key == keyCertificate || key == keyPrivateKey:
+	case slices.Contains(tlsFiles, key):
 		secrets = []string{"file:" + value}
 	case key == keySigningSecret:
 		secrets = signingEntries(value)
@@ -131,7 +138,7 @@ func authorizeProperty(session plug.Session, key, value string) error {
 		return nil
 	}
 	for _, secret := range secrets {
-		if err := outbound.Authorize(secret, session.Catalog().IsSuperuser(session.Role())); err != nil {
+		if err := outbound.Authorize(secret, env.Catalog().IsSuperuser(env.Role())); err != nil {
 			return err
 		}
 	}
@@ -158,11 +165,7 @@ func (c Credential) checkRest(options *object.Parser) {
 	if c.Properties[keyIdentity] == "" && !httpguts.ValidHeaderFieldValue(c.Properties[keySecret]) {
 		options.Fail(keySecret, "cannot hold control characters")
 	}
-	for _, entry := range signingEntries(options.Text(keySigningSecret)) {
-		if _, err := newSigner(entry); err != nil && !outbound.IsReference(entry) {
-			options.Fail(keySigningSecret, "is malformed: %v", err)
-		}
-	}
+	options.Text(keySigningSecret)
 	for _, key := range c.Properties.Keys() {
 		switch name, isHeader := strings.CutPrefix(key, headerPrefix); {
 		case !isHeader:
@@ -179,10 +182,14 @@ func (c Credential) checkKafka(options *object.Parser) {
 	options.Choice(keyMechanism, "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 	options.Text(keyUsername)
 	options.Text(keyPassword)
-	if certificate, key := options.Text(keyCertificate), options.Text(keyPrivateKey); (certificate == "") != (key == "") {
+	if certificate, key := options.Text(keyCertificate), options.Text(
+		keyPrivateKey); (certificate == "") != (key == "") {
 		options.Fail(keyCertificate, `and "%s" must be given together`, keyPrivateKey)
 	}
-	if strings.HasPrefix(c.protocol(), "SASL") && c.saslUser() == "" {
+	if c.usesSASL() && c.saslUser() == "" {
 		options.Fail(keyUsername, "or an IDENTITY is needed with %s", c.protocol())
+	}
+	for _, key := range c.idleProperties() {
+		options.Fail(key, `has no effect, since "%s" is %s`, keyProtocol, c.protocol())
 	}
 }

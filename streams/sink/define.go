@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/object"
 )
@@ -15,23 +16,24 @@ import (
 // Register handles the statements that create and alter sinks and credentials, and adds the view
 // freshet.sinks.
 func Register(registry *plug.Registry, dialer outbound.Dialer) {
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.CreateSink) (string, error) {
-		return statement.Command(), create(session, statement, dialer)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.CreateSink) (string, error) {
+		return statement.Command(), create(f, statement, dialer)
 	})
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.AlterSink) (string, error) {
-		return statement.Command(), alter(session, statement)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.AlterSink) (string, error) {
+		return statement.Command(), alter(f, statement)
 	})
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.CreateCredential) (string, error) {
-		return statement.Command(), createCredential(session, statement)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.CreateCredential) (string, error) {
+		return statement.Command(), createCredential(f, statement)
 	})
-	plug.HandleCommand(registry, func(session plug.Session, statement *syntax.AlterCredential) (string, error) {
-		return statement.Command(), alterCredential(session, statement)
+	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.AlterCredential) (string, error) {
+		return statement.Command(), alterCredential(f, statement)
 	})
-	registry.Recipes[string(Sinks)], registry.Recipes[string(Credentials)] = sinkRecipe, credentialRecipe
+	Sinks.Register(registry, sinkRecipe)
+	Credentials.Register(registry, credentialRecipe)
 	registry.Views = append(registry.Views, sinksView)
 }
 
-func create(session plug.Session, statement *syntax.CreateSink, dialer outbound.Dialer) error {
+func create(env Env, statement *syntax.CreateSink, dialer outbound.Dialer) error {
 	options, err := object.NewOptions(statement.Options)
 	if err != nil {
 		return err
@@ -39,72 +41,72 @@ func create(session plug.Session, statement *syntax.CreateSink, dialer outbound.
 	if _, repeated := options[keyLocation]; repeated {
 		return object.Invalid(keyLocation, "is given more than once")
 	}
-	sink, err := Sinks.Claim(session, statement.Name, statement.OrReplace, statement.IfNotExists)
+	sink, err := Sinks.Claim(env, statement.Name, statement.OrReplace, statement.IfNotExists)
 	if sink == nil {
 		return err
 	}
 	sink.Def, options[keyLocation] = Definition{}, statement.Location
-	endpoint, err := configure(session, sink, options)
+	endpoint, err := configure(env, sink, options)
 	if err != nil {
 		return err
 	}
 	if endpoint.Medium == Kafka && endpoint.validate {
-		if err := reach(session, endpoint, dialer); err != nil {
+		if err := reach(env, endpoint, dialer); err != nil {
 			return err
 		}
 	}
-	return sink.Save(session)
+	return sink.Save(env)
 }
 
 // reach checks that a broker answers.
-func reach(session plug.Session, endpoint Endpoint, dialer outbound.Dialer) error {
+func reach(env Env, endpoint Endpoint, dialer outbound.Dialer) error {
 	place, err := endpoint.resolve()
 	if err != nil {
 		return err
 	}
-	probe := newProducer(endpoint, dialer)
+	probe := newProducer(endpoint, dialer, nil)
 	defer probe.Close()
-	if err := probe.connect(session.Context(), place); err != nil {
+	if err := probe.connect(env.Context(), place); err != nil {
 		return pgerr.New(pgerr.SQLClientUnableToEstablishSQLConnection, "could not reach %s: %v", place.origin(), err).
 			WithHint("Use VALIDATE = 'false' to create the sink regardless.")
 	}
 	return nil
 }
 
-func alter(session plug.Session, statement *syntax.AlterSink) error {
+func alter(env Env, statement *syntax.AlterSink) error {
 	changes, err := object.NewOptions(statement.Options)
 	if err != nil {
 		return err
 	}
-	sink, err := Sinks.Find(session, object.Name(statement.Name))
+	sink, err := Sinks.Find(env, object.Name(statement.Name))
 	if err != nil {
 		return err
 	}
-	if err := object.MayAdminister(session, sink.Extra); err != nil {
+	if err := object.MayAdminister(env, sink.Extra); err != nil {
 		return err
 	}
-	if sink, err = Sinks.Edit(session, sink.ID); err != nil {
+	if sink, err = Sinks.Edit(env, sink.ID); err != nil {
 		return err
 	}
-	if _, err := configure(session, sink, changes); err != nil {
+	if _, err := configure(env, sink, changes); err != nil {
 		return err
 	}
-	return sink.Save(session)
+	return sink.Save(env)
 }
 
 // configure applies options to a sink, and checks the outcome. An empty value removes an option
 // that was set.
-func configure(session plug.Session, sink *Sink, changes object.Options) (Endpoint, error) {
+func configure(env Env, sink *Sink, changes object.Options) (Endpoint, error) {
 	d := &sink.Def
 	location, moved := changes.Take(keyLocation)
 	if moved {
-		if err := d.locate(session, keyLocation, location); err != nil {
+		if err := d.locate(env, keyLocation, location); err != nil {
 			return Endpoint{}, err
 		}
 	}
 	credential, attached := changes.Take(keyCredential)
 	if attached {
-		if err := d.attach(session, credential); err != nil {
+		if err := d.attach(env, credential); err != nil {
 			return Endpoint{}, err
 		}
 	}
@@ -113,18 +115,19 @@ func configure(session plug.Session, sink *Sink, changes object.Options) (Endpoi
 		sink.Uses = []catalog.OID{d.Credential}
 	}
 	d.Options = merge(d.Options, changes)
-	endpoint, err := EndpointOf(session.Catalog(), *d)
+	endpoint, err := EndpointOf(env.Catalog(), *d)
 	if err != nil || d.Credential == 0 {
 		return endpoint, err
 	}
 	if moved || attached {
 		// Whoever says where a credential is sent can learn it.
-		if err := session.Catalog().Authorize(session.Role(), session.Catalog().Get(d.Credential), catalog.Usage); err != nil {
+		if err := env.Catalog().Authorize(env.Role(), env.Catalog().Get(d.Credential), catalog.Usage); err != nil {
 			return endpoint, err
 		}
 	}
 	if endpoint.Credential.medium() != d.Medium {
-		return endpoint, object.Invalid(keyCredential, "names a %s credential, which a %s sink cannot use", endpoint.Credential.Type, d.Medium)
+		return endpoint, object.Invalid(keyCredential, "names a %s credential, which a %s sink cannot use",
+			endpoint.Credential.Type, d.Medium)
 	}
 	return endpoint, nil
 }
@@ -142,7 +145,7 @@ func merge(current, changes object.Options) object.Options {
 	return merged
 }
 
-func (d *Definition) attach(session plug.Session, name string) error {
+func (d *Definition) attach(env Env, name string) error {
 	if name == "" && d.Credential != 0 {
 		d.Credential = 0
 		return nil
@@ -152,7 +155,7 @@ func (d *Definition) attach(session plug.Session, name string) error {
 	if err := parser.Finish("a sink"); err != nil {
 		return err
 	}
-	credential, err := Credentials.Find(session, parts)
+	credential, err := Credentials.Find(env, parts)
 	if err == nil {
 		d.Credential = credential.ID
 	}
@@ -160,18 +163,18 @@ func (d *Definition) attach(session plug.Session, name string) error {
 }
 
 // locate sets the location, which the option key gave, if the role may send things there.
-func (d *Definition) locate(session plug.Session, key, text string) error {
-	cat := session.Catalog()
-	place, err := readLocation(session, key, text)
+func (d *Definition) locate(env Env, key, text string) error {
+	cat := env.Catalog()
+	place, err := readLocation(env, key, text)
 	if err != nil {
 		return err
 	}
 	if place.medium == Table {
-		if place.table, err = Qualify(session, place.table); err != nil {
+		if place.table, err = Qualify(env, place.table); err != nil {
 			return err
 		}
 		text = place.origin()
-	} else if !cat.IsMember(session.Role(), catalog.OutboundAccess) {
+	} else if !cat.IsMember(env.Role(), catalog.OutboundAccess) {
 		return errOutbound()
 	}
 	d.Medium, d.Location = place.medium, text
@@ -183,12 +186,12 @@ func errOutbound() error {
 		WithDetail(`Only members of the role "outbound_access" may make or redirect a webhook or Kafka sink.`)
 }
 
-func readLocation(session plug.Session, key, text string) (location, error) {
-	cat, isReference := session.Catalog(), outbound.IsReference(text)
-	if isReference && !cat.IsMember(session.Role(), catalog.OutboundAccess) {
+func readLocation(env Env, key, text string) (location, error) {
+	cat, isReference := env.Catalog(), outbound.IsReference(text)
+	if isReference && !cat.IsMember(env.Role(), catalog.OutboundAccess) {
 		return location{}, errOutbound()
 	}
-	if err := outbound.Authorize(text, cat.IsSuperuser(session.Role())); err != nil {
+	if err := outbound.Authorize(text, cat.IsSuperuser(env.Role())); err != nil {
 		return location{}, err
 	}
 	resolved, err := outbound.Resolve(text)
@@ -208,36 +211,36 @@ func readLocation(session plug.Session, key, text string) (location, error) {
 }
 
 // Qualify gives a table's name a schema: the one in which the table is found, or would be created.
-func Qualify(session plug.Session, name []string) ([]string, error) {
-	cat, last := session.Catalog(), len(name)-1
-	table, err := cat.FindRelation(session.Path(), name)
+func Qualify(env Env, name []string) ([]string, error) {
+	cat, last := env.Catalog(), len(name)-1
+	table, err := cat.FindRelation(env.Path(), name)
 	if err != nil {
 		return nil, err
 	}
 	var schema *catalog.Schema
 	if table != nil {
 		schema = cat.Schema(table.Parent)
-	} else if schema, err = cat.FindSchema(session.Path(), name[:last]); err != nil {
+	} else if schema, err = cat.FindSchema(env.Path(), name[:last]); err != nil {
 		return nil, err
 	}
 	if schema.Temporary {
 		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot write to temporary table "%s"`, name[last])
 	}
-	if database := cat.Database(schema.Parent); database != nil && database.ID != session.Path().Database {
+	if database := cat.Database(schema.Parent); database != nil && database.ID != env.Path().Database {
 		return []string{database.Name, schema.Name, name[last]}, nil
 	}
 	return []string{schema.Name, name[last]}, nil
 }
 
 // NewImplicit makes the sink for the option key of a stream, which gives a DESTINATION.
-func NewImplicit(session plug.Session, stream *catalog.Extra, key, destination string) (*Sink, error) {
-	sink, err := Sinks.New(session, stream.Parent, "")
+func NewImplicit(env Env, stream *catalog.Extra, key, destination string) (*Sink, error) {
+	sink, err := Sinks.New(env, stream.Parent, "")
 	if err != nil {
 		return nil, err
 	}
 	sink.Name, sink.Owner, sink.Def.Implicit = fmt.Sprintf("%.12s_sink_%d", stream.Name, sink.ID), stream.Owner, true
-	if err := sink.Def.locate(session, key, destination); err != nil {
+	if err := sink.Def.locate(env, key, destination); err != nil {
 		return nil, err
 	}
-	return sink, sink.Save(session)
+	return sink, sink.Save(env)
 }

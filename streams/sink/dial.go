@@ -12,41 +12,45 @@ import (
 	"github.com/freshetdb/freshet/internal/outbound"
 )
 
-// dial connects under the outbound policy. Certificate files are read anew for each connection.
-func (e Endpoint) dial(ctx context.Context, dialer outbound.Dialer, address string, secure bool) (net.Conn, error) {
+// dialBroker connects under the outbound policy. Certificate files are read anew for each connection.
+func (e *Endpoint) dialBroker(ctx context.Context, dialer outbound.Dialer, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, e.ConnectTimeout)
 	defer cancel()
-	if !secure {
-		return dialer.DialContext(ctx, "tcp", address)
+	plain, err := dialer.WithTimeout(e.ConnectTimeout).DialContext(ctx, "tcp", address)
+	if err != nil || !e.Credential.usesTLS() {
+		return plain, err
 	}
-	config, err := e.Credential.tlsConfig(address)
+	secured, err := e.Credential.handshake(ctx, plain, address)
 	if err != nil {
-		return nil, err
-	}
-	plain, err := dialer.DialContext(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
-	}
-	conn := tls.Client(plain, config)
-	if err := conn.HandshakeContext(ctx); err != nil {
 		_ = plain.Close()
 		return nil, err
 	}
-	return conn, nil
+	return secured, nil
 }
 
-func (c Credential) tlsConfig(address string) (*tls.Config, error) {
-	host, _, err := net.SplitHostPort(address)
+func (c Credential) handshake(ctx context.Context, plain net.Conn, address string) (net.Conn, error) {
+	config, err := c.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
+	config.ServerName, _, _ = net.SplitHostPort(address) // it has been dialled
+	conn := tls.Client(plain, config)
+	return conn, conn.HandshakeContext(ctx)
+}
+
+func (e *Endpoint) errNoConnection() error {
+	return fmt.Errorf("no connection within the CONNECTION TIMEOUT of %v", e.ConnectTimeout)
+}
+
+func (c Credential) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
 	if path := c.Properties[keyCA]; path != "" {
 		authorities, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", keyCA, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, errors.New(keyCA + " holds no PEM certificate")
 		}
 	}

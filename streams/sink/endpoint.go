@@ -38,7 +38,8 @@ type Settings struct {
 	MaxObjects       int
 	MaxBytes         int
 	NumbersAsStrings bool
-	Topic            string
+	// Topic and Compression are Kafka's.
+	Topic, Compression string
 
 	ConnectTimeout, WaitTimeout time.Duration
 	validate                    bool
@@ -73,7 +74,8 @@ func (d Definition) settings() (Settings, error) {
 	if d.Medium == Table {
 		return s, options.Finish("a table sink")
 	}
-	if s.Nested = options.Choice("json_format", "flat", "nested") == "nested"; s.Nested {
+	s.Nested = options.Choice("json_format", "flat", "nested") == "nested"
+	if s.Nested {
 		s.MaxObjects = options.Int(keyBatchSize, defaultNestedObjects, 1, maxNestedObjects)
 	} else if s.MaxObjects = options.Int(keyBatchSize, 1, 1, maxNestedObjects); s.MaxObjects > 1 {
 		options.Fail(keyBatchSize, "can exceed 1 only with JSON_FORMAT = 'nested'")
@@ -84,6 +86,8 @@ func (d Definition) settings() (Settings, error) {
 	s.WaitTimeout = readSeconds(options, "wait timeout", 30*time.Second)
 	if d.Medium == Kafka {
 		s.Topic = ReadTopic(options)
+		// Some brokers refuse every codec, and some consumers lack one, so the default is none.
+		s.Compression = options.Choice("compression", "none", "gzip", "snappy", "lz4", "zstd")
 	}
 	return s, options.Finish("a " + string(d.Medium) + " sink")
 }
@@ -139,6 +143,9 @@ func (e Endpoint) resolve() (location, error) {
 	return place, nil
 }
 
+// KeysRows reports whether a message about a row with a primary key is keyed by that.
+func (e *Endpoint) KeysRows() bool { return e.Medium == Kafka && !e.Nested }
+
 // Overhead is what counts towards MaxBytes beside the body of a message with this key.
 func (e *Endpoint) Overhead(key []byte) int {
 	if e.Medium != Kafka {
@@ -149,7 +156,10 @@ func (e *Endpoint) Overhead(key []byte) int {
 
 func (e *Endpoint) checkSize(message *Message) error {
 	if size := len(message.Body) + e.Overhead(message.Key); size > e.MaxBytes {
-		return &Refusal{Reason: fmt.Sprintf("the message is too large: %d bytes, and MAX_MESSAGE_SIZE is %d", size, e.MaxBytes), TooLarge: true}
+		return &Refusal{
+			Reason:   fmt.Sprintf("the message is too large: %d bytes, and MAX_MESSAGE_SIZE is %d", size, e.MaxBytes),
+			TooLarge: true,
+		}
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
-	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/plain"
-	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/freshetdb/freshet/internal/outbound"
 )
@@ -32,12 +28,22 @@ const (
 	recordRetries   = 5
 	metadataMinAge  = 250 * time.Millisecond
 	usualBatchBytes = 1_000_000
+	// The client's own timeouts follow the sink's, as far as it allows, so that they do not cut those short.
+	minClientTimeout  = 10 * time.Second
+	maxClientOverhead = 15 * time.Minute
 )
+
+// codecs has the values of the option COMPRESSION.
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
 
 // producer sends a window of messages at once. The idempotent producer keeps each partition in order.
 type producer struct {
 	Endpoint
-	dialer outbound.Dialer
+	dialer   outbound.Dialer
+	receipts Receipts
 	// client is dropped after a failure, so that nothing of one attempt outlives it.
 	client  *kgo.Client
 	brokers []string
@@ -45,8 +51,8 @@ type producer struct {
 	limit int
 }
 
-func newProducer(endpoint Endpoint, dialer outbound.Dialer) *producer {
-	return &producer{Endpoint: endpoint, dialer: dialer, limit: maxWindow}
+func newProducer(endpoint Endpoint, dialer outbound.Dialer, receipts Receipts) *producer {
+	return &producer{Endpoint: endpoint, dialer: dialer, receipts: receipts, limit: maxWindow}
 }
 
 func (p *producer) Close() {
@@ -94,7 +100,8 @@ func (p *producer) send(ctx context.Context, place location, messages []Message)
 		case len(messages) == 1:
 			return 0, &Refusal{Reason: err.Error(), TooLarge: true}
 		}
-		if p.limit = len(messages) / 2; accepted > 0 {
+		p.limit = len(messages) / 2
+		if accepted > 0 {
 			return accepted, nil
 		}
 	}
@@ -106,7 +113,7 @@ func (p *producer) produce(ctx context.Context, messages []Message) (int, error)
 	defer cancel()
 	w := windows.Get().(*window)
 	defer windows.Put(w)
-	w.fill(p.Topic, messages)
+	w.fill(p.Topic, messages, p.receipts)
 	var (
 		pending sync.WaitGroup
 		mu      sync.Mutex
@@ -137,49 +144,16 @@ func (p *producer) produce(ctx context.Context, messages []Message) (int, error)
 	if !stop() {
 		p.client = nil
 	}
-	for i := 0; failed != nil; i++ {
-		if err := failed[&records[i]]; err != nil {
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				err = fmt.Errorf("no acknowledgement within the WAIT TIMEOUT of %v", p.WaitTimeout)
-			}
-			return w.owners[i], err
-		}
+	if failed == nil {
+		p.receipts.forget(messages)
+		return len(messages), nil
 	}
-	return len(messages), nil
-}
-
-// window is the records of the messages in flight. Making them anew would cost more than sending them.
-type window struct {
-	records []kgo.Record
-	// owners has, for each record, the position of its message.
-	owners  []int
-	headers []kgo.RecordHeader
-	ids     []byte
-}
-
-var windows = sync.Pool{New: func() any { return new(window) }}
-
-func (w *window) fill(topic string, messages []Message) {
-	n := len(messages)
-	w.records, w.owners = slices.Grow(w.records[:0], n), slices.Grow(w.owners[:0], n)
-	w.headers, w.ids = slices.Grow(w.headers[:0], n), slices.Grow(w.ids[:0], n*idTextBytes)
-	now := time.Now()
-	add := func(owner int, id ID, value []byte) {
-		w.ids = id.appendText(w.ids)
-		w.headers = append(w.headers, kgo.RecordHeader{Key: idHeader, Value: w.ids[len(w.ids)-idTextBytes:]})
-		w.records, w.owners = append(w.records, kgo.Record{}), append(w.owners, owner)
-		r := &w.records[len(w.records)-1]
-		r.Topic, r.Timestamp, r.Key, r.Value, r.Headers = topic, now, messages[owner].Key, value, w.headers[len(w.headers)-1:]
+	accepted, err := w.settle(failed, p.receipts)
+	p.receipts.forget(messages[:accepted])
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("no acknowledgement within the WAIT TIMEOUT of %v", p.WaitTimeout)
 	}
-	for i := range messages {
-		message := &messages[i]
-		if add(i, message.ID, message.Body); message.Tombstone {
-			// It has an id of its own, or a consumer that drops repeats would drop it.
-			id := message.ID
-			id[len(id)-1] ^= 0xff
-			add(i, id, nil)
-		}
-	}
+	return accepted, err
 }
 
 // connect makes sure of a client that a broker has answered, so that an outage is reported at once
@@ -193,18 +167,25 @@ func (p *producer) connect(ctx context.Context, place location) error {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, p.ConnectTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, p.ConnectTimeout, p.errNoConnection())
 	defer cancel()
 	if err := client.Ping(ctx); err != nil {
 		client.Close()
-		return err
+		return p.explain(cmp.Or(context.Cause(ctx), err))
 	}
 	p.client, p.brokers = client, place.brokers
 	return nil
 }
 
+// explain mentions TLS where nobody asked for it, since a broker without it only hangs, or hangs up.
+func (p *producer) explain(unreached error) error {
+	if p.Credential.usesSASL() && p.Credential.Properties[keyProtocol] == "" {
+		return fmt.Errorf("%w (the login uses TLS unless %s is SASL_PLAINTEXT)", unreached, keyProtocol)
+	}
+	return unreached
+}
+
 func (p *producer) clientOptions(place location) []kgo.Opt {
-	protocol := p.Credential.protocol()
 	// Every broker speaks version 2 of the first request, and not all refuse a later one legibly.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 2)
@@ -213,12 +194,15 @@ func (p *producer) clientOptions(place location) []kgo.Opt {
 		kgo.SeedBrokers(place.brokers...),
 		kgo.ClientID("freshet"),
 		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
-			return p.dial(ctx, p.dialer, address, strings.HasSuffix(protocol, "SSL"))
+			return p.dialBroker(ctx, p.dialer, address)
 		}),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.AllowAutoTopicCreation(),
 		kgo.DisableClientMetrics(),
+		kgo.RequestTimeoutOverhead(min(max(p.ConnectTimeout, minClientTimeout), maxClientOverhead)),
+		kgo.ProduceRequestTimeout(max(p.WaitTimeout, minClientTimeout)),
+		kgo.ProducerBatchCompression(codecs[p.Compression]),
 		kgo.ProducerLinger(0),
 		kgo.ManualFlushing(),
 		kgo.MaxBufferedRecords(2 * maxWindow),
@@ -226,45 +210,8 @@ func (p *producer) clientOptions(place location) []kgo.Opt {
 		kgo.RecordRetries(recordRetries),
 		kgo.MetadataMinAge(metadataMinAge),
 	}
-	if strings.HasPrefix(protocol, "SASL") {
+	if p.Credential.usesSASL() {
 		options = append(options, kgo.SASL(p.Credential.mechanism()))
 	}
 	return options
-}
-
-// protocol is security.protocol, or else the least that makes use of the other properties.
-func (c Credential) protocol() string {
-	if stated := c.Properties[keyProtocol]; stated != "" {
-		return strings.ToUpper(stated)
-	}
-	transport := "PLAINTEXT"
-	if c.Properties[keyCA] != "" || c.Properties[keyCertificate] != "" {
-		transport = "SSL"
-	}
-	if c.saslUser() != "" {
-		return "SASL_" + transport
-	}
-	return transport
-}
-
-func (c Credential) saslUser() string {
-	return cmp.Or(c.Properties[keyUsername], c.Properties[keyIdentity])
-}
-
-// mechanism reads the password anew for each connection.
-func (c Credential) mechanism() sasl.Mechanism {
-	scramAuth := func(context.Context) (scram.Auth, error) {
-		password, err := outbound.Resolve(cmp.Or(c.Properties[keyPassword], c.Properties[keySecret]))
-		return scram.Auth{User: c.saslUser(), Pass: password}, err
-	}
-	switch strings.ToUpper(c.Properties[keyMechanism]) {
-	case "SCRAM-SHA-256":
-		return scram.Sha256(scramAuth)
-	case "SCRAM-SHA-512":
-		return scram.Sha512(scramAuth)
-	}
-	return plain.Plain(func(ctx context.Context) (plain.Auth, error) {
-		auth, err := scramAuth(ctx)
-		return plain.Auth{User: auth.User, Pass: auth.Pass}, err
-	})
 }

@@ -33,7 +33,8 @@ type location struct {
 // parseLocation reads a location. It may hold a secret, so no error quotes it.
 func parseLocation(text string) (location, error) {
 	scheme, rest, _ := strings.Cut(strings.TrimSpace(text), "://")
-	switch scheme = strings.ToLower(scheme); scheme {
+	scheme = strings.ToLower(scheme)
+	switch scheme {
 	case "http", "https":
 		parsed, err := url.Parse(scheme + "://" + rest)
 		if err != nil || parsed.Hostname() == "" || parsed.Port() != "" && !validPort(parsed.Port()) {
@@ -57,8 +58,10 @@ func parseBrokers(list string) (brokers []string, err error) {
 	for entry := range strings.SplitSeq(strings.TrimSuffix(list, "/"), ",") {
 		entry = strings.TrimSpace(entry)
 		parsed, err := url.Parse("kafka://" + entry)
-		if err != nil || parsed.Host != entry || parsed.Hostname() == "" || parsed.Port() != "" && !validPort(parsed.Port()) {
-			return nil, errors.New("brokers are written kafka://host:port[,host:port], with any password in a credential")
+		if err != nil || parsed.Host != entry || parsed.Hostname() == "" ||
+			parsed.Port() != "" && !validPort(parsed.Port()) {
+			return nil, errors.New(
+				"brokers are written kafka://host:port[,host:port], with any password in a credential")
 		}
 		if parsed.Port() == "" {
 			entry = net.JoinHostPort(parsed.Hostname(), defaultKafkaPort)

@@ -41,10 +41,11 @@ type Sender interface {
 	Close()
 }
 
-// NewSender returns the sender of a webhook or Kafka endpoint. It connects on first use.
-func NewSender(endpoint Endpoint, dialer outbound.Dialer) Sender {
+// NewSender returns the sender of a webhook or Kafka endpoint. It connects on first use, and keeps
+// receipts up to date as it sends.
+func NewSender(endpoint Endpoint, dialer outbound.Dialer, receipts Receipts) Sender {
 	if endpoint.Medium == Kafka {
-		return newProducer(endpoint, dialer)
+		return newProducer(endpoint, dialer, receipts)
 	}
 	return &webhook{Endpoint: endpoint, dialer: dialer}
 }
@@ -54,6 +55,8 @@ type Refusal struct {
 	Reason string
 	// TooLarge and Malformed both mean that this message can never succeed.
 	TooLarge, Malformed bool
+	// Gone means that the receiver wants no message ever again.
+	Gone bool
 	// RetryAfter is the least pause that the receiver asks for.
 	RetryAfter time.Duration
 }

@@ -3,123 +3,139 @@ package sink
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/http"
+	"net/http/httptrace"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/freshetdb/freshet/internal/outbound"
 )
 
 const maxRetryAfter = time.Hour
 
-// webhook posts one message at a time, since HTTP has no other way to keep them in order.
+// webhook posts one message at a time, since HTTP has no other way to keep them in order. It uses
+// no http.Client, which would follow redirects and quote the URL's path in its errors.
 type webhook struct {
 	Endpoint
 	dialer outbound.Dialer
-	form   *form
-	// kept is the connection of the last message, if it can take another.
-	kept *connection
+	// transport serves route. It is dropped after an error, which also ends a dial that still hangs.
+	transport *http.Transport
+	route     route
 }
 
 func (w *webhook) Close() {
-	if w.kept != nil {
-		w.kept.close()
-		w.kept = nil
+	if w.transport != nil {
+		w.transport.CloseIdleConnections()
+		w.transport = nil
 	}
 }
 
-func (w *webhook) Send(ctx context.Context, messages []Message) (_ int, err error) {
-	if w.form == nil || w.form.fleeting {
-		if w.form, err = newForm(&w.Endpoint); err != nil {
-			return 0, err
-		}
+func (w *webhook) Send(ctx context.Context, messages []Message) (int, error) {
+	place, err := w.resolve()
+	if err != nil {
+		return 0, err
 	}
-	if err := w.post(ctx, &messages[0]); err != nil {
-		return 0, fmt.Errorf("%s: %w", w.form.origin, err)
+	err = w.post(ctx, place, &messages[0])
+	if errors.Is(err, errKeptConnection) {
+		err = w.post(ctx, place, &messages[0])
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", place.origin(), err)
 	}
 	return 1, nil
 }
 
-var requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// errKeptConnection says that a connection from an earlier message broke. The receiver may just have
+// closed it as idle, so that is no failure until a new connection breaks too.
+var errKeptConnection = errors.New("a kept connection has broken")
 
-func (w *webhook) post(ctx context.Context, message *Message) error {
+func (w *webhook) post(ctx context.Context, place location, message *Message) error {
 	if err := w.checkSize(message); err != nil {
 		return err
 	}
-	request := requestBuffers.Get().(*[]byte)
-	defer requestBuffers.Put(request)
-	var err error
-	if *request, err = w.form.appendRequest((*request)[:0], message); err != nil {
+	if err := w.prepareTransport(place); err != nil {
 		return err
 	}
-	deadline := time.Now().Add(w.WaitTimeout)
-	response, err := w.call(ctx, *request, deadline) //nolint:bodyclose // the connection has skipped the body, or is closed
-	switch {
-	case err == nil:
-		return judge(response)
-	case time.Now().After(deadline):
-		return fmt.Errorf("no answer within the WAIT TIMEOUT of %v", w.WaitTimeout)
-	}
-	return cmp.Or(ctx.Err(), err)
-}
-
-// call tries the kept connection first. The receiver may have closed that meanwhile, perhaps with a
-// parting 408, which is no failure of the message.
-func (w *webhook) call(ctx context.Context, request []byte, deadline time.Time) (*http.Response, error) {
-	if w.kept != nil && w.kept.origin == w.form.origin {
-		response, err := w.exchange(ctx, request, deadline)
-		if err == nil && response.StatusCode != http.StatusRequestTimeout {
-			return response, nil
-		}
-	}
-	if err := w.connect(ctx, deadline); err != nil {
-		return nil, err
-	}
-	return w.exchange(ctx, request, deadline)
-}
-
-func (w *webhook) exchange(ctx context.Context, request []byte, deadline time.Time) (*http.Response, error) {
-	response, reusable, err := w.kept.exchange(ctx, request, deadline)
-	if !reusable {
-		w.kept = nil
-	}
-	return response, err
-}
-
-func (w *webhook) connect(ctx context.Context, deadline time.Time) error {
-	w.Close()
-	secure, port := w.form.url.Scheme == "https", "80"
-	if secure {
-		port = "443"
-	}
-	address, err := httpguts.PunycodeHostPort(net.JoinHostPort(w.form.url.Hostname(), cmp.Or(w.form.url.Port(), port)))
+	var reused atomic.Bool
+	ctx, release := w.withTimeouts(ctx, &reused)
+	defer release()
+	request, err := newRequest(ctx, place.url, w.Credential, message)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	conn, err := w.dial(ctx, w.dialer, address, secure)
+	response, err := w.transport.RoundTrip(request)
+	if err != nil {
+		w.Close()
+		if reused.Load() {
+			err = errKeptConnection
+		}
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return refusalIn(response)
+	}
+	// The body is read only to keep the connection. It may echo secrets, so nothing looks at it.
+	_, _ = io.CopyN(io.Discard, response.Body, maxResponseBytes)
+	return nil
+}
+
+func (w *webhook) prepareTransport(place location) error {
+	wanted := w.routeTo(place)
+	if w.transport != nil && w.route == wanted {
+		return nil
+	}
+	w.Close()
+	transport, err := w.newTransport(place.url, w.dialer)
 	if err == nil {
-		w.kept = newConnection(conn, w.form.origin)
+		w.transport, w.route = transport, wanted
 	}
 	return err
 }
 
-func judge(response *http.Response) error {
-	status := response.StatusCode
-	if status/100 == 2 {
-		return nil
+// withTimeouts makes the context of a request. It has the CONNECTION TIMEOUT to get a connection,
+// and from then on the WAIT TIMEOUT, so that neither cuts the other short. It notes in reused whether
+// the connection is a kept one.
+func (w *webhook) withTimeouts(parent context.Context, reused *atomic.Bool) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	var connected atomic.Bool
+	timer := time.AfterFunc(w.ConnectTimeout, func() {
+		if connected.Load() {
+			cancel(fmt.Errorf("no answer within the WAIT TIMEOUT of %v", w.WaitTimeout))
+		} else {
+			cancel(w.errNoConnection())
+		}
+	})
+	trace := &httptrace.ClientTrace{
+		GetConn: func(string) {
+			timer.Reset(w.ConnectTimeout)
+			connected.Store(false)
+			reused.Store(false)
+		},
+		GotConn: func(info httptrace.GotConnInfo) {
+			reused.Store(info.Reused)
+			timer.Reset(w.WaitTimeout)
+			connected.Store(true)
+		},
 	}
+	return httptrace.WithClientTrace(ctx, trace), func() {
+		timer.Stop()
+		cancel(nil)
+	}
+}
+
+func refusalIn(response *http.Response) *Refusal {
+	status := response.StatusCode
 	return &Refusal{
 		Reason: strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))),
 		Malformed: status == http.StatusBadRequest || status == http.StatusRequestEntityTooLarge ||
 			status == http.StatusUnprocessableEntity,
+		Gone:       status == http.StatusGone,
 		RetryAfter: retryAfter(response.Header.Get("Retry-After")),
 	}
 }

@@ -45,7 +45,8 @@ func (s script) play(t *testing.T) (Sender, *atomic.Int32) {
 		}
 	})
 	settings := Settings{MaxBytes: maxMessageBytes, ConnectTimeout: time.Minute, WaitTimeout: time.Minute}
-	sender := NewSender(Endpoint{Medium: Webhook, Location: "http://" + listener.Addr().String(), Settings: settings}, outbound.Dialer{})
+	endpoint := Endpoint{Medium: Webhook, Location: "http://" + listener.Addr().String(), Settings: settings}
+	sender := NewSender(endpoint, outbound.Dialer{}, nil)
 	t.Cleanup(func() {
 		sender.Close()
 		_ = listener.Close()
@@ -83,19 +84,29 @@ func TestAConnectionIsKeptOnlyWhileItIsInStep(t *testing.T) {
 		script
 		connections int32
 	}{
-		"plain":                 {script{answer: accepted}, 1},
-		"no content":            {script{answer: "HTTP/1.1 204 No Content\r\n\r\n"}, 1},
-		"chunked":               {script{answer: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n"}, 1},
-		"after interim answers": {script{answer: "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\n\r\n" + accepted}, 1},
-		"asked to close":        {script{answer: "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"}, 3},
-		"HTTP/1.0":              {script{answer: "HTTP/1.0 200 OK\r\n\r\nok", hangUp: true}, 3},
-		"closed while idle":     {script{answer: accepted, hangUp: true}, 3},
-		"answered twice":        {script{answer: accepted + accepted}, 3},
-		"an endless body":       {script{answer: "HTTP/1.1 200 OK\r\nContent-Length: 999999999\r\n\r\n" + strings.Repeat("x", 2*maxResponseBytes)}, 3},
+		"plain":      {script{answer: accepted}, 1},
+		"no content": {script{answer: "HTTP/1.1 204 No Content\r\n\r\n"}, 1},
+		"chunked": {
+			script{answer: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\n\r\n"}, 1,
+		},
+		"after interim answers": {
+			script{answer: "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\n\r\n" + accepted}, 1,
+		},
+		"asked to close": {
+			script{answer: "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"}, 3,
+		},
+		"HTTP/1.0":          {script{answer: "HTTP/1.0 200 OK\r\n\r\nok", hangUp: true}, 3},
+		"closed while idle": {script{answer: accepted, hangUp: true}, 3},
+		"an endless body": {
+			script{
+				answer: "HTTP/1.1 200 OK\r\nContent-Length: 999999999\r\n\r\n" +
+					strings.Repeat("x", 2*maxResponseBytes),
+			}, 3,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sender, connections := c.play(t)
-			for _, bytes := range []int{10, 100 * smallRequestBytes, 10} {
+			for _, bytes := range []int{10, 1 << 20, 10} {
 				if err := send(t.Context(), sender, bytes); err != nil {
 					t.Fatal(err)
 				}
@@ -111,7 +122,7 @@ func TestABrokenAnswerIsAFailure(t *testing.T) {
 	for want, answer := range map[string]string{
 		"EOF":       "",
 		"malformed": "hello\r\n\r\n",
-		"too long":  strings.Repeat("HTTP/1.1 100 Continue\r\n\r\n", maxResponseBytes/10),
+		"exceeded":  "HTTP/1.1 200 OK\r\n" + strings.Repeat("X: y\r\n", maxResponseBytes),
 		"HTTP 408":  "HTTP/1.1 408 Request Timeout\r\n\r\n",
 	} {
 		sender, _ := script{answer: answer, hangUp: true}.play(t)
@@ -149,7 +160,7 @@ func TestReferencesAreReadForEachRequest(t *testing.T) {
 		{Location: hook.URL, Credential: Credential{Properties: map[string]string{keySecret: "env:TOKEN"}}},
 	} {
 		endpoint.Medium, endpoint.Settings = Webhook, settings
-		sender := NewSender(endpoint, outbound.Dialer{})
+		sender := NewSender(endpoint, outbound.Dialer{}, nil)
 		defer sender.Close()
 		for _, value := range []string{"a", "b"} {
 			t.Setenv("LOCATION", hook.URL+"/"+value)

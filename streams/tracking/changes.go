@@ -3,10 +3,11 @@ package tracking
 import (
 	"iter"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/follow"
 )
@@ -14,8 +15,8 @@ import (
 // request is a CHANGES clause.
 type request struct {
 	relation *catalog.Relation
-	mode     plug.ChangesMode
-	ends     []plug.Moment
+	mode     plan.ChangesMode
+	ends     []plan.Moment
 	clock    follow.Clock
 }
 
@@ -31,11 +32,11 @@ type images func(yield func(image) bool) error
 
 func (r *request) Estimate() float64 { return types.BatchSize }
 
-func (r *request) Open(session plug.Session, scan *plan.Foreign, args []types.Value) (plug.Rows, error) {
-	if err := Require(session.Catalog(), r.relation); err != nil {
+func (r *request) Open(f *run.Frame, scan *plan.Foreign, args []types.Value) (plan.Batches, error) {
+	if err := Require(f.Catalog(), r.relation); err != nil {
 		return nil, err
 	}
-	c := &clause{request: r, session: session, view: session.Txn().View(), args: args, memory: session.Memory()}
+	c := &clause{request: r, env: f, view: f.Txn().View(), args: args, memory: new(memory.Queries.Account())}
 	var rows *imageRows
 	defer func() {
 		if rows == nil {
@@ -57,20 +58,20 @@ func (c *clause) release() {
 }
 
 func (c *clause) images() (images, error) {
-	if c.relation.Kind == catalog.View {
+	if c.relation.Kind() == catalog.ViewKind {
 		return c.viewChanges()
 	}
 	w, err := c.window(c.relation)
 	if err != nil {
 		return nil, err
 	}
-	if c.mode == plug.AppendOnly {
+	if c.mode == plan.AppendOnly {
 		return w.appended, nil
 	}
 	return w.net, nil
 }
 
-// The IDs of [plug.ChangesColumns].
+// The IDs of [plan.ChangesColumns].
 const (
 	actionColumn catalog.ColumnID = -1 - iota
 	isUpdateColumn
@@ -95,7 +96,8 @@ func newImageRows(relation *catalog.Relation, scan *plan.Foreign, source images)
 	r, ids := &imageRows{metadata: map[catalog.ColumnID]*types.Vector{}, release: func() {}}, []catalog.ColumnID{}
 	for _, column := range scan.Columns {
 		vector := types.NewVector(column.T)
-		if r.batch.Columns = append(r.batch.Columns, vector); column.ID > 0 {
+		r.batch.Columns = append(r.batch.Columns, vector)
+		if column.ID > 0 {
 			ids, r.own = append(ids, column.ID), append(r.own, vector)
 		} else {
 			r.metadata[column.ID] = vector

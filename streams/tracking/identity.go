@@ -29,7 +29,8 @@ func shapeOf(root plan.Node) (s shape) {
 		switch n := n.(type) {
 		case *plan.Scan, *plan.Filter, *plan.Project, *plan.Sort:
 		case *plan.Join:
-			if s = max(s, joining); n.Kind != plan.Inner {
+			s = max(s, joining)
+			if n.Kind != plan.Inner {
 				s = summarizing
 			}
 		case *plan.SetOp:
@@ -101,7 +102,8 @@ func identifyPairs(join plan.Join) (plan.Node, plan.Expr) {
 		}
 		// As a column, the id is NULL where an outer join finds no row.
 		*side, id = project(input, plan.Pass((*side).Output()...), id)
-		if ids = append(ids, id); join.Kind == plan.Semi || join.Kind == plan.Anti {
+		ids = append(ids, id)
+		if join.Kind == plan.Semi || join.Kind == plan.Anti {
 			break
 		}
 	}
@@ -116,7 +118,8 @@ func identifyBranches(n *plan.SetOp) (plan.Node, plan.Expr) {
 		if id == nil || n.Kind != plan.Union {
 			return n, nil
 		}
-		input, _ = project(input, plan.Pass(branch.Output()...), combine(id, &plan.Const{Value: types.Int(i), T: types.Int4}))
+		input, _ = project(input, plan.Pass(branch.Output()...),
+			combine(id, &plan.Const{Value: types.Int(i), T: types.Int4}))
 		union.Inputs = append(union.Inputs, input)
 	}
 	return union, column

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
-	"github.com/freshetdb/freshet/internal/testserver"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
 // bag counts rows by their text.
@@ -16,7 +16,8 @@ type bag map[string]int
 
 func (b bag) add(rows string, weight int) bag {
 	for row := range strings.SplitSeq(rows, ";") {
-		if b[row] += weight; b[row] == 0 || row == "" {
+		b[row] += weight
+		if b[row] == 0 || row == "" {
 			delete(b, row)
 		}
 	}
@@ -59,7 +60,8 @@ func TestChangesLeadFromOnePositionToAnother(t *testing.T) {
 			to := from + w.IntN(len(moments)-from)
 			for name, query := range relations {
 				if !leads(db, name, moments[from], moments[to]) {
-					t.Fatalf("seed %d: the changes from moment %d to %d are wrong for %s: %s", seed, from, to, name, query)
+					t.Fatalf("seed %d: the changes from moment %d to %d are wrong for %s: %s", seed, from,
+						to, name, query)
 				}
 			}
 		}
@@ -68,8 +70,10 @@ func TestChangesLeadFromOnePositionToAnother(t *testing.T) {
 
 // leads also checks that an id has one row, or else the two halves of an update.
 func leads(db *sqltest.Conn, relation string, from, to moment) bool {
-	changes := fmt.Sprintf(" FROM %s CHANGES (INFORMATION => DEFAULT) AT (POSITION => %s) END (POSITION => %s) ", relation, from.position, to.position)
-	db.Expect("SELECT metadata$row_id"+changes+"GROUP BY 1 HAVING count(*) <> 1 + bool_or(metadata$isupdate)::int OR count(*) <> count(DISTINCT metadata$action)", "")
+	changes := fmt.Sprintf(" FROM %s CHANGES (INFORMATION => DEFAULT) AT (POSITION => %s) END (POSITION => %s) ",
+		relation, from.position, to.position)
+	db.Expect("SELECT metadata$row_id"+changes+
+		"GROUP BY 1 HAVING count(*) <> 1 + bool_or(metadata$isupdate)::int OR count(*) <> count(DISTINCT metadata$action)", "")
 	got := bag{}.add(from.rows[relation], 1).
 		add(db.Exec("SELECT k, x"+changes+"WHERE metadata$action = 'DELETE'"), -1).
 		add(db.Exec("SELECT k, x"+changes+"WHERE metadata$action = 'INSERT'"), 1)

@@ -6,44 +6,48 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
 // clause is one run of a CHANGES clause. It sees only what is committed.
 type clause struct {
 	*request
-	session plug.Session
-	view    *storage.View
-	args    []types.Value
+	env  Env
+	view *storage.View
+	args []types.Value
 	// memory is charged with the rows of a view.
-	memory plug.Memory
+	memory *memory.Account
 }
 
 func errUncovered(table *catalog.Relation) *pgerr.Error {
-	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `the change log of "%s" does not cover the requested range`, table.Name)
+	return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+		`the change log of "%s" does not cover the requested range`, table.Name)
 }
 
 // window finds the clause's range in one table's log, and checks that all of it is there.
 func (c *clause) window(table *catalog.Relation) (*window, error) {
-	w := &window{ctx: c.session.Context, view: c.view, table: table, log: follow.LogOf(table.ID), to: c.view.Position()}
+	w := &window{ctx: c.env.Context, view: c.view, table: table, log: follow.LogOf(table.ID), to: c.view.Position()}
 	coverage, err := c.view.Coverage(w.log)
-	if errors.Is(err, storage.ErrNotCovered) || err == nil && !coverage.Tracked {
+	if errors.Is(err, changelog.ErrNotCovered) || err == nil && !coverage.Tracked {
 		return nil, errUncovered(table).WithDetail("Change tracking began after this statement's snapshot.")
 	} else if err != nil {
 		return nil, err
 	}
-	for i, end := range []*storage.Position{&w.from, &w.to}[:len(c.ends)] {
+	for i, end := range []*kv.Position{&w.from, &w.to}[:len(c.ends)] {
 		if *end, err = c.locate(w, coverage, c.ends[i], c.args[i]); err != nil {
 			return nil, err
 		}
 	}
-	if w.backlog, err = c.view.Backlog(w.log, storage.After(w.from)); err != nil {
+	if w.backlog, err = c.view.Backlog(w.log, changelog.After(w.from)); err != nil {
 		return nil, err
 	}
 	switch {
@@ -61,11 +65,13 @@ func (c *clause) endsBeforeStart(w *window) bool {
 	if w.to >= w.from {
 		return false
 	}
-	rest, err := c.view.Backlog(w.log, storage.After(w.to))
-	return err != nil || c.ends[0] == plug.AtPosition || rest.Changes != w.backlog.Changes
+	rest, err := c.view.Backlog(w.log, changelog.After(w.to))
+	return err != nil || c.ends[0] == plan.AtPosition || rest.Changes != w.backlog.Changes
 }
 
-func (c *clause) locate(w *window, coverage storage.Coverage, moment plug.Moment, value types.Value) (storage.Position, error) {
+func (c *clause) locate(
+	w *window, coverage changelog.Coverage, moment plan.Moment, value types.Value,
+) (kv.Position, error) {
 	if value.IsNull() {
 		return 0, pgerr.New(pgerr.NullValueNotAllowed, "the AT and END of a CHANGES clause must not be null")
 	}
@@ -75,11 +81,11 @@ func (c *clause) locate(w *window, coverage storage.Coverage, moment plug.Moment
 	}
 	outside := errUncovered(w.table).WithDetail("It has the changes after position %d (%s), up to position %d.",
 		earliest, since.UTC().Format("2006-01-02 15:04:05.999999-07"), c.view.Position())
-	if moment == plug.AtPosition {
+	if moment == plan.AtPosition {
 		if position := value.Int(); position < int64(earliest) || position > int64(c.view.Position()) {
 			return 0, outside
 		}
-		return storage.Position(value.Int()), nil
+		return kv.Position(value.Int()), nil
 	}
 	when, finite := c.timeOf(moment, value)
 	if !finite || when.Before(since) || when.After(c.clock.Now()) {
@@ -88,21 +94,22 @@ func (c *clause) locate(w *window, coverage storage.Coverage, moment plug.Moment
 	return c.view.PositionAt(w.log, when)
 }
 
-func (c *clause) timeOf(moment plug.Moment, value types.Value) (_ time.Time, finite bool) {
-	if moment == plug.AtTimestamp {
+func (c *clause) timeOf(moment plan.Moment, value types.Value) (_ time.Time, finite bool) {
+	if moment == plan.AtTimestamp {
 		return calendar.ToTime(value.Int()), calendar.IsFinite(value.Int())
 	}
 	const longestSeconds = 9e9 // within a Duration
-	return c.session.Now().Add(time.Duration(value.Float() * float64(time.Second))), math.Abs(value.Float()) < longestSeconds
+	return c.env.Now().Add(time.Duration(value.Float() * float64(time.Second))),
+		math.Abs(value.Float()) < longestSeconds
 }
 
 // expired reports whether the next trim would take some of the window, so that the answer does not
 // depend on when the last one ran.
-func (c *clause) expired(w *window, coverage storage.Coverage) bool {
+func (c *clause) expired(w *window, coverage changelog.Coverage) bool {
 	if w.backlog.Changes == 0 || c.clock.Now().Sub(w.backlog.Oldest) < coverage.Retention {
 		return false
 	}
-	return !slices.ContainsFunc(c.session.Txn().Store().Cursors(), func(cursor storage.Cursor) bool {
+	return !slices.ContainsFunc(c.env.Txn().Store().Cursors(), func(cursor changelog.Cursor) bool {
 		if cursor.Log != w.log {
 			return false
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/follow"
 )
@@ -16,7 +16,7 @@ import (
 // the two results by their rows' ids.
 type comparison struct {
 	*clause
-	program plug.Program
+	program *run.Program
 	shape   shape
 	windows map[catalog.OID]*window
 	// atEnd says for which end the program is running.
@@ -27,13 +27,16 @@ type comparison struct {
 }
 
 func (c *clause) viewChanges() (images, error) {
-	query, err := c.session.Bind(follow.SelectAll(c.relation.ID))
+	query, err := c.env.Bind(follow.SelectAll(c.relation.ID))
 	if err != nil {
 		return nil, err
 	}
-	v := &comparison{clause: c, shape: shapeOf(query.Root), windows: map[catalog.OID]*window{}, byID: map[string]*fate{}}
-	if c.mode == plug.AppendOnly && v.shape == summarizing {
-		return nil, pgerr.Unsupported("APPEND_ONLY on a view that has more than filters, projections, inner joins and UNION ALL")
+	v := &comparison{
+		clause: c, shape: shapeOf(query.Root), windows: map[catalog.OID]*window{}, byID: map[string]*fate{},
+	}
+	if c.mode == plan.AppendOnly && v.shape == summarizing {
+		return nil, pgerr.Unsupported(
+			"APPEND_ONLY on a view that has more than filters, projections, inner joins and UNION ALL")
 	}
 	if err := v.compile(query.Root); err != nil {
 		return nil, err
@@ -51,8 +54,8 @@ func (c *clause) viewChanges() (images, error) {
 
 func (v *comparison) compile(root plan.Node) (err error) {
 	committed := v.view.State().(*catalog.Catalog)
-	for _, table := range follow.Beneath(v.session.Catalog(), follow.SelectAll(v.relation.ID)) {
-		if table.Kind == catalog.View {
+	for _, table := range follow.Beneath(v.env.Catalog(), follow.SelectAll(v.relation.ID)) {
+		if table.Kind() == catalog.ViewKind {
 			continue
 		}
 		// The table may have been truncated since the statement began, as it was not locked then.
@@ -63,8 +66,8 @@ func (v *comparison) compile(root plan.Node) (err error) {
 			return err
 		}
 	}
-	root = follow.Replace(root, func(scan *plan.Scan) plug.Request { return &pastScan{v, v.windows[scan.Table.ID]} })
-	v.program, err = v.session.Compile(withRowID(root))
+	root = follow.Replace(root, func(scan *plan.Scan) run.Request { return &pastScan{v, v.windows[scan.Table.ID]} })
+	v.program, err = v.env.Compile(withRowID(root))
 	return err
 }
 
@@ -74,7 +77,7 @@ type pastScan struct {
 	of *window
 }
 
-func (s *pastScan) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (plug.Rows, error) {
+func (s *pastScan) Open(_ *run.Frame, scan *plan.Foreign, _ []types.Value) (plan.Batches, error) {
 	return newImageRows(s.of.table, scan, s.images()), nil
 }
 
@@ -82,13 +85,13 @@ func (s *pastScan) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (pl
 func (s *pastScan) images() images {
 	w := s.of
 	switch {
-	case s.shape == rowByRow && s.mode == plug.AppendOnly:
+	case s.shape == rowByRow && s.mode == plan.AppendOnly:
 		return only(w.appended, func(image) bool { return s.atEnd })
 	case s.shape == rowByRow:
 		return only(w.net, func(i image) bool { return i.deleted != s.atEnd })
 	case !s.atEnd:
 		return w.rowsAt(w.from)
-	case s.mode == plug.AppendOnly:
+	case s.mode == plan.AppendOnly:
 		return chain(w.rowsAt(w.from), w.appended)
 	}
 	return w.rowsAt(w.to)
@@ -116,7 +119,7 @@ func chain(first, second images) images {
 
 func (v *comparison) collect() error {
 	width, repeats := len(v.relation.Columns), map[string]int{}
-	return plug.Run(v.program, nil, func(batch *types.Batch) error {
+	return v.program.Run(nil, func(batch *types.Batch) error {
 		for _, i := range batch.Rows {
 			stored := row.Append([]byte{}, v.relation, batch.Columns[:width], int(i))
 			id := batch.Columns[width].Get(int(i)).Text()
@@ -135,7 +138,7 @@ func (v *comparison) collect() error {
 }
 
 func (v *comparison) note(id string, stored []byte) error {
-	if err := v.memory.Hold(len(stored) + rowOverheadBytes); err != nil {
+	if err := v.memory.Grow(len(stored) + rowOverheadBytes); err != nil {
 		return err
 	}
 	f := v.byID[id]

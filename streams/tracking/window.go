@@ -10,6 +10,8 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // passBytes is about what one pass over a window holds in memory. Tests lower it.
@@ -23,17 +25,17 @@ type window struct {
 	ctx      func() context.Context
 	view     *storage.View
 	table    *catalog.Relation
-	log      storage.LogID
-	from, to storage.Position
+	log      kv.LogID
+	from, to kv.Position
 	// backlog measures all the changes after from.
-	backlog storage.Backlog
+	backlog changelog.Backlog
 }
 
 func rowID(id uint64) string { return fmt.Sprintf("%016x", id) }
 
 // each visits the changes up to a position, until visit returns false.
-func (w *window) each(until storage.Position, visit func(*storage.Change) bool) error {
-	changes, err := w.view.ReadLog(w.log, storage.After(w.from))
+func (w *window) each(until kv.Position, visit func(*changelog.Change) bool) error {
+	changes, err := w.view.ReadLog(w.log, changelog.After(w.from))
 	if err != nil {
 		return err
 	}
@@ -50,39 +52,40 @@ func (w *window) each(until storage.Position, visit func(*storage.Change) bool) 
 // cannot be read as the table's present ones.
 func (w *window) checkLayout() error {
 	readable := true
-	err := w.each(w.view.Position(), func(change *storage.Change) bool {
+	err := w.each(w.view.Position(), func(change *changelog.Change) bool {
 		// Versions and spaces only move on, so the first change decides.
-		readable = change.Schema == uint64(w.table.Version) || change.Space == w.table.Space
+		readable = change.Schema == uint64(w.table.Version) || change.Space == w.table.Space()
 		return false
 	})
 	if !readable {
-		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `cannot read changes to "%s" from before its columns were changed and its rows rewritten`, w.table.Name)
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+			`cannot read changes to "%s" from before its columns were changed and its rows rewritten`, w.table.Name)
 	}
 	return err
 }
 
 // appended yields the inserted rows, as they were inserted.
 func (w *window) appended(yield func(image) bool) error {
-	return w.each(w.to, func(change *storage.Change) bool {
-		return change.Op != storage.OpInsert || yield(image{stored: change.After, id: rowID(change.RowID)})
+	return w.each(w.to, func(change *changelog.Change) bool {
+		return change.Op != changelog.OpInsert || yield(image{stored: change.After, id: rowID(change.RowID)})
 	})
 }
 
 // rowsAt yields the table's rows as they stood at the window's start, or at a later position.
-func (w *window) rowsAt(position storage.Position) images {
+func (w *window) rowsAt(position kv.Position) images {
 	return func(yield func(image) bool) error {
-		past, err := w.view.Past(row.Table(w.table), storage.After(position))
+		past, err := w.view.Past(row.Table(w.table), changelog.After(position))
 		if err != nil {
 			return err
 		}
-		return eachRecord(past, w.table.Space, func(record *storage.Record) bool {
+		return eachRecord(past, w.table.Space(), func(record *kv.Record) bool {
 			return yield(image{stored: record.Value, id: rowID(record.RowID)})
 		})
 	}
 }
 
-func eachRecord(reader storage.Reader, space storage.SpaceID, visit func(*storage.Record) bool) error {
-	records := reader.Scan(space, storage.Span{}, storage.Forward)
+func eachRecord(reader kv.Reader, space kv.SpaceID, visit func(*kv.Record) bool) error {
+	records := reader.Scan(space, kv.Span{}, kv.Forward)
 	defer records.Close()
 	for records.Next() {
 		if !visit(records.Record()) {
@@ -97,7 +100,9 @@ func eachRecord(reader storage.Reader, space storage.SpaceID, visit func(*storag
 func (w *window) net(yield func(image) bool) error {
 	parts := 1 + (w.backlog.Bytes+w.backlog.Changes*rowOverheadBytes)/passBytes
 	for part := range parts {
-		p := &pass{window: w, yield: yield, mine: func(id uint64) bool { return id%parts == part }, byID: map[uint64]*fate{}}
+		p := &pass{
+			window: w, yield: yield, mine: func(id uint64) bool { return id%parts == part }, byID: map[uint64]*fate{},
+		}
 		if err := w.each(w.to, p.fold); err != nil {
 			return err
 		}
@@ -129,8 +134,8 @@ type fate struct {
 // present copies a stored row, which is empty if there are no columns, to an image that is not nil.
 func present(stored []byte) []byte { return append([]byte{}, stored...) }
 
-func (p *pass) fold(change *storage.Change) bool {
-	if change.Op == storage.OpTruncate {
+func (p *pass) fold(change *changelog.Change) bool {
+	if change.Op == changelog.OpTruncate {
 		p.err = eachRecord(p.view, change.Space, p.truncated)
 		p.stopped = p.stopped || p.err != nil
 		return !p.stopped
@@ -140,19 +145,21 @@ func (p *pass) fold(change *storage.Change) bool {
 	}
 	f := p.byID[change.RowID]
 	if f == nil {
-		if f = (&fate{id: rowID(change.RowID)}); change.Op != storage.OpInsert {
+		f = (&fate{id: rowID(change.RowID)})
+		if change.Op != changelog.OpInsert {
 			f.before = present(change.Before)
 		}
 		p.fates, p.byID[change.RowID] = append(p.fates, f), f
 	}
-	if f.after = nil; change.Op != storage.OpDelete {
+	f.after = nil
+	if change.Op != changelog.OpDelete {
 		f.after = present(change.After)
 	}
 	return true
 }
 
 // truncated need not hold on to a row that it has not seen before, since no later change can touch it.
-func (p *pass) truncated(record *storage.Record) bool {
+func (p *pass) truncated(record *kv.Record) bool {
 	if f := p.byID[record.RowID]; f != nil {
 		f.after = nil
 	} else if p.mine(record.RowID) {

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/upkeep/delta"
@@ -23,11 +25,11 @@ var maxStepRows = 8192
 type Keeper struct {
 	spec   *Spec
 	task   *follow.Task
-	worker plug.Worker
+	worker *run.Runner
 
 	// target is nil until the query has been compiled. circuit is nil if it cannot follow the query.
 	target  *target
-	whole   plug.Program
+	whole   *run.Program
 	circuit *delta.Circuit
 
 	// rowLimit, reload and recompute are how the next step gets round the last one's failure.
@@ -41,7 +43,7 @@ type Keeper struct {
 // Batch is what a step did.
 type Batch struct {
 	// Position is the last commit handled. If Published, the target now equals the query as of it.
-	Position  storage.Position
+	Position  kv.Position
 	Published bool
 	// Read counts the changes and the rows of a load that were read.
 	Read int
@@ -58,7 +60,7 @@ func NewKeeper(task *follow.Task, spec *Spec) (*Keeper, error) {
 	return &Keeper{spec: spec, task: task, worker: worker, rowLimit: maxStepRows}, nil
 }
 
-// Close ends the keeper's session.
+// Close ends the keeper's worker.
 func (k *Keeper) Close() {
 	k.shown.End()
 	k.worker.Close()
@@ -79,7 +81,8 @@ func (k *Keeper) Step() (Batch, error) {
 		if k.task.Context().Err() != nil || !s.incremental || !k.sidestep(err, s.loading) {
 			return Batch{}, err
 		}
-		k.task.Log.Info().Str("sqlstate", string(pgerr.From(err).Code)).Msg("upkeep could not apply a batch, and tries another way")
+		k.task.Log.Info().Str("sqlstate", string(pgerr.From(err).Code)).
+			Msg("upkeep could not apply a batch, and tries another way")
 	}
 }
 
@@ -91,9 +94,9 @@ func (k *Keeper) showLoad(s *step) {
 		k.shown.End()
 		return
 	case !s.loading:
-		k.shown.Begin(k.worker, plug.ProgressOn(k.spec.Target, plug.InitialLoad).Expect(k.spec.tables()...))
+		k.shown.Begin(k.worker, longwork.On(k.spec.Target, longwork.InitialLoad).Expect(k.spec.tables()...))
 	case k.shown.Progress == nil:
-		k.shown.Begin(k.worker, plug.ProgressOn(k.spec.Target, plug.InitialLoad))
+		k.shown.Begin(k.worker, longwork.On(k.spec.Target, longwork.InitialLoad))
 	}
 	k.shown.Rows.Add(s.scanned)
 }
@@ -141,8 +144,8 @@ func (k *Keeper) Prepare() error {
 
 // compile sets up all that steps run, so that they need no locks on the sources: each reads a view,
 // which goes on showing even a table that is dropped meanwhile.
-func (k *Keeper) compile(session plug.Session) error {
-	if err := lockTogether(session, k.spec.Sources); err != nil {
+func (k *Keeper) compile(f *run.Frame) error {
+	if err := lockTogether(f, k.spec.Sources); err != nil {
 		return err
 	}
 	if !k.spec.Periodic {
@@ -150,17 +153,17 @@ func (k *Keeper) compile(session plug.Session) error {
 			return err
 		}
 	}
-	query, err := session.Bind(k.spec.Query)
+	query, err := f.Bind(k.spec.Query)
 	if err != nil {
 		return err
 	}
-	if k.target, err = newTarget(session, k.spec.Target); err != nil {
+	if k.target, err = newTarget(f, k.spec.Target); err != nil {
 		return err
 	}
-	if k.whole, err = session.Compile(query.Root); err != nil || k.spec.Periodic {
+	if k.whole, err = f.Compile(query.Root); err != nil || k.spec.Periodic {
 		return err
 	}
-	if k.circuit, err = delta.Build(session, query.Root, k.target.take); errors.Is(err, delta.ErrNotIncremental) {
+	if k.circuit, err = delta.Build(f, query.Root, k.target.take); errors.Is(err, delta.ErrNotIncremental) {
 		return nil
 	}
 	return err
@@ -168,17 +171,17 @@ func (k *Keeper) compile(session plug.Session) error {
 
 // lockTogether never waits for one relation while it holds another, so that background work cannot
 // make a client's DDL the victim of a deadlock.
-func lockTogether(session plug.Session, relations []*catalog.Relation) error {
-	txn := session.Txn()
+func lockTogether(env Env, relations []*catalog.Relation) error {
+	txn := env.Txn()
 	for start := txn.Savepoint(); ; txn.RollbackTo(start) {
 		busy := slices.IndexFunc(relations, func(relation *catalog.Relation) bool {
-			return txn.Lock(session.Context(), lock.Table(uint64(relation.ID)), lock.AccessShare, lock.NoWait) != nil
+			return txn.Lock(env.Context(), lock.Table(uint64(relation.ID)), lock.AccessShare, lock.NoWait) != nil
 		})
 		if busy < 0 {
 			return nil
 		}
 		txn.RollbackTo(start)
-		if err := session.LockTable(relations[busy].ID, lock.AccessShare); err != nil {
+		if err := env.LockTable(relations[busy].ID, lock.AccessShare); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // hasScanned reports whether the circuit has been fed a key of a table. If not, the scan will find
@@ -28,7 +28,7 @@ func (s *step) feedRows() (done bool, err error) {
 type budget struct{ rows, bytes int }
 
 func (s *step) scanOn(table *catalog.Relation, room *budget) (done bool, err error) {
-	rows := s.view.Scan(table.Space, storage.Span{Start: s.Load.Next}, storage.Forward)
+	rows := s.view.Scan(table.Space(), kv.Span{Start: s.Load.Next}, kv.Forward)
 	defer rows.Close()
 	for rows.Next() {
 		record := rows.Record()

@@ -9,32 +9,33 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // progressSpace holds each target's progress, under its OID.
-const progressSpace storage.SpaceID = 8
+const progressSpace kv.SpaceID = 8
 
 // progress is stored by each step. Only a transaction that has locked the target may change it.
 type progress struct {
 	Signature string `json:"signature"`
 	// Logs each have a cursor, which keeps what comes after Position.
-	Logs []storage.LogID `json:"logs,omitempty"`
+	Logs []kv.LogID `json:"logs,omitempty"`
 	// Position is the last commit that has been handled. It is zero until a step has read the tables.
-	Position  storage.Position `json:"position,omitempty"`
-	Published time.Time        `json:"published,omitzero"`
+	Position  kv.Position `json:"position,omitempty"`
+	Published time.Time   `json:"published,omitzero"`
 	// State is what the circuit remembers. It is zero while the query is computed whole.
-	State storage.SpaceID `json:"state,omitempty"`
-	Load  *load           `json:"load,omitempty"`
+	State kv.SpaceID `json:"state,omitempty"`
+	Load  *load      `json:"load,omitempty"`
 }
 
 // load is how far a load has got.
 type load struct {
 	// Staged holds the result so far, keyed as the target is.
-	Staged storage.SpaceID `json:"staged"`
-	Rows   int64           `json:"rows"`
+	Staged kv.SpaceID `json:"staged"`
+	Rows   int64      `json:"rows"`
 	// Table counts the tables that have been scanned, and Next is the key at which the next goes on.
 	Table int    `json:"table"`
 	Next  []byte `json:"next,omitempty"`
@@ -44,12 +45,12 @@ func progressKey(target catalog.OID) []byte {
 	return binary.BigEndian.AppendUint32(nil, uint32(target))
 }
 
-func cursorName(target catalog.OID, log storage.LogID) string {
+func cursorName(target catalog.OID, log kv.LogID) string {
 	return fmt.Sprintf("upkeep/%d/%d", target, log)
 }
 
 // readProgress gives the zero progress before the first step.
-func readProgress(reader storage.Reader, target catalog.OID) (p progress, err error) {
+func readProgress(reader kv.Reader, target catalog.OID) (p progress, err error) {
 	record, found, err := reader.Get(progressSpace, progressKey(target))
 	if found && json.Unmarshal(record.Value, &p) != nil {
 		err = pgerr.New(pgerr.DataCorrupted, "the stored progress of relation %d is malformed", target)
@@ -60,7 +61,7 @@ func readProgress(reader storage.Reader, target catalog.OID) (p progress, err er
 func (p *progress) save(txn *storage.Txn, target catalog.OID) error {
 	for _, log := range p.Logs {
 		if p.Position != 0 {
-			txn.MoveCursor(cursorName(target, log), storage.After(p.Position), nil)
+			txn.MoveCursor(cursorName(target, log), changelog.After(p.Position), nil)
 		}
 	}
 	stored, err := json.Marshal(p)
@@ -71,7 +72,7 @@ func (p *progress) save(txn *storage.Txn, target catalog.OID) error {
 }
 
 // follow leaves cursors on just these logs.
-func (p *progress) follow(txn *storage.Txn, target catalog.OID, logs []storage.LogID) {
+func (p *progress) follow(txn *storage.Txn, target catalog.OID, logs []kv.LogID) {
 	for _, log := range p.Logs {
 		if !slices.Contains(logs, log) {
 			txn.DropCursor(cursorName(target, log))
@@ -98,11 +99,11 @@ func (p *progress) forget(txn *storage.Txn) {
 
 // Release lets go of all that a target's upkeep holds, and leaves its rows as they are. The same
 // transaction must end or replace the job that keeps it up.
-func Release(session plug.Session, target catalog.OID) error {
-	if err := session.LockTable(target, lock.Exclusive); err != nil {
+func Release(env Env, target catalog.OID) error {
+	if err := env.LockTable(target, lock.Exclusive); err != nil {
 		return err
 	}
-	txn := session.Txn()
+	txn := env.Txn()
 	p, err := readProgress(txn.Latest(), target)
 	if err != nil {
 		return err

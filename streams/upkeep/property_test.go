@@ -18,9 +18,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/rs/zerolog"
 
-	"github.com/freshetdb/freshet/internal/crashfs"
-	"github.com/freshetdb/freshet/internal/sqltest"
-	"github.com/freshetdb/freshet/internal/streamtest"
+	"github.com/freshetdb/freshet/internal/testkit/crashfs"
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/server"
 	"github.com/freshetdb/freshet/streams/upkeep"
 )
@@ -49,7 +49,9 @@ func (l strictLog) Write(line []byte) (int, error) {
 func boot(t *testing.T, disk *crashfs.Disk, seed uint64) *machine {
 	m := &machine{cut: make(chan *crashfs.Disk, 1)}
 	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		appends := slices.Contains([]errorfs.OpKind{errorfs.OpFileWrite, errorfs.OpFileSync, errorfs.OpFileSyncData}, op.Kind)
+		appends := slices.Contains([]errorfs.OpKind{
+			errorfs.OpFileWrite, errorfs.OpFileSync, errorfs.OpFileSyncData,
+		}, op.Kind)
 		if appends && strings.HasSuffix(op.Path, ".log") && m.fuse.Add(-1) == 0 {
 			random := rand.New(rand.NewPCG(seed, 0))
 			m.cut <- disk.Cut(random)
@@ -57,14 +59,18 @@ func boot(t *testing.T, disk *crashfs.Disk, seed uint64) *machine {
 		return nil
 	}))
 	var err error
-	m.Server, err = server.Start(server.Config{Flags: server.Flags{Data: "data"}, FS: fs, Log: zerolog.New(strictLog{t})})
+	m.Server, err = server.Start(server.Config{
+		Flags: server.Flags{Data: "data"}, FS: fs, Log: zerolog.New(strictLog{t}),
+	})
 	sqltest.Must(t, err)
 	m.url = "postgres://postgres@" + m.Addr() + "/postgres?sslmode=disable"
 	return m
 }
 
 func createDataStream(kind, source string) string {
-	return fmt.Sprintf("CALL relationalai.api.create_data_stream(relationalai.api.object_reference('%s', '%s'), '%[2]s')", kind, source)
+	return fmt.Sprintf(
+		"CALL relationalai.api.create_data_stream(relationalai.api.object_reference('%s', '%s'), '%[2]s')", kind,
+		source)
 }
 
 // digest sums up a relation's rows, and is empty if it has none.
@@ -94,11 +100,13 @@ func (tr *trial) setUp(db *sqltest.Conn, w streamtest.Workload) {
 		db.Exec("CREATE VIEW "+view+" AS "+query, "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE")
 		tr.sources, tr.queries[view] = append(tr.sources, view), query
 		if w.IntN(2) == 0 {
-			tr.targets, creates = append(tr.targets, "relationalai.data."+view), append(creates, createDataStream("VIEW", view))
+			tr.targets = append(tr.targets, "relationalai.data."+view)
+			creates = append(creates, createDataStream("VIEW", view))
 			continue
 		}
 		tr.targets = append(tr.targets, "m"+view)
-		creates = append(creates, "CREATE MATERIALIZED VIEW m"+view+" REFRESH ON CHANGE AS "+query, "CREATE INDEX ON m"+view+" (k)")
+		creates = append(creates, "CREATE MATERIALIZED VIEW m"+view+" REFRESH ON CHANGE AS "+query,
+			"CREATE INDEX ON m"+view+" (k)")
 	}
 	for range tr.sources {
 		tr.turns = append(tr.turns, map[string][]int{})
@@ -128,7 +136,8 @@ func (tr *trial) write(ctx context.Context, db *sqltest.Conn, w streamtest.Workl
 	for ctx.Err() == nil {
 		surveyed, err := db.Try("BEGIN;" + w.Write() + ";" + w.Write() + "; UPDATE turn SET n = n + 1;" + tr.survey())
 		end := "ROLLBACK"
-		if refusal, _ := errors.AsType[*pgconn.PgError](err); err != nil && (refusal == nil || refusal.Code != "23505" && refusal.Code != "40P01") {
+		if refusal, _ := errors.AsType[*pgconn.PgError](err); err != nil &&
+			(refusal == nil || refusal.Code != "23505" && refusal.Code != "40P01") {
 			tr.t.Errorf("a writer failed: %v", err)
 		} else if err == nil && w.IntN(8) > 0 {
 			tr.note(strings.Split(surveyed, "|"))
@@ -143,7 +152,8 @@ func (tr *trial) write(ctx context.Context, db *sqltest.Conn, w streamtest.Workl
 // observe checks that each target equals its source as of a turn, no earlier than the last one seen.
 func (tr *trial) observe(db *sqltest.Conn, seen []int) {
 	for i, target := range tr.targets {
-		status := "(SELECT data_sync_status FROM relationalai.api.data_streams WHERE rai_relation = '" + tr.sources[i] + "')"
+		status := "(SELECT data_sync_status FROM relationalai.api.data_streams WHERE rai_relation = '" +
+			tr.sources[i] + "')"
 		got, err := db.Try("SELECT " + digest(target) + ", " + status)
 		sum, syncStatus, _ := strings.Cut(got, "|")
 		if err == nil && sum == "" && syncStatus == "NOT_INITIALIZED" {
@@ -153,7 +163,8 @@ func (tr *trial) observe(db *sqltest.Conn, seen []int) {
 		turns := slices.DeleteFunc(slices.Clone(tr.turns[i][sum]), func(turn int) bool { return turn < seen[i] })
 		tr.mu.Unlock()
 		if err != nil || len(turns) == 0 {
-			tr.t.Errorf("%s never equalled its source from turn %d on (%v): %s", target, seen[i], err, tr.queries[tr.sources[i]])
+			tr.t.Errorf("%s never equalled its source from turn %d on (%v): %s", target, seen[i], err,
+				tr.queries[tr.sources[i]])
 			return
 		}
 		seen[i] = slices.Min(turns)
@@ -173,7 +184,8 @@ func (tr *trial) runUntilCut(m *machine, seed uint64) *crashfs.Disk {
 	}
 	cancel()
 	writers.Wait()
-	if sqltest.Must(tr.t, m.Close()); tr.t.Failed() {
+	sqltest.Must(tr.t, m.Close())
+	if tr.t.Failed() {
 		tr.t.FailNow()
 	}
 	return <-m.cut
@@ -206,7 +218,8 @@ func TestALoadResumesAfterACrash(t *testing.T) {
 	const rows = 80 * upkeep.StepRows
 	m := boot(t, crashfs.New(), 1)
 	db := sqltest.Connect(t, m.url)
-	db.Exec(fmt.Sprintf("CREATE TABLE t AS SELECT generate_series(1, %d) AS n", rows), "ALTER TABLE t SET CHANGE_TRACKING = TRUE")
+	db.Exec(fmt.Sprintf("CREATE TABLE t AS SELECT generate_series(1, %d) AS n", rows),
+		"ALTER TABLE t SET CHANGE_TRACKING = TRUE")
 	m.fuse.Store(40)
 	db.Exec(createDataStream("TABLE", "t"))
 	disk := <-m.cut
@@ -227,11 +240,13 @@ func TestAChangeIsAllThatABatchReads(t *testing.T) {
 	db.Exec(streamtest.WorkloadTables...)
 	for i := range 30 {
 		view, query := fmt.Sprint("v", i), "SELECT k, x FROM a UNION ALL ("+w.View(1+i%2, true)+")"
-		db.Exec("CREATE VIEW "+view+" AS "+query, "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE", createDataStream("VIEW", view))
+		db.Exec("CREATE VIEW "+view+" AS "+query, "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE",
+			createDataStream("VIEW", view))
 		db.Await("SELECT data_sync_status FROM relationalai.api.data_streams", "SYNCED")
 		db.Exec("UPDATE a SET x = x + 1 WHERE id = 1")
 		const lastRead = rowsRead + " WHERE batch_details->'position' = to_jsonb(freshet.position() - 1)"
-		if db.Await("SELECT ("+lastRead+") IS NOT NULL", "t"); db.Exec(lastRead) != "1" {
+		db.Await("SELECT ("+lastRead+") IS NOT NULL", "t")
+		if db.Exec(lastRead) != "1" {
 			t.Errorf("this was not kept up from the change alone: %s", query)
 		}
 		db.Exec("CALL relationalai.api.delete_data_stream('" + view + "')")

@@ -2,9 +2,12 @@ package upkeep
 
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/longwork"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/follow"
 )
@@ -12,9 +15,9 @@ import (
 // step is one transaction of a Keeper's.
 type step struct {
 	*Keeper
-	session plug.Session
-	txn     *storage.Txn
-	view    *storage.View
+	env  Env
+	txn  *storage.Txn
+	view *storage.View
 	progress
 	batch Batch
 	// incremental and loading say what the step set out to do.
@@ -23,13 +26,13 @@ type step struct {
 	scanned int64
 }
 
-func (s *step) run(session plug.Session) (err error) {
+func (s *step) run(f *run.Frame) (err error) {
 	id, started := s.spec.Target.ID, s.task.Clock.Now()
-	if err := session.LockTable(id, lock.Exclusive); err != nil {
+	if err := f.LockTable(id, lock.Exclusive); err != nil {
 		return err
 	}
 	defer s.target.memory.Release()
-	s.session, s.txn = session, session.Txn()
+	s.env, s.txn = f, f.Txn()
 	s.txn.BeginStatement()
 	s.view = s.txn.View()
 	defer s.view.Release()
@@ -46,7 +49,8 @@ func (s *step) run(session plug.Session) (err error) {
 	if err := s.work(); err != nil {
 		return err
 	}
-	if s.batch.Position = s.Position; s.batch.Published {
+	s.batch.Position = s.Position
+	if s.batch.Published {
 		s.Published = started
 	}
 	return s.save(s.txn, id)
@@ -78,9 +82,9 @@ func (s *step) startOver(whole bool) {
 func (s *step) computeWhole() error {
 	s.forget(s.txn)
 	s.Position = s.view.Position()
-	shown := plug.ProgressOn(s.spec.Target, plug.Refresh)
-	defer s.session.Track(shown)()
-	err := follow.Run(s.session, s.whole, nil, func(batch *types.Batch) error {
+	shown := longwork.On(s.spec.Target, longwork.Refresh)
+	defer s.env.Track(shown)()
+	err := follow.Run(s.env, s.whole, nil, func(batch *types.Batch) error {
 		shown.Rows.Add(int64(len(batch.Rows)))
 		return s.target.takeOnce(batch)
 	})
@@ -134,7 +138,7 @@ func (s *step) feedCommits() (err error) {
 		}
 	}
 	for i, table := range tables {
-		err := s.eachChange(follow.LogOf(table.ID), until, func(change *storage.Change) (bool, error) {
+		err := s.eachChange(follow.LogOf(table.ID), until, func(change *changelog.Change) (bool, error) {
 			return true, s.feedChange(i, table, change)
 		})
 		if err != nil {
@@ -146,13 +150,13 @@ func (s *step) feedCommits() (err error) {
 }
 
 // reach lowers until to the commit at which a log has filled the step.
-func (s *step) reach(log storage.LogID, until storage.Position) (storage.Position, error) {
-	backlog, err := s.view.Backlog(log, storage.After(s.Position))
+func (s *step) reach(log kv.LogID, until kv.Position) (kv.Position, error) {
+	backlog, err := s.view.Backlog(log, changelog.After(s.Position))
 	if err != nil || backlog.Changes <= uint64(maxStepRows) && backlog.Bytes <= maxStepBytes {
 		return until, err
 	}
 	rows, size := 0, 0
-	err = s.eachChange(log, until, func(change *storage.Change) (bool, error) {
+	err = s.eachChange(log, until, func(change *changelog.Change) (bool, error) {
 		rows, size = rows+1, size+len(change.Before)+len(change.After)
 		if rows < maxStepRows && size < maxStepBytes {
 			return true, nil
@@ -163,8 +167,8 @@ func (s *step) reach(log storage.LogID, until storage.Position) (storage.Positio
 	return until, err
 }
 
-func (s *step) eachChange(log storage.LogID, until storage.Position, visit func(*storage.Change) (more bool, err error)) error {
-	changes, err := s.view.ReadLog(log, storage.After(s.Position))
+func (s *step) eachChange(log kv.LogID, until kv.Position, visit func(*changelog.Change) (more bool, err error)) error {
+	changes, err := s.view.ReadLog(log, changelog.After(s.Position))
 	if err != nil {
 		return err
 	}
@@ -178,18 +182,18 @@ func (s *step) eachChange(log storage.LogID, until storage.Position, visit func(
 }
 
 // feedChange never meets a TRUNCATE, which changes the signature.
-func (s *step) feedChange(i int, table *catalog.Relation, change *storage.Change) error {
+func (s *step) feedChange(i int, table *catalog.Relation, change *changelog.Change) error {
 	s.batch.Read++
 	oldKey := change.Key
 	if change.OldKey != nil {
 		oldKey = change.OldKey
 	}
-	if change.Op != storage.OpInsert && s.hasScanned(i, oldKey) {
+	if change.Op != changelog.OpInsert && s.hasScanned(i, oldKey) {
 		if err := s.circuit.Feed(table.ID, change.Before, -1); err != nil {
 			return err
 		}
 	}
-	if change.Op != storage.OpDelete && s.hasScanned(i, change.Key) {
+	if change.Op != changelog.OpDelete && s.hasScanned(i, change.Key) {
 		return s.circuit.Feed(table.ID, change.After, 1)
 	}
 	return nil

@@ -23,6 +23,8 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/upkeep/delta"
 )
@@ -52,11 +54,13 @@ func (s *Spec) Basis(more ...catalog.Descriptor) []catalog.Descriptor {
 
 // tables are the sources whose logs are followed.
 func (s *Spec) tables() []*catalog.Relation {
-	return slices.DeleteFunc(slices.Clone(s.Sources), func(source *catalog.Relation) bool { return s.Periodic || source.Space == 0 })
+	return slices.DeleteFunc(slices.Clone(s.Sources), func(source *catalog.Relation) bool {
+		return s.Periodic || source.Space() == 0
+	})
 }
 
 // Logs are the logs whose commits call for a step.
-func (s *Spec) Logs() (logs []storage.LogID) {
+func (s *Spec) Logs() (logs []kv.LogID) {
 	for _, table := range s.tables() {
 		logs = append(logs, follow.LogOf(table.ID))
 	}
@@ -66,11 +70,15 @@ func (s *Spec) Logs() (logs []storage.LogID) {
 // signature sums up all that must stay the same for the logs to tell how the result changes.
 func (s *Spec) signature() string {
 	sum := sha256.New()
-	_, _ = fmt.Fprintln(sum, delta.Version, s.Target.Refreshed) // a hash never fails
+	var refreshed int64
+	if view := s.Target.MaterializedView(); view != nil {
+		refreshed = view.Refreshed
+	}
+	_, _ = fmt.Fprintln(sum, delta.Version, refreshed) // a hash never fails
 	for _, source := range s.Sources {
-		_, _ = fmt.Fprintln(sum, source.ID, source.Space)
-		if source.Kind == catalog.View {
-			_, _ = fmt.Fprintln(sum, source.Query)
+		_, _ = fmt.Fprintln(sum, source.ID, source.Space())
+		if source.Kind() == catalog.ViewKind {
+			_, _ = fmt.Fprintln(sum, source.Query())
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:12])
@@ -83,7 +91,7 @@ type Status struct {
 	// Loading says that there is work to do whatever the Backlog.
 	Loading bool
 	// Backlog is what the logs hold that no step has handled.
-	Backlog storage.Backlog
+	Backlog changelog.Backlog
 }
 
 // Current reports whether the target lacks nothing that has been committed.
@@ -105,7 +113,7 @@ func (s *Spec) Status(view *storage.View) (Status, error) {
 	}
 	status := Status{Published: p.Published, Loading: p.Signature != s.signature() || p.Position == 0 || p.Load != nil}
 	for _, log := range p.Logs {
-		backlog, err := view.Backlog(log, storage.After(p.Position))
+		backlog, err := view.Backlog(log, changelog.After(p.Position))
 		if err != nil {
 			return Status{}, err
 		}
@@ -116,7 +124,7 @@ func (s *Spec) Status(view *storage.View) (Status, error) {
 		total.Changes, total.Bytes = total.Changes+backlog.Changes, total.Bytes+backlog.Bytes
 	}
 	if p.Position == 0 {
-		status.Backlog = storage.Backlog{} // the logs' past is of no concern before the first read
+		status.Backlog = changelog.Backlog{} // the logs' past is of no concern before the first read
 	}
 	return status, nil
 }

@@ -3,10 +3,10 @@ package upkeep
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
@@ -18,25 +18,25 @@ type writer struct {
 
 // statement is a write that runs on batches of the rows that are put in its vectors.
 type statement struct {
-	session plug.Session
-	program plug.Program
+	env     Env
+	program *run.Program
 	feed    *follow.Feed
 	vectors []*types.Vector
 	rows    int
 }
 
-func newWriter(session plug.Session, table *catalog.Relation) (w *writer, err error) {
+func newWriter(env Env, table *catalog.Relation) (w *writer, err error) {
 	locators := &catalog.Relation{Header: table.Header}
 	locators.AddColumn(catalog.Column{Name: "locator", Type: types.Bytea, Mod: types.NoMod})
 	w = &writer{decoder: row.NewDecoder(table, nil)}
-	w.deletes, err = newStatement(session, locators, func(input plan.Node) plan.Node {
+	w.deletes, err = newStatement(env, locators, func(input plan.Node) plan.Node {
 		target := plan.Target{Table: table, Row: columnsOf(table), Locator: input.Output()[0]}
 		return &plan.Modify{Target: target, Input: input, Actions: []plan.Action{{Do: plan.DoDelete}}}
 	})
 	if err != nil {
 		return nil, err
 	}
-	w.inserts, err = newStatement(session, table, func(input plan.Node) plan.Node { return InsertInto(table, input) })
+	w.inserts, err = newStatement(env, table, func(input plan.Node) plan.Node { return InsertInto(table, input) })
 	return w, err
 }
 
@@ -53,14 +53,14 @@ func columnsOf(table *catalog.Relation) []*plan.Column {
 	return columns
 }
 
-func newStatement(session plug.Session, shape *catalog.Relation, write func(input plan.Node) plan.Node) (s *statement, err error) {
-	s = &statement{session: session, feed: follow.NewFeed(shape, types.BatchSize), vectors: follow.NewVectors(shape)}
+func newStatement(env Env, shape *catalog.Relation, write func(input plan.Node) plan.Node) (s *statement, err error) {
+	s = &statement{env: env, feed: follow.NewFeed(shape, types.BatchSize), vectors: follow.NewVectors(shape)}
 	scan := &plan.Foreign{Table: shape, Columns: columnsOf(shape), Request: s.feed}
-	s.program, err = session.Compile(write(&plan.Project{Input: scan, Items: plan.Pass(scan.Columns...)}))
+	s.program, err = env.Compile(write(&plan.Project{Input: scan, Items: plan.Pass(scan.Columns...)}))
 	return s, err
 }
 
-func (w *writer) delete(record *storage.Record) error {
+func (w *writer) delete(record *kv.Record) error {
 	w.deletes.vectors[0].Append(types.Of(w.decoder.Locator(record)))
 	return w.deletes.endRow()
 }
@@ -84,7 +84,8 @@ func (w *writer) flush() error {
 }
 
 func (s *statement) endRow() error {
-	if s.rows++; s.rows < types.BatchSize {
+	s.rows++
+	if s.rows < types.BatchSize {
 		return nil
 	}
 	return s.flush()
@@ -95,7 +96,7 @@ func (s *statement) flush() error {
 		return nil
 	}
 	s.feed.Set(s.vectors, 0, s.rows)
-	err := follow.Run(s.session, s.program, nil, nil)
+	err := follow.Run(s.env, s.program, nil, nil)
 	for _, vector := range s.vectors {
 		vector.Reset(0)
 	}

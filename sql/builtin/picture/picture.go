@@ -16,7 +16,9 @@ type element struct {
 }
 
 // keywords has each before any that it starts with.
-var keywords = []string{"EEEE", "FM", "MI", "PL", "PR", "RN", "SG", "SP", "TH", "0", "9", ".", ",", "B", "C", "D", "G", "L", "S", "V"}
+var keywords = []string{
+	"EEEE", "FM", "MI", "PL", "PR", "RN", "SG", "SP", "TH", "0", "9", ".", ",", "B", "C", "D", "G", "L", "S", "V",
+}
 
 var synonyms = map[string]string{"D": ".", "G": ","}
 

@@ -97,7 +97,8 @@ func (r *reader) slot() {
 	case (r.uses["MI"] || r.uses["PL"] || r.uses["SG"]) && r.readSign():
 		return
 	}
-	if r.skip(); r.uses["S"] && r.digits != "" {
+	r.skip()
+	if r.uses["S"] && r.digits != "" {
 		r.readSign()
 	}
 }

@@ -36,7 +36,8 @@ func (r *Regex) backtrack(text string, from int) (best Match, _ error) {
 		return !r.longest || end == len(text)
 	}
 	for ; best == nil && from <= len(text); from = nextOffset(text, from) {
-		if b.capture(0, r.tree, from, consider); best == nil && b.steps > b.limit {
+		b.capture(0, r.tree, from, consider)
+		if best == nil && b.steps > b.limit {
 			return nil, errTooComplex()
 		}
 	}
@@ -48,7 +49,8 @@ func (b *backtracker) try(node *syntax.Regexp, at int, rest continuation) bool {
 	if b.depth > maxDepth {
 		b.steps = b.limit
 	}
-	if b.steps++; b.steps > b.limit {
+	b.steps++
+	if b.steps > b.limit {
 		return false
 	}
 	b.depth++
@@ -155,7 +157,8 @@ func (b *backtracker) group(name string, inner *syntax.Regexp, at int, rest cont
 
 func (b *backtracker) endsAt(node *syntax.Regexp, end int) bool {
 	for start := end; start >= 0 && b.steps <= b.limit; start-- {
-		if (start == end || utf8.RuneStart(b.text[start])) && b.try(node, start, func(at int) bool { return at == end }) {
+		if (start == end || utf8.RuneStart(b.text[start])) &&
+			b.try(node, start, func(at int) bool { return at == end }) {
 			return true
 		}
 	}

@@ -9,7 +9,9 @@ import (
 const decimalDigits = "0123456789"
 
 var (
-	characterEscapes = map[rune]rune{'a': 7, 'b': 8, 'B': '\\', 'e': 27, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
+	characterEscapes = map[rune]rune{
+		'a': 7, 'b': 8, 'B': '\\', 'e': 27, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v',
+	}
 	// classEscapes are as they would stand inside brackets.
 	classEscapes = map[rune]string{'d': `\d`, 'D': `\D`, 'w': `\w`, 'W': `\W`, 's': "[:space:]", 'S': "[:^space:]"}
 	constraints  = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`, 'm': wordStart, 'M': wordEnd}
@@ -142,7 +144,8 @@ func (t *translator) bracketItem() (item string, isClass bool, err error) {
 		return "", false, invalid("brackets [] not balanced")
 	case t.accept("[:"):
 		name, rest, _ := strings.Cut(t.rest, ":]")
-		if t.rest = rest; strings.Contains(name, " ") || !strings.Contains(namedClasses, " "+name+" ") {
+		t.rest = rest
+		if strings.Contains(name, " ") || !strings.Contains(namedClasses, " "+name+" ") {
 			err = invalid("invalid character class")
 		}
 		return "[:" + name + ":]", true, err

@@ -76,7 +76,7 @@ func Compile(pattern string, options Options, stop func() error) (*Regex, error)
 		return nil, err
 	}
 	t := translator{rest: pattern, options: options}
-	source, err := t.translate()
+	source, err := t.translate(stop)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,8 @@ func Compile(pattern string, options Options, stop func() error) (*Regex, error)
 	if err := valuesize.Check(r.Bytes()); err != nil {
 		return nil, err
 	}
-	if r.linear, err = compileLinear(source, r.longest); err == nil && t.looksBack {
+	r.linear, err = compileLinear(source, r.longest)
+	if err == nil && t.looksBack {
 		r.inContext, err = compileLinear("(?s:.)(?P<match>"+source+")", r.longest)
 	}
 	return r, compileError(err)
@@ -159,7 +160,8 @@ func (r *Regex) FindAll(text string, from, limit int) (matches []Match, _ error)
 		if err := valuesize.Check(2 * len(matches) * r.matchBytes()); err != nil { // the caller makes as much again
 			return nil, err
 		}
-		if from = match[1]; match[0] == match[1] {
+		from = match[1]
+		if match[0] == match[1] {
 			from = nextOffset(text, from)
 		}
 	}

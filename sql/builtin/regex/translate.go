@@ -1,15 +1,19 @@
 package regex
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-const maxRepeat = 255
+const (
+	maxRepeat = 255
+	// maxNesting bounds the groups that are open at once. Parsing takes time by the square of their number.
+	maxNesting = 1000
+)
 
 // The translation is a pattern in Go's syntax whose groups are all named. A capturing group is
 // named by its number; these names mark what only the backtracker understands.
@@ -33,7 +37,8 @@ type piece struct {
 
 type openGroup struct {
 	start, number int
-	lookaround    bool
+	// inLookaround is true of a lookaround, and of the groups within one.
+	lookaround, inLookaround bool
 }
 
 // translator rewrites a pattern in one pass.
@@ -74,12 +79,12 @@ func (t *translator) alternative() {
 	t.emitFixed("|")
 }
 
-func (t *translator) translate() (string, error) {
+func (t *translator) translate(stop func() error) (string, error) {
 	if err := t.readPrefix(); err != nil {
 		return "", err
 	}
 	for t.atom, t.decider = -1, -1; t.rest != ""; {
-		if err := t.token(); err != nil {
+		if err := cmp.Or(stop(), t.token()); err != nil {
 			return "", err
 		}
 	}
@@ -126,7 +131,8 @@ func (t *translator) next() rune {
 
 // take consumes up to limit characters of a set.
 func (t *translator) take(set string, limit int) string {
-	taken := t.rest[:min(limit, len(t.rest)-len(strings.TrimLeft(t.rest, set)))]
+	taken := t.rest[:min(limit, len(t.rest))]
+	taken = taken[:len(taken)-len(strings.TrimLeft(taken, set))]
 	t.rest = t.rest[len(taken):]
 	return taken
 }
@@ -178,7 +184,7 @@ func (t *translator) token() error {
 	case r == '[':
 		return t.bracket()
 	case r == '(':
-		t.openGroup()
+		return t.openGroup()
 	case r == ')':
 		return t.closeGroup()
 	case r == '*' || r == '+' || r == '?':
@@ -198,10 +204,13 @@ func (t *translator) token() error {
 	return nil
 }
 
-func (t *translator) openGroup() {
+func (t *translator) openGroup() error {
 	if t.accept("?#") {
 		_, t.rest, _ = strings.Cut(t.rest, ")")
-		return
+		return nil
+	}
+	if len(t.open) == maxNesting {
+		return errTooComplex()
 	}
 	group, name := openGroup{start: len(t.pieces)}, ""
 	for prefix, lookaround := range lookarounds {
@@ -209,13 +218,15 @@ func (t *translator) openGroup() {
 			name, group.lookaround, t.backtracks = lookaround, true, true
 		}
 	}
-	if name == "" && !t.accept("?:") && !slices.ContainsFunc(t.open, func(g openGroup) bool { return g.lookaround }) {
+	group.inLookaround = group.lookaround || len(t.open) > 0 && t.open[len(t.open)-1].inLookaround
+	if name == "" && !t.accept("?:") && !group.inLookaround {
 		t.groupClosed = append(t.groupClosed, false)
 		group.number = len(t.groupClosed)
 		name = strconv.Itoa(group.number)
 	}
 	t.open = append(t.open, group)
 	t.emitFixed(choose(name == "", "(?:", "(?P<"+name+">"))
+	return nil
 }
 
 func (t *translator) closeGroup() error {

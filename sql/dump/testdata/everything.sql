@@ -23,6 +23,7 @@ CREATE SCHEMA "My Schema" AUTHORIZATION clerk;
 GRANT USAGE ON SCHEMA "My Schema" TO guest;
 CREATE TYPE mood AS ENUM ('sad', 'glad');
 ALTER TYPE mood ADD VALUE 'so-so' BEFORE 'glad';
+CREATE FUNCTION cheer(m mood) RETURNS mood LANGUAGE sql IMMUTABLE RETURN greatest(m, 'so-so');
 CREATE VIEW early AS SELECT 1 AS n;
 CREATE SEQUENCE ticket AS smallint INCREMENT BY -2 MINVALUE -99 MAXVALUE 50 CYCLE;
 SELECT nextval('ticket'), nextval('ticket');

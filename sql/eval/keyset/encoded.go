@@ -138,7 +138,8 @@ func (s *encoded) numberCodes(keys *types.Vector, rows types.Selection, ids []in
 func (s *encoded) numberKey(key []byte, tag uint64, add bool) int32 {
 	at := s.home(tag)
 	for ; s.slots[at].next != 0; at = s.after(at) {
-		if next := s.slots[at].next; s.slots[at].tag == tag && string(s.keys[s.ends[next-1]:s.ends[next]]) == string(key) {
+		if next := s.slots[at].next; s.slots[at].tag == tag &&
+			string(s.keys[s.ends[next-1]:s.ends[next]]) == string(key) {
 			return next - 1
 		}
 	}
@@ -151,7 +152,8 @@ func (s *encoded) numberKey(key []byte, tag uint64, add bool) int32 {
 }
 
 func (c *column) load(vector *types.Vector) {
-	switch c.vector = vector; {
+	c.vector = vector
+	switch {
 	case c.isText:
 		c.texts = types.Data[string](vector)
 	case c.typ.Rep == types.RepInt:

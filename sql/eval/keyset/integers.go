@@ -53,7 +53,8 @@ func (s *integers) number(keys []*types.Vector, rows types.Selection, ids []int3
 }
 
 func (s *integers) add(key int64, isNull bool) int32 {
-	if s.count++; isNull {
+	s.count++
+	if isNull {
 		s.null = s.count - 1
 		return s.null
 	}

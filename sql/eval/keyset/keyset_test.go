@@ -24,7 +24,9 @@ func randomValue(random *rand.Rand, t *types.Type) types.Value {
 }
 
 func TestNumbersKeysAsAMapDoes(t *testing.T) {
-	for _, keyTypes := range [][]*types.Type{{types.Int8}, {types.Text}, {types.Text, types.Text}, {types.Float8, types.Int8}} {
+	for _, keyTypes := range [][]*types.Type{
+		{types.Int8}, {types.Text}, {types.Text, types.Text}, {types.Float8, types.Int8},
+	} {
 		random, set := rand.New(rand.NewPCG(1, 2)), New(keyTypes...)
 		model := map[string]int32{}
 		for round := range 40 {

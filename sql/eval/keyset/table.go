@@ -33,7 +33,8 @@ func (t *table) Len() int { return int(t.count) }
 
 // clear reports whether the table was small enough to keep.
 func (t *table) clear() (kept bool) {
-	if kept = t.slots != nil && len(t.slots) <= maxIdleSlots; !kept {
+	kept = t.slots != nil && len(t.slots) <= maxIdleSlots
+	if !kept {
 		t.slots = nil
 		t.resize(minSlots)
 	}

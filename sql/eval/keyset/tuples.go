@@ -32,7 +32,8 @@ func newTuples(keyTypes []*types.Type) *tuples {
 }
 
 func (s *tuples) Reset() {
-	if s.words = s.words[:0]; !s.clear() {
+	s.words = s.words[:0]
+	if !s.clear() {
 		s.words = nil
 	}
 	for _, part := range s.parts {
@@ -86,10 +87,12 @@ func (s *tuples) number(keys []*types.Vector, rows types.Selection, ids []int32,
 	for _, i := range rows {
 		tag, probe := s.tags[i], s.probes[int(i)*width:][:width]
 		at := s.home(tag)
-		for s.slots[at].next != 0 && (s.slots[at].tag != tag || !slices.Equal(probe, s.words[int(s.slots[at].next-1)*width:][:width])) {
+		for s.slots[at].next != 0 && (s.slots[at].tag != tag ||
+			!slices.Equal(probe, s.words[int(s.slots[at].next-1)*width:][:width])) {
 			at = s.after(at)
 		}
-		if ids[i] = s.slots[at].next - 1; ids[i] == Absent && add {
+		ids[i] = s.slots[at].next - 1
+		if ids[i] == Absent && add {
 			s.words, ids[i] = append(types.Grow(s.words, width), probe...), s.occupy(at, tag)
 		}
 	}

@@ -1,8 +1,8 @@
 // Package spill keeps on disk the rows that a query cannot hold in memory.
 //
 // A [File] is a sequence of records, written once and then read once. A [Layout] turns a row into
-// a record, and [Merge] reads sorted files as one. No file outlives the run of its query, so the
-// format may change freely.
+// a record, and [Merge] reads sorted files as one. [Rows] is a list that is read by position, any
+// number of times. No file outlives its query or cursor, so the format may change freely.
 package spill
 
 import (
@@ -12,20 +12,30 @@ import (
 	"io"
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
+
+// BufferBytes is the size of a new file's buffer. It shrinks with the free memory, so that the buffers
+// of many files stay a small part of the budget.
+func BufferBytes() int {
+	const least, page, most, buffersPerBudget = 256, 4 << 10, 32 << 10, 2048
+	floor := min(max(memory.Queries.Limit()/buffersPerBudget, least), page)
+	return int(min(max(memory.Queries.Free()/buffersPerBudget, floor), most))
+}
 
 // Files is the open files of one run of a query. The zero Files has none.
 type Files struct{ open map[*File]struct{} }
 
-// Create makes an empty file in the store's folder, with a buffer of the given size.
-func (s *Files) Create(store *storage.Store, bufferBytes int) (*File, error) {
+// Create makes an empty file in the store's folder.
+func (s *Files) Create(store *storage.Store) (*File, error) {
 	temp, err := store.CreateTemp()
 	if err != nil {
 		return nil, failure("create", err)
 	}
-	f := &File{owner: s, temp: temp, bufferBytes: bufferBytes, writer: bufio.NewWriterSize(temp, bufferBytes)}
+	f := &File{owner: s, temp: temp, bufferBytes: BufferBytes()}
 	if s.open == nil {
 		s.open = map[*File]struct{}{}
 	}
@@ -46,7 +56,7 @@ type File struct {
 	owner *Files
 	temp  interface {
 		io.ReaderAt
-		io.Closer
+		io.WriteCloser
 	}
 	bufferBytes int
 	size        int64
@@ -59,6 +69,9 @@ type File struct {
 
 // Append adds a record.
 func (f *File) Append(record []byte) error {
+	if f.writer == nil {
+		f.writer = bufio.NewWriterSize(f.temp, f.bufferBytes)
+	}
 	length := binary.AppendUvarint(f.length[:0], uint64(len(record)))
 	f.size += int64(len(length) + len(record))
 	_, _ = f.writer.Write(length) // the next write repeats any error
@@ -66,8 +79,23 @@ func (f *File) Append(record []byte) error {
 	return failure("write to", err)
 }
 
+// write and readAt are for a file of plain bytes, which needs no buffer.
+func (f *File) write(data []byte) error {
+	f.size += int64(len(data))
+	_, err := f.temp.Write(data)
+	return failure("write to", err)
+}
+
+func (f *File) readAt(data []byte, offset int64) error {
+	_, err := io.ReadFull(io.NewSectionReader(f.temp, offset, int64(len(data))), data)
+	return failure("read from", err)
+}
+
 // Seal ends the writing.
 func (f *File) Seal() error {
+	if f.writer == nil {
+		return nil
+	}
 	err := f.writer.Flush()
 	f.writer = nil
 	return failure("write to", err)
@@ -107,9 +135,9 @@ func failure(action string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, storage.ErrDiskFull):
+	case errors.Is(err, kv.ErrDiskFull):
 		return pgerr.New(pgerr.DiskFull, "could not %s a temporary file: the disk is full", action).
-			WithHint("The query needs more than its share of --max-query-memory, and keeps the rest in the data folder.")
+			WithHint("The query keeps what passes its share of --max-query-memory in the data folder.")
 	}
 	return pgerr.New(pgerr.IOError, "could not %s a temporary file: %v", action, err)
 }

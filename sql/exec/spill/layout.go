@@ -26,12 +26,14 @@ type Layout struct {
 }
 
 // NewLayout makes the layout of rows of these types.
-func NewLayout(columnTypes []*types.Type) *Layout {
-	l := &Layout{columns: make([]*types.Vector, len(columnTypes))}
+func NewLayout(columnTypes []*types.Type) *Layout { return &Layout{columns: newVectors(columnTypes)} }
+
+func newVectors(columnTypes []*types.Type) []*types.Vector {
+	vectors := make([]*types.Vector, len(columnTypes))
 	for i, t := range columnTypes {
-		l.columns[i] = types.NewVector(t)
+		vectors[i] = types.NewVector(t)
 	}
-	return l
+	return vectors
 }
 
 // AppendRow appends one position of some vectors to a record.
@@ -67,7 +69,7 @@ func (l *Layout) ReadBatch(from Records) (*types.Batch, error) {
 			break
 		}
 		if err == nil {
-			err = l.load(rows, record)
+			_, err = decodeRow(l.columns, rows, record)
 		}
 		if err != nil {
 			return nil, err
@@ -81,14 +83,16 @@ func (l *Layout) ReadBatch(from Records) (*types.Batch, error) {
 	return &l.batch, nil
 }
 
-// load copies each value by itself, so that one which is kept does not keep its neighbours alive.
-func (l *Layout) load(row int, record []byte) error {
-	for _, column := range l.columns {
+// decodeRow reads the row at the start of some bytes, and returns the rest. It copies each value by
+// itself, so that one which is kept does not keep its neighbours alive.
+func decodeRow(columns []*types.Vector, row int, record []byte) (rest []byte, _ error) {
+	for _, column := range columns {
 		size, n := binary.Uvarint(record)
 		if n <= 0 || size > uint64(len(record)-n)+1 {
-			return errDamaged()
+			return nil, errDamaged()
 		}
-		if record = record[n:]; size == 0 {
+		record = record[n:]
+		if size == 0 {
 			column.Nulls[row] = true
 			continue
 		}
@@ -101,9 +105,9 @@ func (l *Layout) load(row int, record []byte) error {
 			types.Data[string](column)[row] = string(value)
 		default:
 			if err := column.LoadStored(row, string(value)); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return record, nil
 }

@@ -77,7 +77,8 @@ func (m *Merger) take() (*head, error) {
 		}
 		m.sink(0)
 	}
-	if m.taken = len(m.heap) > 0; !m.taken {
+	m.taken = len(m.heap) > 0
+	if !m.taken {
 		return nil, io.EOF
 	}
 	return m.heap[0], nil
@@ -101,7 +102,8 @@ func (h *head) precedes(other *head) bool {
 }
 
 func (h *head) advance() (more bool, err error) {
-	if h.record, err = h.file.Next(); errors.Is(err, io.EOF) {
+	h.record, err = h.file.Next()
+	if errors.Is(err, io.EOF) {
 		h.file.Remove()
 		return false, nil
 	} else if err != nil {

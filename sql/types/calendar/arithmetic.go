@@ -134,7 +134,8 @@ func Bin(stride Interval, timestamp, origin int64) (int64, error) {
 	case stride.Infinite() != 0:
 		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "timestamps cannot be binned into infinite intervals")
 	case stride.Months != 0:
-		return 0, pgerr.New(pgerr.FeatureNotSupported, "timestamps cannot be binned into intervals containing months or years")
+		return 0, pgerr.New(pgerr.FeatureNotSupported,
+			"timestamps cannot be binned into intervals containing months or years")
 	case !fits || !stillFits:
 		return 0, outOfRange("interval")
 	case width <= 0:
@@ -155,7 +156,8 @@ func MakeDate(year, month, day int64) (int64, error) {
 		counted++
 	}
 	if year == 0 || !isCalendarDay(counted, month, day) {
-		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", year, month, day)
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d",
+			year, month, day)
 	}
 	return CheckDate(DateOf(counted, month, day))
 }
@@ -167,7 +169,8 @@ func MakeTime(hour, minute int64, seconds float64) (int64, error) {
 			return clock, nil
 		}
 	}
-	return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, seconds)
+	return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour,
+		minute, seconds)
 }
 
 // MakeInterval builds a finite interval.

@@ -40,7 +40,8 @@ func someInstant(random *rand.Rand) int64 {
 	if random.IntN(4) == 0 {
 		return firstTimestamp + MicrosPerDay + random.Int64N(endTimestamp/2)
 	}
-	return (random.Int64N(200*365*24*4)-120*365*24*4)*15*MicrosPerMinute + random.Int64N(2)*random.Int64N(MicrosPerMinute)
+	return (random.Int64N(200*365*24*4)-120*365*24*4)*15*MicrosPerMinute +
+		random.Int64N(2)*random.Int64N(MicrosPerMinute)
 }
 
 func TestCalendarAgreesWithPackageTime(t *testing.T) {
@@ -49,11 +50,13 @@ func TestCalendarAgreesWithPackageTime(t *testing.T) {
 		instant := someInstant(random)
 		want, date := ToTime(instant), DatePart(instant)
 		year, month, day := Civil(date)
-		if int(year) != want.Year() || time.Month(month) != want.Month() || int(day) != want.Day() || DateOf(year, month, day) != date {
+		if int(year) != want.Year() || time.Month(month) != want.Month() || int(day) != want.Day() ||
+			DateOf(year, month, day) != date {
 			t.Fatalf("%v became %d-%d-%d", want, year, month, day)
 		}
 		wantYear, wantWeek := want.ISOWeek()
-		if year, week := isoWeek(date); int(year) != wantYear || int(week) != wantWeek || weekday(date) != int64(want.Weekday()) {
+		if year, week := isoWeek(date); int(year) != wantYear || int(week) != wantWeek ||
+			weekday(date) != int64(want.Weekday()) {
 			t.Fatalf("%v: ISO week %d-%d, weekday %d", want, year, week, weekday(date))
 		}
 		if FromTime(want) != instant {
@@ -64,11 +67,14 @@ func TestCalendarAgreesWithPackageTime(t *testing.T) {
 
 func TestZoneRemembersOnlyWhatHolds(t *testing.T) {
 	random := seeded()
-	for _, name := range []string{"America/Chicago", "Australia/Lord_Howe", "Pacific/Apia", "CET-1CEST,M3.5.0,M10.5.0/3"} {
+	for _, name := range []string{
+		"America/Chicago", "Australia/Lord_Howe", "Pacific/Apia", "CET-1CEST,M3.5.0,M10.5.0/3",
+	} {
 		location := mustLoad(t, name)
 		zone, instant := In(location), int64(0)
 		for i := range trials {
-			if instant += 5 * MicrosPerHour; i%100 == 0 {
+			instant += 5 * MicrosPerHour
+			if i%100 == 0 {
 				instant = someInstant(random)
 			}
 			if _, want := ToTime(instant).In(location).Zone(); zone.Offset(instant) != int64(want)*MicrosPerSecond {
@@ -93,7 +99,9 @@ func TestEveryListedZoneLoads(t *testing.T) {
 
 func TestPrintedTimestampsReadBack(t *testing.T) {
 	random, zone := seeded(), mustLoad(t, "Asia/Kathmandu")
-	for _, setting := range []string{"ISO, MDY", "SQL, MDY", "SQL, DMY", "Postgres, MDY", "Postgres, DMY", "German, DMY"} {
+	for _, setting := range []string{
+		"ISO, MDY", "SQL, MDY", "SQL, DMY", "Postgres, MDY", "Postgres, DMY", "German, DMY",
+	} {
 		env := testEnv{zone, map[string]string{"DateStyle": setting}}
 		for range trials {
 			want := someInstant(random)
@@ -145,7 +153,8 @@ func TestRelativeWordsFollowTheSessionClock(t *testing.T) {
 func TestGarbageGivesClientErrors(t *testing.T) {
 	random, env := seeded(), testEnv{zone: time.UTC}
 	pieces := []string{
-		"0", "1", "12", "2020", "20200102", "99999999999999999999", "-", "+", ":", ".", "/", " ", ",", "T", "J", "P", "Z", "<", ">",
+		"0", "1", "12", "2020", "20200102", "99999999999999999999", "-", "+", ":", ".", "/", " ", ",", "T", "J", "P",
+		"Z", "<", ">",
 		"jan", "pm", "bc", "ago", "day", "h", "infinity", "epoch", "now", "utc", "é", `"`, `\`,
 		"YYYY", "MM", "DD", "HH", "MS", "TZ", "OF", "FM", "FX", "TH", "RM", "IW", "CC", "Mon", "Y,YYY",
 	}

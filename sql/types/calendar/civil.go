@@ -58,7 +58,8 @@ func IsFinite(x int64) bool { return x != Infinity && x != NegativeInfinity }
 func DateOf(year, month, day int64) int64 {
 	// Years that start in March put the leap day last.
 	year -= 2000
-	if month -= 3; month < 0 {
+	month -= 3
+	if month < 0 {
 		year, month = year-1, month+12
 	}
 	era, yearOfEra := floorDivMod(year, 400)

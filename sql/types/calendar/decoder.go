@@ -3,7 +3,6 @@ package calendar
 import (
 	"math"
 	"strings"
-	"time"
 )
 
 // parts is a set of the things that a text may give, each at most once.
@@ -18,6 +17,7 @@ const (
 	hasMeridiem
 	hasEra
 	hasWeekday
+	hasSummer
 	hasDate = hasYear | hasMonth | hasDay
 )
 
@@ -36,8 +36,10 @@ type decoder struct {
 	absolute bool
 	// label is a word that governs the next token: t before a time, j before a Julian day.
 	label string
-	// abbreviation is resolved last, because the session's zone may give it a meaning on that date.
-	abbreviation string
+	// abbreviated says that the zone is an abbreviation, and not a name or a rule.
+	abbreviated bool
+	// addsHour says that the word DST moves the zone's offset on.
+	addsHour bool
 }
 
 func (d *decoder) decode(text string) (moment, error) {
@@ -105,7 +107,7 @@ func (d *decoder) packedClockOrZone(text string) (err error) {
 	if isDigit(text[0]) {
 		return d.packedClock(text)
 	}
-	if d.location, err = FindZone(text); err != nil {
+	if d.zone, err = FindZone(text, sessionZone(d.env)); err != nil {
 		return err
 	}
 	return d.mark(hasZone)
@@ -287,6 +289,9 @@ func (d *decoder) word(word string) error {
 	case "ad", "bc":
 		d.bc = word == "bc"
 		return d.mark(hasEra)
+	case "dst":
+		d.addsHour = true
+		return d.mark(hasSummer)
 	case "allballs":
 		d.hasOffset = true
 		return d.mark(hasClock | hasZone)
@@ -296,10 +301,24 @@ func (d *decoder) word(word string) error {
 	if month := monthNumber(word); month != 0 && !d.timeOnly {
 		return d.monthWord(month)
 	}
-	if isDayName(word) {
+	if isDayName(word) && !d.timeOnly {
 		return d.mark(hasWeekday)
 	}
-	d.abbreviation = word
+	return d.zoneWord(word)
+}
+
+func (d *decoder) zoneWord(word string) error {
+	d.zone, d.abbreviated = findAbbreviation(word, sessionZone(d.env))
+	if !d.abbreviated {
+		location, ok := zoneByName(word)
+		if !ok {
+			return errSyntax
+		}
+		d.zone = NamedZone{Location: location}
+	}
+	if d.zone.fixed && d.zone.history[0].summer {
+		return d.mark(hasZone | hasSummer)
+	}
 	return d.mark(hasZone)
 }
 
@@ -349,7 +368,8 @@ func (d *decoder) finish() error {
 		if d.hour > 12 {
 			return errField
 		}
-		if d.hour %= 12; d.isPM {
+		d.hour %= 12
+		if d.isPM {
 			d.hour += 12
 		}
 	}
@@ -360,10 +380,21 @@ func (d *decoder) finish() error {
 	if d.timeOnly && d.seen&hasClock == 0 || !d.timeOnly && d.seen&hasDate != hasDate {
 		return errSyntax
 	}
-	if d.abbreviation != "" {
-		if d.location, ok = abbreviatedZone(d.abbreviation, d.date, d.env); !ok {
-			return errSyntax
-		}
+	return d.finishZone()
+}
+
+func (d *decoder) finishZone() error {
+	named := d.zone.Location != nil && !d.abbreviated
+	switch {
+	case d.timeOnly && named && d.seen&hasDate != hasDate && !d.zone.neverChanged():
+		return errSyntax
+	case !d.addsHour:
+	case d.hasOffset:
+		d.offset += MicrosPerHour
+	case d.zone.fixed:
+		d.offset, d.hasOffset = d.zone.history[0].offset+MicrosPerHour, true
+	default:
+		return errSyntax
 	}
 	return nil
 }
@@ -404,17 +435,4 @@ func nearestYear(year int64) int64 {
 		return year + 1000
 	}
 	return year
-}
-
-// abbreviatedZone prefers what the session's zone means by a word in the year around a date.
-func abbreviatedZone(word string, date int64, env Env) (*time.Location, bool) {
-	if env != nil && date > firstDate && date < endTimestampDate {
-		for _, days := range [...]int64{0, -182, -91, -273} {
-			if name, offset := ToTime((date + days) * MicrosPerDay).In(env.Zone()).Zone(); strings.EqualFold(name, word) {
-				return time.FixedZone(name, offset), true
-			}
-		}
-	}
-	location, err := FindZone(word)
-	return location, err == nil
 }

@@ -81,14 +81,17 @@ func (p intervalParts) appendVerbose(dst []byte) []byte {
 	}
 	dst = append(dst, '@')
 	var sign int64
-	for _, q := range [...]quantity{{p.years, "year"}, {p.months, "mon"}, {p.days, "day"}, {p.hours, "hour"}, {p.minutes, "min"}, {p.micros, "sec"}} {
+	for _, q := range [...]quantity{
+		{p.years, "year"}, {p.months, "mon"}, {p.days, "day"}, {p.hours, "hour"}, {p.minutes, "min"}, {p.micros, "sec"},
+	} {
 		if q.count == 0 {
 			continue
 		}
 		if sign == 0 {
 			sign = q.count / abs(q.count)
 		}
-		if dst = append(dst, ' '); q.unit != "sec" {
+		dst = append(dst, ' ')
+		if q.unit != "sec" {
 			dst = appendQuantity(dst, sign*q.count, q.unit)
 			continue
 		}

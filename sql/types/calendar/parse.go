@@ -2,7 +2,6 @@ package calendar
 
 import (
 	"strings"
-	"time"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
@@ -14,7 +13,7 @@ type moment struct {
 	// The text gave an offset in microseconds east of UTC, a zone, or neither.
 	offset    int64
 	hasOffset bool
-	location  *time.Location
+	zone      NamedZone
 }
 
 // ParseDate reads a date. A time after it is checked and dropped.
@@ -74,8 +73,8 @@ func (m moment) instant(env Env) (int64, error) {
 	switch {
 	case m.hasOffset:
 		return CheckTimestamp(local - m.offset)
-	case m.location != nil:
-		return In(m.location).Instant(local)
+	case m.zone.Location != nil:
+		return m.zone.Instant(local)
 	default:
 		return In(env.Zone()).Instant(local)
 	}
@@ -109,7 +108,8 @@ func parseISO(text string) (m moment, ok bool) {
 		return m, len(text) == 10
 	}
 	s := scanner{rest: text[19:]}
-	m.clock, ok = clockOf(twoDigits(text[11:]), twoDigits(text[14:]), twoDigits(text[17:])*MicrosPerSecond+s.fractionMicros())
+	m.clock, ok = clockOf(twoDigits(text[11:]), twoDigits(text[14:]),
+		twoDigits(text[17:])*MicrosPerSecond+s.fractionMicros())
 	if !ok || s.rest == "" {
 		return m, ok
 	}

@@ -45,14 +45,15 @@ type reading struct {
 	yearDigits, fractionDigits int
 	iso, gregorian             bool
 	twelveHour                 bool
-	abbreviation               string
+	named                      NamedZone
 }
 
 func (t *Template) parse(text string, env Env) (m moment, fractionDigits int, err error) {
 	r := reading{scanner: scanner{rest: text}, text: text, env: env, values: map[string]int64{}, fractionDigits: 6}
 	for i := 0; i < len(t.items) && r.rest != "" && err == nil; i++ {
 		it := &t.items[i]
-		if r.exact = r.exact || it.keyword == "FX"; it.keyword != "" || i == 0 {
+		r.exact = r.exact || it.keyword == "FX"
+		if it.keyword != "" || i == 0 {
 			r.skipSpace()
 		}
 		if it.keyword == "" {
@@ -91,7 +92,8 @@ func (r *reading) literal(it *item) {
 	case r.exact:
 		r.character()
 	case !it.quoted && it.text != "" && isSeparator(it.text[0]):
-		if r.spare--; isSeparator(r.peek()) {
+		r.spare--
+		if isSeparator(r.peek()) {
 			r.character()
 			r.spare++
 		}
@@ -145,7 +147,8 @@ func (r *reading) field(it *item, greedy bool) error {
 		thousands, _ := r.number()
 		r.skip(',')
 		rest, err := r.integer(it, 3, false)
-		if r.yearDigits = 4; err != nil {
+		r.yearDigits = 4
+		if err != nil {
 			return err
 		}
 		return r.set(it, "YYYY", thousands*1000+rest)
@@ -162,7 +165,8 @@ func (r *reading) numeric(it *item, greedy bool) error {
 	field, digits := it.keyword, before-len(r.rest)
 	switch field {
 	case "YYYY", "YYY", "YY", "Y", "IYYY", "IYY", "IY", "I":
-		if r.yearDigits = len(field); len(field) < 4 && digits < 4 {
+		r.yearDigits = len(field)
+		if len(field) < 4 && digits < 4 {
 			n = nearestYear(n)
 		}
 		field = "YYYY"
@@ -206,7 +210,8 @@ func (r *reading) integer(it *item, width int, greedy bool) (int64, error) {
 	n, ok := s.number()
 	switch {
 	case !ok || !greedy && s.rest != "":
-		return 0, badFormat(`invalid value "%.*s" for "%s"`, width, window, it.text).WithDetail("Value must be an integer.")
+		return 0, badFormat(`invalid value "%.*s" for "%s"`, width, window, it.text).
+			WithDetail("Value must be an integer.")
 	case n > math.MaxInt32:
 		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, `value for "%s" in source string is out of range`, it.text)
 	}
@@ -247,8 +252,7 @@ func (r *reading) marker(it *item, field string, markers ...string) error {
 
 func (r *reading) zone(it *item, greedy bool) error {
 	if it.keyword == "TZ" && isLetter(r.peek()) {
-		r.abbreviation = r.while(isLetter)
-		return nil
+		return r.abbreviation()
 	}
 	// A separator of the template may have taken the minus sign.
 	if r.peek() == '-' || r.peek() != '+' && r.spare > 0 && strings.HasSuffix(r.text[:len(r.text)-len(r.rest)], "-") {
@@ -263,6 +267,19 @@ func (r *reading) zone(it *item, greedy bool) error {
 	return err
 }
 
+// abbreviation takes the longest one that starts the text, since other letters may follow it directly.
+func (r *reading) abbreviation() error {
+	const maxLetters = 10
+	letters := (&scanner{rest: r.rest}).while(isLetter)
+	for length := min(len(letters), maxLetters); length > 0; length-- {
+		if zone, ok := findAbbreviation(letters[:length], sessionZone(r.env)); ok {
+			r.named, r.rest = zone, r.rest[length:]
+			return nil
+		}
+	}
+	return badFormat(`invalid value "%s" for "TZ"`, r.rest).WithDetail("Time zone abbreviation is not recognized.")
+}
+
 func (r *reading) moment() (m moment, err error) {
 	if m.clock, err = r.clock(); err != nil {
 		return m, err
@@ -270,12 +287,7 @@ func (r *reading) moment() (m moment, err error) {
 	if m.date, err = r.date(); err != nil {
 		return m, err
 	}
-	if r.abbreviation != "" {
-		var ok bool
-		if m.location, ok = abbreviatedZone(r.abbreviation, m.date, r.env); !ok {
-			return m, badFormat(`invalid value "%s" for "TZ"`, r.abbreviation)
-		}
-	}
+	m.zone = r.named
 	hours, hasHours := r.values["TZH"]
 	minutes, hasMinutes := r.values["TZM"]
 	if hours < 0 || hours > 15 || minutes < 0 || minutes > 59 {
@@ -297,7 +309,8 @@ func (r *reading) clock() (int64, error) {
 			return 0, badFormat(`hour "%d" is invalid for the 12-hour clock`, hour).
 				WithHint("Use the 24-hour clock, or give an hour between 1 and 12.")
 		}
-		if hour %= 12; v["PM"] == laterMarker {
+		hour %= 12
+		if v["PM"] == laterMarker {
 			hour += 12
 		}
 	}

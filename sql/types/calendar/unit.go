@@ -229,7 +229,9 @@ func (z *Zone) Extract(instant int64, unit Unit) Amount {
 	offset := z.Offset(instant)
 	switch unit {
 	case Epoch:
-		return Amount{Whole: instant/MicrosPerSecond + unixSeconds, Part: instant % MicrosPerSecond, Per: MicrosPerSecond}
+		return Amount{
+			Whole: instant/MicrosPerSecond + unixSeconds, Part: instant % MicrosPerSecond, Per: MicrosPerSecond,
+		}
 	case Timezone:
 		return Amount{Whole: offset / MicrosPerSecond}
 	case TimezoneHour:

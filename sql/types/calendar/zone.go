@@ -7,6 +7,8 @@ import "time"
 // safe for concurrent use.
 type Zone struct {
 	location *time.Location
+	// history is nil unless the zone was named by an abbreviation.
+	history history
 	// The instants in [from, until) are offset microseconds ahead of UTC.
 	from, until, offset int64
 	// truncated is the latest result of Truncate to a day or more, which holds for the whole date.
@@ -32,6 +34,12 @@ func (z *Zone) Use(location *time.Location) {
 	if location == time.UTC {
 		z.from, z.until = NegativeInfinity, Infinity
 	}
+}
+
+// UseNamed switches to a zone that a text or an argument names.
+func (z *Zone) UseNamed(named NamedZone) {
+	z.Use(named.Location)
+	z.history = named.history
 }
 
 // Offset is how many microseconds the local clock is ahead of UTC at an instant.
@@ -74,6 +82,23 @@ func (z *Zone) Instant(local int64) (int64, error) {
 		return CheckTimestamp(local - before)
 	}
 	return CheckTimestamp(local - after)
+}
+
+// NamedLocal is Local, but under an abbreviation it keeps to that: summer time is the same in winter.
+func (z *Zone) NamedLocal(instant int64) int64 {
+	if z.history == nil || !IsFinite(instant) {
+		return z.Local(instant)
+	}
+	return instant + z.history.at(instant).offset
+}
+
+// NamedInstant is Instant, but under an abbreviation it takes what that meant when the zone's clock showed the time.
+func (z *Zone) NamedInstant(local int64) (int64, error) {
+	instant, err := z.Instant(local)
+	if z.history == nil || err != nil || !IsFinite(instant) {
+		return instant, err
+	}
+	return CheckTimestamp(local - z.history.at(instant).offset)
 }
 
 // abbreviation is the zone's short name at an instant, such as CEST.

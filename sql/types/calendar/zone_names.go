@@ -1,51 +1,17 @@
 package calendar
 
 import (
-	_ "embed"
 	"encoding/binary"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-	_ "time/tzdata" // for machines without zone files
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
-var (
-	// zoneList names the zones of the IANA database, which package time can load but not list.
-	//go:embed zones.txt
-	zoneList string
-	// abbreviationList has PostgreSQL's default abbreviations, each with its seconds east of UTC.
-	//go:embed abbreviations.txt
-	abbreviationList string
-)
-
 const maxZoneHours = 167
-
-// ZoneNames lists the named time zones.
-func ZoneNames() []string { return strings.Fields(zoneList) }
-
-// namedZones loads each zone on first use, by its name in lower case.
-var namedZones = sync.OnceValue(func() map[string]func() (*time.Location, error) {
-	zones := map[string]func() (*time.Location, error){}
-	for _, name := range ZoneNames() {
-		zones[strings.ToLower(name)] = sync.OnceValues(func() (*time.Location, error) { return time.LoadLocation(name) })
-	}
-	return zones
-})
-
-var abbreviations = sync.OnceValue(func() map[string]*time.Location {
-	zones := map[string]*time.Location{}
-	for line := range strings.Lines(abbreviationList) {
-		name, offset, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if seconds, err := strconv.Atoi(offset); err == nil {
-			zones[name] = time.FixedZone(strings.ToUpper(name), seconds)
-		}
-	}
-	return zones
-})
 
 // LoadZone reads a value of the TimeZone setting: a zone's name in any case, a POSIX rule, hours
 // east of UTC, or INTERVAL '…'. The result's String is what SHOW prints.
@@ -69,29 +35,37 @@ func LoadZone(name string) (*time.Location, error) {
 	return nil, invalid
 }
 
-// FindZone reads the zone of AT TIME ZONE and its kin: an abbreviation, a name or a POSIX rule.
-func FindZone(name string) (*time.Location, error) {
-	if location, ok := abbreviations()[strings.ToLower(name)]; ok {
-		return location, nil
+// FindZone reads the zone of AT TIME ZONE and its kin: an abbreviation, a name or a POSIX rule. The session's zone
+// has the first say on an abbreviation.
+func FindZone(name string, session *time.Location) (NamedZone, error) {
+	if zone, ok := findAbbreviation(name, session); ok {
+		return zone, nil
 	}
 	if location, ok := zoneByName(name); ok {
-		return location, nil
+		return NamedZone{Location: location}, nil
 	}
-	return nil, pgerr.New(pgerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
+	return NamedZone{}, pgerr.New(pgerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
 }
 
 // FindZoneOrOffset is FindZone, but reads a bare offset as ISO 8601 does: eastwards.
-func FindZoneOrOffset(name string) (*time.Location, error) {
-	if offset, err := parseOffset(name); err == nil {
-		return time.FixedZone(name, int(offset/MicrosPerSecond)), nil
+func FindZoneOrOffset(name string, session *time.Location) (NamedZone, error) {
+	offset, err := parseOffset(name)
+	switch {
+	case err == nil:
+		return fixedAbbreviation(name, meaning{offset: offset}), nil
+	case name != "" && isDigit(name[0]):
+		return NamedZone{}, pgerr.New(pgerr.InvalidParameterValue,
+			`invalid input syntax for type numeric time zone: "%s"`, name).
+			WithHint(`Numeric time zones must have "-" or "+" as first character.`)
+	case errors.Is(err, errDisplacement):
+		return NamedZone{}, pgerr.New(pgerr.InvalidParameterValue, `numeric time zone "%s" out of range`, name)
 	}
-	return FindZone(name)
+	return FindZone(name, session)
 }
 
 func zoneByName(name string) (*time.Location, bool) {
-	if load, ok := namedZones()[strings.ToLower(name)]; ok {
-		location, err := load()
-		return location, err == nil
+	if zone := ianaZones()[strings.ToLower(name)]; zone != nil {
+		return zone.location(), true
 	}
 	return posixZone(strings.ToUpper(name))
 }

@@ -100,7 +100,8 @@ func LoadStored(data string) (Decimal, error) {
 		return Inf(scale - int(classZero)), nil
 	}
 	d := Decimal{Scale: int32(scale)}
-	if data = data[n:]; len(data) < 8 {
+	data = data[n:]
+	if len(data) < 8 {
 		for i := range len(data) {
 			d.Coefficient = d.Coefficient<<8 | int64(data[i])
 		}

@@ -48,9 +48,10 @@ func (d Decimal) Exp() (Decimal, error) {
 		return New(0, maxChosenScale), nil
 	}
 	weight := int(x * math.Log10E)
-	return approximate(weight, chooseScale(weight, d), func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) {
-		return c.Exp(result, d.toAPD())
-	})
+	return approximate(weight, chooseScale(weight, d),
+		func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) {
+			return c.Exp(result, d.toAPD())
+		})
 }
 
 // Ln is the natural logarithm.
@@ -134,7 +135,8 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 	case d.IsZero() && e.Sign() < 0:
 		return d, pgerr.New(pgerr.InvalidArgumentForPowerFunction, "zero raised to a negative power is undefined")
 	case d.Sign() < 0 && e.IsFinite() && !e.IsWhole():
-		return d, pgerr.New(pgerr.InvalidArgumentForPowerFunction, "a negative number raised to a non-integer power yields a complex result")
+		return d, pgerr.New(pgerr.InvalidArgumentForPowerFunction,
+			"a negative number raised to a non-integer power yields a complex result")
 	case !d.IsFinite() || !e.IsFinite():
 		return FromFloat(math.Pow(d.Float64(), e.Float64())), nil
 	case d.IsZero() && !e.IsWhole():

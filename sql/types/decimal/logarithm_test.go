@@ -18,7 +18,9 @@ func TestLnAgreesWithAPD(t *testing.T) {
 			d = one.Add(New(random.Int64N(2000)-1000, 4+random.IntN(60)))
 		}
 		got, err := d.Ln()
-		want, _ := approximate(2, int(got.Scale), func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) { return c.Ln(result, d.toAPD()) })
+		want, _ := approximate(2, int(got.Scale), func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) {
+			return c.Ln(result, d.toAPD())
+		})
 		if err != nil || got.Cmp(want) != 0 {
 			t.Fatalf("ln(%s) = %s, %v; want %s", d.Append(nil), got.Append(nil), err, want.Append(nil))
 		}

@@ -29,7 +29,8 @@ func Parse(text string) (Decimal, error) {
 	scale := 0
 	if !ok {
 		if digits, scale, ok = splitFraction(number); !ok {
-			return Decimal{}, pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type numeric: \"%s\"", text)
+			return Decimal{}, pgerr.New(pgerr.InvalidTextRepresentation,
+				"invalid input syntax for type numeric: \"%s\"", text)
 		}
 		base = 10
 	}

@@ -27,7 +27,8 @@ func (mode rounding) divideWide(a, b int64, places, scale int) (_ Decimal, ok bo
 	divisor := absolute(b)
 	high, low := bits.Mul64(absolute(a), uint64(powersOfTen[places]))
 	low, remainder := bits.Div64(high%divisor, low, divisor)
-	if high /= divisor; mode == halfAwayFromZero && remainder >= divisor-remainder {
+	high /= divisor
+	if mode == halfAwayFromZero && remainder >= divisor-remainder {
 		var carry uint64
 		low, carry = bits.Add64(low, 1, 0)
 		high += carry
@@ -47,7 +48,8 @@ func fromWide(high, low uint64, negative bool, scale int) Decimal {
 		big.Int
 		words [2]big.Word
 	}{words: [...]big.Word{big.Word(low), big.Word(high)}}
-	if wide.SetBits(wide.words[:]); negative {
+	wide.SetBits(wide.words[:])
+	if negative {
 		wide.Neg(&wide.Int)
 	}
 	return FromBig(&wide.Int, scale)

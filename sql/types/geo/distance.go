@@ -26,33 +26,36 @@ const (
 	radiansPerDegree = math.Pi / 180
 )
 
-// Distance is how far a point is from the nearest point of a shape that is not empty. On the
-// spheroid, that point is the one that is nearest on the sphere.
+// Distance is how far a point is from the nearest point of a shape that is not empty. On every
+// surface the shape has the edges by which [Shape.Locate] goes.
 func (s *Shape) Distance(x, y float64, surface Surface) float64 {
-	if s.Locate(x, y) != Outside {
-		return 0
-	}
 	p, least := geom.XY{X: x, Y: y}, math.Inf(1)
-	if surface == Plane {
-		for _, e := range s.locator().edges {
-			least = min(least, e.planarDistance(p))
-		}
-		return least
+	switch {
+	case s.Locate(x, y) != Outside:
+		return 0
+	case surface != Plane && !isFinite(p):
+		return math.NaN()
+	case surface != Plane:
+		return earthDistance(p, s.locator().edges, surface)
 	}
-	from := onSphere(p)
-	var nearest direction
 	for _, e := range s.locator().edges {
-		candidate := nearestOnArc(onSphere(e.a), onSphere(e.b), from)
-		if angle := from.angle(candidate); angle < least || math.IsNaN(angle) {
-			least, nearest = angle, candidate
-		}
+		least = min(least, e.planarDistance(p))
 	}
-	if surface == Spheroid {
-		if metres, ok := vincenty(from, nearest); ok {
-			return metres
-		}
+	return least
+}
+
+// DistanceTo is the distance in the plane between two shapes. There is none if either is empty.
+func (s *Shape) DistanceTo(other *Shape) (distance float64, ok bool) {
+	if s.IsEmpty() || other.IsEmpty() {
+		return 0, false
 	}
-	return least * meanRadius
+	if p, ok := other.point(); ok {
+		return s.Distance(p.X, p.Y, Plane), true
+	}
+	if p, ok := s.point(); ok {
+		return other.Distance(p.X, p.Y, Plane), true
+	}
+	return geom.Distance(s.geometry, other.geometry)
 }
 
 func (e edge) planarDistance(p geom.XY) float64 {
@@ -81,19 +84,6 @@ func (a direction) cross(b direction) direction {
 func (a direction) angle(b direction) float64 {
 	normal := a.cross(b)
 	return math.Atan2(math.Sqrt(normal.dot(normal)), a.dot(b))
-}
-
-// nearestOnArc finds the point nearest p on the shorter great-circle arc from a to b.
-func nearestOnArc(a, b, p direction) direction {
-	normal := a.cross(b)
-	foot := normal.cross(p).cross(normal)
-	if a != b && a.cross(foot).dot(normal) > 0 && foot.cross(b).dot(normal) > 0 {
-		return foot
-	}
-	if p.angle(a) < p.angle(b) {
-		return a
-	}
-	return b
 }
 
 // vincenty is the geodesic distance by Vincenty's inverse method (1975), which fails to converge

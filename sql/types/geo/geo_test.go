@@ -8,13 +8,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/peterstace/simplefeatures/geom"
+
 	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
 func mustParse(t *testing.T, text string) *Shape {
 	t.Helper()
-	shape, err := ParseWKT(text)
+	shape, err := Parse(text)
 	if err != nil {
 		t.Fatalf("%s: %v", text, pgerr.From(err).Detail)
 	}
@@ -109,16 +111,18 @@ func TestMalformedText(t *testing.T) {
 		"", "POINT", "POINT(1)", "POINT(1 2) x", "POINT(NaN 1)", "POINT(1e999 1)", "CIRCLE(1 2)", "LINESTRING(1 1)",
 		"POLYGON((0 0,1 0,1 1,0 1))", "POLYGON((0 0,1 1,0 0))", "POINT(1 2",
 	} {
-		if _, err := ParseWKT(text); !pgerr.Is(err, pgerr.InvalidTextRepresentation) {
+		if _, err := Parse(text); !pgerr.Is(err, pgerr.InvalidTextRepresentation) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
-	if _, err := ParseWKT(strings.Repeat("GEOMETRYCOLLECTION(", nesting.Ceiling+1)); !pgerr.Is(err, pgerr.StatementTooComplex) {
+	if _, err := Parse(strings.Repeat("GEOMETRYCOLLECTION(", nesting.Ceiling+1)); !pgerr.Is(err,
+		pgerr.StatementTooComplex) {
 		t.Errorf("deep nesting: got %v", err)
 	}
 }
 
 func TestDistance(t *testing.T) {
+	const degree = meanRadius * radiansPerDegree
 	for _, c := range []struct {
 		text       string
 		x, y       float64
@@ -130,10 +134,34 @@ func TestDistance(t *testing.T) {
 		{"POLYGON((0 0,4 0,4 4,0 0))", 3, 1, Spheroid, 0, 0},
 		{"LINESTRING(-10 0, 10 0)", 0, 1, Sphere, meanRadius * math.Pi / 180, 1e-6},
 		{"POINT(179.5 0)", -179.5, 0, Spheroid, equatorialRadius * math.Pi / 180, 1e-3},
+		{"POLYGON((-109 37,-102 37,-102 41,-109 41,-109 37))", -105.5, 41.0001, Sphere, degree / 10_000, 1e-4},
+		{"POLYGON((-109 37,-102 37,-102 41,-109 41,-109 37))", -105.4, 36.9999, Spheroid, 11.098, 1e-3},
+		{"POLYGON((170 -10,190 -10,190 10,170 10,170 -10))", -169, 0, Sphere, degree, 1e-6},
+		{"LINESTRING(-170 10, 170 10)", 180, 10, Sphere, 1_094_900, 1000}, // the edge goes the long way round
+		{"LINESTRING(-1e300 0, 1e300 0)", 0, 90, Sphere, 90 * degree, 1e-3},
 		{"POINT(0 90)", 0, 0, Spheroid, 10_001_965.729, 1e-3}, // the WGS 84 quarter meridian
 	} {
 		if got := mustParse(t, c.text).Distance(c.x, c.y, c.surface); math.Abs(got-c.want) > c.near || math.IsNaN(got) {
 			t.Errorf("(%v, %v) to %s: got %v, want %v", c.x, c.y, c.text, got, c.want)
+		}
+	}
+}
+
+// No point of an edge is nearer than the distance, and one of many along it is almost as near.
+func TestEarthDistanceIsToTheStraightEdge(t *testing.T) {
+	const steps = 2000
+	random := rand.New(rand.NewPCG(3, 4))
+	place := func() geom.XY { return geom.XY{X: random.Float64()*360 - 180, Y: random.Float64()*180 - 90} }
+	for range 200 {
+		p, a := place(), place()
+		along := place().Sub(a).Scale(math.Pow(10, -3*random.Float64()))
+		sampled := math.Inf(1)
+		for step := range steps + 1 {
+			sampled = min(sampled, onSphere(p).angle(onSphere(a.Add(along.Scale(float64(step)/steps))))*meanRadius)
+		}
+		got := earthDistance(p, []edge{{a: a, b: a.Add(along)}}, Sphere)
+		if slack := along.Length() / steps * radiansPerDegree * meanRadius; got > sampled+1e-6 || got < sampled-slack {
+			t.Fatalf("%v to %v + %v: got %v, sampled %v", p, a, along, got, sampled)
 		}
 	}
 }

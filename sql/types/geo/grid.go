@@ -47,7 +47,8 @@ func newGrid(envelopes []Envelope) *grid {
 }
 
 func (g *grid) resize(side int) {
-	g.side, g.xScale, g.yScale = side, float64(side)/(g.bounds.MaxX-g.bounds.MinX), float64(side)/(g.bounds.MaxY-g.bounds.MinY)
+	g.side, g.xScale, g.yScale = side, float64(side)/(g.bounds.MaxX-g.bounds.MinX), float64(
+		side)/(g.bounds.MaxY-g.bounds.MinY)
 }
 
 // locate never falls as x or y rises, so rounding cannot part a point from an envelope that has it.

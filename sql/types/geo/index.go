@@ -23,10 +23,16 @@ type Index struct {
 func NewIndex(shapes []*Shape) *Index {
 	envelopes := make([]Envelope, len(shapes))
 	for i, shape := range shapes {
-		if envelopes[i] = nowhere; shape != nil {
+		envelopes[i] = nowhere
+		if shape != nil {
 			envelopes[i] = shape.envelope
 		}
 	}
+	return IndexEnvelopes(envelopes)
+}
+
+// IndexEnvelopes is NewIndex for a caller that does not keep the shapes. The index keeps the slice.
+func IndexEnvelopes(envelopes []Envelope) *Index {
 	return &Index{envelopes, newGrid(envelopes), sync.OnceValue(func() *rtree.RTree { return newTree(envelopes) })}
 }
 

@@ -5,6 +5,8 @@
 package geo
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"strings"
 	"sync"
@@ -66,15 +68,6 @@ func Point(x, y float64) (*Shape, error) {
 	return newShape(geom.XY{X: x, Y: y}.AsPoint().AsGeometry()), nil
 }
 
-// ParseWKT reads well-known text, in any case and with any white space.
-func ParseWKT(text string) (*Shape, error) {
-	if err := checkNesting(text, "(", ")"); err != nil {
-		return nil, err
-	}
-	geometry, err := geom.UnmarshalWKT(strings.ToUpper(strings.Join(strings.Fields(text), " ")), geom.NoValidate{})
-	return checked(text, geometry, err)
-}
-
 // ParseGeoJSON reads a GeoJSON geometry object.
 func ParseGeoJSON(text string) (*Shape, error) {
 	if err := checkNesting(text, "[{", "]}"); err != nil {
@@ -115,7 +108,8 @@ func checkNesting(text, opening, closing string) error {
 		if strings.ContainsRune(closing, c) {
 			depth = max(depth-1, 0)
 		} else if strings.ContainsRune(opening, c) {
-			if depth++; depth > limit {
+			depth++
+			if depth > limit {
 				return nesting.TooDeep("geometry", limit)
 			}
 		}
@@ -126,18 +120,18 @@ func checkNesting(text, opening, closing string) error {
 // checked asks only what the locator relies on. The library's own validation would refuse real
 // maps, whose polygons share edges.
 func checked(text string, geometry geom.Geometry, err error) (*Shape, error) {
+	if _, explained := errors.AsType[*pgerr.Error](err); explained {
+		return nil, err
+	}
 	var fault string
 	if err != nil {
 		fault = err.Error()
 	} else {
-		eachPath(geometry, func(p path) {
-			if found := p.fault(); found != "" {
-				fault = found
-			}
-		})
+		eachPath(geometry, func(p path) { fault = cmp.Or(fault, p.fault()) })
 	}
 	if fault != "" {
-		return nil, pgerr.New(pgerr.InvalidTextRepresentation, `invalid input syntax for type geometry: "%.100s"`, text).
+		return nil, pgerr.New(pgerr.InvalidTextRepresentation,
+			`invalid input syntax for type geometry: "%.100s"`, text).
 			WithDetail("%s", fault)
 	}
 	return newShape(geometry), nil
@@ -158,7 +152,7 @@ const (
 func (p path) fault() string {
 	n := p.points.Length()
 	for i := range n {
-		if !isFinite(p.points.GetXY(i)) {
+		if c := p.points.Get(i); !isFinite(c.XY) || !isFinite(geom.XY{X: c.Z, Y: c.M}) {
 			return "Coordinates must be finite."
 		}
 	}
@@ -218,6 +212,9 @@ func (s *Shape) Contains(other *Shape) (bool, error) {
 	}
 	return contains, nil
 }
+
+// IsPoint reports whether the shape is one point, or the empty point.
+func (s *Shape) IsPoint() bool { return s.geometry.IsPoint() }
 
 func (s *Shape) point() (geom.XY, bool) {
 	point, ok := s.geometry.AsPoint()

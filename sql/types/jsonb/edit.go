@@ -153,14 +153,17 @@ func assign(v *Value, path []string, level int, value *Value) (*Value, error) {
 	if found {
 		old, replaced = v.Members()[i].Value, 1
 	} else if v.kind == Array {
-		if padding = int(index) - i; padding < 0 || padding > maxPadding {
-			return nil, pgerr.New(pgerr.InvalidParameterValue, "path element at position %d is out of range: %d", level+1, index)
+		padding = int(index) - i
+		if padding < 0 || padding > maxPadding {
+			return nil, pgerr.New(pgerr.InvalidParameterValue,
+				"path element at position %d is out of range: %d", level+1, index)
 		}
 	}
 	if value, err = assign(old, path, level+1, value); err != nil {
 		return nil, err
 	}
-	return v.splice(i, replaced, append(slices.Repeat([]Member{{Value: null}}, padding), Member{key, value})...).checked()
+	return v.splice(i, replaced,
+		append(slices.Repeat([]Member{{Value: null}}, padding), Member{key, value})...).checked()
 }
 
 // locate finds the member that a step names, or where it would go.

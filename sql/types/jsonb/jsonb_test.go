@@ -30,7 +30,8 @@ func TestGrammarAgreesWithEncodingJSON(t *testing.T) {
 		}
 		valid++
 		for _, printed := range []string{v.String(), v.Pretty()} {
-			if back, err := Parse(printed); err != nil || back.Compare(v) != 0 || !back.Contains(v, func() error { return nil }) {
+			if back, err := Parse(printed); err != nil || back.Compare(v) != 0 ||
+				!back.Contains(v, func() error { return nil }) {
 				t.Fatalf("%q printed as %q, which reads as %v, %v", text, printed, back, err)
 			}
 		}

@@ -91,7 +91,8 @@ func (p *parser) word() string {
 	end := p.at
 	for ; end < len(p.text); end++ {
 		c := p.text[end]
-		if letter := c | 0x20; (letter < 'a' || letter > 'z') && (c < '0' || c > '9') && c < utf8.RuneSelf && c != '-' && c != '+' && c != '.' {
+		if letter := c | 0x20; (letter < 'a' || letter > 'z') && (c < '0' || c > '9') && c < utf8.RuneSelf &&
+			c != '-' && c != '+' && c != '.' {
 			break
 		}
 	}
@@ -117,7 +118,8 @@ func (p *parser) value() (v *Value, err error) {
 	if err != nil || p.checkOnly {
 		return nil, err
 	}
-	if p.bytes += v.Bytes() - v.memberBytes; !p.anySize {
+	p.bytes += v.Bytes() - v.memberBytes
+	if !p.anySize {
 		if err := valuesize.Check(p.bytes); err != nil {
 			return nil, err
 		}
@@ -182,7 +184,8 @@ func isNumber(text string) bool {
 }
 
 func (p *parser) container(kind Kind, closer byte) (*Value, error) {
-	if p.depth++; p.depth > p.maxDepth {
+	p.depth++
+	if p.depth > p.maxDepth {
 		return nil, nesting.TooDeep("JSON", p.maxDepth)
 	}
 	base := len(p.pending)
@@ -270,7 +273,8 @@ func (p *parser) escape(dst []byte) ([]byte, error) {
 			p.at += 2
 			low, err = p.hex()
 		}
-		if char = utf16.DecodeRune(char, low); err != nil || char == utf8.RuneError {
+		char = utf16.DecodeRune(char, low)
+		if err != nil || char == utf8.RuneError {
 			return nil, syntaxError("Unicode low surrogate must follow a high surrogate.")
 		}
 	}

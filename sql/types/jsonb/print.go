@@ -54,11 +54,13 @@ func (v *Value) print(dst []byte, indent int) []byte {
 	dst = append(dst, v.brackets()[0])
 	for i, member := range v.Members() {
 		if i > 0 {
-			if dst = append(dst, ','); indent == onOneLine {
+			dst = append(dst, ',')
+			if indent == onOneLine {
 				dst = append(dst, ' ')
 			}
 		}
-		if dst = appendBreak(dst, inner); v.kind == Object {
+		dst = appendBreak(dst, inner)
+		if v.kind == Object {
 			dst = append(AppendString(dst, member.Key), ": "...)
 		}
 		dst = member.Value.print(dst, inner)

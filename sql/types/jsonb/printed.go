@@ -104,7 +104,8 @@ func printedField(object, key string) string {
 		if quoted := object[at:keyEnd]; len(quoted) >= len(key)+len(`""`) && printedString(quoted) == key {
 			return object[start:end]
 		}
-		if at = end; object[at] == ',' {
+		at = end
+		if object[at] == ',' {
 			at += len(", ")
 		}
 	}
@@ -124,7 +125,8 @@ func printedEnd(text string, at int) int {
 		case '{', '[':
 			depth++
 		case '}', ']':
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return at
 			}
 		case ',', ':':

@@ -22,7 +22,8 @@ func drawJSON(random *rand.Rand, depth int) string {
 	}
 	members := make([]string, random.IntN(5))
 	for i := range members {
-		if members[i] = drawJSON(random, depth-1); kind > 2 {
+		members[i] = drawJSON(random, depth-1)
+		if kind > 2 {
 			members[i] = string(AppendString(nil, drawText(random))) + ":" + members[i]
 		}
 	}
@@ -35,7 +36,9 @@ func drawJSON(random *rand.Rand, depth int) string {
 func TestAReopenedDocumentActsAsItsTree(t *testing.T) {
 	random, never := rand.New(rand.NewPCG(1, 2)), func() error { return nil }
 	for range 3000 {
-		a, b, path := mustLoad(drawJSON(random, 3)), mustLoad(drawJSON(random, 1)), []string{drawText(random), drawText(random)}
+		a := mustLoad(drawJSON(random, 3))
+		b := mustLoad(drawJSON(random, 1))
+		path := []string{drawText(random), drawText(random)}
 		for i, operation := range []func(a, b *Value) string{
 			func(a, _ *Value) string { return fmt.Sprint(a.Kind(), a.Text(), a.Pretty(), a.IsEmptyArray()) },
 			func(a, _ *Value) string { return fmt.Sprint(a.FieldText(path[0])) },

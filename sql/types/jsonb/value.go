@@ -249,7 +249,9 @@ func (v *Value) fieldContains(wanted Member, stop func() error) bool {
 }
 
 func (v *Value) anyContains(other *Value, stop func() error) bool {
-	return stop() == nil && slices.ContainsFunc(v.Members(), func(m Member) bool { return m.Value.contains(other, stop) })
+	return stop() == nil && slices.ContainsFunc(v.Members(), func(m Member) bool {
+		return m.Value.contains(other, stop)
+	})
 }
 
 // Compare orders documents as PostgreSQL does: by kind, then by size, then member by member. It
@@ -265,7 +267,8 @@ func (v *Value) Compare(other *Value) int {
 func (v *Value) IsEmptyArray() bool { return v.kind == Array && len(v.Members()) == 0 }
 
 func (v *Value) compare(other *Value) int {
-	if order := cmp.Or(cmp.Compare(v.kind, other.kind), cmp.Compare(len(v.Members()), len(other.Members()))); order != 0 {
+	if order := cmp.Or(cmp.Compare(v.kind, other.kind),
+		cmp.Compare(len(v.Members()), len(other.Members()))); order != 0 {
 		return order
 	}
 	switch v.kind {

@@ -1,8 +1,8 @@
 package delta
 
 import (
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plug"
 )
 
 // entryOverheadBytes is about what holding a row takes beyond the row itself.
@@ -25,13 +25,13 @@ type Entry struct {
 }
 
 // Add adds to a row's weight, and charges a new row to memory. No key may be a prefix of another.
-func (b *Bag) Add(memory plug.Memory, key, row []byte, weight int64) error {
+func (b *Bag) Add(account *memory.Account, key, row []byte, weight int64) error {
 	b.scratch = append(append(b.scratch[:0], key...), row...)
 	if position, found := b.positions[string(b.scratch)]; found {
 		b.Entries[position].Weight += weight
 		return nil
 	}
-	if err := memory.Hold(len(b.scratch) + entryOverheadBytes); err != nil {
+	if err := account.Grow(len(b.scratch) + entryOverheadBytes); err != nil {
 		return err
 	}
 	if b.positions == nil {

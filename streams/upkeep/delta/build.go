@@ -10,7 +10,6 @@ import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -23,12 +22,12 @@ const maxNodes = 2000
 
 // Build sets up a circuit for a bound query. The plan depends on the query alone, never on
 // statistics, so that the same query finds its state again after a restart.
-func Build(session plug.Session, root plan.Node, sink Sink) (*Circuit, error) {
+func Build(env Env, root plan.Node, sink Sink) (*Circuit, error) {
 	if plan.TreeVolatility(root) > builtin.Zoned {
 		return nil, ErrNotIncremental
 	}
 	b := &builder{
-		Circuit: &Circuit{session: session, inputs: map[catalog.OID][]input{}},
+		Circuit: &Circuit{env: env, inputs: map[catalog.OID][]input{}},
 		shared:  map[*plan.Shared]plan.Node{},
 	}
 	b.connect(root, nil, exprsOf(root.Output()), sink)
@@ -79,12 +78,13 @@ func (b *builder) connect(n plan.Node, conditions, values []plan.Expr, sink Sink
 	s := &segment{sink: sink}
 	tree := b.translate(n, demand{s, conditions, plan.Uses(values...)}).project(itemsOf(values))
 	if b.err == nil {
-		s.program, b.err = b.session.Compile(tree.node)
+		s.program, b.err = b.env.Compile(tree.node)
 	}
 }
 
 func (b *builder) translate(n plan.Node, want demand) weighted {
-	if b.nodes++; b.nodes > maxNodes || b.err != nil {
+	b.nodes++
+	if b.nodes > maxNodes || b.err != nil {
 		return b.refuse()
 	}
 	switch n := n.(type) {
@@ -142,7 +142,8 @@ func (b *builder) project(n *plan.Project, want demand) weighted {
 	meanings, below := map[*plan.Column]plan.Expr{}, demand{segment: want.segment, columns: plan.ColumnSet{}}
 	var items []plan.Item
 	for _, item := range n.Items {
-		if meanings[item.Column] = item.Expr; want.columns[item.Column] {
+		meanings[item.Column] = item.Expr
+		if want.columns[item.Column] {
 			items = append(items, item)
 			below.columns.AddUses(item.Expr)
 		}

@@ -10,12 +10,13 @@ package delta
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/row"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // Version must grow with any change to what a circuit stores, or to the circuit that a query gets.
@@ -28,12 +29,12 @@ type Sink func(*types.Batch) error
 // Circuit is a query set up to follow changes. A round is Begin, any number of Feeds, and Settle,
 // within one transaction. After an error or a rollback the circuit must not be used again.
 type Circuit struct {
-	session plug.Session
-	inputs  map[catalog.OID][]input
+	env    Env
+	inputs map[catalog.OID][]input
 	// settlers are in the order in which rows flow.
 	settlers []func() error
-	state    storage.SpaceID
-	memory   plug.Memory
+	state    kv.SpaceID
+	memory   *memory.Account
 }
 
 // input is one mention of a table in the query.
@@ -44,7 +45,9 @@ type input struct {
 
 // Begin starts a round. state holds what earlier rounds remembered, and is empty before the first.
 // What the round gathers is charged to memory, which the caller releases after it.
-func (c *Circuit) Begin(state storage.SpaceID, memory plug.Memory) { c.state, c.memory = state, memory }
+func (c *Circuit) Begin(state kv.SpaceID, account *memory.Account) {
+	c.state, c.memory = state, account
+}
 
 // Feed gives the circuit a stored row of a table.
 func (c *Circuit) Feed(table catalog.OID, stored []byte, weight int64) error {
@@ -70,22 +73,22 @@ func (c *Circuit) Settle() error {
 }
 
 func (c *Circuit) recall(key []byte) (value []byte, found bool, err error) {
-	record, found, err := c.session.Txn().Latest().Get(c.state, key)
+	record, found, err := c.env.Txn().Latest().Get(c.state, key)
 	return record.Value, found, err
 }
 
 // segment is a part of the query that remembers nothing. It reads outlets, and ends in a sink.
 type segment struct {
-	program plug.Program
+	program *run.Program
 	sink    Sink
 }
 
-func (s *segment) run() error { return plug.Run(s.program, nil, s.sink) }
+func (s *segment) run() error { return s.program.Run(nil, s.sink) }
 
 // maxOutletBytes ends a batch of wide rows early.
 const maxOutletBytes = 4 << 20
 
-// outlet gathers the rows of a table or an operator into batches for a segment. As a plug.Request
+// outlet gathers the rows of a table or an operator into batches for a segment. As a run.Request
 // it has rows only during its own flush, so the other branches of a UNION ALL are then empty.
 type outlet struct {
 	to *segment
@@ -119,7 +122,8 @@ func (o *outlet) scan() weighted {
 func (o *outlet) endRow(weight int64, bytes int) error {
 	weights := last(o.vectors)
 	weights.Append(types.Int(weight))
-	if o.bytes += bytes; weights.Len() < types.BatchSize && o.bytes < maxOutletBytes {
+	o.bytes += bytes
+	if weights.Len() < types.BatchSize && o.bytes < maxOutletBytes {
 		return nil
 	}
 	return o.flush()
@@ -140,7 +144,7 @@ func (o *outlet) flush() error {
 
 func (o *outlet) Estimate() float64 { return types.BatchSize }
 
-func (o *outlet) Open(_ plug.Session, scan *plan.Foreign, _ []types.Value) (plug.Rows, error) {
+func (o *outlet) Open(_ *run.Frame, scan *plan.Foreign, _ []types.Value) (plan.Batches, error) {
 	if !o.flushing {
 		return &oneBatch{}, nil
 	}

@@ -37,7 +37,10 @@ func (b *builder) groupBy(n *plan.Aggregate, want demand) weighted {
 	if n.Sets != nil || slices.ContainsFunc(keys, unstorable) || slices.ContainsFunc(n.Calls, irreversible) {
 		return b.refuse()
 	}
-	g := &groupBy{Circuit: b.Circuit, prefix: b.newPrefix(), keys: shapeOf(keys), calls: n.Calls, out: newOutlet(want.segment, n.Output())}
+	g := &groupBy{
+		Circuit: b.Circuit, prefix: b.newPrefix(), keys: shapeOf(keys), calls: n.Calls,
+		out: newOutlet(want.segment, n.Output()),
+	}
 	g.decoder = row.NewDecoder(g.keys, nil)
 	var values []plan.Expr
 	for _, key := range n.Keys {
@@ -116,7 +119,7 @@ func (g *groupBy) touch(key []byte) (*group, error) {
 	if known := g.byKey[string(key)]; known != nil {
 		return known, nil
 	}
-	if err := g.memory.Hold(2*len(key) + (2+len(g.calls))*entryOverheadBytes); err != nil {
+	if err := g.memory.Grow(2*len(key) + (2+len(g.calls))*entryOverheadBytes); err != nil {
 		return nil, err
 	}
 	touched := &group{key: string(key)}
@@ -159,12 +162,12 @@ func (g *groupBy) replace(group *group) error {
 	}
 	now := slices.DeleteFunc(group.now, func(t tally) bool { return t.count == 0 })
 	if len(now) == 0 && !g.isGrandTotal() {
-		return g.session.Txn().Delete(g.state, []byte(group.key))
+		return g.env.Txn().Delete(g.state, []byte(group.key))
 	}
 	if err := g.emit(now, 1); err != nil {
 		return err
 	}
-	return g.session.Txn().Put(g.state, []byte(group.key), now.encode())
+	return g.env.Txn().Put(g.state, []byte(group.key), now.encode())
 }
 
 func (g *groupBy) emit(group tallies, weight int64) error {

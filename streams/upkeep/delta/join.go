@@ -10,7 +10,7 @@ import (
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/kv"
 )
 
 // join is an inner join. It stores each side's rows by their join key, and looks up each changed
@@ -49,7 +49,10 @@ func (b *builder) join(n *plan.Join, want demand) weighted {
 	}
 	for i, half := range halves {
 		shape := shapeOf(columns[i])
-		j.sides[i] = side{circuit: b.Circuit, prefix: b.newPrefix(), shape: shape, decoder: row.NewDecoder(shape, nil), vectors: j.out.vectors[i*len(columns[0]):]}
+		j.sides[i] = side{
+			circuit: b.Circuit, prefix: b.newPrefix(), shape: shape, decoder: row.NewDecoder(shape, nil),
+			vectors: j.out.vectors[i*len(columns[0]):],
+		}
 		b.connect(half, terms.own[i], append(exprsOf(columns[i]), terms.keys[i]...), j.sides[i].take)
 	}
 	b.settlers = append(b.settlers, j.settle)
@@ -165,7 +168,7 @@ func (j *join) apply(own, other *side, sign int64) error {
 	if len(own.changes.Entries) == 0 {
 		return nil
 	}
-	matches := j.session.Txn().Latest().Scan(j.state, storage.PrefixSpan(other.prefix), storage.Forward)
+	matches := j.env.Txn().Latest().Scan(j.state, kv.PrefixSpan(other.prefix), kv.Forward)
 	defer matches.Close()
 	for _, change := range own.changes.Entries {
 		if change.Weight*sign <= 0 {
@@ -174,7 +177,7 @@ func (j *join) apply(own, other *side, sign int64) error {
 		if err := j.remember(own, change); err != nil {
 			return err
 		}
-		matches.Reset(storage.PrefixSpan(append(other.prefix, change.Key...)))
+		matches.Reset(kv.PrefixSpan(append(other.prefix, change.Key...)))
 		if err := j.pair(own, other, change, matches); err != nil {
 			return err
 		}
@@ -182,7 +185,7 @@ func (j *join) apply(own, other *side, sign int64) error {
 	return nil
 }
 
-func (j *join) pair(own, other *side, change Entry, matches storage.Iterator) error {
+func (j *join) pair(own, other *side, change Entry, matches kv.Iterator) error {
 	changed := []byte(change.Row)
 	for matches.Next() {
 		match := matches.Record().Value
@@ -209,13 +212,14 @@ func (j *join) remember(own *side, change Entry) error {
 	key := slices.Concat(own.prefix, []byte(change.Key), hash[:hashLen])
 	known, _, err := j.recall(key)
 	weight, _ := binary.Varint(known)
-	switch weight += change.Weight; {
+	weight += change.Weight
+	switch {
 	case err != nil:
 		return err
 	case weight < 0:
 		return errCorruptState()
 	case weight == 0:
-		return j.session.Txn().Delete(j.state, key)
+		return j.env.Txn().Delete(j.state, key)
 	}
-	return j.session.Txn().Put(j.state, key, append(binary.AppendVarint(nil, weight), change.Row...))
+	return j.env.Txn().Put(j.state, key, append(binary.AppendVarint(nil, weight), change.Row...))
 }

@@ -81,7 +81,8 @@ func decodeTallies(stored []byte) (tallies, error) {
 		var header [4]int64
 		for i := range header {
 			var n int
-			if header[i], n = binary.Varint(stored); n <= 0 {
+			header[i], n = binary.Varint(stored)
+			if n <= 0 {
 				return nil, errCorruptState()
 			}
 			stored = stored[n:]

@@ -1,0 +1,167 @@
+package postgres
+
+import (
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/freshetdb/freshet/external/filter"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// read is the SQL of a remote column as its local type, which costs nothing where they are the same.
+func (l *layout) read(declared *catalog.Column) string {
+	source, to := l.column(declared), castName(declared.Type, declared.Mod)
+	sql := syntax.QuoteName(declared.Name)
+	switch from := types.ByOID(source.typeID); {
+	case source.typeID == inetOID && filter.IsText(declared.Type):
+		// A cast adds the mask, which is left out when an address is printed.
+		sql = "abbrev(" + sql + ")"
+	case source.enum != nil && to != "text":
+		sql += "::text"
+	case from == nil:
+	case from.IsInteger() && declared.Type == types.Bool:
+		sql = "(" + sql + " <> 0)"
+	case from == types.Bool && declared.Type.Category == types.CategoryNumeric:
+		sql += "::int4"
+	case l.dropsSpaces(declared):
+		sql = fmt.Sprintf(`CASE WHEN length(rtrim(%[1]s COLLATE "C")) > %[2]d THEN %[1]s ELSE left(%[1]s, %[2]d) END`,
+			sql, filter.LengthOf(declared.Mod))
+	}
+	return sql + "::" + to
+}
+
+// dropsSpaces reports whether a column is a varchar(n) whose remote values may have spaces beyond that length.
+func (l *layout) dropsSpaces(declared *catalog.Column) bool {
+	source := l.column(declared)
+	stored := Stored(source.typeID, source.mod)
+	return declared.Type == types.Varchar && (stored.Type == types.Text || stored.Type == types.Varchar) &&
+		filter.DropsSpaces(declared.Type, declared.Mod, stored)
+}
+
+// castName leaves out the length of a string, since a cast would cut a longer value silently.
+func castName(t *types.Type, mod types.Mod) string {
+	switch {
+	case !isShared(t) || t.Elem != nil || t == types.Varchar:
+		return "text"
+	case t == types.Bpchar || mod < 0:
+		return t.Name
+	}
+	return t.Format(mod)
+}
+
+// isSpelled holds for the types that are compared remotely as text.
+func isSpelled(t *types.Type) bool { return filter.IsText(t) || t.Category == types.CategoryEnum }
+
+// key is the SQL by which a column is compared, grouped and sorted. Text is ordered by its bytes in UTF-8, so a
+// server with another encoding works on those bytes' hex digits, and any value can be sent to it.
+func (l *layout) key(declared *catalog.Column) string {
+	switch sql := l.read(declared); {
+	case !isSpelled(declared.Type):
+		return sql
+	case l.otherEncoding:
+		return "encode(convert_to(" + sql + `, 'UTF8'), 'hex') COLLATE "C"`
+	default:
+		return sql + ` COLLATE "C"`
+	}
+}
+
+// keyTest restates a test of text for the columns' keys.
+func (l *layout) keyTest(test *filter.Operation) filter.Expr {
+	restated := filter.Apply(test.Op, slices.Clone(test.Args)...)
+	for i, arg := range test.Args {
+		literal, ok := arg.(filter.Literal)
+		if !ok || !isSpelled(literal.Type) || literal.Value.IsNull() {
+			continue
+		}
+		text, t := literal.Type.Text(types.UTC, literal.Value), types.Text
+		switch {
+		case !l.otherEncoding && literal.Type == types.Bpchar:
+			t = types.Bpchar
+		case !l.otherEncoding:
+		case test.Op == filter.Like:
+			restated.Op, text = "~", hexPattern(text)
+		case literal.Type == types.Bpchar:
+			text = hex.EncodeToString([]byte(types.TrimPadding(text)))
+		default:
+			text = hex.EncodeToString([]byte(text))
+		}
+		restated.Args[i] = filter.Literal{Value: types.Of(text), Type: t}
+	}
+	return restated
+}
+
+// hexPattern is the regular expression that matches the hex digits of what a LIKE pattern matches.
+func hexPattern(like string) string {
+	var pattern strings.Builder
+	escaped := false
+	for _, r := range like {
+		switch {
+		case !escaped && r == '%':
+			pattern.WriteString("(?:..)*")
+		case !escaped && r == '_':
+			pattern.WriteString("[0-7c-f].(?:[89ab].)*")
+		case escaped || r != '\\':
+			pattern.WriteString(hex.EncodeToString([]byte(string(r))))
+		}
+		escaped = !escaped && r == '\\'
+	}
+	return "^" + pattern.String() + "$"
+}
+
+// indexTest is a test that "= or IN these values" of a text or an enum implies, and that the remote's indexes can
+// serve, since it uses the column's own type and collation. It is nil if there is none.
+func (l *layout) indexTest(declared *catalog.Column, op filter.Operator, values []filter.Expr) filter.Expr {
+	column, enum := filter.Column{Name: declared.Name}, l.column(declared).enum
+	equal, either := filter.Apply(op, column), filter.Apply(filter.Or)
+	for _, value := range values {
+		literal, known := value.(filter.Literal)
+		if _, isColumn := value.(filter.Column); isColumn {
+			return nil
+		}
+		if !known || literal.Value.IsNull() {
+			equal.Args = append(equal.Args, value)
+			continue
+		}
+		switch text := literal.Type.Text(types.UTC, literal.Value); {
+		case l.otherEncoding && len(text) != utf8.RuneCountInString(text):
+			return nil
+		case enum != nil && (enum.hasDomains || !slices.Contains(enum.Labels, text) || !l.isPlainEnum(declared)):
+			return nil
+		case l.dropsSpaces(declared) && utf8.RuneCountInString(text) == filter.LengthOf(declared.Mod):
+			// Spaces sort before letters.
+			either.Args = append(either.Args, filter.Apply(filter.Between, column, untyped(text), untyped(text+"z")))
+		default:
+			equal.Args = append(equal.Args, untyped(text))
+		}
+	}
+	if len(equal.Args) > 1 {
+		either.Args = append(either.Args, equal)
+	}
+	if len(either.Args) == 1 {
+		return either.Args[0]
+	}
+	return either
+}
+
+// isPlainEnum reports whether a remote enum's values are read as exactly their labels.
+func (l *layout) isPlainEnum(declared *catalog.Column) bool {
+	return !l.column(declared).isArray && declared.Type != types.Bpchar
+}
+
+// indexed is the SQL of a column in an indexTest.
+func (l *layout) indexed(declared *catalog.Column) string {
+	if l.column(declared).enum != nil || l.dropsSpaces(declared) {
+		return syntax.QuoteName(declared.Name)
+	}
+	return l.read(declared)
+}
+
+// untyped takes the type of what it is compared with.
+func untyped(text string) filter.Expr {
+	return filter.Literal{Value: types.Of(text), Type: types.Unknown}
+}

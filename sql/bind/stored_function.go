@@ -1,0 +1,87 @@
+package bind
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// FreezeReturn checks the expression of a RETURN body and returns it in the form to store.
+func FreezeReturn(session Resolver, function *builtin.Function, node *pg.Node) (text catalog.Text, err error) {
+	defer catch(&err)
+	return newBinder(session).freezeReturn(function, node), nil
+}
+
+func (b *binder) freezeReturn(function *builtin.Function, node *pg.Node) catalog.Text {
+	b.mentions, node = &mentions{}, proto.CloneOf(node)
+	b.functionBody(function, syntax.SelectOf(node))
+	return b.frozenText(b.exprText(node))
+}
+
+// RenderReturn is Render for a RETURN body.
+func RenderReturn(session Resolver, function *builtin.Function, text catalog.Text) (sql string, err error) {
+	defer catch(&err)
+	defer inStoredText()
+	b, node := newRenderer(session, text), parseExpr(text)
+	b.functionBody(function, syntax.SelectOf(node))
+	return b.exprText(node), nil
+}
+
+// ReturnValue binds a RETURN body for display, with a column in place of each parameter that has a
+// name. It fails if the body needs a query around it, as a subquery or an aggregate does.
+func ReturnValue(session Resolver, function *builtin.Function, text catalog.Text) (value plan.Expr, err error) {
+	defer catch(&err)
+	b := newBinder(session).forText(text, session.Role())
+	b.takeParams(function)
+	value = b.expr(parseExpr(text), newScope(nil).in("RETURN", forbidSubqueries))
+	if value.Type() == types.Unknown {
+		value = b.giveType(value, function.Result)
+	}
+	return plan.Rewrite(value, func(e plan.Expr) plan.Expr {
+		if param, ok := e.(*plan.Param); ok && function.ArgNames[param.Index] != "" {
+			return plan.NewColumn(function.ArgNames[param.Index], param.T)
+		}
+		return e
+	}), nil
+}
+
+// FreezeParameterDefault checks a parameter's default and returns it in the form to store.
+func FreezeParameterDefault(session Resolver, node *pg.Node, t *types.Type) (_ catalog.Text, e plan.Expr, err error) {
+	defer catch(&err)
+	b := newBinder(session)
+	b.mentions, node = &mentions{}, proto.CloneOf(node)
+	e = b.parameterFormula(node, t)
+	return b.frozenText(b.exprText(node)), e, nil
+}
+
+// ParameterDefault binds the value of an argument that a call leaves out.
+func ParameterDefault(session Resolver, function *builtin.Function, slot int) (e plan.Expr, err error) {
+	defer catch(&err)
+	return newBinder(session).parameterDefault(function, slot, function.Args[slot]), nil
+}
+
+func (b *binder) parameterDefault(function *builtin.Function, slot int, t *types.Type) plan.Expr {
+	if formula := b.formulaOf(function, slot); formula != nil {
+		defer inStoredText()
+		return b.forText(*formula, b.role).parameterFormula(parseExpr(*formula), t)
+	}
+	return &plan.Const{Value: function.Defaults[slot-len(function.Args)+len(function.Defaults)], T: t}
+}
+
+func (b *binder) formulaOf(function *builtin.Function, slot int) *catalog.Text {
+	object := b.session.Catalog().Routine(function.ID)
+	if object == nil {
+		return nil
+	}
+	return object.Params[slot].Formula
+}
+
+func (b *binder) parameterFormula(node *pg.Node, t *types.Type) plan.Expr {
+	value := b.expr(node, newScope(nil).in("DEFAULT expressions", forbidSubqueries))
+	return b.require(value, t, "DEFAULT", location(node))
+}

@@ -1,0 +1,27 @@
+package command
+
+import (
+	"github.com/freshetdb/freshet/sql/bind"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/write"
+)
+
+// Env is what DDL needs of the statement that it is.
+type Env interface {
+	bind.Resolver
+	write.Env
+	Draft() *catalog.Draft
+	// InBlock reports whether the transaction may hold other statements than the present one.
+	InBlock() bool
+	Notice(notice *pgerr.Error)
+	// Observe tells the observers of a change.
+	Observe(before, after catalog.Descriptor, cascade bool) error
+	Compile(root plan.Node) (*run.Program, error)
+	// EngineClause is what the source of a relation adds to its definition, if anything.
+	EngineClause(table *catalog.Relation) (clause string, found bool)
+	// VacateDatabase makes sure that no other session is in a database, and keeps new ones out.
+	VacateDatabase(database catalog.OID, force bool) error
+}

@@ -1,0 +1,149 @@
+// Package depend knows what cannot outlive what, and drops accordingly. Dependencies are not stored:
+// they are read from the descriptors themselves.
+package depend
+
+import (
+	"slices"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+)
+
+// Dependency says that one object cannot outlive another.
+type Dependency struct {
+	Dependent, on command.Object
+	// automatic lets the dependent go without CASCADE.
+	automatic bool
+}
+
+// Dependents finds what depends on an object, or on a part that it covers.
+func Dependents(c command.Command, target command.Object) []Dependency {
+	cat := c.Catalog()
+	candidates := slices.Concat(slices.Collect(cat.Children(target.ID)), slices.Collect(cat.Dependents(target.ID)))
+	if enum := cat.Enum(target.ID); enum != nil {
+		candidates = slices.AppendSeq(candidates, cat.Dependents(enum.ArrayID))
+	}
+	if table := cat.Relation(target.ID); table != nil {
+		for _, index := range table.Indexes() {
+			candidates = slices.AppendSeq(candidates, cat.Dependents(index.ID))
+		}
+		if target.Part != command.Whole {
+			candidates = slices.Insert(candidates, 0, catalog.Descriptor(table))
+		}
+	}
+	var found []Dependency
+	for _, candidate := range candidates {
+		for _, d := range dependenciesOf(cat, candidate) {
+			if target.Covers(d.on) && !target.Covers(d.Dependent) {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// dependencyList gathers the dependencies of one descriptor.
+type dependencyList struct {
+	catalog *catalog.Catalog
+	all     []Dependency
+}
+
+// dependenciesOf reads what a descriptor and each of its parts depend on.
+func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
+	list, self := &dependencyList{catalog: cat}, command.Object{ID: d.Head().ID}
+	_, inDatabase := d.(*catalog.Schema)
+	list.add(self, command.Object{ID: d.Head().Parent}, inDatabase)
+	switch d := d.(type) {
+	case *catalog.Routine:
+		for _, id := range d.Uses() {
+			list.add(self, command.Object{ID: id}, false)
+		}
+	case *catalog.Extra:
+		for _, id := range d.Uses {
+			list.add(self, command.Object{ID: id}, false)
+		}
+	case *catalog.Relation:
+		list.addText(self, d.Query(), false)
+		if d.Sequence() != nil && d.Sequence().Table != 0 {
+			list.add(self, command.ColumnObject(d.Sequence().Table, command.ColumnPart, d.Sequence().Column), true)
+		}
+		list.addColumns(d)
+		list.addConstraints(d)
+	}
+	return list.all
+}
+
+func (l *dependencyList) add(dependent, on command.Object, automatic bool) {
+	if enum := l.catalog.Enum(on.ID); enum != nil {
+		on.ID = enum.ID // for an array type
+	}
+	if table, index := l.catalog.Index(on.ID); index != nil {
+		on = command.PartOf(table.ID, command.IndexPart, index.ID) // named by a regclass
+	}
+	l.all = append(l.all, Dependency{dependent, on, automatic})
+}
+
+func (l *dependencyList) addEach(
+	dependent command.Object, table catalog.OID, columns []catalog.ColumnID, automatic bool,
+) {
+	for _, id := range columns {
+		l.add(dependent, command.ColumnObject(table, command.ColumnPart, id), automatic)
+	}
+}
+
+// addText adds what a stored text names. With followsColumns, it goes with its own table's columns.
+func (l *dependencyList) addText(dependent command.Object, text *catalog.Text, followsColumns bool) {
+	if text == nil {
+		return
+	}
+	for _, name := range text.Names {
+		own := len(name.Written) == 0
+		if own {
+			name.ID = dependent.ID
+		} else {
+			l.add(dependent, command.Object{ID: name.ID}, false)
+		}
+		if name.Key != 0 {
+			l.add(dependent, command.PartOf(name.ID, command.IndexPart, name.Key), false)
+		}
+		for _, column := range name.Columns {
+			if column.Used {
+				l.add(dependent, command.ColumnObject(name.ID, command.ColumnPart, column.ID), own && followsColumns)
+			}
+		}
+	}
+}
+
+func (l *dependencyList) addColumns(relation *catalog.Relation) {
+	for _, column := range relation.Columns {
+		self := command.ColumnObject(relation.ID, command.ColumnPart, column.ID)
+		if relation.Query() != nil {
+			self = command.Object{ID: relation.ID} // a view cannot lose one column
+		}
+		l.add(self, command.Object{ID: column.TypeID}, false)
+		if column.Generated {
+			l.addText(self, column.Default, false)
+		} else {
+			l.addText(command.ColumnObject(relation.ID, command.DefaultPart, column.ID), column.Default, false)
+		}
+	}
+}
+
+func (l *dependencyList) addConstraints(table *catalog.Relation) {
+	for _, index := range table.Indexes() {
+		self := command.PartOf(table.ID, command.IndexPart, index.ID)
+		l.addEach(self, table.ID, append(command.KeyColumns(&index), index.Include...), true)
+		for _, text := range index.Texts() {
+			l.addText(self, text, true)
+		}
+	}
+	for _, check := range table.Checks() {
+		l.addText(command.PartOf(table.ID, command.CheckPart, check.ID), &check.Expr, true)
+	}
+	for _, key := range table.ForeignKeys() {
+		self := command.PartOf(table.ID, command.ForeignKeyPart, key.ID)
+		l.addEach(self, table.ID, key.Columns, true)
+		l.addEach(self, key.Table, key.Referenced, false)
+		l.add(self, command.PartOf(key.Table, command.IndexPart, key.Index), false)
+	}
+}

@@ -1,0 +1,280 @@
+package depend
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/rewrite"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// Behavior says what a drop does about dependents that are not automatic.
+type Behavior uint8
+
+const (
+	Restrict     Behavior = iota
+	RestrictOnly          // in a statement that has no CASCADE
+	Cascade
+	CascadeQuietly
+)
+
+func (how Behavior) Cascades() bool { return how == Cascade || how == CascadeQuietly }
+
+func WrittenBehavior(written pg.DropBehavior) Behavior {
+	if written == pg.DropBehavior_DROP_CASCADE {
+		return Cascade
+	}
+	return Restrict
+}
+
+// maxListed bounds the objects that one message lists.
+const maxListed = 100
+
+func DropNamed(c command.Command, stmt *pg.DropStmt) error {
+	if stmt.Concurrent {
+		if err := c.RequireNoBlock("DROP INDEX CONCURRENTLY"); err != nil {
+			return err
+		}
+	}
+	var targets []command.Object
+	for _, node := range stmt.Objects {
+		target, err := lockToDrop(c, stmt.RemoveType, node)
+		if err == nil {
+			targets = append(targets, target)
+		} else if err := c.SkipIf(stmt.MissingOk, err); err != nil {
+			return err
+		}
+	}
+	return Drop(c, WrittenBehavior(stmt.Behavior), targets...)
+}
+
+func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.Object, error) {
+	if err := c.RequireSignature(kind, node); err != nil {
+		return command.Object{}, err
+	}
+	name := clause.NameOf(node)
+	target, err := c.LockNamed(kind, name, lock.AccessExclusive, func(d catalog.Descriptor) error {
+		if schema := c.Catalog().Schema(d.Head().Parent); schema != nil && !d.Head().BuiltIn() &&
+			c.Catalog().Owns(c.Role(), schema) {
+			return nil
+		}
+		return c.RequireOwner(d)
+	})
+	switch {
+	case pgerr.Is(err, pgerr.UndefinedTable) && kind == pg.ObjectType_OBJECT_INDEX:
+		return target, pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, lists.Last(name))
+	case pgerr.Is(err, pgerr.UndefinedTable):
+		return target, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, command.KindWords(kind),
+			lists.Last(name))
+	case err != nil:
+		return target, err
+	}
+	actual, _ := c.NounAndName(target)
+	if err := c.RequireKind(target, kind); err != nil &&
+		(kind != pg.ObjectType_OBJECT_TABLE || actual != catalog.ExternalKind.String()) {
+		return target, pgerr.From(err).
+			WithHint("Use DROP %s to remove %s.", strings.ToUpper(actual), command.WithArticle(actual))
+	}
+	return target, requireStandalone(c, target)
+}
+
+// requireStandalone refuses to drop the index of a constraint, or the sequence of an identity column.
+func requireStandalone(c command.Command, target command.Object) error {
+	relation := c.Catalog().Relation(target.ID)
+	var holder command.Object
+	switch {
+	case target.Part == command.IndexPart && target.Index(relation).Constraint != 0:
+		holder = target
+	case relation != nil && c.IsIdentitySequence(relation):
+		holder = command.ColumnObject(relation.Sequence().Table, command.ColumnPart, relation.Sequence().Column)
+	default:
+		return nil
+	}
+	noun, name := c.NounAndName(target)
+	return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s %s because %s requires it", noun, name,
+		c.Describe(holder)).
+		WithHint("You can drop %s instead.", c.Describe(holder))
+}
+
+// Drop locks and drops objects, with all that depends on them.
+func Drop(c command.Command, how Behavior, targets ...command.Object) error {
+	doomed, err := FindDoomed(c, targets)
+	if err != nil {
+		return err
+	}
+	if err := Report(c, how, targets, doomed.Casualties()); err != nil {
+		return err
+	}
+	// Parts go first, while all that their tables refer to is still there.
+	for _, table := range doomed.damagedTables() {
+		if c.Catalog().Get(table) == nil {
+			continue // an observer has dropped it
+		}
+		err := rewrite.Table(c, table, func(e *rewrite.Edit) error {
+			e.Cascade = how.Cascades()
+			doomed.removeParts(e.Table)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, d := range slices.Backward(doomed.order) {
+		if d.Dependent.Part == command.Whole {
+			if err := c.Remove(d.Dependent.ID, how.Cascades()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// doomedSet is everything that a drop takes away.
+type doomedSet struct {
+	// order has, for each object, the dependency by which it was first reached.
+	order []Dependency
+	// automatic has every object, and says whether it goes even without CASCADE.
+	automatic map[command.Object]bool
+}
+
+// FindDoomed follows dependencies depth first. It locks each object before it looks for that one's
+// dependents, so that no more can appear.
+func FindDoomed(c command.Command, targets []command.Object) (*doomedSet, error) {
+	doomed := &doomedSet{automatic: map[command.Object]bool{}}
+	var stack []Dependency
+	for _, target := range slices.Backward(targets) {
+		stack = append(stack, Dependency{Dependent: target, automatic: true})
+	}
+	for len(stack) > 0 {
+		next := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if automatic, seen := doomed.automatic[next.Dependent]; seen {
+			doomed.automatic[next.Dependent] = automatic || next.automatic
+			continue
+		}
+		if err := c.LockTable(next.Dependent.ID, lock.AccessExclusive); err != nil {
+			return nil, err
+		}
+		if !stillHolds(c, next) {
+			continue
+		}
+		doomed.order, doomed.automatic[next.Dependent] = append(doomed.order, next), next.automatic
+		for _, d := range slices.Backward(Dependents(c, next.Dependent)) {
+			d.on = next.Dependent
+			stack = append(stack, d)
+		}
+	}
+	return doomed, nil
+}
+
+// stillHolds reports whether a dependency has outlasted the wait for its dependent's lock.
+func stillHolds(c command.Command, d Dependency) bool {
+	holder := c.Catalog().Get(d.Dependent.ID)
+	return holder != nil &&
+		(d.on.ID == 0 || slices.ContainsFunc(dependenciesOf(c.Catalog(), holder), func(now Dependency) bool {
+			return now.Dependent == d.Dependent && d.on.Covers(now.on)
+		}))
+}
+
+func (s *doomedSet) has(o command.Object) bool {
+	_, found := s.automatic[o]
+	return found
+}
+
+// Casualties are the objects that only CASCADE drops, less the parts of those that go whole.
+func (s *doomedSet) Casualties() []Dependency {
+	return slices.DeleteFunc(slices.Clone(s.order), func(d Dependency) bool {
+		o := d.Dependent
+		return s.automatic[o] || o.Part != command.Whole && s.has(command.Object{ID: o.ID}) ||
+			o.Part == command.DefaultPart && s.has(command.PartOf(o.ID, command.ColumnPart, o.Sub))
+	})
+}
+
+// damagedTables lose parts but stay. Those that depend on others come first.
+func (s *doomedSet) damagedTables() []catalog.OID {
+	var tables []catalog.OID
+	for _, d := range slices.Backward(s.order) {
+		if id := d.Dependent.ID; !s.has(command.Object{ID: id}) && !slices.Contains(tables, id) {
+			tables = append(tables, id)
+		}
+	}
+	return tables
+}
+
+func (s *doomedSet) removeParts(table *catalog.Relation) {
+	id := table.ID
+	table.Columns = slices.DeleteFunc(table.Columns, func(x catalog.Column) bool {
+		return s.has(command.ColumnObject(id, command.ColumnPart, x.ID))
+	})
+	if stored := table.Stored(); stored != nil {
+		stored.Indexes = slices.DeleteFunc(stored.Indexes, func(x catalog.Index) bool {
+			return s.has(command.PartOf(id, command.IndexPart, x.ID))
+		})
+	}
+	if checked := table.Checked(); checked != nil {
+		checked.Checks = slices.DeleteFunc(checked.Checks, func(x catalog.Check) bool {
+			return s.has(command.PartOf(id, command.CheckPart, x.ID))
+		})
+	}
+	if form := table.Table(); form != nil {
+		form.ForeignKeys = slices.DeleteFunc(form.ForeignKeys, func(x catalog.ForeignKey) bool {
+			return s.has(command.PartOf(id, command.ForeignKeyPart, x.ID))
+		})
+	}
+	for i := range table.Columns {
+		if column := &table.Columns[i]; s.has(command.ColumnObject(id, command.DefaultPart, column.ID)) {
+			column.Default = nil
+		}
+	}
+}
+
+// Report refuses a drop that would have casualties, or with CASCADE names them.
+func Report(c command.Command, how Behavior, targets []command.Object, casualties []Dependency) error {
+	if len(casualties) == 0 || how == CascadeQuietly {
+		return nil
+	}
+	detail := ListLines(casualties, func(d Dependency) string {
+		if how == Cascade {
+			return "drop cascades to " + c.Describe(d.Dependent)
+		}
+		return c.Describe(d.Dependent) + " depends on " + c.Describe(d.on)
+	})
+	switch {
+	case !how.Cascades():
+		message := "cannot drop desired object(s) because other objects depend on them"
+		if len(targets) == 1 {
+			message = fmt.Sprintf("cannot drop %s because other objects depend on it", c.Describe(targets[0]))
+		}
+		hint := "Use DROP ... CASCADE to drop the dependent objects too."
+		if how == RestrictOnly {
+			hint = "Drop or change those objects first."
+		}
+		return &pgerr.Error{Code: pgerr.DependentObjectsStillExist, Message: message, Detail: detail, Hint: hint}
+	case len(casualties) == 1:
+		c.Noticef(pgerr.SuccessfulCompletion, "%s", detail)
+	default:
+		c.Notice(pgerr.New(pgerr.SuccessfulCompletion, "drop cascades to %d other objects", len(casualties)).
+			WithDetail("%s", detail))
+	}
+	return nil
+}
+
+// ListLines gives a line for each of the first maxListed items, and counts the rest.
+func ListLines[T any](items []T, line func(T) string) string {
+	var lines []string
+	for _, item := range items[:min(len(items), maxListed)] {
+		lines = append(lines, line(item))
+	}
+	if more := len(items) - maxListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d other objects", more))
+	}
+	return strings.Join(lines, "\n")
+}

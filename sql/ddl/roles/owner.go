@@ -1,0 +1,181 @@
+package roles
+
+import (
+	"fmt"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+func AlterOwner(c command.Command, stmt *pg.AlterOwnerStmt) error {
+	if err := c.RequireSignature(stmt.ObjectType, stmt.Object); err != nil {
+		return err
+	}
+	found, err := c.LockOwned(stmt.ObjectType, clause.EitherName(stmt.Relation, stmt.Object), lock.AccessShare)
+	if err != nil {
+		return err
+	}
+	return GiveTo(c, found.ID, stmt.Newowner)
+}
+
+// GiveTo is OWNER TO, on an object that the role owns.
+func GiveTo(c command.Command, id catalog.OID, spec *pg.RoleSpec) error {
+	owner, err := c.RoleOf(spec)
+	d := c.Catalog().Get(id)
+	if err != nil || d.Head().Owner == owner {
+		return err
+	}
+	if err := c.RequireUnowned(d, fmt.Sprintf(`cannot change owner of sequence "%s"`, d.Head().Name)); err != nil {
+		return err
+	}
+	if !c.IsSuperuser() {
+		if err := requireMayGive(c, d, owner); err != nil {
+			return err
+		}
+	}
+	return c.UpdateWithSequences(id, func(d catalog.Descriptor) error {
+		setOwner(d.Head(), owner)
+		return nil
+	})
+}
+
+// requireMayGive allows only what dropping the object and creating it as the new owner could do.
+func requireMayGive(c command.Command, d catalog.Descriptor, owner catalog.OID) error {
+	if err := c.RequireSetRole(owner); err != nil {
+		return err
+	}
+	switch parent := c.Catalog().Get(d.Head().Parent); parent.(type) {
+	case *catalog.Schema:
+		return c.Catalog().Authorize(owner, parent, catalog.Create)
+	case *catalog.Database:
+		return c.Catalog().Authorize(c.Role(), parent, catalog.Create)
+	}
+	if !c.MayCreateDatabases() {
+		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to change owner of database")
+	}
+	return nil
+}
+
+// setOwner also hands over what the old owner had granted, or had been granted.
+func setOwner(head *catalog.Header, owner catalog.OID) {
+	handOver := func(role catalog.OID) catalog.OID {
+		if role == head.Owner {
+			return owner
+		}
+		return role
+	}
+	if head.Grants != nil {
+		grants := []catalog.Grant{}
+		for _, grant := range head.Grants {
+			grant.Grantee, grant.Grantor = handOver(grant.Grantee), handOver(grant.Grantor)
+			grants = command.WithGrant(grants, grant)
+		}
+		head.Grants = grants
+	}
+	head.Owner = owner
+}
+
+// holdings lists what refers to some roles in the current database, and among the shared objects.
+func holdings(
+	c command.Command, specs []*pg.Node, verb string,
+) (roles []catalog.OID, held []catalog.Descriptor, err error) {
+	if roles, err = c.RolesOf(specs); err != nil {
+		return nil, nil, err
+	}
+	cat := c.Catalog()
+	for _, role := range roles {
+		if !cat.IsMember(c.Role(), role) {
+			return nil, nil, pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s objects", verb)
+		}
+		if role < catalog.FirstUserID {
+			return nil, nil, pgerr.New(pgerr.DependentObjectsStillExist,
+				"cannot %s objects owned by role %s because they are required by the database system", verb,
+				cat.Role(role).Name)
+		}
+		for d := range cat.Dependents(role) {
+			// The hidden database cannot be entered, so its objects count as shared.
+			if home := cat.DatabaseOf(d); d.Head().Parent == 0 || home == c.Path().Database ||
+				home == catalog.RelationalAI {
+				held = append(held, d)
+			}
+		}
+	}
+	return roles, held, nil
+}
+
+func ReassignOwned(c command.Command, stmt *pg.ReassignOwnedStmt) error {
+	roles, held, err := holdings(c, stmt.Roles, "reassign")
+	if err != nil {
+		return err
+	}
+	owner, err := c.RoleOf(stmt.Newrole)
+	if err != nil {
+		return err
+	}
+	if !c.Catalog().IsMember(c.Role(), owner) {
+		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to reassign objects")
+	}
+	return lists.Each(held, func(d catalog.Descriptor) error {
+		if !slices.Contains(roles, d.Head().Owner) {
+			return nil
+		}
+		return command.Update(c, d.Head().ID, func(d catalog.Descriptor) error {
+			setOwner(d.Head(), owner)
+			return nil
+		})
+	})
+}
+
+// DropOwned drops what some roles own, databases aside, and revokes what they were granted.
+func DropOwned(c command.Command, stmt *pg.DropOwnedStmt) error {
+	roles, held, err := holdings(c, stmt.Roles, "drop")
+	if err != nil {
+		return err
+	}
+	var owned []command.Object
+	for _, d := range held {
+		switch head := d.Head(); {
+		case !slices.Contains(roles, head.Owner):
+			err = command.Update(c, head.ID, func(d catalog.Descriptor) error {
+				revokeAllFrom(d, roles)
+				return nil
+			})
+		case head.Parent != 0:
+			owned = append(owned, command.Object{ID: head.ID})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	err = lists.Each(roles, func(role catalog.OID) error {
+		return c.ForgetDefaults(role, func(defaults catalog.DefaultGrants) bool {
+			return defaults.Database == c.Path().Database
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return depend.Drop(c, depend.WrittenBehavior(stmt.Behavior), owned...)
+}
+
+func revokeAllFrom(d catalog.Descriptor, roles []catalog.OID) {
+	without := func(grants []catalog.Grant) []catalog.Grant {
+		return slices.DeleteFunc(slices.Clone(grants), func(grant catalog.Grant) bool {
+			return slices.Contains(roles, grant.Grantee) || slices.Contains(roles, grant.Grantor)
+		})
+	}
+	d.Head().Grants = without(d.Head().Grants)
+	if role, ok := d.(*catalog.Role); ok {
+		for i := range role.Defaults {
+			role.Defaults[i].Grants = without(role.Defaults[i].Grants)
+		}
+	}
+}

@@ -1,0 +1,277 @@
+package tables
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/bind"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/ddl/rewrite"
+	"github.com/freshetdb/freshet/sql/ddl/roles"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// action is one kind of ALTER TABLE subcommand. Each is carried out whole before the next, but
+// for the changes of type, which are carried out together and so have no run.
+type action struct {
+	// pass orders a statement's actions, so that drops come before the additions that replace them.
+	pass pass
+	// kinds are the kinds of relation that have the action, as their letters; an index is i.
+	kinds string
+	// mode is the lock needed, when that is not AccessExclusive.
+	mode lock.Mode
+	run  func(c command.Command, table catalog.OID, cmd *pg.AlterTableCmd) error
+}
+
+type pass uint8
+
+const (
+	dropPass pass = iota
+	typePass
+	columnPass
+	attributePass
+	constraintPass
+	foreignKeyPass
+	lastPass
+)
+
+var actions = map[pg.AlterTableType]action{
+	pg.AlterTableType_AT_DropColumn:      {pass: dropPass, kinds: "rf", run: dropColumn},
+	pg.AlterTableType_AT_DropConstraint:  {pass: dropPass, kinds: "rf", run: dropConstraint},
+	pg.AlterTableType_AT_DropNotNull:     {pass: dropPass, kinds: "rf", run: onColumn(dropNotNull)},
+	pg.AlterTableType_AT_DropIdentity:    {pass: dropPass, kinds: "r", run: dropIdentity},
+	pg.AlterTableType_AT_DropExpression:  {pass: dropPass, kinds: "r", run: onColumn(dropExpression)},
+	pg.AlterTableType_AT_AlterColumnType: {pass: typePass, kinds: "rf"},
+	pg.AlterTableType_AT_AddColumn:       {pass: columnPass, kinds: "rf", run: addColumn},
+	pg.AlterTableType_AT_SetExpression:   {pass: attributePass, kinds: "r", run: onColumn(setExpression)},
+	pg.AlterTableType_AT_ColumnDefault:   {pass: constraintPass, kinds: "rfv", run: onColumn(changeDefault)},
+	pg.AlterTableType_AT_SetNotNull: {pass: attributePass, kinds: "rf",
+		run: onColumn(func(_ *rewrite.Edit, column *catalog.Column, _ *pg.AlterTableCmd) error {
+			column.NotNull = true
+			return nil
+		})},
+	pg.AlterTableType_AT_AddIdentity: {pass: constraintPass, kinds: "r", run: onColumn(addIdentity)},
+	pg.AlterTableType_AT_SetIdentity: {pass: lastPass, kinds: "r", run: onColumn(setIdentity)},
+	pg.AlterTableType_AT_AddConstraint: {pass: constraintPass, kinds: "rf",
+		run: onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+			return Define(e, []*pg.Node{cmd.Def})
+		})},
+	pg.AlterTableType_AT_AlterConstraint: {pass: lastPass, kinds: "r",
+		run: onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+			return alterConstraint(e, cmd.Def.GetConstraint())
+		})},
+	pg.AlterTableType_AT_ValidateConstraint: {pass: lastPass, kinds: "rf", mode: lock.ShareRowExclusive,
+		run: onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+			return validateConstraint(e, cmd.Name)
+		})},
+	pg.AlterTableType_AT_SetLogged:   {pass: lastPass, kinds: "rS", run: onTable(setLogged)},
+	pg.AlterTableType_AT_SetUnLogged: {pass: lastPass, kinds: "rS", run: onTable(setLogged)},
+	pg.AlterTableType_AT_ChangeOwner: {pass: lastPass, kinds: "rfvmS",
+		run: func(c command.Command, table catalog.OID, cmd *pg.AlterTableCmd) error {
+			return roles.GiveTo(c, table, cmd.Newowner)
+		}},
+
+	pg.AlterTableType_AT_SetRelOptions:   tuning,
+	pg.AlterTableType_AT_ResetRelOptions: tuning,
+	pg.AlterTableType_AT_SetOptions:      tuning,
+	pg.AlterTableType_AT_ResetOptions:    tuning,
+	pg.AlterTableType_AT_SetStatistics:   tuning,
+	pg.AlterTableType_AT_SetStorage:      tuning,
+	pg.AlterTableType_AT_SetCompression:  tuning,
+	pg.AlterTableType_AT_SetTableSpace:   tuning,
+	pg.AlterTableType_AT_SetAccessMethod: tuning,
+	pg.AlterTableType_AT_DropOids:        tuning,
+}
+
+// tuning is any action that sets a storage parameter. It is checked, and has no effect.
+var tuning = action{pass: lastPass, kinds: "rfvmi", mode: lock.ShareUpdateExclusive, run: checkTuning}
+
+func onTable(change func(*rewrite.Edit, *pg.AlterTableCmd) error) func(command.Command, catalog.OID, *pg.AlterTableCmd) error {
+	return func(c command.Command, table catalog.OID, cmd *pg.AlterTableCmd) error {
+		return rewrite.Table(c, table, func(e *rewrite.Edit) error { return change(e, cmd) })
+	}
+}
+
+func onColumn(change func(*rewrite.Edit, *catalog.Column, *pg.AlterTableCmd) error) func(command.Command, catalog.OID, *pg.AlterTableCmd) error {
+	return onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+		column, err := command.FindColumn(e.Table, cmd.Name)
+		if err != nil {
+			return err
+		}
+		return change(e, column, cmd)
+	})
+}
+
+// actionOf finds a subcommand's action, allowing for the two whose place depends on their argument.
+func actionOf(cmd *pg.AlterTableCmd) action {
+	found := actions[cmd.Subtype]
+	switch {
+	case cmd.Subtype == pg.AlterTableType_AT_ColumnDefault && cmd.Def == nil:
+		found.pass = dropPass
+	case cmd.Subtype == pg.AlterTableType_AT_AddConstraint &&
+		cmd.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_FOREIGN:
+		found.pass, found.mode = foreignKeyPass, lock.ShareRowExclusive
+	}
+	found.mode = cmp.Or(found.mode, lock.AccessExclusive)
+	return found
+}
+
+// irregularActions has the actions that SQL does not spell as the grammar does, by the grammar's name.
+var irregularActions = map[string]string{
+	"ColumnDefault": "ALTER COLUMN ... SET DEFAULT", "ChangeOwner": "OWNER TO", "SetUnLogged": "SET UNLOGGED",
+	"SetRelOptions": "SET", "ResetRelOptions": "RESET", "SetTableSpace": "SET TABLESPACE",
+	"SetOptions": "ALTER COLUMN ... SET", "ResetOptions": "ALTER COLUMN ... RESET",
+	"GenericOptions": "OPTIONS", "AlterColumnGenericOptions": "ALTER COLUMN ... OPTIONS",
+	"DropCluster": "SET WITHOUT CLUSTER", "DropOids": "SET WITHOUT OIDS",
+	"AddInherit": "INHERIT", "DropInherit": "NO INHERIT", "AddOf": "OF", "DropOf": "NOT OF",
+	"EnableTrig": "ENABLE TRIGGER", "EnableTrigAll": "ENABLE TRIGGER ALL", "EnableTrigUser": "ENABLE TRIGGER USER",
+	"EnableAlwaysTrig": "ENABLE ALWAYS TRIGGER", "EnableReplicaTrig": "ENABLE REPLICA TRIGGER",
+	"DisableTrig": "DISABLE TRIGGER", "DisableTrigAll": "DISABLE TRIGGER ALL",
+	"DisableTrigUser":   "DISABLE TRIGGER USER",
+	"EnableRowSecurity": "ENABLE ROW LEVEL SECURITY", "DisableRowSecurity": "DISABLE ROW LEVEL SECURITY",
+	"ForceRowSecurity": "FORCE ROW LEVEL SECURITY", "NoForceRowSecurity": "NO FORCE ROW LEVEL SECURITY",
+}
+
+// actionName spells AT_AddColumn as ADD COLUMN.
+func actionName(cmd *pg.AlterTableCmd) string {
+	name := strings.TrimPrefix(cmd.Subtype.String(), "AT_")
+	if words, ok := irregularActions[name]; ok {
+		return words
+	}
+	var words strings.Builder
+	for _, r := range name {
+		if unicode.IsUpper(r) && words.Len() > 0 {
+			words.WriteByte(' ')
+		}
+		words.WriteRune(unicode.ToUpper(r))
+	}
+	return words.String()
+}
+
+func Alter(c command.Command, stmt *pg.AlterTableStmt) error {
+	var cmds []*pg.AlterTableCmd
+	var mode lock.Mode
+	for _, node := range stmt.Cmds {
+		cmd := node.GetAlterTableCmd()
+		if actionOf(cmd).kinds == "" {
+			return pgerr.Unsupported("ALTER action %s", actionName(cmd))
+		}
+		cmds, mode = append(cmds, cmd), max(mode, actionOf(cmd).mode)
+	}
+	slices.SortStableFunc(cmds, func(a, b *pg.AlterTableCmd) int {
+		return cmp.Compare(actionOf(a).pass, actionOf(b).pass)
+	})
+	target, err := c.LockOwned(stmt.Objtype, bind.RelationName(stmt.Relation), mode)
+	if err != nil {
+		return c.SkipIf(stmt.MissingOk, err)
+	}
+	if err := c.Deferred().RequireSettled(c.Catalog().Relation(target.ID), "ALTER TABLE"); err != nil {
+		return err
+	}
+	if err := lists.Each(cmds, func(cmd *pg.AlterTableCmd) error { return checkApplies(c, target, cmd) }); err != nil {
+		return err
+	}
+	return runActions(c, target.ID, cmds)
+}
+
+func runActions(c command.Command, table catalog.OID, cmds []*pg.AlterTableCmd) error {
+	keepsTypes := func(cmd *pg.AlterTableCmd) bool { return actionOf(cmd).pass != typePass }
+	retypes := slices.DeleteFunc(slices.Clone(cmds), keepsTypes)
+	return lists.Each(cmds, func(cmd *pg.AlterTableCmd) error {
+		switch slices.Index(retypes, cmd) {
+		case -1:
+			return actionOf(cmd).run(c, table, cmd)
+		case 0:
+			return rewrite.Table(c, table, func(e *rewrite.Edit) error { return changeTypes(e, retypes) })
+		}
+		return nil
+	})
+}
+
+func checkApplies(c command.Command, target command.Object, cmd *pg.AlterTableCmd) error {
+	table, action := c.Catalog().Relation(target.ID), actionOf(cmd)
+	switch {
+	case target.Part == command.IndexPart && !strings.Contains(action.kinds, "i"):
+		return pgerr.New(pgerr.WrongObjectType, `ALTER action %s cannot be performed on relation "%s"`,
+			actionName(cmd), target.Index(table).Name).
+			WithDetail("This operation is not supported for indexes.")
+	case !strings.Contains(action.kinds, string(table.Kind())):
+		return command.ErrWrongKind(table, `ALTER action %s cannot be performed on relation "%s"`,
+			actionName(cmd), table.Name)
+	case table.ReadOnly() && action.pass != lastPass:
+		return command.ErrReadOnly(table)
+	}
+	return nil
+}
+
+func checkTuning(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
+	table, parameters := c.Catalog().Relation(id), cmd.Def.GetList().GetItems()
+	switch cmd.Subtype {
+	case pg.AlterTableType_AT_SetTableSpace:
+		return clause.CheckTablespace(cmd.Name)
+	case pg.AlterTableType_AT_SetAccessMethod:
+		return clause.CheckStorage(cmd.Name, "", nil)
+	case pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_ResetOptions:
+		parameters = nil
+	}
+	if cmd.Name != "" {
+		if _, err := command.FindColumn(table, cmd.Name); err != nil {
+			return err
+		}
+	}
+	if table.Kind() == catalog.ViewKind {
+		return checkViewOptions(parameters)
+	}
+	return clause.CheckStorageParameters(parameters)
+}
+
+func setLogged(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+	if e.Table.Temporary {
+		return pgerr.New(pgerr.InvalidTableDefinition,
+			`cannot change logged status of table "%s" because it is temporary`, e.Table.Name)
+	}
+	e.Table.Unlogged = cmd.Subtype == pg.AlterTableType_AT_SetUnLogged
+	return nil
+}
+
+func addColumn(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
+	if err := RequireColumnNameFree(c.Catalog().Relation(id), cmd.Def.GetColumnDef().Colname); err != nil {
+		return c.SkipIf(cmd.MissingOk, err)
+	}
+	return rewrite.Table(c, id, func(e *rewrite.Edit) error { return Define(e, []*pg.Node{cmd.Def}) })
+}
+
+func RequireColumnNameFree(table *catalog.Relation, name string) error {
+	if table.Column(name) != nil {
+		return pgerr.New(pgerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, name, table.Name)
+	}
+	return nil
+}
+
+func dropColumn(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
+	column, err := command.FindColumn(c.Catalog().Relation(id), cmd.Name)
+	if err != nil {
+		return c.SkipIf(cmd.MissingOk, err)
+	}
+	return depend.Drop(c, depend.WrittenBehavior(cmd.Behavior), command.ColumnObject(id, command.ColumnPart, column.ID))
+}
+
+func dropConstraint(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
+	found, err := command.FindConstraint(c.Catalog().Relation(id), cmd.Name)
+	if err != nil {
+		return c.SkipIf(cmd.MissingOk, err)
+	}
+	if found.Part == command.NotNullPart {
+		return rewrite.Table(c, id, func(e *rewrite.Edit) error { return dropNotNull(e, found.Column(e.Table), cmd) })
+	}
+	return depend.Drop(c, depend.WrittenBehavior(cmd.Behavior), found)
+}

@@ -1,0 +1,106 @@
+package tables
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/ddl/sequences"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/write"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+func Truncate(c command.Command, stmt *pg.TruncateStmt) error {
+	var tables []catalog.OID
+	for _, node := range stmt.Relations {
+		table, err := c.LockRelation(clause.NameOf(node), lock.AccessExclusive, func(d catalog.Descriptor) error {
+			return requireTruncatable(c, d)
+		})
+		if err != nil {
+			return err
+		}
+		if !slices.Contains(tables, table.ID) {
+			tables = append(tables, table.ID)
+		}
+	}
+	tables, err := withReferencingTables(c, tables, depend.WrittenBehavior(stmt.Behavior))
+	if err != nil {
+		return err
+	}
+	return lists.Each(tables, func(table catalog.OID) error {
+		if err := c.Deferred().RequireSettled(c.Catalog().Relation(table), "TRUNCATE"); err != nil {
+			return err
+		}
+		if stmt.RestartSeqs {
+			if err := lists.Each(c.SequencesOwnedBy(table), func(sequence *catalog.Relation) error {
+				return sequences.RestartOwnedSequence(c, sequence)
+			}); err != nil {
+				return err
+			}
+		}
+		return Empty(c, table)
+	})
+}
+
+func requireTruncatable(c command.Command, d catalog.Descriptor) error {
+	switch table := d.(*catalog.Relation); {
+	case table.Kind() == catalog.ExternalKind:
+		return pgerr.New(pgerr.WrongObjectType, "cannot insert/update/delete from external table")
+	case table.Kind() != catalog.TableKind:
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a table`, table.Name)
+	case table.ReadOnly():
+		return command.ErrReadOnly(table)
+	}
+	return c.RequirePrivilege(catalog.Truncate)(d)
+}
+
+// withReferencingTables adds and locks the tables whose foreign keys lead to these.
+func withReferencingTables(c command.Command, tables []catalog.OID, how depend.Behavior) ([]catalog.OID, error) {
+	for i := 0; i < len(tables); i++ {
+		for from := range c.Catalog().ForeignKeysTo(tables[i]) {
+			if slices.Contains(tables, from.ID) {
+				continue
+			}
+			if how == depend.Restrict {
+				return nil, pgerr.New(pgerr.FeatureNotSupported,
+					"cannot truncate a table referenced in a foreign key constraint").
+					WithDetail(`Table "%s" references "%s".`, from.Name, c.Catalog().Relation(tables[i]).Name).
+					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, from.Name)
+			}
+			if err := requireTruncatable(c, from); err != nil {
+				return nil, err
+			}
+			if err := c.LockTable(from.ID, lock.AccessExclusive); err != nil {
+				return nil, err
+			}
+			if c.Catalog().Relation(from.ID) == nil {
+				continue // dropped during the wait
+			}
+			c.Noticef(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, from.Name)
+			tables = append(tables, from.ID)
+		}
+	}
+	return tables, nil
+}
+
+// Empty locks a table and gives it new storage.
+func Empty(c command.Command, id catalog.OID) error {
+	if err := c.LockTable(id, lock.AccessExclusive); err != nil {
+		return err
+	}
+	table, err := catalog.Edit[*catalog.Relation](c.Draft(), id)
+	if err != nil {
+		return err
+	}
+	if table, err = write.Truncate(c.Env, table); err != nil {
+		return err
+	}
+	table.Stored().Statistics = nil
+	return c.Alter(table, false)
+}

@@ -1,0 +1,185 @@
+package tables
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/bind"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types/calendar"
+	"github.com/freshetdb/freshet/sql/write"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+func CreateView(c command.Command, stmt *pg.ViewStmt) error {
+	if err := checkViewClauses(stmt); err != nil {
+		return err
+	}
+	text, query, err := freezeView(c, stmt.Query, "views")
+	if err != nil {
+		return err
+	}
+	if len(stmt.Aliases) > len(query.Columns) {
+		return pgerr.New(pgerr.SyntaxError, "CREATE VIEW specifies more column names than columns")
+	}
+	name := stmt.View
+	if name.Relpersistence != command.TemporaryPersistence && usesTemporary(c, text) {
+		name = proto.CloneOf(name)
+		name.Relpersistence = command.TemporaryPersistence
+		c.Noticef(pgerr.SuccessfulCompletion, `view "%s" will be a temporary view`, name.Relname)
+	}
+	view, existing, err := c.NewRelation(name, catalog.ViewKind)
+	if err != nil {
+		return err
+	}
+	view.View().Query = &text
+	if err := addResultColumns(view, query, clause.StringsOf(stmt.Aliases)); err != nil {
+		return err
+	}
+	if existing != 0 && stmt.Replace {
+		return replaceView(c, existing, view)
+	}
+	return c.Create(view)
+}
+
+func checkViewClauses(stmt *pg.ViewStmt) error {
+	if stmt.View.Relpersistence == command.UnloggedPersistence {
+		return pgerr.New(pgerr.SyntaxError, "views cannot be unlogged because they do not have storage")
+	}
+	if stmt.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
+		return pgerr.Unsupported("WITH CHECK OPTION")
+	}
+	return checkViewOptions(stmt.Options)
+}
+
+func checkViewOptions(nodes []*pg.Node) error {
+	return lists.Each(nodes, func(node *pg.Node) error {
+		option := node.GetDefElem()
+		if !slices.Contains([]string{"security_barrier", "security_invoker", "check_option"}, option.Defname) {
+			return pgerr.New(pgerr.InvalidParameterValue, `unrecognized parameter "%s"`, option.Defname)
+		}
+		if on, err := clause.OptionBool(option); err == nil && !on {
+			return nil
+		}
+		return pgerr.Unsupported("the view option %s", option.Defname)
+	})
+}
+
+func freezeView(c command.Command, node *pg.Node, noun string) (catalog.Text, *plan.Statement, error) {
+	if node.GetSelectStmt().GetIntoClause() != nil {
+		return catalog.Text{}, nil, pgerr.New(pgerr.FeatureNotSupported, "%s must not contain SELECT INTO", noun)
+	}
+	for _, with := range node.GetSelectStmt().GetWithClause().GetCtes() {
+		if with.GetCommonTableExpr().Ctequery.GetSelectStmt() == nil {
+			return catalog.Text{}, nil, pgerr.New(pgerr.FeatureNotSupported,
+				"%s must not contain data-modifying statements in WITH", noun)
+		}
+	}
+	return bind.Freeze(c.Env, node)
+}
+
+func usesTemporary(c command.Command, text catalog.Text) bool {
+	return slices.ContainsFunc(text.Names, func(name catalog.FrozenName) bool {
+		relation := c.Catalog().Relation(name.ID)
+		return relation != nil && relation.Temporary
+	})
+}
+
+// replaceView gives a view a new query, which may add columns at the end and change no others.
+func replaceView(c command.Command, id catalog.OID, replacement *catalog.Relation) error {
+	view, err := depend.LockReplaced(c, id, replacement)
+	if err != nil {
+		return err
+	}
+	if len(replacement.Columns) < len(view.Columns) {
+		return pgerr.New(pgerr.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, old := range view.Columns {
+		switch column := replacement.Columns[i]; {
+		case column.Name != old.Name:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`,
+				old.Name, column.Name).
+				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead.")
+		case column.TypeID != old.TypeID || column.Mod != old.Mod:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
+				old.Name, old.Type.Format(old.Mod), column.Type.Format(column.Mod))
+		}
+	}
+	for _, column := range replacement.Columns[len(view.Columns):] {
+		view.AddColumn(column)
+	}
+	view.View().Query = replacement.Query()
+	return c.Alter(view, false)
+}
+
+func freezeMaterialized(c command.Command, view *catalog.Relation, node *pg.Node) (*plan.Statement, error) {
+	text, query, err := freezeView(c, node, "materialized views")
+	switch {
+	case err != nil:
+		return nil, err
+	case view.Unlogged:
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "materialized views cannot be unlogged")
+	case view.Temporary || usesTemporary(c, text):
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "materialized views must not use temporary tables or views")
+	}
+	view.View().Query = &text
+	stampRefresh(c, view)
+	return query, nil
+}
+
+// RefreshView never blocks readers, so CONCURRENTLY needs no unique index.
+func RefreshView(c command.Command, stmt *pg.RefreshMatViewStmt) error {
+	view, err := c.LockRelation(bind.RelationName(stmt.Relation), lock.Exclusive, c.RequirePrivilege(catalog.Maintain))
+	switch {
+	case err != nil:
+		return err
+	case view.Kind() != catalog.MaterializedViewKind && view.Kind() != catalog.TableKind:
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a table or materialized view`, view.Name)
+	case view.Kind() == catalog.TableKind:
+		return pgerr.New(pgerr.FeatureNotSupported, `"%s" is not a materialized view`, view.Name)
+	case stmt.Concurrent && view.Unpopulated():
+		return pgerr.New(pgerr.FeatureNotSupported,
+			"CONCURRENTLY cannot be used when the materialized view is not populated")
+	case stmt.Concurrent && stmt.SkipData:
+		return pgerr.New(pgerr.SyntaxError, "CONCURRENTLY and WITH NO DATA options cannot be used together")
+	}
+	err = command.Update(c, view.ID, func(view *catalog.Relation) error {
+		view.MaterializedView().Unpopulated = stmt.SkipData
+		stampRefresh(c, view)
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case stmt.SkipData:
+		return Empty(c, view.ID)
+	}
+	return refresh(c, view.ID)
+}
+
+func stampRefresh(c command.Command, view *catalog.Relation) {
+	view.MaterializedView().Refreshed = max(calendar.FromTime(c.Now()), view.MaterializedView().Refreshed+1)
+}
+
+// refresh recomputes a locked materialized view with its owner's rights.
+func refresh(c command.Command, id catalog.OID) error {
+	view := c.Catalog().Relation(id)
+	query, err := bind.StoredAs(c.Env, *view.Query(), view.Owner)
+	if err != nil {
+		return err
+	}
+	rows, err := c.OpenQuery(query.Root)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	return write.Replace(c.Env, c.Catalog().Relation(id), rows)
+}

@@ -1,0 +1,140 @@
+package session
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/binary"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/run"
+)
+
+// Directory has the sessions of one database server. It is safe for concurrent use.
+type Directory struct {
+	shared         *run.Shared
+	maxConnections int
+	started        time.Time
+
+	statements, errors atomic.Uint64
+
+	mu sync.Mutex
+	// sessions are by process id. Workers are not among them.
+	sessions      map[uint32]*Session
+	lastProcessID uint32
+}
+
+// NewDirectory makes an empty directory, and registers the statements, functions and views that are
+// about its sessions.
+func NewDirectory(shared *run.Shared, registry *plug.Registry, maxConnections int) *Directory {
+	d := &Directory{
+		shared: shared, maxConnections: maxConnections, started: shared.Now(), sessions: map[uint32]*Session{},
+	}
+	d.defineKinds(registry.Features)
+	registry.AddFunctions(d.functions()...)
+	registry.Views = append(registry.Views, d.views()...)
+	return d
+}
+
+// Counts are a server's figures: the clients that it has now, and what they have done since it started.
+type Counts struct {
+	Sessions                   int
+	Statements, Errors, Panics uint64
+}
+
+// Counts reads the figures.
+func (d *Directory) Counts() Counts {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return Counts{len(d.sessions), d.statements.Load(), d.errors.Load(), d.shared.Panics.Load()}
+}
+
+// Cancel fails the statement that a session is running, if the secret is that session's.
+func (d *Directory) Cancel(processID, secret uint32) {
+	if s := d.session(processID); s != nil && subtle.ConstantTimeEq(int32(s.cancelSecret), int32(secret)) == 1 {
+		s.cancelStatement(errCancelled)
+	}
+}
+
+func (d *Directory) session(processID uint32) *Session {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.sessions[processID]
+}
+
+// list lists the clients' sessions by process id.
+func (d *Directory) list() []*Session {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.SortedFunc(maps.Values(d.sessions), func(a, b *Session) int {
+		return int(a.processID) - int(b.processID)
+	})
+}
+
+// reservedConnections is how many of the connections only a superuser may take, so that an operator
+// can always get in: a tenth of them, from one to three.
+func (d *Directory) reservedConnections() int { return min(3, (d.maxConnections+8)/10) }
+
+// admit gives a client's session its process id, within the limits on connections.
+func (d *Directory) admit(s *Session, role *catalog.Role, database *catalog.Database) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if err := d.checkRoom(role, database); err != nil {
+		return err
+	}
+	for s.processID == 0 || d.sessions[s.processID] != nil {
+		d.lastProcessID = d.lastProcessID%math.MaxInt32 + 1
+		s.processID = d.lastProcessID
+	}
+	var secret [4]byte
+	_, _ = rand.Read(secret[:]) // never fails
+	s.cancelSecret, s.tx.Locks().ID = binary.BigEndian.Uint32(secret[:]), int64(s.processID)
+	d.sessions[s.processID] = s
+	return nil
+}
+
+func (d *Directory) checkRoom(role *catalog.Role, database *catalog.Database) error {
+	switch free := d.maxConnections - len(d.sessions); {
+	case free <= 0:
+		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already").
+			WithHint("The server's --max-connections is %d.", d.maxConnections)
+	case role.Superuser:
+		return nil
+	case free <= d.reservedConnections():
+		return pgerr.New(pgerr.TooManyConnections,
+			"remaining connection slots are reserved for roles with the SUPERUSER attribute").
+			WithHint("The server's --max-connections is %d.", d.maxConnections)
+	case d.reached(role.ConnectionLimit, func(s *Session) bool { return s.runner.LoginRole() == role.ID }):
+		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
+	case d.reached(database.ConnectionLimit, func(s *Session) bool { return s.loginDatabase == database.ID }):
+		return pgerr.New(pgerr.TooManyConnections, `too many connections for database "%s"`, database.Name)
+	}
+	return nil
+}
+
+// reached reports whether as many sessions match as the limit allows. The caller holds d.mu.
+func (d *Directory) reached(limit *int32, matches func(*Session) bool) bool {
+	if limit == nil {
+		return false
+	}
+	count := int32(0)
+	for _, s := range d.sessions {
+		if matches(s) {
+			count++
+		}
+	}
+	return count >= *limit
+}
+
+func (d *Directory) dismiss(s *Session) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.sessions, s.processID)
+}

@@ -1,0 +1,144 @@
+package session
+
+import (
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/freshetdb/freshet/internal/version"
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/settings"
+	"github.com/freshetdb/freshet/sql/types"
+)
+
+// functions are those that read or steer sessions.
+func (d *Directory) functions() []run.Function {
+	set := action("set_config", types.Text, setConfig, types.Text, types.Text, types.Bool)
+	set.SeesNull = true
+	return []run.Function{
+		fact("version", types.Text, func(*run.Frame) types.Value { return types.Of(versionText) }),
+		fact("pg_backend_pid", types.Int4, func(f *run.Frame) types.Value { return types.Int(f.Runner().ProcessID()) }),
+		fact("current_user", types.Name, func(f *run.Frame) types.Value { return nameOf(f, f.Role()) }),
+		fact("session_user", types.Name, func(f *run.Frame) types.Value { return nameOf(f, f.Runner().SessionRole()) }),
+		fact("current_database", types.Name, func(f *run.Frame) types.Value { return nameOf(f, f.Path().Database) }),
+		fact("current_schema", types.Name, func(f *run.Frame) types.Value { return nameOf(f, f.Path().Creation) }),
+		fact("pg_my_temp_schema", types.Oid, func(f *run.Frame) types.Value { return types.Int(f.Path().Temporary) }),
+		fact("txid_current", types.Int8, func(f *run.Frame) types.Value { return types.Int(f.Txn().ID()) }),
+		fact("pg_postmaster_start_time", types.Timestamptz, func(*run.Frame) types.Value {
+			return timeValue(d.started)
+		}),
+		reading("current_schemas", types.Name.Array, currentSchemas, types.Bool),
+		reading("current_setting", types.Text, currentSetting, types.Text),
+		reading("current_setting", types.Text, currentSetting, types.Text, types.Bool),
+		set,
+		action("pg_sleep", types.Void, sleepSeconds, types.Float8),
+		action("pg_cancel_backend", types.Bool,
+			d.signal("cancel query", (*Session).cancelStatement, errCancelled), types.Int4),
+		action("pg_terminate_backend", types.Bool,
+			d.signal("terminate process", (*Session).Terminate, errTerminated), types.Int4),
+	}
+}
+
+var versionText = fmt.Sprintf("PostgreSQL %s (Freshet %s) on %s-%s, compiled by %s, 64-bit",
+	settings.Lookup("server_version").Default, version.Release, runtime.GOARCH, runtime.GOOS, runtime.Version())
+
+type sessionFunction func(f *run.Frame, args []types.Value) (types.Value, error)
+
+// action declares a volatile function.
+func action(name string, result *types.Type, compute sessionFunction, args ...*types.Type) run.Function {
+	declared := builtin.Function{Name: name, Args: args, Result: result, Volatility: builtin.Volatile}
+	return run.Function{Function: declared, ScalarIn: run.OnValues(compute)}
+}
+
+// reading declares a stable function.
+func reading(name string, result *types.Type, compute sessionFunction, args ...*types.Type) run.Function {
+	function := action(name, result, compute, args...)
+	function.Volatility = builtin.Stable
+	return function
+}
+
+// fact declares a stable function of no arguments.
+func fact(name string, result *types.Type, read func(*run.Frame) types.Value) run.Function {
+	return reading(name, result, func(f *run.Frame, _ []types.Value) (types.Value, error) { return read(f), nil })
+}
+
+// nameOf is NULL for an object that does not exist.
+func nameOf(f *run.Frame, id catalog.OID) types.Value {
+	if object := f.Catalog().Get(id); object != nil {
+		return types.Of(object.Head().Name)
+	}
+	return types.Null
+}
+
+func currentSchemas(f *run.Frame, args []types.Value) (types.Value, error) {
+	schemas := f.Path().Explicit
+	if includeImplicit := args[0].Bool(); includeImplicit {
+		schemas = f.Path().Schemas
+	}
+	names := make([]types.Value, len(schemas))
+	for i, schema := range schemas {
+		names[i] = nameOf(f, schema)
+	}
+	return types.Of(types.NewArray(types.Name, names)), nil
+}
+
+func currentSetting(f *run.Frame, args []types.Value) (types.Value, error) {
+	if value, found := f.Setting(args[0].Text()); found {
+		return types.Of(value), nil
+	}
+	if missingOK := len(args) > 1 && args[1].Bool(); missingOK {
+		return types.Null, nil
+	}
+	return types.Null, settings.Unrecognized(args[0].Text())
+}
+
+func setConfig(f *run.Frame, args []types.Value) (types.Value, error) {
+	if args[0].IsNull() {
+		return types.Null, pgerr.New(pgerr.NullValueNotAllowed, "SET requires parameter name")
+	}
+	setting, err := f.Runner().Settings().Declare(args[0].Text())
+	if err != nil {
+		return types.Null, err
+	}
+	value := args[1].Text()
+	if args[1].IsNull() {
+		value = f.Runner().Settings().ResetValue(setting)
+	}
+	value, err = f.Runner().Set(setting, value, args[2].Bool())
+	return types.Of(value), err
+}
+
+func sleepSeconds(f *run.Frame, args []types.Value) (types.Value, error) {
+	const longestSeconds = 1e9 // within a Duration
+	return types.Of(""), sleep(f.Context(), time.Duration(min(args[0].Float(), longestSeconds)*float64(time.Second)))
+}
+
+func (d *Directory) signal(verb string, send func(*Session, *pgerr.Error), reason *pgerr.Error) sessionFunction {
+	return func(f *run.Frame, args []types.Value) (types.Value, error) {
+		target := d.session(uint32(args[0].Int()))
+		if target == nil {
+			f.Notice(pgerr.New(pgerr.Warning, "PID %d is not a PostgreSQL backend process", args[0].Int()))
+			return types.Of(false), nil
+		}
+		if err := maySignal(f, target, verb); err != nil {
+			return types.Null, err
+		}
+		send(target, reason)
+		return types.Of(true), nil
+	}
+}
+
+func maySignal(f *run.Frame, target *Session, verb string) error {
+	cat := f.Catalog()
+	if cat.IsSuperuser(f.Role()) || !cat.IsSuperuser(target.runner.LoginRole()) &&
+		(isIn(f, target.runner.LoginRole()) || isIn(f, catalog.SignalBackend)) {
+		return nil
+	}
+	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", verb).
+		WithDetail("That takes the privileges of the other session's role, or of a superuser if that is one.")
+}
+
+func isIn(f *run.Frame, role catalog.OID) bool { return f.Catalog().IsMember(f.Role(), role) }

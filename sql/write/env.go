@@ -1,0 +1,25 @@
+package write
+
+import (
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/longwork"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/storage/lock"
+)
+
+// Env is what writes need of the statement that makes them.
+type Env interface {
+	builtin.Env
+	longwork.Tracker
+	Txn() *storage.Txn
+	Catalog() *catalog.Catalog
+	// LockTable waits for a relation's lock, held to the transaction's end, and refreshes Catalog.
+	LockTable(table catalog.OID, mode lock.Mode) error
+	Role() catalog.OID
+	// Rules binds a table's defaults, checks and indexes.
+	Rules(table *catalog.Relation) (*plan.Rules, error)
+	// Deferred is the transaction's deferred checks.
+	Deferred() *Deferred
+}
