@@ -79,8 +79,17 @@ func systemViews(registry *plug.Registry) []catalog.SystemView {
 	return views
 }
 
-// NewWorker makes a runner that no client is attached to. The caller must Close it.
+// NewWorker makes a runner that no client is attached to. The caller must Close it. Its transactions
+// show in pg_stat_activity, and fail with 57014 when they are cancelled or stand in the way of DDL.
 func (e *Engine) NewWorker(database, role catalog.OID, settings map[string]string) (*run.Runner, error) {
+	worker, err := e.newRunner(database, role, settings)
+	if err == nil {
+		e.Supervise(worker)
+	}
+	return worker, err
+}
+
+func (e *Engine) newRunner(database, role catalog.OID, settings map[string]string) (*run.Runner, error) {
 	owner := e.Catalog().Role(role)
 	if owner == nil {
 		return nil, pgerr.New(pgerr.UndefinedObject, "role with OID %d does not exist", role)
@@ -97,7 +106,7 @@ func (e *Engine) NewWorker(database, role catalog.OID, settings map[string]strin
 // AsSuperuser does the server's own work in a transaction. Of the databases, only
 // [catalog.RelationalAI] is sure to exist.
 func (e *Engine) AsSuperuser(ctx context.Context, database catalog.OID, work func(*run.Frame) error) error {
-	worker, err := e.NewWorker(database, catalog.BootstrapRole, map[string]string{"search_path": ""})
+	worker, err := e.newRunner(database, catalog.BootstrapRole, map[string]string{"search_path": ""})
 	if err != nil {
 		return err
 	}

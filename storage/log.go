@@ -37,6 +37,9 @@ func (s *Store) LogBytes() (uint64, error) {
 // Cursor returns the newest state of a cursor. A commit's cursors appear just before its view does.
 func (s *Store) Cursor(name string) (changelog.Cursor, bool) { return s.committer.Cursors().Get(name) }
 
+// AwaitPublication returns once new views show every commit whose cursors have appeared.
+func (s *Store) AwaitPublication() { s.committer.AwaitPublication() }
+
 // Cursors returns all cursors, by name.
 func (s *Store) Cursors() []changelog.Cursor { return s.committer.Cursors().All() }
 

@@ -7,6 +7,7 @@
 //   - upkeep: keeping a table equal to a query, for the next two
 //   - mirror: data streams and their engines
 //   - matview: materialized views that refresh themselves
+//   - pipeline: all of them as one graph, for freshet.pipeline and freshet.wait_for
 //   - object: typed access to the catalog objects that these define
 package streams
 
@@ -23,6 +24,7 @@ import (
 	"github.com/freshetdb/freshet/streams/mirror"
 	"github.com/freshetdb/freshet/streams/monitor"
 	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/pipeline"
 	"github.com/freshetdb/freshet/streams/sink"
 	"github.com/freshetdb/freshet/streams/tracking"
 )
@@ -36,19 +38,26 @@ type Config struct {
 	MaxLogAge time.Duration
 }
 
+// Consumers is what runs the consumers, and what tells how they do.
+type Consumers struct {
+	*follow.Scheduler
+	Pipeline *pipeline.Pipeline
+}
+
 // Register adds the statements and views, before the engine opens. Start the scheduler that it
 // returns once the engine is open, and Close it before the engine closes.
-func Register(registry *plug.Registry, config Config) *follow.Scheduler {
+func Register(registry *plug.Registry, config Config) Consumers {
 	scheduler := follow.NewScheduler(config.Clock, config.Log)
+	graph := pipeline.Register(registry, scheduler)
 	sink.Register(registry, config.Dialer)
-	monitor.Register(registry, scheduler, config.Dialer)
+	monitor.Register(registry, scheduler, graph, config.Dialer)
 	object.Register(registry, map[syntax.ObjectKind]object.Statements{
 		syntax.KindStream:     monitor.Statements,
 		syntax.KindSink:       sink.SinkStatements,
 		syntax.KindCredential: sink.CredentialStatements,
 	})
 	tracking.Register(registry, config.Clock)
-	mirror.Register(registry, scheduler, config.MaxLogAge)
-	matview.Register(registry, scheduler)
-	return scheduler
+	mirror.Register(registry, scheduler, graph, config.MaxLogAge)
+	matview.Register(registry, scheduler, graph)
+	return Consumers{scheduler, graph}
 }

@@ -11,7 +11,6 @@ import (
 // Entry is long work, and whose it is.
 type Entry struct {
 	*Progress
-	// ProcessID is zero for a worker.
 	ProcessID      uint32
 	Role, Database catalog.OID
 	Started        time.Time

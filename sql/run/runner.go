@@ -53,8 +53,10 @@ type Client interface {
 type Runner struct {
 	shared *Shared
 	// client is nil in a background worker.
-	client    Client
-	loginRole catalog.OID
+	client Client
+	// supervisor is nil but in a worker that others can see.
+	supervisor Supervisor
+	loginRole  catalog.OID
 
 	tx       *txn.Transaction
 	deferred *write.Deferred
@@ -100,7 +102,7 @@ func (r *Runner) Transaction() *txn.Transaction { return r.tx }
 // LoginRole is the role that the runner was made for.
 func (r *Runner) LoginRole() catalog.OID { return r.loginRole }
 
-// ProcessID is that of the runner's session, and zero in a worker.
+// ProcessID is that of the runner's session, or the one that its Supervisor has given it.
 func (r *Runner) ProcessID() uint32 { return uint32(r.tx.Locks().ID) }
 
 // Kept pays for what the runner and its session keep between statements.
@@ -146,6 +148,11 @@ func (r *Runner) Leave(recovered any, query string) error {
 // Transact runs work in a transaction of its own, and commits unless it fails. work is always given
 // the root frame, so what it compiles can run again in later transactions.
 func (r *Runner) Transact(ctx context.Context, isolation storage.Isolation, work func(*Frame) error) (err error) {
+	if r.supervisor != nil {
+		defer r.tx.SetContext(ctx) // the transaction's own ends with it
+		ctx = r.supervisor.Enter(ctx)
+		defer func() { err = r.supervisor.Leave(err) }()
+	}
 	defer func() {
 		err = cmp.Or(r.Leave(recover(), ""), err)
 		r.root.pop()
@@ -194,6 +201,9 @@ func (r *Runner) Close() {
 	r.tx.Locks().ReleaseAllSession()
 	r.plans.clear()
 	r.kept.memory.Release()
+	if r.supervisor != nil {
+		r.supervisor.Dismiss()
+	}
 }
 
 // Drawn is the values that a runner has taken from sequences.

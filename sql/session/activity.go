@@ -41,6 +41,7 @@ type report struct {
 	database        catalog.OID
 	applicationName string
 	address         net.Addr
+	background      bool
 	// active is true from a client's first message until the session is ready again.
 	active bool
 	status Status

@@ -15,15 +15,19 @@ func (d *Directory) activityRows(f *run.Frame) []record {
 		waiting[lock.Owner.ID] = waiting[lock.Owner.ID] || !lock.Granted
 	}
 	var rows []record
-	for _, other := range d.list() {
-		now := other.activity.snapshot()
+	for _, other := range d.backends() {
+		now := other.snapshot()
+		if now.background && !now.active {
+			continue // or each idle stream would have a row
+		}
+		processID, role := other.identity()
 		row := record{
-			"datid": types.Int(now.database), "datname": nameOf(f, now.database), "pid": types.Int(other.processID),
-			"usesysid": types.Int(other.runner.LoginRole()), "usename": nameOf(f, other.runner.LoginRole()),
+			"datid": types.Int(now.database), "datname": nameOf(f, now.database), "pid": types.Int(processID),
+			"usesysid": types.Int(role), "usename": nameOf(f, role),
 			"application_name": types.Of(now.applicationName), "query": types.Of("<insufficient privilege>"),
 		}
-		if mayWatch(f, other.runner.LoginRole()) {
-			now.addDetails(row, waiting[int64(other.processID)])
+		if mayWatch(f, role) {
+			now.addDetails(row, waiting[int64(processID)])
 		}
 		rows = append(rows, row)
 	}
@@ -42,6 +46,9 @@ var idleStates = map[Status]string{
 // addDetails fills in what only a session's own role and the monitors may see.
 func (r *report) addDetails(row record, waitsForLock bool) {
 	row["query"], row["backend_type"] = types.Of(syntax.Mask(r.query)), types.Of("client backend")
+	if r.background {
+		row["backend_type"] = types.Of("background worker")
+	}
 	row["backend_start"] = timeValue(r.started)
 	row["state_change"] = timeValue(r.changed)
 	row["state"] = types.Of("active")

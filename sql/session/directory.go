@@ -26,8 +26,9 @@ type Directory struct {
 	statements, errors atomic.Uint64
 
 	mu sync.Mutex
-	// sessions are by process id. Workers are not among them.
+	// sessions and workers are by process id.
 	sessions      map[uint32]*Session
+	workers       map[uint32]*worker
 	lastProcessID uint32
 }
 
@@ -35,7 +36,8 @@ type Directory struct {
 // about its sessions.
 func NewDirectory(shared *run.Shared, registry *plug.Registry, maxConnections int) *Directory {
 	d := &Directory{
-		shared: shared, maxConnections: maxConnections, started: shared.Now(), sessions: map[uint32]*Session{},
+		shared: shared, maxConnections: maxConnections, started: shared.Now(),
+		sessions: map[uint32]*Session{}, workers: map[uint32]*worker{},
 	}
 	d.defineKinds(registry.Features)
 	registry.AddFunctions(d.functions()...)
@@ -78,6 +80,46 @@ func (d *Directory) list() []*Session {
 	})
 }
 
+// backend is a session or a background worker.
+type backend interface {
+	identity() (processID uint32, role catalog.OID)
+	snapshot() report
+	cancelStatement(reason *pgerr.Error)
+	Terminate(reason *pgerr.Error)
+}
+
+func (s *Session) identity() (processID uint32, role catalog.OID) {
+	return s.processID, s.runner.LoginRole()
+}
+
+func (s *Session) snapshot() report { return s.activity.snapshot() }
+
+// backend finds one by its process id, or gives nil.
+func (d *Directory) backend(processID uint32) backend {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if s := d.sessions[processID]; s != nil {
+		return s
+	}
+	if w := d.workers[processID]; w != nil {
+		return w
+	}
+	return nil
+}
+
+// backends lists the sessions and then the workers, by process id.
+func (d *Directory) backends() (all []backend) {
+	for _, s := range d.list() {
+		all = append(all, s)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, processID := range slices.Sorted(maps.Keys(d.workers)) {
+		all = append(all, d.workers[processID])
+	}
+	return all
+}
+
 // reservedConnections is how many of the connections only a superuser may take, so that an operator
 // can always get in: a tenth of them, from one to three.
 func (d *Directory) reservedConnections() int { return min(3, (d.maxConnections+8)/10) }
@@ -89,15 +131,22 @@ func (d *Directory) admit(s *Session, role *catalog.Role, database *catalog.Data
 	if err := d.checkRoom(role, database); err != nil {
 		return err
 	}
-	for s.processID == 0 || d.sessions[s.processID] != nil {
-		d.lastProcessID = d.lastProcessID%math.MaxInt32 + 1
-		s.processID = d.lastProcessID
-	}
+	s.processID = d.newProcessID()
 	var secret [4]byte
 	_, _ = rand.Read(secret[:]) // never fails
 	s.cancelSecret, s.tx.Locks().ID = binary.BigEndian.Uint32(secret[:]), int64(s.processID)
 	d.sessions[s.processID] = s
 	return nil
+}
+
+// newProcessID finds one that is free. The caller holds d.mu.
+func (d *Directory) newProcessID() uint32 {
+	for {
+		d.lastProcessID = d.lastProcessID%math.MaxInt32 + 1
+		if d.sessions[d.lastProcessID] == nil && d.workers[d.lastProcessID] == nil {
+			return d.lastProcessID
+		}
+	}
 }
 
 func (d *Directory) checkRoom(role *catalog.Role, database *catalog.Database) error {

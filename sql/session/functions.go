@@ -36,9 +36,9 @@ func (d *Directory) functions() []run.Function {
 		set,
 		action("pg_sleep", types.Void, sleepSeconds, types.Float8),
 		action("pg_cancel_backend", types.Bool,
-			d.signal("cancel query", (*Session).cancelStatement, errCancelled), types.Int4),
+			d.signal("cancel query", backend.cancelStatement, errCancelled), types.Int4),
 		action("pg_terminate_backend", types.Bool,
-			d.signal("terminate process", (*Session).Terminate, errTerminated), types.Int4),
+			d.signal("terminate process", backend.Terminate, errTerminated), types.Int4),
 	}
 }
 
@@ -116,9 +116,9 @@ func sleepSeconds(f *run.Frame, args []types.Value) (types.Value, error) {
 	return types.Of(""), sleep(f.Context(), time.Duration(min(args[0].Float(), longestSeconds)*float64(time.Second)))
 }
 
-func (d *Directory) signal(verb string, send func(*Session, *pgerr.Error), reason *pgerr.Error) sessionFunction {
+func (d *Directory) signal(verb string, send func(backend, *pgerr.Error), reason *pgerr.Error) sessionFunction {
 	return func(f *run.Frame, args []types.Value) (types.Value, error) {
-		target := d.session(uint32(args[0].Int()))
+		target := d.backend(uint32(args[0].Int()))
 		if target == nil {
 			f.Notice(pgerr.New(pgerr.Warning, "PID %d is not a PostgreSQL backend process", args[0].Int()))
 			return types.Of(false), nil
@@ -131,10 +131,10 @@ func (d *Directory) signal(verb string, send func(*Session, *pgerr.Error), reaso
 	}
 }
 
-func maySignal(f *run.Frame, target *Session, verb string) error {
+func maySignal(f *run.Frame, target backend, verb string) error {
 	cat := f.Catalog()
-	if cat.IsSuperuser(f.Role()) || !cat.IsSuperuser(target.runner.LoginRole()) &&
-		(isIn(f, target.runner.LoginRole()) || isIn(f, catalog.SignalBackend)) {
+	_, role := target.identity()
+	if cat.IsSuperuser(f.Role()) || !cat.IsSuperuser(role) && (isIn(f, role) || isIn(f, catalog.SignalBackend)) {
 		return nil
 	}
 	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", verb).

@@ -77,6 +77,8 @@ type Committer struct {
 	ackDue   *time.Timer
 	trimDue  *time.Timer
 	rideEnds *time.Timer
+	// publishing is held from when a group's cursors appear until its version has.
+	publishing sync.Mutex
 
 	// The rest belongs to the goroutine, and runs ahead of the published version by the group being built.
 	head      format.Head

@@ -134,7 +134,15 @@ func (c *Committer) apply() {
 	b.Deleted, b.DeletesSpace = nil, false
 }
 
+// AwaitPublication returns once the commits whose cursors have appeared are published.
+func (c *Committer) AwaitPublication() {
+	c.publishing.Lock()
+	defer c.publishing.Unlock()
+}
+
 func (c *Committer) publish() {
+	c.publishing.Lock()
+	defer c.publishing.Unlock()
 	snap := c.env.Folder.DB.NewSnapshot()
 	oldest := c.env.Publish(Version{Pebble: snap, Head: c.head, State: c.state, Logs: c.logs.Publish(snap)})
 	c.published = c.head.Position

@@ -3,7 +3,8 @@ package lock
 import "cmp"
 
 // breakDeadlocks fails a wait in each cycle of holders that the owner's wait closes. The victim is the owner, unless
-// the cycle has one who waits for escalated locks: those stand for much work, and may not be what that one needs.
+// the cycle has one who can give way, or else one who waits for escalated locks: those stand for much work, and may
+// not be what that one needs.
 // A cycle that exists only because of the order of some queue is no deadlock: a waiter in it goes out of turn.
 func (m *Manager) breakDeadlocks(o *Owner) {
 	m.lockAll()
@@ -17,7 +18,7 @@ func (m *Manager) breakDeadlocks(o *Owner) {
 			search.inLine.jumps = true
 			search.inLine.entry.settle()
 		default:
-			cmp.Or(search.behindAll, o.waiting).fail(ErrDeadlock)
+			cmp.Or(search.background, search.behindAll, o.waiting).fail(ErrDeadlock)
 		}
 	}
 }
@@ -29,6 +30,8 @@ type cycleSearch struct {
 	inLine *waiter // on the cycle found, a waiter whose next step is another waiter rather than a holder
 	// behindAll is a waiter on that cycle who waits for a set of all ids.
 	behindAll *waiter
+	// background is one whose owner can give way.
+	background *waiter
 }
 
 func (s *cycleSearch) from(o *Owner) bool {
@@ -44,6 +47,9 @@ func (s *cycleSearch) from(o *Owner) bool {
 			}
 			if set := w.entry.set; set != nil && set.all {
 				s.behindAll = w
+			}
+			if o.GiveWay != nil {
+				s.background = w
 			}
 			return true
 		}

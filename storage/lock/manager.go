@@ -2,7 +2,8 @@
 //
 // An Owner is one session. Its locks never conflict with each other, and it waits for at most one at a time, so it is
 // one node of the waits-for graph. A cycle can only close when an owner starts to wait, so that is when the graph is
-// searched, and as a rule the owner that would close the cycle is the victim.
+// searched, and as a rule the owner that would close the cycle is the victim. Background work gives way to DDL, and is
+// the victim of any cycle that it is in.
 //
 // Locks are charged to [memory.Transactions]. A large transaction keeps those on rows and keys in bitmaps, and past
 // its share of memory they escalate to a lock on all the rows or keys of a space.
@@ -84,10 +85,12 @@ type waiter struct {
 	id    uint64 // what it wants of a set, if it waits at a gate
 	woken chan struct{}
 	err   error
+	// rightOfWay says that owners who can give way must do so.
+	rightOfWay bool
 }
 
 func (e *entry) enqueue(r request) *waiter {
-	w := &waiter{request: r, entry: e, woken: make(chan struct{})}
+	w := &waiter{request: r, entry: e, woken: make(chan struct{}), rightOfWay: r.hasRightOfWay(e.tag)}
 	e.queue = append(e.queue, w)
 	r.owner.waiting = w
 	return w

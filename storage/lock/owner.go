@@ -20,6 +20,9 @@ type Owner struct {
 	ID int64
 	// Timeout, if not zero, bounds each wait; past it the wait fails with ErrTimeout.
 	Timeout time.Duration
+	// GiveWay is set in an owner whose work can be done again. It asks for the end of the present
+	// transaction, and must neither block nor take a lock.
+	GiveWay func()
 
 	manager *Manager
 	holds   []hold           // the transaction's locks, oldest first
@@ -209,13 +212,22 @@ func (o *Owner) await(ctx context.Context, w *waiter) error {
 		defer timer.Stop()
 		timeout = timer.C
 	}
-	err := ErrTimeout
-	select {
-	case <-w.woken:
-		return w.err
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	case <-timeout:
+	var impatience <-chan time.Time
+	if w.rightOfWay {
+		impatience = time.Tick(courtesy)
+	}
+	var err error
+	for err == nil {
+		select {
+		case <-w.woken:
+			return w.err
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		case <-timeout:
+			err = ErrTimeout
+		case <-impatience:
+			w.clearTheWay()
+		}
 	}
 	w.entry.shard.mu.Lock()
 	defer w.entry.shard.mu.Unlock()

@@ -17,6 +17,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -24,6 +25,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage/changelog"
 )
 
@@ -71,6 +73,8 @@ type jobRun struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	done   chan struct{}
+	// failure is set while the job waits to start again.
+	failure atomic.Pointer[error]
 }
 
 // NewScheduler makes a scheduler that does nothing until Start.
@@ -114,6 +118,33 @@ func (s *Scheduler) Start(engine Engine) {
 func (s *Scheduler) Close() {
 	s.cancel()
 	s.workers.Wait()
+}
+
+// Failure is the error with which a job's Run has ended, until it is called again.
+func (s *Scheduler) Failure(job catalog.OID) error {
+	s.mu.Lock()
+	r := s.runs[job]
+	s.mu.Unlock()
+	if r == nil {
+		return nil
+	}
+	if err := r.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// purpose is what pg_stat_activity shows in place of a query.
+func purpose(cat *catalog.Catalog, job catalog.OID) string {
+	object := cat.Get(job)
+	if object == nil {
+		return ""
+	}
+	what := strings.ToUpper(catalog.Noun(object)) + " " + cat.QualifiedName(object)
+	if cat.Relation(job) != nil {
+		return "REFRESH " + what
+	}
+	return what
 }
 
 // reconcile brings the runs in line with the latest catalog.
@@ -165,7 +196,8 @@ func (s *Scheduler) start(job Job, previous *jobRun) *jobRun {
 		if previous != nil {
 			<-previous.done
 		}
-		newTask(r.ctx, s, job.ID).persevere(job.Run)
+		ctx := run.WithPurpose(r.ctx, func() string { return purpose(s.engine.Catalog(), job.ID) })
+		newTask(ctx, s, job.ID).persevere(job.Run, &r.failure)
 	})
 	return r
 }

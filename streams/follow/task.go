@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -84,8 +85,8 @@ func (t *Task) receive(s signal) error {
 	return t.ctx.Err()
 }
 
-// persevere calls run until it succeeds or the job ends.
-func (t *Task) persevere(run func(*Task) error) {
+// persevere calls run until it succeeds or the job ends. It leaves the error in failure during each pause.
+func (t *Task) persevere(run func(*Task) error, failure *atomic.Pointer[error]) {
 	defer func() { t.unwatch() }()
 	for failures := 1; t.ctx.Err() == nil; failures++ {
 		err := t.Guard(func() error { return run(t) })
@@ -94,7 +95,9 @@ func (t *Task) persevere(run func(*Task) error) {
 			return
 		}
 		t.Log.Error().Err(err).Msg("a consumer of the change log failed, and will start again")
+		failure.Store(&err)
 		_ = t.SleepUntil(t.Clock.Now().Add(Backoff(failures))) // the loop checks the context
+		failure.Store(nil)
 	}
 }
 

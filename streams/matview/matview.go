@@ -17,6 +17,7 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/pipeline"
 	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
@@ -48,13 +49,14 @@ type service struct {
 }
 
 // Register adds the REFRESH clause, the jobs that carry it out, and freshet.materialized_views.
-func Register(registry *plug.Registry, scheduler *follow.Scheduler) {
+func Register(registry *plug.Registry, scheduler *follow.Scheduler, graph *pipeline.Pipeline) {
 	s := &service{clock: scheduler.Clock(), failures: map[catalog.OID]failure{}}
 	plug.HandleCommand(registry, s.create)
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, s.statusView())
 	refreshes.Register(registry, recipe)
 	scheduler.Plan(s.jobs)
+	graph.Add(s.nodes)
 }
 
 func (s *service) create(f *run.Frame, statement *syntax.CreateMaterializedView) (string, error) {

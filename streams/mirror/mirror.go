@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
 type service struct {
@@ -24,7 +25,7 @@ type service struct {
 }
 
 // Register adds the procedures, the status views and the jobs. A data stream that lags by maxLogAge goes stale.
-func Register(registry *plug.Registry, scheduler *follow.Scheduler, maxLogAge time.Duration) {
+func Register(registry *plug.Registry, scheduler *follow.Scheduler, graph *pipeline.Pipeline, maxLogAge time.Duration) {
 	s := &service{clock: scheduler.Clock(), maxLogAge: maxLogAge, started: scheduler.Clock().Now()}
 	s.history.byStream = map[catalog.OID][]batch{}
 	registry.AddFunctions(objectReference)
@@ -36,4 +37,5 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler, maxLogAge ti
 	streams.Register(registry, streamRecipe)
 	applications.Register(registry, applicationRecipe)
 	scheduler.Plan(s.jobs)
+	graph.Add(s.nodes)
 }

@@ -8,12 +8,13 @@ import (
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/pipeline"
 	"github.com/freshetdb/freshet/streams/sink"
 )
 
 // Register handles CREATE and ALTER STREAM, adds the view freshet.streams, and has the scheduler
 // run the streams.
-func Register(registry *plug.Registry, scheduler *follow.Scheduler, dialer outbound.Dialer) {
+func Register(registry *plug.Registry, scheduler *follow.Scheduler, graph *pipeline.Pipeline, dialer outbound.Dialer) {
 	streams.Register(registry, recipe)
 	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.CreateStream) (string, error) {
 		return statement.Command(), create(f, statement, scheduler.Clock().Now())
@@ -24,6 +25,7 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler, dialer outbo
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, streamsView(scheduler.Clock()))
 	scheduler.Plan((&planner{dialer: dialer}).jobs)
+	graph.Add(nodes)
 }
 
 // planner lists the streams that should be running.
