@@ -46,6 +46,7 @@ func (s *Server) openEngine() error {
 	if err := ddl.SettleDefinitions(context.Background(), s.engine, config.Log); err != nil {
 		return err
 	}
+	s.pipeline = consumers.Pipeline
 	consumers.Start(s.engine)
 	s.onClose(func() error {
 		consumers.Close()

@@ -32,7 +32,8 @@ func (s *Server) startHTTP() error {
 	}
 	s.httpAddr = listener.Addr().String()
 	page := &status.Page{
-		Engine: s.engine, Clock: s.config.Clock, Started: s.config.Clock.Now(), MaxConnections: s.config.MaxConnections,
+		Engine: s.engine, Pipeline: s.pipeline, Listen: s.Addr(), Clock: s.config.Clock, Started: s.config.Clock.Now(),
+		MaxConnections: s.config.MaxConnections,
 	}
 	var sampler sync.WaitGroup
 	sampler.Go(func() { page.Sample(s.closing) })

@@ -48,7 +48,10 @@ func (s *Server) serveAfterLogin(page http.Handler, w http.ResponseWriter, r *ht
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, err.Error(), http.StatusTooManyRequests)
 	case !admitted:
-		w.Header().Set("WWW-Authenticate", `Basic realm="Freshet", charset="UTF-8"`)
+		// A challenge would hold up the status page's own refresh behind the browser's dialog.
+		if r.Header.Get("X-Requested-With") == "" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="Freshet", charset="UTF-8"`)
+		}
 		http.Error(w, "log in as a superuser or a member of pg_monitor", http.StatusUnauthorized)
 	default:
 		page.ServeHTTP(w, r)

@@ -105,6 +105,8 @@ func TestMetrics(t *testing.T) {
 		"connections 1\n", "statements_total 9\n", "statement_errors_total 1\n", "logins_refused_total 1\n",
 		"commits_total ", "disk_bytes ", "log_bytes ",
 		"stream_backlog" + labels + " 2\n", "stream_running" + labels + " 0\n", "stream_lag_seconds" + labels,
+		`stream_state{database="other",name="odd\"name",schema="public",state="paused"} 1`,
+		`pipeline_nodes{state="paused"} 1`, `pipeline_nodes{state="failing"} 0`,
 		"stream_holds_old_log" + labels + " 1\n",
 		`data_stream_running{database="relationalai",name="d",schema="data"} 1`, "data_stream_backlog{",
 		"data_stream_lag_seconds{",

@@ -1,14 +1,16 @@
 package server
 
 import (
+	"maps"
 	"net/http"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/freshetdb/freshet/internal/version"
-	"github.com/freshetdb/freshet/server/status"
+	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
 func (s *Server) metricsHandler() http.Handler {
@@ -28,7 +30,7 @@ func (metrics) Describe(chan<- *prometheus.Desc) {}
 // Collect implements [prometheus.Collector].
 func (m metrics) Collect(out chan<- prometheus.Metric) {
 	counts, store, report := m.engine.Counts(), m.engine.Store(), reporter{out: out}
-	reporter{out, prometheus.Labels{"version": version.Release}}.gauge("build_info", "The release that is running.", 1)
+	report.with(prometheus.Labels{"version": version.Release}).gauge("build_info", "The release that is running.", 1)
 	report.gauge("connections", "Clients that are logged in.", float64(counts.Sessions))
 	report.gauge("connections_limit", "The value of --max-connections.", float64(m.config.MaxConnections))
 	report.counter("logins_refused_total", "Logins refused for any reason.", float64(m.refusedLogins.Load()))
@@ -46,24 +48,35 @@ func (m metrics) Collect(out chan<- prometheus.Metric) {
 	logBytes, err := store.LogBytes()
 	report.failure(err)
 	report.gauge("log_bytes", "The change log's share of the data folder, less its latest writes.", float64(logBytes))
+	m.collectPipeline(report)
+}
 
-	consumers, err := status.Consumers(m.closing, m.engine)
-	report.failure(err)
-	for _, c := range consumers {
-		m.collectConsumer(reporter{
-			out, prometheus.Labels{"database": c.Database, "schema": c.Schema, "name": c.Name},
-		}, c)
+func (m metrics) collectPipeline(report reporter) {
+	g, err := m.pipeline.Read(m.engine.Store())
+	if err != nil {
+		report.failure(err)
+		return
+	}
+	for _, state := range pipeline.States {
+		report.with(prometheus.Labels{"state": string(state)}).
+			gauge("pipeline_nodes", "The rows of freshet.pipeline in each state.", float64(g.Count(state)))
+	}
+	for _, v := range g.Vertices {
+		labels := prometheus.Labels{"database": g.DatabaseName(v), "schema": v.Schema, "name": v.Name}
+		m.collectNode(report.with(labels), v)
 	}
 }
 
-func (m metrics) collectConsumer(report reporter, c status.Consumer) {
-	kind := string(c.Kind)
-	report.gauge(kind+"_backlog", "Changes not yet handled.", float64(c.Backlog))
-	report.gauge(kind+"_retained_bytes", "The change log that the backlog holds on to.", float64(c.RetainedBytes))
-	report.gauge(kind+"_lag_seconds", "The age of the oldest change not yet handled.", c.Lag.Seconds())
-	report.gauge(kind+"_running", "1 unless it is suspended, quarantined or stale.", oneIf(c.Running()))
-	if c.Kind == status.Stream {
-		report.gauge("stream_holds_old_log", "1 if the lag exceeds --max-log-age.", oneIf(m.holdsOldLog(c)))
+func (m metrics) collectNode(report reporter, v *pipeline.Vertex) {
+	kind := strings.ReplaceAll(string(v.Kind), " ", "_")
+	report.with(prometheus.Labels{"state": string(v.State)}).gauge(kind+"_state", "Its state, as a label.", 1)
+	report.gauge(kind+"_backlog", "Changes not yet handled.", float64(v.Backlog))
+	report.gauge(kind+"_retained_bytes", "The change log that the backlog holds on to.", float64(v.RetainedBytes))
+	report.gauge(kind+"_lag_seconds", "The age of the oldest change, here or above, not yet shown.", v.Lag.Seconds())
+	report.gauge(kind+"_parked", "Messages or records that were set aside.", float64(v.Parked))
+	report.gauge(kind+"_running", "1 unless it waits for an operator.", oneIf(v.Paused == ""))
+	if v.Kind == pipeline.Stream {
+		report.gauge("stream_holds_old_log", "1 if its backlog is older than --max-log-age.", oneIf(m.holdsOldLog(v)))
 	}
 }
 
@@ -78,6 +91,12 @@ func oneIf(condition bool) float64 {
 type reporter struct {
 	out    chan<- prometheus.Metric
 	labels prometheus.Labels
+}
+
+// with adds labels.
+func (r reporter) with(labels prometheus.Labels) reporter {
+	maps.Copy(labels, r.labels)
+	return reporter{r.out, labels}
 }
 
 func (r reporter) gauge(name, help string, value float64) {

@@ -101,8 +101,8 @@ func TestProgressOfADataStreamsLoad(t *testing.T) {
 	db.Exec(shutGate, "ALTER TABLE t SET CHANGE_TRACKING = TRUE", "CREATE VIEW v AS SELECT gate(n) FROM t",
 		"ALTER VIEW v SET CHANGE_TRACKING = TRUE",
 		"CALL relationalai.api.create_data_stream(relationalai.api.object_reference('VIEW', 'postgres.public.v'), 'model', TRUE)")
-	db.Await("SELECT pid, work, database_name, rows_done, fraction_done FROM freshet.progress",
-		"NULL|INITIAL LOAD|relationalai|8192|0.8192")
+	db.Await("SELECT pid > 0, work, database_name, rows_done, fraction_done FROM freshet.progress",
+		"t|INITIAL LOAD|relationalai|8192|0.8192")
 	db.Exec(openGate)
 	db.Await(anyProgress, "0")
 }

@@ -14,8 +14,8 @@ import (
 
 func query(sql string) pgproto3.FrontendMessage { return &pgproto3.Query{String: sql} }
 
-// pipeline is each statement through the extended protocol, and one Sync.
-func pipeline(statements ...string) (messages []pgproto3.FrontendMessage) {
+// sendAll is each statement through the extended protocol, and one Sync.
+func sendAll(statements ...string) (messages []pgproto3.FrontendMessage) {
 	for _, sql := range statements {
 		messages = append(messages, &pgproto3.Parse{Query: sql}, &pgproto3.Bind{}, &pgproto3.Execute{})
 	}
@@ -47,11 +47,11 @@ func TestValuesInEveryMode(t *testing.T) {
 func TestAPipelineIsOneTransaction(t *testing.T) {
 	conn := connect(t, startServer(t, Flags{}), "CREATE TABLE t (n int PRIMARY KEY)")
 	exchange(t, conn, "INSERT 0 1, ERROR 23505, ready I",
-		pipeline("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)")...)
-	exchange(t, conn, "[0], SELECT 1, EmptyQueryResponse, ready I", pipeline("SELECT count(*) FROM t", "")...)
-	exchange(t, conn, "BEGIN, ERROR 42601, ready E", pipeline("BEGIN", "SELECT 1; SELECT 2")...)
-	exchange(t, conn, "ERROR 25P02, ready E", pipeline("SELECT 1")...)
-	exchange(t, conn, "ROLLBACK, ready I", pipeline("COMMIT")...)
+		sendAll("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)")...)
+	exchange(t, conn, "[0], SELECT 1, EmptyQueryResponse, ready I", sendAll("SELECT count(*) FROM t", "")...)
+	exchange(t, conn, "BEGIN, ERROR 42601, ready E", sendAll("BEGIN", "SELECT 1; SELECT 2")...)
+	exchange(t, conn, "ERROR 25P02, ready E", sendAll("SELECT 1")...)
+	exchange(t, conn, "ROLLBACK, ready I", sendAll("COMMIT")...)
 }
 
 func TestPortalsSuspend(t *testing.T) {
@@ -111,7 +111,7 @@ func TestCopy(t *testing.T) {
 	exchange(t, conn, "ERROR 57014, ready I", data("1\n\\.\n"), &pgproto3.CopyFail{Message: "never mind"})
 	exchange(t, conn, "CopyInResponse", begin)
 	exchange(t, conn, "ERROR 22P02, ready I", data("x\n"), data("2\n"), &pgproto3.CopyDone{})
-	exchange(t, conn, "CopyInResponse", pipeline("COPY t FROM STDIN")...)
+	exchange(t, conn, "CopyInResponse", sendAll("COPY t FROM STDIN")...)
 	exchange(t, conn, "COPY 2, ready I", data("3\n4"), data("5\n"), &pgproto3.CopyDone{}, &pgproto3.Sync{})
 	var out strings.Builder
 	if _, err := conn.PgConn().CopyTo(t.Context(), &out, "COPY t TO STDOUT"); err != nil || out.String() != "3\n45\n" {

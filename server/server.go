@@ -17,6 +17,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/sql"
+	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
 // shutdownTimeout is how long [Run] waits for a clean stop.
@@ -26,6 +27,7 @@ const shutdownTimeout = 9 * time.Second
 type Server struct {
 	config   Config
 	engine   *sql.Engine
+	pipeline *pipeline.Pipeline
 	listener net.Listener
 	httpAddr string
 	// certificate is nil without TLS.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/clip"
@@ -11,6 +12,7 @@ import (
 
 var formats = template.FuncMap{
 	"count": formatCount, "rate": formatRate, "size": formatSize, "duration": formatDuration, "clip": excerpt,
+	"anchor": anchor, "brief": formatBriefly,
 	"seconds": func(s float64) string { return formatDuration(time.Duration(s * float64(time.Second))) },
 	"percent": func(fraction float64) string { return fmt.Sprintf("%d%%", int(100*fraction)) },
 }
@@ -57,6 +59,11 @@ func formatDuration(d time.Duration) string {
 		return fmt.Sprintf("%d h %d min", d/time.Hour, d%time.Hour/time.Minute)
 	}
 	return fmt.Sprintf("%d d %d h", d/day, d%day/time.Hour)
+}
+
+// formatBriefly gives the largest unit alone.
+func formatBriefly(d time.Duration) string {
+	return strings.Join(strings.Fields(formatDuration(d))[:2], " ")
 }
 
 // maxTextBytes bounds what is shown of a query, an error or an option.

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
 // A plot has a point for each of the last few ticks.
@@ -33,16 +36,20 @@ type history struct {
 	mu     sync.Mutex
 	latest tick
 	// series have at most one sample for each tick of a plot, and one before those.
-	series map[Identity][]sample
+	series map[catalog.OID][]sample
 }
 
 // record notes how all consumers stand, and forgets those that have gone.
-func (h *history) record(now tick, consumers []Consumer) {
+func (h *history) record(now tick, consumers []*pipeline.Vertex) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	series := make(map[Identity][]sample, len(consumers))
+	series := make(map[catalog.OID][]sample, len(consumers))
 	for _, c := range consumers {
-		series[c.Identity] = extend(h.series[c.Identity], sample{now, c.Handled, c.Backlog > 0, c.Lag})
+		past := h.series[c.ID]
+		if past == nil && h.series != nil {
+			past = []sample{{tick: now - 1}} // it is new, so all that it has handled counts
+		}
+		series[c.ID] = extend(past, sample{now, c.Handled, c.Backlog > 0 || c.Lag > 0, c.Lag})
 	}
 	h.latest, h.series = now, series
 }
@@ -67,7 +74,7 @@ func extend(series []sample, next sample) []sample {
 }
 
 // plots gives a consumer's rate a second and its lag in seconds, as far back as they are known.
-func (h *history) plots(of Identity) (rate, lag plot) {
+func (h *history) plots(of catalog.OID) (rate, lag plot) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	series := h.series[of]
@@ -85,7 +92,7 @@ func (h *history) plots(of Identity) (rate, lag plot) {
 			now.lag += time.Duration(t-now.tick) * tickLength
 		}
 		if t > first {
-			// The count falls when a stream is dropped and made again.
+			// The count falls when it starts again.
 			rate = append(rate, float64(max(now.handled-before.handled, 0))/tickLength.Seconds())
 			lag = append(lag, now.lag.Seconds())
 		}

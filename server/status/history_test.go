@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
 // The history skips idle ticks and drops old samples. Its plots must be those of a full record.
@@ -12,11 +14,11 @@ func TestPlotsEqualThoseOfAFullRecord(t *testing.T) {
 	for seed := range uint64(20) {
 		var (
 			h                 history
-			c                 Consumer
+			c                 = &pipeline.Vertex{}
 			wantRate, wantLag plot
 		)
 		random := rand.New(rand.NewPCG(seed, 0))
-		h.record(0, []Consumer{c})
+		h.record(0, []*pipeline.Vertex{c})
 		for now := tick(1); now < 4*plotPoints; now++ {
 			before := c.Handled
 			if c.Backlog > 0 {
@@ -27,17 +29,17 @@ func TestPlotsEqualThoseOfAFullRecord(t *testing.T) {
 			} else {
 				c.Handled, c.Backlog = c.Handled+random.Int64N(3), random.Int64N(2)
 				c.Lag = time.Duration(c.Backlog*random.Int64N(100)) * time.Second
-				h.record(now, []Consumer{c})
+				h.record(now, []*pipeline.Vertex{c})
 			}
 			wantRate = append(wantRate, float64(c.Handled-before)/tickLength.Seconds())
 			wantLag = append(wantLag, c.Lag.Seconds())
 			from := max(len(wantRate)-plotPoints, 0)
-			if rate, lag := h.plots(c.Identity); !slices.Equal(rate, wantRate[from:]) ||
+			if rate, lag := h.plots(c.ID); !slices.Equal(rate, wantRate[from:]) ||
 				!slices.Equal(lag, wantLag[from:]) {
 				t.Fatalf("seed %d, tick %d:\nrate %v\nwant %v\nlag  %v\nwant %v", seed, now, rate, wantRate[from:],
 					lag, wantLag[from:])
 			}
-			if n := len(h.series[c.Identity]); n > plotPoints+1 {
+			if n := len(h.series[c.ID]); n > plotPoints+1 {
 				t.Fatalf("seed %d: %d samples are kept", seed, n)
 			}
 		}
@@ -51,9 +53,9 @@ func TestPlotsEqualThoseOfAFullRecord(t *testing.T) {
 func TestAClockThatIsSetBack(t *testing.T) {
 	var h history
 	for i, now := range []tick{100, 101, 102, 50, 51} {
-		h.record(now, []Consumer{{Handled: int64(10 * i)}})
+		h.record(now, []*pipeline.Vertex{{Standing: pipeline.Standing{Handled: int64(10 * i)}}})
 	}
-	if rate, _ := h.plots(Identity{}); !slices.Equal(rate, plot{2}) {
+	if rate, _ := h.plots(0); !slices.Equal(rate, plot{2}) {
 		t.Errorf("the rate is %v", rate)
 	}
 }

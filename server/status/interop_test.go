@@ -4,6 +4,7 @@ package status_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -19,6 +20,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 )
@@ -87,13 +89,13 @@ func TestInteropChromium(t *testing.T) {
 	}))
 	t.Cleanup(front.Close)
 	b := openTab(t, "http://postgres:pw@"+front.Listener.Addr().String()+"/")
-	b.await(`document.querySelector("#streams .empty").innerText.startsWith("No streams yet")`, "true")
+	b.await(`document.querySelector("#connect").innerText.startsWith("psql -h 127.0.0.1")`, "true")
 
 	// Hostile text arrives by the page's own refresh, and then by a fresh load.
 	s.addHostileStream()
 	for range 2 {
-		b.await(`document.querySelector("#streams tbody th")?.firstChild.data.trim()`, hostileName)
-		b.await(`document.querySelector("#streams .error").innerText.includes(`+strconv.Quote(hostileValue)+`)`, "true")
+		b.await(`document.querySelector("#nodes tbody bdi")?.innerText`, hostileTitle)
+		b.await(`document.querySelector("#nodes .error").innerText.includes(`+strconv.Quote(hostileValue)+`)`, "true")
 		b.await(`[document.title, document.scripts.length, document.images.length, violations.length]`,
 			"(1) Freshet,1,0,0")
 		b.await(`performance.getEntriesByType("resource").every(entry => entry.initiatorType == "fetch")`, "true")
@@ -114,9 +116,39 @@ func TestInteropChromium(t *testing.T) {
 			strconv.FormatInt(width, 10)+",true")
 	}
 
-	const offline = `document.querySelector("#offline").checkVisibility()`
+	const notice = `(n => n.checkVisibility() && n.innerText.split(".")[0])(document.querySelector("#stale"))`
 	down.Store(true)
-	b.await(offline, "true")
+	b.await(notice, "The server does not answer")
+	b.await(verdict, "Unknown")
 	down.Store(false)
-	b.await(offline, "false")
+	b.await(notice, "false")
+	b.await(verdict, "1 failing")
+	s.Exec("ALTER ROLE postgres PASSWORD 'another'")
+	b.await(notice, "Your login is no longer accepted")
+}
+
+const verdict = `document.querySelector("#verdict").innerText.trim()`
+
+func TestInteropARefreshKeepsTheReadersPlace(t *testing.T) {
+	s := newSite(t)
+	s.Exec("CREATE TABLE t (n int)")
+	for i := range 8 {
+		s.Exec(fmt.Sprintf("CREATE MATERIALIZED VIEW v%d REFRESH ON CHANGE AS SELECT 1 / (n - %[1]d) FROM t", i))
+	}
+	b := openTab(t, "http://"+s.server.HTTPAddr())
+	b.await(verdict, "All is well")
+	press := func(keys string) { sqltest.Must(t, chromedp.Do(b.ctx, chromedp.KeyEvent(keys))) }
+	sqltest.Must(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(360, 640)))
+	press(kb.Tab + kb.Tab + kb.Tab)
+	b.await("document.activeElement.title", "view public.v2")
+
+	// The row moves to the top of its table, and the focus goes with it.
+	press(kb.Enter)
+	const place = `[document.activeElement.querySelector("bdi").innerText, scrollY > 0]`
+	b.await(place, "public.v2,true")
+	b.await(`getSelection().selectAllChildren(document.querySelector("h1"))`, "undefined")
+	s.Exec("INSERT INTO t VALUES (2)")
+	b.await(verdict, "1 failing")
+	b.await(place, "public.v2,true")
+	b.await("getSelection()", "Freshet")
 }

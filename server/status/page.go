@@ -1,5 +1,5 @@
-// Package status is the status page: one read-only document that shows the streams, data streams,
-// long work, queries and external tables of all databases.
+// Package status is the status page: one read-only document that shows the pipeline, long work,
+// queries and external tables of all databases.
 //
 // Its figures come from the views that users read, at the moment of the request. Only the plots
 // need a past, which [Page.Sample] keeps in memory.
@@ -20,6 +20,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql"
 	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
 var (
@@ -46,7 +47,10 @@ func hashSource(text string) string {
 
 // Page serves the status page to anyone: the login is its caller's concern.
 type Page struct {
-	Engine         *sql.Engine
+	Engine   *sql.Engine
+	Pipeline *pipeline.Pipeline
+	// Listen is the address of the SQL port.
+	Listen         string
 	Clock          follow.Clock
 	Started        time.Time
 	MaxConnections int
@@ -75,6 +79,6 @@ func (p *Page) render(r *http.Request) ([]byte, error) {
 		return nil, err
 	}
 	var document bytes.Buffer
-	err := layout.Execute(&document, p.gather(r.Context()))
+	err := layout.Execute(&document, p.gather(r))
 	return document.Bytes(), err
 }

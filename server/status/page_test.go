@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	hostileName  = `</th><script>document.title="hacked"</script>`
+	hostileTitle = `public."</th><script>document.title=""hacked""</script>"`
 	hostileValue = `"><img src=x onerror="document.title=1">{{.}}&amp;`
 )
 
@@ -36,8 +36,8 @@ func newSite(t *testing.T, options ...func(*server.Config)) site {
 // addHostileStream makes a stream that fails with an error that quotes hostileValue.
 func (s site) addHostileStream() {
 	s.Exec("CREATE TABLE words (word text)",
-		`CREATE STREAM "`+strings.ReplaceAll(hostileName, `"`, `""`)+
-			`" ON QUERY (SELECT word::int FROM words) WITH OPTIONS (DESTINATION = 'table://numbers')`,
+		"CREATE STREAM "+hostileTitle+
+			` ON QUERY (SELECT word::int FROM words) WITH OPTIONS (DESTINATION = 'table://numbers')`,
 		"INSERT INTO words VALUES ('"+hostileValue+"')")
 	s.Await("SELECT count(last_error) FROM freshet.streams", "1")
 }
@@ -72,21 +72,16 @@ func (s site) shows(phrases ...string) {
 
 func TestAnEmptyServer(t *testing.T) {
 	s := newSite(t)
-	s.shows("All is well", "Connections 1 of 1,000", "No streams yet", "No data streams yet", "No COPY", "No client",
-		"No external tables yet")
+	s.shows("All is well", "Connections 1 of 1,000", "No COPY", "No client", "No external tables yet",
+		fmt.Sprintf("psql -h 127.0.0.1 -p %d -U postgres", s.server.Port()))
 }
 
-func TestTheExamplesOnTheEmptyPageRun(t *testing.T) {
+func TestTheSampleRunsAsPasted(t *testing.T) {
 	s := newSite(t)
-	s.Exec("CREATE TABLE orders (id int)", "ALTER TABLE orders SET CHANGE_TRACKING = TRUE",
-		"CREATE TABLE customers (id int)", "CREATE SCHEMA fresh",
-		"SET search_path = fresh, public")
-	fill := strings.NewReplacer("https://…", streamtest.NewWebhook(t).URL, "…", "127.0.0.1", "5432",
-		fmt.Sprint(s.server.Port()))
-	for _, example := range regexp.MustCompile(`<code>(.*;)</code>`).FindAllStringSubmatch(s.markup(), -1) {
-		s.Exec(fill.Replace(example[1]))
-	}
-	s.shows("Streams 1", "Data streams 1", "External tables 1")
+	s.Exec(regexp.MustCompile(`(?s)<pre id="sample">(.*?)</pre>`).FindStringSubmatch(s.markup())[1])
+	s.Await("TABLE sample_alerted", "North Cafe|120")
+	s.Await("SELECT state FROM freshet.pipeline", "ok;ok")
+	s.shows("All is well", "Pipeline 2", "public.sample_orders table public.sample_totals view · ok ·")
 }
 
 func TestEveryDatabaseIsShown(t *testing.T) {
@@ -96,18 +91,69 @@ func TestEveryDatabaseIsShown(t *testing.T) {
 		"INSERT INTO t VALUES (1), (2)",
 		"CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', 't'), 'twin')")
 	s.Await("SELECT status, source, rows_read, last_error FROM freshet.data_streams", "SYNCED|other.public.t|2|NULL")
-	s.shows("All is well", "waiting other.public.t → table://public.u suspended 2",
-		"twin copy of other.public.t synced 0")
+	s.shows("public.waiting stream in other · from public.t to public.u paused 2",
+		"data.twin data stream in relationalai · from other.public.t ok 0")
 
 	s.Exec("ALTER TABLE t ADD m int", "CREATE ROLE reader LOGIN", "GRANT SELECT ON relationalai.data.twin TO reader")
-	s.shows("1 stream needs attention", "quarantined", "the columns of the source other.public.t changed")
+	s.shows("1 failing 1 paused", "quarantined", "the columns of the source other.public.t changed")
 	s.server.ConnectAs("reader").Expect("SELECT last_error FROM freshet.data_streams", "<insufficient privilege>")
+}
+
+func TestAllIsNotWell(t *testing.T) {
+	const dataStream = `ALTER TABLE t SET CHANGE_TRACKING = TRUE;
+		CALL relationalai.api.create_data_stream(relationalai.api.object_reference('TABLE', 't'), 'twin');`
+	for name, c := range map[string]struct{ setup, states, verdict, reason string }{
+		"a view fails": {
+			`CREATE MATERIALIZED VIEW v REFRESH ON CHANGE AS SELECT 1 / n FROM t;
+			CREATE MATERIALIZED VIEW w REFRESH ON CHANGE AS TABLE v`,
+			"failing;blocked", "1 failing 1 blocked", "Blocked by public.v",
+		},
+		"a stream parks": {
+			"CREATE STREAM s ON t WITH OPTIONS (DESTINATION = 'HOOK', FAILED_NOTIFICATIONS_TABLE_NAME = 'parked')",
+			"failing", "1 failing", "1 parked",
+		},
+		"CDC is suspended": {dataStream + "CALL relationalai.app.suspend_cdc()", "paused", "1 paused", "CDC is suspended"},
+		"its engine is suspended": {
+			dataStream + "CALL relationalai.api.suspend_engine('CDC_MANAGED_ENGINE')", "paused", "1 paused", "no engine",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, hook := newSite(t), streamtest.NewWebhook(t)
+			hook.Respond(http.StatusBadRequest)
+			s.Exec("CREATE TABLE t (n int)", strings.ReplaceAll(c.setup, "HOOK", hook.URL), "INSERT INTO t VALUES (0)")
+			s.Await("SELECT state FROM freshet.pipeline", c.states)
+			s.shows("UTC "+c.verdict+" Commits", c.reason)
+		})
+	}
+}
+
+func TestWhatIsMinutesBehindIsNotWell(t *testing.T) {
+	clock := streamtest.NewClock()
+	s := newSite(t, func(c *server.Config) { c.Clock = clock })
+	s.Exec("CREATE TABLE t (n int)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = 'table://u')", "BEGIN", "LOCK u")
+	s.server.Connect().Exec("INSERT INTO t VALUES (1)")
+	s.Await("SELECT wait_event_type FROM pg_stat_activity WHERE query = 'STREAM public.s'", "Lock")
+	clock.Advance(3 * time.Minute)
+	s.Exec("SELECT 'later'")
+	s.shows("UTC 1 behind Commits", "stream · behind · 3 min", "background worker waiting for a lock")
+	if !regexp.MustCompile(`(?s)later.*?"Transaction">3 min 0 s`).MatchString(s.markup()) {
+		t.Error("the transaction is not timed from its start")
+	}
+}
+
+func TestADrainingStreamHasARowOfItsOwn(t *testing.T) {
+	s, hook := newSite(t), streamtest.NewWebhook(t)
+	hook.Respond(http.StatusServiceUnavailable)
+	create := "CREATE STREAM s ON t WITH OPTIONS (ON_SCHEMA_CHANGE = 'drop', DESTINATION = '" + hook.URL + "')"
+	s.Exec("CREATE TABLE t (n int)", create, "INSERT INTO t VALUES (1)", "ALTER TABLE t ADD m int", create)
+	s.Await("SELECT state FROM freshet.pipeline", "failing;blocked")
+	s.shows("Pipeline 2", `Blocked by public."s (draining `)
 }
 
 func TestNamesAndErrorsStayText(t *testing.T) {
 	s := newSite(t)
 	s.addHostileStream()
-	s.shows(hostileName, hostileValue, "retrying")
+	s.shows(hostileTitle, hostileValue, "failing")
 	if markup := s.markup(); strings.Count(markup, "<script") != 1 || strings.Contains(markup, "<img") {
 		t.Errorf("markup got through:\n%s", markup)
 	}
@@ -146,7 +192,7 @@ func TestThePageIsBoundedAndPutsTroubleFirst(t *testing.T) {
 	s.Exec("COMMIT")
 	s.addHostileStream()
 	s.Exec("BEGIN", "SELECT '"+strings.Repeat("é", 100_000)+"'")
-	s.shows("Streams 151 Name State Backlog Rate Lag "+hostileName, "51 more are in", "é…")
+	s.shows("Pipeline 151", "111 more, none", "Name State Backlog Rate Lag "+hostileTitle, "51 more are in", "é…")
 	if size := len(s.markup()); size > 200_000 {
 		t.Errorf("the page has %d bytes", size)
 	}
@@ -166,12 +212,12 @@ func TestPlotsFollowTheClock(t *testing.T) {
 		clock.Advance(5 * time.Second)
 		awaitSample()
 	}
-	s.Exec("CREATE TABLE t (n int)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = 'table://u')")
 	nextSample()
-	s.Exec("INSERT INTO t SELECT generate_series(1, 100)")
+	s.Exec("CREATE TABLE t (n int)", "CREATE STREAM s ON t WITH OPTIONS (DESTINATION = 'table://u')",
+		"INSERT INTO t SELECT generate_series(1, 100)")
 	s.Await("SELECT delivered FROM freshet.streams", "100")
 	nextSample()
-	s.shows("enabled 0 20/s 0 s")
+	s.shows("ok 0 20/s 0 s")
 
 	s.Exec("ALTER STREAM s SUSPEND", "INSERT INTO t VALUES (0)")
 	nextSample()

@@ -1,16 +1,21 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"math"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
 	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // report is all that the page shows. page.html reads its fields.
@@ -20,8 +25,10 @@ type report struct {
 	Uptime  time.Duration
 	// Problem is why part of the report is missing, if it is.
 	Problem error
-	// Troubled counts the consumers that are failing or have stopped.
-	Troubled int64
+	// Troubles is empty if every node of the pipeline is ok.
+	Troubles []tally
+	// Host and Port are where clients connect.
+	Host, Port string
 
 	Connections, MaxConnections    int64
 	Commits                        plot
@@ -29,10 +36,14 @@ type report struct {
 	// DiskLow says that writes are refused. FreeKnown is false of a file system that does not tell.
 	DiskLow, FreeKnown bool
 
-	Streams, DataStreams section[consumerRow]
-	Work                 section[work]
-	Queries              section[runningQuery]
-	ExternalTables       section[externalTable]
+	// Drawings show the same for different screens. Undrawn counts the nodes that they leave out.
+	Drawings []*drawing
+	Undrawn  int64
+
+	Nodes          section[nodeRow]
+	Work           section[work]
+	Queries        section[runningQuery]
+	ExternalTables section[externalTable]
 }
 
 // maxRows bounds each section, and so the page.
@@ -49,15 +60,49 @@ func firstOf[T any](all []T) section[T] {
 	return section[T]{all[:shown], int64(len(all)), int64(len(all) - shown)}
 }
 
-func (p *Page) gather(ctx context.Context) *report {
+func (p *Page) gather(request *http.Request) *report {
 	now := p.Clock.Now()
 	r := &report{
 		Release: version.Release, Time: now.UTC(), Uptime: now.Sub(p.Started),
 		ExternalTables: firstOf(externalTables(p.Engine.Catalog())),
 		Connections:    int64(p.Engine.Counts().Sessions), MaxConnections: int64(p.MaxConnections),
 	}
-	r.Problem = errors.Join(p.addStorage(r), p.addConsumers(ctx, r), p.addWork(ctx, r), p.addQueries(ctx, r))
+	r.Host, r.Port = p.address(request)
+	ctx := request.Context()
+	r.Problem = errors.Join(p.addStorage(r), p.addPipeline(r), p.addWork(ctx, r), p.addQueries(ctx, r))
 	return r
+}
+
+// Troubled counts all that keeps the page from saying that all is well.
+func (r *report) Troubled() (count int64) {
+	for _, trouble := range r.Troubles {
+		count += trouble.Nodes
+	}
+	if r.DiskLow || r.Problem != nil {
+		count++
+	}
+	return count
+}
+
+// address takes the browser's name for a server that listens on all of its addresses.
+func (p *Page) address(request *http.Request) (host, port string) {
+	host, port, _ = net.SplitHostPort(p.Listen)
+	if ip, _ := netip.ParseAddr(host); ip.IsUnspecified() {
+		host = (&url.URL{Host: request.Host}).Hostname()
+	}
+	return host, port
+}
+
+func (p *Page) query(ctx context.Context, text string) (rows [][]types.Value, err error) {
+	err = p.Engine.AsSuperuser(ctx, catalog.RelationalAI, func(f *run.Frame) (err error) {
+		rows, err = f.Exec(text)
+		return err
+	})
+	return rows, err
+}
+
+func seconds(value types.Value) time.Duration {
+	return time.Duration(value.Float() * float64(time.Second))
 }
 
 func (p *Page) addStorage(r *report) error {
@@ -70,68 +115,6 @@ func (p *Page) addStorage(r *report) error {
 	return err
 }
 
-type consumerRow struct {
-	Consumer
-	RatePlot, LagPlot plot
-}
-
-// health is how much a consumer needs an operator, and a class of page.css.
-type health string
-
-const (
-	failed  health = "failed"
-	failing health = "failing"
-	paused  health = "paused"
-	healthy health = "healthy"
-)
-
-var worstFirst = []health{failed, failing, paused, healthy}
-
-// Health tells a consumer that has been suspended by hand from one that has stopped by itself.
-func (c consumerRow) Health() health {
-	switch {
-	case c.LastError != "" && c.Running():
-		return failing
-	case c.LastError != "":
-		return failed
-	case !c.Running():
-		return paused
-	}
-	return healthy
-}
-
-// compare puts trouble first. It goes by no figure that changes from moment to moment, so that rows
-// stay where they are, but for a lag that is long enough to matter.
-func (c consumerRow) compare(other consumerRow) int {
-	return cmp.Or(
-		cmp.Compare(slices.Index(worstFirst, c.Health()), slices.Index(worstFirst, other.Health())),
-		cmp.Compare(other.Lag.Truncate(time.Minute), c.Lag.Truncate(time.Minute)),
-		cmp.Compare(c.Database, other.Database), cmp.Compare(c.Schema, other.Schema), cmp.Compare(c.Name, other.Name))
-}
-
-func (p *Page) addConsumers(ctx context.Context, r *report) error {
-	consumers, err := Consumers(ctx, p.Engine)
-	byKind := map[Kind][]consumerRow{}
-	for _, c := range consumers {
-		byKind[c.Kind] = append(byKind[c.Kind], consumerRow{Consumer: c})
-		if c.LastError != "" {
-			r.Troubled++
-		}
-	}
-	r.Streams, r.DataStreams = p.plotted(byKind[Stream]), p.plotted(byKind[DataStream])
-	return err
-}
-
-func (p *Page) plotted(all []consumerRow) section[consumerRow] {
-	slices.SortFunc(all, consumerRow.compare)
-	shown := firstOf(all)
-	for i := range shown.Rows {
-		row := &shown.Rows[i]
-		row.RatePlot, row.LagPlot = p.history.plots(row.Identity)
-	}
-	return shown
-}
-
 // work is a row of freshet.progress. Fraction is negative if it is unknown.
 type work struct {
 	Kind, Database, Name string
@@ -141,9 +124,9 @@ type work struct {
 }
 
 func (p *Page) addWork(ctx context.Context, r *report) error {
-	rows, err := query(ctx, p.Engine, catalog.RelationalAI,
-		`SELECT work, coalesce(database_name, ''), concat_ws('.', schema_name, object_name),
-		extract(epoch FROM now() - started)::float8, rows_done, coalesce(bytes_done, 0), coalesce(fraction_done, -1) FROM freshet.progress`)
+	rows, err := p.query(ctx, `SELECT work, coalesce(database_name, ''), concat_ws('.', schema_name, object_name),
+		extract(epoch FROM now() - started)::float8, rows_done, coalesce(bytes_done, 0), coalesce(fraction_done, -1)
+		FROM freshet.progress`)
 	var all []work
 	for _, row := range rows {
 		all = append(all, work{
@@ -154,7 +137,7 @@ func (p *Page) addWork(ctx context.Context, r *report) error {
 	return err
 }
 
-// runningQuery is a row of pg_stat_activity, which has masked its secrets.
+// runningQuery is a row of pg_stat_activity, which has masked its secrets. Age is its transaction's.
 type runningQuery struct {
 	ProcessID                                int64
 	Role, Database, Application, State, Text string
@@ -162,10 +145,14 @@ type runningQuery struct {
 }
 
 func (p *Page) addQueries(ctx context.Context, r *report) error {
-	rows, err := query(ctx, p.Engine, catalog.RelationalAI,
-		`SELECT pid, coalesce(usename, ''), coalesce(datname, ''), application_name,
-		CASE WHEN wait_event_type = 'Lock' THEN 'waiting for a lock' ELSE state END, query, extract(epoch FROM now() - state_change)::float8
-		FROM pg_stat_activity WHERE state <> 'idle' ORDER BY state_change, pid`)
+	// Background work is mostly over in an instant, and would only flicker.
+	rows, err := p.query(ctx, `SELECT pid, coalesce(usename, ''), coalesce(datname, ''),
+		CASE backend_type WHEN 'client backend' THEN application_name ELSE backend_type END,
+		CASE WHEN wait_event_type = 'Lock' THEN 'waiting for a lock' ELSE state END, query,
+		extract(epoch FROM now() - coalesce(xact_start, state_change))::float8 AS age
+		FROM pg_stat_activity
+		WHERE state <> 'idle' AND (backend_type = 'client backend' OR xact_start < now() - interval '1 s')
+		ORDER BY age DESC, pid`)
 	var all []runningQuery
 	for _, row := range rows {
 		all = append(all, runningQuery{

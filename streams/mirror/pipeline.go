@@ -1,6 +1,8 @@
 package mirror
 
 import (
+	"strings"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/pipeline"
@@ -39,7 +41,7 @@ func (s *service) standing(now pipeline.Moment, found *stream) (pipeline.Standin
 		// It has let go of the log, so only a new load can bring it up to date.
 		halted := last(found.Def.Halts)
 		standing.Loading, standing.Since = true, halted.Time
-		standing.Paused, standing.Error = "it is "+string(found.Def.Halted), halted.Reason
+		standing.Paused, standing.Error = "it is "+strings.ToLower(string(found.Def.Halted)), halted.Reason
 		return standing, nil
 	}
 	if latest.err != nil {

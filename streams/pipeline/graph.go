@@ -6,6 +6,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/storage"
+	"github.com/freshetdb/freshet/streams/object"
 )
 
 // Graph is the nodes of one version of the catalog, with the edges between them.
@@ -130,6 +131,19 @@ func (g *Graph) Tables(v *Vertex) (tables []*catalog.Relation) {
 	}
 	return tables
 }
+
+// Count is how many nodes are in a state.
+func (g *Graph) Count(state State) (nodes int) {
+	for _, v := range g.Vertices {
+		if v.State == state {
+			nodes++
+		}
+	}
+	return nodes
+}
+
+// DatabaseName is that of a node's database.
+func (g *Graph) DatabaseName(v *Vertex) string { return object.NameOf(g.Catalog, v.Database) }
 
 // NameIn is a node's qualified name, with its database unless that is the given one.
 func (g *Graph) NameIn(database catalog.OID, v *Vertex) string {

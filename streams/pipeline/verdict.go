@@ -57,6 +57,9 @@ func (v *Vertex) judge(now time.Time) {
 	}
 }
 
+// Stalled reports whether no change gets past the node at present.
+func (v *Vertex) Stalled() bool { return v.obstacle() != nil }
+
 // obstacle is the node that keeps changes from passing this one, or nil.
 func (v *Vertex) obstacle() *Vertex {
 	if v.BlockedBy == nil && (v.Error != "" || v.Paused != "") {

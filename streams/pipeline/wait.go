@@ -203,7 +203,7 @@ func (w *waiter) timedOut(late *Vertex) error {
 	case late.Error != "":
 		return failure.WithDetail("It is failing: %s", r.errorOf(late))
 	case late.Paused != "":
-		return failure.WithDetail("It is paused: %s.", late.Paused)
+		return failure.WithDetail("It waits for an operator: %s.", late.Paused)
 	case late.Loading:
 		return failure.WithDetail("It is loading.")
 	case !late.Due.IsZero():
