@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/internal/nesting"
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/subscribe/source"
 )
 
 // Flags are the options of `freshet serve`.
@@ -59,6 +60,8 @@ type Config struct {
 	// Clock is what SQL, commits, schedules and the pauses after wrong passwords go by.
 	// Time-outs keep to the real one.
 	Clock follow.Clock
+	// Drivers are more kinds of source for subscriptions, by the scheme of a connection.
+	Drivers map[string]source.Driver
 }
 
 func (c *Config) fillDefaults() {

@@ -33,7 +33,7 @@ func (s *Server) openEngine() error {
 	safety.Register(registry)
 	s.onClose(external.Register(registry, dialer).Close)
 	consumers := streams.Register(registry, streams.Config{
-		Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge,
+		Dialer: dialer, Log: config.Log, Clock: config.Clock, MaxLogAge: config.MaxLogAge, Drivers: config.Drivers,
 	})
 
 	s.engine, err = sql.Open(store, registry, sql.Options{

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -57,6 +58,7 @@ type Txn struct {
 	reads     *commit.ReadSet // nil until a serializable transaction reads
 	scratches map[*Scratch]struct{}
 	effects   []commit.Effect
+	parts     []commit.Part
 
 	companions []companion
 }
@@ -195,6 +197,7 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 	if t.current.horizon != bulk.AllWrites {
 		t.current.horizon = min(t.current.horizon, sp.writes.Count)
 	}
+	t.dropPartsAfter(sp.writes.Count)
 	t.effects = slices.Delete(t.effects, sp.effects, len(t.effects))
 	t.owner.ReleaseTo(sp.locks)
 }
@@ -227,13 +230,13 @@ func (t *Txn) Commit() (kv.Position, error) {
 }
 
 func (t *Txn) submit() (kv.Position, error) {
-	if err := t.writes.Refusal(); err != nil {
+	if err := cmp.Or(t.writes.Refusal(), t.checkParts()); err != nil {
 		return 0, err
 	}
 	if err := t.writes.Prepare(t.store.logIsOn); err != nil {
 		return 0, err
 	}
-	request := commit.Txn{Writes: t.writes, Effects: t.effects}
+	request := commit.Txn{Writes: t.writes, Effects: t.effects, Parts: t.parts}
 	if t.reads != nil && t.Wrote() {
 		request.Reads, request.ReadAt = t.reads, t.current.Position()
 	}

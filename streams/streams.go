@@ -7,11 +7,13 @@
 //   - upkeep: keeping a table equal to a query, for the next two
 //   - mirror: data streams and their engines
 //   - matview: materialized views that refresh themselves
+//   - subscribe: tables that follow another database, or a topic
 //   - pipeline: all of them as one graph, for freshet.pipeline and freshet.wait_for
 //   - object: typed access to the catalog objects that these define
 package streams
 
 import (
+	"maps"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -26,6 +28,9 @@ import (
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/pipeline"
 	"github.com/freshetdb/freshet/streams/sink"
+	"github.com/freshetdb/freshet/streams/subscribe"
+	"github.com/freshetdb/freshet/streams/subscribe/postgres"
+	"github.com/freshetdb/freshet/streams/subscribe/source"
 	"github.com/freshetdb/freshet/streams/tracking"
 )
 
@@ -36,6 +41,8 @@ type Config struct {
 	Clock  follow.Clock
 	// MaxLogAge is the lag at which a data stream goes stale.
 	MaxLogAge time.Duration
+	// Drivers are more kinds of source for subscriptions, by the scheme of a connection.
+	Drivers map[string]source.Driver
 }
 
 // Consumers is what runs the consumers, and what tells how they do.
@@ -59,5 +66,8 @@ func Register(registry *plug.Registry, config Config) Consumers {
 	tracking.Register(registry, config.Clock)
 	mirror.Register(registry, scheduler, graph, config.MaxLogAge)
 	matview.Register(registry, scheduler, graph)
+	drivers := map[string]source.Driver{source.Postgres: postgres.Open}
+	maps.Copy(drivers, config.Drivers)
+	subscribe.Register(registry, scheduler, graph, subscribe.Config{Dialer: config.Dialer, Drivers: drivers})
 	return Consumers{scheduler, graph}
 }

@@ -109,6 +109,11 @@ func contents(cat *catalog.Catalog) (all []catalog.Descriptor) {
 		for _, schema := range schemas(cat, database.ID) {
 			all = slices.AppendSeq(all, cat.Children(schema.ID))
 		}
+		for child := range cat.Children(database.ID) {
+			if _, isExtra := child.(*catalog.Extra); isExtra {
+				all = append(all, child)
+			}
+		}
 	}
 	all = slices.AppendSeq(all, cat.Children(catalog.FreshetSchema))
 	return slices.DeleteFunc(all, func(object catalog.Descriptor) bool { return object.Head().BuiltIn() })

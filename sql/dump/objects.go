@@ -52,7 +52,7 @@ func (s *script) objects(all []catalog.Descriptor) {
 		case *catalog.Enum:
 			s.enum(object)
 		case *catalog.Relation:
-			if object.Query() == nil && !object.ReadOnly() {
+			if object.Query() == nil && object.Parent != catalog.RelationalAIData {
 				tables = append(tables, table{object, s.stagesOf(object, "")})
 			} else {
 				derived = append(derived, object)

@@ -134,6 +134,8 @@ func (p *statementParser) create() Statement {
 		return p.createCredential(orReplace)
 	case p.accept("external", "table"):
 		return p.createExternalTable(orReplace)
+	case !orReplace && p.accept("subscription"):
+		return p.createSubscription()
 	case p.accept("materialized", "view"):
 		return p.createMaterializedView(orReplace)
 	}
@@ -150,6 +152,8 @@ func (p *statementParser) alter() Statement {
 		return &AlterCredential{Name: p.qualifiedName(), Options: p.properties()}
 	case p.accept("external", "table"):
 		return p.alterExternalTable()
+	case p.accept("subscription"):
+		return p.alterSubscription()
 	case p.accept("table"):
 		return p.alterTracking(false)
 	case p.accept("view"):

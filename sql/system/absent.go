@@ -87,11 +87,6 @@ var absentRelations = []relation{
 	{name: "pg_shseclabel", id: 3592, columns: `objoid oid, classoid oid, provider text, label text`},
 	{name: "pg_statistic_ext", id: 3381, columns: `oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,
 		stxkeys int2vector, stxstattarget int2, stxkind _char, stxexprs pg_node_tree`},
-	{name: "pg_subscription", id: 6100,
-		columns: `oid oid, subdbid oid, subskiplsn text, subname name, subowner oid, subenabled bool,
-		subbinary bool, substream char, subtwophasestate char, subdisableonerr bool, subpasswordrequired bool, subrunasowner bool,
-		subfailover bool, subconninfo text, subslotname name, subsynccommit text, subpublications _text, suborigin text`},
-	{name: "pg_subscription_rel", id: 6102, columns: `srsubid oid, srrelid oid, srsubstate char, srsublsn text`},
 	{
 		name: "pg_transform", id: 3576,
 		columns: `oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc`,

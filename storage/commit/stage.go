@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/freshetdb/freshet/storage/bulk"
 	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/storage/format"
 	"github.com/freshetdb/freshet/storage/kv"
@@ -28,6 +29,22 @@ type Txn struct {
 	Reads   *ReadSet
 	ReadAt  kv.Position
 	Effects []Effect
+	// Parts each get a position before the transaction's own. With any, there are no Effects and nothing has spilled.
+	Parts []Part
+}
+
+// Part is the writes up to End that no earlier part has, which the logs show as the commit of transaction ID.
+type Part struct {
+	End bulk.Seq
+	ID  uint64
+}
+
+// EndOf is the last write that some parts cover.
+func EndOf(parts []Part) bulk.Seq {
+	if len(parts) == 0 {
+		return 0
+	}
+	return parts[len(parts)-1].End
 }
 
 // Effect is something beside its writes that a transaction does when it commits. It has one of these.
@@ -151,8 +168,13 @@ func (c *Committer) mayBeOn(log kv.LogID, edits changelog.CursorEdits, next *der
 
 // accept gives a transaction its position, and adds all that it does to the batch.
 func (c *Committer) accept(t *Txn, edits changelog.CursorEdits, next *derivation) {
-	c.head.Position++
 	c.head.Micros = max(c.head.Micros, c.env.Now().UnixMicro())
+	for n, part := range t.Parts {
+		c.head.Position++
+		c.stageChanges(t.Writes.Between(EndOf(t.Parts[:n]), part.End), part.ID)
+		c.logs.EndCommit(part.ID)
+	}
+	c.head.Position++
 	c.record(newFootprint(t, c.head.Position))
 	c.logs.StageCursors(edits)
 	if next != nil {
@@ -163,7 +185,7 @@ func (c *Committer) accept(t *Txn, edits changelog.CursorEdits, next *derivation
 		c.logs.TurnOffIdle()
 	}
 	if t.Writes != nil {
-		c.stageWrites(t.Writes)
+		c.stageWrites(t.Writes, EndOf(t.Parts))
 	}
 	for _, e := range t.Effects {
 		if e.Retire != 0 {
@@ -176,12 +198,12 @@ func (c *Committer) accept(t *Txn, edits changelog.CursorEdits, next *derivation
 	}
 }
 
-func (c *Committer) stageWrites(writes *writeset.Set) {
+func (c *Committer) stageWrites(writes *writeset.Set, logged bulk.Seq) {
 	if writes.Files() != nil {
 		c.stageFiles(writes)
 	} else {
 		c.stageRecords(writes)
-		c.stageChanges(writes)
+		c.stageChanges(writes.Between(logged, writes.Count()), writes.Writer())
 	}
 	c.logs.EndCommit(writes.Writer())
 }
@@ -205,15 +227,15 @@ func (c *Committer) stageRecords(writes *writeset.Set) {
 }
 
 // stageChanges adds the changes to the logs that are on, and leaves notes for the rows that have moved.
-func (c *Committer) stageChanges(writes *writeset.Set) {
+func (c *Committer) stageChanges(writes iter.Seq[*writeset.Write], txnID uint64) {
 	b := &c.batch
-	for w := range writes.Buffered {
+	for w := range writes {
 		if w.Moves() {
 			c.Notes.addMove(w.Address(), w.Key(), c.head.Position)
 		}
 		if c.logs.IsOn(w.Log) {
 			b.Value = w.AppendChange(b.Value[:0])
-			c.logs.Add(w.Log, writes.Writer(), b.Value, w.Statement)
+			c.logs.Add(w.Log, txnID, b.Value, w.Statement)
 		}
 	}
 }

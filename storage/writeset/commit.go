@@ -3,6 +3,7 @@ package writeset
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -168,6 +169,17 @@ func (s *Set) Buffered(yield func(*Write) bool) {
 		}
 	}
 }
+
+// Between yields the writes after one number and up to another, of a set that has not spilled.
+func (s *Set) Between(after, upTo bulk.Seq) iter.Seq[*Write] {
+	return func(yield func(*Write) bool) {
+		for n := after + 1; n <= upTo && yield(s.buf.at(n)); n++ {
+		}
+	}
+}
+
+// HasSpilled reports whether some of the writes are on disk.
+func (s *Set) HasSpilled() bool { return s.buf.base > 0 }
 
 // Final yields the last buffered write of each key. Those of a space come in key order, which Pebble takes fastest.
 func (s *Set) Final(yield func(*Write) bool) {

@@ -82,7 +82,7 @@ func (d Definition) settings() (Settings, error) {
 	}
 	s.MaxBytes = options.Int("max_message_size", defaultMessageBytes, 1, maxMessageBytes)
 	s.NumbersAsStrings = options.Bool("numbers_as_strings", false)
-	s.ConnectTimeout = readSeconds(options, "connection timeout", 10*time.Second)
+	s.ConnectTimeout = readSeconds(options, "connection timeout", defaultConnectTimeout)
 	s.WaitTimeout = readSeconds(options, "wait timeout", 30*time.Second)
 	if d.Medium == Kafka {
 		s.Topic = ReadTopic(options)

@@ -5,15 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/freshetdb/freshet/internal/outbound"
 )
@@ -186,32 +183,19 @@ func (p *producer) explain(unreached error) error {
 }
 
 func (p *producer) clientOptions(place location) []kgo.Opt {
-	// Every broker speaks version 2 of the first request, and not all refuse a later one legibly.
-	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 2)
-	options := []kgo.Opt{
-		kgo.MaxVersions(versions),
+	return append(p.kafkaLogin(p.dialer),
 		kgo.SeedBrokers(place.brokers...),
-		kgo.ClientID("freshet"),
-		kgo.Dialer(func(ctx context.Context, _, address string) (net.Conn, error) {
-			return p.dialBroker(ctx, p.dialer, address)
-		}),
 		kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.AllowIdempotentProduceCancellation(),
 		kgo.AllowAutoTopicCreation(),
-		kgo.DisableClientMetrics(),
 		kgo.RequestTimeoutOverhead(min(max(p.ConnectTimeout, minClientTimeout), maxClientOverhead)),
 		kgo.ProduceRequestTimeout(max(p.WaitTimeout, minClientTimeout)),
 		kgo.ProducerBatchCompression(codecs[p.Compression]),
 		kgo.ProducerLinger(0),
 		kgo.ManualFlushing(),
-		kgo.MaxBufferedRecords(2 * maxWindow),
-		kgo.ProducerBatchMaxBytes(int32(max(p.MaxBytes, usualBatchBytes) + framingBytes)),
+		kgo.MaxBufferedRecords(2*maxWindow),
+		kgo.ProducerBatchMaxBytes(int32(max(p.MaxBytes, usualBatchBytes)+framingBytes)),
 		kgo.RecordRetries(recordRetries),
 		kgo.MetadataMinAge(metadataMinAge),
-	}
-	if p.Credential.usesSASL() {
-		options = append(options, kgo.SASL(p.Credential.mechanism()))
-	}
-	return options
+	)
 }

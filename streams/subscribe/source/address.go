@@ -167,10 +167,10 @@ func (a Address) Spell(conceal func(key, secret string) string) string {
 	var query []string
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if key != "host" && key != "port" && key != "dbname" {
-			query = append(query, key+"="+strings.ReplaceAll(url.PathEscape(settings[key]), "&", "%26"))
+			query = append(query, key+"="+escape(settings[key]))
 		}
 	}
-	place := a.Scheme + "://" + strings.Join(a.Servers(""), ",") + "/" + url.PathEscape(settings["dbname"])
+	place := a.Scheme + "://" + strings.Join(a.Servers(""), ",") + "/" + escape(settings["dbname"])
 	return strings.TrimSuffix(strings.TrimSuffix(place, "/")+"?"+strings.Join(query, "&"), "?")
 }
 
@@ -185,4 +185,8 @@ func Keywords(settings map[string]string) string {
 		pairs = append(pairs, key+"="+value)
 	}
 	return strings.Join(pairs, " ")
+}
+
+func escape(text string) string {
+	return strings.NewReplacer("&", "%26", "@", "%40").Replace(url.PathEscape(text))
 }

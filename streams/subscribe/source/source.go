@@ -28,6 +28,8 @@ type Config struct {
 	OwnsPublication bool
 	// LocalOnly leaves out the changes that the source has itself been sent by replication.
 	LocalOnly bool
+	// Failover has the source's standbys keep the slot too.
+	Failover bool
 }
 
 // Source is one database. Follow and Snapshot may run beside the other methods, which are called one at a time.
@@ -49,7 +51,7 @@ type Source interface {
 	// Snapshot opens one state of some tables, for so many readers at once.
 	Snapshot(ctx context.Context, tables []*Table, readers int) (Snapshot, error)
 	// Follow tells the sink what comes after a position, until ctx ends or something fails. tables are those whose
-	// changes matter, each in the shape that it had at that position.
+	// changes matter, each in the shape that it had at that position. Once it is connected, it calls Pass(from).
 	Follow(ctx context.Context, from Position, tables []*Table, sink Sink) error
 	// ParsePosition reads what [Position.String] gave.
 	ParsePosition(text string) (Position, error)
@@ -84,6 +86,9 @@ type Snapshot interface {
 
 // ErrChanged asks for another snapshot.
 var ErrChanged = errors.New("the table changed at the source while it was being copied")
+
+// ErrBusy says that a snapshot would have to wait for long. It is asked for again a second later.
+var ErrBusy = errors.New("the copy waits for a long transaction at the source to end")
 
 // Lost is the error of a source that no longer has the changes that follow the position. It stops the subscription
 // until RESYNC.

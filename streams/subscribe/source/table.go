@@ -84,9 +84,11 @@ func (t *Table) Position(name string) int {
 // Column is a column at the source.
 type Column struct {
 	// ID outlasts a rename. In a source that has none it is zero, and columns are told apart by name: a table that
-	// gains one is then copied again.
+	// gains one is then copied again, unless it is Exact.
 	ID   int    `json:"id,omitempty"`
 	Name string `json:"name"`
+	// Was is the former name of a column that an Exact table has renamed, in a source without IDs.
+	Was string `json:"-"`
 	// Type is the one that the copy has. SourceType is the source's own, in any spelling that the log shares.
 	Type       Type   `json:"type"`
 	SourceType string `json:"source_type,omitempty"`
@@ -112,6 +114,8 @@ type Definition struct {
 	Labels []Label  `json:"labels,omitempty"`
 	Base   *Type    `json:"base,omitempty"`
 	Fields []Column `json:"fields,omitempty"`
+	// Checks are a domain's constraints, each as "CHECK (…)" under its name.
+	Checks map[string]string `json:"checks,omitempty"`
 }
 
 // Label is a value of an enum. Its ID outlasts a rename, or is zero.
