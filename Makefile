@@ -31,9 +31,10 @@ fuzz: prerequisites
 lint: prerequisites
 	GOFLAGS= "$$(scripts/install-linter)" run ./...
 
-# The tests whose names start with TestInterop, against real PostgreSQL, MariaDB, librdkafka and Chromium.
+# The tests whose names start with TestInterop, against real PostgreSQL, MySQL, MariaDB, librdkafka and Chromium.
 interop: prerequisites
 	scripts/install-postgres
+	scripts/install-mysql
 	scripts/install-debian chromium mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java
 	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
 

@@ -1,14 +1,15 @@
 package external
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/freshetdb/freshet/external/mysqltext"
 	"github.com/freshetdb/freshet/external/remote"
+	"github.com/freshetdb/freshet/internal/mysqltext"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -84,18 +85,32 @@ func discoverColumns(env Env, engine remote.Engine, table *catalog.Relation) err
 	if err != nil {
 		return err
 	}
-	for _, column := range columns {
-		if column.Enum != nil {
-			column.Type, err = localEnum(env, table, column.Enum)
-		}
+	for _, found := range columns {
+		column, err := localColumn(env, table, found, nil)
 		if err != nil {
 			return err
 		}
-		if column.IsArray {
-			column.Type = column.Type.Array
-		}
-		column.TypeID = column.Type.OID
-		table.AddColumn(column.Column)
+		table.AddColumn(column)
 	}
+	options := table.External().Options
+	options[remote.Discovered.Key] = cmp.Or(options[remote.Discovered.Key], "true")
 	return nil
+}
+
+// localColumn gives a discovered column its local type. old is the column that it follows, or nil.
+func localColumn(env Env, table *catalog.Relation, found remote.Column, old *catalog.Column) (catalog.Column, error) {
+	if found.Enum == nil {
+		return found.Column, nil
+	}
+	var err error
+	if old != nil && found.Fits(old) {
+		err = extendEnum(env, cmp.Or(old.Type.Elem, old.Type), found.Enum.Labels)
+	}
+	if err == nil {
+		found.Type, err = localEnum(env, table, found.Enum)
+	}
+	if err == nil && found.IsArray {
+		found.Type = found.Type.Array
+	}
+	return found.Column, err
 }

@@ -23,15 +23,25 @@ type Env interface {
 	Draft() *catalog.Draft
 	DDL() run.DDL
 	Exec(text string, params ...*plan.Const) ([][]types.Value, error)
+	Bind(query catalog.Text) (*plan.Statement, error)
+	LockTable(table catalog.OID, mode lock.Mode) error
+	Path() catalog.Path
 	Role() catalog.OID
 	Notice(notice *pgerr.Error)
 }
 
+func (all engines) named(name string) (remote.Engine, error) {
+	if all[name] == nil {
+		return nil, pgerr.Unsupported("ENGINE = %s", strings.ToUpper(name)).
+			WithHint("The engines are DATASTREAM, MYSQL and POSTGRES.")
+	}
+	return all[name], nil
+}
+
 func (all engines) create(f *run.Frame, statement *syntax.CreateExternalTable) (string, error) {
-	engine, known := all[statement.Engine]
-	if !known {
-		return "", pgerr.Unsupported("ENGINE = %s", strings.ToUpper(statement.Engine)).
-			WithHint("The engines are DATASTREAM and POSTGRES.")
+	engine, err := all.named(statement.Engine)
+	if err != nil {
+		return "", err
 	}
 	ddl := f.DDL()
 	schema, err := ddl.Target(statement.Name)
@@ -42,7 +52,7 @@ func (all engines) create(f *run.Frame, statement *syntax.CreateExternalTable) (
 		Header: catalog.Header{Parent: schema.ID, Name: statement.Name.Relname},
 		Form:   &catalog.External{Engine: statement.Engine},
 	}
-	if err := setOptions(f, engine, table, statement.Options); err != nil {
+	if err := setOptions(f, engine.Options(), table.External(), statement.Options); err != nil {
 		return "", err
 	}
 	if free, err := claimName(f, table, statement); err != nil || !free {
@@ -87,14 +97,24 @@ func (all engines) alter(f *run.Frame, statement *syntax.AlterExternalTable) (st
 	if err := checkOwned(f, found); err != nil {
 		return "", err
 	}
-	table, err := catalog.Edit[*catalog.Relation](f.Draft(), found.ID)
+	if statement.Refresh {
+		return "", refresher{f, all[found.Engine()], statement.Cascade}.table(found)
+	}
+	return "", setTableOptions(f, all[found.Engine()], found, statement.Options)
+}
+
+func setTableOptions(env Env, engine remote.Engine, table *catalog.Relation, options []syntax.Option) error {
+	if err := checkOwned(env, table); err != nil {
+		return err
+	}
+	changed, err := catalog.Edit[*catalog.Relation](env.Draft(), table.ID)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if err := setOptions(f, all[table.Engine()], table, statement.Options); err != nil {
-		return "", err
+	if err := setOptions(env, engine.Options(), changed.External(), options); err != nil {
+		return err
 	}
-	return statement.Command(), f.DDL().Alter(table)
+	return env.DDL().Alter(changed)
 }
 
 func checkOwned(env Env, table *catalog.Relation) error {
@@ -104,19 +124,24 @@ func checkOwned(env Env, table *catalog.Relation) error {
 	return env.Catalog().RequireOwner(env.Role(), table)
 }
 
-// setOptions checks the secrets that the table already has too, since new options may send them
-// somewhere else.
-func setOptions(env Env, engine remote.Engine, table *catalog.Relation, options []syntax.Option) error {
-	roles, role := env.Catalog(), env.Role()
-	if !roles.IsMember(role, catalog.OutboundAccess) {
-		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to point an external table at a server").
-			WithDetail(`Only roles with the privileges of "outbound_access" may do so.`)
+func requireOutbound(env Env) error {
+	if env.Catalog().IsMember(env.Role(), catalog.OutboundAccess) {
+		return nil
 	}
-	if err := engine.Options().Apply(table, options); err != nil {
+	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to point an external table at a server").
+		WithDetail(`Only roles with the privileges of "outbound_access" may do so.`)
+}
+
+// setOptions checks the secrets that are already set too, since new options may send them somewhere else.
+func setOptions(env Env, set *remote.OptionSet, external *catalog.External, options []syntax.Option) error {
+	if err := requireOutbound(env); err != nil {
 		return err
 	}
-	for _, secret := range table.External().Secrets {
-		if err := outbound.Authorize(secret, roles.IsSuperuser(role)); err != nil {
+	if err := set.Apply(external, options); err != nil {
+		return err
+	}
+	for _, secret := range external.Secrets {
+		if err := outbound.Authorize(secret, env.Catalog().IsSuperuser(env.Role())); err != nil {
 			return err
 		}
 	}

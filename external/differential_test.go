@@ -141,6 +141,27 @@ func randomQuery(random *rand.Rand) string {
 		"SELECT count(*) FROM (SELECT max(n) FROM %[1]s WHERE "+where+pick(random, "", " GROUP BY s")+") groups",
 		"SELECT e.id, l.id FROM %[1]s e "+pick(random, "", "RIGHT ")+
 			"JOIN (SELECT * FROM awkward WHERE id < 4) l USING ("+column+") ORDER BY 1, 2",
+		randomJoin(random, column, where), randomJoin(random, column, where),
+		"SELECT sum(n - 1::bigint), sum(amount * 2.5), avg(n), max(big + 0.5) FROM %[1]s WHERE "+where,
+	)
+}
+
+// randomJoin joins the table "%[1]s" to itself.
+func randomJoin(random *rand.Rand, column, where string) string {
+	side := func() string {
+		return "(SELECT * FROM %[1]s WHERE " + strings.ReplaceAll(randomCondition(random, 0), "%", "%%") + ")"
+	}
+	kind := func() string { return pick(random, " ", " ", " LEFT ", " RIGHT ", " FULL ") + "JOIN " }
+	on := "a." + column + " = b." + column + pick(random, "", " AND a.id < b.id", " AND b.n > 0", " AND a.s <> b.v",
+		" AND a.id + b.id > 99")
+	pair := side() + " a" + kind() + side() + " b ON " + on
+	return pick(random,
+		"SELECT count(*), sum(a.id), sum(b.id) FROM "+pair,
+		"SELECT a.id, b.id FROM "+pair+" WHERE "+pick(random, "true", "b.id IS NULL", "a.n = 1")+" ORDER BY 2, 1 LIMIT 9",
+		"SELECT c.v, count(*), min(b.d) FROM "+pair+kind()+side()+" c ON c.id = b.id GROUP BY 1 ORDER BY 1",
+		"SELECT count(*), sum(b.id) FROM "+side()+" c"+kind()+"("+pair+") ON c.id = a.id",
+		"SELECT id FROM %[1]s a WHERE "+where+" AND "+pick(random, "", "NOT ")+
+			"EXISTS (SELECT FROM "+side()+" b WHERE "+on+") ORDER BY id",
 	)
 }
 

@@ -41,3 +41,27 @@ func createEnum(env Env, schema catalog.OID, name string, labels []string) (*typ
 	}
 	return env.Catalog().EnumNamed(schema, name).Type, nil
 }
+
+// extendEnum adds to a local enum the labels that the remote one has gained, if that is all that has changed.
+func extendEnum(env Env, t *types.Type, labels []string) error {
+	enum := env.Catalog().Enum(t.OID)
+	var had []string
+	for _, label := range enum.Labels {
+		had = append(had, label.Name)
+	}
+	isNew := func(label string) bool { return !slices.Contains(had, label) }
+	if !slices.Equal(slices.DeleteFunc(slices.Clone(labels), isNew), had) {
+		return nil
+	}
+	name := syntax.QuoteName(env.Catalog().Schema(enum.Parent).Name) + "." + syntax.QuoteName(enum.Name)
+	place := ""
+	for _, label := range slices.Backward(labels) {
+		if isNew(label) {
+			if _, err := env.Exec("ALTER TYPE " + name + " ADD VALUE " + syntax.QuoteLiteral(label) + place); err != nil {
+				return err
+			}
+		}
+		place = " BEFORE " + syntax.QuoteLiteral(label)
+	}
+	return nil
+}

@@ -3,14 +3,10 @@
 package external_test
 
 import (
-	"database/sql"
-	"encoding/hex"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/freshetdb/freshet/external/gateway"
-	"github.com/freshetdb/freshet/internal/testkit/peer"
 	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
@@ -57,48 +53,40 @@ func TestInteropPostgresTypesAndFailures(t *testing.T) {
 	checkPostgresFailures(t, db, remote, oracle.Port, database)
 }
 
-// startMariaDB runs the statements on a new server, and returns its JDBC URL and a connection.
-func startMariaDB(t *testing.T, statements ...string) (string, *sql.DB) {
-	server, err := peer.StartMariaDB()
-	sqltest.Must(t, err)
-	t.Cleanup(server.Stop)
-	db, err := server.OpenMariaDB()
-	sqltest.Must(t, err)
-	t.Cleanup(func() { _ = db.Close() })
-	db.SetMaxOpenConns(1)
-	for _, statement := range statements {
-		_, err := db.Exec(statement)
-		sqltest.Must(t, err)
+func TestInteropPostgresSchemas(t *testing.T) {
+	oracle := sqltest.StartOracle(t)
+	database := oracle.NewDatabase(t)
+	remote, db := sqltest.Connect(t, oracle.URL(database)), testserver.Start(t).Connect()
+	checkSchemas(db, func(statements ...string) { remote.Exec(statements...) },
+		postgresSchema(oracle.Port, database, ""), "ALTER %s TYPE %s")
+	checkStatistics(t, db, remote, oracle.Port, database)
+}
+
+func TestInteropPostgresUsesItsIndexes(t *testing.T) {
+	oracle := sqltest.StartOracle(t)
+	database := oracle.NewDatabase(t, "LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
+	remote, db := sqltest.Connect(t, oracle.URL(database)), testserver.Start(t).Connect()
+	remote.Exec("CREATE TYPE size AS ENUM ('s', 'm')",
+		"CREATE TABLE t (id int PRIMARY KEY, s text UNIQUE, v varchar(9) UNIQUE, c char(5) UNIQUE, n numeric(8, 2) UNIQUE, size size)",
+		"CREATE INDEX ON t (size)",
+		"INSERT INTO t SELECT g, g, g, g, g, CASE g WHEN 5 THEN size 's' ELSE 'm' END FROM generate_series(1, 20000) g",
+		"ANALYZE t", "SELECT pg_stat_force_next_flush()")
+	const scans = "SELECT seq_scan FROM pg_stat_user_tables WHERE relname = 't'"
+	before := remote.Exec(scans)
+	db.Exec("CREATE EXTERNAL TABLE t" + postgresEngine(oracle.Port, database, "t", ""))
+	for _, condition := range []string{
+		"s = '5'", "v IN ('5', 'x')", "c = '5'", "n BETWEEN 4.5 AND 5.5", "size = 's'", "id = 5::bigint",
+		"s IN (SELECT v FROM t WHERE id = 5)", "EXISTS (SELECT FROM t u WHERE u.id = t.id AND u.s = '5')",
+	} {
+		expectReceived(t, db, "SELECT id FROM t WHERE "+condition, "5", "1")
 	}
-	return fmt.Sprintf("jdbc:mysql://127.0.0.1:%d/test", server.Port), db
+	const ours = " FROM pg_stat_activity WHERE application_name = 'freshet' AND datname = current_database()"
+	remote.Exec("SELECT pg_terminate_backend(pid, 60000)" + ours)
+	remote.Expect(scans, before)
 }
 
 func TestInteropTheManual(t *testing.T) {
-	statements := strings.Split(strings.TrimSpace(sqltest.ReadPage(t, manual).Block("sql mysql")), "\n")
-	url, _ := startMariaDB(t, statements...)
-	runManual(t, url)
-}
-
-func TestInteropMariaDBIgnoringCase(t *testing.T) {
-	columns := awkwardList(func(column awkwardColumn) string { return column.mysqlType })
-	url, _ := startMariaDB(t, "CREATE TABLE awkward"+columns,
-		insertAwkward(func(text string) string { return "_utf8mb4 X'" + hex.EncodeToString([]byte(text)) + "'" }),
-		"CREATE TABLE kinds (n bit(9), f double, raw blob) SELECT b'100000001' AS n, 0.1e0 + 0.2e0 AS f, X'00ff' AS raw")
-	source := func(name, sql string) gateway.Datasource {
-		return gateway.Datasource{Name: name, Type: "jdbc", User: "root", SQL: sql, ConnectionString: url}
-	}
-	port := startGateway(t, source("x", "SELECT * FROM awkward WHERE ${FILTER}"),
-		source("endless", "SELECT seq FROM seq_1_to_1000000000000"),
-		source("kinds", "SELECT * FROM kinds"), source("broken", "SELECT * FROM nothing"))
-	db := loadAwkward(testserver.Start(t).Connect())
-	db.Exec("CREATE EXTERNAL TABLE checked"+awkwardDefinition+datastreamEngine(port, "x", ""),
-		"CREATE EXTERNAL TABLE trusted"+awkwardDefinition+datastreamEngine(port, "x", ", recheck = 'false'"),
-		"CREATE EXTERNAL TABLE endless (seq bigint)"+datastreamEngine(port, "endless", ""),
-		"CREATE EXTERNAL TABLE kinds (n int, f double, raw blob)"+datastreamEngine(port, "kinds", ""),
-		"CREATE EXTERNAL TABLE broken (a int)"+datastreamEngine(port, "broken", ""))
-	db.Expect("SELECT DISTINCT s FROM trusted WHERE s = 'a' ORDER BY s", "a")
-	db.Expect("SELECT seq FROM endless LIMIT 2", "1;2")
-	db.Expect("TABLE kinds", `257|0.30000000000000004|\x00ff`)
-	db.Fails("TABLE broken", "HV000", "nothing")
-	compareWithLocal(t, db, interopQueries, "checked", "trusted")
+	remote := sqltest.StartMySQL(t, "MariaDB")
+	remote.Exec(sqltest.ReadPage(t, manual).Block("sql mysql"))
+	runManual(t, fmt.Sprintf("jdbc:mysql://127.0.0.1:%d/test", remote.Port))
 }

@@ -122,6 +122,7 @@ func (q *querier) query() string {
 		"SELECT "+name+", count(*) FROM {} WHERE "+where+" GROUP BY 1 ORDER BY 1",
 		"SELECT count(*), count(DISTINCT "+name+") FROM {} WHERE "+where,
 		"SELECT e.id, l.id FROM {} e JOIN "+few+" l USING ("+name+") ORDER BY 1, 2",
+		"SELECT count(*), sum(l.id) FROM (SELECT * FROM {} WHERE "+where+") e JOIN {} l USING ("+name+")",
 	)
 }
 
@@ -135,8 +136,8 @@ func compareWithCopies(t *testing.T, db *sqltest.Conn, columns mismatches, table
 		for seed := range uint64(mismatchQueries / len(zones)) {
 			q.Rand = rand.New(rand.NewPCG(seed, uint64(round)))
 			query := q.query()
-			pushed := strings.Replace(query, "{}", table, 1)
-			got, want := db.Exec(pushed), db.Exec(strings.Replace(query, "{}", "copy", 1))
+			pushed := strings.ReplaceAll(query, " {} ", " "+table+" ")
+			got, want := db.Exec(pushed), db.Exec(strings.ReplaceAll(query, " {} ", " copy "))
 			if got != want {
 				t.Fatalf("round %d, seed %d, in %s:\n%s\n got: %s\nwant: %s\n%s",
 					round, seed, zone, pushed, got, want, db.Exec("EXPLAIN "+pushed))

@@ -9,6 +9,7 @@ package filter
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -19,6 +20,8 @@ type Expr interface{ isExpr() }
 type Column struct {
 	Name string
 	Type *types.Type
+	// Origin is set in a condition that comes from a plan.
+	Origin *plan.Column
 }
 
 // Literal is a constant. A quoted string of a parsed filter has the type unknown.

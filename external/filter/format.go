@@ -6,7 +6,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/freshetdb/freshet/external/mysqltext"
+	"github.com/freshetdb/freshet/internal/mysqldb"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
 	"github.com/freshetdb/freshet/sql/types/decimal"
@@ -66,7 +66,7 @@ type protocolText struct {
 	failed bool
 }
 
-func (*protocolText) Column(column Column) string { return mysqltext.QuoteName(column.Name) }
+func (*protocolText) Column(column Column) string { return mysqldb.QuoteName(column.Name) }
 
 func (d *protocolText) Literal(literal Literal) string {
 	text, ok := d.plain(literal)

@@ -12,7 +12,7 @@ import (
 	"github.com/pingcap/tidb/pkg/parser/opcode"
 	driver "github.com/pingcap/tidb/pkg/parser/test_driver"
 
-	"github.com/freshetdb/freshet/external/mysqltext"
+	"github.com/freshetdb/freshet/internal/mysqltext"
 	"github.com/freshetdb/freshet/sql/types"
 )
 

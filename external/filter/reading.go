@@ -83,6 +83,9 @@ func KnownReading(name string, t *types.Type, mod types.Mod, stored Stored) Read
 	return r
 }
 
+// IsExact reports whether the source's own tests of the column are those of the values that are read from it.
+func (r Reading) IsExact() bool { return r.fidelity == exact }
+
 func isNumber(t *types.Type) bool { return t.IsInteger() || t.IsFloat() || t == types.Numeric }
 
 func isMoment(t *types.Type) bool {

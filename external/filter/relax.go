@@ -77,7 +77,7 @@ func (x relaxer) reading(e Expr) Reading {
 	return x.readings[column.Name]
 }
 
-func (r Reading) column() Expr { return Column{r.name, r.t} }
+func (r Reading) column() Expr { return Column{Name: r.name, Type: r.t} }
 
 func (x relaxer) nullTest(subject Expr, wantNull bool) Expr {
 	switch r := x.reading(subject); {

@@ -168,14 +168,13 @@ func (t *translator) operand(e plan.Expr) Expr {
 	return nil
 }
 
-// column recognises a column of the scan's table, perhaps under a cast that changes nothing.
+// column recognises a column of one of the scan's tables, perhaps under a cast that changes nothing.
 func (t *translator) column(e plan.Expr) (Column, bool) {
-	scan := t.scan
 	column, ok := plan.Unwrap(e).(*plan.Column)
-	if !ok || !slices.Contains(scan.Columns, column) || scan.Table.Position(column.ID) < 0 {
+	if !ok || !slices.Contains(t.scan.Columns, column) || column.ID <= 0 {
 		return Column{}, false
 	}
-	return Column{scan.Table.Columns[scan.Table.Position(column.ID)].Name, column.T}, true
+	return Column{column.Name, column.T, column}, true
 }
 
 func (t *translator) isConstant(e plan.Expr) bool { return IsConstant(t.scan, e) }

@@ -1,8 +1,8 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
 	"slices"
 
 	driver "github.com/go-sql-driver/mysql"
@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/external/filter"
 	"github.com/freshetdb/freshet/external/mysql"
 	"github.com/freshetdb/freshet/external/rowtext"
+	"github.com/freshetdb/freshet/internal/mysqldb"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -18,52 +19,49 @@ import (
 type mysqlDatabase struct{ config *driver.Config }
 
 func (d mysqlDatabase) read(ctx context.Context, query template, out *output) error {
-	conn, err := mysql.Connect(ctx, d.config)
+	conn, err := mysqldb.Connect(ctx, d.config)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	// Cancelling closes the connection, where closing the rows would first read them all.
-	running, cancel := context.WithCancel(ctx)
-	err = mysqlRead{conn, query, out}.run(running)
-	cancel()
-	if err != nil {
-		conn.Kill()
+	if err := conn.Guard(ctx, mysqlRead{conn, query, out}.run); err != nil {
+		conn.Abort()
+		return err
 	}
-	return err
+	_ = conn.Close() // The rows are all in.
+	return nil
 }
 
 type mysqlRead struct {
-	conn  *mysql.Conn
+	conn  *mysqldb.Conn
 	query template
 	out   *output
 }
 
-func (r mysqlRead) run(ctx context.Context) error {
+func (r mysqlRead) run() error {
 	var dialect mysql.Dialect
 	if r.out.offer == nil {
-		return r.yield(ctx, r.query.filled(r.out.filter, &dialect), &dialect)
+		return r.yield(r.query.filled(r.out.filter, &dialect), &dialect)
 	}
-	condition, err := r.prepare(ctx)
+	condition, err := r.prepare()
 	if err != nil {
 		return err
 	}
-	err = r.yield(ctx, r.query.narrowed(condition, &dialect), &dialect)
+	err = r.yield(r.query.narrowed(condition, &dialect), &dialect)
 	if condition == nil || r.out.records > 0 || !mysql.NeedsUnicode(err) {
 		return err
 	}
 	dialect = mysql.Dialect{Unicode: true}
-	return r.yield(ctx, r.query.narrowed(condition, &dialect), &dialect)
+	return r.yield(r.query.narrowed(condition, &dialect), &dialect)
 }
 
 // prepare sets the session up for a Freshet's columns, and gives what the database can apply of its filter.
-func (r mysqlRead) prepare(ctx context.Context) (condition filter.Expr, err error) {
+func (r mysqlRead) prepare() (condition filter.Expr, err error) {
 	wantsInstants := slices.ContainsFunc(r.out.offer.Columns, isInstant)
 	if !wantsInstants && !r.query.takes(r.out.filter) {
 		return nil, nil
 	}
 	// A query that cannot be a subquery still runs, unfiltered.
-	if columns := r.describe(ctx); columns != nil {
+	if columns := r.describe(); columns != nil {
 		stored, err := r.begin(columns)
 		if err != nil {
 			return nil, err
@@ -72,28 +70,27 @@ func (r mysqlRead) prepare(ctx context.Context) (condition filter.Expr, err erro
 	}
 	// Only in UTC does each reading of the clock stand for one instant. Other queries keep the server's zone.
 	if wantsInstants {
-		_, err = r.conn.ExecContext(ctx, "SET time_zone = '+00:00'")
+		err = r.conn.Exec("SET time_zone = '+00:00'")
 	}
 	return condition, err
 }
 
-func (r mysqlRead) describe(ctx context.Context) []*sql.ColumnType {
-	rows, err := r.conn.QueryContext(ctx, r.query.subquery()+" LIMIT 0")
+func (r mysqlRead) describe() []mysqldb.Column {
+	rows, err := r.conn.Query(r.query.subquery() + " LIMIT 0")
 	if err != nil {
 		return nil
 	}
-	defer rows.Close()
-	columns, err := rows.ColumnTypes()
-	if err != nil || rows.Err() != nil {
+	columns := rows.Columns()
+	if rows.Close() != nil {
 		return nil
 	}
 	return columns
 }
 
-func (r mysqlRead) begin(columns []*sql.ColumnType) (stored []filter.Stored, err error) {
+func (r mysqlRead) begin(columns []mysqldb.Column) (stored []filter.Stored, err error) {
 	var names []string
 	for _, column := range columns {
-		names, stored = append(names, column.Name()), append(stored, mysql.Stored(column))
+		names, stored = append(names, column.Name), append(stored, mysql.Stored(column.Type))
 	}
 	if names == nil {
 		return nil, errNoColumns
@@ -116,53 +113,30 @@ func (r mysqlRead) instantFields(stored []filter.Stored) (fields []int) {
 	return fields
 }
 
-func (r mysqlRead) yield(ctx context.Context, query string, dialect *mysql.Dialect) error {
-	// A prepared statement, even with no values, so that floats always arrive with all their digits.
-	prepared, err := r.conn.PrepareContext(ctx, query)
+func (r mysqlRead) yield(query string, dialect *mysql.Dialect) error {
+	rows, err := r.conn.Query(query, dialect.Values...)
 	if err != nil {
 		return err
 	}
-	rows, err := prepared.QueryContext(ctx, dialect.Args...)
-	if err != nil {
-		return err
-	}
-	return r.yieldRows(rows)
-}
-
-func (r mysqlRead) yieldRows(rows *sql.Rows) error {
-	columns, err := rows.ColumnTypes()
-	if err != nil {
-		return err
-	}
+	columns := rows.Columns()
 	stored, err := r.begin(columns)
 	if err != nil {
 		return err
 	}
-	cells, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
-	respell := make([]func(string) string, len(columns))
-	for i, column := range columns {
-		targets[i] = &cells[i]
-		if column.DatabaseTypeName() == "BIT" {
-			respell[i] = mysql.BitsAsNumber
-		}
-	}
-	for _, field := range r.instantFields(stored) {
-		respell[field] = func(clock string) string { return clock + "+00" }
-	}
-	fields := make([]rowtext.Field, len(columns))
-	for number := int64(1); rows.Next(); number++ {
-		if err := rows.Scan(targets...); err != nil {
-			return err
+	fields, instants := make([]rowtext.Field, len(columns)), r.instantFields(stored)
+	for number := int64(1); ; number++ {
+		cells, err := rows.Next()
+		if cells == nil {
+			return cmp.Or(err, rows.Close())
 		}
 		for i, cell := range cells {
-			fields[i] = rowtext.Field{Text: cell.String, Null: !cell.Valid}
-			if respell[i] != nil {
-				fields[i].Text = respell[i](cell.String)
-			}
+			fields[i] = rowtext.Field{Text: columns[i].Type.Spell(cell), Null: cell == nil}
+		}
+		for _, field := range instants {
+			fields[field].Text += "+00"
 		}
 		if err := r.out.record(fields, number); err != nil {
 			return err
 		}
 	}
-	return rows.Err()
 }

@@ -3,14 +3,14 @@ package jdbc
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
+
+	"github.com/freshetdb/freshet/internal/mysqldb"
 )
 
 // The TLS modes, as MySQL's driver spells them.
@@ -112,27 +112,11 @@ func (u *URL) trustRoots(config *tls.Config, mode string) (err error) {
 	if !strings.HasPrefix(source, "-----BEGIN") {
 		pem, err = os.ReadFile(source)
 	}
+	if err == nil {
+		err = mysqldb.TrustRoots(config, pem, mode != verifyCA)
+	}
 	if err != nil {
 		return fmt.Errorf("serverSslCert: %w", err)
 	}
-	config.RootCAs = x509.NewCertPool()
-	if !config.RootCAs.AppendCertsFromPEM(pem) {
-		return errors.New("serverSslCert holds no PEM certificate")
-	}
-	if mode == verifyCA {
-		config.InsecureSkipVerify, config.VerifyConnection = true, verifyChain(config.RootCAs)
-	}
 	return nil
-}
-
-// verifyChain checks a server's certificate, but not its name.
-func verifyChain(roots *x509.CertPool) func(tls.ConnectionState) error {
-	return func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-		for _, certificate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(certificate)
-		}
-		_, err := state.PeerCertificates[0].Verify(options)
-		return err
-	}
 }

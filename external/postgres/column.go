@@ -7,40 +7,48 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/freshetdb/freshet/external/direct"
 	"github.com/freshetdb/freshet/external/filter"
-	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
+// column is a table's column as it is declared, and as its server holds it.
+type column struct {
+	direct.Column
+	source        remoteColumn
+	otherEncoding bool
+}
+
+func (c column) name() string { return c.Qualifier + syntax.QuoteName(c.Name) }
+
 // read is the SQL of a remote column as its local type, which costs nothing where they are the same.
-func (l *layout) read(declared *catalog.Column) string {
-	source, to := l.column(declared), castName(declared.Type, declared.Mod)
-	sql := syntax.QuoteName(declared.Name)
+func (c column) read() string {
+	source, to := c.source, castName(c.Type, c.Mod)
+	sql := c.name()
 	switch from := types.ByOID(source.typeID); {
-	case source.typeID == inetOID && filter.IsText(declared.Type):
+	case source.typeID == inetOID && filter.IsText(c.Type):
 		// A cast adds the mask, which is left out when an address is printed.
 		sql = "abbrev(" + sql + ")"
 	case source.enum != nil && to != "text":
 		sql += "::text"
 	case from == nil:
-	case from.IsInteger() && declared.Type == types.Bool:
+	case from.IsInteger() && c.Type == types.Bool:
 		sql = "(" + sql + " <> 0)"
-	case from == types.Bool && declared.Type.Category == types.CategoryNumeric:
+	case from == types.Bool && c.Type.Category == types.CategoryNumeric:
 		sql += "::int4"
-	case l.dropsSpaces(declared):
+	case c.dropsSpaces():
 		sql = fmt.Sprintf(`CASE WHEN length(rtrim(%[1]s COLLATE "C")) > %[2]d THEN %[1]s ELSE left(%[1]s, %[2]d) END`,
-			sql, filter.LengthOf(declared.Mod))
+			sql, filter.LengthOf(c.Mod))
 	}
 	return sql + "::" + to
 }
 
 // dropsSpaces reports whether a column is a varchar(n) whose remote values may have spaces beyond that length.
-func (l *layout) dropsSpaces(declared *catalog.Column) bool {
-	source := l.column(declared)
-	stored := Stored(source.typeID, source.mod)
-	return declared.Type == types.Varchar && (stored.Type == types.Text || stored.Type == types.Varchar) &&
-		filter.DropsSpaces(declared.Type, declared.Mod, stored)
+func (c column) dropsSpaces() bool {
+	stored := Stored(c.source.typeID, c.source.mod)
+	return c.Type == types.Varchar && (stored.Type == types.Text || stored.Type == types.Varchar) &&
+		filter.DropsSpaces(c.Type, c.Mod, stored)
 }
 
 // castName leaves out the length of a string, since a cast would cut a longer value silently.
@@ -59,11 +67,11 @@ func isSpelled(t *types.Type) bool { return filter.IsText(t) || t.Category == ty
 
 // key is the SQL by which a column is compared, grouped and sorted. Text is ordered by its bytes in UTF-8, so a
 // server with another encoding works on those bytes' hex digits, and any value can be sent to it.
-func (l *layout) key(declared *catalog.Column) string {
-	switch sql := l.read(declared); {
-	case !isSpelled(declared.Type):
+func (c column) key() string {
+	switch sql := c.read(); {
+	case !isSpelled(c.Type):
 		return sql
-	case l.otherEncoding:
+	case c.otherEncoding:
 		return "encode(convert_to(" + sql + `, 'UTF8'), 'hex') COLLATE "C"`
 	default:
 		return sql + ` COLLATE "C"`
@@ -71,7 +79,7 @@ func (l *layout) key(declared *catalog.Column) string {
 }
 
 // keyTest restates a test of text for the columns' keys.
-func (l *layout) keyTest(test *filter.Operation) filter.Expr {
+func keyTest(test *filter.Operation, otherEncoding bool) filter.Expr {
 	restated := filter.Apply(test.Op, slices.Clone(test.Args)...)
 	for i, arg := range test.Args {
 		literal, ok := arg.(filter.Literal)
@@ -80,9 +88,9 @@ func (l *layout) keyTest(test *filter.Operation) filter.Expr {
 		}
 		text, t := literal.Type.Text(types.UTC, literal.Value), types.Text
 		switch {
-		case !l.otherEncoding && literal.Type == types.Bpchar:
+		case !otherEncoding && literal.Type == types.Bpchar:
 			t = types.Bpchar
-		case !l.otherEncoding:
+		case !otherEncoding:
 		case test.Op == filter.Like:
 			restated.Op, text = "~", hexPattern(text)
 		case literal.Type == types.Bpchar:
@@ -115,8 +123,8 @@ func hexPattern(like string) string {
 
 // indexTest is a test that "= or IN these values" of a text or an enum implies, and that the remote's indexes can
 // serve, since it uses the column's own type and collation. It is nil if there is none.
-func (l *layout) indexTest(declared *catalog.Column, op filter.Operator, values []filter.Expr) filter.Expr {
-	column, enum := filter.Column{Name: declared.Name}, l.column(declared).enum
+func (c column) indexTest(op filter.Operator, values []filter.Expr) filter.Expr {
+	column, enum := filter.Column{Name: c.indexed()}, c.source.enum
 	equal, either := filter.Apply(op, column), filter.Apply(filter.Or)
 	for _, value := range values {
 		literal, known := value.(filter.Literal)
@@ -128,11 +136,11 @@ func (l *layout) indexTest(declared *catalog.Column, op filter.Operator, values 
 			continue
 		}
 		switch text := literal.Type.Text(types.UTC, literal.Value); {
-		case l.otherEncoding && len(text) != utf8.RuneCountInString(text):
+		case c.otherEncoding && len(text) != utf8.RuneCountInString(text):
 			return nil
-		case enum != nil && (enum.hasDomains || !slices.Contains(enum.Labels, text) || !l.isPlainEnum(declared)):
+		case enum != nil && (enum.hasDomains || !slices.Contains(enum.Labels, text) || !c.isPlainEnum()):
 			return nil
-		case l.dropsSpaces(declared) && utf8.RuneCountInString(text) == filter.LengthOf(declared.Mod):
+		case c.dropsSpaces() && utf8.RuneCountInString(text) == filter.LengthOf(c.Mod):
 			// Spaces sort before letters.
 			either.Args = append(either.Args, filter.Apply(filter.Between, column, untyped(text), untyped(text+"z")))
 		default:
@@ -149,16 +157,16 @@ func (l *layout) indexTest(declared *catalog.Column, op filter.Operator, values 
 }
 
 // isPlainEnum reports whether a remote enum's values are read as exactly their labels.
-func (l *layout) isPlainEnum(declared *catalog.Column) bool {
-	return !l.column(declared).isArray && declared.Type != types.Bpchar
+func (c column) isPlainEnum() bool {
+	return !c.source.isArray && c.Type != types.Bpchar
 }
 
 // indexed is the SQL of a column in an indexTest.
-func (l *layout) indexed(declared *catalog.Column) string {
-	if l.column(declared).enum != nil || l.dropsSpaces(declared) {
-		return syntax.QuoteName(declared.Name)
+func (c column) indexed() string {
+	if c.source.enum != nil || c.dropsSpaces() {
+		return c.name()
 	}
-	return l.read(declared)
+	return c.read()
 }
 
 // untyped takes the type of what it is compared with.

@@ -8,11 +8,9 @@
 package postgres
 
 import (
-	"context"
 	"slices"
-	"strings"
 
-	"github.com/freshetdb/freshet/external/filter"
+	"github.com/freshetdb/freshet/external/direct"
 	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -20,11 +18,6 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
-
-var sslMode = remote.Kind{
-	Expected: "one of " + strings.Join(remote.SSLModes, ", "),
-	Normal:   func(value string) (string, bool) { return value, slices.Contains(remote.SSLModes, value) },
-}
 
 var tableName = remote.Kind{Expected: "a name such as schema.name", Normal: func(value string) (string, bool) {
 	_, err := syntax.ParseName(value)
@@ -38,8 +31,9 @@ var options = &remote.OptionSet{Engine: "postgres", Options: []remote.Option{
 	{Key: "table", Required: true, Kind: tableName},
 	{Key: "user", Default: "postgres"},
 	{Key: "password", Secret: true},
-	{Key: "sslmode", Default: "prefer", Kind: sslMode},
+	{Key: "sslmode", Default: "prefer", Kind: remote.SSLMode},
 	{Key: "timeout", Kind: remote.Seconds},
+	remote.Discovered,
 }}
 
 // Engine is ENGINE = POSTGRES.
@@ -62,26 +56,18 @@ func (e *Engine) Close() { e.idle.Close() }
 
 // Scan implements [run.Source].
 func (e *Engine) Scan(table *catalog.Relation) (run.Request, error) {
-	return request{engine: e, table: table, where: filter.Pushed{Enums: true}}, nil
+	return direct.NewSelect(e, table), nil
 }
 
-// Discover implements [remote.Discoverer]. A type that Freshet lacks becomes text.
-func (e *Engine) Discover(ctx context.Context, table *catalog.Relation) (columns []remote.Column, err error) {
-	as, err := loginOf(table)
-	if err != nil {
-		return nil, remote.Blame(ctx, table, "", err)
-	}
-	t, watchdog := &transaction{engine: e, login: as}, remote.NewWatchdog(table)
-	defer watchdog.End()
-	defer t.end()
-	l, err := t.describe(ctx, watchdog, table)
-	if err != nil {
-		return nil, remote.Blame(ctx, table, as.password, err)
-	}
-	for _, column := range l.columns {
-		columns = append(columns, column.discovered())
-	}
-	return columns, nil
+// Joins implements [direct.Engine].
+func (*Engine) Joins(a, b *catalog.Relation) bool {
+	return direct.SameOptions(a, b, "server", "port", "database", "user", "sslmode")
+}
+
+// Draft implements [direct.Engine].
+func (*Engine) Draft(planned *direct.Query) (string, bool) {
+	q := newQuery(planned, nil)
+	return q.sql, !q.declined
 }
 
 func (c remoteColumn) discovered() remote.Column {

@@ -43,13 +43,13 @@ type remoteEnum struct {
 	hasDomains bool
 }
 
-// column assumes the declared type where it knows no better, as in EXPLAIN, which asks no server.
-func (l *layout) column(declared *catalog.Column) remoteColumn {
-	at := slices.IndexFunc(l.columns, func(column remoteColumn) bool { return column.name == declared.Name })
+// find gives nil if the server has no such column.
+func (l *layout) find(name string) *remoteColumn {
+	at := slices.IndexFunc(l.columns, func(column remoteColumn) bool { return column.name == name })
 	if at < 0 {
-		return remoteColumn{name: declared.Name, typeID: declared.Type.OID, mod: declared.Mod}
+		return nil
 	}
-	return l.columns[at]
+	return &l.columns[at]
 }
 
 // Stored describes a column of a PostgreSQL server by its type.

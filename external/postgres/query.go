@@ -1,69 +1,104 @@
 package postgres
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/freshetdb/freshet/external/direct"
 	"github.com/freshetdb/freshet/external/filter"
+	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// query is a remote statement with its bound values. It is the [filter.Dialect] of its own WHERE.
+// query is a remote statement with its bound values. It is its own [direct.Dialect] and [filter.Dialect].
 type query struct {
-	table  *catalog.Relation
-	layout *layout
-	sql    string
+	planned *direct.Query
+	// layouts is nil in a draft.
+	layouts       map[*catalog.Relation]*layout
+	otherEncoding bool
+
+	sql string
 	// params has the text of each value, and paramTypes its type, since the SQL may not use them all.
 	params     [][]byte
 	paramTypes []uint32
+	// constants has the SQL of each of the scan's Args that a term has used. A GROUP BY must repeat it exactly.
+	constants map[int]string
 	// formats has the wire format of each result column.
-	formats []int16
-	// shownFilter is the WHERE clause with its values in place, for EXPLAIN.
-	shownFilter string
+	formats  []int16
+	declined bool
+	// stale says how a discovered column of staleTable has changed.
+	stale      error
+	staleTable *catalog.Relation
 }
 
 const textFormat, binaryFormat = 0, 1
 
-// query writes the scan's SELECT. An element of args is nil when it is not known yet.
-func (r request) query(scan *plan.Foreign, args []*types.Value, l *layout) *query {
-	q := &query{table: r.table, layout: l}
-	for _, index := range r.constants {
-		q.bind(*cmp.Or(args[index], &types.Null), scan.Args[index].Type())
-	}
-	var outputs, conditions, shown []string
-	for _, column := range scan.Columns {
-		outputs = append(outputs, q.output(r.computed[column], column))
-	}
-	if len(outputs) == 0 && r.computed != nil {
-		// Without any aggregate, the one row of an empty GROUP BY would become many.
-		outputs = []string{"count(*)"}
-	} else if len(outputs) == 0 {
-		outputs = []string{"NULL"}
-	}
-	for _, condition := range r.where.BindKnown(args) {
-		conditions = append(conditions, filter.Format(filter.Rewrite(condition.Expr, q.restate), q))
-		shown = append(shown, filter.Format(condition.Expr, plainSQL{}))
-	}
-	q.shownFilter = strings.Join(shown, " AND ")
-	q.sql = "SELECT " + strings.Join(outputs, ", ") + " FROM " + remoteName(r.table) +
-		clause("WHERE", conditions, " AND ") +
-		clause("GROUP BY", l.write(r.groupBy), ", ") + clause("ORDER BY", l.write(r.orderBy), ", ")
-	if r.limited {
-		q.sql += q.bound("LIMIT", args[len(args)-2]) + q.bound("OFFSET", args[len(args)-1])
-	}
+func newQuery(planned *direct.Query, layouts map[*catalog.Relation]*layout) *query {
+	q := &query{planned: planned, layouts: layouts, constants: map[int]string{}}
+	q.otherEncoding = layouts != nil && layouts[planned.Tables[0]].otherEncoding
+	q.sql = planned.Write(q)
 	return q
 }
 
-func clause(keyword string, items []string, separator string) string {
-	if len(items) == 0 {
-		return ""
+// column assumes the declared type where it knows no better.
+func (q *query) column(origin *plan.Column) column {
+	c := column{Column: q.planned.Source(origin), otherEncoding: q.otherEncoding}
+	c.source = remoteColumn{name: c.Name, typeID: c.Type.OID, mod: c.Mod}
+	if q.layouts == nil {
+		return c
 	}
-	return " " + keyword + " " + strings.Join(items, separator)
+	var now *remote.Column
+	if found := q.layouts[c.Table].find(c.Name); found != nil {
+		c.source, now = *found, new(found.discovered())
+	}
+	if err := remote.CheckColumn(c.Table, c.Column.Column, now); err != nil {
+		q.stale, q.staleTable = err, c.Table
+	}
+	return c
+}
+
+// Table implements [direct.Dialect].
+func (*query) Table(table *catalog.Relation) string { return remoteName(table) }
+
+// Condition implements [direct.Dialect].
+func (q *query) Condition(condition filter.Condition) string {
+	return filter.Format(filter.Rewrite(condition.Expr, q.restate), q)
+}
+
+// Output implements [direct.Dialect].
+func (q *query) Output(term direct.Term, computed bool) string {
+	format := int16(textFormat)
+	if isShared(term.Type) && term.Type.Elem == nil {
+		format = binaryFormat
+	}
+	q.formats = append(q.formats, format)
+	if computed {
+		return q.term(term)
+	}
+	return q.column(term.Column).read()
+}
+
+// Group implements [direct.Dialect].
+func (q *query) Group(key direct.Term) string { return q.term(key) }
+
+// Order implements [direct.Dialect].
+func (q *query) Order(key direct.SortKey) string {
+	sql := q.term(key.Term)
+	if key.Descending {
+		sql += " DESC"
+	}
+	if key.NullsFirst {
+		return sql + " NULLS FIRST"
+	}
+	return sql + " NULLS LAST"
+}
+
+// Limit implements [direct.Dialect].
+func (q *query) Limit(count, offset *types.Value) string {
+	return q.bound("LIMIT", count) + q.bound("OFFSET", offset)
 }
 
 func (q *query) bound(keyword string, value *types.Value) string {
@@ -76,36 +111,24 @@ func (q *query) bound(keyword string, value *types.Value) string {
 	return " " + keyword + " " + q.Literal(filter.Literal{Value: *value, Type: types.Int8})
 }
 
-// output is the SQL of a result column: computed, unless that is nil.
-func (q *query) output(computed fragment, column *plan.Column) string {
-	format := int16(textFormat)
-	if isShared(column.T) && column.T.Elem == nil {
-		format = binaryFormat
+// Column implements [filter.Dialect]. A column that restate has made has its SQL for a name.
+func (q *query) Column(named filter.Column) string {
+	if named.Origin == nil {
+		return named.Name
 	}
-	q.formats = append(q.formats, format)
-	if computed != nil {
-		return computed(q.layout)
-	}
-	return q.layout.read(&q.table.Columns[q.table.Position(column.ID)])
-}
-
-// Column implements [filter.Dialect]. A column without a type is in a test for the remote's indexes.
-func (q *query) Column(column filter.Column) string {
-	declared := q.table.Column(column.Name)
-	switch from := types.ByOID(q.layout.column(declared).typeID); {
-	case column.Type == nil:
-		return q.layout.indexed(declared)
-	case from != nil && from.IsInteger() && declared.Type.IsInteger() && from.Size < declared.Type.Size:
+	c := q.column(named.Origin)
+	if from := types.ByOID(c.source.typeID); from != nil && from.IsInteger() && c.Type.IsInteger() &&
+		from.Size < c.Type.Size {
 		// Widening changes no comparison, but would hide the column from its indexes.
-		return syntax.QuoteName(column.Name)
+		return c.name()
 	}
-	return q.layout.key(declared)
+	return c.key()
 }
 
 // Literal implements [filter.Dialect].
 func (q *query) Literal(literal filter.Literal) string {
-	// The protocol counts parameters in 16 bits. Beyond that, values are quoted.
-	const maxParams = 1<<16 - 1
+	// The protocol counts parameters in 16 bits, and terms need some. Beyond that, values are quoted.
+	const maxParams = 1 << 15
 	if len(q.params) >= maxParams && literal.Type == types.Unknown {
 		return syntax.QuoteLiteral(literal.Value.Text())
 	}
@@ -138,15 +161,23 @@ func (q *query) restate(e filter.Expr) filter.Expr {
 	if !ok {
 		return e
 	}
-	test := q.layout.keyTest(operation)
-	column, ok := operation.Args[0].(filter.Column)
-	if !ok || !isSpelled(column.Type) || operation.Op != filter.Equal && operation.Op != filter.In {
+	test := keyTest(operation, q.otherEncoding)
+	subject, ok := operation.Args[0].(filter.Column)
+	if !ok || !isSpelled(subject.Type) || operation.Op != filter.Equal && operation.Op != filter.In {
 		return test
 	}
-	if implied := q.layout.indexTest(q.table.Column(column.Name), operation.Op, operation.Args[1:]); implied != nil {
+	if other, isColumn := operation.Args[1].(filter.Column); isColumn && operation.Op == filter.Equal {
+		return filter.Apply(filter.Equal, q.joinKey(subject), q.joinKey(other))
+	}
+	if implied := q.column(subject.Origin).indexTest(operation.Op, operation.Args[1:]); implied != nil {
 		return filter.Apply(filter.And, implied, test)
 	}
 	return test
+}
+
+// joinKey has the collation of most indexes. A database's default is always deterministic.
+func (q *query) joinKey(text filter.Column) filter.Expr {
+	return filter.Column{Name: q.column(text.Origin).read() + ` COLLATE "default"`}
 }
 
 func remoteName(table *catalog.Relation) string {
@@ -155,16 +186,4 @@ func remoteName(table *catalog.Relation) string {
 		parts[i] = syntax.QuoteName(part)
 	}
 	return strings.Join(parts, ".")
-}
-
-// plainSQL writes a condition as a person would.
-type plainSQL struct{}
-
-func (plainSQL) Column(column filter.Column) string { return syntax.QuoteName(column.Name) }
-
-func (plainSQL) Literal(literal filter.Literal) string {
-	if text, ok := filter.Text(literal, time.UTC); ok && literal.Type != types.Timestamptz {
-		return text
-	}
-	return syntax.QuoteLiteral(literal.Type.Text(types.UTC, literal.Value))
 }

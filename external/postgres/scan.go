@@ -6,8 +6,10 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/freshetdb/freshet/external/direct"
 	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/internal/memory"
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/run"
@@ -29,9 +31,8 @@ const maxBatchBytes = 4 << 20
 // scan is a read of a table. It contacts the server when its first row is wanted.
 type scan struct {
 	remote.Traffic
-	request  request
-	planned  *plan.Foreign
-	args     []*types.Value
+	engine   *Engine
+	planned  *direct.Query
 	env      Env
 	watchdog *remote.Watchdog
 
@@ -50,66 +51,54 @@ type resultColumn struct {
 	hex bool
 }
 
-// Open implements [run.Request].
-func (r request) Open(f *run.Frame, planned *plan.Foreign, args []types.Value) (plan.Batches, error) {
-	if err := r.checkLimit(args); err != nil {
-		return nil, err
-	}
-	s := &scan{request: r, planned: planned, env: f, watchdog: remote.NewWatchdog(r.table)}
-	for i := range args {
-		s.args = append(s.args, &args[i])
-	}
-	return s, nil
+// Open implements [direct.Engine].
+func (e *Engine) Open(f *run.Frame, planned *direct.Query) (plan.Batches, error) {
+	return &scan{engine: e, planned: planned, env: f, watchdog: remote.NewWatchdog(planned.Tables[0])}, nil
 }
 
 func (s *scan) start() (err error) {
-	r := s.request
-	s.login, err = loginOf(r.table)
+	s.login, err = loginOf(s.planned.Tables[0])
 	if err != nil {
-		return err
+		return s.blame(s.planned.Tables[0], err)
 	}
-	t := r.engine.transactionAt(s.env.Snapshot(), s.login)
-	l, err := t.describe(s.env.Context(), s.watchdog, r.table)
-	if err != nil {
-		return err
+	t, layouts := s.engine.transactionAt(s.env.Snapshot(), s.login), map[*catalog.Relation]*layout{}
+	for _, table := range s.planned.Tables {
+		layouts[table], err = t.describe(s.env.Context(), s.watchdog, table)
+		if err != nil {
+			return s.blame(table, err)
+		}
 	}
-	q := r.query(s.planned, s.args, l)
+	q := newQuery(s.planned, layouts)
+	if q.stale != nil {
+		return s.blame(q.staleTable, q.stale)
+	}
 	for i, column := range s.planned.Columns {
 		s.columns = append(s.columns, resultColumn{
-			Column: column, binary: q.formats[i] == binaryFormat,
-			notNull: r.computed == nil && r.table.Columns[r.table.Position(column.ID)].NotNull,
-			hex:     r.computed != nil && l.otherEncoding && isSpelled(column.T),
+			Column: column, binary: q.formats[i] == binaryFormat, notNull: s.planned.MustHaveValue(column),
+			hex: s.planned.IsComputed() && q.otherEncoding && isSpelled(column.T),
 		})
 		s.batch.Columns = append(s.batch.Columns, types.NewVector(column.T))
 	}
-	s.portal = t.newPortal(q, r.computed != nil || r.limited, s.env.Memory())
+	s.portal = t.newPortal(q, s.planned.IsReduced(), s.env.Memory())
 	return nil
 }
 
-// checkLimit gives the errors that the absorbed Limit would have given.
-func (r request) checkLimit(args []types.Value) error {
-	switch {
-	case r.limited && args[len(args)-1].Int() < 0:
-		return pgerr.New(pgerr.InvalidRowCountInResultOffsetClause, "OFFSET must not be negative")
-	case r.limited && args[len(args)-2].Int() < 0:
-		return pgerr.New(pgerr.InvalidRowCountInLimitClause, "LIMIT must not be negative")
-	}
-	return nil
+func (s *scan) blame(table *catalog.Relation, err error) error {
+	return remote.Blame(s.env.Context(), table, s.login.password, err)
 }
 
 // Next implements [plan.Batches].
-func (s *scan) Next() (_ *types.Batch, err error) {
+func (s *scan) Next() (*types.Batch, error) {
 	if s.ended {
 		return nil, nil
 	}
 	if s.portal == nil {
-		err = s.start()
+		if err := s.start(); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		err = s.portal.tx.wait(s.env.Context(), s.watchdog, s.fill)
-	}
-	if err != nil {
-		return nil, remote.Blame(s.env.Context(), s.request.table, s.login.password, err)
+	if err := s.portal.tx.wait(s.env.Context(), s.watchdog, s.fill); err != nil {
+		return nil, s.blame(s.planned.Tables[0], err)
 	}
 	if len(s.batch.Rows) == 0 {
 		return nil, nil

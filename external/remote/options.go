@@ -17,6 +17,18 @@ type OptionSet struct {
 	// Engine is in lower case.
 	Engine  string
 	Options []Option
+	// Check, if set, names an option that the others make necessary, and that is missing.
+	Check func(options map[string]string) (missing string)
+	// ofSchema is set in what ForSchema gives.
+	ofSchema bool
+}
+
+// ForSchema gives the options of an engine's external schemas.
+func (s *OptionSet) ForSchema() *OptionSet {
+	options := slices.DeleteFunc(slices.Clone(s.Options), func(option Option) bool {
+		return option.Key == "table" || option.Key == Discovered.Key
+	})
+	return &OptionSet{Engine: s.Engine, Options: append(options, Option{Key: "schema"}), Check: s.Check, ofSchema: true}
 }
 
 // Option describes one option.
@@ -48,17 +60,23 @@ var (
 		truth, err := strconv.ParseBool(strings.ToLower(value))
 		return strconv.FormatBool(truth), err == nil
 	}}
+	SSLMode = Kind{"one of " + strings.Join(SSLModes, ", "), func(value string) (string, bool) {
+		return value, slices.Contains(SSLModes, value)
+	}}
 	Seconds = Kind{"a positive number of seconds", func(value string) (string, bool) {
 		seconds, err := strconv.ParseFloat(value, 64)
 		return value, err == nil && seconds > 0 && seconds <= math.MaxInt32
 	}}
 )
 
-// Apply checks a statement's options and lays them over those that the table has.
-func (s *OptionSet) Apply(table *catalog.Relation, given []syntax.Option) error {
-	options, secrets := map[string]string{}, map[string]string{}
-	maps.Copy(options, table.External().Options)
-	maps.Copy(secrets, table.External().Secrets)
+// Apply checks a statement's options and lays them over those that a table or a schema has.
+func (s *OptionSet) Apply(external *catalog.External, given []syntax.Option) error {
+	options, secrets, noun := map[string]string{}, map[string]string{}, "table"
+	maps.Copy(options, external.Options)
+	maps.Copy(secrets, external.Secrets)
+	if s.ofSchema {
+		noun = "schema"
+	}
 	for i, option := range given {
 		if slices.ContainsFunc(given[:i], func(earlier syntax.Option) bool { return earlier.Key == option.Key }) {
 			return invalidInput("duplicate %s option '%s'", s.Engine, option.Key)
@@ -69,13 +87,16 @@ func (s *OptionSet) Apply(table *catalog.Relation, given []syntax.Option) error 
 	}
 	for _, option := range s.Options {
 		if options[option.Key] == "" && option.Required {
-			return invalidInput("%s external table requires the '%s' option", s.Engine, option.Key)
+			return invalidInput("%s external %s requires the '%s' option", s.Engine, noun, option.Key)
 		}
 		if options[option.Key] == "" && option.Default != "" {
 			options[option.Key] = option.Default
 		}
 	}
-	table.External().Options, table.External().Secrets = options, secrets
+	if s.Check != nil && s.Check(options) != "" {
+		return invalidInput("%s external %s requires the '%s' option", s.Engine, noun, s.Check(options))
+	}
+	external.Options, external.Secrets = options, secrets
 	return nil
 }
 

@@ -31,25 +31,6 @@ type Engine interface {
 	Close()
 }
 
-// Discoverer is an Engine that can ask the remote for a table's columns.
-type Discoverer interface {
-	Discover(ctx context.Context, table *catalog.Relation) ([]Column, error)
-}
-
-// Column is a discovered column. If it has an Enum, its type is the local one with those labels, or an array of that.
-type Column struct {
-	catalog.Column
-	Enum    *Enum
-	IsArray bool
-}
-
-// Enum is a remote's enum type.
-type Enum struct {
-	Name string
-	// Labels are in sort order.
-	Labels []string
-}
-
 // Address is the host and port of a table's server.
 func Address(table *catalog.Relation) string {
 	return net.JoinHostPort(strings.Trim(table.External().Options["server"], "[]"), table.External().Options["port"])
@@ -69,8 +50,11 @@ func Blame(statement context.Context, table *catalog.Relation, secret string, er
 	if len(secret) >= minSecretBytes {
 		message = strings.ReplaceAll(message, secret, "***")
 	}
-	failure.Message = fmt.Sprintf(`external table "%s" (%s at %s): %s`, table.Name, table.External().Options["table"],
-		Address(table), message)
+	if name, isTable := table.External().Options["table"]; isTable {
+		failure.Message = fmt.Sprintf(`external table "%s" (%s at %s): %s`, table.Name, name, Address(table), message)
+	} else {
+		failure.Message = fmt.Sprintf(`external schema "%s" (at %s): %s`, table.Name, Address(table), message)
+	}
 	return failure
 }
 

@@ -62,6 +62,8 @@ type Schema struct {
 	Header
 	// Temporary marks the schema of one session's temporary objects.
 	Temporary bool `json:"temporary,omitempty"`
+	// External is set if the schema has a table for each of a server's. It is replaced whole.
+	External *External `json:"external,omitempty"`
 }
 
 // Role is a user or a group.

@@ -13,6 +13,8 @@ type External struct {
 	Options map[string]string `json:"options,omitempty"`
 	// Secrets are the options that nothing may show, such as a password.
 	Secrets map[string]string `json:"secrets,omitempty"`
+	// Statistics are what the server last said to ANALYZE.
+	Statistics *Statistics `json:"statistics,omitempty"`
 }
 
 // System is the form of a system relation whose rows are computed when it is read. It is never stored.

@@ -59,7 +59,12 @@ func (r *Relation) rows() *Stored { return cmp.Or(r.Stored(), &notStored) }
 func (r *Relation) Indexes() []Index { return r.rows().Indexes }
 
 // Statistics are nil unless the relation has been analyzed.
-func (r *Relation) Statistics() *Statistics { return r.rows().Statistics }
+func (r *Relation) Statistics() *Statistics {
+	if external := r.External(); external != nil {
+		return external.Statistics
+	}
+	return r.rows().Statistics
+}
 
 // ContentKeyed is [Stored.ContentKeyed].
 func (r *Relation) ContentKeyed() bool { return r.rows().ContentKeyed }

@@ -1,12 +1,9 @@
 package dump
 
 import (
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/freshetdb/freshet/internal/outbound"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/spell"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -22,11 +19,13 @@ func (s *script) namespaces() {
 		}
 		s.handOver(database)
 		s.enter(database)
-		if s.catalog.SchemaNamed(database.ID, "public") == nil {
+		if public := s.catalog.SchemaNamed(database.ID, "public"); public == nil || public.External != nil {
 			s.add("DROP SCHEMA public")
 		}
 		for _, schema := range schemas(s.catalog, database.ID) {
-			if schema.Name != "public" {
+			if schema.External != nil {
+				s.externalSchema(schema)
+			} else if schema.Name != "public" {
 				s.add("CREATE SCHEMA %s", s.name(schema))
 			}
 			s.handOver(schema)
@@ -124,11 +123,8 @@ func (s *script) create(t table) {
 		s.addAll(t.Create)
 	}
 	delete(s.unmade, t.ID)
-	if external := t.External(); external != nil {
-		for _, key := range slices.Sorted(maps.Keys(external.Secrets)) {
-			placeholder := outbound.Placeholder(external.Secrets[key], s.fullName(t), key)
-			s.add("ALTER EXTERNAL TABLE %s SET (%s = %s)", s.name(t), literal(key), literal(placeholder))
-		}
+	if t.External() != nil {
+		s.externalSecrets(t.Relation)
 	}
 }
 

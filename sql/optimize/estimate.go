@@ -54,7 +54,7 @@ func (e *estimator) estimate(n plan.Node) float64 {
 	case *plan.Scan:
 		return e.scanRows(n)
 	case *plan.Foreign:
-		return e.assumeKeys(n.Columns, n.Request.Estimate())
+		return e.foreignRows(n)
 	case *plan.Values:
 		return e.assumeKeys(n.Columns, float64(len(n.Rows)))
 	case *plan.Filter:
@@ -81,6 +81,17 @@ func (e *estimator) estimate(n plan.Node) float64 {
 		total += e.rows(input)
 	}
 	return total
+}
+
+// foreignRows sizes an external table that has statistics as it would a stored one.
+func (e *estimator) foreignRows(scan *plan.Foreign) float64 {
+	if scan.Table == nil || scan.Table.External() == nil || scan.Table.Statistics() == nil {
+		return e.assumeKeys(scan.Columns, scan.Request.Estimate())
+	}
+	if scan.Local != nil {
+		return e.rows(scan.Local)
+	}
+	return e.scanRows(&plan.Scan{Table: scan.Table, Columns: scan.Columns, Size: max(scan.Request.Estimate(), 1)})
 }
 
 // assumeKeys takes every column of an input without statistics to be a key.

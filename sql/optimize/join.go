@@ -21,6 +21,9 @@ func (o *optimizer) implementJoin(original *plan.Join) plan.Node {
 	if join.Lateral {
 		return plan.MapNode(&join, nil, o.implementSubqueries)
 	}
+	if joined, rest := o.joinAtSource(join.Kind, join.Left, join.Right, on); joined != nil && rest == nil {
+		return joined
+	}
 	leftRows, rightRows := o.rows(join.Left), o.rows(join.Right)
 	if p, found := o.lookupPath(searched, on, outputSet(join.Left)); found && join.Kind != plan.FullOuter &&
 		o.lookupCost(p, leftRows) < o.readCost(join.Right)+rightRows*buildCost+o.unkeyedPairs(&join) {

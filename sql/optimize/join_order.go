@@ -56,9 +56,19 @@ func reorderable(n plan.Node) bool {
 func (o *optimizer) orderJoins(root *plan.Join) plan.Node {
 	g := &joinGraph{optimizer: o, lookups: map[[2]inputSet]*path{}}
 	nodes, conditions := takeApart(root)
+	implemented := make([]plan.Node, len(nodes))
+	for i, logical := range nodes {
+		implemented[i] = o.implement(logical)
+	}
+	if o.readsForeign {
+		nodes, implemented, conditions = o.joinAtSources(nodes, implemented, conditions)
+	}
+	if len(nodes) == 1 {
+		return absorb(plan.MapNode(plan.Where(nodes[0], conditions...), nil, o.implementSubqueries))
+	}
 	owners := map[*plan.Column]inputSet{}
 	for i, logical := range nodes {
-		node := o.implement(logical)
+		node := implemented[i]
 		g.inputs = append(g.inputs, &joinTree{
 			set: 1 << i, rows: o.rows(node), cost: o.readCost(node), logical: logical, node: node,
 		})

@@ -121,6 +121,9 @@ func (p pruner) trim(n plan.Node) plan.Node {
 	case *plan.Foreign:
 		scan := *n
 		scan.Columns = p.used(n.Columns)
+		if n.Local != nil {
+			scan.Local = pruner(plan.SetOf(scan.Columns...)).prune(n.Local)
+		}
 		return &scan
 	case *plan.SharedScan:
 		return &plan.SharedScan{

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/freshetdb/freshet/sql/types"
+import (
+	"errors"
+
+	"github.com/freshetdb/freshet/sql/types"
+)
 
 // Request is the read-only description of a foreign scan. Its source also knows how to open it.
 type Request interface {
@@ -41,6 +45,15 @@ type Absorber interface {
 	// that is NULL when unknown, are of use. It returns a scan that may leave out the others.
 	Hint(scan *Foreign, column, keys *Column) *Foreign
 }
+
+// Joiner is a Request whose source can join its own tables.
+type Joiner interface {
+	// Join gives a scan of the join of two scans, or nil to decline. rest is the conditions that it has not taken.
+	Join(kind JoinKind, left, right *Foreign, on []Expr) (joined *Foreign, rest []Expr)
+}
+
+// ErrDeclined is what opening a scan gives if its source turns out not to answer as Freshet would: see [Foreign.Local].
+var ErrDeclined = errors.New("the source cannot do what was planned for it")
 
 // Versioned is a Request whose rows are the same for as long as Version is. A join keeps what it
 // built from such rows from one run of a Program to the next.

@@ -64,6 +64,9 @@ type Foreign struct {
 	// Args are evaluated when the scan opens and given to Request.
 	Args    []Expr
 	Request Request
+	// Local, if set, yields the same rows with the last work that Request took over done here. It has at least Columns,
+	// and runs if Request gives [ErrDeclined]. It is not among the node's inputs, and refers to nothing that Args do not.
+	Local Node
 }
 
 // Values yields its rows. One row of no columns stands for an absent FROM.

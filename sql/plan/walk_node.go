@@ -8,7 +8,7 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	case *Scan:
 		return rebuilt(&m, n, Scan{n.Table, n.Alias, n.Columns, n.Locator, m.access(n.Access), n.Size, n.Distinct})
 	case *Foreign:
-		return rebuilt(&m, n, Foreign{n.Table, n.Alias, n.Columns, m.all(n.Args), n.Request})
+		return rebuilt(&m, n, Foreign{n.Table, n.Alias, n.Columns, m.all(n.Args), n.Request, n.Local})
 	case *Values:
 		return rebuilt(&m, n, Values{n.Columns, each(&m, n.Rows, m.all)})
 	case *Filter:

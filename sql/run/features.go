@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"reflect"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -50,6 +51,11 @@ type Definer interface {
 	// Definition is the text after the column list's closing parenthesis and a space, such as
 	// "ENGINE = DATASTREAM WITH (…)", secrets aside.
 	Definition(table *catalog.Relation) string
+}
+
+// Analyzer is a Source whose servers can say how many rows and values a table has.
+type Analyzer interface {
+	Analyze(ctx context.Context, table *catalog.Relation) (*catalog.Statistics, error)
 }
 
 // Request is the read-only description of a foreign scan.
@@ -132,6 +138,12 @@ func (f *Frame) EngineClause(table *catalog.Relation) (clause string, found bool
 		return "", false
 	}
 	return definer.Definition(table), true
+}
+
+// AnalyzerOf is nil unless the source of a relation has statistics.
+func (f *Frame) AnalyzerOf(table *catalog.Relation) Analyzer {
+	analyzer, _ := f.runner.shared.Features.Sources[table.Engine()].(Analyzer)
+	return analyzer
 }
 
 // ChangesOf describes a CHANGES clause.

@@ -56,12 +56,34 @@ type CreateExternalTable struct {
 	Options []Option
 }
 
-// AlterExternalTable is `ALTER EXTERNAL TABLE name SET (options)`.
+// AlterExternalTable is `ALTER EXTERNAL TABLE name change`.
 // DROP EXTERNAL TABLE is lowered to DROP FOREIGN TABLE, and so is a [Standard].
 type AlterExternalTable struct {
 	Name     *pg_query.RangeVar
 	IfExists bool
-	Options  []Option
+	ExternalChange
+}
+
+// ExternalChange is `SET (options)` or `REFRESH [CASCADE]`.
+type ExternalChange struct {
+	Options          []Option
+	Refresh, Cascade bool
+}
+
+// CreateExternalSchema is `CREATE EXTERNAL SCHEMA name ENGINE = engine WITH (options) [WITH NO TABLES]`.
+type CreateExternalSchema struct {
+	Name                  string
+	IfNotExists, NoTables bool
+	// Engine is in lower case.
+	Engine  string
+	Options []Option
+}
+
+// AlterExternalSchema is `ALTER EXTERNAL SCHEMA name change`. DROP EXTERNAL SCHEMA is lowered to DROP SCHEMA.
+type AlterExternalSchema struct {
+	Name     string
+	IfExists bool
+	ExternalChange
 }
 
 // ShowCreateTable is `SHOW CREATE TABLE name`.
@@ -98,6 +120,12 @@ func (*CreateExternalTable) Command() string { return "CREATE EXTERNAL TABLE" }
 
 // Command implements [Statement].
 func (*AlterExternalTable) Command() string { return "ALTER EXTERNAL TABLE" }
+
+// Command implements [Statement].
+func (*CreateExternalSchema) Command() string { return "CREATE EXTERNAL SCHEMA" }
+
+// Command implements [Statement].
+func (*AlterExternalSchema) Command() string { return "ALTER EXTERNAL SCHEMA" }
 
 // Command implements [Statement].
 func (*ShowCreateTable) Command() string { return "SHOW" }

@@ -136,6 +136,8 @@ func (p *statementParser) create() Statement {
 		return p.createExternalTable(orReplace)
 	case !orReplace && p.accept("subscription"):
 		return p.createSubscription()
+	case !orReplace && p.accept("external", "schema"):
+		return p.createExternalSchema()
 	case p.accept("materialized", "view"):
 		return p.createMaterializedView(orReplace)
 	}
@@ -154,6 +156,10 @@ func (p *statementParser) alter() Statement {
 		return p.alterExternalTable()
 	case p.accept("subscription"):
 		return p.alterSubscription()
+	case p.accept("external", "schema"):
+		return &AlterExternalSchema{
+			IfExists: p.accept("if", "exists"), Name: p.identifier(), ExternalChange: p.externalChange(),
+		}
 	case p.accept("table"):
 		return p.alterTracking(false)
 	case p.accept("view"):
@@ -165,6 +171,10 @@ func (p *statementParser) alter() Statement {
 func (p *statementParser) drop() Statement {
 	if kind := p.objectKind(); kind != "" {
 		return &DropObject{Kind: kind, IfExists: p.accept("if", "exists"), Name: p.qualifiedName()}
+	}
+	if p.accept("external", "schema") {
+		p.overwrite(1, 1, "")
+		return p.standard()
 	}
 	if !p.accept("external", "table") {
 		return nil

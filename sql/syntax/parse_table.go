@@ -1,10 +1,6 @@
 package syntax
 
-import (
-	pg_query "github.com/pganalyze/pg_query_go/v6"
-
-	"github.com/freshetdb/freshet/sql/pgerr"
-)
+import "github.com/freshetdb/freshet/sql/pgerr"
 
 // createTable takes the additions out of a CREATE TABLE and leaves the rest to PostgreSQL's grammar.
 func (p *statementParser) createTable(orReplace bool) Statement {
@@ -113,37 +109,4 @@ func (p *statementParser) createMaterializedView(orReplace bool) Statement {
 	}
 	view.Standard = p.standard()
 	return view
-}
-
-func (p *statementParser) createExternalTable(orReplace bool) Statement {
-	table := &CreateExternalTable{OrReplace: orReplace, IfNotExists: p.ifNotExists(), Name: p.qualifiedName()}
-	if p.accept("(") {
-		offset, end := p.end(p.at-1), p.closing()
-		table.ColumnText = p.Text[offset:p.start(end)]
-		table.Columns, table.ColumnsErr = parseColumnsAt(table.ColumnText, offset)
-		if p.at == end {
-			p.fail()
-		}
-		p.at = end
-		p.expect(")")
-	}
-	p.expect("engine")
-	p.accept("=")
-	table.Engine = foldCase(p.identifier())
-	if p.accept("with") {
-		table.Options = p.optionList()
-	}
-	return table
-}
-
-func parseColumnsAt(columns string, offset int) ([]*pg_query.Node, error) {
-	node, err := parseAt("CREATE TABLE t(", columns, ")", offset)
-	return node.GetCreateStmt().GetTableElts(), err
-}
-
-func (p *statementParser) alterExternalTable() Statement {
-	alter := &AlterExternalTable{IfExists: p.accept("if", "exists"), Name: p.qualifiedName()}
-	p.expect("set")
-	alter.Options = p.optionList()
-	return alter
 }

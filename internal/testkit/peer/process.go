@@ -1,4 +1,4 @@
-// Package peer starts real PostgreSQL and MariaDB servers on loopback, for the interop tests and
+// Package peer starts real PostgreSQL, MySQL and MariaDB servers on loopback, for the interop tests and
 // the benchmarks. Each has a temporary data folder and a superuser without a password.
 package peer
 

@@ -22,6 +22,8 @@ type Env interface {
 	Compile(root plan.Node) (*run.Program, error)
 	// EngineClause is what the source of a relation adds to its definition, if anything.
 	EngineClause(table *catalog.Relation) (clause string, found bool)
+	// AnalyzerOf is nil unless the source of a relation has statistics.
+	AnalyzerOf(table *catalog.Relation) run.Analyzer
 	// VacateDatabase makes sure that no other session is in a database, and keeps new ones out.
 	VacateDatabase(database catalog.OID, force bool) error
 }

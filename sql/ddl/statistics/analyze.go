@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -48,7 +49,7 @@ func Vacuum(c command.Command, stmt *pg.VacuumStmt) error {
 		switch {
 		case !mayAnalyze(c, table):
 			c.Noticef(pgerr.Warning, `permission denied to analyze "%s", skipping it`, table.Name)
-		case found.Part != command.Whole || !hasRows(table):
+		case found.Part != command.Whole || !hasRows(table) && c.AnalyzerOf(table) == nil:
 			c.Noticef(pgerr.Warning, `skipping "%s" --- cannot analyze non-tables or special system tables`,
 				named.Relation.Relname)
 		default:
@@ -115,6 +116,9 @@ func analyzeTable(c command.Command, id catalog.OID, names []string) error {
 		func(name string) error { _, err := command.FindColumn(table, name); return err }); err != nil {
 		return err
 	}
+	if analyzer := c.AnalyzerOf(table); analyzer != nil {
+		return fetchStatistics(c, analyzer, table)
+	}
 	columns := []catalog.ColumnID{}
 	for _, column := range table.Columns {
 		if names == nil || slices.Contains(names, column.Name) {
@@ -130,6 +134,18 @@ func analyzeTable(c command.Command, id catalog.OID, names []string) error {
 	}
 	return command.Update(c, id, func(table *catalog.Relation) error {
 		table.Stored().Statistics = statistics
+		return nil
+	})
+}
+
+// fetchStatistics records what an external table's server knows of it.
+func fetchStatistics(c command.Command, analyzer run.Analyzer, table *catalog.Relation) error {
+	statistics, err := analyzer.Analyze(c.Context(), table)
+	if err != nil {
+		return err
+	}
+	return command.Update(c, table.ID, func(table *catalog.Relation) error {
+		table.External().Statistics = statistics
 		return nil
 	})
 }

@@ -1,11 +1,10 @@
-// Package mysqltext reads the text that really is MySQL's, with TiDB's parser: DataStream filters
-// and MatrixOne's column lists.
+// Package mysqltext reads the text that really is MySQL's, with TiDB's parser: DataStream filters,
+// MatrixOne's column lists and the DDL in a binlog.
 package mysqltext
 
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/pingcap/tidb/pkg/parser"
@@ -16,8 +15,8 @@ import (
 // parsers are costly to make, and cannot be shared between goroutines.
 var parsers = sync.Pool{New: func() any { return parser.New() }}
 
-// parse reads exactly one statement.
-func parse(text string) (statement ast.StmtNode, err error) {
+// ParseStatement reads exactly one statement.
+func ParseStatement(text string) (statement ast.StmtNode, err error) {
 	p := parsers.Get().(*parser.Parser)
 	defer func() {
 		// The literals' driver panics on a very long number. That parser is not used again.
@@ -39,7 +38,7 @@ func parse(text string) (statement ast.StmtNode, err error) {
 // a second statement, is an error.
 func ParseCondition(text string) (ast.ExprNode, error) {
 	// In a DO statement nothing but further expressions may follow the first.
-	statement, err := parse("DO " + text)
+	statement, err := ParseStatement("DO " + text)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +48,3 @@ func ParseCondition(text string) (ast.ExprNode, error) {
 	}
 	return do.Exprs[0], nil
 }
-
-// QuoteName puts a name in backticks.
-func QuoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

@@ -1,15 +1,14 @@
 package mysqltext
 
 import (
-	"fmt"
 	"strings"
 	"unicode"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
-	"github.com/pingcap/tidb/pkg/parser/charset"
 	"github.com/pingcap/tidb/pkg/parser/mysql"
-	"github.com/pingcap/tidb/pkg/parser/types"
+	fields "github.com/pingcap/tidb/pkg/parser/types"
 
+	"github.com/freshetdb/freshet/internal/mysqldb"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -77,7 +76,7 @@ func parseColumn(text string) (Column, error) {
 		return Column{}, err
 	}
 	column := Column{Name: definition.Name.Name.L, Type: ownType}
-	if strings.Contains(text, QuoteName(definition.Name.Name.O)) {
+	if strings.Contains(text, mysqldb.QuoteName(definition.Name.Name.O)) {
 		column.Name = definition.Name.Name.O
 	}
 	if column.Type == "" {
@@ -87,7 +86,7 @@ func parseColumn(text string) (Column, error) {
 }
 
 func parseDefinition(text string) (*ast.ColumnDef, error) {
-	statement, err := parse("CREATE TABLE t (" + text + "\n)")
+	statement, err := ParseStatement("CREATE TABLE t (" + text + "\n)")
 	table, ok := statement.(*ast.CreateTableStmt)
 	switch {
 	case err != nil || !ok:
@@ -133,54 +132,23 @@ func errConstraint() error {
 	return pgerr.New(pgerr.FeatureNotSupported, "keys, indexes and constraints are not supported on external tables")
 }
 
-// integerTypes holds the signed and the unsigned form of each.
-var integerTypes = map[byte][2]string{
-	mysql.TypeTiny: {"smallint", "smallint"}, mysql.TypeShort: {"smallint", "integer"},
-	mysql.TypeYear:  {"smallint", "smallint"},
-	mysql.TypeInt24: {"integer", "integer"}, mysql.TypeLong: {"integer", "bigint"},
-	mysql.TypeLonglong: {"bigint", "numeric(20, 0)"},
+// typeName picks a type that holds every value of a MySQL type, as a DataStream server prints it: a timestamp has no
+// zone, and JSON may be MariaDB's, which is text.
+func typeName(t *fields.FieldType) string {
+	switch t.GetType() {
+	case mysql.TypeJSON:
+		return "json"
+	case mysql.TypeTimestamp:
+		t.SetType(mysql.TypeDatetime)
+	}
+	local, mod := TypeOf(t).Local()
+	return local.Format(mod)
 }
 
-var plainTypes = map[byte]string{
-	mysql.TypeFloat: "real", mysql.TypeDouble: "double precision", mysql.TypeDate: "date", mysql.TypeJSON: "json",
-}
-
-// typeName picks a type that holds every value of a MySQL type.
-func typeName(t *types.FieldType) string {
-	kind, length, digits := t.GetType(), t.GetFlen(), t.GetDecimal()
-	if names, found := integerTypes[kind]; found && mysql.HasUnsignedFlag(t.GetFlag()) {
-		return names[1]
-	} else if found {
-		return names[0]
+// TypeOf is a type as its text has it, without the sizes that a server would fill in.
+func TypeOf(t *fields.FieldType) mysqldb.Type {
+	return mysqldb.Type{
+		Name: fields.TypeToStr(t.GetType(), t.GetCharset()), Length: t.GetFlen(), Scale: t.GetDecimal(),
+		Unsigned: mysql.HasUnsignedFlag(t.GetFlag()), Labels: t.GetElems(),
 	}
-	switch {
-	case plainTypes[kind] != "":
-		return plainTypes[kind]
-	case kind == mysql.TypeNewDecimal && length > 0:
-		return fmt.Sprintf("numeric(%d, %d)", length, max(digits, 0))
-	case kind == mysql.TypeNewDecimal:
-		return "numeric"
-	case kind == mysql.TypeDatetime || kind == mysql.TypeTimestamp:
-		return sized("timestamp", digits)
-	case kind == mysql.TypeDuration:
-		return sized("interval", digits)
-	case kind == mysql.TypeBit && length <= 1:
-		return "boolean"
-	case kind == mysql.TypeBit:
-		return "numeric(20, 0)"
-	case t.GetCharset() == charset.CharsetBin:
-		return "bytea"
-	case kind == mysql.TypeVarchar:
-		return sized("varchar", length)
-	case kind == mysql.TypeString:
-		return sized("char", length)
-	}
-	return "text"
-}
-
-func sized(name string, size int) string {
-	if size <= 0 {
-		return name
-	}
-	return fmt.Sprintf("%s(%d)", name, size)
 }

@@ -5,7 +5,6 @@ package external_test
 import (
 	"database/sql"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +22,7 @@ const (
 	otherCities   = "Łódź|😀|Z"
 )
 
-var mariaDBMismatches = mismatches{
+var mysqlMismatches = mismatches{
 	{"datetime(6)", "date", someMoments + "|0000-00-00|2024-00-10", "0001-01-01|9999-12-31"},
 	{"datetime(6)", "timestamp(0)", someMoments + "|0000-00-00", ""},
 	{"datetime(6)", "timestamptz", someMoments, ""},
@@ -62,31 +61,24 @@ var knownOnlyToFreshet = mismatches{
 	{"tinyint(1)", "int", "0|1|2", ""},
 }
 
-// startMariaDBAhead runs the statements on a server whose clock is two hours ahead of UTC.
-func startMariaDBAhead(t *testing.T, statements ...string) (func(name, sql string) gateway.Datasource, *sql.DB) {
-	settings := []string{"SET GLOBAL time_zone = '+02:00'", "SET time_zone = '+02:00'", "SET sql_mode = ''"}
-	url, db := startMariaDB(t, append(settings, statements...)...)
-	return func(name, sql string) gateway.Datasource {
-		return gateway.Datasource{Name: name, Type: "jdbc", User: "root", SQL: sql, ConnectionString: url}
-	}, db
-}
-
-func TestInteropMariaDBWithOtherTypes(t *testing.T) {
-	columns := slices.Concat(mariaDBMismatches, knownOnlyToFreshet)
-	source, _ := startMariaDBAhead(t, columns.statements()...)
-	port := startGateway(t, source("held", "select * from held where ${FILTER};"))
-	db := testserver.Start(t).Connect()
-	db.Exec("CREATE EXTERNAL TABLE checked"+columns.declaration()+datastreamEngine(port, "held", ""),
-		"CREATE EXTERNAL TABLE trusted"+columns.declaration()+datastreamEngine(port, "held", ", recheck = 'false'"))
-	compareWithCopies(t, db, columns, "checked", "trusted")
+// on gives the columns in a server's own terms.
+func (m mismatches) on(server *sqltest.MySQL) mismatches {
+	if !server.IsMariaDB {
+		inMySQL := strings.NewReplacer("utf8mb4_nopad_bin", "utf8mb4_0900_bin", "uuid", "char(36)")
+		for i := range m {
+			m[i].stored = inMySQL.Replace(m[i].stored)
+		}
+	}
+	return m
 }
 
 func TestInteropMariaDBBehindAStockServer(t *testing.T) {
-	_, mariaDB := startMariaDBAhead(t, mariaDBMismatches.statements()...)
-	stock := startPasting(t, func(query string) ([][]rowtext.Field, error) { return readAsJava(mariaDB, query) })
+	remote := sqltest.StartMySQL(t, "MariaDB")
+	remote.Exec(mysqlMismatches.statements()...)
+	stock := startPasting(t, func(query string) ([][]rowtext.Field, error) { return readAsJava(remote.DB, query) })
 	db := testserver.Start(t).Connect()
-	db.Exec("CREATE EXTERNAL TABLE stock" + mariaDBMismatches.declaration() + stock.engine("held", ""))
-	compareWithCopies(t, db, mariaDBMismatches, "stock")
+	db.Exec("CREATE EXTERNAL TABLE stock" + mysqlMismatches.declaration() + stock.engine("held", ""))
+	compareWithCopies(t, db, mysqlMismatches, "stock")
 }
 
 // readAsJava spells a DATETIME and a tinyint(1) as jstfu does.
@@ -120,20 +112,23 @@ func readAsJava(db *sql.DB, query string) (records [][]rowtext.Field, err error)
 	return records, rows.Err()
 }
 
-func TestInteropMariaDBValuesAndQueries(t *testing.T) {
-	source, mariaDB := startMariaDBAhead(t,
+func checkMySQLGateway(t *testing.T, remote *sqltest.MySQL, db *sqltest.Conn) {
+	source := func(name, sql string) gateway.Datasource { return jdbcSource(remote, name, sql) }
+	remote.Exec(numbers, "CREATE TABLE kinds (n bit(9), f double, raw blob)",
+		"INSERT INTO kinds VALUES (b'100000001', 0.1e0 + 0.2e0, X'00ff')",
 		"CREATE TABLE o (at timestamp NULL, never date, span time, n int, `Home City` varchar(9) CHARACTER SET latin1)",
 		"INSERT INTO o VALUES (from_unixtime(1704189600), '0000-00-00', '100:00:00', 1, 'Oslo')",
 		"INSERT INTO o VALUES (0, NULL, NULL, 2, NULL)")
 	port := startGateway(t, source("o", "select * from o where ${FILTER} -- all of them"),
 		source("scaled", "select n * 100 as n, n / 3 as third from o where ${FILTER}"),
 		source("twice", "select at, a.n, b.n from o a join (select n from o) b using (n) where ${FILTER}"),
-		source("endless", "select seq from seq_1_to_1000000000000 where ${FILTER}"),
-		source("busy", "select count(*) as n from seq_1_to_1000000000000 where seq % 7 = 8"))
-	db := testserver.Start(t).Connect()
+		source("kinds", "select * from kinds"), source("broken", "select * from nothing"),
+		source("endless", "select a.n as seq, b.n as b, c.n as c from n a, n b, n c where ${FILTER}"),
+		source("busy", "select count(*) as n from n a, n b, n c where a.n + b.n + c.n < 0"))
 	for table, columns := range map[string]string{
 		"o": "at timestamptz, never date, span interval, home_city text", "scaled": "n int, third numeric",
-		"twice": "at timestamptz", "endless": "seq bigint", "busy": "n bigint",
+		"twice": "at timestamptz", "endless": "seq int, b int, c int", "busy": "n bigint",
+		"kinds": "n int, f double, raw blob", "broken": "a int",
 	} {
 		db.Exec("CREATE EXTERNAL TABLE " + table + " (" + columns + ")" + datastreamEngine(port, table, ""))
 	}
@@ -146,12 +141,13 @@ func TestInteropMariaDBValuesAndQueries(t *testing.T) {
 	db.Expect("SELECT n FROM scaled WHERE n = 100 AND third = 0.3333", "100")
 	db.Expect("SELECT b FROM renamed WHERE a = 200", "0.6667")
 	// This ends only if the source applies the filter.
-	db.Expect("SELECT seq FROM endless WHERE seq BETWEEN 5 AND 7 AND seq <> 6", "5;7")
+	db.Expect("SELECT seq FROM endless WHERE seq BETWEEN 5 AND 7 AND seq <> 6 AND b = 1 AND c = 1 ORDER BY 1", "5;7")
+	db.Expect("SELECT count(*) FROM (TABLE endless LIMIT 2) first", "2")
+	db.Expect("TABLE kinds", `257|0.30000000000000004|\x00ff`)
+	db.Fails("TABLE broken", "HV000", "nothing")
 
-	running := func() (count string) {
-		const query = "SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'select count(*) as n%'"
-		sqltest.Must(t, mariaDB.QueryRow(query).Scan(&count))
-		return count
+	running := func() string {
+		return remote.Column("SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'select count(*) as n%'")
 	}
 	cancelled := make(chan struct{})
 	go func() {
