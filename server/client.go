@@ -26,8 +26,8 @@ func (c *connection) Columns(columns []*plan.Column, formats session.Formats) {
 		fields[i] = wire.Field{
 			Name: append(fields[i].Name[:0], column.Name...), TableOID: uint32(column.Table),
 			TableAttributeNumber: uint16(column.ID),
-			DataTypeOID:          uint32(column.T.OID), DataTypeSize: column.T.Size, TypeModifier: int32(column.Mod),
-			Format: formats.Of(i),
+			DataTypeOID:          uint32(column.T.Base().OID), DataTypeSize: column.T.Size,
+			TypeModifier: int32(column.T.BaseMod(column.Mod)), Format: formats.Of(i),
 		}
 	}
 	c.wire.SendFields(fields)

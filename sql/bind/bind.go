@@ -55,9 +55,9 @@ func Scalar(session Resolver, node *pg.Node, want *types.Type) (e plan.Expr, err
 }
 
 // Assign casts an expression for storing in a column.
-func Assign(e plan.Expr, column *catalog.Column) (assigned plan.Expr, err error) {
+func Assign(session Resolver, e plan.Expr, column *catalog.Column) (assigned plan.Expr, err error) {
 	defer catch(&err)
-	return newBinder(nil).assign(e, column, nowhere), nil
+	return newBinder(session).assign(e, column, nowhere), nil
 }
 
 // binder binds one text: the statement itself, or a view or default that it uses.
@@ -108,6 +108,8 @@ type progress struct {
 	used plan.ColumnSet
 	// rowFields describes the columns that hold row values.
 	rowFields map[*plan.Column][]types.Field
+	// guards has the guard, which may be nil, of each type that has been asked about.
+	guards map[types.OID]*plan.Guard
 }
 
 func newBinder(session Resolver) *binder {

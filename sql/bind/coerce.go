@@ -29,6 +29,23 @@ func canCoerce(from, to *types.Type, context builtin.CastContext) bool {
 
 // coerce converts e to a type and modifier, or gives nil if the context does not allow that.
 func (b *binder) coerce(e plan.Expr, t *types.Type, mod types.Mod, context builtin.CastContext) plan.Expr {
+	if from := e.Type(); from.OID != t.OID {
+		switch {
+		case t.IsDomain():
+			return b.toDomain(e, t, context)
+		case from.IsDomain():
+			return b.coerce(bare(e), t, mod, context)
+		case from == types.Row && t.IsComposite() && b.fieldsOf(e) != nil:
+			return b.toComposite(e, t, context)
+		case t.Constrained():
+			return b.guarded(b.convert(e, t, types.NoMod, context), context)
+		}
+	}
+	return b.convert(e, t, mod, context)
+}
+
+// convert is coerce without a thought for domains.
+func (b *binder) convert(e plan.Expr, t *types.Type, mod types.Mod, context builtin.CastContext) plan.Expr {
 	if e.Type() == types.Unknown {
 		e = b.giveType(e, t)
 	}
@@ -89,12 +106,18 @@ func (b *binder) assign(e plan.Expr, column *catalog.Column, at int32) plan.Expr
 // commonType chooses among the branches of a CASE, UNION or the like, by the rules of "UNION,
 // CASE, and Related Constructs" in PostgreSQL's manual. On failure it gives the two that clash.
 func commonType(candidates []*types.Type) (common, clash *types.Type) {
+	if len(candidates) > 0 && candidates[0].IsDomain() &&
+		!slices.ContainsFunc(candidates, func(t *types.Type) bool { return t.OID != candidates[0].OID }) {
+		return candidates[0], nil
+	}
 	for _, t := range candidates {
-		switch {
+		switch t = t.Base(); {
 		case t == types.Unknown:
 		case common == nil:
 			common = t
 		case t.OID == common.OID:
+		case t.Rep == types.RepRecord && common.Rep == types.RepRecord && (t == types.Row || common == types.Row):
+			common = types.Row
 		case t.Category != common.Category:
 			return common, t
 		case !common.Preferred && canCoerce(common, t, builtin.Implicit) && !canCoerce(t, common, builtin.Implicit):

@@ -55,6 +55,12 @@ func (b *binder) qualifiedRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 		b.renamer.qualifier(ref, item)
 		return e
 	}
+	if len(b.overloads(name[len(name)-1:])) > 0 {
+		if call := b.fieldAsCall(b.wholeRow(item, home, at), last(name), at); call != nil {
+			b.renamer.qualifier(ref, item)
+			return call
+		}
+	}
 	panic(problem(pgerr.UndefinedColumn, at, "column %s.%s does not exist", name[len(name)-2], last(name)))
 }
 
@@ -98,6 +104,11 @@ func (b *binder) wholeRow(item *fromItem, home *scope, at int32) plan.Expr {
 	if item.scalar {
 		return b.use(item.fields[0].expr, home, at)
 	}
+	if item.row != nil {
+		item.isRead = true
+		args := mapped(item.row, func(e plan.Expr) plan.Expr { return b.use(e, home, at) })
+		return item.computed(item.alias, &plan.MakeRow{T: item.rowType, Fields: item.rowType.Fields, Args: args}, b)
+	}
 	row := &plan.MakeRow{}
 	for _, f := range item.fields {
 		row.Fields = append(row.Fields, types.Field{Name: f.name, Type: f.expr.Type()})
@@ -111,10 +122,7 @@ func (b *binder) expandStar(node *pg.Node, s *scope) (fields []field, isExpanded
 	if indirect := node.GetAIndirection(); isStar(indirect.GetIndirection()) {
 		row := b.indirection(b.expr(indirect.Arg, s), indirect.Indirection[:len(indirect.Indirection)-1],
 			s, location(node))
-		for i, f := range b.requireFields(row, "*", location(node)) {
-			fields = append(fields, field{name: f.Name, expr: fieldOf(row, i, f.Type)})
-		}
-		return fields, true
+		return b.rowFieldsOf(row, location(node)), true
 	}
 	ref := node.GetColumnRef()
 	if !isStar(ref.GetFields()) {

@@ -29,7 +29,8 @@ func (b *binder) array(node *pg.A_ArrayExpr, s *scope, element *types.Type) plan
 		return makeArray(arrayOf(args[0].Type(), node.Location), args)
 	}
 	want := element
-	if slices.ContainsFunc(args, func(e plan.Expr) bool { return e.Type().Elem != nil }) {
+	if slices.ContainsFunc(args, func(e plan.Expr) bool { return e.Type().IsArray() }) &&
+		(element.Elem == nil || node.Elements[0].GetAArrayExpr() != nil) {
 		want = element.Array
 	}
 	return makeArray(element.Array,
@@ -102,13 +103,14 @@ func (b *binder) indirection(e plan.Expr, steps []*pg.Node, s *scope, at int32) 
 		case steps[0].GetAStar() != nil:
 			panic(unsupported(at, "row expansion via \"*\" here"))
 		default:
-			e, steps = b.selectField(e, steps[0].GetString_().Sval, at), steps[1:]
+			e, steps = b.selectField(e, steps[0].GetString_(), at), steps[1:]
 		}
 	}
 	return e
 }
 
 func (b *binder) subscript(e plan.Expr, steps []*pg.Node, s *scope, at int32) plan.Expr {
+	e = bare(e)
 	switch t := e.Type(); {
 	case t == types.JSONB:
 		return b.operator("#>", at, e, b.jsonPath(steps, s, at))
@@ -166,8 +168,8 @@ func (b *binder) jsonPath(steps []*pg.Node, s *scope, at int32) plan.Expr {
 
 // fieldsOf describes a row value, or an array of them, when that can be told from the text.
 func (b *binder) fieldsOf(e plan.Expr) []types.Field {
-	if elementOf(e.Type()) != types.Row {
-		return nil
+	if t := elementOf(e.Type()); t != types.Row {
+		return t.Fields
 	}
 	switch e := e.(type) {
 	case *plan.MakeRow:
@@ -194,20 +196,11 @@ func (b *binder) fieldsAmong(exprs []plan.Expr) []types.Field {
 }
 
 func (b *binder) requireFields(row plan.Expr, wanted string, at int32) []types.Field {
-	if row.Type() != types.Row {
+	if row.Type().Rep != types.RepRecord {
 		fail(pgerr.WrongObjectType, at, "column notation .%s applied to type %s, which is not a composite type",
 			wanted, row.Type().Display)
 	}
 	return b.fieldsOf(row)
-}
-
-func (b *binder) selectField(row plan.Expr, name string, at int32) plan.Expr {
-	for i, f := range b.requireFields(row, name, at) {
-		if f.Name == name {
-			return fieldOf(row, i, f.Type)
-		}
-	}
-	panic(problem(pgerr.UndefinedColumn, at, "could not identify column \"%s\" in record data type", name))
 }
 
 func fieldOf(row plan.Expr, index int, t *types.Type) plan.Expr {

@@ -174,7 +174,9 @@ func (b *binder) typeCast(node *pg.TypeCast, s *scope) plan.Expr {
 	} else {
 		e = b.expr(node.Arg, s)
 	}
-	return b.cast(e, t, mod, node.Location)
+	e = b.cast(e, t, mod, node.Location)
+	b.spellRow(node.Arg, t)
+	return e
 }
 
 func (b *binder) collate(node *pg.CollateClause, s *scope) plan.Expr {

@@ -100,6 +100,7 @@ func (b *binder) derivedTable(sub *pg.RangeSubselect, s *scope) (plan.Node, *fro
 // readRelation binds a read of a table, a view or any other relation.
 func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 	table := b.lockRelation(RelationName(name), lock.AccessShare, name.Location)
+	check(refuseComposite(table), name.Location)
 	b.authorize(table, catalog.Select)
 	columns := tableColumns(table)
 	item := b.relationItem(name, table, columns)
@@ -132,7 +133,7 @@ func unpopulated(view *catalog.Relation, columns []*plan.Column) plan.Node {
 func (b *binder) relationItem(name *pg.RangeVar, table *catalog.Relation, columns []*plan.Column) *fromItem {
 	written := RelationName(name)
 	item := newItem(name.Relname, columns)
-	item.table = table
+	item.setTable(table)
 	item.freeze(b.meaning(catalog.FrozenName{Written: written}))
 	b.mentions.addRelation(written, table, columns)
 	b.renamer.relation(name, item.rename(name.Alias))

@@ -84,12 +84,18 @@ func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names
 	return args, names
 }
 
-// typeFunction binds the calls that are about types: pg_typeof(x), and a cast written as date(x).
+// typeFunction binds the calls that are about types: pg_typeof(x), a cast written as date(x),
+// and a field written as name(row).
 func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, args []plan.Expr) plan.Expr {
 	if len(args) != 1 {
 		return nil
 	}
 	name := words(node.Funcname)
+	if len(name) == 1 && args[0].Type().Rep == types.RepRecord {
+		if e := b.findField(args[0], node.Funcname[0].GetString_()); e != nil {
+			return e
+		}
+	}
 	if last(name) == "pg_typeof" {
 		if _, isParam := args[0].(*plan.Param); isParam {
 			args[0] = b.known(args[0])
@@ -103,6 +109,9 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 		return nil
 	}
 	if t := types.ByName(last(name)); t != nil && t.Name == last(name) {
+		if args[0].Type().Rep == types.RepRecord && t.Category == types.CategoryString {
+			return nil // or else a row would seem to have a field called name or text
+		}
 		return b.coerce(args[0], t, types.NoMod, builtin.Explicit)
 	}
 	return nil

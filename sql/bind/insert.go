@@ -58,6 +58,8 @@ func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr 
 	for position, value := range row {
 		if value == nil {
 			row[position] = in.omitted(position)
+		} else {
+			row[position] = in.implicitly(value, in.row[position].T) // see assignPart
 		}
 	}
 	return row
@@ -85,9 +87,11 @@ func (in *inserter) place(row []plan.Expr, i int, value plan.Expr, at int32) {
 	if len(entry.GetIndirection()) > 0 {
 		whole := cmp.Or(row[position], plan.Expr(plan.Null(column.Type)))
 		value = in.assignPart(whole, entry, value, column, newScope(nil).in("INSERT"))
+	} else {
+		value = in.assign(value, column, at)
 	}
-	if assigned := in.assign(value, column, at); in.takesValue(column) {
-		row[position] = assigned
+	if in.takesValue(column) {
+		row[position] = value
 	}
 }
 

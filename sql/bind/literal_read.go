@@ -38,7 +38,11 @@ func parseAsResult(call *builtin.Call, args []types.Value) (types.Value, error) 
 
 // labelsToday follows the renames of the enum labels in a stored literal.
 func (b *binder) labelsToday(text string, t *types.Type) string {
-	if elementOf(t).Category != types.CategoryEnum {
+	element := elementOf(t)
+	if element.IsDomain() || element.IsComposite() {
+		return b.partsToday(text, t)
+	}
+	if element.Category != types.CategoryEnum {
 		return text
 	}
 	enum := b.session.Catalog().Enum(t.OID)
@@ -62,6 +66,22 @@ func (b *binder) labelsToday(text string, t *types.Type) string {
 		}
 	}
 	return types.Text.Array.Text(b.session, names)
+}
+
+// partsToday respells a stored literal of a type whose parts may have changed since it was written.
+func (b *binder) partsToday(text string, t *types.Type) string {
+	if !b.stored && b.mentions == nil {
+		return text
+	}
+	then := b.asWritten(t, map[types.OID]*types.Type{})
+	if !b.stored {
+		return text
+	}
+	value, err := then.Parse(&literalEnv{Env: b.session, binder: b}, text)
+	check(err, nowhere)
+	value, err = t.LoadStored(string(then.AppendStored(nil, value)))
+	check(err, nowhere)
+	return t.Text(Unambiguous(b.session), value)
 }
 
 // renamesKnown counts the renames of an enum's labels that came before the text was written.
@@ -116,7 +136,7 @@ func (e *literalEnv) ObjectID(regType *types.Type, text string) (types.OID, erro
 	}
 	// Built-in types and functions have no descriptor, and never change.
 	current := e.binder.session.Catalog()
-	if regType == types.Regclass || current.Get(id) != nil || current.Enum(id) != nil {
+	if regType == types.Regclass || current.Get(id) != nil || current.TypeDefiner(id) != nil {
 		name.ID = id
 		e.binder.mentions.add(name)
 	}

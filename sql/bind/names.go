@@ -19,6 +19,7 @@ func Relation(
 	defer catch(&err)
 	b := newBinder(session)
 	relation = b.lockRelation(name, mode, nowhere)
+	check(refuseComposite(relation), nowhere)
 	b.authorize(relation, need)
 	return relation, nil
 }
@@ -83,9 +84,6 @@ func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
 	parts := words(name.Names)
 	t := b.findType(parts, name.Location)
 	if t == nil {
-		if b.findRelation(parts, name.Location) != nil {
-			panic(unsupported(name.Location, "a table's row type"))
-		}
 		panic(missingType(parts, name.Location))
 	}
 	b.renamer.typeName(name, t)

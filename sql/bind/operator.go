@@ -109,6 +109,7 @@ func (b *binder) chooseOperator(name string, at int32, have ...*types.Type) cand
 }
 
 func (b *binder) operator(name string, at int32, operands ...plan.Expr) *plan.Call {
+	operands = mapped(operands, bare)
 	return b.invoke(b.chooseOperator(name, at, typesOf(operands)...), operands, at).expr()
 }
 
@@ -125,7 +126,7 @@ func (b *binder) predicate(name string, left, right plan.Expr, at int32) *plan.C
 func rowPair(left, right plan.Expr, at int32) (lefts, rights []plan.Expr, areRows bool) {
 	leftRow, isLeft := left.(*plan.MakeRow)
 	rightRow, isRight := right.(*plan.MakeRow)
-	if !isLeft || !isRight {
+	if !isLeft || !isRight || leftRow.T != nil || rightRow.T != nil {
 		return nil, nil, false
 	}
 	if len(leftRow.Args) != len(rightRow.Args) {
@@ -177,7 +178,7 @@ func (b *binder) same(left, right plan.Expr, at int32) plan.Expr {
 	}
 	for _, pair := range [][2]plan.Expr{{left, right}, {right, left}} {
 		if null, ok := pair[1].(*plan.Const); ok && null.T == types.Unknown && null.Value.IsNull() &&
-			pair[0].Type() != types.Row {
+			pair[0].Type().Rep != types.RepRecord {
 			return &plan.Test{Arg: pair[0]}
 		}
 	}
@@ -246,7 +247,7 @@ func (b *binder) in(name string, left plan.Expr, list []plan.Expr, at int32) pla
 			}
 		}
 		if t := sharedType(typesOf(append([]plan.Expr{left}, fixed...))); len(fixed) > 1 && t != nil &&
-			t.Array != nil && t != types.Row {
+			t.Array != nil && t.Rep != types.RepRecord {
 			elements := mapped(fixed, func(e plan.Expr) plan.Expr { return b.implicitly(e, t) })
 			tests = append(tests, b.quantified(name, left, makeArray(t.Array, elements), name == "<>", at))
 		} else {

@@ -58,6 +58,7 @@ func choose(candidates []candidate, have []*types.Type) []candidate {
 		return exact
 	}
 	candidates = keep(candidates, func(c candidate) bool { return accepts(c.wants, have) })
+	have = mapped(have, (*types.Type).Base)
 	candidates = keepBest(candidates, have, func(want, t *types.Type) bool { return want == t })
 	candidates = keepBest(candidates, have, func(want, t *types.Type) bool {
 		return want == t || want.Preferred && want.Category == t.Category
@@ -77,7 +78,7 @@ func choose(candidates []candidate, have []*types.Type) []candidate {
 
 func exactMatch(candidates []candidate, have []*types.Type) []candidate {
 	for i, c := range candidates {
-		if slices.Equal(c.wants, have) {
+		if slices.EqualFunc(c.wants, have, func(want, t *types.Type) bool { return want.OID == t.OID }) {
 			return candidates[i : i+1]
 		}
 	}

@@ -80,8 +80,9 @@ func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 		if c.slots != nil {
 			slot = c.slots[i]
 		}
-		if want := c.wants[i]; want == types.Any || want == types.AnyArray && arg.Type().Elem != nil {
-			call.args[slot] = b.known(arg)
+		if want := c.wants[i]; want == types.Any || want == types.AnyArray && arg.Type().Elem != nil ||
+			want == types.Row && arg.Type().Rep == types.RepRecord {
+			call.args[slot] = bare(b.known(arg))
 		} else {
 			call.args[slot] = b.implicitly(arg, p.resolve(want, at))
 		}

@@ -157,10 +157,11 @@ func (r *renamer) typeName(name *pg.TypeName, t *types.Type) {
 		found, _ := r.session.Catalog().FindType(r.session.Path(), name)
 		return found != nil && found.OID == t.OID
 	}
-	switch enum := r.session.Catalog().Enum(t.OID); {
-	case enum != nil:
-		name.Names = mapped(r.nameOf(enum, func(name []string) bool { return finds(enum.Type, name) }), pg.MakeStrNode)
-		if t.Elem != nil {
+	switch definer := r.session.Catalog().TypeDefiner(t.OID); {
+	case definer != nil:
+		findsIt := func(name []string) bool { return finds(definer.DefinedType(), name) }
+		name.Names = mapped(r.nameOf(definer, findsIt), pg.MakeStrNode)
+		if t.IsArray() {
 			name.ArrayBounds = []*pg.Node{pg.MakeIntNode(-1)}
 		}
 	case !finds(t, words(name.Names)):

@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"cmp"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
@@ -61,7 +59,8 @@ func FreezeExpr(
 
 func (b *binder) tableExpr(table *catalog.Relation, row []*plan.Column, node *pg.Node, use Use) plan.Expr {
 	item := newItem(table.Name, row)
-	item.table, item.isOwnTable = table, b.stored
+	item.setTable(table)
+	item.isOwnTable = b.stored
 	item.freeze(b.meaning(catalog.FrozenName{}))
 	s := newScope(nil).seeing(item).in(useClauses[use.Kind], forbidSubqueries)
 	switch {
@@ -72,10 +71,15 @@ func (b *binder) tableExpr(table *catalog.Relation, row []*plan.Column, node *pg
 	case use.Column == nil:
 		return b.known(b.expr(node, s))
 	}
-	return b.assign(b.expr(node, s), use.Column, nowhere)
+	value := b.assign(b.expr(node, s), use.Column, nowhere)
+	b.spellRow(node, use.Column.Type)
+	return value
 }
 
 func checkUse(table *catalog.Relation, e plan.Expr, kind UseKind, at int32) {
+	if entry, ok := e.(*plan.Cast); ok && kind == Generated && entry.T.IsDomain() {
+		e = entry.Arg // the domain's checks have no say in the value
+	}
 	if (kind == Generated || kind == IndexKey || kind == IndexPredicate) && plan.VolatilityOf(e) != builtin.Immutable {
 		fail(pgerr.InvalidObjectDefinition, nowhere, "functions in %s must be marked IMMUTABLE", useClauses[kind])
 	}
@@ -110,7 +114,10 @@ func Rules(session Resolver, table *catalog.Relation) (rules *plan.Rules, err er
 				Value: types.Int(column.Sequence), T: types.Regclass,
 			}), column, nowhere)
 		}
-		rules.Defaults = append(rules.Defaults, cmp.Or(value, plan.Expr(plan.Null(column.Type))))
+		if value == nil {
+			value = b.typeDefault(column.Type)
+		}
+		rules.Defaults = append(rules.Defaults, value)
 	}
 	rules.Checks = mapped(table.Checks(), func(c catalog.Check) plan.Expr { return stored(&c.Expr, Use{Kind: Check}) })
 	rules.Indexes = mapped(table.Indexes(), func(index catalog.Index) plan.IndexRules {

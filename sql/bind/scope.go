@@ -6,6 +6,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // scope is what an expression can see, and what it may do there.
@@ -60,6 +61,9 @@ type fromItem struct {
 	// table is set for a relation, and scan if its rows are stored.
 	table *catalog.Relation
 	scan  *plan.Scan
+	// row, if set, has the fields of the whole row, which is then of the composite type rowType.
+	row     []plan.Expr
+	rowType *types.Type
 	// aliased hides the relation's own name. scalar makes a whole row the only field's value.
 	aliased, scalar bool
 	// readsTables marks a subquery or aliased join whose rows FOR UPDATE would have to lock.
@@ -117,6 +121,14 @@ func newItem(alias string, columns []*plan.Column) *fromItem {
 	item := &fromItem{alias: alias}
 	item.fields = mapped(columns, func(column *plan.Column) field { return field{column.Name, column, item} })
 	return item
+}
+
+// setTable makes the item a relation's, whose columns its fields still are.
+func (item *fromItem) setTable(table *catalog.Relation) {
+	item.table = table
+	if table.HasRowType() {
+		item.row, item.rowType = mapped(item.fields, func(f field) plan.Expr { return f.expr }), table.RowType
+	}
 }
 
 // rename applies an alias and its column list.

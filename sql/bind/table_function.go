@@ -22,7 +22,7 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 		for _, call := range splitUnnest(pair[0]) {
 			set := b.defineColumns(b.functionRows(call, s), definitions, location(call))
 			expand.Calls, targets = append(expand.Calls, set), append(targets, b.functionTargets(set)...)
-			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T != types.Row &&
+			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T.Rep != types.RepRecord &&
 				len(definitions) == 0
 		}
 	}
@@ -37,6 +37,10 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 	result := b.projectTargets(expand, targets)
 	item := newItem(Label(node.Functions[0].GetList().Items[0]), result.columns).rename(node.Alias)
 	item.scalar = isScalar && !node.Ordinality
+	if first := expand.Calls[0].Columns; len(expand.Calls) == 1 && len(first) == 1 && !node.Ordinality &&
+		first[0].T.Base().IsComposite() {
+		item.row, item.rowType = exprsOf(result.columns), first[0].T.Base()
+	}
 	return result.node, item
 }
 
@@ -105,7 +109,7 @@ func (b *binder) functionRows(node *pg.Node, s *scope) plan.SetCall {
 
 // functionTargets spreads a function's row value over columns.
 func (b *binder) functionTargets(set plan.SetCall) (targets []target) {
-	if row := set.Columns[0]; len(set.Columns) == 1 && row.T == types.Row && b.fieldsOf(row) != nil {
+	if row := set.Columns[0]; len(set.Columns) == 1 && row.T.Rep == types.RepRecord && b.fieldsOf(row) != nil {
 		for i, f := range b.fieldsOf(row) {
 			targets = append(targets, target{f.Name, fieldOf(row, i, f.Type)})
 		}

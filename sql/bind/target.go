@@ -8,7 +8,6 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -60,6 +59,8 @@ func Writable(table *catalog.Relation) error {
 		return pgerr.New(pgerr.WrongObjectType, "cannot change materialized view \"%s\"", table.Name)
 	case table.Kind() == catalog.SequenceKind:
 		return pgerr.New(pgerr.WrongObjectType, "cannot change sequence \"%s\"", table.Name)
+	case table.Kind() == catalog.CompositeKind:
+		return refuseComposite(table)
 	case table.ReadOnly():
 		return pgerr.New(pgerr.WrongObjectType, "cannot change \"%s\", which is read-only", table.Name)
 	}
@@ -120,7 +121,7 @@ func (b *binder) returning(node plan.Node, list []*pg.Node, t *writeTarget, s *s
 // defaultValue is what DEFAULT means for a column. The writer computes generated columns.
 func (b *binder) defaultValue(table *catalog.Relation, position int) plan.Expr {
 	column := &table.Columns[position]
-	if column.Generated || column.Default == nil && column.Sequence == 0 {
+	if column.Generated || column.Default == nil && column.Sequence == 0 && !column.Type.IsDomain() {
 		return plan.Null(column.Type)
 	}
 	rules, err := b.session.Rules(table)
@@ -163,6 +164,9 @@ func (b *binder) setList(list []*pg.Node, t *writeTarget, s *scope) (set []plan.
 			set = append(set, plan.Assignment{Position: position, Value: b.assign(value, column, at)})
 		}
 	}
+	for i, assignment := range set {
+		set[i].Value = b.implicitly(assignment.Value, t.table.Columns[assignment.Position].Type) // see assignPart
+	}
 	return set
 }
 
@@ -194,22 +198,4 @@ func (b *binder) multiSource(multi *pg.MultiAssignRef, s *scope) (values []plan.
 		fail(pgerr.SyntaxError, location(multi.Source), "number of columns does not match number of values")
 	}
 	return values
-}
-
-// assignPart is whole with the element or slice that the entry names replaced by value.
-func (b *binder) assignPart(
-	whole plan.Expr, entry *pg.ResTarget, value plan.Expr, column *catalog.Column, s *scope,
-) plan.Expr {
-	if value == nil ||
-		slices.ContainsFunc(entry.Indirection, func(step *pg.Node) bool { return step.GetAIndices() == nil }) {
-		panic(unsupported(entry.Location, "this assignment to a part of column \"%s\"", column.Name))
-	}
-	if at := entry.Location; column.Type == types.JSONB {
-		return b.callBuiltin("jsonb_assign", at, whole, b.jsonPath(entry.Indirection, s, at),
-			b.assign(value, column, at))
-	}
-	part := b.subscriptArray(whole, entry.Indirection, s, entry.Location)
-	part.Assign = b.assign(value, &catalog.Column{Name: column.Name, Type: part.T, Mod: column.Mod}, entry.Location)
-	part.T = column.Type
-	return part
 }

@@ -29,6 +29,7 @@ func (b *binder) writeThrough(item *fromItem, need catalog.Privilege) *writeTarg
 	}
 	for i := range item.fields {
 		item.fields[i].expr = inner.known(targets[i].expr)
+		item.row[i] = item.fields[i].expr
 	}
 	t.item = item
 	b.addViewDefaults(t)

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/freshetdb/freshet/internal/valuesize"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -51,7 +52,8 @@ var castsByType = sync.OnceValue(func() map[[2]types.OID]Cast {
 })
 
 // FindCast finds the way from one type to another. Beyond the declared casts, an array converts
-// as its elements do, and anything converts to and from the string types by its text form.
+// as its elements do, and anything converts to and from the string types by its text form. A domain converts
+// as its base does: its modifier and its constraints are the binder's to add.
 func FindCast(from, to *types.Type) (Cast, bool) {
 	if cast, ok := castsByType()[[2]types.OID{from.OID, to.OID}]; ok {
 		return cast, true
@@ -59,6 +61,13 @@ func FindCast(from, to *types.Type) (Cast, bool) {
 	switch {
 	case from.OID == to.OID:
 		return Cast{From: from, To: to, Context: Implicit}, true
+	case from.IsDomain() || to.IsDomain():
+		return FindCast(from.Base(), to.Base())
+	case from.IsComposite() && to == types.Row,
+		from.IsArray() && from.Elem.IsComposite() && to == types.Row.Array:
+		return Cast{From: from, To: to, Context: Implicit}, true
+	case from == types.Row && to.IsComposite():
+		return derivedCast(castFn(from, to, Implicit, PerCall(toComposite)).stable()), true
 	case from == types.Unknown:
 		return castThroughText(from, to, Implicit), true
 	case from.Elem != nil && to.Elem != nil && to.Elem.Array == to:
@@ -86,10 +95,10 @@ func castThroughText(from, to *types.Type, context CastContext) Cast {
 
 // textVolatility says on what a type's text form depends.
 func textVolatility(t *types.Type) Volatility {
-	switch {
+	switch t = t.Base(); {
 	case t.Elem != nil:
 		return textVolatility(t.Elem)
-	case t.IsReg() || t == types.Row:
+	case t.IsReg() || t.Rep == types.RepRecord:
 		return Stable
 	case t.Category == types.CategoryDateTime || t == types.Interval || t.Category == types.CategoryEnum:
 		return Zoned
@@ -127,7 +136,7 @@ func findArrayCast(from, to *types.Type) (Cast, bool) {
 // eachElement applies a function of one value to every element of an array.
 func eachElement(scalar Scalar) Scalar {
 	return PerCall(func(call *Call) Scalar {
-		from, to := call.Args[0].Elem, call.Result.Elem
+		from, to := call.Args[0].Elem.Base(), call.Result.Elem.Base()
 		kernel := scalar(&Call{Args: []*types.Type{from}, Result: to, Env: call.Env})
 		args, out := []*types.Vector{types.NewVector(from)}, types.NewVector(to)
 		return Unary(func(array *types.Array) (*types.Array, error) {
@@ -147,13 +156,65 @@ func eachElement(scalar Scalar) Scalar {
 					return nil, err
 				}
 			}
-			return &types.Array{Elem: to, Dims: array.Dims, Values: values}, nil
+			return &types.Array{Elem: call.Result.Elem, Dims: array.Dims, Values: values}, nil
 		})
 	})
 }
 
-// Fitter returns the function that makes values of a type meet a modifier.
+// Fitter returns the function that makes values of a type meet a modifier. In an array of a domain,
+// the modifier is that of the domain's base.
 func Fitter(t *types.Type, mod types.Mod, explicit bool) *Function {
-	fit := OnValues(func(_ *Call, args []types.Value) (types.Value, error) { return t.Fit(args[0], mod, explicit) })
+	fit := OnValues(func(call *Call, args []types.Value) (types.Value, error) {
+		return call.Result.Fit(args[0], mod, explicit)
+	})
+	if t.IsArray() && t.Elem.IsDomain() {
+		fit = eachElement(fit)
+	}
 	return new(fn(t.Name, t, fit, t))
+}
+
+// toComposite converts rows whose fields could not be known until now, each field as by assignment.
+func toComposite(call *Call) Scalar {
+	to := call.Result
+	return Unary(func(record *types.Record) (*types.Record, error) {
+		if len(record.Values) != len(to.Fields) {
+			return nil, ErrFieldCount(to, len(record.Values), -1)
+		}
+		converted := &types.Record{Fields: to.Fields, Values: make([]types.Value, len(to.Fields))}
+		for i, field := range to.Fields {
+			value, err := assignValue(call.Env, record.Values[i], record.Fields[i].Type, field.Type.Base())
+			if err == nil {
+				converted.Values[i], err = field.Type.Base().Fit(value, field.Type.BaseMod(to.FieldMod(i)), false)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		return converted, nil
+	})
+}
+
+// ErrFieldCount refuses to make a composite type of a row with another number of fields.
+func ErrFieldCount(to *types.Type, count int, at int32) error {
+	refusal := pgerr.New(pgerr.CannotCoerce, "cannot cast type record to %s", to).At(at)
+	if count < len(to.Fields) {
+		return refusal.WithDetail("Input has too few columns.")
+	}
+	return refusal.WithDetail("Input has too many columns.")
+}
+
+func assignValue(env Env, value types.Value, from, to *types.Type) (types.Value, error) {
+	cast, found := FindCast(from, to)
+	switch {
+	case value.IsNull() || found && cast.Function == nil:
+		return value, nil
+	case !found:
+		return types.Null, pgerr.New(pgerr.CannotCoerce, "cannot cast type %s to %s", from, to)
+	}
+	in, out := types.NewVector(from.Base()), types.NewVector(to)
+	in.Append(value)
+	out.Reset(1)
+	kernel := cast.Function.Scalar(&Call{Args: []*types.Type{in.Type}, Result: to, Env: env})
+	err := kernel([]*types.Vector{in}, types.All(1), out)
+	return out.Get(0), err
 }

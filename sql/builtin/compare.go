@@ -95,7 +95,11 @@ func pairs(family []*types.Type) func(yield func(left, right *types.Type) bool) 
 // comparing picks the tightest loop for the resolved type.
 func comparing(op Comparison) Scalar {
 	return PerCall(func(call *Call) Scalar {
-		switch t := call.Args[0]; {
+		switch t := call.Args[0].Base(); {
+		case t == types.Row || t.Rep == types.RepRecord && t.OID != call.Args[1].Base().OID:
+			return Binary(func(a, b *types.Record) (bool, error) {
+				return op.Holds(types.Row.Compare(types.Of(a), types.Of(b))), a.CheckComparable(b)
+			})
 		case !t.Ordered():
 			return failing(errUnordered(t))
 		case t.Rep == types.RepInt:
@@ -104,10 +108,6 @@ func comparing(op Comparison) Scalar {
 			return compareNatively[string](op)
 		case t.Rep == types.RepFloat:
 			return compareBy(op, types.CompareFloats)
-		case t == types.Row:
-			return Binary(func(a, b *types.Record) (bool, error) {
-				return op.Holds(t.Compare(types.Of(a), types.Of(b))), a.CheckComparable(b)
-			})
 		}
 		return compareByCodec(op)
 	})

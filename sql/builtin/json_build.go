@@ -66,7 +66,7 @@ func (b jsonBuilder) arrayFunctions() []Function {
 	name := b.Name + "_build_array" + b.suffix
 	add := func(call *Call, m *jsonMembers, args []types.Value) error {
 		separator := ", "
-		if t := call.Args[0]; !args[0].IsNull() && (t.Rep == types.RepArray || t == types.Row) {
+		if t := call.Args[0]; !args[0].IsNull() && (t.Rep == types.RepArray || t.Rep == types.RepRecord) {
 			separator = ", \n "
 		}
 		return b.addElement(call.Env, m, call.Args[0], args[0], separator)
@@ -191,7 +191,7 @@ func (t jsonType) appendKey(env types.Env, buf []byte, keyType *types.Type, key 
 		return nil, pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
 	case key.IsNull():
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "key must not be null")
-	case keyType.Rep == types.RepArray || keyType == types.Row || keyType == types.JSON || keyType == types.JSONB:
+	case keyType.Rep == types.RepArray || keyType.Rep == types.RepRecord || keyType == types.JSON || keyType == types.JSONB:
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "key value must be scalar, not array, composite, or json")
 	}
 	start := len(buf)

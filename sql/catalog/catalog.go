@@ -11,7 +11,6 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/kv"
 )
@@ -73,18 +72,6 @@ func (c *Catalog) Extra(id OID) *Extra { return as[*Extra](c.Get(id)) }
 // Enum finds an enum by its own OID or by that of its array type.
 func (c *Catalog) Enum(id OID) *Enum {
 	return as[*Enum](c.holder(id))
-}
-
-// Type finds a built-in type, an enum or an array of either.
-func (c *Catalog) Type(id OID) *types.Type {
-	switch enum := c.Enum(id); {
-	case enum == nil:
-		return types.ByOID(id)
-	case enum.ID == id:
-		return enum.Type
-	default:
-		return enum.Type.Array
-	}
 }
 
 // Index finds an index and its table.
@@ -258,7 +245,7 @@ func Noun(d Descriptor) string {
 		return d.Kind().String()
 	case *Routine:
 		return "function"
-	case *Enum:
+	case *Enum, *Domain:
 		return "type"
 	default:
 		return strings.ToLower(d.(*Extra).Kind)

@@ -22,6 +22,13 @@ func Clone[D Descriptor](original D) D {
 		enum := *d
 		enum.Labels, enum.Renames = slices.Clone(d.Labels), slices.Clone(d.Renames)
 		clone = &enum
+	case *Domain:
+		domain := *d
+		domain.Checks = slices.Clone(d.Checks)
+		if d.NotNull != nil {
+			domain.NotNull = new(*d.NotNull)
+		}
+		clone = &domain
 	case *Extra:
 		extra := *d
 		extra.Uses, extra.Follows = slices.Clone(d.Uses), slices.Clone(d.Follows)

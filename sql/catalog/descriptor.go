@@ -13,7 +13,7 @@ import (
 // OID identifies an object. It is unique across databases and never reused.
 type OID = types.OID
 
-// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Routine or *Extra.
+// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Routine or *Extra.
 type Descriptor interface{ Head() *Header }
 
 // Header is what all descriptors share.
@@ -166,7 +166,8 @@ type FrozenName struct {
 	IsFunction bool     `json:"is_function,omitempty"`
 	ID         OID      `json:"id"`
 	// ReadAs is set for a name inside a constant: to regtype or one of its kin, or to the enum whose
-	// labels the text spells. A regclass is recorded as any other name of a relation.
+	// labels the text spells. It is also the composite type whose fields the text names or counts.
+	// A regclass is recorded as any other name of a relation.
 	ReadAs OID `json:"read_as,omitempty"`
 	// Renames is how many that enum had had.
 	Renames int `json:"renames,omitempty"`

@@ -201,15 +201,8 @@ func (d *Draft) Put(descriptor Descriptor) error {
 	if current != nil {
 		head.revision += current.Head().revision
 	}
-	d.apply(change{head.ID, withEnumType(Clone(descriptor))})
+	d.apply(change{head.ID, d.view.withTypes(Clone(descriptor))})
 	return nil
-}
-
-func withEnumType(d Descriptor) Descriptor {
-	if enum, ok := d.(*Enum); ok {
-		enum.Type = types.NewEnum(enum.ID, enum.ArrayID, enum.Name, enum.Labels)
-	}
-	return d
 }
 
 // Remove takes an object out of the catalog and retires its storage. It does not look for
@@ -271,7 +264,7 @@ func (d *Draft) holdReferences(before, after Descriptor) error {
 			continue
 		}
 		if holder, found := d.view.objects.Get(id); found {
-			id = holder.Head().ID // an array type stands or falls with its enum
+			id = holder.Head().ID // an array type stands or falls with its element's definer
 		}
 		if err := d.lock(lock.Table(uint64(id)), lock.AccessShare); err != nil {
 			return err

@@ -108,26 +108,35 @@ func (c *Catalog) fork() *Catalog {
 	return &Catalog{objects: c.objects.Copy(), entries: c.entries.Copy()}
 }
 
-// put adds or replaces a descriptor in a fork.
+// put adds or replaces a descriptor in a fork, and makes anew whatever is built on its type.
 func (c *Catalog) put(d Descriptor) {
-	c.remove(d.Head().ID)
-	if relation, ok := d.(*Relation); ok {
-		d = c.withTypes(relation)
+	for pending := c.putAlone(d); len(pending) > 0; {
+		user := c.Get(pending[0])
+		pending = pending[1:]
+		if typed := c.withTypes(user); typed != user {
+			more := slices.DeleteFunc(c.putAlone(typed), func(id OID) bool { return slices.Contains(pending, id) })
+			pending = append(pending, more...)
+		}
 	}
+}
+
+// putAlone gives the users of the descriptor's type, if that has changed.
+func (c *Catalog) putAlone(d Descriptor) (users []OID) {
+	before := c.Type(d.Head().ID)
+	c.remove(d.Head().ID)
+	d = c.withTypes(d)
 	for _, id := range oidsOf(d) {
 		c.objects.Set(id, d)
 	}
 	for _, e := range entriesOf(d) {
 		c.entries.Set(e)
 	}
-	if enum, ok := d.(*Enum); ok {
-		for _, user := range slices.Collect(find[*Relation](c, entry{scope: enum.ID, list: dependents})) {
-			c.put(user)
-		}
-		for _, user := range slices.Collect(find[*Relation](c, entry{scope: enum.ArrayID, list: dependents})) {
-			c.put(user)
+	if definer, ok := d.(Definer); ok && definer.DefinedType() != before {
+		for _, user := range c.usersOf(definer) {
+			users = append(users, user.Head().ID)
 		}
 	}
+	return users
 }
 
 // remove takes a descriptor, if it is there, out of a fork.
@@ -144,19 +153,6 @@ func (c *Catalog) remove(id OID) {
 	}
 }
 
-// withTypes gives the relation with this version's column types, copying it only if they differ.
-func (c *Catalog) withTypes(relation *Relation) *Relation {
-	if !slices.ContainsFunc(relation.Columns,
-		func(column Column) bool { return column.Type != c.Type(column.TypeID) }) {
-		return relation
-	}
-	relation = Clone(relation)
-	for i := range relation.Columns {
-		relation.Columns[i].Type = c.Type(relation.Columns[i].TypeID)
-	}
-	return relation
-}
-
 func oidsOf(d Descriptor) []OID {
 	ids := []OID{d.Head().ID}
 	switch d := d.(type) {
@@ -164,6 +160,9 @@ func oidsOf(d Descriptor) []OID {
 		for _, index := range d.Indexes() {
 			ids = append(ids, index.ID)
 		}
+		ids = append(ids, rowArrayID(d.ID))
+	case *Domain:
+		ids = append(ids, d.ArrayID)
 	case *Enum:
 		ids = append(ids, d.ArrayID)
 	}
@@ -181,7 +180,7 @@ func namesOf(d Descriptor) []entry {
 		names[0].list = roleNames
 	case *Schema:
 		names[0].list = schemaNames
-	case *Enum:
+	case *Enum, *Domain:
 		names[0].list = typeNames
 	case *Routine:
 		names[0].list = routineNames
@@ -216,6 +215,10 @@ func entriesOf(d Descriptor) []entry {
 		}
 		if d.Tracked {
 			add(0, loggedTables, "", head.ID)
+		}
+	case *Domain:
+		for _, constraint := range d.Constraints() {
+			add(constraint.ID, constrainedTables, "", head.ID)
 		}
 	case *Extra:
 		add(0, extrasOfKind, d.Kind, head.ID)

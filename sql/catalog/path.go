@@ -6,7 +6,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
 // TemporaryAlias stands for the session's own temporary schema.
@@ -169,24 +168,6 @@ func (c *Catalog) FindRelation(path Path, name []string) (*Relation, error) {
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
 	}
 	return relation, nil
-}
-
-// FindType resolves a type's name, as pg_type spells it, or gives nil.
-func (c *Catalog) FindType(path Path, name []string) (*types.Type, error) {
-	return search(c, path, name, func(schema OID, name string) *types.Type {
-		if schema == PgCatalog {
-			return types.ByName(name)
-		}
-		if enum := c.EnumNamed(schema, name); enum != nil {
-			return enum.Type
-		}
-		if element, isArray := strings.CutPrefix(name, "_"); isArray {
-			if enum := c.EnumNamed(schema, element); enum != nil {
-				return enum.Type.Array
-			}
-		}
-		return nil
-	})
 }
 
 // FindExtra resolves the name of an extra of a kind, or gives nil.

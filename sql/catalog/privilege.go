@@ -82,11 +82,14 @@ func ClassOf(d Descriptor) Class {
 		return DatabaseClass
 	case *Schema:
 		return SchemaClass
-	case *Enum:
+	case *Enum, *Domain:
 		return TypeClass
 	case *Relation:
-		if d.Kind() == SequenceKind {
+		switch d.Kind() {
+		case SequenceKind:
 			return SequenceClass
+		case CompositeKind:
+			return TypeClass
 		}
 		return TableClass
 	default:

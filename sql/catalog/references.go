@@ -16,6 +16,13 @@ func referencesOf(d Descriptor) []OID {
 		}
 	case *Routine:
 		ids = append(ids, d.Uses()...)
+	case *Domain:
+		ids = append(ids, d.Over)
+		for _, text := range d.Texts() {
+			for _, name := range text.Names {
+				ids = append(ids, name.ID)
+			}
+		}
 	case *Extra:
 		ids = append(append(ids, d.Uses...), d.Follows...)
 	case *Relation:

@@ -17,6 +17,7 @@ const (
 	MaterializedViewKind Kind = "m"
 	ExternalKind         Kind = "f"
 	SequenceKind         Kind = "S"
+	CompositeKind        Kind = "c"
 )
 
 // Relation is what all that can stand in FROM has in common. The rest is in its Form.
@@ -29,6 +30,8 @@ type Relation struct {
 	// Columns are the live columns, in order. LastColumn is the highest id ever given.
 	Columns    []Column `json:"columns"`
 	LastColumn ColumnID `json:"last_column"`
+	// RowType has the relation's own OID. The catalog makes it from Columns.
+	RowType *types.Type `json:"-"`
 	// Version grows whenever Columns change.
 	Version uint32 `json:"version"`
 	// Tracked is CHANGE_TRACKING.
@@ -37,8 +40,8 @@ type Relation struct {
 	RetentionDays *float64 `json:"retention_days,omitempty"`
 }
 
-// Form is a *Table, *View, *MaterializedView, *External, *Sequence or *System. A copy of a relation
-// that is to be changed needs a form of its own: see [Clone].
+// Form is a *Table, *View, *MaterializedView, *External, *Sequence, *Composite or *System. A copy of a
+// relation that is to be changed needs a form of its own: see [Clone].
 type Form interface {
 	kind() Kind
 	clone() Form
@@ -57,6 +60,8 @@ func NewForm(kind Kind) Form {
 		return &External{}
 	case SequenceKind:
 		return &Sequence{}
+	case CompositeKind:
+		return &Composite{}
 	}
 	return nil
 }
@@ -166,6 +171,8 @@ func (k Kind) String() string {
 		return "foreign table"
 	case SequenceKind:
 		return "sequence"
+	case CompositeKind:
+		return "type"
 	default:
 		return "table"
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/commit"
@@ -23,6 +24,7 @@ type record struct {
 	Role     *Role     `json:"role,omitempty"`
 	Relation *Relation `json:"relation,omitempty"`
 	Enum     *Enum     `json:"enum,omitempty"`
+	Domain   *Domain   `json:"domain,omitempty"`
 	Routine  *Routine  `json:"routine,omitempty"`
 	Extra    *Extra    `json:"extra,omitempty"`
 }
@@ -45,7 +47,8 @@ func (e *unreadExtra) read(definitions Definitions) (Descriptor, error) {
 
 func encode(d Descriptor) ([]byte, error) {
 	return json.Marshal(record{
-		as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Routine](d), as[*Extra](d),
+		as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Domain](d),
+		as[*Routine](d), as[*Extra](d),
 	})
 }
 
@@ -68,6 +71,8 @@ func decode(data []byte, definitions Definitions) (Descriptor, error) {
 		return r.Relation, nil
 	case r.Enum != nil:
 		return r.Enum, nil
+	case r.Domain != nil:
+		return r.Domain, nil
 	case r.Routine != nil:
 		return r.Routine, nil
 	case r.Extra != nil:
@@ -181,7 +186,7 @@ func Open(ctx context.Context, store *storage.Store, views []SystemView, definit
 	return err
 }
 
-// load puts the stored descriptors. Their order does not matter, since an enum that arrives after
+// load puts the stored descriptors. Their order does not matter, since a type that arrives after
 // its users gives them their types.
 func (c *Catalog) load(ctx context.Context, reader kv.Reader, definitions Definitions) error {
 	records := reader.Scan(descriptorSpace, kv.Span{}, kv.Forward)
@@ -192,7 +197,7 @@ func (c *Catalog) load(ctx context.Context, reader kv.Reader, definitions Defini
 			return fmt.Errorf("%w: a descriptor: %w", kv.ErrCorrupt, err)
 		}
 		d.Head().revision = 1
-		c.put(withEnumType(d))
+		c.put(d)
 	}
 	if err := records.Err(); err != nil {
 		return err
@@ -213,12 +218,27 @@ func (c *Catalog) startingChanges(txn *storage.Txn) []change {
 			if !schema.Temporary {
 				continue
 			}
-			for child := range c.Children(schema.ID) {
-				retireStorage(txn, child)
-				changes = append(changes, change{id: child.Head().ID})
+			for _, d := range c.withDependentRoutines(slices.Collect(c.Children(schema.ID))) {
+				retireStorage(txn, d)
+				changes = append(changes, change{id: d.Head().ID})
 			}
 			changes = append(changes, change{id: schema.ID})
 		}
 	}
 	return changes
+}
+
+// withDependentRoutines adds the routines that cannot outlive some objects. Nothing else that is permanent
+// may use a temporary type.
+func (c *Catalog) withDependentRoutines(objects []Descriptor) []Descriptor {
+	for i := 0; i < len(objects); i++ {
+		for _, id := range oidsOf(objects[i]) {
+			for routine := range find[*Routine](c, entry{scope: id, list: dependents}) {
+				if !slices.Contains(objects, Descriptor(routine)) {
+					objects = append(objects, routine)
+				}
+			}
+		}
+	}
+	return objects
 }

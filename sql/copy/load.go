@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -34,6 +36,8 @@ type load struct {
 	vectors []*types.Vector
 	// swelling lists the vectors whose values can be far larger than their text.
 	swelling []*types.Vector
+	// checkers is nil unless a column's type has constraints, and then matches columns.
+	checkers []*eval.Checker
 
 	decoder decoder
 	// batch has those of vectors that the optimised plan still reads, and lines its rows' lines.
@@ -72,7 +76,7 @@ func newLoad(env Env, table *catalog.Relation, names []string, options *options)
 		vector := types.NewVector(column.T)
 		l.vectors = append(l.vectors, vector)
 		if column.T.CanBeLarge() && column.T.Rep != types.RepText ||
-			column.T == types.Bpchar && column.Mod > longPadding {
+			column.T.Base() == types.Bpchar && column.T.BaseMod(column.Mod) > longPadding {
 			l.swelling = append(l.swelling, vector)
 		}
 	}
@@ -91,7 +95,16 @@ func (l *load) read(data io.Reader) {
 func (*load) Estimate() float64 { return types.BatchSize }
 
 // Open implements [run.Request].
-func (l *load) Open(_ *run.Frame, scan *plan.Foreign, _ []types.Value) (plan.Batches, error) {
+func (l *load) Open(f *run.Frame, scan *plan.Foreign, _ []types.Value) (plan.Batches, error) {
+	if slices.ContainsFunc(l.columns, func(column catalog.Column) bool { return column.Type.Constrained() }) {
+		var err error
+		l.checkers, err = lists.Map(l.columns, func(column catalog.Column) (*eval.Checker, error) {
+			return f.Checker(column.Type)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
 	for _, column := range scan.Columns {
 		l.batch.Columns = append(l.batch.Columns, l.vectors[slices.Index(l.scan.Columns, column)])
 	}
@@ -107,6 +120,9 @@ func (l *load) Next() (*types.Batch, error) {
 	l.progress.Excluded.Store(l.decoded - l.progress.Rows.Load())
 	for size := 0; len(l.lines) < types.BatchSize && size < maxBatchBytes; {
 		bytes, err := l.decoder.decode(len(l.lines))
+		if err == nil && l.checkers != nil {
+			err = l.checkDomains(len(l.lines))
+		}
 		if err == nil {
 			for _, vector := range l.swelling {
 				bytes += vector.Get(len(l.lines)).Bytes()
@@ -125,6 +141,29 @@ func (l *load) Next() (*types.Batch, error) {
 	}
 	l.batch.Rows = types.All(len(l.lines))
 	return &l.batch, context.Cause(l.env.Context())
+}
+
+// checkDomains holds the row at a position to the constraints of its columns' types.
+func (l *load) checkDomains(position int) error {
+	for i, checker := range l.checkers {
+		if checker == nil || l.options.defaultMarker != nil && l.vectors[len(l.columns)+i].Get(position).Bool() {
+			continue
+		}
+		column, value := l.columns[i], l.vectors[i].Get(position)
+		err := checker.CheckValue(value)
+		if err == nil {
+			continue
+		}
+		text := ""
+		if !value.IsNull() {
+			text = column.Type.Text(l.env, value)
+		}
+		if l.options.skipBadRows && (pgerr.Is(err, pgerr.CheckViolation) || pgerr.Is(err, pgerr.NotNullViolation)) {
+			return l.skip(column.Name, text)
+		}
+		return l.located(err, ", column "+column.Name+": "+excerpt(text))
+	}
+	return nil
 }
 
 // Close implements [plan.Batches].

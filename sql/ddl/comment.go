@@ -7,12 +7,16 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
 func comment(c command.Command, stmt *pg.CommentStmt) error {
+	if stmt.Objtype == pg.ObjectType_OBJECT_DOMCONSTRAINT {
+		return domains.CommentOnConstraint(c, stmt)
+	}
 	if err := c.RequireSignature(stmt.Objtype, stmt.Object); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/databases"
 	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/enums"
 	"github.com/freshetdb/freshet/sql/ddl/indexes"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
@@ -70,6 +71,9 @@ func registerObjects(r *plug.Registry) {
 	handle(r, databases.CreateSchema)
 	handle(r, enums.Create)
 	handle(r, enums.Alter)
+	handle(r, tables.CreateComposite)
+	handle(r, domains.Create)
+	handle(r, domains.Alter)
 	handle(r, routines.Create)
 	handle(r, depend.DropNamed)
 	handle(r, rename)

@@ -9,6 +9,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/databases"
+	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -25,9 +26,12 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 		return renameRole(c, stmt.Subname, stmt.Newname)
 	case pg.ObjectType_OBJECT_DATABASE:
 		return renameDatabase(c, stmt.Subname, stmt.Newname)
+	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		return domains.RenameConstraint(c, name, stmt.Subname, stmt.Newname)
 	case pg.ObjectType_OBJECT_SCHEMA:
 		name = []string{stmt.Subname}
-	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT, pg.ObjectType_OBJECT_INDEX:
+	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_ATTRIBUTE, pg.ObjectType_OBJECT_TABCONSTRAINT,
+		pg.ObjectType_OBJECT_INDEX:
 		kind = pg.ObjectType_OBJECT_TABLE // as in PostgreSQL, these take any relation
 	}
 	found, err := c.LockOwned(kind, name, lock.AccessExclusive)
@@ -37,7 +41,7 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 	return command.Update(c, found.ID, func(d catalog.Descriptor) error {
 		table, _ := d.(*catalog.Relation)
 		switch {
-		case stmt.RenameType == pg.ObjectType_OBJECT_COLUMN:
+		case stmt.RenameType == pg.ObjectType_OBJECT_COLUMN || stmt.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE:
 			return renameColumn(table, stmt.Subname, stmt.Newname)
 		case stmt.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:
 			constraint, err := command.FindConstraint(table, stmt.Subname)

@@ -13,7 +13,7 @@ import (
 const maxDimensions = 6
 
 func (c *compiler) makeRow(e *plan.MakeRow) Node {
-	return c.rowwise(e.Args, types.Row, func(args []types.Value) (types.Value, error) {
+	return c.rowwise(e.Args, e.Type(), func(args []types.Value) (types.Value, error) {
 		return types.Of(&types.Record{Fields: e.Fields, Values: slices.Clone(args)}), nil
 	})
 }
@@ -33,7 +33,7 @@ func (c *compiler) field(e *plan.Field) Node {
 }
 
 func (c *compiler) makeArray(e *plan.MakeArray) Node {
-	nested := len(e.Args) > 0 && e.Args[0].Type().Rep == types.RepArray && e.T.Elem.Rep != types.RepArray
+	nested := len(e.Args) > 0 && e.Args[0].Type().Rep == types.RepArray && e.Args[0].Type().OID != e.T.Elem.OID
 	return c.rowwise(e.Args, e.T, func(args []types.Value) (types.Value, error) {
 		if nested {
 			return Stack(e.T.Elem, args)

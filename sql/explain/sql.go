@@ -22,6 +22,11 @@ func SQL(env types.Env, e plan.Expr) string {
 	return (&printer{env: env, texts: map[*plan.Column]string{}}).expr(e)
 }
 
+// CheckSQL writes a domain's check, as [SQL] or [PrettySQL] would.
+func CheckSQL(env types.Env, check plan.DomainCheck, pretty bool) string {
+	return (&printer{env: env, texts: map[*plan.Column]string{check.Value: "VALUE"}, pretty: pretty}).expr(check.Condition)
+}
+
 // printer writes expressions.
 type printer struct {
 	env types.Env
@@ -73,7 +78,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.MakeArray:
 		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+TypeName(p.env, e.T, types.NoMod), "")
 	case *plan.MakeRow:
-		return "ROW(" + p.list(e.Args) + ")"
+		return p.row(e)
 	case *plan.Field:
 		return "(" + p.expr(e.Arg) + ")." + fieldName(e)
 	case *plan.Subscript:
@@ -182,6 +187,9 @@ func (p *printer) cast(e *plan.Cast) string {
 	if constant, ok := e.Arg.(*plan.Const); ok && constant.T == e.T {
 		return p.constant(constant, e.Mod)
 	}
+	if e.Implicit && e.T == e.Arg.Type() && e.T.Constrained() {
+		return p.expr(e.Arg) // only a check
+	}
 	return p.group(p.operand(e.Arg, atom, true)) + "::" + TypeName(p.env, e.T, e.Mod)
 }
 
@@ -248,7 +256,17 @@ func uncast(e plan.Expr) plan.Expr {
 	return e
 }
 
+func (p *printer) row(e *plan.MakeRow) string {
+	if e.T == nil {
+		return "ROW(" + p.list(e.Args) + ")"
+	}
+	return "ROW(" + p.list(e.Args) + ")::" + TypeName(p.env, e.T, types.NoMod)
+}
+
 func fieldName(e *plan.Field) string {
+	if fields := e.Arg.Type().Fields; e.Index < len(fields) {
+		return syntax.QuoteName(fields[e.Index].Name)
+	}
 	switch arg := e.Arg.(type) {
 	case *plan.MakeRow:
 		return syntax.QuoteName(arg.Fields[e.Index].Name)

@@ -139,7 +139,7 @@ func (o *optimizer) negate(e plan.Expr) plan.Expr {
 		return simplifyLogic(opposite)
 	case *plan.Test:
 		// A row with some NULL fields is neither NULL nor NOT NULL.
-		if e.Arg.Type() != types.Row {
+		if e.Arg.Type().Rep != types.RepRecord {
 			return &plan.Test{Arg: e.Arg, Is: e.Is, Negated: !e.Negated}
 		}
 	case *plan.Call:

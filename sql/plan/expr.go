@@ -8,6 +8,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
@@ -52,7 +54,8 @@ type Call struct {
 	T    *types.Type
 }
 
-// Cast converts Arg with Convert and then fits it to Mod with Fit. Either may be nil.
+// Cast converts Arg with Convert and then fits it to Mod with Fit, which also checks the constraints
+// of any domains in T. Either may be nil.
 type Cast struct {
 	Arg          Expr
 	T            *types.Type
@@ -132,6 +135,8 @@ type MakeArray struct {
 type MakeRow struct {
 	Fields []types.Field
 	Args   []Expr
+	// T is a composite type, whose Fields these are, or nil for record.
+	T *types.Type
 }
 
 // Field picks one field of a row value.
@@ -217,7 +222,7 @@ func (*Quantified) Type() *types.Type { return types.Bool }
 func (e *MakeArray) Type() *types.Type { return e.T }
 
 // Type implements Expr.
-func (*MakeRow) Type() *types.Type { return types.Row }
+func (e *MakeRow) Type() *types.Type { return cmp.Or(e.T, types.Row) }
 
 // Type implements Expr.
 func (e *Field) Type() *types.Type { return e.T }

@@ -74,6 +74,10 @@ func ModOf(e Expr) types.Mod {
 		return ModOf(e.Body)
 	case *Subscript:
 		return ModOf(e.Array)
+	case *Field:
+		if row := e.Arg.Type(); e.Index < len(row.Attributes) {
+			return row.FieldMod(e.Index)
+		}
 	case *Coalesce:
 		return CommonMod(e.Args)
 	case *Case:
@@ -104,6 +108,9 @@ func VolatilityOf(e Expr) (volatility builtin.Volatility) {
 	Visit(e, func(e Expr) bool {
 		if function := functionOf(e); function != nil {
 			volatility = max(volatility, function.Volatility)
+		}
+		if cast, ok := e.(*Cast); ok && cast.Fit != nil {
+			volatility = max(volatility, cast.Fit.Volatility)
 		}
 		if subquery, ok := e.(*Subquery); ok {
 			volatility = max(volatility, builtin.Stable, TreeVolatility(subquery.Plan))

@@ -31,7 +31,7 @@ func MapOperands(e Expr, f func(Expr) Expr) Expr {
 	case *MakeArray:
 		return rebuilt(&m, e, MakeArray{m.all(e.Args), e.T})
 	case *MakeRow:
-		return rebuilt(&m, e, MakeRow{e.Fields, m.all(e.Args)})
+		return rebuilt(&m, e, MakeRow{e.Fields, m.all(e.Args), e.T})
 	case *Field:
 		return rebuilt(&m, e, Field{m.one(e.Arg), e.Index, e.T})
 	case *Subscript:

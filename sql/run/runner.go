@@ -21,6 +21,7 @@ import (
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/txn"
+	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 )
@@ -66,6 +67,7 @@ type Runner struct {
 	random    rand.PCG
 
 	root           Frame
+	guards         map[*types.Type]*cachedGuard
 	spareFrames    []*Frame
 	statementStart time.Time
 	plans          planCache

@@ -109,7 +109,7 @@ func (f *Frame) setVariable(name string, local bool, t *types.Type, value types.
 	case v.values == nil:
 		v.values = syntax.Variables{}
 	}
-	variable := syntax.Variable{Type: f.castName(t), Null: value.IsNull()}
+	variable := syntax.Variable{Type: f.Catalog().SpellType(t, types.NoMod, f.Catalog().QualifiedName), Null: value.IsNull()}
 	if !variable.Null {
 		variable.Text = t.Text(portableEnv{f}, value)
 	}
@@ -119,19 +119,6 @@ func (f *Frame) setVariable(name string, local bool, t *types.Type, value types.
 	v.values[name] = variable
 	v.version++
 	return nil
-}
-
-// castName spells a type so that a cast to it changes no value, under any search path.
-func (f *Frame) castName(t *types.Type) string {
-	switch enum := f.Catalog().Enum(t.OID); {
-	case t.Elem != nil && t.Elem.Array == t:
-		return f.castName(t.Elem) + "[]"
-	case enum != nil:
-		return f.Catalog().QualifiedName(enum)
-	case t == types.Bpchar:
-		return t.Name // "character" would mean character(1)
-	}
-	return t.Display
 }
 
 // portableEnv writes values in forms that read back the same whatever the settings then are.

@@ -111,6 +111,14 @@ func (s *Session) readArguments(
 }
 
 func (s *Session) readArgument(t *types.Type, data []byte, format int16) (types.Value, error) {
+	value, err := s.parseArgument(t, data, format)
+	if err != nil || !t.Constrained() {
+		return value, err
+	}
+	return value, s.frame.Conform(t, value)
+}
+
+func (s *Session) parseArgument(t *types.Type, data []byte, format int16) (types.Value, error) {
 	if data == nil {
 		return types.Null, nil
 	}

@@ -70,8 +70,10 @@ var irregularCommands = map[string]string{
 
 func renamedObject(rename *pg_query.RenameStmt) pg_query.ObjectType {
 	switch rename.RenameType {
-	case pg_query.ObjectType_OBJECT_COLUMN:
+	case pg_query.ObjectType_OBJECT_COLUMN, pg_query.ObjectType_OBJECT_ATTRIBUTE:
 		return rename.RelationType
+	case pg_query.ObjectType_OBJECT_DOMCONSTRAINT:
+		return pg_query.ObjectType_OBJECT_DOMAIN
 	case pg_query.ObjectType_OBJECT_TABCONSTRAINT:
 		return pg_query.ObjectType_OBJECT_TABLE
 	}

@@ -59,13 +59,13 @@ func (r *reader) visibleIndexName(table *catalog.Relation, index *catalog.Index)
 }
 
 func (r *reader) visibleTypeName(t *types.Type) string {
-	switch enum := r.cat.Enum(t.OID); {
-	case enum == nil:
+	switch definer := r.cat.TypeDefiner(t.OID); {
+	case definer == nil:
 		return t.Display
-	case t.Elem != nil:
+	case t.IsArray():
 		return r.visibleTypeName(t.Elem) + "[]"
 	default:
-		return r.cat.VisibleName(r.Path(), enum)
+		return r.cat.VisibleTypeName(r.Path(), definer)
 	}
 }
 

@@ -72,7 +72,7 @@ func (r *reader) isAccessible(object catalog.Descriptor) bool {
 func eachAccessible(rows func(r *reader, table *catalog.Relation, emit func(row))) func(*reader, func(row)) {
 	return eachRelation(func(r *reader, table *catalog.Relation, emit func(row)) {
 		if table.Kind() != catalog.SequenceKind && table.Kind() != catalog.MaterializedViewKind &&
-			r.isAccessible(table) {
+			table.Kind() != catalog.CompositeKind && r.isAccessible(table) {
 			rows(r, table, emit)
 		}
 	})

@@ -105,7 +105,7 @@ func (t *Type) of(elem *Type) *Type {
 func newArrayType(oid OID, elem *Type) *Type {
 	elem.Array = &Type{
 		OID: oid, Name: "_" + elem.Name, Display: elem.Display + "[]",
-		Category: CategoryArray, Rep: RepArray, Size: varying, Elem: elem,
+		Category: CategoryArray, Rep: RepArray, Size: varying, Elem: elem, constrained: elem.constrained,
 	}
 	return elem.Array
 }
@@ -142,7 +142,7 @@ func (t *Type) IsPolymorphic() bool { return t.Category == CategoryPseudo && t !
 func SameKeys(a, b *Type) bool { return keyFamily(a).OID == keyFamily(b).OID }
 
 func keyFamily(t *Type) *Type {
-	switch {
+	switch t = t.Base(); {
 	case t.IsInteger():
 		return Int8
 	case t.IsFloat():

@@ -159,7 +159,7 @@ func (t *Type) AppendKey(buf []byte, v Value) []byte { return t.forms.appendKey(
 
 // HasMod reports whether the type takes a modifier.
 func (t *Type) HasMod() bool {
-	if t.Elem != nil {
+	if t.Elem != nil && !t.IsDomain() {
 		return t.Elem.HasMod()
 	}
 	return t.forms.parseMod != nil

@@ -3,7 +3,6 @@ package types
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -120,37 +119,4 @@ func loadStoredRecord(data string) (*Record, error) {
 		record.Values = append(record.Values, r.member(field.Type))
 	}
 	return record, r.err
-}
-
-// appendTypeDescription spells out an enum, as there is no catalog at hand when it is read back.
-func appendTypeDescription(buf []byte, t *Type) []byte {
-	buf = binary.AppendVarint(buf, int64(t.OID))
-	if ByOID(t.OID) != nil {
-		return buf
-	}
-	enum := cmp.Or(t.Elem, t)
-	for _, n := range [...]int64{int64(enum.OID), int64(enum.Array.OID), int64(len(enum.Labels))} {
-		buf = binary.AppendVarint(buf, n)
-	}
-	for _, label := range enum.Labels {
-		buf = Float8.appendStoredMember(Text.appendStoredMember(buf, Of(label.Name)), Of(label.Order))
-	}
-	return Text.appendStoredMember(buf, Of(enum.Name))
-}
-
-func (r *storedReader) typeDescription() *Type {
-	oid := OID(r.int())
-	if t := ByOID(oid); t != nil {
-		return t
-	}
-	enumOID, arrayOID, count := OID(r.int()), OID(r.int()), r.int()
-	var labels []Label
-	for len(labels) < count && r.more() {
-		labels = append(labels, Label{Name: r.member(Text).Text(), Order: r.member(Float8).Float()})
-	}
-	enum := NewEnum(enumOID, arrayOID, r.member(Text).Text(), labels)
-	if oid == arrayOID {
-		return enum.Array
-	}
-	return enum
 }

@@ -28,7 +28,7 @@ func (v *Vector) AppendJSON(env Env, buf []byte, i int) []byte {
 // AppendJSON appends a value, which may be NULL, as to_json writes it. What JSON has no type for,
 // NaN included, becomes a string.
 func (t *Type) AppendJSON(env Env, buf []byte, v Value) []byte {
-	switch {
+	switch t = t.Base(); {
 	case v.IsNull():
 		return append(buf, "null"...)
 	case t == Text || t == Varchar:

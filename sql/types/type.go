@@ -16,6 +16,7 @@ type Category byte
 const (
 	CategoryArray    Category = 'A'
 	CategoryBoolean  Category = 'B'
+	CategoryRow      Category = 'C'
 	CategoryDateTime Category = 'D'
 	CategoryEnum     Category = 'E'
 	CategoryNumeric  Category = 'N'
@@ -33,8 +34,8 @@ type Mod int32
 // NoMod is the modifier of an unconstrained type.
 const NoMod Mod = -1
 
-// Type is a SQL type. Built-in types are singletons. An enum has a Type for each catalog version,
-// so two types that may both be enums are compared by OID.
+// Type is a SQL type. Built-in types are singletons. A user's type has a Type for each of its versions,
+// so two types that may both be users' are compared by OID.
 type Type struct {
 	OID OID
 	// Name is the catalog's spelling, such as int4; Display is SQL's, such as integer.
@@ -48,6 +49,13 @@ type Type struct {
 	Elem, Array *Type
 	// Labels are an enum's values, in sort order.
 	Labels []Label
+	// Fields are a composite type's, and Attributes has the rest of what is known of each.
+	Fields     []Field
+	Attributes []Attribute
+	// Domain is nil but in a domain, which has its base's Rep, Category, Elem, Labels and Fields.
+	Domain *Domain
+	// constrained says that a domain is to be found in the type, at some depth.
+	constrained bool
 
 	forms forms
 }

@@ -141,7 +141,7 @@ func NewArray(elem *Type, values []Value) *Array {
 	return &Array{Elem: elem, Dims: []Dim{{Lower: 1, Len: len(values)}}, Values: values}
 }
 
-// Record is a row value. It describes itself, as all row values share the type [Row].
+// Record is a row value. It describes itself, as all but those of a composite type share the type [Row].
 type Record struct {
 	Fields []Field
 	Values []Value

@@ -92,3 +92,16 @@ func (w *Writer) eachBatch(table *catalog.Relation, columns []catalog.ColumnID, 
 	}
 	return Error(flush())
 }
+
+// EachValue shows visit the newest values of one column, a batch at a time.
+func EachValue(
+	env Env, table *catalog.Relation, column catalog.ColumnID, visit func(*types.Vector, types.Selection) error,
+) error {
+	w, err := New(env, table)
+	if err != nil {
+		return err
+	}
+	return w.eachBatch(table, []catalog.ColumnID{column}, func(b *storedBatch) error {
+		return visit(b.Columns[table.Position(column)], b.Rows)
+	})
+}

@@ -117,8 +117,8 @@ func frozen(table *catalog.Relation, written ...string) catalog.FrozenName {
 // uses lists the user-defined types and functions without which the stage cannot be delivered.
 func (s stage) uses(cat *catalog.Catalog) (ids []catalog.OID) {
 	add := func(id catalog.OID) {
-		if enum := cat.Enum(id); enum != nil {
-			ids = append(ids, enum.ID)
+		if definer := cat.TypeDefiner(id); definer != nil {
+			ids = append(ids, definer.Head().ID)
 		} else if cat.Routine(id) != nil {
 			ids = append(ids, id)
 		}

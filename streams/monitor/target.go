@@ -111,13 +111,7 @@ func hasDeferrableKey(table *catalog.Relation) bool {
 func createTableSQL(cat *catalog.Catalog, name []string, rows *catalog.Relation, keyed bool) string {
 	var items []string
 	for _, column := range rows.Columns {
-		typeName := column.Type.Format(column.Mod)
-		if enum := cat.Enum(column.TypeID); enum != nil {
-			typeName = cat.QualifiedName(enum)
-			if column.TypeID == enum.ArrayID {
-				typeName += "[]"
-			}
-		}
+		typeName := cat.SpellType(column.Type, column.Mod, cat.QualifiedName)
 		items = append(items, syntax.QuoteName(column.Name)+" "+typeName)
 	}
 	if key := keyNames(rows); keyed && key != nil {

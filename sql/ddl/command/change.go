@@ -72,6 +72,9 @@ func Update[D catalog.Descriptor](c Command, id catalog.OID, change func(D) erro
 }
 
 func (c Command) put(before, after catalog.Descriptor, cascade bool) error {
+	if err := c.checkTypeUse(after); err != nil {
+		return err
+	}
 	if err := c.Draft().Put(after); err != nil {
 		return err
 	}

@@ -6,10 +6,12 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -36,8 +38,8 @@ func (c Command) Find(kind pg.ObjectType, name []string) (Object, error) {
 			return Object{ID: schema.ID}, nil
 		}
 		return Object{}, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name[0])
-	case pg.ObjectType_OBJECT_TYPE:
-		return c.findEnum(name)
+	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
+		return c.findType(kind, name)
 	case pg.ObjectType_OBJECT_FUNCTION:
 		function, err := c.findFunction(name)
 		if err != nil {
@@ -83,17 +85,32 @@ func (c Command) FindRelation(name []string) (Object, error) {
 	return Object{ID: id}, err
 }
 
-func (c Command) findEnum(name []string) (Object, error) {
+// findType finds what defines a type that a user has made.
+func (c Command) findType(kind pg.ObjectType, name []string) (Object, error) {
 	t, err := c.Catalog().FindType(c.Path(), name)
 	switch {
 	case err != nil:
 		return Object{}, err
 	case t == nil:
 		return Object{}, c.absent(name, pgerr.UndefinedObject, "type")
-	case t.OID < catalog.FirstUserID || t.Elem != nil:
-		return Object{}, pgerr.New(pgerr.WrongObjectType, "%s is not an enum", t)
+	case kind == pg.ObjectType_OBJECT_DOMAIN && !t.IsDomain():
+		return Object{}, pgerr.New(pgerr.WrongObjectType, "%s is not a domain", t)
+	case types.ByOID(t.OID) != nil || t.IsArray():
+		return Object{}, pgerr.New(pgerr.WrongObjectType, "%s is a built-in type or an array type", t)
 	}
 	return Object{ID: t.OID}, nil
+}
+
+// UsableType resolves the name of a type on which something is to be built.
+func (c Command) UsableType(name *pg.TypeName) (*types.Type, types.Mod, error) {
+	t, mod, err := bind.TypeName(c.Env, name)
+	if err != nil {
+		return nil, 0, err
+	}
+	if definer := c.Catalog().TypeDefiner(t.OID); definer != nil && catalog.ClassOf(definer) == catalog.TypeClass {
+		err = c.Catalog().Authorize(c.Role(), definer, catalog.Usage)
+	}
+	return t, mod, err
 }
 
 // LockNamed finds an object, checks it, and locks it. The check comes first so that nobody can

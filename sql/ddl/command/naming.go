@@ -79,17 +79,16 @@ func (c Command) NewRelation(name *pg.RangeVar, kind catalog.Kind) (*catalog.Rel
 	return relation, c.Catalog().RelationID(schema.ID, name.Relname), c.RequireTypeNameFree(relation)
 }
 
-// RequireTypeNameFree keeps relations and enums apart, since PostgreSQL gives each relation a type.
+// RequireTypeNameFree keeps the names of relations and of types apart, since each relation has a type.
 func (c Command) RequireTypeNameFree(d catalog.Descriptor) error {
-	head, taken := d.Head(), false
-	switch d.(type) {
-	case *catalog.Relation:
-		taken = c.Catalog().EnumNamed(head.Parent, head.Name) != nil
-	case *catalog.Enum:
-		relation := c.Catalog().RelationNamed(head.Parent, head.Name)
-		taken = relation != nil && relation.Kind() != catalog.SequenceKind
+	head := d.Head()
+	holder := c.Catalog().TypeNamed(head.Parent, head.Name)
+	if _, definesType := d.(catalog.Definer); !definesType || holder == nil || holder.OID == head.ID {
+		return nil
 	}
-	if taken {
+	// Between two relations, it is the relation's name that is taken.
+	relation, isRelation := d.(*catalog.Relation)
+	if !isRelation || !holder.IsComposite() || relation.Kind() == catalog.CompositeKind {
 		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, head.Name)
 	}
 	return nil
@@ -97,7 +96,7 @@ func (c Command) RequireTypeNameFree(d catalog.Descriptor) error {
 
 // RelationName makes up a name for an index or a sequence of a table, which may be a working copy.
 func (c Command) RelationName(table *catalog.Relation, columns []string, label string) string {
-	return freeName(table.Name, columns, label, func(name string) bool {
+	return FreeName(table.Name, columns, label, func(name string) bool {
 		return c.Catalog().RelationID(table.Parent, name) != 0 || c.constraintNameTaken(table, name) ||
 			name == table.Name ||
 			slices.ContainsFunc(table.Indexes(), func(x catalog.Index) bool { return x.Name == name })
@@ -106,7 +105,7 @@ func (c Command) RelationName(table *catalog.Relation, columns []string, label s
 
 // ConstraintName makes up a name that no constraint in the table's schema has.
 func (c Command) ConstraintName(table *catalog.Relation, columns []string, label string) string {
-	return freeName(table.Name, columns, label, func(name string) bool { return c.constraintNameTaken(table, name) })
+	return FreeName(table.Name, columns, label, func(name string) bool { return c.constraintNameTaken(table, name) })
 }
 
 func (c Command) constraintNameTaken(table *catalog.Relation, name string) bool {
@@ -125,8 +124,8 @@ func RequireConstraintNameFree(table *catalog.Relation, name string) error {
 	return nil
 }
 
-// freeName is table_columns_label, with the lowest number after it that makes it free.
-func freeName(table string, columns []string, label string, taken func(string) bool) string {
+// FreeName is table_columns_label, with the lowest number after it that makes it free.
+func FreeName(table string, columns []string, label string, taken func(string) bool) string {
 	middle := strings.Join(columns, "_")
 	name := fitName(table, middle, label)
 	for n := 1; taken(name); n++ {

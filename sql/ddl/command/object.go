@@ -8,7 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 )
 
-// Object is a descriptor, or a part of a relation's.
+// Object is a descriptor, or a part of a relation's or a domain's.
 type Object struct {
 	ID   catalog.OID
 	Part part
@@ -50,6 +50,10 @@ func (o Object) ForeignKey(table *catalog.Relation) *catalog.ForeignKey {
 	return lists.First(table.ForeignKeys(), func(x catalog.ForeignKey) bool { return x.ID == o.Sub })
 }
 
+func (o Object) DomainCheck(domain *catalog.Domain) *catalog.Check {
+	return lists.First(domain.Checks, func(x catalog.Check) bool { return x.ID == o.Sub })
+}
+
 // Covers reports whether dropping o drops other.
 func (o Object) Covers(other Object) bool {
 	return o == other ||
@@ -71,6 +75,9 @@ func (c Command) Describe(o Object) string {
 	case DefaultPart:
 		return fmt.Sprintf("default value for column %s of %s", o.Column(table).Name, holder)
 	case CheckPart:
+		if domain, ok := d.(*catalog.Domain); ok {
+			return "constraint " + o.DomainCheck(domain).Name
+		}
 		return fmt.Sprintf("constraint %s on %s", o.Check(table).Name, holder)
 	case ForeignKeyPart:
 		return fmt.Sprintf("constraint %s on %s", o.ForeignKey(table).Name, holder)

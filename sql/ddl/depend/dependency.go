@@ -20,8 +20,8 @@ type Dependency struct {
 func Dependents(c command.Command, target command.Object) []Dependency {
 	cat := c.Catalog()
 	candidates := slices.Concat(slices.Collect(cat.Children(target.ID)), slices.Collect(cat.Dependents(target.ID)))
-	if enum := cat.Enum(target.ID); enum != nil {
-		candidates = slices.AppendSeq(candidates, cat.Dependents(enum.ArrayID))
+	if definer := cat.TypeDefiner(target.ID); definer != nil {
+		candidates = slices.AppendSeq(candidates, cat.Dependents(definer.DefinedType().Array.OID))
 	}
 	if table := cat.Relation(target.ID); table != nil {
 		for _, index := range table.Indexes() {
@@ -58,6 +58,12 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 		for _, id := range d.Uses() {
 			list.add(self, command.Object{ID: id}, false)
 		}
+	case *catalog.Domain:
+		list.add(self, command.Object{ID: d.Over}, false)
+		list.addText(self, d.Default, false)
+		for _, check := range d.Checks {
+			list.addText(command.PartOf(d.ID, command.CheckPart, check.ID), &check.Expr, false)
+		}
 	case *catalog.Extra:
 		for _, id := range d.Uses {
 			list.add(self, command.Object{ID: id}, false)
@@ -74,8 +80,8 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 }
 
 func (l *dependencyList) add(dependent, on command.Object, automatic bool) {
-	if enum := l.catalog.Enum(on.ID); enum != nil {
-		on.ID = enum.ID // for an array type
+	if definer := l.catalog.TypeDefiner(on.ID); definer != nil {
+		on.ID = definer.Head().ID // for an array type
 	}
 	if table, index := l.catalog.Index(on.ID); index != nil {
 		on = command.PartOf(table.ID, command.IndexPart, index.ID) // named by a regclass

@@ -77,7 +77,11 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	case err != nil:
 		return target, err
 	}
-	actual, _ := c.NounAndName(target)
+	actual, own := c.NounAndName(target)
+	if kind == pg.ObjectType_OBJECT_TYPE && actual != "type" {
+		return target, pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop type %s because %s %s requires it",
+			own, actual, own).WithHint("You can drop %s %s instead.", actual, own)
+	}
 	if err := c.RequireKind(target, kind); err != nil &&
 		(kind != pg.ObjectType_OBJECT_TABLE || actual != catalog.ExternalKind.String()) {
 		return target, pgerr.From(err).
@@ -115,15 +119,7 @@ func Drop(c command.Command, how Behavior, targets ...command.Object) error {
 	}
 	// Parts go first, while all that their tables refer to is still there.
 	for _, table := range doomed.damagedTables() {
-		if c.Catalog().Get(table) == nil {
-			continue // an observer has dropped it
-		}
-		err := rewrite.Table(c, table, func(e *rewrite.Edit) error {
-			e.Cascade = how.Cascades()
-			doomed.removeParts(e.Table)
-			return nil
-		})
-		if err != nil {
+		if err := doomed.repair(c, table, how); err != nil {
 			return err
 		}
 	}
@@ -135,6 +131,26 @@ func Drop(c command.Command, how Behavior, targets ...command.Object) error {
 		}
 	}
 	return nil
+}
+
+// repair takes the doomed parts out of a relation or a domain that stays.
+func (s *doomedSet) repair(c command.Command, id catalog.OID, how Behavior) error {
+	switch c.Catalog().Get(id).(type) {
+	case nil:
+		return nil // an observer has dropped it
+	case *catalog.Domain:
+		return command.Update(c, id, func(domain *catalog.Domain) error {
+			domain.Checks = slices.DeleteFunc(domain.Checks, func(x catalog.Check) bool {
+				return s.has(command.PartOf(id, command.CheckPart, x.ID))
+			})
+			return nil
+		})
+	}
+	return rewrite.Table(c, id, func(e *rewrite.Edit) error {
+		e.Cascade, e.Doomed = how.Cascades(), func(id catalog.OID) bool { return s.has(command.Object{ID: id}) }
+		s.removeParts(e.Table)
+		return nil
+	})
 }
 
 // doomedSet is everything that a drop takes away.

@@ -6,7 +6,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
@@ -16,15 +15,14 @@ import (
 )
 
 func Create(c command.Command, stmt *pg.CreateEnumStmt) error {
-	name := clause.StringsOf(stmt.TypeName)
-	schema, err := c.CreationSchema(clause.Qualifier(name))
+	head, err := c.TypeHeader(clause.StringsOf(stmt.TypeName))
 	if err != nil {
 		return err
 	}
-	if schema.Temporary {
-		return pgerr.Unsupported("a temporary type") // a permanent table could come to use it
+	if c.Catalog().Schema(head.Parent).Temporary {
+		return pgerr.Unsupported("a temporary enum")
 	}
-	enum := &catalog.Enum{Header: catalog.Header{Parent: schema.ID, Name: lists.Last(name)}}
+	enum := &catalog.Enum{Header: head}
 	if err := c.RequireTypeNameFree(enum); err != nil {
 		return err
 	}
@@ -85,6 +83,9 @@ func Alter(c command.Command, stmt *pg.AlterEnumStmt) error {
 	found, err := c.LockOwned(pg.ObjectType_OBJECT_TYPE, clause.StringsOf(stmt.TypeName), lock.AccessShare)
 	if err != nil {
 		return err
+	}
+	if c.Catalog().Enum(found.ID) == nil {
+		return pgerr.New(pgerr.WrongObjectType, "%s is not an enum", c.Catalog().Type(found.ID))
 	}
 	existing := stmt.OldVal + stmt.NewValNeighbor // a statement has at most one of them
 	return command.Update(c, found.ID, func(enum *catalog.Enum) error {

@@ -26,6 +26,8 @@ type Edit struct {
 	// OwnedSequences were made for columns, which can own them only once the table is saved.
 	OwnedSequences map[catalog.ColumnID]catalog.OID
 	Cascade        bool
+	// Doomed, if set, tells the objects that the statement is about to drop.
+	Doomed func(catalog.OID) bool
 }
 
 func startEdit(c command.Command, table, before *catalog.Relation) *Edit {
@@ -77,6 +79,9 @@ func (e *Edit) Save() error {
 
 func (e *Edit) saveChanges() error {
 	if err := e.IdentifyNotNulls(e.Table); err != nil {
+		return err
+	}
+	if err := e.protectRowTypeUsers(); err != nil {
 		return err
 	}
 	if e.Table.Space() == 0 || e.Table.Kind() == catalog.SequenceKind {

@@ -26,11 +26,17 @@ func (e *Edit) initialValue(column *catalog.Column) (plan.Expr, error) {
 	case column.Sequence != 0:
 		node, err = NextValueOf(e.Command, column.Sequence)
 	}
-	if node == nil {
+	var bound bind.TableExpr
+	switch {
+	case node != nil:
+		_, bound, err = e.FreezeValue(column, node)
+	case err == nil && column.Type.IsDomain():
+		bound.Expr, err = bind.TypeDefault(e.Env, column.Type)
+	default:
 		return nil, err
 	}
-	_, bound, err := e.FreezeValue(column, node)
-	if err != nil || plan.VolatilityOf(bound.Expr) == builtin.Volatile {
+	// A domain's constraints fail only if there is a row to fail them.
+	if err != nil || plan.VolatilityOf(bound.Expr) == builtin.Volatile || column.Type.IsDomain() {
 		return bound.Expr, err
 	}
 	value, err := eval.Constant(e.Env, bound.Expr)

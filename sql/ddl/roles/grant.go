@@ -29,7 +29,7 @@ type GrantChange struct {
 var grantClasses = map[pg.ObjectType]catalog.Class{
 	pg.ObjectType_OBJECT_TABLE: catalog.TableClass, pg.ObjectType_OBJECT_SEQUENCE: catalog.SequenceClass,
 	pg.ObjectType_OBJECT_TYPE: catalog.TypeClass, pg.ObjectType_OBJECT_SCHEMA: catalog.SchemaClass,
-	pg.ObjectType_OBJECT_DATABASE: catalog.DatabaseClass,
+	pg.ObjectType_OBJECT_DATABASE: catalog.DatabaseClass, pg.ObjectType_OBJECT_DOMAIN: catalog.TypeClass,
 }
 
 func Grant(c command.Command, stmt *pg.GrantStmt) error {

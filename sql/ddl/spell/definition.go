@@ -10,7 +10,6 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
 func Quote(name string) string { return syntax.QuoteName(name) }
@@ -69,16 +68,7 @@ func (s *Speller) viewDefaults(name string) (statements []string) {
 }
 
 func (s *Speller) TypeName(column *catalog.Column) string {
-	switch enum := s.Catalog().Enum(column.TypeID); {
-	case column.Mod == types.NoMod && (column.Type == types.Bpchar || column.Type.Elem == types.Bpchar):
-		return strings.Replace(column.Type.Display, types.Bpchar.Display, types.Bpchar.Name, 1) // "character" would mean character(1)
-	case enum == nil:
-		return column.Type.Format(column.Mod)
-	case enum.ArrayID == column.TypeID:
-		return shortName(s, enum) + "[]"
-	default:
-		return shortName(s, enum)
-	}
+	return s.Catalog().SpellType(column.Type, column.Mod, func(d catalog.Descriptor) string { return shortName(s, d) })
 }
 
 // Value is a column's DEFAULT or GENERATED clause, after a space, or "".

@@ -51,7 +51,7 @@ func showTables(c command.Command, _ *syntax.ShowTables) (rows [][]types.Value, 
 	var names []string
 	for _, schema := range c.Path().Schemas {
 		for relation := range c.Catalog().Relations(schema) {
-			if !relation.BuiltIn() && relation.Kind() != catalog.SequenceKind {
+			if !relation.BuiltIn() && relation.Kind() != catalog.SequenceKind && relation.Kind() != catalog.CompositeKind {
 				names = append(names, relation.Name)
 			}
 		}
@@ -119,7 +119,7 @@ func showCreateTable(c command.Command, stmt *syntax.ShowCreateTable) ([][]types
 	}
 	var statements []string
 	switch table := s.Table; {
-	case table.BuiltIn() || table.Kind() == catalog.SequenceKind:
+	case table.BuiltIn() || table.Kind() == catalog.SequenceKind || table.Kind() == catalog.CompositeKind:
 		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a table`, table.Name)
 	case table.Query() != nil:
 		statements = append([]string{s.createView()}, s.viewDefaults(shortName(s, table))...)

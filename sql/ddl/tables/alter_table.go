@@ -45,13 +45,13 @@ const (
 )
 
 var actions = map[pg.AlterTableType]action{
-	pg.AlterTableType_AT_DropColumn:      {pass: dropPass, kinds: "rf", run: dropColumn},
+	pg.AlterTableType_AT_DropColumn:      {pass: dropPass, kinds: "rfc", run: dropColumn},
 	pg.AlterTableType_AT_DropConstraint:  {pass: dropPass, kinds: "rf", run: dropConstraint},
 	pg.AlterTableType_AT_DropNotNull:     {pass: dropPass, kinds: "rf", run: onColumn(dropNotNull)},
 	pg.AlterTableType_AT_DropIdentity:    {pass: dropPass, kinds: "r", run: dropIdentity},
 	pg.AlterTableType_AT_DropExpression:  {pass: dropPass, kinds: "r", run: onColumn(dropExpression)},
-	pg.AlterTableType_AT_AlterColumnType: {pass: typePass, kinds: "rf"},
-	pg.AlterTableType_AT_AddColumn:       {pass: columnPass, kinds: "rf", run: addColumn},
+	pg.AlterTableType_AT_AlterColumnType: {pass: typePass, kinds: "rfc"},
+	pg.AlterTableType_AT_AddColumn:       {pass: columnPass, kinds: "rfc", run: addColumn},
 	pg.AlterTableType_AT_SetExpression:   {pass: attributePass, kinds: "r", run: onColumn(setExpression)},
 	pg.AlterTableType_AT_ColumnDefault:   {pass: constraintPass, kinds: "rfv", run: onColumn(changeDefault)},
 	pg.AlterTableType_AT_SetNotNull: {pass: attributePass, kinds: "rf",
@@ -173,6 +173,9 @@ func Alter(c command.Command, stmt *pg.AlterTableStmt) error {
 	target, err := c.LockOwned(stmt.Objtype, bind.RelationName(stmt.Relation), mode)
 	if err != nil {
 		return c.SkipIf(stmt.MissingOk, err)
+	}
+	if err := requireAlterable(c, target, stmt.Objtype); err != nil {
+		return err
 	}
 	if err := c.Deferred().RequireSettled(c.Catalog().Relation(target.ID), "ALTER TABLE"); err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/internal/lists"
-	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
@@ -77,7 +76,7 @@ func checkColumnType(name string, t *types.Type) error {
 
 // CheckColumnName keeps the names of PostgreSQL's system columns free, so that a dump loads there.
 func CheckColumnName(relation *catalog.Relation, name string) error {
-	if relation.Kind() != catalog.ViewKind &&
+	if relation.Kind() != catalog.ViewKind && relation.Kind() != catalog.CompositeKind &&
 		slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name) {
 		return pgerr.New(pgerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
 	}
@@ -92,14 +91,9 @@ func serialType(name *pg.TypeName) *types.Type {
 }
 
 func columnType(c command.Command, definition *pg.ColumnDef) (*types.Type, types.Mod, error) {
-	t, mod, err := bind.TypeName(c.Env, definition.TypeName)
+	t, mod, err := c.UsableType(definition.TypeName)
 	if err != nil {
 		return nil, 0, err
-	}
-	if enum := c.Catalog().Enum(t.OID); enum != nil {
-		if err := c.Catalog().Authorize(c.Role(), enum, catalog.Usage); err != nil {
-			return nil, 0, err
-		}
 	}
 	return t, mod, clause.CheckCollation(definition.CollClause.GetCollname(), t)
 }
@@ -146,7 +140,7 @@ func defineValue(e *rewrite.Edit, definition *pg.ColumnDef) error {
 
 func setDefault(e *rewrite.Edit, column *catalog.Column, expr *pg.Node) error {
 	column.Default = nil
-	if expr == nil || expr.GetAConst().GetIsnull() && !column.Generated {
+	if expr == nil || expr.GetAConst().GetIsnull() && !column.Generated && !column.Type.IsDomain() {
 		return nil
 	}
 	text, _, err := e.FreezeValue(column, expr)

@@ -96,6 +96,9 @@ func requireRetypable(e *rewrite.Edit, column *catalog.Column) error {
 		case relation != nil && relation.Query() != nil:
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`rule _RETURN on %s depends on column "%s"`, e.Describe(d.Dependent), column.Name)
+		case d.Dependent.ID != e.Table.ID && d.Dependent.Part != command.ForeignKeyPart && usesField(e, d):
+			return pgerr.Unsupported(`altering the type of column "%s", which %s uses,`, column.Name,
+				e.Describe(d.Dependent))
 		case d.Dependent.Part == command.ColumnPart:
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
 				WithDetail(`Column "%s" is used by generated column "%s".`, column.Name,
@@ -128,7 +131,7 @@ func conversion(e *rewrite.Edit, column *catalog.Column, using *pg.Node) (plan.E
 	if err != nil {
 		return nil, err
 	}
-	value, err := bind.Assign(bound.Expr, column)
+	value, err := bind.Assign(e.Env, bound.Expr, column)
 	switch {
 	case !pgerr.Is(err, pgerr.DatatypeMismatch):
 		return value, err
@@ -245,4 +248,10 @@ func retypeRule(e *rewrite.Edit, text *catalog.Text, old plan.Expr, kind bind.Us
 
 func hasNewType(e *rewrite.Edit, id catalog.ColumnID) bool {
 	return e.Table.Columns[e.Table.Position(id)].TypeID != e.Before.Columns[e.Before.Position(id)].TypeID
+}
+
+// usesField reports whether a dependent is a rule of another table or of a domain. Such a one can reach a column
+// only as a field of its row type.
+func usesField(e *rewrite.Edit, d depend.Dependency) bool {
+	return d.Dependent.Part != command.Whole || e.Catalog().Domain(d.Dependent.ID) != nil
 }

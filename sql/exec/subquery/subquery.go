@@ -130,7 +130,7 @@ func allValues(input flow.Operator, elem *types.Type, memory *flow.Account) (typ
 	nested := false
 	err := flow.Drain(input, func(batch *types.Batch) error {
 		column, bytes := batch.Columns[0], 0
-		nested = column.Type.Rep == types.RepArray && elem.Rep != types.RepArray
+		nested = column.Type.Rep == types.RepArray && column.Type.OID != elem.OID
 		for _, i := range batch.Rows {
 			value := column.Get(int(i))
 			if nested && value.IsNull() {
