@@ -68,10 +68,8 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 			s.standingCopy(relation)
 		}
 		s.extra(r)
-	case r.Clause == "":
-		s.addAll(stages.Create)
-	default:
-		s.transaction(r.Settings, stages.Create)
+	case !s.begun[relation.ID]:
+		s.createView(relation, r)
 	}
 	s.handOver(relation)
 	s.indexes(relation, stages)
@@ -82,6 +80,14 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	s.tracking(relation)
 	delete(s.unmade, relation.ID)
 	s.defineDeclared()
+}
+
+func (s *script) createView(view *catalog.Relation, r recreation) {
+	if create := s.stagesOf(view, r.Clause).Create; r.Clause == "" {
+		s.addAll(create)
+	} else {
+		s.transaction(r.Settings, create)
+	}
 }
 
 // standingCopy makes the copy of a data stream that is suspended, halted or deleted. No statement

@@ -36,6 +36,8 @@ type script struct {
 	steps   []Step
 	// recreations has what each extra's recipe gave, by the OID of its Relation or else by its own.
 	recreations map[catalog.OID]recreation
+	// begun has the objects that [script.ensure] has made, or is making.
+	begun map[catalog.OID]bool
 	// unmade has the relations, indexes and functions that the steps so far have not made.
 	unmade map[catalog.OID]bool
 	// undefined has the functions that are declared, and have yet to get their bodies.

@@ -86,7 +86,8 @@ func (s *script) ask(about catalog.Descriptor, call string) (text string) {
 
 // callsFunctions reports whether computing a relation's rows or index entries may run a user's function.
 func (s *script) callsFunctions(relation *catalog.Relation) bool {
-	return slices.ContainsFunc(s.needs(relation), func(id catalog.OID) bool {
+	checksValues := slices.ContainsFunc(relation.Columns, func(c catalog.Column) bool { return c.Type.Constrained() })
+	return checksValues || slices.ContainsFunc(s.needs(relation), func(id catalog.OID) bool {
 		view := s.catalog.Relation(id)
 		return s.catalog.Routine(id) != nil || view != nil && view.Kind() == catalog.ViewKind
 	})

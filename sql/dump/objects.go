@@ -2,7 +2,6 @@ package dump
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/spell"
@@ -33,7 +32,7 @@ func (s *script) namespaces() {
 	}
 }
 
-// table is a table, an external table or a sequence, with its statements.
+// table is a table, an external table, a sequence or a composite type, with its statements.
 type table struct {
 	*catalog.Relation
 	spell.Stages
@@ -44,14 +43,17 @@ type table struct {
 func (s *script) objects(all []catalog.Descriptor) {
 	s.survey(all)
 	var functions []*catalog.Routine
+	var domains []*catalog.Domain
 	var tables []table
 	var derived []catalog.Descriptor
 	for _, object := range all {
 		switch object := object.(type) {
 		case *catalog.Enum:
-			s.enum(object)
+			s.ensure(object.ID)
+		case *catalog.Domain:
+			domains = append(domains, object)
 		case *catalog.Relation:
-			if object.Query() == nil && object.Parent != catalog.RelationalAIData {
+			if !isDerived(object) {
 				tables = append(tables, table{object, s.stagesOf(object, "")})
 			} else {
 				derived = append(derived, object)
@@ -65,25 +67,32 @@ func (s *script) objects(all []catalog.Descriptor) {
 		}
 	}
 	for _, function := range functions {
-		s.function(function)
+		s.ensure(function.ID)
 	}
-	for _, stage := range []func(table){s.create, s.fill, s.finish, s.link, s.grant} {
+	for _, domain := range domains {
+		s.ensure(domain.ID)
+	}
+	create := func(t table) { s.ensure(t.ID) }
+	for _, stage := range []func(table){create, s.fill, s.finish, s.link, s.grant} {
 		s.defineDeclared()
 		for _, t := range tables {
 			s.enter(t.Relation)
 			stage(t)
 		}
 	}
+	for _, domain := range domains {
+		s.linkDomain(domain)
+	}
 	s.derived(derived)
 }
 
-// survey fills unmade and holdsNames.
+// survey starts begun, and fills unmade and holdsNames.
 func (s *script) survey(all []catalog.Descriptor) {
-	s.unmade, s.holdsNames = map[catalog.OID]bool{}, map[catalog.OID]bool{}
+	s.begun, s.unmade, s.holdsNames = map[catalog.OID]bool{}, map[catalog.OID]bool{}, map[catalog.OID]bool{}
 	for _, object := range all {
 		switch object := object.(type) {
-		case *catalog.Enum:
-			s.holdsNames[object.Parent] = true
+		case *catalog.Enum, *catalog.Domain:
+			s.holdsNames[object.Head().Parent] = true
 		case *catalog.Relation:
 			s.unmade[object.ID] = true
 			for _, index := range object.Indexes() {
@@ -93,16 +102,6 @@ func (s *script) survey(all []catalog.Descriptor) {
 			s.unmade[object.ID], s.holdsNames[object.Parent] = true, true
 		}
 	}
-}
-
-func (s *script) enum(enum *catalog.Enum) {
-	labels := make([]string, len(enum.Labels))
-	for i, label := range enum.Labels {
-		labels[i] = literal(label.Name)
-	}
-	s.enter(enum)
-	s.add("CREATE TYPE %s AS ENUM (%s)", s.name(enum), strings.Join(labels, ", "))
-	s.handOver(enum)
 }
 
 func (s *script) stagesOf(relation *catalog.Relation, clause string) (stages spell.Stages) {

@@ -54,7 +54,7 @@ func attributeRow(relation catalog.OID, column catalog.Column) row {
 	return row{
 		"attrelid": number(relation), "attnum": number(column.ID), "attname": text(column.Name),
 		"atttypid": number(t.OID), "atttypmod": number(column.Mod), "attlen": number(t.Size),
-		"attndims": number(either(isArray(t), 1, 0)),
+		"attndims": number(either(t.IsArray(), 1, 0)),
 		"attbyval": flag(isByValue(t)), "attalign": text(alignment(t)), "attstorage": text(storageMode(t)),
 		"attcollation": number(collationOf(t)),
 		"attnotnull":   flag(column.NotNull), "atthasdef": flag(column.Default != nil),

@@ -41,6 +41,7 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 	own["relhasindex"], own["relchecks"] = flag(len(table.Indexes()) > 0), number(len(table.Checks()))
 	own["relhasrules"], own["relhastriggers"] = flag(table.Query() != nil), flag(r.hasTriggers(table))
 	own["relispopulated"], own["relacl"] = flag(!table.Unpopulated()), r.acl(table.Grants)
+	own["reltype"] = number(either(table.RowType != nil, table.ID, 0))
 	if isStored(table) {
 		own["relam"], own["relfilenode"], own["relreplident"] = number(heapMethod), number(table.ID), text("d")
 	}

@@ -35,6 +35,11 @@ func commentRows(r *reader, emit func(row)) {
 	for object := range r.objects() {
 		add(catalogOf(object), object.Head().ID, 0, object.Head().Comment)
 	}
+	for domain := range all[*catalog.Domain](r) {
+		for _, c := range domain.Constraints() {
+			add(constraintCatalog, c.ID, 0, c.Comment)
+		}
+	}
 	for table := range r.relations() {
 		for _, column := range table.Columns {
 			add(classCatalog, table.ID, column.ID, column.Comment)
@@ -76,6 +81,9 @@ func (r *reader) comment(id catalog.OID) (listedIn catalog.OID, comment string) 
 	}
 	if _, index := r.cat.Index(id); index != nil {
 		return classCatalog, index.Comment
+	}
+	if _, c := r.domainConstraint(id); c != nil {
+		return constraintCatalog, c.Comment
 	}
 	c, _ := r.constraint(id)
 	return constraintCatalog, c.comment

@@ -9,7 +9,7 @@ import (
 )
 
 var constraintRelations = []relation{
-	{name: "pg_constraint", id: constraintCatalog, rows: eachRelation(constraintRows),
+	{name: "pg_constraint", id: constraintCatalog, rows: both(eachRelation(constraintRows), domainConstraintRows),
 		columns: `oid oid, conname name, connamespace oid,
 		contype char, condeferrable bool, condeferred bool, conenforced bool=t, convalidated bool, conrelid oid, contypid oid=0,
 		conindid oid=0, conparentid oid=0, confrelid oid=0, confupdtype char, confdeltype char, confmatchtype char, conislocal bool=t,
@@ -130,6 +130,9 @@ func (r *reader) constraint(id catalog.OID) (constraint, bool) {
 }
 
 func getConstraintDefinition(r *reader, args []types.Value) types.Value {
+	if domain, c := r.domainConstraint(oidOf(args[0])); c != nil {
+		return text(r.domainConstraintDefinition(domain, c, isSet(args, 1)))
+	}
 	c, found := r.constraint(oidOf(args[0]))
 	if !found {
 		return types.Null

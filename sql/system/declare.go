@@ -38,6 +38,14 @@ func (s *source) declare(schema string, d relation) plug.View {
 	return view
 }
 
+// both is the rows of two sources.
+func both(first, second func(*reader, func(row))) func(*reader, func(row)) {
+	return func(r *reader, emit func(row)) {
+		first(r, emit)
+		second(r, emit)
+	}
+}
+
 // listed is the rows of a relation that never changes.
 func listed(rows ...row) func(*reader, func(row)) {
 	return func(_ *reader, emit func(row)) {

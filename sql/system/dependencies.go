@@ -74,16 +74,34 @@ func dependencyRows(r *reader, emit func(row)) {
 			continue
 		}
 		w.add(self, w.addressOf(head.Parent), normal)
+		w.addDefinedType(head.ID)
 		switch object := object.(type) {
 		case *catalog.Relation:
 			w.addRelation(object)
-		case *catalog.Enum:
-			w.add(w.addressOf(object.ArrayID), self, internal)
+		case *catalog.Domain:
+			w.addDomain(object)
 		case *catalog.Routine:
 			for _, id := range object.Uses() {
 				w.add(self, w.addressOf(id), normal)
 			}
 		}
+	}
+}
+
+// addDefinedType ties the type that an object defines, if any, to its array and to its relation.
+func (w dependencyWriter) addDefinedType(id catalog.OID) {
+	definer := w.cat.TypeDefiner(id)
+	if definer == nil {
+		return
+	}
+	t := address{listedIn: typeCatalog, id: id}
+	w.add(w.addressOf(definer.DefinedType().Array.OID), t, internal)
+	switch relation := w.cat.Relation(id); {
+	case relation == nil:
+	case relation.Kind() == catalog.CompositeKind:
+		w.add(columnAddress(id, 0), t, internal)
+	default:
+		w.add(t, columnAddress(id, 0), internal)
 	}
 }
 
@@ -102,7 +120,7 @@ func (w dependencyWriter) addExtension() {
 
 // addressOf has no catalog for a built-in type, on which PostgreSQL records no dependencies.
 func (w dependencyWriter) addressOf(id catalog.OID) address {
-	if w.cat.Enum(id) != nil {
+	if definer := w.cat.TypeDefiner(id); definer != nil && definer.Head().ID != id {
 		return address{listedIn: typeCatalog, id: id}
 	}
 	return address{listedIn: catalogOf(w.cat.Get(id)), id: id}

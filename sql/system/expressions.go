@@ -36,6 +36,9 @@ func getExpr(r *reader, args []types.Value) types.Value {
 	var kind string
 	var id, part catalog.OID
 	_, err := fmt.Sscanf(args[0].Text(), nodeTreeFormat, &kind, &id, &part)
+	if domain := r.cat.Domain(id); err == nil && domain != nil {
+		return r.domainExpr(kind, domain, part, isSet(args, 2))
+	}
 	table := r.cat.Relation(id)
 	if err != nil || table == nil {
 		return types.Null
@@ -94,7 +97,7 @@ func (r *reader) rules(table *catalog.Relation) *plan.Rules {
 // asWritten takes off the cast that assignment to its column has added to a default.
 func asWritten(value plan.Expr) plan.Expr {
 	if cast, ok := value.(*plan.Cast); ok && cast.Implicit {
-		return cast.Arg
+		return either(cast.T.Constrained(), asWritten(cast.Arg), cast.Arg)
 	}
 	return value
 }

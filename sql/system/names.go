@@ -66,7 +66,7 @@ func isTypeVisible(r *reader, args []types.Value) types.Value {
 		return types.Null
 	}
 	found, _ := r.cat.FindType(r.Path(), []string{t.Name})
-	return flag(found == t)
+	return flag(found != nil && found.OID == t.OID)
 }
 
 func isFunctionVisible(r *reader, args []types.Value) types.Value {

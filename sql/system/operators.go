@@ -57,7 +57,7 @@ func castRows(_ *reader, emit func(row)) {
 // operatorClass names the one way in which an index orders a type, and the type that it is declared for.
 func operatorClass(t *types.Type) (name string, over *types.Type) {
 	switch {
-	case isArray(t) || t == types.AnyArray:
+	case t.IsArray() || t == types.AnyArray:
 		return "array_ops", types.AnyArray
 	case t.Category == types.CategoryEnum || t == types.AnyEnum:
 		return "enum_ops", types.AnyEnum

@@ -163,8 +163,8 @@ func hasColumnPrivilege(r *reader, role catalog.OID, args []types.Value) types.V
 
 func hasTypePrivilege(r *reader, role catalog.OID, args []types.Value) types.Value {
 	id := r.identify(args[0], byReg(types.Regtype))
-	if enum := r.cat.Enum(id); enum != nil {
-		return onObject(nil, typeCatalog, catalog.Usage)(r, role, []types.Value{number(enum.ID), args[1]})
+	if definer := r.cat.TypeDefiner(id); definer != nil && catalog.ClassOf(definer) == catalog.TypeClass {
+		return onObject(nil, typeCatalog, catalog.Usage)(r, role, []types.Value{number(definer.Head().ID), args[1]})
 	}
 	return onlyIf(r.cat.Type(id) != nil, r.hasPublicPrivilege(role, args[1], catalog.Usage))
 }

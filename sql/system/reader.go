@@ -127,7 +127,7 @@ func columnOf(table *catalog.Relation, id catalog.ColumnID) *catalog.Column {
 
 // catalogOf is the catalog that lists an object, or zero if none does.
 func catalogOf(d catalog.Descriptor) catalog.OID {
-	switch d.(type) {
+	switch d := d.(type) {
 	case *catalog.Database:
 		return databaseCatalog
 	case *catalog.Role:
@@ -135,8 +135,8 @@ func catalogOf(d catalog.Descriptor) catalog.OID {
 	case *catalog.Schema:
 		return namespaceCatalog
 	case *catalog.Relation:
-		return classCatalog
-	case *catalog.Enum:
+		return either(d.Kind() == catalog.CompositeKind, typeCatalog, classCatalog)
+	case *catalog.Enum, *catalog.Domain:
 		return typeCatalog
 	case *catalog.Routine:
 		return procCatalog

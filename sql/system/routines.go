@@ -39,12 +39,20 @@ var unseparated = []*types.Type{
 	types.Varchar, types.Bpchar, types.Oid, types.Xid, types.Int2Vector, types.OidVector, types.AclItem, types.Unknown,
 }
 
+// domainIO stands for any domain in the signatures of domain_in and domain_recv.
+var domainIO = &types.Type{OID: types.Any.OID, Name: "domain", Display: types.Any.Display}
+
 // ioRoutines gives a type's input, output, receive and send entries.
 func ioRoutines(t *types.Type) [4]routine {
 	prefix := t.Name + "_"
 	switch {
-	case isArray(t):
+	case t.IsArray():
 		prefix, t = "array_", types.AnyArray
+	case t.IsDomain():
+		io, base := ioRoutines(domainIO), ioRoutines(t.Base())
+		return [4]routine{io[0], base[1], io[2], base[3]}
+	case t.IsComposite():
+		prefix, t = "record_", types.Row
 	case t.Category == types.CategoryEnum:
 		prefix, t = "enum_", types.AnyEnum
 	case t.IsReg() || slices.Contains(unseparated, t):
@@ -73,7 +81,7 @@ func builtInRoutines(library *builtin.Library) *routineList {
 		}
 	}
 	add(mapped(library.All(), newRoutine)...)
-	add(subscriptHandler)
+	add(subscriptHandler, ioRoutines(domainIO)[0], ioRoutines(domainIO)[2])
 	anyEnum := &types.Type{Category: types.CategoryEnum}
 	for _, t := range slices.Concat(types.Builtins(), signingTypes, []*types.Type{anyEnum}) {
 		io := ioRoutines(t)

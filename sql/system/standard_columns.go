@@ -1,6 +1,7 @@
 package system
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -57,21 +58,20 @@ func aboutType(name string, measure func(*types.Type, types.Mod) types.Value) de
 func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
 	writable := r.writableColumns(table)
 	for i, column := range table.Columns {
-		t, mod, typeSchema := column.Type, column.Mod, catalog.PgCatalog
-		if enum := r.cat.Enum(t.OID); enum != nil {
-			typeSchema = enum.Parent
+		t, mod, domain := column.Type, column.Mod, r.cat.Domain(column.TypeID)
+		if domain != nil {
+			t, mod = t.Domain.Over, domain.Mod
 		}
-		values := r.naming("table", table.Parent, table.Name, r.naming("udt", typeSchema, t.Name, row{
+		values := r.naming("table", table.Parent, table.Name, r.describeType("udt", t, mod))
+		maps.Copy(values, row{
 			"column_name": text(column.Name), "ordinal_position": number(column.ID),
-			"dtd_identifier": digits(int64(column.ID)),
-			"is_nullable":    yesOrNo(!column.NotNull), "is_updatable": yesOrNo(writable[i]),
-			"data_type":                text(dataType(t)),
-			"character_maximum_length": characterLength(t, mod), "character_octet_length": octetLength(t, mod),
-			"numeric_precision": numericPrecision(t, mod), "numeric_precision_radix": numericRadix(t, mod),
-			"numeric_scale":      numericScale(t, mod),
-			"datetime_precision": datetimePrecision(t, mod), "interval_type": intervalFields(t, mod),
+			"dtd_identifier": digits(int64(column.ID)), "is_updatable": yesOrNo(writable[i]),
+			"is_nullable":  yesOrNo(!column.NotNull && (domain == nil || domain.NotNull == nil)),
 			"is_generated": text(either(column.Generated, "ALWAYS", "NEVER")),
-		}))
+		})
+		if domain != nil {
+			r.naming("domain", domain.Parent, domain.Name, values)
+		}
 		if column.Default != nil {
 			values[either(column.Generated, "generation_expression", "column_default")] = text(r.storedSQL(defaultNode,
 				table, catalog.OID(column.ID), false))
@@ -98,11 +98,26 @@ func columnGrantRows(r *reader, table *catalog.Relation, emit func(row)) {
 	})
 }
 
+// describeType gives the standard's columns about a type, with its name under a prefix.
+func (r *reader) describeType(prefix string, t *types.Type, mod types.Mod) row {
+	schema := catalog.PgCatalog
+	if definer := r.cat.TypeDefiner(t.OID); definer != nil {
+		schema = definer.Head().Parent
+	}
+	return r.naming(prefix, schema, t.Name, row{
+		"data_type":                text(dataType(t)),
+		"character_maximum_length": characterLength(t, mod), "character_octet_length": octetLength(t, mod),
+		"numeric_precision": numericPrecision(t, mod), "numeric_precision_radix": numericRadix(t, mod),
+		"numeric_scale":      numericScale(t, mod),
+		"datetime_precision": datetimePrecision(t, mod), "interval_type": intervalFields(t, mod),
+	})
+}
+
 func dataType(t *types.Type) string {
 	switch {
-	case t.Elem != nil:
+	case t.Elem != nil && !t.IsDomain():
 		return "ARRAY"
-	case t.Category == types.CategoryEnum:
+	case types.ByOID(t.OID) == nil:
 		return "USER-DEFINED"
 	}
 	return t.Display

@@ -21,7 +21,7 @@ var standardConstraintRelations = []relation{
 		unique_constraint_catalog name, unique_constraint_schema name, unique_constraint_name name, match_option varchar,
 		update_rule varchar, delete_rule varchar`},
 	{
-		name: "check_constraints", rows: eachConstraint(owns, checkRows),
+		name: "check_constraints", rows: both(eachConstraint(owns, checkRows), eachDomainConstraint(domainCheckRow)),
 		columns: constraintName + ", check_clause varchar",
 	},
 	{name: "constraint_column_usage", rows: eachConstraint(owns, constraintColumnRows),

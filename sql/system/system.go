@@ -26,7 +26,9 @@ func Register(registry *plug.Registry) {
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
-	for _, r := range slices.Concat(standardTableRelations, standardColumnRelations, standardConstraintRelations) {
+	for _, r := range slices.Concat(
+		standardTableRelations, standardColumnRelations, standardConstraintRelations, standardDomainRelations,
+	) {
 		registry.Views = append(registry.Views, s.declare("information_schema", r))
 	}
 	registry.AddFunctions(mapped(slices.Concat(

@@ -43,6 +43,12 @@ var typeRelations = []relation{
 
 var typeFunctions = []declaration{
 	seesNull(function("format_type", types.Text, formatType, types.Oid, types.Int4)),
+	function("pg_basetype", types.Regtype, func(r *reader, args []types.Value) types.Value {
+		if t := r.cat.Type(oidOf(args[0])); t != nil {
+			return number(t.Base().OID)
+		}
+		return types.Null
+	}, types.Regtype),
 	function("oidvectortypes", types.Text, func(r *reader, args []types.Value) types.Value {
 		names := mapped(types.As[*types.Array](args[0]).Values, func(id types.Value) string {
 			return r.typeName(oidOf(id))
@@ -69,13 +75,30 @@ func typeRows(r *reader, emit func(row)) {
 	for _, t := range slices.Concat(types.Builtins(), signingTypes) {
 		emit(typeRow(t))
 	}
-	for enum := range all[*catalog.Enum](r) {
-		for _, t := range []*types.Type{enum.Type, enum.Type.Array} {
-			values := typeRow(t)
-			values["typnamespace"], values["typowner"] = number(enum.Parent), number(enum.Owner)
-			values["typacl"] = onlyIf(t == enum.Type, r.acl(enum.Grants))
-			emit(values)
+	for definer := range all[catalog.Definer](r) {
+		if relation, ok := definer.(*catalog.Relation); ok {
+			r.part(relation, func(r *reader) { definedTypeRows(r, definer, emit) })
+		} else {
+			definedTypeRows(r, definer, emit)
 		}
+	}
+}
+
+// definedTypeRows describes a user's type, or a relation's, and its array.
+func definedTypeRows(r *reader, definer catalog.Definer, emit func(row)) {
+	head, t := definer.Head(), definer.DefinedType()
+	if t == nil {
+		return
+	}
+	own, array := typeRow(t), typeRow(t.Array)
+	own["typacl"] = onlyIf(catalog.ClassOf(definer) == catalog.TypeClass, r.acl(head.Grants))
+	own["typrelid"] = number(either(t.IsComposite(), head.ID, 0))
+	if domain, ok := definer.(*catalog.Domain); ok {
+		r.describeDomain(domain, own)
+	}
+	for _, values := range []row{own, array} {
+		values["typnamespace"], values["typowner"] = number(head.Parent), number(head.Owner)
+		emit(values)
 	}
 }
 
@@ -86,7 +109,7 @@ func typeRow(t *types.Type) row {
 		"typcategory": text(string(rune(t.Category))), "typispreferred": flag(t.Preferred), "typdelim": text(","),
 		"typalign": text(alignment(t)), "typstorage": text(storageMode(t)), "typcollation": number(collationOf(t)),
 	}
-	if t.Elem != nil {
+	if t.Elem != nil && !t.IsDomain() {
 		values["typelem"], values["typsubscript"] = number(t.Elem.OID), number(subscriptHandler.id)
 	}
 	if t.Array != nil {
@@ -104,6 +127,10 @@ func typeRow(t *types.Type) row {
 
 func typeKind(t *types.Type) string {
 	switch {
+	case t.IsDomain():
+		return "d"
+	case t.IsComposite():
+		return "c"
 	case t.Category == types.CategoryEnum:
 		return "e"
 	case t.Category == types.CategoryPseudo || t == types.Unknown || t == types.Row.Array:
@@ -112,39 +139,36 @@ func typeKind(t *types.Type) string {
 	return "b"
 }
 
-// isArray is false of int2vector and oidvector, which merely have elements.
-func isArray(t *types.Type) bool { return t.Elem != nil && t.Elem.Array == t }
-
 // isByValue, alignment and storageMode say how PostgreSQL would lay a value out. Freshet has no use
 // for them, but psql shows them and pg_dump compares them.
 func isByValue(t *types.Type) bool { return t.Size > 0 && t.Size <= 8 }
 
 func alignment(t *types.Type) string {
-	switch {
+	switch t = t.Base(); {
 	case t.Elem != nil:
 		return either(alignment(t.Elem) == "d", "d", "i")
 	case t.Size == 1 || t.Size == -2 || t == types.Name || t == types.UUID:
 		return "c"
 	case t.Size == 2:
 		return "s"
-	case t.Size >= 8 || t == types.Row || t == types.AnyArray || t == types.AnyCompatibleArray:
+	case t.Size >= 8 || t.Rep == types.RepRecord || t == types.AnyArray || t == types.AnyCompatibleArray:
 		return "d"
 	}
 	return "i"
 }
 
 func storageMode(t *types.Type) string {
-	switch {
+	switch t = t.Base(); {
 	case t == types.Numeric:
 		return "m"
-	case t.Size != -1 || t.Elem != nil && !isArray(t):
+	case t.Size != -1 || t.Elem != nil && !t.IsArray():
 		return "p"
 	}
 	return "x"
 }
 
 func collationOf(t *types.Type) int {
-	switch {
+	switch t = t.Base(); {
 	case t.Elem != nil:
 		return collationOf(t.Elem)
 	case t == types.Name:

@@ -31,6 +31,8 @@ func Recreate(env command.Env, relation *catalog.Relation, clause string) (Stage
 				Format(types.NoMod), spellSeries(relation.Sequence()))
 	case relation.Query() != nil:
 		stages.Create = s.exactView(clause)
+	case relation.Kind() == catalog.CompositeKind:
+		stages.Create = s.exactComposite()
 	default:
 		stages.Create = s.exactTable()
 	}
