@@ -24,7 +24,7 @@ func TestComparedRowsObeyTheQueriesBudget(t *testing.T) {
 	w.Exec("INSERT INTO t SELECT generate_series(1, 1000)")
 	w.Fails("REFRESH MATERIALIZED VIEW manual", "53200", "--max-query-memory")
 	w.Fails(changes, "53200", "--max-query-memory")
-	w.Await("SELECT view_name FROM freshet.materialized_views WHERE last_error LIKE '%--max-query-memory%'", "kept")
+	w.Await("SELECT count(*) FROM kept", "1000") // its difference waits in storage
 
 	// Each of these needs a good part of the budget, so the work before must have given its share back.
 	w.Exec("DELETE FROM t WHERE id > 500")

@@ -4,7 +4,8 @@
 //   - monitor: CREATE STREAM
 //   - sink: data sinks, credentials, and delivery to webhooks and Kafka
 //   - tracking: change tracking and the CHANGES clause
-//   - upkeep: keeping a table equal to a query, for the next two
+//   - delta: the circuits that turn changes to a query's tables into changes to its result
+//   - upkeep: keeping a table, or another target, equal to a query
 //   - mirror: data streams and their engines
 //   - matview: materialized views that refresh themselves
 //   - subscribe: tables that follow another database, or a topic
@@ -32,6 +33,7 @@ import (
 	"github.com/freshetdb/freshet/streams/subscribe/postgres"
 	"github.com/freshetdb/freshet/streams/subscribe/source"
 	"github.com/freshetdb/freshet/streams/tracking"
+	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
 // Config is what the consumers need of the server.
@@ -63,6 +65,7 @@ func Register(registry *plug.Registry, config Config) Consumers {
 		syntax.KindSink:       sink.SinkStatements,
 		syntax.KindCredential: sink.CredentialStatements,
 	})
+	registry.Observers = append(registry.Observers, upkeep.Observe)
 	tracking.Register(registry, config.Clock)
 	mirror.Register(registry, scheduler, graph, config.MaxLogAge)
 	matview.Register(registry, scheduler, graph)

@@ -17,7 +17,10 @@ func init() {
 		types.Date, types.Time, types.Timestamp, types.Timestamptz, types.Interval, types.Oid, types.AnyArray,
 		types.AnyEnum, types.Row,
 	} {
-		register([]Function{aggregateFn("min", t, keepBest(Less), t), aggregateFn("max", t, keepBest(Greater), t)})
+		register([]Function{
+			aggregateFn("min", t, keepBest(Less), t).picks(Less),
+			aggregateFn("max", t, keepBest(Greater), t).picks(Greater),
+		})
 	}
 	for _, t := range integerTypes {
 		register([]Function{
@@ -30,11 +33,11 @@ func init() {
 }
 
 var generalAggregates = []Function{
-	aggregateFn("bool_and", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
-	aggregateFn("every", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool),
-	aggregateFn("bool_or", types.Bool, reduce(func(a, b bool) bool { return a || b }), types.Bool),
+	aggregateFn("bool_and", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool).picks(Less),
+	aggregateFn("every", types.Bool, reduce(func(a, b bool) bool { return a && b }), types.Bool).picks(Less),
+	aggregateFn("bool_or", types.Bool, reduce(func(a, b bool) bool { return a || b }), types.Bool).picks(Greater),
 	aggregateFn("any_value", types.AnyElement, keepOne(func(_, _ types.Value) (bool, error) { return false, nil }),
-		types.AnyElement),
+		types.AnyElement).picks(Equal),
 	aggregateFn("string_agg", types.Text, Fold(joinString, joinedString), types.Text, types.Text).seesNull(),
 	aggregateFn("string_agg", types.Bytea, Fold(joinString, joinedString), types.Bytea, types.Bytea).seesNull(),
 	aggregateFn("array_agg", types.AnyArray, Fold(collectElement, collectedArray), types.AnyNonArray).seesNull(),

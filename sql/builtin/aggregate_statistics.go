@@ -13,13 +13,13 @@ func init() {
 		for _, t := range []*types.Type{types.Int2, types.Int4, types.Int8, types.Numeric} {
 			register([]Function{
 				aggregateFn(s.name, types.Numeric,
-					merging(foldBatches(addExactMoments, s.exact), (*exactMoments).merge), t),
+					merging(foldBatches(addExactMoments, s.exact), (*exactMoments).merge), t).invertible(2, s.exact),
 			})
 		}
 		for _, t := range floatTypes {
 			register([]Function{
 				aggregateFn(s.name, types.Float8,
-					combining(foldBatches(addFloatMoments, s.float), (*floatMoments).merge), t),
+					combining(foldBatches(addFloatMoments, s.float), (*floatMoments).merge), t).invertible(2, s.rounded),
 			})
 		}
 	}

@@ -8,22 +8,22 @@ import (
 func init() { register(summingAggregates) }
 
 var summingAggregates = []Function{
-	aggregateFn("count", types.Int8, countRows),
-	aggregateFn("count", types.Int8, countRows, types.Any),
+	aggregateFn("count", types.Int8, countRows).invertible(0, countOf),
+	aggregateFn("count", types.Int8, countRows, types.Any).invertible(0, countOf),
 
-	aggregateFn("sum", types.Int8, exactly(addIntegers, (*exactTotal).bigint), types.Int2),
-	aggregateFn("sum", types.Int8, exactly(addIntegers, (*exactTotal).bigint), types.Int4),
-	aggregateFn("sum", types.Numeric, exactly(addIntegers, (*exactTotal).numeric), types.Int8),
-	aggregateFn("sum", types.Numeric, exactly(addDecimals, (*exactTotal).numeric), types.Numeric),
-	aggregateFn("sum", types.Float4, inFloats[float32]((*floatTotal).total), types.Float4),
-	aggregateFn("sum", types.Float8, inFloats[float64]((*floatTotal).total), types.Float8),
+	summing("sum", types.Int8, addIntegers, (*exactTotal).bigint, types.Int2),
+	summing("sum", types.Int8, addIntegers, (*exactTotal).bigint, types.Int4),
+	summing("sum", types.Numeric, addIntegers, (*exactTotal).numeric, types.Int8),
+	summing("sum", types.Numeric, addDecimals, (*exactTotal).numeric, types.Numeric),
+	floatSum[float32]("sum", types.Float4, (*floatTotal).total, types.Float4),
+	floatSum[float64]("sum", types.Float8, (*floatTotal).total, types.Float8),
 
-	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int2),
-	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int4),
-	aggregateFn("avg", types.Numeric, exactly(addIntegers, (*exactTotal).mean), types.Int8),
-	aggregateFn("avg", types.Numeric, exactly(addDecimals, (*exactTotal).mean), types.Numeric),
-	aggregateFn("avg", types.Float8, inFloats[float64]((*floatTotal).mean), types.Float4),
-	aggregateFn("avg", types.Float8, inFloats[float64]((*floatTotal).mean), types.Float8),
+	summing("avg", types.Numeric, addIntegers, (*exactTotal).mean, types.Int2),
+	summing("avg", types.Numeric, addIntegers, (*exactTotal).mean, types.Int4),
+	summing("avg", types.Numeric, addIntegers, (*exactTotal).mean, types.Int8),
+	summing("avg", types.Numeric, addDecimals, (*exactTotal).mean, types.Numeric),
+	floatSum[float64]("avg", types.Float8, (*floatTotal).mean, types.Float4),
+	floatSum[float64]("avg", types.Float8, (*floatTotal).mean, types.Float8),
 }
 
 var countRows = merging(foldBatches(
@@ -70,8 +70,12 @@ func (t *exactTotal) sum() decimal.Decimal {
 	return t.carried.Add(decimal.Decimal{Coefficient: t.running, Scale: t.scale})
 }
 
-func exactly(add batchStep[exactTotal], final func(*exactTotal) (types.Value, error)) Aggregate {
-	return merging(foldBatches(add, final), (*exactTotal).merge)
+func summing(
+	name string, result *types.Type, add batchStep[exactTotal], final func(*exactTotal) (types.Value, error),
+	arg *types.Type,
+) Function {
+	return aggregateFn(name, result, merging(foldBatches(add, final), (*exactTotal).merge), arg).
+		invertible(1, summed(final))
 }
 
 func (t *exactTotal) merge(later *exactTotal) error {
@@ -114,12 +118,15 @@ func (t *exactTotal) mean() (types.Value, error) {
 
 type floatTotal struct{ count, sum float64 }
 
-func inFloats[F float32 | float64](final func(*floatTotal) (types.Value, error)) Aggregate {
-	return combining(foldBatches(addToFloatTotals[F], final), func(into, later *floatTotal) (err error) {
+func floatSum[F float32 | float64](
+	name string, result *types.Type, final func(*floatTotal) (types.Value, error), arg *types.Type,
+) Function {
+	aggregate := combining(foldBatches(addToFloatTotals[F], final), func(into, later *floatTotal) (err error) {
 		into.count += later.count
 		into.sum, err = addFloats[F](into.sum, later.sum)
 		return err
 	})
+	return aggregateFn(name, result, aggregate, arg).invertible(1, rounded[F](final))
 }
 
 func addToFloatTotals[F float32 | float64](

@@ -101,9 +101,9 @@ var intervalFunctions = []Function{
 	fn("justify_interval", types.Interval, Unary(calendar.Interval.Justify), types.Interval),
 	fn("isfinite", types.Bool, pure(func(v calendar.Interval) bool { return v.Infinite() == 0 }), types.Interval),
 	aggregateFn("sum", types.Interval, combining(foldBatches(addIntervals, intervalSum), (*intervalTotal).merge),
-		types.Interval),
+		types.Interval).invertible(1, unpacked(intervalSum)),
 	aggregateFn("avg", types.Interval, combining(foldBatches(addIntervals, intervalAverage), (*intervalTotal).merge),
-		types.Interval),
+		types.Interval).invertible(1, unpacked(intervalAverage)),
 }
 
 type intervalTotal struct {

@@ -53,6 +53,10 @@ type Function struct {
 	TakesUnsorted bool
 	// Hypothetical says that there is one direct argument for each sort key, and of the same type.
 	Hypothetical bool
+	// Inverse is set for an aggregate from which a value can be taken out again. Picks is set for one whose
+	// result is one of its values: the least (Less), the greatest (Greater) or any (Equal).
+	Inverse *Inverse
+	Picks   Comparison
 
 	Scalar    Scalar
 	Rows      RowSource

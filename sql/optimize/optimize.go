@@ -32,6 +32,8 @@ type optimizer struct {
 	*estimator
 	// readsForeign says that some size is a source's guess. A batch of changes, say, is mostly far smaller.
 	readsForeign bool
+	// blind says that no choice may depend on the tables' sizes.
+	blind bool
 	// err is the first failure. The passes go on, and Tree reports it.
 	err error
 }
@@ -39,7 +41,7 @@ type optimizer struct {
 // Tree returns a tree with the same output columns and rows as root.
 func Tree(env Env, root plan.Node) (plan.Node, error) {
 	o := &optimizer{env: env, estimator: newEstimator()}
-	passes := []func(plan.Node) plan.Node{
+	return o.apply(root,
 		pinOutput,
 		o.simplify,
 		flatten,
@@ -48,7 +50,17 @@ func Tree(env Env, root plan.Node) (plan.Node, error) {
 		o.pushFilters,
 		o.implement,
 		pruneColumns,
-	}
+	)
+}
+
+// Logical is those of Tree's rewrites that choose no way to run a tree. Its result depends on the tree alone, and
+// never on statistics.
+func Logical(env Env, root plan.Node) (plan.Node, error) {
+	o := &optimizer{env: env, estimator: newEstimator(), blind: true}
+	return o.apply(root, pinOutput, o.simplify, flatten, unnestSubqueries, o.pushFilters, shortlistAllRanks)
+}
+
+func (o *optimizer) apply(root plan.Node, passes ...func(plan.Node) plan.Node) (plan.Node, error) {
 	for _, pass := range passes {
 		root = pass(root)
 		if o.cancelled() {

@@ -258,7 +258,7 @@ func (o *optimizer) sinkFilteringJoin(join *plan.Join) plan.Node {
 			return join
 		}
 	}
-	if o.rows(inner)*seekCost < min(o.rows(*side), o.rows(join.Right)) {
+	if !o.blind && o.rows(inner)*seekCost < min(o.rows(*side), o.rows(join.Right)) {
 		return join
 	}
 	sunk.Left = *side

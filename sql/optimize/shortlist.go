@@ -8,6 +8,15 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
+func shortlistAllRanks(root plan.Node) plan.Node {
+	return plan.Transform(root, func(n plan.Node) plan.Node {
+		if filter, ok := n.(*plan.Filter); ok {
+			return shortlistRanks(filter)
+		}
+		return n
+	})
+}
+
 // shortlistRanks spares a window the rows whose rank the filter above it would reject, as in "the largest three
 // of each".
 func shortlistRanks(filter *plan.Filter) *plan.Filter {

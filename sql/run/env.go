@@ -79,6 +79,17 @@ func (f *Frame) Now() time.Time {
 	return f.runner.tx.Start()
 }
 
+// ReadsClock runs work, and reports whether any SQL in it asked for [Frame.Now].
+func (f *Frame) ReadsClock(work func() error) (bool, error) {
+	read := &f.runner.plans.readClock
+	earlier := read.Swap(false)
+	err := work()
+	if earlier {
+		return read.Swap(true), err
+	}
+	return read.Load(), err
+}
+
 // StatementStart is when the client's present message arrived.
 func (f *Frame) StatementStart() time.Time { return f.runner.statementStart }
 

@@ -96,13 +96,15 @@ func (f *Frame) cachedPlan(st *Statement) *queryPlan {
 // makePlan binds and optimises a query, and caches the plan if it can serve again.
 func (f *Frame) makePlan(st *Statement, liftLiterals bool) error {
 	cache, p := &f.runner.plans, &queryPlan{meaning: f.meaning()}
-	cache.readClock.Store(false)
-	memo, err := f.Draft().Remember(func() error { return f.bindPlan(p, st, liftLiterals) })
+	readClock, err := f.ReadsClock(func() (err error) {
+		p.memo, err = f.Draft().Remember(func() error { return f.bindPlan(p, st, liftLiterals) })
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	if !cache.readClock.Load() {
-		p.memo = memo
+	if readClock {
+		p.memo = catalog.Memo{}
 	}
 	if cache.shape(st) {
 		if !p.matchLiterals(cache.literals) || p.readLiterals(st, cache.literals, f) != nil {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/optimize"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -28,6 +29,22 @@ func (f *Frame) Compile(root plan.Node) (*Program, error) {
 		return nil, err
 	}
 	return f.build(optimized, nil)
+}
+
+// Simplify is [optimize.Logical].
+func (f *Frame) Simplify(root plan.Node) (plan.Node, error) { return optimize.Logical(f, root) }
+
+// Formula computes an expression from the values of its parameters.
+type Formula func(params ...types.Value) (types.Value, error)
+
+// Formula sets up an expression that has no columns and no subqueries, for as long as this frame lasts.
+func (f *Frame) Formula(e plan.Expr) Formula {
+	scope := eval.NewScope(f)
+	compiled := scope.Compile(e, nil)
+	return func(params ...types.Value) (types.Value, error) {
+		scope.Start(params)
+		return compiled.Value()
+	}
 }
 
 func (f *Frame) optimize(root plan.Node) (plan.Node, error) {

@@ -50,6 +50,14 @@ func (f *Frame) Within(database catalog.OID, work func()) {
 	work()
 }
 
+// AsWorker runs work with the rights and the search path that a role's background worker would have.
+func (f *Frame) AsWorker(database, role catalog.OID, work func() error) error {
+	m := f.view.meaning
+	m.database, m.role, m.searchPath = database, role, settings.SearchPath.Default
+	defer f.lookFrom(m)()
+	return work()
+}
+
 // Role is current_user.
 func (f *Frame) Role() catalog.OID { return f.view.role }
 

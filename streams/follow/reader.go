@@ -271,3 +271,13 @@ func ScanPast(
 	rows, err := past.Resume(mark, start)
 	return rows, past.Table().Space, err
 }
+
+// BookmarkBytes is about the most that the bookmark of a scan from an offset holds.
+func BookmarkBytes(view *storage.View, table catalog.OID, at changelog.Offset) int {
+	const undoBytes, mostBytes = 128, 64 << 20 // as storage has them
+	later, err := view.Backlog(LogOf(table), at)
+	if err != nil {
+		return mostBytes
+	}
+	return int(min(later.Bytes+later.Changes*undoBytes, mostBytes))
+}

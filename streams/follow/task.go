@@ -70,6 +70,14 @@ func (t *Task) Wait() error {
 	return t.receive(t.committed)
 }
 
+// WaitUntil is Wait that also ends at a time, unless that is zero.
+func (t *Task) WaitUntil(when time.Time) error {
+	if !when.IsZero() {
+		defer t.Clock.At(when, t.committed.raise)()
+	}
+	return t.Wait()
+}
+
 // SleepUntil returns at a time, whatever is committed meanwhile. Its error is the Context's.
 func (t *Task) SleepUntil(when time.Time) error {
 	alarm := make(signal, 1)

@@ -21,9 +21,9 @@ func (s *service) jobs(cat *catalog.Catalog) (jobs []follow.Job) {
 		if err != nil {
 			continue // freshet.materialized_views reports it
 		}
-		if spec := specOf(cat, r); !spec.Target.Unpopulated() {
+		if spec := specOf(cat, r); !spec.Table.Unpopulated() {
 			run := func(task *follow.Task) error { return s.keepUp(task, spec, r.Def.Schedule) }
-			jobs = append(jobs, follow.Job{ID: r.Def.View, Basis: spec.Basis(extra), Run: run})
+			jobs = append(jobs, follow.Job{ID: r.Def.View, Basis: spec.Basis(cat, extra), Run: run})
 		}
 	}
 	return jobs
@@ -35,47 +35,27 @@ func (s *service) keepUp(task *follow.Task, spec *upkeep.Spec, schedule *follow.
 		return err
 	}
 	defer keeper.Close()
-	defer s.setFailure(spec.Target.ID, failure{})
-	task.Watch(spec.Logs()...)
-	for failures := 0; ; {
-		if err := awaitWork(task, spec, schedule); err != nil {
-			return err
+	defer s.setFailure(spec.ID, failure{})
+	report := func(err error, retry time.Time) {
+		if err == nil {
+			s.setFailure(spec.ID, failure{})
+			return
 		}
-		batch, err := keeper.Step()
-		switch {
-		case task.Context().Err() != nil:
-			return nil
-		case err != nil:
-			failures++
-			failed := failure{err.Error(), s.clock.Now().Add(follow.Backoff(failures))}
-			s.setFailure(spec.Target.ID, failed)
-			task.Log.Warn().Err(err).Str("view", spec.Target.Name).Msg("a refresh failed, and will be tried again")
-			if err := task.SleepUntil(failed.retry); err != nil {
-				return err
-			}
-		case batch.Published:
-			failures = 0
-			s.setFailure(spec.Target.ID, failure{})
+		if s.failureOf(spec.ID).message != err.Error() {
+			task.Log.Warn().Err(err).Str("view", spec.Table.Name).Msg("a refresh failed, and will be tried again")
 		}
+		s.setFailure(spec.ID, failure{err.Error(), retry})
 	}
-}
-
-// awaitWork returns when a step is due.
-func awaitWork(task *follow.Task, spec *upkeep.Spec, schedule *follow.Schedule) error {
-	for {
-		status, err := spec.LatestStatus(task)
-		switch {
-		case err != nil:
-			return err
-		case schedule != nil:
-			return task.SleepUntil(schedule.Next(lastSuccess(spec.Target, status)))
-		case !status.Current():
-			return nil
-		}
-		if err := task.Wait(); err != nil {
-			return err
-		}
+	if schedule == nil {
+		return keeper.KeepUp(report)
 	}
+	return keeper.KeepUpOn(func() (upkeep.Status, error) {
+		status, err := keeper.Status()
+		if err != nil {
+			return status, err
+		}
+		return status, task.SleepUntil(schedule.Next(lastSuccess(spec.Table, status)))
+	}, report)
 }
 
 // lastSuccess is when a statement or a step last brought a view up to date.
@@ -93,6 +73,15 @@ func (s *service) setFailure(view catalog.OID, failed failure) {
 	if failed.message == "" {
 		delete(s.failures, view)
 	}
+}
+
+// lastFailure also knows of a failure that the job has stored, and has yet to report.
+func (s *service) lastFailure(view catalog.OID, status upkeep.Status) failure {
+	failed := s.failureOf(view)
+	if status.Failure != nil && failed.message == "" {
+		failed.message = status.Failure.Error()
+	}
+	return failed
 }
 
 func (s *service) failureOf(view catalog.OID) failure {

@@ -77,28 +77,32 @@ func (s *service) create(f *run.Frame, statement *syntax.CreateMaterializedView)
 	if err := schema.Alter(view); err != nil {
 		return "", err
 	}
-	if err := s.addRefresh(f, view, statement.Refresh); err != nil || view.Unpopulated() {
-		return tag, err
+	spec, err := s.addRefresh(f, view, statement.Refresh)
+	switch {
+	case err != nil:
+		return "", err
+	case view.Unpopulated():
+		return tag, upkeep.Check(f, spec)
 	}
-	return fill(f, f.Catalog().Relation(view.ID))
+	if err := upkeep.Open(f, spec); err != nil {
+		return "", err
+	}
+	return fill(f, spec.Table)
 }
 
-func (s *service) addRefresh(env Env, view *catalog.Relation, clause syntax.Refresh) error {
+func (s *service) addRefresh(env Env, view *catalog.Relation, clause syntax.Refresh) (*upkeep.Spec, error) {
 	r, err := refreshes.New(env, catalog.FreshetSchema, refreshName(view.ID))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// It comes and goes with the view, so it must not keep a role from being dropped.
 	r.Owner, r.Def = catalog.BootstrapRole, definition{View: view.ID, Settings: follow.ResultSettings(env)}
 	if clause.Mode == syntax.RefreshEvery {
-		r.Def.Schedule, err = follow.NewSchedule(env, clause, s.clock.Now())
-	} else {
-		err = follow.RequireLogged(follow.Beneath(env.Catalog(), *view.Query()))
+		if r.Def.Schedule, err = follow.NewSchedule(env, clause, s.clock.Now()); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return r.Save(env)
+	return specOf(env.Catalog(), r), r.Save(env)
 }
 
 func fill(env Env, view *catalog.Relation) (tag string, err error) {
@@ -114,26 +118,46 @@ func fill(env Env, view *catalog.Relation) (tag string, err error) {
 	return fmt.Sprintf("SELECT %d", env.Txn().Changes(follow.LogOf(view.ID))), err
 }
 
-// observe ends the upkeep of a view that is dropped, or emptied by REFRESH ... WITH NO DATA.
+// observe ends the upkeep of a view that is dropped, or emptied by REFRESH ... WITH NO DATA. After any other
+// REFRESH it starts again from there.
 func observe(f *run.Frame, before, after catalog.Descriptor, _ bool) error {
 	view, isRelation := before.(*catalog.Relation)
 	if !isRelation {
 		return nil
 	}
 	extra := refreshOf(f.Catalog(), view.ID)
-	if extra == nil || after != nil && !after.(*catalog.Relation).Unpopulated() {
+	switch now, _ := after.(*catalog.Relation); {
+	case extra == nil:
+		return nil
+	case now == nil:
+		if err := upkeep.Release(f, view.ID); err != nil {
+			return err
+		}
+		return f.DDL().Drop(extra, false)
+	case now.Unpopulated():
+		return upkeep.Release(f, view.ID)
+	case now.MaterializedView().Refreshed != view.MaterializedView().Refreshed:
+		f.After(func() error { return restart(f, view.ID) })
+	}
+	return nil
+}
+
+func restart(env Env, view catalog.OID) error {
+	extra := refreshOf(env.Catalog(), view)
+	if extra == nil {
 		return nil
 	}
-	if err := upkeep.Release(f, view.ID); err != nil || after != nil {
+	r, err := refreshes.Decode(extra)
+	if err != nil {
 		return err
 	}
-	return f.DDL().Drop(extra, false)
+	return upkeep.Restart(env, specOf(env.Catalog(), r))
 }
 
 func specOf(cat *catalog.Catalog, r *refresh) *upkeep.Spec {
 	view := cat.Relation(r.Def.View)
 	return &upkeep.Spec{
-		Target: view, Query: *view.Query(), Sources: follow.Beneath(cat, *view.Query()),
-		Database: cat.DatabaseOf(view), Role: view.Owner, Settings: r.Def.Settings, Periodic: r.Def.Schedule != nil,
+		ID: view.ID, Table: view, Query: *view.Query(), Periodic: r.Def.Schedule != nil,
+		Database: cat.DatabaseOf(view), Role: view.Owner, Settings: r.Def.Settings,
 	}
 }

@@ -19,6 +19,8 @@ func (s *service) statusView() plug.View {
 			{Name: "refresh", Type: types.Text},
 			{Name: "backlog", Type: types.Int8}, {Name: "last_success", Type: types.Timestamptz},
 			{Name: "last_error", Type: types.Text}, {Name: "next_run", Type: types.Timestamptz},
+			{Name: "maintenance", Type: types.Text}, {Name: "reason", Type: types.Text},
+			{Name: "state_bytes", Type: types.Int8},
 		},
 	}
 }
@@ -37,8 +39,9 @@ func (s *service) statusRows(f *run.Frame, emit func(...types.Value)) error {
 			if !cat.Allowed(f.Role(), view, catalog.Select) {
 				now.lastError = "" // it may quote the data
 			}
-			emit(types.Of(schema.Name), types.Of(view.Name), types.Of(now.clause), types.Int(now.backlog),
-				object.TimeOrNull(now.lastSuccess), object.TextOrNull(now.lastError), object.TimeOrNull(now.nextRun))
+			emit(types.Of(schema.Name), types.Of(view.Name), types.Of(now.clause), types.Int(now.upkeep.Backlog.Changes),
+				object.TimeOrNull(now.lastSuccess), object.TextOrNull(now.lastError), object.TimeOrNull(now.nextRun),
+				types.Of(now.upkeep.Maintenance()), object.TextOrNull(now.upkeep.Reason), types.Int(now.upkeep.StateBytes))
 		}
 	}
 	return nil
@@ -47,13 +50,12 @@ func (s *service) statusRows(f *run.Frame, emit func(...types.Value)) error {
 type state struct {
 	// clause is what follows REFRESH in a statement that recreates the view.
 	clause, lastError    string
-	backlog              uint64
+	upkeep               upkeep.Status
 	lastSuccess, nextRun time.Time
 }
 
 func (s *service) stateOf(env Env, view *catalog.Relation) (now state, err error) {
-	now.clause = "OFF"
-	var status upkeep.Status
+	now.clause, now.upkeep.Reason = "OFF", "it is refreshed only by REFRESH MATERIALIZED VIEW"
 	if extra := refreshOf(env.Catalog(), view.ID); extra != nil {
 		r, err := refreshes.Decode(extra)
 		if err != nil {
@@ -61,19 +63,19 @@ func (s *service) stateOf(env Env, view *catalog.Relation) (now state, err error
 		}
 		snapshot := env.Txn().View()
 		defer snapshot.Release()
-		if status, err = specOf(env.Catalog(), r).Status(snapshot); err != nil {
+		if now.upkeep, err = upkeep.StatusOf(snapshot, view.ID); err != nil {
 			return now, err
 		}
 		now.clause = "ON CHANGE"
 		if r.Def.Schedule != nil {
-			now.clause, now.nextRun = r.Def.Schedule.SQL(true), r.Def.Schedule.Next(lastSuccess(view, status))
+			now.clause, now.nextRun = r.Def.Schedule.SQL(true), r.Def.Schedule.Next(lastSuccess(view, now.upkeep))
 		}
 	}
 	if view.Unpopulated() {
-		return state{clause: now.clause}, nil
+		return state{clause: now.clause, upkeep: upkeep.Status{Reason: "it has not been populated"}}, nil
 	}
-	now.backlog, now.lastSuccess = status.Backlog.Changes, lastSuccess(view, status)
-	if failed := s.failureOf(view.ID); failed.message != "" {
+	now.lastSuccess = lastSuccess(view, now.upkeep)
+	if failed := s.lastFailure(view.ID, now.upkeep); failed.message != "" {
 		now.lastError, now.nextRun = failed.message, failed.retry
 	}
 	return now, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/types/jsonb"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/tracking"
+	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
 var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,62}$`)
@@ -129,7 +130,10 @@ func attachCopy(env Env, s *stream, source *catalog.Relation) error {
 	}
 	s.Uses, s.Def.Copy, s.Def.Halted = []catalog.OID{copied.ID}, copied.ID, ""
 	s.Def.SourceName, s.Def.SourceVersion = fullName(env.Catalog(), source), source.Version
-	return s.Save(env)
+	if err := s.Save(env); err != nil {
+		return err
+	}
+	return upkeep.Open(env, specOf(env.Catalog(), s))
 }
 
 func newCopy(header catalog.Header, source *catalog.Relation) *catalog.Relation {

@@ -1,9 +1,11 @@
 package mirror
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams/follow"
@@ -29,7 +31,7 @@ func (s *service) jobs(cat *catalog.Catalog) (jobs []follow.Job) {
 			if !found.Def.Suspended {
 				l.engines = app.Def.ready()
 			}
-			jobs = append(jobs, follow.Job{ID: found.Def.Copy, Basis: l.spec.Basis(extra, stored), Run: l.run})
+			jobs = append(jobs, follow.Job{ID: found.Def.Copy, Basis: l.spec.Basis(cat, extra, stored), Run: l.run})
 		}
 	}
 	return jobs
@@ -77,9 +79,8 @@ func (l *loader) run(task *follow.Task) error {
 		return err
 	}
 	defer keeper.Close()
-	task.Watch(l.spec.Logs()...)
 	for failures := 0; ; {
-		switch isStale, err := l.awaitWork(task); {
+		switch isStale, err := l.awaitWork(task, keeper); {
 		case err != nil:
 			return err
 		case isStale:
@@ -90,10 +91,13 @@ func (l *loader) run(task *follow.Task) error {
 		switch {
 		case task.Context().Err() != nil:
 			return nil
-		case published:
+		case err == nil && published:
 			failures = 0
 		case err != nil:
-			failures++
+			// A batch that a client has cancelled, or that has given way to one, says nothing of the stream.
+			if !pgerr.Is(err, pgerr.QueryCanceled) && !pgerr.Is(err, pgerr.DeadlockDetected) {
+				failures++
+			}
 			if failures == maxFailures {
 				return l.stop(task, quarantined,
 					fmt.Sprintf("%d batches in a row failed, the last with: %v", failures, err))
@@ -106,19 +110,21 @@ func (l *loader) run(task *follow.Task) error {
 }
 
 // awaitWork returns when there is a batch to load, or the stream has lagged for too long.
-func (l *loader) awaitWork(task *follow.Task) (isStale bool, err error) {
+func (l *loader) awaitWork(task *follow.Task, keeper *upkeep.Keeper) (isStale bool, err error) {
 	for err == nil {
 		var status upkeep.Status
-		status, err = l.spec.LatestStatus(task)
+		status, err = keeper.Status()
 		lagging, deadline := status.Backlog.Changes > 0, status.Backlog.Oldest.Add(l.maxLogAge)
 		switch {
 		case err != nil:
 		case lagging && !l.clock.Now().Before(deadline):
 			return true, nil
-		case !status.Current() && len(l.engines) > 0:
+		case status.IsDue(l.clock.Now()) && len(l.engines) > 0:
 			return false, nil
 		case lagging:
 			err = task.SleepUntil(deadline)
+		case len(l.engines) > 0:
+			err = task.WaitUntil(status.Due)
 		default:
 			err = task.Wait()
 		}
@@ -126,19 +132,16 @@ func (l *loader) awaitWork(task *follow.Task) (isStale bool, err error) {
 	return false, err
 }
 
-// load loads one batch on a worker of an engine. It takes the worker only once the query is
-// compiled, which may mean waiting for a client's DDL.
+// load loads one batch on a worker of an engine. It takes the worker only once it has its locks, which may mean
+// waiting for a client's DDL.
 func (l *loader) load(task *follow.Task, keeper *upkeep.Keeper) (published bool, err error) {
-	loaded := batch{started: l.clock.Now(), err: keeper.Prepare()}
-	if loaded.err == nil {
-		e, err := l.workers.acquire(task.Context(), l.engines)
-		if err != nil {
-			return false, err
-		}
-		defer l.workers.release(e)
+	loaded := batch{started: l.clock.Now()}
+	keeper.Admit = func(ctx context.Context) (release func(), err error) {
+		e, err := l.workers.acquire(ctx, l.engines)
 		loaded.engine = e.Name
-		loaded.Batch, loaded.err = keeper.Step()
+		return func() { l.workers.release(e) }, err
 	}
+	loaded.Batch, loaded.err = keeper.Step()
 	loaded.ended = l.clock.Now()
 	if loaded.Position != 0 || loaded.err != nil && task.Context().Err() == nil {
 		l.history.add(l.stream.ID, loaded)

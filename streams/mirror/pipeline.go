@@ -54,6 +54,6 @@ func (s *service) standing(now pipeline.Moment, found *stream) (pipeline.Standin
 	}
 	status, err := specOf(now.Catalog, found).Status(now.View)
 	standing.Loading = status.Loading
-	standing.Owe(status.Backlog)
+	standing.Owe(status.Owed(now.Now))
 	return standing, err
 }

@@ -72,9 +72,8 @@ func (d *definition) sourceName(cat *catalog.Catalog) string {
 
 // specOf is for a stream that has not halted.
 func specOf(cat *catalog.Catalog, s *stream) *upkeep.Spec {
-	query := follow.SelectAll(s.Def.Source)
 	return &upkeep.Spec{
-		Target: cat.Relation(s.Def.Copy), Query: query, Sources: follow.Beneath(cat, query),
+		ID: s.Def.Copy, Table: cat.Relation(s.Def.Copy), Query: follow.SelectAll(s.Def.Source),
 		Database: cat.DatabaseOf(cat.Get(s.Def.Source)), Role: s.Owner, Settings: s.Def.Settings,
 	}
 }

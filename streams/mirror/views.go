@@ -32,7 +32,8 @@ var (
 		column("created_on", types.Timestamptz), column("updated_on", types.Timestamptz))
 	lagColumns = slices.Concat(object.TextColumns("stream_name", "status"),
 		column("backlog", types.Int8), column("retained_bytes", types.Int8), column("lag", types.Interval),
-		column("source", types.Text), column("rows_read", types.Int8), column("last_error", types.Text))
+		column("source", types.Text), column("rows_read", types.Int8), column("last_error", types.Text),
+		object.TextColumns("maintenance", "reason"), column("state_bytes", types.Int8))
 )
 
 type emitter = func(row ...types.Value)
@@ -109,7 +110,8 @@ func (s *service) lagRows(f *run.Frame, found *stream, emit emitter) error {
 	emit(types.Of(found.Name), types.Of(string(sync)), types.Int(status.Backlog.Changes),
 		types.Int(status.Backlog.Bytes),
 		types.Of(calendar.Interval{Micros: lag.Microseconds()}), types.Of(found.Def.sourceName(f.Catalog())),
-		types.Int(s.history.latest(found.ID).readSoFar), object.TextOrNull(s.lastError(f, found)))
+		types.Int(s.history.latest(found.ID).readSoFar), object.TextOrNull(s.lastError(f, found)),
+		types.Of(status.Maintenance()), object.TextOrNull(status.Reason), types.Int(status.StateBytes))
 	return err
 }
 

@@ -45,7 +45,7 @@ func TestChangesLeadFromOnePositionToAnother(t *testing.T) {
 		relations := map[string]string{"a": "a table", "b": "a table"}
 		for i := range 8 {
 			view := fmt.Sprint("v", i)
-			relations[view] = w.View(1+i%2, i < 4)
+			relations[view] = w.View(1 + i%2)
 			db.Exec("CREATE VIEW "+view+" AS "+relations[view], "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE")
 		}
 		moments := []moment{observe(db, relations)}

@@ -1,64 +1,62 @@
 package upkeep
 
 import (
-	"bytes"
-	"slices"
-
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/streams/follow"
 )
 
-// hasScanned reports whether the circuit has been fed a key of a table. If not, the scan will find
-// the outcome of any change to it.
-func (s *step) hasScanned(table int, key []byte) bool {
-	return s.Load == nil || table < s.Load.Table || table == s.Load.Table && bytes.Compare(key, s.Load.Next) < 0
-}
-
-// feedRows goes on with a load's scans, and reports whether they have ended.
-func (s *step) feedRows() (done bool, err error) {
-	room := budget{rows: s.rowLimit, bytes: maxStepBytes}
-	for tables := s.spec.tables(); s.Load.Table < len(tables); s.Load.Table, s.Load.Next = s.Load.Table+1, nil {
-		if done, err := s.scanOn(tables[s.Load.Table], &room); !done || err != nil {
+// load goes on feeding the tables' rows as they stood at the edition's start, and reports whether that is done.
+func (s *step) load() (done bool, err error) {
+	if s.began {
+		if err := s.circuit.SetClock(s.Clock); err != nil {
+			return false, err
+		}
+		if err := s.circuit.Start(); err != nil {
 			return false, err
 		}
 	}
-	return true, nil
+	for ; s.Scan.Table < len(s.tables); s.Scan.Table++ {
+		table, at := s.tables[s.Scan.Table], s.Places[s.Scan.Table].At
+		rows, _, err := follow.ScanPast(s.view, table, at, s.Scan.Key, &s.bookmark)
+		if err != nil {
+			return false, err
+		}
+		if s.Scan.Key, err = s.feedRows(table.ID, rows, 1, 1); s.Scan.Key != nil || err != nil {
+			s.payForBookmark()
+			return false, err
+		}
+		s.dropBookmark()
+	}
+	s.Scan = nil
+	if err := s.subtractTarget(); err != nil || !s.Initial {
+		return true, err
+	}
+	return true, s.endRound()
 }
 
-type budget struct{ rows, bytes int }
-
-func (s *step) scanOn(table *catalog.Relation, room *budget) (done bool, err error) {
-	rows := s.view.Scan(table.Space(), kv.Span{Start: s.Load.Next}, kv.Forward)
+// feedRows feeds rows until the step has spent so many times its worth, and closes them. It gives the key at which
+// to go on, or nil at their end.
+func (s *step) feedRows(table catalog.OID, rows kv.Iterator, weight int64, times int) (next []byte, _ error) {
 	defer rows.Close()
 	for rows.Next() {
 		record := rows.Record()
-		if room.rows <= 0 || room.bytes <= 0 {
-			s.Load.Next = slices.Clone(record.Key)
-			return false, nil
+		if s.hasSpent(times) {
+			return append([]byte{}, record.Key...), nil
 		}
-		room.rows, room.bytes = room.rows-1, room.bytes-len(record.Value)
-		s.batch.Read, s.scanned = s.batch.Read+1, s.scanned+1
-		if err := s.circuit.Feed(table.ID, record.Value, 1); err != nil {
-			return false, err
+		s.batch.Read++
+		s.spend(1, len(record.Value))
+		if err := s.circuit.Feed(table, record.Value, weight); err != nil {
+			return nil, err
 		}
 	}
-	return true, rows.Err()
+	return nil, rows.Err()
 }
 
-// finishLoad makes the target equal to the staged rows.
-func (s *step) finishLoad() error {
-	load := s.Load
-	s.Load = nil
-	switch adopted, err := s.target.adopt(load); {
-	case err != nil:
-		return err
-	case adopted:
-		s.batch.Published, s.batch.Inserted = true, load.Rows
-		return nil
+// payForBookmark keeps the bookmark for the next step only if there is room for it.
+func (s *step) payForBookmark() {
+	bytes := follow.BookmarkBytes(s.view, s.tables[s.Scan.Table].ID, s.Places[s.Scan.Table].At)
+	if s.bookmarkMemory.Resize(bytes) != nil {
+		s.dropBookmark()
 	}
-	if err := s.target.compareWith(load.Staged); err != nil {
-		return err
-	}
-	s.txn.RetireSpace(load.Staged, 0)
-	return s.publish()
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -12,103 +11,162 @@ import (
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/storage/kv"
-	"github.com/freshetdb/freshet/storage/lock"
+	"github.com/freshetdb/freshet/streams/delta"
 )
 
-// progressSpace holds each target's progress, under its OID.
-const progressSpace kv.SpaceID = 8
+// recordSpace holds each target's progress, editions and definitions, as JSON. docs/storage-format.md has the keys.
+const recordSpace kv.SpaceID = 8
+
+const editionTag, definitionTag = "\xffe", "\xffd"
 
 // progress is stored by each step. Only a transaction that has locked the target may change it.
 type progress struct {
-	Signature string `json:"signature"`
-	// Logs each have a cursor, which keeps what comes after Position.
-	Logs []kv.LogID `json:"logs,omitempty"`
-	// Position is the last commit that has been handled. It is zero until a step has read the tables.
-	Position  kv.Position `json:"position,omitempty"`
+	// Published is when the last step that brought the target up to a commit began, and Shown is that commit.
 	Published time.Time   `json:"published,omitzero"`
-	// State is what the circuit remembers. It is zero while the query is computed whole.
-	State kv.SpaceID `json:"state,omitempty"`
-	Load  *load      `json:"load,omitempty"`
+	Shown     kv.Position `json:"shown,omitempty"`
+	// Initial says that the round of the Spec's Baseline is still to come. From and Skips are the Spec's too.
+	Initial bool        `json:"initial,omitempty"`
+	From    kv.Position `json:"from,omitempty"`
+	Skips   uint64      `json:"skips,omitempty"`
+	// Failure is why the target could not be brought up to the last round.
+	Failure *failure `json:"failure,omitempty"`
+
+	work
+	format1
 }
 
-// load is how far a load has got.
-type load struct {
-	// Staged holds the result so far, keyed as the target is.
-	Staged kv.SpaceID `json:"staged"`
-	Rows   int64      `json:"rows"`
-	// Table counts the tables that have been scanned, and Next is the key at which the next goes on.
+// work is how far the keeper has got with an edition.
+type work struct {
+	// Edition is zero until a step has begun one. Finished says that it has been followed to its end.
+	Edition  uint32 `json:"edition,omitempty"`
+	Finished bool   `json:"finished,omitempty"`
+	// Commit is the last one that has been fed, or only begun if the round is Unfinished. Clock is the time fed.
+	Commit     kv.Position `json:"commit,omitempty"`
+	Unfinished bool        `json:"unfinished,omitempty"`
+	Clock      time.Time   `json:"clock,omitzero"`
+	// Due is when the passing of time calls for a step, or zero.
+	Due time.Time `json:"due,omitzero"`
+	// Places match the edition's tables.
+	Places []place `json:"places,omitempty"`
+	// Scan is nil once the load has fed all rows.
+	Scan *scan `json:"scan,omitempty"`
+
+	// Circuit sums up the circuit that State is for.
+	Circuit string        `json:"circuit,omitempty"`
+	State   delta.State   `json:"circuit_state,omitzero"`
+	Pending delta.Pending `json:"pending,omitzero"`
+}
+
+// place is where the reading of a log goes on. If a TRUNCATE is there, its rows before Key have been fed.
+type place struct {
+	At  changelog.Offset `json:"at"`
+	Key []byte           `json:"key,omitempty"`
+}
+
+// scan has fed some tables, and the rows of the next that come before a key.
+type scan struct {
 	Table int    `json:"table"`
-	Next  []byte `json:"next,omitempty"`
+	Key   []byte `json:"key,omitempty"`
 }
 
-func progressKey(target catalog.OID) []byte {
-	return binary.BigEndian.AppendUint32(nil, uint32(target))
+type failure struct {
+	Code    pgerr.Code `json:"code"`
+	Message string     `json:"message"`
 }
 
-func cursorName(target catalog.OID, log kv.LogID) string {
-	return fmt.Sprintf("upkeep/%d/%d", target, log)
-}
-
-// readProgress gives the zero progress before the first step.
-func readProgress(reader kv.Reader, target catalog.OID) (p progress, err error) {
-	record, found, err := reader.Get(progressSpace, progressKey(target))
-	if found && json.Unmarshal(record.Value, &p) != nil {
-		err = pgerr.New(pgerr.DataCorrupted, "the stored progress of relation %d is malformed", target)
+func (f *failure) asError() error {
+	if f == nil {
+		return nil
 	}
-	return p, err
+	return pgerr.New(f.Code, "%s", f.Message)
 }
 
-func (p *progress) save(txn *storage.Txn, target catalog.OID) error {
-	for _, log := range p.Logs {
-		if p.Position != 0 {
-			txn.MoveCursor(cursorName(target, log), changelog.After(p.Position), nil)
+// forget gives back the spaces of the work on an edition.
+func (w *work) forget(txn *storage.Txn) {
+	retire(txn, w.State.Space, w.Pending.Space)
+	*w = work{}
+}
+
+func retire(txn *storage.Txn, spaces ...kv.SpaceID) {
+	for _, space := range spaces {
+		if space != 0 {
+			txn.RetireSpace(space, 0)
 		}
 	}
-	stored, err := json.Marshal(p)
+}
+
+// format1 is what a target holds in storage format 1, which has no editions. Its first edition starts with a load.
+type format1 struct {
+	Logs         []kv.LogID `json:"logs,omitempty"`
+	CircuitSpace kv.SpaceID `json:"state,omitempty"`
+	Load         struct {
+		Staged kv.SpaceID `json:"staged"`
+	} `json:"load,omitzero"`
+}
+
+func (f format1) release(txn *storage.Txn, id catalog.OID) {
+	for _, log := range f.Logs {
+		txn.DropCursor(fmt.Sprintf("upkeep/%d/%d", id, log))
+	}
+	retire(txn, f.CircuitSpace, f.Load.Staged)
+}
+
+func progressKey(id catalog.OID) []byte { return binary.BigEndian.AppendUint32(nil, uint32(id)) }
+
+func (e *edition) key(tag string) []byte {
+	return binary.BigEndian.AppendUint32(append([]byte(tag), progressKey(e.ID)...), e.Number)
+}
+
+func writeRecord[R any](txn *storage.Txn, key []byte, record R) error {
+	stored, err := json.Marshal(record)
 	if err != nil {
 		return err
 	}
-	return txn.Put(progressSpace, progressKey(target), stored)
+	return txn.Put(recordSpace, key, stored)
 }
 
-// follow leaves cursors on just these logs.
-func (p *progress) follow(txn *storage.Txn, target catalog.OID, logs []kv.LogID) {
-	for _, log := range p.Logs {
-		if !slices.Contains(logs, log) {
-			txn.DropCursor(cursorName(target, log))
+func decodeRecord[R any](stored []byte) (record R, err error) {
+	if err := json.Unmarshal(stored, &record); err != nil {
+		return record, pgerr.New(pgerr.DataCorrupted, "the stored progress of a live query is malformed: %v", err)
+	}
+	return record, nil
+}
+
+// readRecord gives the zero record for a key that is absent.
+func readRecord[R any](reader kv.Reader, key []byte) (record R, _ error) {
+	stored, found, err := reader.Get(recordSpace, key)
+	if !found {
+		return record, err
+	}
+	return decodeRecord[R](stored.Value)
+}
+
+func readProgress(reader kv.Reader, id catalog.OID) (progress, error) {
+	return readRecord[progress](reader, progressKey(id))
+}
+
+func readDefinition(reader kv.Reader, e *edition) (definition, error) {
+	return readRecord[definition](reader, e.key(definitionTag))
+}
+
+// readEditions lists a target's editions, oldest first.
+func readEditions(reader kv.Reader, id catalog.OID) ([]*edition, error) {
+	return scanEditions(reader, append([]byte(editionTag), progressKey(id)...))
+}
+
+func readAllEditions(reader kv.Reader) ([]*edition, error) {
+	return scanEditions(reader, []byte(editionTag))
+}
+
+func scanEditions(reader kv.Reader, prefix []byte) (editions []*edition, _ error) {
+	records := reader.Scan(recordSpace, kv.PrefixSpan(prefix), kv.Forward)
+	defer records.Close()
+	for records.Next() {
+		e, err := decodeRecord[*edition](records.Record().Value)
+		if err != nil {
+			return nil, err
 		}
+		editions = append(editions, e)
 	}
-	for _, log := range logs {
-		if !slices.Contains(p.Logs, log) {
-			txn.CreateCursor(cursorName(target, log), log, nil)
-		}
-	}
-	p.Logs = logs
-}
-
-// forget gives back the spaces of the circuit and of any load.
-func (p *progress) forget(txn *storage.Txn) {
-	if p.State != 0 {
-		txn.RetireSpace(p.State, 0)
-	}
-	if p.Load != nil {
-		txn.RetireSpace(p.Load.Staged, 0)
-	}
-	p.State, p.Load = 0, nil
-}
-
-// Release lets go of all that a target's upkeep holds, and leaves its rows as they are. The same
-// transaction must end or replace the job that keeps it up.
-func Release(env Env, target catalog.OID) error {
-	if err := env.LockTable(target, lock.Exclusive); err != nil {
-		return err
-	}
-	txn := env.Txn()
-	p, err := readProgress(txn.Latest(), target)
-	if err != nil {
-		return err
-	}
-	p.follow(txn, target, nil)
-	p.forget(txn)
-	return txn.Delete(progressSpace, progressKey(target))
+	return editions, records.Err()
 }

@@ -96,7 +96,7 @@ func (tr *trial) setUp(db *sqltest.Conn, w streamtest.Workload) {
 	tr.sources, tr.targets = []string{"a", "b"}, []string{"relationalai.data.a", "relationalai.data.b"}
 	creates := []string{createDataStream("TABLE", "a"), createDataStream("TABLE", "b")}
 	for i := range 6 {
-		view, query := fmt.Sprint("v", i), w.View(1+i%2, i < 5)
+		view, query := fmt.Sprint("v", i), w.View(1+i%2)
 		db.Exec("CREATE VIEW "+view+" AS "+query, "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE")
 		tr.sources, tr.queries[view] = append(tr.sources, view), query
 		if w.IntN(2) == 0 {
@@ -239,7 +239,7 @@ func TestAChangeIsAllThatABatchReads(t *testing.T) {
 	db, w := sqltest.Connect(t, m.url), streamtest.NewWorkload(1, 0)
 	db.Exec(streamtest.WorkloadTables...)
 	for i := range 30 {
-		view, query := fmt.Sprint("v", i), "SELECT k, x FROM a UNION ALL ("+w.View(1+i%2, true)+")"
+		view, query := fmt.Sprint("v", i), "SELECT k, x FROM a UNION ALL ("+w.View(1+i%2)+")"
 		db.Exec("CREATE VIEW "+view+" AS "+query, "ALTER VIEW "+view+" SET CHANGE_TRACKING = TRUE",
 			createDataStream("VIEW", view))
 		db.Await("SELECT data_sync_status FROM relationalai.api.data_streams", "SYNCED")

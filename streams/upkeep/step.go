@@ -1,200 +1,265 @@
 package upkeep
 
 import (
+	"context"
+	"time"
+
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/longwork"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/changelog"
-	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
-	"github.com/freshetdb/freshet/streams/follow"
+	"github.com/freshetdb/freshet/streams/delta"
 )
+
+// A step reads about this much. It stops at the end of a commit, unless that is as far again.
+const maxStepBytes = 4 << 20
+
+// maxStepRows is the same bound in rows. Tests lower it.
+var maxStepRows = 8192
 
 // step is one transaction of a Keeper's.
 type step struct {
 	*Keeper
-	env  Env
-	txn  *storage.Txn
-	view *storage.View
+	*compiled
 	progress
-	batch Batch
-	// incremental and loading say what the step set out to do.
-	incremental, loading bool
-	// scanned counts the rows of a load that it has read.
-	scanned int64
+	env     Env
+	txn     *storage.Txn
+	view    *storage.View
+	started time.Time
+
+	// edition is the first, and isLast says that it has no successor.
+	edition    *edition
+	isLast     bool
+	exact      bool
+	tails      []*tail
+	difference *delta.Difference
+	// txnID is that of the commit being fed. unsettled says that something has been fed since the last round ended.
+	txnID     uint64
+	unsettled bool
+
+	batch           Batch
+	rows, bytes     int
+	began, caughtUp bool
 }
 
 func (s *step) run(f *run.Frame) (err error) {
-	id, started := s.spec.Target.ID, s.task.Clock.Now()
-	if err := f.LockTable(id, lock.Exclusive); err != nil {
+	if err := f.LockTable(s.spec.ID, lock.Exclusive); err != nil {
 		return err
 	}
-	defer s.target.memory.Release()
-	s.env, s.txn = f, f.Txn()
+	if s.Admit != nil {
+		release, err := s.Admit(f.Context())
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	s.compiled, s.env, s.txn, s.started = s.Keeper.compiled, f, f.Txn(), s.task.Clock.Now()
 	s.txn.BeginStatement()
-	s.view = s.txn.View()
+	s.view, s.running = s.txn.View(), s
 	defer s.view.Release()
-	// This fails unless the descriptors that were compiled still hold, and so held in s.view.
+	if err := s.orient(); err != nil {
+		return err
+	}
+	defer f.Draft().Assume(f.Role(), s.routines)()
+	s.difference = delta.NewDifference(s.txn, &s.Pending, f.Memory())
+	readClock, err := f.ReadsClock(func() error { return s.perform(f) })
+	switch {
+	case err != nil:
+		return err
+	case readClock && s.circuit != nil:
+		return errReadsClock
+	}
+	return s.save()
+}
+
+// orient reads where the step starts.
+func (s *step) orient() error {
+	// This fails if the job has been replaced, which it would have been by the time of s.view.
 	later, err := s.task.View()
 	if err != nil {
 		return err
 	}
 	later.Release()
-
-	if s.progress, err = readProgress(s.view, id); err != nil {
-		return err
-	}
-	if err := s.work(); err != nil {
-		return err
-	}
-	s.batch.Position = s.Position
-	if s.batch.Published {
-		s.Published = started
-	}
-	return s.save(s.txn, id)
-}
-
-func (s *step) work() error {
-	whole := s.circuit == nil || s.recompute
+	editions, err := readEditions(s.view, s.spec.ID)
 	switch {
-	case s.Signature != s.spec.signature() || s.reload || !whole && s.State == 0:
-		s.startOver(whole)
-		return nil
-	case whole:
-		return s.computeWhole()
-	}
-	s.incremental, s.loading = true, s.Load != nil
-	return s.advance()
-}
-
-// startOver is a step of its own, since a log may be off until the commit that gives it a cursor.
-func (s *step) startOver(whole bool) {
-	s.follow(s.txn, s.spec.Target.ID, s.spec.Logs())
-	s.forget(s.txn)
-	s.Signature, s.Position = s.spec.signature(), 0
-	if !whole {
-		s.State, s.Load = s.txn.Store().NewSpace(), &load{Staged: s.txn.Store().NewSpace()}
-	}
-}
-
-func (s *step) computeWhole() error {
-	s.forget(s.txn)
-	s.Position = s.view.Position()
-	shown := longwork.On(s.spec.Target, longwork.Refresh)
-	defer s.env.Track(shown)()
-	err := follow.Run(s.env, s.whole, nil, func(batch *types.Batch) error {
-		shown.Rows.Add(int64(len(batch.Rows)))
-		return s.target.takeOnce(batch)
-	})
-	if err != nil {
+	case err != nil:
 		return err
+	case len(editions) == 0 || s.isOutdated(editions[0], s.view.State().(*catalog.Catalog)):
+		return errOutdated
 	}
-	if err := s.target.subtractRows(); err != nil {
-		return err
+	s.edition, s.isLast, s.exact = editions[0], len(editions) == 1, s.target.Exact()
+	s.progress, err = readProgress(s.view, s.spec.ID)
+	if err == nil && s.Finished && s.isLast && !s.edition.Final {
+		return errOutdated
 	}
-	return s.publish()
-}
-
-func (s *step) publish() (err error) {
-	s.batch.Published = true
-	s.batch.Inserted, s.batch.Deleted, err = s.target.apply()
 	return err
 }
 
-// advance passes the next commits, and the next rows of a load, through the circuit.
-func (s *step) advance() (err error) {
-	s.circuit.Begin(s.State, s.target.memory)
-	if s.Position == 0 {
-		s.Position = s.view.Position()
-	} else if err := s.feedCommits(); err != nil {
-		return err
+func (s *step) perform(f *run.Frame) error {
+	if s.Finished || !s.isLast && !s.exact {
+		return s.finish()
 	}
-	scanned := false
-	if s.Load != nil && s.Position == s.view.Position() {
-		if scanned, err = s.feedRows(); err != nil {
+	if s.Edition != s.edition.Number {
+		if err := s.begin(); err != nil {
 			return err
 		}
 	}
-	if err := s.circuit.Settle(); err != nil {
-		return err
+	if s.Circuit != s.shape {
+		return errOtherCircuit()
 	}
-	if s.Load == nil {
-		return s.publish()
+	defer s.closeTails()
+	if s.circuit == nil {
+		return s.recompute()
 	}
-	if err := s.target.stage(s.Load); err != nil || !scanned {
-		return err
-	}
-	return s.finishLoad()
+	s.circuit.Begin(s.txn, &s.State, f.Memory())
+	return s.advance()
 }
 
-// feedCommits moves Position on, as far as a step may.
-func (s *step) feedCommits() (err error) {
-	until, tables := s.view.Position(), s.spec.tables()
-	for _, table := range tables {
-		if until, err = s.reach(follow.LogOf(table.ID), until); err != nil {
-			return err
-		}
+// begin starts an edition, in the middle of the commit that opened it.
+func (s *step) begin() error {
+	s.began = true
+	s.progress.work = work{
+		Edition: s.edition.Number, Commit: s.view.Position(), Unfinished: true, Clock: s.edition.Began, Circuit: s.shape,
 	}
-	for i, table := range tables {
-		err := s.eachChange(follow.LogOf(table.ID), until, func(change *changelog.Change) (bool, error) {
-			return true, s.feedChange(i, table, change)
-		})
-		if err != nil {
-			return err
+	for _, table := range s.edition.Tables {
+		cursor, found := s.txn.Store().Cursor(s.edition.cursor(table.ID))
+		if !found {
+			return changelog.ErrNoCursor
 		}
+		if s.Commit = cursor.At.Position; s.From != 0 {
+			s.Commit, cursor.At = s.From, changelog.After(s.From)
+		}
+		s.Places = append(s.Places, place{At: cursor.At})
 	}
-	s.Position = until
+	s.From = 0
+	if s.circuit != nil {
+		s.State.Space, s.Scan = s.txn.Store().NewSpace(), &scan{}
+	}
 	return nil
 }
 
-// reach lowers until to the commit at which a log has filled the step.
-func (s *step) reach(log kv.LogID, until kv.Position) (kv.Position, error) {
-	backlog, err := s.view.Backlog(log, changelog.After(s.Position))
-	if err != nil || backlog.Changes <= uint64(maxStepRows) && backlog.Bytes <= maxStepBytes {
-		return until, err
+// finish lets go of an edition that has ended. The last one stays, to say so.
+func (s *step) finish() error {
+	s.difference.Clear()
+	s.forget(s.txn)
+	s.Edition, s.Finished = s.edition.Number, s.isLast
+	if s.isLast {
+		s.edition.dropCursors(s.txn)
+		return nil
 	}
-	rows, size := 0, 0
-	err = s.eachChange(log, until, func(change *changelog.Change) (bool, error) {
-		rows, size = rows+1, size+len(change.Before)+len(change.After)
-		if rows < maxStepRows && size < maxStepBytes {
-			return true, nil
-		}
-		until = change.Position
-		return false, nil
-	})
-	return until, err
+	return s.edition.remove(s.txn)
 }
 
-func (s *step) eachChange(log kv.LogID, until kv.Position, visit func(*changelog.Change) (more bool, err error)) error {
-	changes, err := s.view.ReadLog(log, changelog.After(s.Position))
-	if err != nil {
+func (s *step) save() error {
+	if err := s.difference.Save(); err != nil {
 		return err
 	}
-	defer changes.Close()
-	for changes.Next() && changes.Change().Position <= until {
-		if more, err := visit(changes.Change()); !more || err != nil {
-			return err
+	for i, p := range s.Places {
+		name := s.edition.cursor(s.edition.Tables[i].ID)
+		if cursor, _ := s.txn.Store().Cursor(name); cursor.At.Compare(p.At) < 0 {
+			s.txn.MoveCursor(name, p.At, nil)
 		}
 	}
-	return changes.Err()
+	s.batch.Position = max(s.Commit, s.Shown)
+	return writeRecord(s.txn, progressKey(s.spec.ID), s.progress)
 }
 
-// feedChange never meets a TRUNCATE, which changes the signature.
-func (s *step) feedChange(i int, table *catalog.Relation, change *changelog.Change) error {
-	s.batch.Read++
-	oldKey := change.Key
-	if change.OldKey != nil {
-		oldKey = change.OldKey
+// spend counts work, and hasSpent reports whether there has been so many times a step's worth.
+func (s *step) spend(rows, bytes int) { s.rows, s.bytes = s.rows+rows, s.bytes+bytes }
+
+func (s *step) hasSpent(times int) bool {
+	return s.rows >= times*maxStepRows || s.bytes >= times*maxStepBytes
+}
+
+// gather adds rows of the result to the difference. Without weights, each counts once.
+func (s *step) gather(batch *types.Batch, weights []int64) error {
+	columns, change := batch.Columns, delta.Change{Weight: 1}
+	if weights != nil {
+		columns = columns[:len(columns)-1]
 	}
-	if change.Op != changelog.OpInsert && s.hasScanned(i, oldKey) {
-		if err := s.circuit.Feed(table.ID, change.Before, -1); err != nil {
+	for _, i := range batch.Rows {
+		change.Key, change.Row = s.target.Encode(change.Key[:0], change.Row[:0], columns, int(i))
+		if weights != nil {
+			change.Weight = weights[i]
+		}
+		if err := s.difference.Add(change); err != nil {
 			return err
 		}
 	}
-	if change.Op != changelog.OpDelete && s.hasScanned(i, change.Key) {
-		return s.circuit.Feed(table.ID, change.After, 1)
+	return nil
+}
+
+// subtractTarget turns a whole result into its difference from what the target has.
+func (s *step) subtractTarget() error {
+	return s.target.EachRow(func(key, row []byte) error {
+		if ctx := s.env.Context(); ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return s.difference.Add(delta.Change{Key: key, Row: row, Weight: -1})
+	})
+}
+
+// publish ends a round. With a fault, the target stays as it is and the difference waits.
+func (s *step) publish(fault error) (err error) {
+	if fault == nil {
+		if fault, err = s.apply(); err != nil {
+			return err
+		}
+	}
+	s.unsettled, s.txnID = false, 0
+	if fault != nil {
+		s.Failure = &failure{pgerr.From(fault).Code, pgerr.From(fault).Message}
+		return nil
+	}
+	s.difference.Clear()
+	s.Failure, s.Initial, s.Published, s.batch.Published = nil, false, s.started, true
+	if !s.Unfinished {
+		s.Shown = s.Commit
+	}
+	return nil
+}
+
+func (s *step) apply() (fault, err error) {
+	if !s.Initial && !s.difference.Has(-1) && !s.difference.Has(1) {
+		return nil, nil
+	}
+	if err := s.difference.Seal(); err != nil {
+		return nil, err
+	}
+	before := s.txn.Savepoint()
+	s.txn.BeginStatement()
+	err = s.target.Apply(Round{s.Commit, s.Clock, s.txnID, s.Initial}, s.difference)
+	came, went := s.difference.Read()
+	s.spend(int(came+went), 0)
+	if err != nil && delta.IsFault(err) {
+		s.txn.RollbackTo(before)
+		return err, nil
+	}
+	s.batch.Inserted, s.batch.Deleted = s.batch.Inserted+came, s.batch.Deleted+went
+	return nil, err
+}
+
+// now is as far as the edition's clock may go.
+func (s *step) now() time.Time {
+	if s.edition.isOpen() || s.started.Before(s.edition.Ended) {
+		return s.started
+	}
+	return s.edition.Ended
+}
+
+// catchUp notes that the logs have no more for this edition.
+func (s *step) catchUp() error {
+	s.caughtUp = true
+	if !s.edition.isOpen() {
+		s.caughtUp = s.isLast
+		return s.finish()
+	}
+	s.Commit = s.view.Position()
+	if s.Failure == nil {
+		s.Shown, s.Published, s.batch.Published = s.Commit, s.started, true
 	}
 	return nil
 }

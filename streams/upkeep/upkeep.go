@@ -1,140 +1,88 @@
-// Package upkeep keeps a table, the target, equal to the result of a query. It is the one mechanism
-// behind data streams and materialized views.
+// Package upkeep keeps a [Target] equal to the result of a query. It is the one mechanism behind materialized
+// views, data streams, streams that follow a result, and SUBSCRIBE.
 //
-// A [Keeper] works in steps. Each is one transaction that writes only the difference, and moves the
-// cursors with it, so the target always equals the query as of one commit, also after a crash.
+// A [Keeper] works in steps. Each is one transaction that holds the target's changes, the circuit's state and the
+// cursors, so the target always equals the query as of one commit and one instant, also after a crash. A step is
+// made of rounds. A round feeds the circuit a commit, or a move of the clock, and gives the target the difference.
+// One that is too large for a step goes on in the next, and the target hears of it only at its end.
 //
-// Where package delta can follow the query, a step feeds it the next commits of the tables' logs.
-// Such a query starts with a load, which feeds it the tables' rows, a few thousand in each step,
-// and gathers the result in a hidden space. A load holds no snapshot between steps: each step
-// applies the changes to the rows that have been scanned, and scans on from the present state. Only
-// the last step touches the target. Whatever the logs cannot explain (a TRUNCATE, a rewrite, a
-// replaced view, a REFRESH statement) changes the [Spec]'s signature, and leads to a new load.
+// The first round is the load. It feeds the tables' rows as they stood where the cursors began, and holds no
+// snapshot between steps.
 //
-// Any other query is computed whole in each step, and compared with the target.
+// DDL that changes what the query means, such as a replaced function, starts a new edition at its commit
+// (edition.go). The keeper finishes the old one under the old definitions, loads the new, and gives the difference.
+//
+// A query that no circuit can follow is computed whole in each round, and compared with the target (recompute.go).
 package upkeep
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/storage"
-	"github.com/freshetdb/freshet/storage/changelog"
+	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/streams/delta"
 	"github.com/freshetdb/freshet/streams/follow"
-	"github.com/freshetdb/freshet/streams/upkeep/delta"
 )
 
-// Spec says what to keep up, in terms of one version of the catalog.
+// Spec says what to keep up.
 type Spec struct {
-	// Target is ContentKeyed, and has the query's columns.
-	Target *catalog.Relation
-	Query  catalog.Text
-	// Sources are the relations beneath the query, as [follow.Beneath] lists them.
-	Sources []*catalog.Relation
+	// ID names what is stored. Whoever changes the target must hold the table lock of that name.
+	ID    catalog.OID
+	Query catalog.Text
 	// Database, Role and Settings are those under which the query runs.
 	Database, Role catalog.OID
 	Settings       map[string]string
+
+	// Table is the target, if that is a table. It is ContentKeyed, and has the query's columns. Otherwise
+	// NewTarget makes the target, whenever the query is compiled.
+	Table     *catalog.Relation
+	NewTarget func(f *run.Frame, query *plan.Statement) (Target, error)
+
 	// Periodic follows no logs: each step computes the query whole.
 	Periodic bool
+	// Baseline makes the result as of [Open] a round of its own.
+	Baseline bool
+	// From, if set, is a past commit that takes the place of Open's. The logs must cover what came after it.
+	From kv.Position
+	// Skips is raised to have the rows on which the query now fails left out of its result.
+	Skips uint64
 }
 
-// Basis lists the descriptors that a job's Basis must have, for the job to run a Keeper.
-func (s *Spec) Basis(more ...catalog.Descriptor) []catalog.Descriptor {
-	basis := append(slices.Clip(more), s.Target)
-	for _, source := range s.Sources {
+// Target is where a result goes. Its methods are called within a step's transaction.
+type Target interface {
+	// Encode appends the stored form of row i of a result, and a key for it that is no prefix of another's.
+	Encode(key, row []byte, columns []*types.Vector, i int) (k, r []byte)
+	// EachRow shows the rows that the target has now, as Encode gave them.
+	EachRow(visit func(key, row []byte) error) error
+	// Exact reports whether the target wants a round for every commit, and for every crossing of the clock.
+	Exact() bool
+	// Apply writes a difference, as the statement that has just begun. If it fails on the rows' values, its writes
+	// are undone, and it is given the same changes again with those of the next round.
+	Apply(round Round, difference *delta.Difference) error
+}
+
+// Round is the commit and the instant as of which a result stands.
+type Round struct {
+	Position kv.Position
+	Time     time.Time
+	// TxnID is the commit's, and zero if only the clock has moved.
+	TxnID uint64
+	// Initial marks the round that a Baseline asks for. No other has an empty difference.
+	Initial bool
+}
+
+// Basis lists the descriptors whose change should restart a job that runs a Keeper.
+func (s *Spec) Basis(cat *catalog.Catalog, more ...catalog.Descriptor) []catalog.Descriptor {
+	basis := slices.Clip(more)
+	if s.Table != nil {
+		basis = append(basis, s.Table)
+	}
+	for _, source := range follow.Beneath(cat, s.Query) {
 		basis = append(basis, source)
 	}
 	return basis
-}
-
-// tables are the sources whose logs are followed.
-func (s *Spec) tables() []*catalog.Relation {
-	return slices.DeleteFunc(slices.Clone(s.Sources), func(source *catalog.Relation) bool {
-		return s.Periodic || source.Space() == 0
-	})
-}
-
-// Logs are the logs whose commits call for a step.
-func (s *Spec) Logs() (logs []kv.LogID) {
-	for _, table := range s.tables() {
-		logs = append(logs, follow.LogOf(table.ID))
-	}
-	return logs
-}
-
-// signature sums up all that must stay the same for the logs to tell how the result changes.
-func (s *Spec) signature() string {
-	sum := sha256.New()
-	var refreshed int64
-	if view := s.Target.MaterializedView(); view != nil {
-		refreshed = view.Refreshed
-	}
-	_, _ = fmt.Fprintln(sum, delta.Version, refreshed) // a hash never fails
-	for _, source := range s.Sources {
-		_, _ = fmt.Fprintln(sum, source.ID, source.Space())
-		if source.Kind() == catalog.ViewKind {
-			_, _ = fmt.Fprintln(sum, source.Query())
-		}
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:12])
-}
-
-// Status is how far a target has been kept up.
-type Status struct {
-	// Published is when the last step that brought the target up to a commit began, or zero.
-	Published time.Time
-	// Loading says that there is work to do whatever the Backlog.
-	Loading bool
-	// Backlog is what the logs hold that no step has handled.
-	Backlog changelog.Backlog
-}
-
-// Current reports whether the target lacks nothing that has been committed.
-func (s Status) Current() bool { return !s.Loading && s.Backlog.Changes == 0 }
-
-// Steps estimates how many steps it takes to be Current.
-func (s Status) Steps() uint64 {
-	if s.Current() {
-		return 0
-	}
-	return 1 + (max(s.Backlog.Changes, 1)-1)/uint64(maxStepRows)
-}
-
-// Status reads how far the target had been kept up as of a view.
-func (s *Spec) Status(view *storage.View) (Status, error) {
-	p, err := readProgress(view, s.Target.ID)
-	if err != nil {
-		return Status{}, err
-	}
-	status := Status{Published: p.Published, Loading: p.Signature != s.signature() || p.Position == 0 || p.Load != nil}
-	for _, log := range p.Logs {
-		backlog, err := view.Backlog(log, changelog.After(p.Position))
-		if err != nil {
-			return Status{}, err
-		}
-		total := &status.Backlog
-		if backlog.Changes > 0 && (total.Changes == 0 || backlog.Oldest.Before(total.Oldest)) {
-			total.Oldest = backlog.Oldest
-		}
-		total.Changes, total.Bytes = total.Changes+backlog.Changes, total.Bytes+backlog.Bytes
-	}
-	if p.Position == 0 {
-		status.Backlog = changelog.Backlog{} // the logs' past is of no concern before the first read
-	}
-	return status, nil
-}
-
-// LatestStatus is Status as of the newest view of a task's.
-func (s *Spec) LatestStatus(task *follow.Task) (Status, error) {
-	view, err := task.View()
-	if err != nil {
-		return Status{}, err
-	}
-	defer view.Release()
-	return s.Status(view)
 }

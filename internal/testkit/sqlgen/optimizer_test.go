@@ -35,3 +35,11 @@ func TestOptimizerChangesNoAnswer(t *testing.T) {
 		generator.Compare(t, queriesPerSeed, plain, optimized)
 	})
 }
+
+func TestViewsEqualTheirQueries(t *testing.T) {
+	eachSeed(t, 2, func(t *testing.T, generator *sqlgen.Generator) {
+		conn := testserver.Start(t).Connect()
+		conn.Exec(generator.Schema()...)
+		generator.CompareKept(t, 25, 4, conn)
+	})
+}

@@ -22,8 +22,8 @@ var WorkloadTables = []string{
 
 func (w Workload) pick(choices ...string) string { return choices[w.IntN(len(choices))] }
 
-// View is a query with columns k and x. If incremental, it uses only what can be kept up from changes.
-func (w Workload) View(depth int, incremental bool) string {
+// View is a query with columns k and x.
+func (w Workload) View(depth int) string {
 	if depth == 0 {
 		return "SELECT k, x FROM " + w.pick("a", "b")
 	}
@@ -38,14 +38,17 @@ func (w Workload) View(depth int, incremental bool) string {
 		"SELECT count(*) FILTER (WHERE k > 2) AS k, sum(x) AS x FROM (%[1]s) l",
 		"SELECT DISTINCT k, (x > 1)::int AS x FROM (%[1]s) l",
 		"WITH w AS (%[1]s) SELECT l.k, r.x FROM w l JOIN w r ON l.k = r.k + 1",
+		"SELECT k, max(round(r.x::numeric, 2)) AS x FROM (%[1]s) l LEFT JOIN (%[2]s) r USING (k) GROUP BY k",
+		"SELECT k, x FROM (%[1]s) l WHERE k NOT IN (SELECT x FROM b WHERE k = 1 AND x > 0)",
+		"SELECT k, r.x FROM (%[1]s) l FULL JOIN (%[2]s) r USING (k)",
+		"SELECT k, x FROM (%[1]s) l WHERE NOT EXISTS (SELECT FROM (%[2]s) r WHERE r.k = l.k AND r.x > l.x)",
+		"SELECT k, (SELECT count(DISTINCT r.x) FROM (%[2]s) r WHERE r.k < l.k) AS x FROM (%[1]s) l",
+		"SELECT k, x FROM (%[1]s) l WHERE x >= (SELECT avg(x) FROM b)",
+		"SELECT k, x FROM (%[1]s) l ORDER BY x DESC, x::text, k LIMIT 5",
+		"SELECT k, rank() OVER (PARTITION BY k ORDER BY x) AS x FROM (%[1]s) l",
+		"(SELECT k, (x > 1)::int AS x FROM (%[1]s) l) EXCEPT ALL (SELECT k, (x > 1)::int FROM (%[2]s) r)",
 	}
-	if !incremental {
-		forms = append(forms[:5],
-			"SELECT k, max(round(r.x::numeric, 2)) AS x FROM (%[1]s) l LEFT JOIN (%[2]s) r USING (k) GROUP BY k",
-			"SELECT k, x FROM (%[1]s) l WHERE k NOT IN (SELECT x FROM b WHERE k = 1 AND x > 0)",
-			"SELECT k, r.x FROM (%[1]s) l FULL JOIN (%[2]s) r USING (k)")
-	}
-	return fmt.Sprintf(w.pick(forms...), w.View(depth-1, incremental), w.View(w.IntN(depth), incremental))
+	return fmt.Sprintf(w.pick(forms...), w.View(depth-1), w.View(w.IntN(depth)))
 }
 
 // Write is a statement that changes some rows. It may fail on a duplicate key.
