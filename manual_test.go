@@ -20,6 +20,7 @@ import (
 // runElsewhere names the tests that run the pages which need a receiver or another database.
 var runElsewhere = map[string]string{
 	"docs/streams.md":         "streams/manual_test.go",
+	"docs/subscriptions.md":   "streams/subscribe/postgres_interop_test.go",
 	"docs/external-tables.md": "external/docs_test.go",
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -392,4 +393,24 @@ func TestInteropPgbenchThroughKillsAndCuts(t *testing.T) {
 	for _, table := range []string{"pgbench_accounts", "pgbench_tellers", "pgbench_branches", "pgbench_history"} {
 		o.expectCopy(t, db, table)
 	}
+}
+
+func TestInteropTheManualAndItsExample(t *testing.T) {
+	const manual = "../../docs/subscriptions.md"
+	for label, file := range map[string]string{"sql source": "shop.sql", "sql setup": "freshet.sql"} {
+		text, err := os.ReadFile("../../examples/subscription/" + file)
+		if err != nil || string(text) != sqltest.ReadPage(t, manual).Block(label) {
+			t.Errorf("%s is not as the manual has it: %v", file, err)
+		}
+	}
+	t.Setenv("FRESHET_SECRET_SHOP", "secret")
+	p, hook, db := startPublisher(t), streamtest.NewWebhook(t), testserver.Start(t).Connect()
+	page := sqltest.ReadPage(t, manual, "host=shop", fmt.Sprint("host=127.0.0.1 port=", p.Port),
+		"http://alerts:8080/", hook.URL)
+	shop := sqltest.Connect(t, peer.PostgresURL(p.Port, "postgres"))
+	shop.Exec(page.Block("sql source"))
+	db.Exec(strings.SplitAfter(page.Block("sql setup"), ";")...)
+	shop.Exec(page.Block("sql order"))
+	hook.Await(strings.TrimSpace(page.Block("json alert")))
+	page.Run(db)
 }
