@@ -130,7 +130,9 @@ func (s stage) uses(cat *catalog.Catalog) (ids []catalog.OID) {
 	}
 	if s.Query != nil {
 		for _, name := range s.Query.Names {
-			add(name.ID)
+			if name.IsType || name.ReadAs != 0 || cat.Relation(name.ID) == nil {
+				add(name.ID)
+			}
 		}
 	}
 	return ids
