@@ -62,8 +62,6 @@ func (s *script) ensureRelation(relation *catalog.Relation) {
 func isDerived(relation *catalog.Relation) bool {
 	return relation.Query() != nil || relation.Parent == catalog.RelationalAIData
 }
-	return relation.Query() != nil || relation.ReadOnly()
-}
 
 func (s *script) enum(enum *catalog.Enum) {
 	labels := make([]string, len(enum.Labels))
