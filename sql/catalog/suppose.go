@@ -25,7 +25,7 @@ func (d *Draft) Assume(owner OID, copies Copies) (undo func()) {
 		if table, isTable := assumed.(*Relation); isTable {
 			table.Owner, table.Grants = owner, nil
 		}
-		d.apply(change{assumed.Head().ID, withEnumType(assumed)})
+		d.apply(change{assumed.Head().ID, d.view.withTypes(assumed)})
 	}
 	return func() { d.RollbackTo(savepoint) }
 }
