@@ -1,6 +1,9 @@
 package server
 
 import (
+	"context"
+	"errors"
+	"os"
 	"time"
 
 	"github.com/freshetdb/freshet/server/wire"
@@ -16,6 +19,9 @@ var _ session.Client = (*connection)(nil)
 
 // partingTime is how long a client that is being disconnected has to take its last message.
 const partingTime = time.Second
+
+// glanceTime is how long a look at the socket takes when nothing has come.
+const glanceTime = time.Millisecond
 
 func (c *connection) Columns(columns []*plan.Column, formats session.Formats) {
 	if cap(c.fields) < len(columns) {
@@ -71,6 +77,18 @@ func (c *connection) SettingChanged(name, value string) { c.wire.SendParameterSt
 func (c *connection) Notice(severity string, notice *pgerr.Error) {
 	c.wire.SendNotice(severity, notice)
 	_ = c.wire.FlushIfFull() // the error sticks, and the next flush reports it
+}
+
+func (c *connection) Flush() error { return c.lose(c.wire.Flush()) }
+
+func (c *connection) CheckPresent() error {
+	ctx, cancel := context.WithTimeout(context.Background(), glanceTime)
+	defer cancel()
+	defer c.interruptReadsOn(ctx)()
+	if err := c.wire.ReadAhead(); !errors.Is(err, os.ErrDeadlineExceeded) {
+		return c.lose(err)
+	}
+	return nil
 }
 
 func (c *connection) Interrupt() {

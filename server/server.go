@@ -17,6 +17,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/sql"
+	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams/pipeline"
 )
 
@@ -104,6 +105,9 @@ func (s *Server) Addr() string { return s.listener.Addr().String() }
 
 // HTTPAddr is the HOST:PORT of the HTTP port, or empty if that is off.
 func (s *Server) HTTPAddr() string { return s.httpAddr }
+
+// Store holds the server's data.
+func (s *Server) Store() *storage.Store { return s.engine.Store() }
 
 // Close finishes the commits in flight, rolls back the rest and closes the data folder.
 func (s *Server) Close() error {

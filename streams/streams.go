@@ -9,6 +9,7 @@
 //   - mirror: data streams and their engines
 //   - matview: materialized views that refresh themselves
 //   - subscribe: tables that follow another database, or a topic
+//   - watch: SUBSCRIBE
 //   - pipeline: all of them as one graph, for freshet.pipeline and freshet.wait_for
 //   - object: typed access to the catalog objects that these define
 package streams
@@ -34,6 +35,7 @@ import (
 	"github.com/freshetdb/freshet/streams/subscribe/source"
 	"github.com/freshetdb/freshet/streams/tracking"
 	"github.com/freshetdb/freshet/streams/upkeep"
+	"github.com/freshetdb/freshet/streams/watch"
 )
 
 // Config is what the consumers need of the server.
@@ -72,5 +74,6 @@ func Register(registry *plug.Registry, config Config) Consumers {
 	drivers := map[string]source.Driver{source.Postgres: postgres.Open}
 	maps.Copy(drivers, config.Drivers)
 	subscribe.Register(registry, scheduler, graph, subscribe.Config{Dialer: config.Dialer, Drivers: drivers})
+	watch.Register(registry, scheduler)
 	return Consumers{scheduler, graph}
 }

@@ -98,6 +98,20 @@ func (c *Conn) peek(n int) ([]byte, error) {
 	return c.in[c.read : c.read+n], nil
 }
 
+// ReadAhead takes in what has arrived, for Receive, and so finds out whether the client has hung up. It
+// returns at an error, such as a deadline, or when much is waiting. The last message stays valid.
+func (c *Conn) ReadAhead() error {
+	for len(c.in)-c.read < bufferBytes {
+		c.in = slices.Grow(c.in, 1)
+		got, err := c.socket.Read(c.in[len(c.in):cap(c.in)])
+		c.in = c.in[:len(c.in)+got]
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (c *Conn) makeRoom(wanted int) {
 	if cap(c.in) == 0 {
 		c.in = make([]byte, 0, bufferBytes)

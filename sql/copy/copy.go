@@ -20,6 +20,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -54,6 +55,8 @@ type Copy struct {
 	// names are the columns of the data.
 	names   []string
 	program *run.Program
+	// rows gives what a COPY TO writes.
+	rows Rows
 	// load is nil in a COPY TO.
 	load     *load
 	progress *longwork.Progress
@@ -76,6 +79,25 @@ func Prepare(env Env, statement *pg.CopyStmt) (*Copy, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	return c, options.checkColumns(c.names)
+}
+
+// Rows shows each batch of some rows to use.
+type Rows func(use func(*types.Batch) error) error
+
+// PrepareRows is Prepare for a COPY TO STDOUT of rows that come from elsewhere than its query.
+func PrepareRows(env Env, statement *pg.CopyStmt, columns []*plan.Column, rows Rows) (*Copy, error) {
+	if statement.Filename != "" {
+		return nil, pgerr.Unsupported("this COPY to anything but STDOUT")
+	}
+	options, err := parseOptions(statement)
+	if err != nil {
+		return nil, err
+	}
+	c := &Copy{env: env, options: options, rows: rows, progress: &longwork.Progress{Work: longwork.CopyTo}}
+	for _, column := range columns {
+		c.names = append(c.names, column.Name)
 	}
 	return c, options.checkColumns(c.names)
 }

@@ -31,6 +31,7 @@ func (c *Copy) prepareTo(statement *pg.CopyStmt) error {
 	for _, column := range bound.Columns {
 		c.names = append(c.names, column.Name)
 	}
+	c.rows = c.eachBatch
 	c.program, err = c.env.Compile(bound.Root)
 	return err
 }
@@ -73,7 +74,7 @@ func (c *Copy) runTo(send func([]byte) error) (rows int64, err error) {
 			return 0, err
 		}
 	}
-	err = c.eachBatch(func(batch *types.Batch) error {
+	err = c.rows(func(batch *types.Batch) error {
 		for _, position := range batch.Rows {
 			message = w.appendRow(message, batch.Columns, int(position))
 			if err := send(message); err != nil {

@@ -19,9 +19,10 @@ import (
 type Features struct {
 	Functions *builtin.Library
 	// Sources are by the name of their engine.
-	Sources   map[string]Source
-	Changes   ChangesSource
-	Observers []Observer
+	Sources    map[string]Source
+	Changes    ChangesSource
+	Subscriber Subscriber
+	Observers  []Observer
 	// DDL gives the DDL that a frame may do.
 	DDL   func(f *Frame) DDL
 	Names Names

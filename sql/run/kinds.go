@@ -121,7 +121,7 @@ func (f *Frame) utilityParams(st *Statement) ([]*types.Type, error) {
 		return st.params, nil
 	}
 	if st.kind != nil && st.kind.Query != nil && st.kind.Query(st) != nil {
-		inner, err := f.PrepareWithin(st, st.kind.Query(st))
+		inner, err := f.DescribeWithin(st, st.kind.Query(st))
 		if err != nil {
 			return nil, err
 		}

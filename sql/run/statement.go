@@ -205,6 +205,12 @@ func (f *Frame) PrepareWithin(outer *Statement, query *pg.Node) (*Statement, err
 	return f.prepareInner(outer, query, outer.params, outer.simple)
 }
 
+// DescribeWithin is PrepareWithin for a query that will not run, and so keeps no locks.
+func (f *Frame) DescribeWithin(outer *Statement, query *pg.Node) (*Statement, error) {
+	defer f.Txn().RollbackTo(f.Txn().Savepoint())
+	return f.PrepareWithin(outer, query)
+}
+
 // PrepareApart prepares the query that a statement contains, with parameters of its own.
 func (f *Frame) PrepareApart(outer *Statement, query *pg.Node, params []*types.Type) (*Statement, error) {
 	return f.prepareInner(outer, query, params, false)

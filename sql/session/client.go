@@ -27,6 +27,11 @@ type Client interface {
 	// CopyOut announces data, which run sends row by row.
 	CopyOut(binary bool, columns int, run func(send func(row []byte) error) error) error
 
+	// Flush sends what has gathered, before the statement's end.
+	Flush() error
+	// CheckPresent fails if the client has hung up.
+	CheckPresent() error
+
 	// Interrupt stops all waiting on the client, because the session has been terminated.
 	Interrupt()
 }

@@ -35,6 +35,9 @@ func (s *Session) declareCursor(f *run.Frame, st *run.Statement, _ run.Emitter) 
 	if !options.hold && !f.InBlock() {
 		return run.Outcome{}, txn.ErrNeedsBlock(command)
 	}
+	if st.Subscribe() != nil {
+		return run.Tagged(command), s.declareFeed(f, st, options)
+	}
 	query, err := f.PrepareWithin(st, stmt.Query)
 	if err != nil {
 		return run.Outcome{}, err
@@ -46,13 +49,20 @@ func (s *Session) declareCursor(f *run.Frame, st *run.Statement, _ run.Emitter) 
 	return run.Tagged(command), s.openCursor(stmt.Portalname, query, f.Args(), options)
 }
 
-func (s *Session) openCursor(name string, query *run.Statement, args []types.Value, options cursorOptions) error {
+func (s *Session) newCursor(
+	name string, query *run.Statement, args []types.Value, options cursorOptions,
+) (*portal, error) {
 	cursor := s.portals.make(query, s.activity.queryStart)
 	cursor.args, cursor.cursorOptions = append(cursor.args, args...), options
 	if options.binary {
 		cursor.formats = append(cursor.formats, BinaryFormat)
 	}
-	if err := s.portals.keep(name, cursor); err != nil {
+	return cursor, s.portals.keep(name, cursor)
+}
+
+func (s *Session) openCursor(name string, query *run.Statement, args []types.Value, options cursorOptions) error {
+	cursor, err := s.newCursor(name, query, args, options)
+	if err != nil {
 		return err
 	}
 	if err := cursor.start(s.frame); err != nil || !options.scroll {
@@ -95,6 +105,13 @@ func (s *Session) fetch(_ *run.Frame, st *run.Statement, emit run.Emitter) (run.
 		outcome.Command, emit = "MOVE", nil
 	} else if err := run.RequireSameColumns(cursor.statement.Columns(), st.Columns()); err != nil {
 		return run.Outcome{}, err
+	}
+	if cursor.tap != nil {
+		outcome.Rows, err = s.fetchFeed(cursor, st, emit)
+		return outcome, err
+	}
+	if st.FetchOptions() != nil {
+		return run.Outcome{}, pgerr.Unsupported("FETCH … WITH on a cursor that is not for SUBSCRIBE")
 	}
 	cursor.busy = true
 	defer s.release(cursor)

@@ -26,6 +26,7 @@ func (d *Directory) defineKinds(features *run.Features) {
 	run.Define[*pg.ClosePortalStmt](features, d.kind(run.Kind{}, (*Session).closeCursor))
 	run.Define[*pg.CopyStmt](features, d.kind(run.Kind{}, (*Session).copy))
 	run.Define[*pg.DiscardStmt](features, d.kind(run.Kind{}, (*Session).discard))
+	run.Define[*syntax.Subscribe](features, subscribeKind)
 	run.Define[*syntax.Use](features, d.kind(run.Kind{}, (*Session).use))
 	explain := run.Kind{Columns: run.ExplainColumns, Query: explainedQuery}
 	run.Define[*pg.ExplainStmt](features, d.kind(explain, (*Session).explain))
@@ -69,6 +70,9 @@ func (s *Session) explain(f *run.Frame, st *run.Statement, emit run.Emitter) (_ 
 
 // copy joins the client's data to package copy, which knows the formats.
 func (s *Session) copy(f *run.Frame, st *run.Statement, _ run.Emitter) (run.Outcome, error) {
+	if st.Subscribe() != nil {
+		return run.Outcome{}, s.copyFeed(f, st)
+	}
 	transfer, err := pgcopy.Prepare(f, st.Node().GetCopyStmt())
 	if err != nil {
 		return run.Outcome{}, err

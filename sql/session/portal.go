@@ -36,7 +36,9 @@ type portal struct {
 	busy bool
 	// program is nil unless a query is under way.
 	program *run.Program
-	rows    rowWindow
+	// tap stands in for it in a SUBSCRIBE.
+	tap  *tap
+	rows rowWindow
 	// outcome is known once the statement has run to its end.
 	outcome run.Outcome
 	// keptBytes is the portal's share of the kept memory, and countedBytes that of its rows, which pay for themselves.
@@ -67,6 +69,9 @@ func (s *Session) runPortal(p *portal, limit int64) (_ run.Outcome, suspended bo
 	}
 	p.busy = true
 	defer s.release(p)
+	if p.tap != nil || p.statement.Node() == nil && p.statement.Subscribe() != nil {
+		return run.Outcome{}, true, s.runFeed(p, limit)
+	}
 	if !p.started && limit == allRows {
 		p.started = true
 		p.outcome, err = s.frame.Run(p.statement, p.args, p.toClient)
@@ -106,6 +111,8 @@ func (p *portal) start(root *run.Frame) (err error) {
 // only some of its rows are wanted, it runs whole and they are stored.
 func (p *portal) startForPart(root *run.Frame, limit int64) (err error) {
 	switch {
+	case p.tap != nil:
+		return pgerr.Unsupported("reading a SUBSCRIBE inside another statement")
 	case p.started:
 		return nil
 	case !p.statement.IsQuery():
@@ -133,6 +140,10 @@ func (p *portal) nextBatch() (*types.Batch, error) {
 }
 
 func (p *portal) stop() {
+	if t := p.tap; t != nil {
+		p.tap = nil
+		t.Close()
+	}
 	if program := p.program; program != nil {
 		p.program = nil
 		program.Close()

@@ -13,6 +13,10 @@ type Standard struct {
 	Node *pg_query.Node
 	// SQL is the lowered text, which the node's locations point into.
 	SQL string
+	// Subscribe is set in a DECLARE or a COPY of one. Node then has its Outline for a query.
+	Subscribe *Subscribe
+	// FetchOptions are what follows WITH in a FETCH or a MOVE.
+	FetchOptions []Option
 }
 
 // Fragment is a query or an expression inside an added statement.

@@ -116,6 +116,14 @@ func (p *statementParser) added() Statement {
 		return p.unset()
 	case p.accept("use"):
 		return p.use()
+	case p.accept("subscribe"):
+		return p.subscribe(len(p.tokens))
+	case p.accept("declare"):
+		return p.declareSubscribe()
+	case p.accept("copy", "(", "subscribe"):
+		return p.copySubscribe()
+	case p.accept("fetch"), p.accept("move"):
+		return p.fetchWith()
 	case p.accept("backup"):
 		p.expect("to")
 		return &Backup{Directory: p.str()}

@@ -59,6 +59,9 @@ func describe(v reflect.Value) string {
 	case *Standard:
 		sql, _ := DeparseQuery(x.Node)
 		return sql
+	case *Subscribe:
+		sql, _ := DeparseQuery(x.Outline())
+		return sql + " " + describe(reflect.ValueOf(x.Options))
 	case Fragment:
 		return "«" + x.SQL + "»"
 	case *pg_query.RangeVar:

@@ -203,20 +203,25 @@ func (p *statementParser) options() []Option {
 func (p *statementParser) option() Option {
 	option := Option{Location: int32(p.start(p.at)), Key: p.optionKey()}
 	p.expect("=")
+	option.Value = p.optionValue()
+	return option
+}
+
+func (p *statementParser) optionValue() (value string) {
 	sign := either(p.accept("-"), "-", "")
 	switch kind := p.kind(p.at); {
 	case kind == tokenNumber, kind == tokenWord && sign == "":
-		option.Value = sign + p.text(p.at)
+		value = sign + p.text(p.at)
 		p.at++
 	case sign != "":
 		p.fail()
 	case kind == tokenQuotedName:
-		option.Value = unquote(p.text(p.at))
+		value = unquote(p.text(p.at))
 		p.at++
 	default:
-		option.Value = p.str()
+		value = p.str()
 	}
-	return option
+	return value
 }
 
 func (p *statementParser) optionKey() string {

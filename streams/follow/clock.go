@@ -99,6 +99,12 @@ const (
 	maxBackoff = 30 * time.Second
 )
 
+// Interrupted reports whether a worker's transaction failed through no fault of its own: it was cancelled, or gave
+// way to a client.
+func Interrupted(err error) bool {
+	return pgerr.Is(err, pgerr.QueryCanceled) || pgerr.Is(err, pgerr.DeadlockDetected)
+}
+
 // Backoff is the pause after some failures in a row. It doubles from 100 ms to 30 s, with jitter so
 // that the consumers of one outage do not all return at once.
 func Backoff(failures int) time.Duration {

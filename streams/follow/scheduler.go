@@ -39,6 +39,8 @@ type Job struct {
 	// Run does the work, starting from the job's durable cursors. After an error or a panic it is
 	// called again, with back-off. After nil the job rests until its Basis changes.
 	Run func(*Task) error
+	// Purpose is what pg_stat_activity shows of a job whose ID is no object's.
+	Purpose string
 }
 
 // Planner lists the jobs that a version of the catalog calls for. It must be quick. Planners are
@@ -92,6 +94,9 @@ func NewScheduler(clock Clock, log zerolog.Logger) *Scheduler {
 // Clock is the scheduler's clock.
 func (s *Scheduler) Clock() Clock { return s.clock }
 
+// Engine is the one that Start was given.
+func (s *Scheduler) Engine() Engine { return s.engine }
+
 // Plan adds a kind of consumer. It must be called before Start.
 func (s *Scheduler) Plan(planner Planner) { s.planners = append(s.planners, planner) }
 
@@ -135,13 +140,13 @@ func (s *Scheduler) Failure(job catalog.OID) error {
 }
 
 // purpose is what pg_stat_activity shows in place of a query.
-func purpose(cat *catalog.Catalog, job catalog.OID) string {
-	object := cat.Get(job)
+func (j Job) purpose(cat *catalog.Catalog) string {
+	object := cat.Get(j.ID)
 	if object == nil {
-		return ""
+		return j.Purpose
 	}
 	what := strings.ToUpper(catalog.Noun(object)) + " " + cat.QualifiedName(object)
-	if cat.Relation(job) != nil {
+	if cat.Relation(j.ID) != nil {
 		return "REFRESH " + what
 	}
 	return what
@@ -154,10 +159,19 @@ func (s *Scheduler) reconcile() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	latest := s.engine.Catalog()
-	if s.planned.Load() == latest {
-		return
+	if latest := s.engine.Catalog(); s.planned.Load() != latest {
+		s.plan(latest)
 	}
+}
+
+// Replan is for a planner whose jobs have changed while the catalog has not.
+func (s *Scheduler) Replan() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.plan(s.engine.Catalog())
+}
+
+func (s *Scheduler) plan(latest *catalog.Catalog) {
 	wanted := make(map[catalog.OID]bool, len(s.runs))
 	for _, planner := range s.planners {
 		for _, job := range planner(latest) {
@@ -196,7 +210,7 @@ func (s *Scheduler) start(job Job, previous *jobRun) *jobRun {
 		if previous != nil {
 			<-previous.done
 		}
-		ctx := run.WithPurpose(r.ctx, func() string { return purpose(s.engine.Catalog(), job.ID) })
+		ctx := run.WithPurpose(r.ctx, func() string { return job.purpose(s.engine.Catalog()) })
 		newTask(ctx, s, job.ID).persevere(job.Run, &r.failure)
 	})
 	return r

@@ -78,6 +78,9 @@ func (t *Task) WaitUntil(when time.Time) error {
 	return t.Wait()
 }
 
+// Wake ends a Wait as a commit would. It is for any goroutine.
+func (t *Task) Wake() { t.committed.raise() }
+
 // SleepUntil returns at a time, whatever is committed meanwhile. Its error is the Context's.
 func (t *Task) SleepUntil(when time.Time) error {
 	alarm := make(signal, 1)

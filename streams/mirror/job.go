@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams/follow"
@@ -95,7 +94,7 @@ func (l *loader) run(task *follow.Task) error {
 			failures = 0
 		case err != nil:
 			// A batch that a client has cancelled, or that has given way to one, says nothing of the stream.
-			if !pgerr.Is(err, pgerr.QueryCanceled) && !pgerr.Is(err, pgerr.DeadlockDetected) {
+			if !follow.Interrupted(err) {
 				failures++
 			}
 			if failures == maxFailures {

@@ -33,6 +33,31 @@ func errUncovered(table *catalog.Relation) *pgerr.Error {
 		`the change log of "%s" does not cover the requested range`, table.Name)
 }
 
+// RequireHistory checks that change tracking has all changes to a query's tables after a position.
+func RequireHistory(env Env, clock follow.Clock, query catalog.Text, position int64) error {
+	view := env.Txn().Store().View()
+	defer view.Release()
+	if position <= 0 || position > int64(view.Position()) {
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "no commit has had position %d", position)
+	}
+	c := &clause{
+		request: &request{ends: []plan.Moment{plan.AtPosition}, clock: clock},
+		env:     env, view: view, args: []types.Value{types.Of(position)},
+	}
+	for _, table := range follow.Beneath(env.Catalog(), query) {
+		if table.Kind() == catalog.ViewKind {
+			continue
+		}
+		if err := Require(env.Catalog(), table); err != nil {
+			return err
+		}
+		if _, err := c.window(table); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // window finds the clause's range in one table's log, and checks that all of it is there.
 func (c *clause) window(table *catalog.Relation) (*window, error) {
 	w := &window{ctx: c.env.Context, view: c.view, table: table, log: follow.LogOf(table.ID), to: c.view.Position()}

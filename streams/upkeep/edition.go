@@ -136,6 +136,10 @@ func Open(env Env, spec *Spec) error {
 	if err != nil {
 		return err
 	}
+	if spec.From != 0 && found.Ticks {
+		// A position does not say what time it was.
+		return pgerr.Unsupported("starting from a past position with a query that reads the clock")
+	}
 	return startOver(env, spec, found, progress{Initial: spec.Baseline, From: spec.From, Skips: spec.Skips})
 }
 

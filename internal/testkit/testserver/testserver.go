@@ -64,6 +64,9 @@ func (s *Server) URL(role string) string {
 // HTTPAddr is the HOST:PORT of the HTTP port, if an option has turned that on.
 func (s *Server) HTTPAddr() string { return s.running.HTTPAddr() }
 
+// Cursors counts the cursors that hold on to the change log.
+func (s *Server) Cursors() int { return len(s.running.Store().Cursors()) }
+
 // Connect logs in as the superuser.
 func (s *Server) Connect() *sqltest.Conn {
 	s.t.Helper()
