@@ -18,6 +18,7 @@ import (
 	"github.com/freshetdb/freshet/sql/dump"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
+	"github.com/freshetdb/freshet/sql/routine"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/sequences"
@@ -58,6 +59,7 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 	sequences.Register(registry)
 	advisory.Register(registry)
 	ddl.Register(registry)
+	routine.Register(registry)
 	dump.Register(registry)
 	directory := session.NewDirectory(shared, registry, options.MaxConnections)
 	system.Register(registry)

@@ -28,6 +28,15 @@ func (t *Txn) Pin() *Snapshot {
 	return s
 }
 
+// Revisit has the present statement see what a pinned snapshot does, as it must when another has run inside it.
+func (t *Txn) Revisit(s *Snapshot) {
+	if t.current.view != s.view {
+		t.current.Release()
+		t.current.view = s.view.retain()
+	}
+	t.current.horizon = s.horizon
+}
+
 // Release ends the snapshot. Releasing it again does nothing.
 func (s *Snapshot) Release() {
 	if s.view == nil {

@@ -38,8 +38,9 @@ func (b *binder) aggregateCall(node *pg.FuncCall, s *scope) plan.Expr {
 // addCall appends a call unless its twin is there, and returns the column of the one that stays.
 func addCall(calls *[]plan.FuncCall, call plan.FuncCall) *plan.Column {
 	for _, earlier := range *calls {
-		if earlier.Func == call.Func && earlier.Distinct == call.Distinct && sameExprs(earlier.Args, call.Args) &&
-			plan.Equal(earlier.Filter, call.Filter) && sameOrder(earlier.Order, call.Order) {
+		if sameFunction(earlier.Func, call.Func) && earlier.Distinct == call.Distinct &&
+			sameExprs(earlier.Args, call.Args) && plan.Equal(earlier.Filter, call.Filter) &&
+			sameOrder(earlier.Order, call.Order) {
 			return earlier.Column
 		}
 	}
@@ -60,7 +61,7 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 	if node.AggWithinGroup {
 		args = append(args, sortExprs(order)...)
 	}
-	resolved := b.resolve(words(node.Funcname), args, names, node.Location)
+	resolved := b.resolveCall(node, args, names, "function")
 	checkAggregateForm(node, resolved.function)
 	b.noteFunction(node, resolved.function)
 	if resolved.function.Hypothetical {
@@ -70,7 +71,7 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 		Column: plan.NewColumn(resolved.function.Name, resolved.result), Func: resolved.function, Args: resolved.args,
 		Distinct: node.AggDistinct, Order: order, Filter: b.condition(node.AggFilter, s.in("FILTER"), "FILTER"),
 	}
-	if fields := b.fieldsAmong(args); fields != nil {
+	if fields := b.fieldsAmong(args); fields != nil && call.Func.ID == 0 {
 		b.rowFields[call.Column] = fields
 	}
 	if call.Distinct {

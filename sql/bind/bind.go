@@ -13,6 +13,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/internal/valuesize"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -29,6 +30,7 @@ type Options struct {
 	// Now, unless it is zero, is the time that constants such as 'now' and 'today' mean. Otherwise
 	// they are read each time that the plan runs.
 	Now time.Time
+	Body
 }
 
 // Statement binds a SELECT, INSERT, UPDATE, DELETE, MERGE or CALL.
@@ -38,7 +40,8 @@ func Statement(session Resolver, node *pg.Node, options Options) (statement *pla
 	b.params, b.now = slices.Clone(options.ParamTypes), options.Now
 	b.allowParams = !options.LiftLiterals
 	b.lifting = options.LiftLiterals && len(options.ParamTypes) == 0
-	return b.statement(node), nil
+	b.returns, b.wantedRows = options.Returns, options.Limit
+	return b.inBody(options.Body).statement(node), nil
 }
 
 // Scalar binds an expression that stands alone, such as a variable's value or an argument of
@@ -68,8 +71,10 @@ type binder struct {
 	// frozen, while binding stored text, is what its names meant when it was written.
 	frozen []catalog.FrozenName
 	stored bool
-	// paramNames, while binding a function's body, are the names of its parameters.
-	paramNames []string
+	// variables, returns and wantedRows are those of a routine's statement: see [Body].
+	variables  Variables
+	returns    *builtin.Function
+	wantedRows int64
 	// mentions, if set, collects the names that the text uses, so that it can be stored.
 	mentions *mentions
 	// renamer, if set, writes today's names into the syntax tree.
@@ -90,6 +95,11 @@ type progress struct {
 	depth, steps int
 	writes       bool
 	locks        []plan.TableLock
+	// procedure is the call of a user's procedure that the statement is, if it is one.
+	procedure *plan.Call
+	// inlines lets functions' bodies take the place of their calls, and openRoutines are those being put in.
+	inlines, seesComputedIndex bool
+	openRoutines               []catalog.OID
 	// neverRuns waives privileges, when a text is bound only to be written out again.
 	neverRuns bool
 	// now and dateStyle, if set, take the place of the session's in reading constants. readClock says
@@ -126,10 +136,11 @@ func newBinder(session Resolver) *binder {
 }
 
 func (b *binder) statement(node *pg.Node) *plan.Statement {
-	result := b.query(node, nil, asStatement)
+	b.inlines = b.renamer == nil
+	result := b.wholeQuery(node)
 	b.settleParams()
 	return &plan.Statement{
-		Root: result.node, Command: command(node), Columns: result.columns,
+		Root: result.node, Command: command(node), Columns: result.columns, Procedure: b.procedure,
 		Writes: b.writes, Locks: b.locks, Params: b.params, Literals: b.literals, Dated: b.readClock && !b.now.IsZero(),
 	}
 }

@@ -13,6 +13,9 @@ import (
 )
 
 func (b *binder) columnRef(ref *pg.ColumnRef, s *scope) plan.Expr {
+	if value := b.variableRef(ref, s); value != nil {
+		return value
+	}
 	name, at := words(ref.Fields), ref.Location
 	if len(name) > 1 {
 		return b.qualifiedRef(ref, s)
@@ -29,9 +32,6 @@ func (b *binder) columnRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 	if item, home := b.findItem(s, name, at); home != nil && name[0] != "" {
 		b.renamer.qualifier(ref, item)
 		return b.wholeRow(item, home, at)
-	}
-	if param := b.namedParam(name[0], at); param != nil {
-		return param
 	}
 	s.refuseOldAndNew(name, at)
 	panic(problem(pgerr.UndefinedColumn, at, "column \"%s\" does not exist", name[0]))
@@ -127,6 +127,9 @@ func (b *binder) expandStar(node *pg.Node, s *scope) (fields []field, isExpanded
 	ref := node.GetColumnRef()
 	if !isStar(ref.GetFields()) {
 		return nil, false
+	}
+	if row := b.variableRef(ref, s); row != nil {
+		return b.variableFields(row, ref.Location), true
 	}
 	home := s
 	if qualifier := words(ref.Fields[:len(ref.Fields)-1]); len(qualifier) > 0 {

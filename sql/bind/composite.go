@@ -176,10 +176,12 @@ func (b *binder) fieldsOf(e plan.Expr) []types.Field {
 		return e.Fields
 	case *plan.Column:
 		return b.rowFields[e]
+	case *plan.Param:
+		return e.Fields
 	case *plan.Subquery:
 		return b.fieldsOf(e.Plan.Output()[0])
 	case *plan.Call:
-		if len(e.Func.Columns) > 0 {
+		if len(e.Func.Columns) > 0 || isRoutine(e.Func) {
 			return e.Func.Columns
 		}
 	}

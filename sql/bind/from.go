@@ -139,7 +139,7 @@ func (b *binder) relationItem(name *pg.RangeVar, table *catalog.Relation, column
 	b.renamer.relation(name, item.rename(name.Alias))
 	// Matching a partial or expression index takes the literals themselves.
 	if slices.ContainsFunc(table.Indexes(), isComputedIndex) {
-		b.lifting = false
+		b.lifting, b.seesComputedIndex = false, true
 	}
 	return item
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -18,23 +19,38 @@ func (b *binder) funcCall(node *pg.FuncCall, s *scope) plan.Expr {
 	switch {
 	case node.Over != nil:
 		return b.windowCall(node, s)
-	case slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return f.Aggregate != nil }):
+	case b.isAggregateCall(node, overloads, s):
 		return b.aggregateCall(node, s)
 	}
 	args, names := b.arguments(node, s)
-	if node.FuncVariadic {
+	if node.FuncVariadic && !slices.ContainsFunc(overloads, isRoutine) {
 		return b.variadicCall(node, args)
 	}
 	if e := b.typeFunction(node, overloads, args); e != nil {
 		return e
 	}
-	call := b.resolve(words(node.Funcname), args, names, node.Location)
+	call := b.resolveCall(node, args, names, "function")
 	requirePlainCall(node, call)
 	b.noteFunction(node, call.function)
 	if call.function.Rows != nil {
 		return b.setReturning(call, s, node.Location)
 	}
-	return call.expr()
+	return b.callValue(call)
+}
+
+func isAggregate(f *builtin.Function) bool { return f.Aggregate != nil }
+
+func isRoutine(f *builtin.Function) bool { return f.ID != 0 }
+
+// isAggregateCall must bind the arguments, to no effect, where users have given a name to both kinds of function.
+func (b *binder) isAggregateCall(node *pg.FuncCall, overloads []*builtin.Function, s *scope) bool {
+	mayBe := slices.ContainsFunc(overloads, isAggregate)
+	if !mayBe || node.AggWithinGroup || !slices.ContainsFunc(overloads, isRoutine) ||
+		!slices.ContainsFunc(overloads, func(f *builtin.Function) bool { return !isAggregate(f) }) {
+		return mayBe
+	}
+	args, names := b.arguments(proto.CloneOf(node), s)
+	return isAggregate(b.resolveCall(node, args, names, "function").function)
 }
 
 func requirePlainCall(node *pg.FuncCall, call invocation) {
@@ -51,26 +67,17 @@ func requirePlainCall(node *pg.FuncCall, call invocation) {
 	}
 }
 
-func (b *binder) overloads(name []string) []*builtin.Function {
-	schema := strings.Join(name[:len(name)-1], ".")
-	if schema == "pg_catalog" {
-		schema = ""
-	}
-	builtIn := b.session.Functions().Lookup(schema, last(name))
-	if own := b.userFunction(name); own != nil {
-		return append(slices.Clip(builtIn), own)
-	}
-	return builtIn
-}
-
 // arguments binds a call's arguments, and gives the names of the trailing ones that have names.
 func (b *binder) arguments(node *pg.FuncCall, s *scope) (args []plan.Expr, names []string) {
 	if node.FuncVariadic && !slices.ContainsFunc(b.overloads(words(node.Funcname)),
-		func(f *builtin.Function) bool { return f.Scalar != nil }) {
+		func(f *builtin.Function) bool { return f.Scalar != nil || isRoutine(f) }) {
 		panic(unsupported(node.Location, "VARIADIC in a call of %s", lastWord(node.Funcname)))
 	}
 	for _, arg := range node.Args {
 		if named := arg.GetNamedArgExpr(); named != nil {
+			if slices.Contains(names, named.Name) {
+				fail(pgerr.SyntaxError, named.Location, "argument name \"%s\" used more than once", named.Name)
+			}
 			names, arg = append(names, named.Name), named.Arg
 		} else if len(names) > 0 {
 			fail(pgerr.SyntaxError, location(arg), "positional argument cannot follow named argument")
@@ -118,28 +125,67 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 }
 
 func (b *binder) resolve(name []string, args []plan.Expr, names []string, at int32) invocation {
+	return b.resolveAmong(b.overloads(name), name, args, names, "function", at)
+}
+
+// resolveCall is resolve for a call as it is written, which may say VARIADIC.
+func (b *binder) resolveCall(node *pg.FuncCall, args []plan.Expr, names []string, noun string) invocation {
+	name := words(node.Funcname)
+	overloads := b.overloads(name)
+	if node.FuncVariadic {
+		overloads = ungathered(slices.DeleteFunc(slices.Clone(overloads), func(f *builtin.Function) bool {
+			return f.Variadic && !isRoutine(f)
+		}))
+	}
+	return b.resolveAmong(overloads, name, args, names, noun, node.Location)
+}
+
+// ungathered has each VARIADIC parameter of a routine take an array, as any other would.
+func ungathered(overloads []*builtin.Function) []*builtin.Function {
+	return mapped(overloads, func(f *builtin.Function) *builtin.Function {
+		if isRoutine(f) {
+			f.Variadic = false // each look-up makes its own declarations
+		}
+		return f
+	})
+}
+
+func signatureOf(name []string, args []plan.Expr) string {
+	return fmt.Sprintf("%s(%s)", strings.Join(name, "."),
+		strings.Join(mapped(args, func(e plan.Expr) string { return e.Type().Display }), ", "))
+}
+
+func (b *binder) resolveAmong(
+	overloads []*builtin.Function, name []string, args []plan.Expr, names []string, noun string, at int32,
+) invocation {
 	var candidates []candidate
-	for _, function := range b.overloads(name) {
+	for _, function := range overloads {
 		if c, fits := fit(function, len(args), names); fits {
 			candidates = append(candidates, c)
 		}
 	}
+	if slices.ContainsFunc(overloads, isRoutine) {
+		candidates = withoutHidden(candidates)
+	}
 	chosen := choose(candidates, typesOf(args))
-	if len(chosen) == 1 {
+	switch {
+	case len(chosen) != 1 || chosen[0].ambiguous:
+	case isRoutine(chosen[0].function):
+		return b.invokeRoutine(chosen[0], args, at)
+	default:
 		return b.invoke(chosen[0], args, at)
 	}
 	isUnbuilt := len(names) == 0 && postgresAccepts("function", name, typesOf(args)) ||
 		len(names) > 0 && len(candidates) == 0 && postgresAcceptsNamed(name, names)
-	signature := fmt.Sprintf("%s(%s)", strings.Join(name, "."),
-		strings.Join(mapped(args, func(e plan.Expr) string { return e.Type().Display }), ", "))
+	signature := noun + " " + signatureOf(name, args)
 	if len(chosen) == 0 && isUnbuilt {
-		panic(unsupported(at, "function %s", signature))
+		panic(unsupported(at, "%s", signature))
 	}
 	if len(chosen) == 0 {
-		panic(problem(pgerr.UndefinedFunction, at, "function %s does not exist", signature).
+		panic(problem(pgerr.UndefinedFunction, at, "%s does not exist", signature).
 			hint("No function matches the given name and argument types. You might need to add explicit type casts."))
 	}
-	panic(problem(pgerr.AmbiguousFunction, at, "function %s is not unique", signature).
+	panic(problem(pgerr.AmbiguousFunction, at, "%s is not unique", signature).
 		hint("Could not choose a best candidate function. You might need to add explicit type casts."))
 }
 
@@ -151,6 +197,10 @@ func (b *binder) callBuiltin(name string, at int32, args ...plan.Expr) plan.Expr
 // setCall gives a set-returning call its columns.
 func (b *binder) setCall(call invocation) plan.SetCall {
 	set := plan.SetCall{Func: call.function, Args: call.args}
+	if isRoutine(call.function) { // which yields a row as one value
+		set.Columns = []*plan.Column{b.columnFor(call.function.Name, call.expr())}
+		return set
+	}
 	fields := call.columns
 	if len(fields) == 0 && call.result == types.Row && b.fieldsAmong(call.args) != nil {
 		column := plan.NewColumn(call.function.Name, types.Row)
@@ -180,7 +230,7 @@ func (b *binder) setReturning(call invocation, s *scope, at int32) plan.Expr {
 		level.sets = append(level.sets, nil)
 	}
 	index := slices.IndexFunc(level.sets[depth], func(c plan.SetCall) bool {
-		return c.Func == call.function && sameExprs(c.Args, call.args)
+		return sameFunction(c.Func, call.function) && sameExprs(c.Args, call.args)
 	})
 	if index < 0 {
 		index = len(level.sets[depth])
@@ -194,15 +244,3 @@ func (b *binder) setReturning(call invocation, s *scope, at int32) plan.Expr {
 }
 
 func sameExprs(a, b []plan.Expr) bool { return slices.EqualFunc(a, b, plan.Equal) }
-
-func (b *binder) callProcedure(node *pg.FuncCall) output {
-	args, names := b.arguments(node, newScope(nil).in("CALL arguments"))
-	call := b.resolve(words(node.Funcname), args, names, node.Location)
-	if !call.function.Procedure {
-		panic(problem(pgerr.WrongObjectType, node.Location, "%s is not a procedure", call.function.Name).
-			hint("To call a function, use SELECT."))
-	}
-	set := b.setCall(call)
-	b.writes = call.function.Volatility == builtin.Volatile
-	return output{node: &plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{set}}, columns: set.Columns}
-}

@@ -64,6 +64,9 @@ func (b *binder) liftable(node *pg.Node, s *scope) plan.Expr {
 }
 
 func (b *binder) param(ref *pg.ParamRef) plan.Expr {
+	if b.variables != nil {
+		return b.numberedVariable(ref)
+	}
 	index := int(ref.Number) - 1
 	if !b.allowParams || index < 0 || index >= maxParams {
 		fail(pgerr.UndefinedParameter, ref.Location, "there is no parameter $%d", ref.Number)

@@ -14,6 +14,17 @@ type candidate struct {
 	wants []*types.Type
 	// slots has each argument's position in the declaration. It is nil if they are in order.
 	slots []int
+	// gathers says that the last arguments make the array of a routine's VARIADIC parameter. ambiguous says that
+	// another routine fits in just the same way.
+	gathers, ambiguous bool
+}
+
+// slot is the position of an argument in the declaration.
+func (c candidate) slot(i int) int {
+	if c.slots == nil {
+		return i
+	}
+	return c.slots[i]
 }
 
 // fit lays arguments, of which those with names come last, against a declaration.
@@ -22,6 +33,10 @@ func fit(function *builtin.Function, count int, names []string) (candidate, bool
 	switch {
 	case len(names) > 0:
 		return fitNamed(function, count, names)
+	case function.Variadic && isRoutine(function) && count >= declared:
+		element := []*types.Type{VariadicElement(last(function.Args))}
+		wants := slices.Concat(function.Args[:declared-1], slices.Repeat(element, count-declared+1))
+		return candidate{function: function, wants: wants, gathers: true}, true
 	case function.Variadic && count > declared:
 		wants := append(slices.Clip(function.Args), slices.Repeat(function.Args[declared-1:], count-declared)...)
 		return candidate{function: function, wants: wants}, true

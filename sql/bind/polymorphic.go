@@ -12,6 +12,11 @@ import (
 // polymorphism is what a call's polymorphic types stand for. Either is nil while undetermined.
 type polymorphism struct{ element, compatible *types.Type }
 
+// IsCompatibleFamily tells anycompatible and its kin from anyelement and its. Each family stands for one type.
+func IsCompatibleFamily(t *types.Type) bool {
+	return t == types.AnyCompatible || t == types.AnyCompatibleArray || t == types.AnyCompatibleNonArray
+}
+
 // inferPolymorphism fails if the arguments disagree or are of the wrong kind.
 func inferPolymorphism(wants, have []*types.Type) (p polymorphism, consistent bool) {
 	var compatible []*types.Type
@@ -26,7 +31,7 @@ func inferPolymorphism(wants, have []*types.Type) (p polymorphism, consistent bo
 		case !want.IsPolymorphic() || want == types.Any:
 		case t == nil:
 			return p, false
-		case want == types.AnyCompatible || want == types.AnyCompatibleArray:
+		case IsCompatibleFamily(want):
 			compatible = append(compatible, t)
 		case t == types.Unknown:
 		case p.element != nil && p.element.OID != t.OID, want == types.AnyNonArray && t.Elem != nil:
@@ -42,6 +47,9 @@ func inferPolymorphism(wants, have []*types.Type) (p polymorphism, consistent bo
 		return p, true
 	}
 	p.compatible = sharedType(compatible)
+	if p.compatible != nil && p.compatible.Elem != nil && slices.Contains(wants, types.AnyCompatibleNonArray) {
+		return p, false
+	}
 	return p, p.compatible != nil && (p.compatible.Array != nil || !slices.Contains(wants, types.AnyCompatibleArray))
 }
 
@@ -51,7 +59,7 @@ func (p polymorphism) resolve(t *types.Type, at int32) *types.Type {
 		return t
 	}
 	actual := p.element
-	if t == types.AnyCompatible || t == types.AnyCompatibleArray {
+	if IsCompatibleFamily(t) {
 		actual = p.compatible
 	}
 	if actual == nil {
@@ -76,10 +84,7 @@ func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 	p, _ := inferPolymorphism(c.wants, typesOf(args))
 	call := invocation{function: function, args: make([]plan.Expr, max(len(args), len(function.Args)))}
 	for i, arg := range args {
-		slot := i
-		if c.slots != nil {
-			slot = c.slots[i]
-		}
+		slot := c.slot(i)
 		if want := c.wants[i]; want == types.Any || want == types.AnyArray && arg.Type().Elem != nil ||
 			want == types.Row && arg.Type().Rep == types.RepRecord {
 			call.args[slot] = bare(b.known(arg))
@@ -93,10 +98,15 @@ func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 		}
 	}
 	call.result = p.resolve(function.Result, at)
-	call.columns = mapped(function.Columns, func(f types.Field) types.Field {
-		return types.Field{Name: f.Name, Type: p.resolve(f.Type, at)}
-	})
+	call.columns = p.resolveFields(function.Columns, at)
 	return call
+}
+
+func (p polymorphism) resolveFields(fields []types.Field, at int32) (resolved []types.Field) {
+	for _, f := range fields {
+		resolved = append(resolved, types.Field{Name: f.Name, Type: p.resolve(f.Type, at)})
+	}
+	return resolved
 }
 
 func (call invocation) expr() *plan.Call {

@@ -174,8 +174,8 @@ func (r *renamer) function(node *pg.FuncCall, function *builtin.Function) {
 	if !r.renamesObjects() {
 		return
 	}
-	usersOwn := func(name []string) *catalog.Routine {
-		found, _ := r.session.Catalog().FindRoutine(r.session.Path(), name)
+	usersOwn := func(name []string) []*catalog.Routine {
+		found, _ := r.session.Catalog().FindRoutines(r.session.Path(), name)
 		return found
 	}
 	if function.ID == 0 {
@@ -187,7 +187,9 @@ func (r *renamer) function(node *pg.FuncCall, function *builtin.Function) {
 	object := r.session.Catalog().Routine(function.ID)
 	isBuiltInName := len(r.session.Functions().Lookup("", object.Name)) > 0
 	node.Funcname = mapped(r.nameOf(object, func(name []string) bool {
-		return usersOwn(name) == object && (len(name) > 1 || !isBuiltInName)
+		found := usersOwn(name)
+		isElsewhere := func(other *catalog.Routine) bool { return other.Parent != object.Parent }
+		return found != nil && !slices.ContainsFunc(found, isElsewhere) && (len(name) > 1 || !isBuiltInName)
 	}), pg.MakeStrNode)
 }
 

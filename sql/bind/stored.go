@@ -38,6 +38,7 @@ func (b *binder) meaning(name catalog.FrozenName) *catalog.FrozenName {
 func indexOfName(names []catalog.FrozenName, name catalog.FrozenName) int {
 	return slices.IndexFunc(names, func(other catalog.FrozenName) bool {
 		return other.IsType == name.IsType && other.IsFunction == name.IsFunction && other.ReadAs == name.ReadAs &&
+			(!name.IsFunction || other.ID == name.ID) && // a name may mean several overloads
 			slices.Equal(other.Written, name.Written)
 	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
@@ -19,8 +20,52 @@ func FreezeReturn(session Resolver, function *builtin.Function, node *pg.Node) (
 
 func (b *binder) freezeReturn(function *builtin.Function, node *pg.Node) catalog.Text {
 	b.mentions, node = &mentions{}, proto.CloneOf(node)
-	b.functionBody(function, syntax.SelectOf(node))
+	b.bodyStatement(function, syntax.SelectOf(node), true)
 	return b.frozenText(b.exprText(node))
+}
+
+// bodyStatement binds a statement of a body that is being stored or shown.
+func (b *binder) bodyStatement(function *builtin.Function, node *pg.Node, isLast bool) {
+	b.variables = ParametersOf(function)
+	if isLast && function.Result != types.Void {
+		b.finalQuery(node, function)
+	} else {
+		b.query(node, nil, asStatement)
+	}
+}
+
+// FreezeAtomic checks the statements of BEGIN ATOMIC, and returns them in the form to store.
+func FreezeAtomic(session Resolver, function *builtin.Function, nodes []*pg.Node) (body *catalog.Atomic, err error) {
+	defer catch(&err)
+	if len(nodes) == 0 && function.Result != types.Void {
+		return nil, ErrNoResult(function)
+	}
+	body = &catalog.Atomic{}
+	for i, node := range nodes {
+		if value := node.GetReturnStmt().GetReturnval(); value != nil {
+			node = syntax.SelectOf(value)
+		}
+		if node.GetCallStmt() != nil {
+			panic(unsupported(nowhere, "CALL in BEGIN ATOMIC"))
+		}
+		b := newBinder(session)
+		b.mentions, node = &mentions{}, proto.CloneOf(node)
+		b.bodyStatement(function, node, i == len(nodes)-1)
+		body.Statements = append(body.Statements, b.frozenText(b.queryText(node)))
+	}
+	return body, nil
+}
+
+// RenderAtomic is Render for the statements of BEGIN ATOMIC.
+func RenderAtomic(session Resolver, function *builtin.Function, body *catalog.Atomic) (statements []string, err error) {
+	defer catch(&err)
+	defer inStoredText()
+	for i, text := range body.Statements {
+		b, node := newRenderer(session, text), parseQuery(text)
+		b.bodyStatement(function, node, i == len(body.Statements)-1)
+		statements = append(statements, b.queryText(node))
+	}
+	return statements, nil
 }
 
 // RenderReturn is Render for a RETURN body.
@@ -28,7 +73,7 @@ func RenderReturn(session Resolver, function *builtin.Function, text catalog.Tex
 	defer catch(&err)
 	defer inStoredText()
 	b, node := newRenderer(session, text), parseExpr(text)
-	b.functionBody(function, syntax.SelectOf(node))
+	b.bodyStatement(function, syntax.SelectOf(node), true)
 	return b.exprText(node), nil
 }
 
@@ -37,7 +82,7 @@ func RenderReturn(session Resolver, function *builtin.Function, text catalog.Tex
 func ReturnValue(session Resolver, function *builtin.Function, text catalog.Text) (value plan.Expr, err error) {
 	defer catch(&err)
 	b := newBinder(session).forText(text, session.Role())
-	b.takeParams(function)
+	b.variables = ParametersOf(function)
 	value = b.expr(parseExpr(text), newScope(nil).in("RETURN", forbidSubqueries))
 	if value.Type() == types.Unknown {
 		value = b.giveType(value, function.Result)
@@ -78,10 +123,17 @@ func (b *binder) formulaOf(function *builtin.Function, slot int) *catalog.Text {
 	if object == nil {
 		return nil
 	}
-	return object.Params[slot].Formula
+	return object.Arguments()[slot].Formula
 }
 
 func (b *binder) parameterFormula(node *pg.Node, t *types.Type) plan.Expr {
 	value := b.expr(node, newScope(nil).in("DEFAULT expressions", forbidSubqueries))
+	if t.IsPolymorphic() {
+		if !accepts([]*types.Type{t}, []*types.Type{value.Type()}) && value.Type() != types.Unknown {
+			fail(pgerr.DatatypeMismatch, location(node), "argument of DEFAULT must be type %s, not type %s",
+				t, value.Type())
+		}
+		return value
+	}
 	return b.require(value, t, "DEFAULT", location(node))
 }

@@ -11,63 +11,139 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
+// tableCall is one function in FROM.
+type tableCall struct {
+	invocation
+	// label names a lone column that the function does not name.
+	label string
+	// mods are those of a column definition list.
+	mods []types.Mod
+}
+
 // tableFunction binds functions in FROM. Several, in ROWS FROM or unnest, run in step.
 func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fromItem) {
-	expand := &plan.Expand{Input: plan.OneRow()}
+	calls := b.tableCalls(node, s)
+	first := calls[0]
+	isScalar := len(calls) == 1 && len(first.columns) <= 1 && first.result.Rep != types.RepRecord
+	var rows plan.Node
 	var targets []target
-	isScalar := false
-	for _, entry := range node.Functions {
-		pair := entry.GetList().Items
-		definitions := slices.Concat(node.Coldeflist, pair[1].GetList().GetItems())
-		for _, call := range splitUnnest(pair[0]) {
-			set := b.defineColumns(b.functionRows(call, s), definitions, location(call))
-			expand.Calls, targets = append(expand.Calls, set), append(targets, b.functionTargets(set)...)
-			isScalar = len(expand.Calls) == 1 && len(set.Columns) == 1 && set.Columns[0].T.Rep != types.RepRecord &&
-				len(definitions) == 0
+	if len(calls) == 1 && !node.Ordinality {
+		var value plan.Expr
+		if rows, value = b.inlinedRows(first.invocation); rows != nil {
+			targets = b.callTargets(first, []plan.Expr{value})
 		}
 	}
-	// A function that names no result column lends it its own name, or the alias.
-	if isScalar && len(expand.Calls[0].Func.Columns) == 0 && node.Alias != nil {
+	if rows == nil {
+		rows, targets = b.expandCalls(calls, node.Ordinality)
+	}
+	if isScalar && len(first.columns) == 0 && node.Alias != nil {
 		targets[0].name = node.Alias.Aliasname
 	}
-	if node.Ordinality {
-		expand.Ordinality = plan.NewColumn("ordinality", types.Int8)
-		targets = append(targets, target{"ordinality", expand.Ordinality})
-	}
-	result := b.projectTargets(expand, targets)
-	item := newItem(Label(node.Functions[0].GetList().Items[0]), result.columns).rename(node.Alias)
+	result := b.projectTargets(rows, targets)
+	item := newItem(first.label, result.columns).rename(node.Alias)
 	item.scalar = isScalar && !node.Ordinality
-	if first := expand.Calls[0].Columns; len(expand.Calls) == 1 && len(first) == 1 && !node.Ordinality &&
-		first[0].T.Base().IsComposite() {
-		item.row, item.rowType = exprsOf(result.columns), first[0].T.Base()
+	if len(calls) == 1 && !node.Ordinality && first.result.Base().IsComposite() {
+		item.row, item.rowType = exprsOf(result.columns), first.result.Base()
 	}
 	return result.node, item
 }
 
+func (b *binder) tableCalls(node *pg.RangeFunction, s *scope) (calls []tableCall) {
+	for _, entry := range node.Functions {
+		pair := entry.GetList().Items
+		definitions := pair[1].GetList().GetItems()
+		if len(definitions) > 0 && len(node.Coldeflist) > 0 {
+			fail(pgerr.SyntaxError, nowhere, "multiple column definition lists are not allowed for the same function")
+		}
+		for _, written := range splitUnnest(pair[0]) {
+			call := tableCall{invocation: b.functionInFrom(written, s), label: Label(written)}
+			b.defineColumns(&call, slices.Concat(node.Coldeflist, definitions), location(written))
+			calls = append(calls, call)
+		}
+	}
+	if len(node.Coldeflist) > 0 && (len(calls) > 1 || node.Ordinality) {
+		fail(pgerr.SyntaxError, nowhere,
+			"WITH ORDINALITY or several functions cannot be used with a column definition list")
+	}
+	return calls
+}
+
+func (b *binder) expandCalls(calls []tableCall, withOrdinality bool) (_ plan.Node, targets []target) {
+	expand := &plan.Expand{Input: plan.OneRow()}
+	for _, call := range calls {
+		var set plan.SetCall
+		if call.function.Rows != nil {
+			set = b.setCall(call.invocation)
+		} else {
+			value := call.args[0]
+			if call.function != asValue {
+				value = b.callValue(call.invocation)
+			}
+			set = plan.SetCall{Func: onlyRow, Args: []plan.Expr{value}, Columns: []*plan.Column{b.columnFor("", value)}}
+		}
+		expand.Calls, targets = append(expand.Calls, set), append(targets, b.callTargets(call, exprsOf(set.Columns))...)
+	}
+	if withOrdinality {
+		expand.Ordinality = plan.NewColumn("ordinality", types.Int8)
+		targets = append(targets, target{"ordinality", expand.Ordinality})
+	}
+	return expand, targets
+}
+
+// callTargets names what a function yields, and spreads a row value over columns.
+func (b *binder) callTargets(call tableCall, values []plan.Expr) (targets []target) {
+	row := values[0]
+	isSpread := call.function.ID == 0 && call.function.Rows != nil && len(call.columns) > 0
+	if fields := b.fieldsOf(row); !isSpread && row.Type().Rep == types.RepRecord && fields != nil {
+		call.columns, values = fields, nil
+		for i, f := range fields {
+			values = append(values, fieldOf(row, i, f.Type))
+		}
+	}
+	if len(call.columns) == 0 {
+		return []target{{call.label, row}}
+	}
+	for i, value := range values {
+		if call.mods != nil {
+			value = b.coerce(value, value.Type(), call.mods[i], builtin.Assignment)
+		}
+		targets = append(targets, target{call.columns[i].Name, value})
+	}
+	return targets
+}
+
 // defineColumns applies a column definition list, as in json_to_record(j) AS r(a int).
-func (b *binder) defineColumns(set plan.SetCall, definitions []*pg.Node, at int32) plan.SetCall {
+func (b *binder) defineColumns(call *tableCall, definitions []*pg.Node, at int32) {
+	defined := *call.function
+	isOpen := defined.WithColumns != nil || defined.ID != 0 && call.result == types.Row && len(call.columns) == 0
 	switch {
-	case len(definitions) == 0 && set.Func.WithColumns == nil:
-		return set
+	case len(definitions) == 0 && !isOpen:
+		return
 	case len(definitions) == 0:
 		fail(pgerr.SyntaxError, at, "a column definition list is required for functions returning \"record\"")
-	case set.Func.WithColumns == nil:
+	case !isOpen && call.result == types.Row && len(call.columns) == 0 && b.fieldsAmong(call.args) == nil:
+		panic(unsupported(at, "a column definition list for %s", call.label))
+	case !isOpen:
 		fail(pgerr.SyntaxError, at, "a column definition list is only allowed for functions returning \"record\"")
 	}
-	defined := *set.Func
-	var mods []types.Mod
-	set.Func, set.Columns = &defined, nil
+	defined.Columns = nil
 	for _, definition := range definitions {
 		name := definition.GetColumnDef().Colname
 		if slices.ContainsFunc(defined.Columns, func(f types.Field) bool { return f.Name == name }) {
 			fail(pgerr.DuplicateColumn, at, "column name \"%s\" specified more than once", name)
 		}
 		t, mod := b.typeName(definition.GetColumnDef().TypeName)
-		defined.Columns, mods = append(defined.Columns, types.Field{Name: name, Type: t}), append(mods, mod)
-		set.Columns = append(set.Columns, plan.NewColumn(name, t))
+		defined.Columns, call.mods = append(defined.Columns, types.Field{Name: name, Type: t}), append(call.mods, mod)
 	}
-	defined.Rows = defined.WithColumns(defined.Columns, mods)
-	return set
+	switch {
+	case defined.WithColumns != nil:
+		defined.Rows, call.mods = defined.WithColumns(defined.Columns, call.mods), nil
+	case defined.Rows != nil:
+		defined.Rows = builtin.HostedRows(&defined)
+	default:
+		defined.Scalar = builtin.HostedScalar(&defined)
+	}
+	call.function, call.columns = &defined, defined.Columns
 }
 
 // splitUnnest reads unnest(a, b) as unnest(a) and unnest(b).
@@ -89,31 +165,22 @@ var onlyRow = &builtin.Function{
 	},
 }
 
-func (b *binder) functionRows(node *pg.Node, s *scope) plan.SetCall {
+// asValue stands for any expression in FROM but the call of a set-returning or user's function. That expression
+// is its argument.
+var asValue = &builtin.Function{}
+
+func (b *binder) functionInFrom(node *pg.Node, s *scope) invocation {
 	call := node.GetFuncCall()
-	if call != nil && slices.ContainsFunc(b.overloads(words(call.Funcname)),
-		func(f *builtin.Function) bool { return f.Rows != nil }) {
+	if call != nil && call.Over == nil && slices.ContainsFunc(b.overloads(words(call.Funcname)),
+		func(f *builtin.Function) bool { return f.Rows != nil || f.ID != 0 && f.Aggregate == nil }) {
 		args, names := b.arguments(call, s)
-		resolved := b.resolve(words(call.Funcname), args, names, call.Location)
+		resolved := b.resolveCall(call, args, names, "function")
 		requirePlainCall(call, resolved)
-		if resolved.function.Rows != nil {
+		if resolved.function.Aggregate == nil {
 			b.noteFunction(call, resolved.function)
-			return b.setCall(resolved)
+			return resolved
 		}
 	}
 	value := b.known(b.expr(node, s))
-	return plan.SetCall{
-		Func: onlyRow, Args: []plan.Expr{value}, Columns: []*plan.Column{b.columnFor(Label(node), value)},
-	}
-}
-
-// functionTargets spreads a function's row value over columns.
-func (b *binder) functionTargets(set plan.SetCall) (targets []target) {
-	if row := set.Columns[0]; len(set.Columns) == 1 && row.T.Rep == types.RepRecord && b.fieldsOf(row) != nil {
-		for i, f := range b.fieldsOf(row) {
-			targets = append(targets, target{f.Name, fieldOf(row, i, f.Type)})
-		}
-		return targets
-	}
-	return mapped(set.Columns, func(column *plan.Column) target { return target{column.Name, column} })
+	return invocation{function: asValue, args: []plan.Expr{value}, result: value.Type()}
 }

@@ -21,7 +21,8 @@ type Function struct {
 	// ArgNames allows named arguments; Defaults gives values to the last len(Defaults) arguments.
 	ArgNames []string
 	Defaults []types.Value
-	// Variadic repeats the last of Args. The implementation receives the values one by one.
+	// Variadic repeats the last of Args. The implementation receives the values one by one. A user's routine
+	// instead has an array there, and receives them in that.
 	Variadic bool
 	// Result is types.Row when Columns names several result columns.
 	Result  *types.Type
@@ -30,6 +31,8 @@ type Function struct {
 	WithColumns func(columns []types.Field, mods []types.Mod) RowSource
 
 	Volatility Volatility
+	// ReadsTables marks a user's routine that may read tables which the plan does not show.
+	ReadsTables bool
 	// SeesNull passes NULL arguments to the implementation. Otherwise a row with a NULL argument
 	// gives NULL, yields no rows or is left out of the aggregate.
 	SeesNull bool
@@ -51,6 +54,8 @@ type Function struct {
 	OrderedSet bool
 	// TakesUnsorted says that such an aggregate heeds Call.Order itself, so its rows need no sort.
 	TakesUnsorted bool
+	// Collects says that an aggregate's state may grow with its input, whatever its result.
+	Collects bool
 	// Hypothetical says that there is one direct argument for each sort key, and of the same type.
 	Hypothetical bool
 	// Inverse is set for an aggregate from which a value can be taken out again. Picks is set for one whose

@@ -244,7 +244,7 @@ func Noun(d Descriptor) string {
 	case *Relation:
 		return d.Kind().String()
 	case *Routine:
-		return "function"
+		return d.Kind()
 	case *Enum, *Domain:
 		return "type"
 	default:

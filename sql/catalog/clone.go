@@ -39,7 +39,7 @@ func Clone[D Descriptor](original D) D {
 		clone = &relation
 	case *Routine:
 		routine := *d
-		routine.Params = slices.Clone(d.Params)
+		routine.Params, routine.Settings = slices.Clone(d.Params), slices.Clone(d.Settings)
 		clone = &routine
 	}
 	clone.Head().Grants = slices.Clone(clone.Head().Grants)

@@ -284,6 +284,9 @@ func ErrNameTaken(d Descriptor, name string) *pgerr.Error {
 		code = pgerr.DuplicateDatabase
 	case *Schema:
 		code = pgerr.DuplicateSchema
+	case *Routine:
+		return pgerr.New(pgerr.DuplicateFunction, `%s "%s" already exists with same argument types`,
+			noun, d.Head().Name)
 	case *Relation:
 		code, noun = pgerr.DuplicateTable, "relation"
 	}

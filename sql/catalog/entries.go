@@ -41,6 +41,7 @@ const (
 	referencingTables list = "referencing"
 	constrainedTables list = "constrained"
 	extrasOfKind      list = "extras"
+	overloads         list = "overloads"
 	loggedTables      list = "logged"
 )
 
@@ -183,7 +184,7 @@ func namesOf(d Descriptor) []entry {
 	case *Enum, *Domain:
 		names[0].list = typeNames
 	case *Routine:
-		names[0].list = routineNames
+		names[0].list, names[0].name = routineNames, d.uniqueName()
 	case *Extra:
 		names[0].list = extraNames(d.Kind)
 	case *Relation:
@@ -220,6 +221,8 @@ func entriesOf(d Descriptor) []entry {
 		for _, constraint := range d.Constraints() {
 			add(constraint.ID, constrainedTables, "", head.ID)
 		}
+	case *Routine:
+		add(head.Parent, overloads, head.Name, head.ID)
 	case *Extra:
 		add(0, extrasOfKind, d.Kind, head.ID)
 		for _, table := range d.Follows {

@@ -177,6 +177,9 @@ func (c *Catalog) FindExtra(path Path, kind string, name []string) (*Extra, erro
 
 // VisibleName is an object's name, with its schema only if the bare name would not find it.
 func (c *Catalog) VisibleName(path Path, d Descriptor) string {
+	if routine, ok := d.(*Routine); ok {
+		return c.RoutineName(path, routine)
+	}
 	own := namesOf(d)[0]
 	if c.Schema(own.scope) != nil {
 		found, _ := search(c, path, []string{own.name}, func(schema OID, name string) OID {

@@ -70,6 +70,7 @@ const (
 	TableClass    Class = "r"
 	SequenceClass Class = "S"
 	TypeClass     Class = "T"
+	RoutineClass  Class = "f"
 	SchemaClass   Class = "n"
 	DatabaseClass Class = "d"
 	ExtraClass    Class = "x"
@@ -82,6 +83,8 @@ func ClassOf(d Descriptor) Class {
 		return DatabaseClass
 	case *Schema:
 		return SchemaClass
+	case *Routine:
+		return RoutineClass
 	case *Enum, *Domain:
 		return TypeClass
 	case *Relation:
@@ -102,6 +105,7 @@ var classPrivileges = map[Class]struct{ all, public Privilege }{
 	TableClass:    {all: Insert | Select | Update | Delete | Truncate | References | Trigger | Maintain},
 	SequenceClass: {all: Select | Update | Usage},
 	TypeClass:     {all: Usage, public: Usage},
+	RoutineClass:  {all: Execute, public: Execute},
 	SchemaClass:   {all: Usage | Create},
 	DatabaseClass: {all: Create | Temporary | Connect, public: Temporary | Connect},
 	ExtraClass:    {all: Usage | Connect | Admin},

@@ -17,9 +17,7 @@ func comment(c command.Command, stmt *pg.CommentStmt) error {
 	if stmt.Objtype == pg.ObjectType_OBJECT_DOMCONSTRAINT {
 		return domains.CommentOnConstraint(c, stmt)
 	}
-	if err := c.RequireSignature(stmt.Objtype, stmt.Object); err != nil {
-		return err
-	}
+	c.Signature = stmt.Object.GetObjectWithArgs()
 	target, err := findCommented(c, stmt.Objtype, clause.NameOf(stmt.Object))
 	if err != nil {
 		return err

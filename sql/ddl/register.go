@@ -75,6 +75,8 @@ func registerObjects(r *plug.Registry) {
 	handle(r, domains.Create)
 	handle(r, domains.Alter)
 	handle(r, routines.Create)
+	handle(r, routines.Alter)
+	handle(r, routines.CreateAggregate)
 	handle(r, depend.DropNamed)
 	handle(r, rename)
 	handle(r, setSchema)

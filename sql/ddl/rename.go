@@ -17,9 +17,7 @@ import (
 )
 
 func rename(c command.Command, stmt *pg.RenameStmt) error {
-	if err := c.RequireSignature(stmt.RenameType, stmt.Object); err != nil {
-		return err
-	}
+	c.Signature = stmt.Object.GetObjectWithArgs()
 	kind, name := stmt.RenameType, clause.EitherName(stmt.Relation, stmt.Object)
 	switch kind {
 	case pg.ObjectType_OBJECT_ROLE:
@@ -136,9 +134,7 @@ func renamePart(c command.Command, table *catalog.Relation, o command.Object, na
 
 // setSchema moves an object, and a table's sequences with it.
 func setSchema(c command.Command, stmt *pg.AlterObjectSchemaStmt) error {
-	if err := c.RequireSignature(stmt.ObjectType, stmt.Object); err != nil {
-		return err
-	}
+	c.Signature = stmt.Object.GetObjectWithArgs()
 	found, err := c.LockOwned(stmt.ObjectType, clause.EitherName(stmt.Relation, stmt.Object), lock.AccessExclusive)
 	if err != nil {
 		return c.SkipIf(stmt.MissingOk, err)

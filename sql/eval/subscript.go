@@ -17,7 +17,7 @@ func (c *compiler) subscript(e *plan.Subscript) Node {
 	elem := e.Array.Type().Elem
 	operands := slices.Concat([]plan.Expr{e.Array, e.Assign}, given)
 	return c.rowwise(operands, e.T, func(args []types.Value) (types.Value, error) {
-		array, assigned, bounds := types.As[*types.Array](args[0]), args[1], args[2:]
+		assigned, bounds := args[1], args[2:]
 		for i, bound := range bounds {
 			if given[i] == nil || !bound.IsNull() {
 				continue
@@ -29,22 +29,39 @@ func (c *compiler) subscript(e *plan.Subscript) Node {
 			return types.Null, nil
 		}
 		lower, upper := bounds[:len(e.Lower)], bounds[len(e.Lower):]
-		switch isSlice := len(lower) > 0; {
-		case e.Assign != nil && isSlice && assigned.IsNull():
-			return args[0], nil
-		case e.Assign != nil && isSlice:
-			return assign(orEmpty(array, elem), lower, upper, types.As[*types.Array](assigned).Values)
-		case e.Assign != nil && array != nil && len(array.Dims) > len(upper):
-			return types.Null, errSubscriptCount()
-		case e.Assign != nil:
-			return assign(orEmpty(array, elem), upper, upper, args[1:2])
-		case array == nil:
-			return types.Null, nil
-		case isSlice:
-			return types.Of(slice(array, lower, upper)), nil
+		if e.Assign != nil {
+			return WithArrayPart(args[0], elem, lower, upper, assigned)
 		}
-		return element(array, upper), nil
+		return ArrayPart(args[0], lower, upper), nil
 	})
+}
+
+// ArrayPart reads an element, or with lower bounds a slice. A NULL bound is an open end.
+func ArrayPart(whole types.Value, lower, upper []types.Value) types.Value {
+	switch array := types.As[*types.Array](whole); {
+	case array == nil:
+		return types.Null
+	case len(lower) > 0:
+		return types.Of(slice(array, lower, upper))
+	default:
+		return element(array, upper)
+	}
+}
+
+// WithArrayPart gives an array in which what ArrayPart reads is replaced.
+func WithArrayPart(
+	whole types.Value, elem *types.Type, lower, upper []types.Value, part types.Value,
+) (types.Value, error) {
+	switch array, isSlice := orEmpty(types.As[*types.Array](whole), elem), len(lower) > 0; {
+	case isSlice && part.IsNull():
+		return whole, nil
+	case isSlice:
+		return assign(array, lower, upper, types.As[*types.Array](part).Values)
+	case len(array.Dims) > len(upper):
+		return types.Null, errSubscriptCount()
+	default:
+		return assign(array, upper, upper, []types.Value{part})
+	}
 }
 
 func orEmpty(array *types.Array, elem *types.Type) *types.Array {

@@ -24,7 +24,7 @@ type Error struct {
 	// COPY turns it into a line.
 	Row int
 
-	Schema, Table, Column, Constraint string
+	Schema, Table, Column, Constraint, DataType string
 	// Routine names PostgreSQL's source function, for the few errors that drivers recognise by it.
 	Routine string
 }
@@ -50,6 +50,15 @@ func (e *Error) WithDetail(format string, args ...any) *Error {
 // WithHint sets the HINT field and returns e.
 func (e *Error) WithHint(format string, args ...any) *Error {
 	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Within adds a line to the CONTEXT field, for something that encloses what is there, and returns e.
+func (e *Error) Within(format string, args ...any) *Error {
+	if e.Where != "" {
+		e.Where += "\n"
+	}
+	e.Where += fmt.Sprintf(format, args...)
 	return e
 }
 

@@ -45,6 +45,8 @@ type Const struct {
 type Param struct {
 	Index int
 	T     *types.Type
+	// Fields describes a value of type record, if they are known.
+	Fields []types.Field
 }
 
 // Call applies a scalar function or operator. Args have the types that the function wants.

@@ -11,6 +11,8 @@ type Statement struct {
 	// Columns are the result, which is Root's output. They are nil for a write without RETURNING,
 	// and empty for a SELECT of no columns.
 	Columns []*Column
+	// Procedure is the call, in a CALL of a user's procedure. Root then gives its arguments, and not Columns.
+	Procedure *Call
 	// Writes says that the statement changes or locks rows, at any level.
 	Writes bool
 	Locks  []TableLock

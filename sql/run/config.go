@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -14,6 +16,8 @@ type config struct {
 	applied     uint64
 	view        viewpoint
 	sessionRole catalog.OID
+	// definer, unless it is zero, is the role that a routine has put in place of the settings' own.
+	definer catalog.OID
 	// roleIDs holds what each name meant when it was set as a role, so a rename changes nothing.
 	roleIDs      map[string]catalog.OID
 	defaultModes txn.Modes
@@ -45,6 +49,7 @@ func (r *Runner) applySettings() {
 		view.role = r.roleIDs[name]
 	}
 	values.Init(settings.IsSuperuser, settings.FormatBool(r.root.Catalog().IsSuperuser(view.role)))
+	view.role = cmp.Or(r.definer, view.role)
 	if formats := values.Formats(); view.formats == nil || *view.formats != formats {
 		view.formats, view.zone = new(formats), formats.Zone()
 	}
@@ -56,6 +61,22 @@ func (r *Runner) applySettings() {
 	}
 	r.tx.Locks().Timeout = values.Duration(settings.LockTimeout)
 	r.applied = values.Version()
+}
+
+// setDefiner brings the config up to date too.
+func (r *Runner) setDefiner(role catalog.OID) {
+	if role != r.definer {
+		r.definer, r.applied = role, 0
+	}
+	r.applySettings()
+}
+
+// AsOwner runs work as the owner of an object whose definition may call routines, so that nobody who merely
+// rebuilds the object lends those their own rights.
+func (f *Frame) AsOwner(object catalog.Descriptor, work func() error) error {
+	defer f.runner.setDefiner(f.runner.definer)
+	f.runner.setDefiner(object.Head().Owner)
+	return work()
 }
 
 // settingChanges has the settings follow the transactions.
@@ -150,7 +171,7 @@ func (r *Runner) Set(setting *settings.Setting, value string, local bool) (strin
 }
 
 func (r *Runner) checkSetting(setting *settings.Setting, value string) (string, error) {
-	if setting == settings.SessionAuthorization || setting == settings.Role && value != noRole {
+	if setting == settings.SessionAuthorization || setting == settings.Role && (value != noRole || r.definer != 0) {
 		return value, r.checkRole(setting, value)
 	}
 	return setting.Canonical(value, r.settings.Get(setting))
@@ -158,6 +179,10 @@ func (r *Runner) checkSetting(setting *settings.Setting, value string) (string, 
 
 // checkRole checks SET ROLE and SET SESSION AUTHORIZATION, and notes what the name means.
 func (r *Runner) checkRole(setting *settings.Setting, name string) error {
+	if r.definer != 0 {
+		return pgerr.New(pgerr.InsufficientPrivilege,
+			`cannot set parameter "%s" within security-definer function`, setting.Name)
+	}
 	cat := r.root.Catalog()
 	if setting == settings.SessionAuthorization && r.roleIDs[name] == r.loginRole {
 		return nil

@@ -47,7 +47,7 @@ func (f *Frame) Prepare(st *Statement) error {
 	if err != nil {
 		return err
 	}
-	if st.described && st.IsQuery() {
+	if st.described && st.plan != nil && st.body == nil {
 		if err := RequireSameColumns(columns, st.columns); err != nil {
 			return err
 		}
@@ -71,7 +71,8 @@ func (f *Frame) Start(st *Statement, args []types.Value) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.runner.tx.BeginStatement()
+	f.runner.beginStatement()
+	program.frame.tables = st.plan.Locks
 	if err := program.Open(args); err != nil {
 		return nil, err
 	}
@@ -85,6 +86,9 @@ func (f *Frame) Run(st *Statement, args []types.Value, emit Emitter) (Outcome, e
 	}
 	if st.IsQuery() {
 		return f.runQuery(st, args, emit)
+	}
+	if st.plan != nil {
+		return f.call(st, args, emit)
 	}
 	return f.runUtility(st, args, emit)
 }
@@ -118,8 +122,9 @@ func (f *Frame) runUtility(st *Statement, args []types.Value, emit Emitter) (Out
 		return Outcome{}, err
 	}
 	defer frame.pop()
+	frame.statement = st
 	if kind.Reads {
-		f.runner.tx.BeginStatement()
+		f.runner.beginStatement()
 	}
 	outcome, err := kind.Run(frame, st, emit)
 	if err != nil {

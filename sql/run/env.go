@@ -3,6 +3,8 @@ package run
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -37,7 +39,7 @@ func (f *Frame) Context() context.Context { return f.runner.tx.Context() }
 func (f *Frame) Txn() *storage.Txn { return f.runner.tx.Txn() }
 
 // InBlock reports whether the transaction may hold other statements than the present one.
-func (f *Frame) InBlock() bool { return f.runner.tx.Shared() }
+func (f *Frame) InBlock() bool { return f.runner.tx.Shared() || f.runner.activation != nil }
 
 // Deferred is the transaction's deferred checks.
 func (f *Frame) Deferred() *write.Deferred { return f.runner.deferred }
@@ -114,17 +116,20 @@ func (f *Frame) Track(progress *longwork.Progress) (end func()) { return f.runne
 func (f *Frame) Notice(notice *pgerr.Error) {
 	if notice.Code >= "01" && notice.Code < "02" {
 		f.warn(notice)
-		return
-	}
-	r := f.runner
-	if least := r.settings.Get(settings.ClientMinMessages); r.client != nil && least != "warning" && least != "error" {
-		r.client.Notice("NOTICE", WithoutPosition(notice))
+	} else {
+		f.Report("notice", notice)
 	}
 }
 
-func (f *Frame) warn(warning *pgerr.Error) {
-	if r := f.runner; r.client != nil && r.settings.Get(settings.ClientMinMessages) != "error" {
-		r.client.Notice("WARNING", WithoutPosition(warning))
+func (f *Frame) warn(warning *pgerr.Error) { f.Report("warning", warning) }
+
+// Report sends a message of one of RAISE's levels, unless the client has asked to be spared those.
+func (f *Frame) Report(level string, message *pgerr.Error) {
+	r, levels := f.runner, settings.ClientMinMessages.Choices
+	rank := slices.Index(levels, strings.Replace(level, "debug", "debug1", 1))
+	least := slices.Index(levels, r.settings.Get(settings.ClientMinMessages))
+	if r.client != nil && (level == "info" || rank >= least) {
+		r.client.Notice(strings.ToUpper(level), WithoutPosition(message))
 	}
 }
 

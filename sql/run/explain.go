@@ -21,7 +21,7 @@ func (f *Frame) Explain(st, query *Statement, args []types.Value, emit Emitter) 
 	if err != nil {
 		return Outcome{}, err
 	}
-	f.runner.tx.BeginStatement()
+	f.runner.beginStatement()
 	lines, err := explain.Run(f, query.plan.optimized, args, options)
 	if err != nil {
 		return Outcome{}, err

@@ -26,6 +26,8 @@ type Features struct {
 	// DDL gives the DDL that a frame may do.
 	DDL   func(f *Frame) DDL
 	Names Names
+	// NewRoutines makes what runs one runner's routines.
+	NewRoutines func() Routines
 
 	kinds  map[reflect.Type]*Kind
 	hosted map[*builtin.Function]Function
@@ -112,6 +114,9 @@ func (f *Frame) DDL() DDL { return f.runner.shared.Features.DDL(f) }
 
 // Observe tells the observers of a change that DDL has made.
 func (f *Frame) Observe(before, after catalog.Descriptor, cascade bool) error {
+	if err := f.refuseIfInUse(before, after); err != nil {
+		return err
+	}
 	for _, observer := range f.runner.shared.Features.Observers {
 		if err := observer(f, before, after, cascade); err != nil {
 			return err

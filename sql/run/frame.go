@@ -4,13 +4,15 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/internal/memory"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 )
 
 // maxDepth bounds the statements and function calls that run inside one another.
-const maxDepth = 200
+const maxDepth = 1000
 
 // workspaceBytes covers a large statement's batches, iterators and stack.
 const workspaceBytes = 1 << 20
@@ -32,6 +34,11 @@ type Frame struct {
 	// snapshot is nil but in a running query.
 	snapshot *storage.Snapshot
 	memory   memory.Account
+	// tables are those of a started query, and statement is set for one that is no query.
+	tables    []plan.TableLock
+	statement *Statement
+	// results are the rows of the set-returning routines that the statement has called.
+	results map[*builtin.Call]*Rows
 	// after is the work to do once the statement has given its last row.
 	after []func() error
 }
@@ -55,11 +62,15 @@ func (r *Runner) returnFrame(frame *Frame) { r.spareFrames = append(r.spareFrame
 // push starts a statement inside another. The frame keeps args until it is popped.
 func (f *Frame) push(parent *Frame, args []types.Value) error {
 	if parent.depth >= maxDepth {
-		return pgerr.New(pgerr.StatementTooComplex,
-			"statements and function calls are nested more than %d levels deep", maxDepth)
+		return errTooDeep()
 	}
 	f.parent, f.depth, f.view, f.args = parent, parent.depth+1, parent.view, args
 	return nil
+}
+
+func errTooDeep() error {
+	return pgerr.New(pgerr.StatementTooComplex, "stack depth limit exceeded").
+		WithDetail("Statements and calls of routines nest %d levels deep at most.", maxDepth)
 }
 
 // drain does the work that the statement has put off, and any that this puts off in turn.
@@ -78,7 +89,11 @@ func (f *Frame) pop() {
 	if f.snapshot != nil {
 		f.snapshot.Release()
 	}
+	for _, rows := range f.results {
+		rows.Release()
+	}
 	f.memory.Release()
+	f.statement, f.results = nil, nil
 	f.snapshot, f.args, f.after = nil, nil, slices.Delete(f.after, 0, len(f.after))
 }
 

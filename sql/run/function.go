@@ -1,7 +1,6 @@
 package run
 
 import (
-	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
@@ -51,60 +50,40 @@ func (features *Features) AddFunctions(functions ...Function) {
 // HostScalar implements [builtin.Env].
 func (f *Frame) HostScalar(function *builtin.Function) builtin.Scalar {
 	if function.ID != 0 {
-		return builtin.OnValues((&sqlCall{caller: f, function: function.ID}).run)
+		return f.runner.Routines().Scalar(f, function)
 	}
 	return f.runner.shared.Features.hosted[function].ScalarIn(f)
 }
 
 // HostRows implements [builtin.Env].
 func (f *Frame) HostRows(function *builtin.Function) builtin.RowSource {
+	if function.ID != 0 {
+		return f.runner.Routines().Rows(f, function)
+	}
 	return f.runner.shared.Features.hosted[function].RowsIn(f)
 }
 
-// sqlCall runs the body of a user's function for one place in a plan, as a statement inside the
-// caller's. The body is bound at the first call, so a recursive function unfolds only as far as it runs.
-type sqlCall struct {
-	caller   *Frame
-	function catalog.OID
-
-	body *Program
-	// memo and meaning are what the body was bound under.
-	memo    catalog.Memo
-	meaning meaning
+// Routines runs users' routines for one runner. Each function is as the binder has declared it for one call.
+type Routines interface {
+	Scalar(f *Frame, function *builtin.Function) builtin.Scalar
+	Rows(f *Frame, function *builtin.Function) builtin.RowSource
+	// Call gives a procedure's outputs as a row value.
+	Call(f *Frame, procedure *builtin.Function, args []types.Value) (types.Value, error)
+	// Check finds the mistakes in a body that need no call to show.
+	Check(f *Frame, routine *catalog.Routine) error
+	// Forget lets go of all compiled bodies.
+	Forget()
 }
 
-func (c *sqlCall) run(_ *builtin.Call, args []types.Value) (types.Value, error) {
-	if err := c.prepare(); err != nil {
-		return types.Null, err
+// Routines are made at their first use.
+func (r *Runner) Routines() Routines {
+	if r.plans.routines == nil {
+		r.plans.routines = r.shared.Features.NewRoutines()
 	}
-	if err := c.body.Open(args); err != nil {
-		return types.Null, err
-	}
-	defer c.body.Close()
-	batch, err := c.body.Next()
-	if batch == nil || err != nil {
-		return types.Null, err
-	}
-	return batch.Columns[0].Get(int(batch.Rows[0])), nil
+	return r.plans.routines
 }
 
-func (c *sqlCall) prepare() error {
-	f := c.caller
-	if c.meaning == f.meaning() && f.Draft().Holds(&c.memo) {
-		return nil
-	}
-	memo, err := f.Draft().Remember(c.compile)
-	if err == nil {
-		c.memo, c.meaning = memo, f.meaning()
-	}
-	return err
-}
-
-func (c *sqlCall) compile() error {
-	root, err := bind.FunctionBodyOf(c.caller, c.function)
-	if err != nil {
-		return err
-	}
-	c.body, err = c.caller.Compile(root)
-	return err
+// CheckRoutine is [Routines.Check].
+func (f *Frame) CheckRoutine(routine *catalog.Routine) error {
+	return f.runner.Routines().Check(f, routine)
 }

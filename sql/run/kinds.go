@@ -104,7 +104,7 @@ func defineOwnKinds(features *Features) {
 
 // signature finds the parameters and columns of a statement that has been planned or parsed.
 func (f *Frame) signature(st *Statement) (params []*types.Type, columns []*plan.Column, err error) {
-	if st.IsQuery() {
+	if st.plan != nil {
 		return st.plan.Params, st.plan.Columns, nil
 	}
 	if st.kind != nil && st.kind.Columns != nil {

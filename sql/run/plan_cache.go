@@ -59,6 +59,8 @@ type planCache struct {
 	memory    memory.Account
 
 	rules map[catalog.OID]*cachedRules
+	// routines keeps the compiled bodies, and is nil until one is needed.
+	routines Routines
 	// controls holds BEGIN, COMMIT and their kin, which come as often as queries.
 	controls map[string]*syntax.Parsed
 	// readClock is set when SQL reads the clock. A plan that did so while it was made, for a literal
@@ -82,6 +84,9 @@ func (c *planCache) clear() {
 		c.unparkOldest()
 	}
 	c.rules = nil
+	if c.routines != nil {
+		c.routines.Forget()
+	}
 }
 
 func (c *planCache) forgetPlans() {
@@ -91,7 +96,8 @@ func (c *planCache) forgetPlans() {
 
 // shape sets c.key and c.literals, and reports whether the statement can be cached.
 func (c *planCache) shape(st *Statement) bool {
-	if st.inner != nil || st.source.UsesVariables || len(st.source.Text) > maxCachedTextBytes || !st.source.IsQuery() {
+	if st.inner != nil || st.body != nil || st.source.UsesVariables ||
+		len(st.source.Text) > maxCachedTextBytes || !st.source.IsQuery() {
 		return false
 	}
 	// The parameters' types come first, after their count; no count is as high as the simple protocol's mark.

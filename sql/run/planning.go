@@ -120,6 +120,9 @@ func (f *Frame) makePlan(st *Statement, liftLiterals bool) error {
 
 func (f *Frame) bindPlan(p *queryPlan, st *Statement, liftLiterals bool) (err error) {
 	options := bind.Options{ParamTypes: st.params, LiftLiterals: liftLiterals, Now: st.preparedAt}
+	if st.body != nil {
+		options.Body = *st.body
+	}
 	p.Statement, err = bind.Statement(f, st.Node(), options)
 	if err != nil {
 		return err

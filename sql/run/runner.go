@@ -44,6 +44,7 @@ type Shared struct {
 
 // Client is what a runner needs of the session that it works for.
 type Client interface {
+	Cursors
 	Notice(severity string, notice *pgerr.Error)
 	// VacateDatabase is [Frame.VacateDatabase].
 	VacateDatabase(database catalog.OID, force bool) error
@@ -66,9 +67,12 @@ type Runner struct {
 	drawn     Drawn
 	random    rand.PCG
 
-	root           Frame
-	guards         map[*types.Type]*cachedGuard
-	spareFrames    []*Frame
+	root        Frame
+	guards      map[*types.Type]*cachedGuard
+	spareFrames []*Frame
+	// activation is the innermost call of a routine, or nil. loops is for [Activation.OpenLoop].
+	activation     *Activation
+	loops          []func() error
 	statementStart time.Time
 	plans          planCache
 	// parsing is the memory of the trees that the present message has been parsed into.

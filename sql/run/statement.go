@@ -8,6 +8,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -31,6 +32,8 @@ type Statement struct {
 	// inner is set for the query within a PREPARE, a DECLARE or an EXPLAIN, and stands in for parsed.
 	inner *pg.Node
 
+	// body is set for a statement of a routine's.
+	body *bind.Body
 	// params are the types of the parameters. Until the statement is described, nil is to be inferred.
 	params []*types.Type
 	// simple marks a statement of the simple protocol. It takes no parameters and runs once, so its
@@ -88,7 +91,7 @@ func (st *Statement) Columns() []*plan.Column { return st.columns }
 func (st *Statement) Literals() []types.Value { return st.literals }
 
 // IsQuery reports whether a prepared statement has a plan, and so can be started and read in parts.
-func (st *Statement) IsQuery() bool { return st.plan != nil }
+func (st *Statement) IsQuery() bool { return st.plan != nil && st.plan.Procedure == nil }
 
 // Writes reports whether a prepared query changes or locks rows.
 func (st *Statement) Writes() bool { return st.plan.Writes }
@@ -225,6 +228,9 @@ func (f *Frame) prepareInner(outer *Statement, query *pg.Node, params []*types.T
 	st := &Statement{
 		text: outer.text, source: outer.source.Clone(), parsed: outer.parsed, kind: kind, inner: query,
 		params: params, simple: simple,
+	}
+	if outer.body != nil {
+		st.body = &bind.Body{Variables: outer.body.Variables}
 	}
 	return st, f.Prepare(st)
 }

@@ -113,15 +113,22 @@ func (s *Session) fetch(_ *run.Frame, st *run.Statement, emit run.Emitter) (run.
 	if st.FetchOptions() != nil {
 		return run.Outcome{}, pgerr.Unsupported("FETCH … WITH on a cursor that is not for SUBSCRIBE")
 	}
+	outcome.Rows, err = s.moveCursor(cursor, stmt.Direction, stmt.HowMany, emit)
+	return outcome, err
+}
+
+func (s *Session) moveCursor(
+	cursor *portal, direction pg.FetchDirection, n int64, emit run.Emitter,
+) (rows int64, err error) {
 	cursor.busy = true
 	defer s.release(cursor)
 	if err = cursor.startForPart(s.frame, 0); err == nil {
-		outcome.Rows, err = cursor.move(stmt.Direction, stmt.HowMany, emit)
+		rows, err = cursor.move(direction, n, emit)
 	}
 	if err = cmp.Or(err, s.portals.weigh(cursor)); err != nil {
-		return run.Outcome{}, run.WithoutPosition(err)
+		return 0, run.WithoutPosition(err)
 	}
-	return outcome, nil
+	return rows, nil
 }
 
 func (p *portal) move(direction pg.FetchDirection, n int64, emit run.Emitter) (int64, error) {

@@ -19,7 +19,7 @@ type handler func(s *Session, f *run.Frame, st *run.Statement, emit run.Emitter)
 // defineKinds enters the statements that only a client can run.
 func (d *Directory) defineKinds(features *run.Features) {
 	run.Define[*pg.PrepareStmt](features, d.kind(run.Kind{}, (*Session).prepare))
-	run.Define[*pg.ExecuteStmt](features, d.kind(run.Kind{Columns: d.executeColumns}, (*Session).execute))
+	run.Define[*pg.ExecuteStmt](features, d.kind(run.Kind{Columns: d.executeColumns, Reads: true}, (*Session).execute))
 	run.Define[*pg.DeallocateStmt](features, d.kind(run.Kind{}, (*Session).deallocate))
 	run.Define[*pg.DeclareCursorStmt](features, d.kind(run.Kind{Query: cursorQuery}, (*Session).declareCursor))
 	run.Define[*pg.FetchStmt](features, d.kind(run.Kind{Columns: d.fetchColumns}, (*Session).fetch))

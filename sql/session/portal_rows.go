@@ -69,7 +69,9 @@ func (p *portal) storeRest() error {
 	if p.program == nil {
 		return nil
 	}
-	w.base = w.position
+	if !p.scroll {
+		w.base = w.position
+	}
 	for batch := &w.unsent; batch != nil; {
 		err := w.store(*batch)
 		w.unsent = types.Batch{}
@@ -135,6 +137,12 @@ func (p *portal) nextRows(limit int64) (types.Batch, error) {
 		if batch == nil {
 			return types.Batch{}, err
 		}
+		if p.scroll {
+			if err := w.store(*batch); err != nil {
+				return types.Batch{}, err
+			}
+			return p.nextRows(limit)
+		}
 		w.unsent = *batch
 	}
 	n := min(int64(len(w.unsent.Rows)), limit)
@@ -143,7 +151,7 @@ func (p *portal) nextRows(limit int64) (types.Batch, error) {
 	return batch, nil
 }
 
-// backward is forward's mirror, for a cursor that scrolls and so has all its rows stored.
+// backward is forward's mirror, for a cursor that scrolls and so has stored the rows that it has passed.
 func (p *portal) backward(limit int64, emit run.Emitter) (count int64, err error) {
 	w := &p.rows
 	if !p.scroll {

@@ -21,6 +21,8 @@ type portals struct {
 	// spare is the last one closed, kept to save an allocation.
 	spare    *portal
 	lastMark int
+	// unnamed counts the names made up for routines' cursors.
+	unnamed int
 }
 
 // make gives a portal that has no name yet.

@@ -132,6 +132,10 @@ var singleValueSettings = []*Setting{
 
 var ineffectiveSettings = []*Setting{
 	flag("check_function_bodies", "on", "Whether CREATE FUNCTION checks the function's body."),
+	flag("plpgsql.check_asserts", "on", "Whether ASSERT checks its condition."),
+	flag("plpgsql.print_strict_params", "off", "Whether the errors of INTO STRICT show the query's parameters."),
+	choice("plpgsql.variable_conflict", "error", "What a name that is both a variable and a column means.",
+		"error", "use_variable", "use_column"),
 	flag("escape_string_warning", "on", "For non-standard strings."+noEffect),
 	flag("row_security", "on", "For row-level security."+noEffect),
 	flag("synchronize_seqscans", "on", plannerHint),

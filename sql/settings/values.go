@@ -99,6 +99,40 @@ func (v *Values) Put(setting *Setting, value string, local bool) {
 	v.version++
 }
 
+// Override is a value that is in force for one call of a routine.
+type Override struct {
+	index, mark int
+	hidden      slot
+}
+
+// Override sets a canonical value until Restore. It adds nothing to undo, however many calls there are.
+func (v *Values) Override(setting *Setting, value string) Override {
+	o := Override{setting.index, len(v.undo), v.slots[setting.index]}
+	if value != o.hidden.current {
+		v.slots[o.index].current = value
+		v.version++
+	}
+	return o
+}
+
+// Restore ends an override, and any SET LOCAL since. A plain SET stays, until it is rolled back.
+func (v *Values) Restore(o Override) {
+	unhide := func(s *slot) {
+		if s.current = s.lasting; s.lasting == o.hidden.lasting {
+			s.current = o.hidden.current
+		}
+	}
+	for i := o.mark; i < len(v.undo); i++ {
+		if v.undo[i].index == o.index {
+			unhide(&v.undo[i].before)
+		}
+	}
+	before := v.slots[o.index]
+	if unhide(&v.slots[o.index]); v.slots[o.index] != before {
+		v.version++
+	}
+}
+
 // ResetAll is RESET ALL.
 func (v *Values) ResetAll() {
 	for _, setting := range all {

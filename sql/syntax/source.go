@@ -69,11 +69,11 @@ func (s *Source) Clone() *Source {
 	return &clone
 }
 
-// scanStatement reads from offset to the first semicolon outside parentheses.
+// scanStatement reads from offset to the first semicolon outside parentheses and BEGIN ATOMIC.
 func (s *Splitter) scanStatement(whole string, offset int) Source {
 	text, first := whole[offset:], len(s.tokens)
 	source := Source{Offset: offset, terminator: len(text)}
-	for i, parentheses := 0, 0; i < len(text) && len(s.tokens) <= maxTokens; {
+	for i, parentheses, blocks := 0, 0, 0; i < len(text) && len(s.tokens) <= maxTokens; {
 		kind, end := scanToken(text, i)
 		switch text[i] {
 		case '(':
@@ -87,13 +87,16 @@ func (s *Splitter) scanStatement(whole string, offset int) Source {
 				kind, end = scanQuotedName(text, i)
 			}
 		case ';':
-			if parentheses <= 0 {
+			if parentheses <= 0 && blocks == 0 {
 				source.terminator, source.hasSemicolon = i, true
 				return source
 			}
 		}
 		s.tokens = append(s.tokens, token{kind, int32(i), int32(end)})
 		source.Text, source.tokens = text[:end], s.tokens[first:]
+		if kind == tokenWord && (blocks > 0 || end-i == len("atomic")) {
+			blocks = source.bodyNesting(0, len(source.tokens)-1, blocks)
+		}
 		i = skipBlank(text, end)
 	}
 	return source

@@ -96,14 +96,14 @@ func aclExplode(r *reader, args []types.Value) (rows [][]types.Value) {
 // aclClasses has, by acldefault's letter for a kind of object, what its owner and PUBLIC have at first.
 // The kinds that take grants here are left to [catalog.Class].
 var aclClasses = map[string]struct{ owner, public catalog.Privilege }{
-	"f": {catalog.Execute, catalog.Execute}, "l": {catalog.Usage, catalog.Usage},
+	"l": {catalog.Usage, catalog.Usage},
 	"L": {owner: catalog.Select | catalog.Update},
 	"t": {owner: catalog.Create}, "F": {owner: catalog.Usage}, "S": {owner: catalog.Usage}, "c": {},
 }
 
 var grantedClasses = map[string]catalog.Class{
 	"r": catalog.TableClass, "s": catalog.SequenceClass, "T": catalog.TypeClass, "n": catalog.SchemaClass,
-	"d": catalog.DatabaseClass,
+	"d": catalog.DatabaseClass, "f": catalog.RoutineClass,
 }
 
 func aclDefault(r *reader, args []types.Value) types.Value {

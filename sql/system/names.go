@@ -100,7 +100,7 @@ func (r *reader) routineName(regType *types.Type, id catalog.OID) (string, bool)
 	isClear := r.isRoutineVisible(p) && (regType == types.Regprocedure || len(r.routinesNamed([]string{p.Name})) == 1)
 	name := either(isClear, quote(p.Name), r.qualifiedName(p))
 	if regType == types.Regprocedure {
-		name += "(" + r.typeList(p.Args, ",") + ")"
+		name += "(" + strings.Join(mapped(p.signature(), r.typeName), ",") + ")"
 	}
 	return name, true
 }
@@ -141,11 +141,14 @@ func (r *reader) withSignature(written string) []routine {
 	for _, part := range signature.Objname {
 		name = append(name, part.GetString_().GetSval())
 	}
-	var args []*types.Type
+	var args []catalog.OID
 	for _, arg := range signature.Objargs {
 		t, _, err := bind.TypeName(r.Env, arg.GetTypeName())
-		r.fail(err)
-		args = append(args, t)
+		if err != nil {
+			r.fail(err)
+			return nil
+		}
+		args = append(args, t.OID)
 	}
-	return slices.DeleteFunc(r.routinesNamed(name), func(p routine) bool { return !slices.Equal(p.Args, args) })
+	return slices.DeleteFunc(r.routinesNamed(name), func(p routine) bool { return !slices.Equal(p.signature(), args) })
 }

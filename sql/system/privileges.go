@@ -170,7 +170,10 @@ func hasTypePrivilege(r *reader, role catalog.OID, args []types.Value) types.Val
 }
 
 func hasFunctionPrivilege(r *reader, role catalog.OID, args []types.Value) types.Value {
-	_, found := r.routine(r.identify(args[0], byReg(types.Regprocedure)))
+	p, found := r.routine(r.identify(args[0], byReg(types.Regprocedure)))
+	if p.object != nil {
+		return onObject(nil, procCatalog, catalog.Execute)(r, role, []types.Value{number(p.id), args[1]})
+	}
 	return onlyIf(found, r.hasPublicPrivilege(role, args[1], catalog.Execute))
 }
 

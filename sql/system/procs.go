@@ -1,19 +1,18 @@
 package system
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-const (
-	internalLanguage = 12
-	sqlLanguage      = 14
-)
+var languages = map[string]catalog.OID{"internal": 12, "sql": 14, catalog.PLpgSQL: 13_569}
 
 var routineRelations = []relation{
 	{name: "pg_proc", id: procCatalog, rows: procRows,
@@ -31,53 +30,74 @@ var routineRelations = []relation{
 	{name: "pg_language", id: 2612,
 		columns: `oid oid, lanname name, lanowner oid=10, lanispl bool=f, lanpltrusted bool, lanplcallfoid oid=0,
 		laninline oid=0, lanvalidator oid=0, lanacl _aclitem`, rows: listed(
-			row{"oid": number(internalLanguage), "lanname": text("internal"), "lanpltrusted": flag(false)},
-			row{"oid": number(sqlLanguage), "lanname": text("sql"), "lanpltrusted": flag(true)},
+			row{"oid": number(languages["internal"]), "lanname": text("internal"), "lanpltrusted": flag(false)},
+			row{"oid": number(languages["sql"]), "lanname": text("sql"), "lanpltrusted": flag(true)},
+			row{"oid": number(languages[catalog.PLpgSQL]), "lanname": text(catalog.PLpgSQL), "lanispl": flag(true),
+				"lanpltrusted": flag(true)},
 		)},
 }
 
-var routineFunctions = []declaration{
-	aboutRoutine("pg_get_function_arguments", func(r *reader, p routine) string { return r.arguments(p, true) }),
-	aboutRoutine("pg_get_function_identity_arguments", func(r *reader, p routine) string {
-		return r.arguments(p, false)
-	}),
-	aboutRoutine("pg_get_function_result", (*reader).result),
-	aboutRoutine("pg_get_functiondef", (*reader).routineDefinition),
-	function("pg_get_function_sqlbody", types.Text, getReturnBody, types.Oid),
+// described is a routine's descriptor, or an empty one for a built-in.
+func (p routine) described() *catalog.Routine { return cmp.Or(p.object, &catalog.Routine{}) }
+
+func (p routine) language() string {
+	if p.object == nil || p.object.Aggregate != nil {
+		return "internal"
+	}
+	return cmp.Or(p.object.Language, "sql")
 }
 
-func aboutRoutine(name string, describe func(*reader, routine) string) declaration {
-	return function(name, types.Text, func(r *reader, args []types.Value) types.Value {
-		if p, found := r.routine(oidOf(args[0])); found {
-			return text(describe(r, p))
-		}
-		return types.Null
-	}, types.Oid)
+// signature is the types of the inputs.
+func (p routine) signature() []catalog.OID {
+	if p.object != nil {
+		return p.object.Signature()
+	}
+	return mapped(p.Args, func(t *types.Type) catalog.OID { return t.OID })
 }
 
 func procRows(r *reader, emit func(row)) {
-	typeID := func(t *types.Type) types.Value { return number(t.OID) }
 	for _, p := range r.routines() {
+		names := mapped(p.params(), func(param catalog.Parameter) string { return param.Name })
 		values := row{
 			"oid": number(p.id), "proname": text(p.Name), "pronamespace": number(r.schemaOf(p)),
-			"prolang": number(internalLanguage),
-			"prokind": text(routineKind(p)), "proisstrict": flag(!p.SeesNull),
-			"proretset":   flag(p.Rows != nil && !p.Procedure),
-			"provolatile": text(strings.ToLower(volatilityWord(p)[:1])), "pronargs": number(len(p.Args)),
-			"pronargdefaults": number(len(p.Defaults)),
-			"prorettype":      typeID(p.Result), "proargtypes": vector(types.Oid, p.Args, typeID),
-			"proargnames": onlyIf(strings.Join(p.ArgNames, "") != "", textArray(p.ArgNames)), "prosrc": text(p.Name),
+			"prolang": number(languages[p.language()]), "prokind": text(routineKind(p)), "proisstrict": flag(!p.SeesNull),
+			"proretset": flag(p.Rows != nil && !p.Procedure), "provolatile": text(strings.ToLower(volatilityWord(p)[:1])),
+			"pronargs": number(len(p.signature())), "pronargdefaults": number(len(p.Defaults)),
+			"prorettype": number(p.Result.OID), "proargtypes": vector(types.Oid, p.signature(), number),
+			"proargnames": onlyIf(strings.Join(names, "") != "", textArray(names)), "prosrc": text(p.Name),
 		}
 		if p.Variadic {
-			values["provariadic"] = typeID(p.Args[len(p.Args)-1])
+			last := p.Args[len(p.Args)-1]
+			values["provariadic"] = number(either(p.object != nil, bind.VariadicElement(last), last).OID)
 		}
 		if p.object != nil {
-			values["proowner"], values["prolang"] = number(p.object.Owner), number(sqlLanguage)
-			values["prosrc"] = text(p.object.Body)
-			values["prosqlbody"] = onlyIf(p.hasReturnBody(), nodeTree(queryNode, p.id, 0))
-			values["procost"] = types.Of(100.0) // the default of CREATE FUNCTION, which pg_dump then leaves out
+			r.describeRoutine(p, values)
 		}
 		emit(values)
+	}
+}
+
+// The estimates of CREATE FUNCTION, which pg_dump leaves out.
+const defaultCost, defaultSetRows = 100, 1000
+
+// describeRoutine adds what only a user's routine has to its row of pg_proc.
+func (r *reader) describeRoutine(p routine, values row) {
+	object := p.object
+	values["proowner"], values["proacl"] = number(object.Owner), r.acl(object.Grants)
+	values["prosrc"] = text(either(object.Aggregate != nil, "aggregate_dummy", object.Body))
+	values["prosqlbody"] = onlyIf(p.hasBoundBody(), nodeTree(queryNode, p.id, 0))
+	values["prosecdef"], values["proleakproof"] = flag(object.SecurityDefiner), flag(object.Leakproof)
+	values["proparallel"] = text(cmp.Or(object.Parallel, "unsafe")[:1])
+	values["procost"] = types.Of(cmp.Or(object.Cost, either(object.Aggregate != nil, 1.0, defaultCost)))
+	values["prorows"] = types.Of(cmp.Or(object.Rows, either(object.Set, defaultSetRows, 0.0)))
+	values["proconfig"] = textArray(mapped(object.Settings, func(s catalog.Setting) string { return s.Name + "=" + s.Value }))
+	if slices.ContainsFunc(object.Params, func(param catalog.Parameter) bool { return param.Mode != catalog.In }) {
+		values["proallargtypes"] = array(types.Oid, object.Params, func(param catalog.Parameter) types.Value {
+			return number(param.Type)
+		})
+		values["proargmodes"] = array(types.Char, object.Params, func(param catalog.Parameter) types.Value {
+			return text(cmp.Or(param.Mode, "i"))
+		})
 	}
 }
 
@@ -100,84 +120,38 @@ func volatilityWord(p routine) string {
 
 func aggregateRows(r *reader, emit func(row)) {
 	for _, p := range r.routines() {
-		if p.Aggregate != nil {
-			emit(row{
-				"aggfnoid": number(p.id), "aggkind": text(either(p.Hypothetical, "h", either(p.OrderedSet, "o", "n"))),
-				"aggnumdirectargs": number(either(p.OrderedSet, len(p.Args)-1, 0)),
-				"aggtranstype":     number(internalType.OID),
-			})
+		if p.Aggregate == nil {
+			continue
 		}
-	}
-}
-
-func (r *reader) arguments(p routine, withDefaults bool) string {
-	list := make([]string, len(p.Args))
-	for i, t := range p.Args {
-		list[i] = r.typeName(t.OID)
-		if i < len(p.ArgNames) && p.ArgNames[i] != "" {
-			list[i] = quote(p.ArgNames[i]) + " " + list[i]
+		values := row{
+			"aggfnoid": number(p.id), "aggkind": text(either(p.Hypothetical, "h", either(p.OrderedSet, "o", "n"))),
+			"aggnumdirectargs": number(either(p.OrderedSet, len(p.Args)-1, 0)), "aggtranstype": number(internalType.OID),
 		}
-		if p.Variadic && i == len(p.Args)-1 {
-			list[i] = "VARIADIC " + list[i] + either(t == types.Any, "", "[]")
+		if p.object != nil {
+			describeAggregate(p.object.Aggregate, values)
 		}
-		if withDefaults && i >= len(p.Args)-len(p.Defaults) {
-			value, err := bind.ParameterDefault(r.Env, p.Function, i)
-			r.fail(err)
-			list[i] += " DEFAULT " + r.sql(asWritten(value), false)
-		}
+		emit(values)
 	}
-	return strings.Join(list, ", ")
 }
 
-func (r *reader) result(p routine) string {
-	if len(p.Columns) > 1 {
-		columns := mapped(p.Columns, func(f types.Field) string { return quote(f.Name) + " " + r.typeName(f.Type.OID) })
-		return "TABLE(" + strings.Join(columns, ", ") + ")"
-	}
-	return either(p.Rows != nil, "SETOF ", "") + r.typeName(p.Result.OID)
+// aggregateColumns gives the column of pg_aggregate for each function of CREATE AGGREGATE.
+var aggregateColumns = map[string]string{
+	"sfunc": "aggtransfn", "finalfunc": "aggfinalfn", "combinefunc": "aggcombinefn", "msfunc": "aggmtransfn",
+	"minvfunc": "aggminvtransfn", "mfinalfunc": "aggmfinalfn",
 }
 
-func (p routine) hasReturnBody() bool { return p.object != nil && p.object.Return != nil }
+var modifyLetters = map[string]string{"": "r", "read_only": "r", "shareable": "s", "read_write": "w"}
 
-func getReturnBody(r *reader, args []types.Value) types.Value {
-	if p, found := r.routine(oidOf(args[0])); found && p.hasReturnBody() {
-		return text(r.routineBody(p))
+func describeAggregate(aggregate *catalog.Aggregate, values row) {
+	values["aggtranstype"], values["aggmtranstype"] = number(aggregate.State), number(aggregate.MovingState)
+	for keyword, callee := range aggregate.Functions {
+		values[aggregateColumns[keyword]] = number(cmp.Or(callee.ID, builtInID("", callee.Name, callee.Args)))
 	}
-	return types.Null
-}
-
-// routineBody is the clause that ends a definition.
-func (r *reader) routineBody(p routine) string {
-	if p.hasReturnBody() {
-		return "RETURN " + r.returnedValue(p)
+	for _, m := range []string{"", "m"} {
+		initial, hasInitial := aggregate.Options[m+"initcond"]
+		space, _ := strconv.Atoi(aggregate.Options[m+"sspace"]) // none is zero
+		values["agg"+m+"initval"], values["agg"+m+"transspace"] = onlyIf(hasInitial, text(initial)), number(space)
+		values["agg"+m+"finalextra"] = flag(aggregate.Options[m+"finalfunc_extra"] != "")
+		values["agg"+m+"finalmodify"] = text(modifyLetters[aggregate.Options[m+"finalfunc_modify"]])
 	}
-	body, tag := p.Name, "$function"
-	if p.object != nil {
-		body = p.object.Body
-	}
-	for strings.Contains(body, tag) {
-		tag += "x"
-	}
-	return "AS " + tag + "$" + body + tag + "$"
-}
-
-// returnedValue writes an expression as pg_get_expr does, and one with a subquery as pg_get_viewdef does.
-func (r *reader) returnedValue(p routine) string {
-	if value, err := bind.ReturnValue(r.Env, p.Function, *p.object.Return); err == nil {
-		return r.sql(value, false)
-	}
-	sql, err := bind.RenderReturn(r.Env, p.Function, *p.object.Return)
-	r.fail(err)
-	return sql
-}
-
-func (r *reader) routineDefinition(p routine) string {
-	language := either(p.object != nil, "sql", "internal")
-	traits := strings.TrimSpace(either(p.Volatility == builtin.Volatile, "", volatilityWord(p)) +
-		either(p.SeesNull, "", " STRICT"))
-	lines := []string{
-		fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s)", r.qualifiedName(p), r.arguments(p, true)),
-		" RETURNS " + r.result(p), " LANGUAGE " + language, " " + traits, r.routineBody(p) + "\n",
-	}
-	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == " " }), "\n")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -20,10 +19,15 @@ type routine struct {
 	object *catalog.Routine
 }
 
-// newRoutine derives the OID from the signature, so that it is the same in every release.
 func newRoutine(f *builtin.Function) routine {
-	signature := fmt.Sprint(f.Name, mapped(f.Args, func(t *types.Type) types.OID { return t.OID }))
-	return routine{id: catalog.SystemViewID(f.Schema, signature, 0), Function: f}
+	p := routine{Function: f}
+	p.id = builtInID(f.Schema, f.Name, p.signature())
+	return p
+}
+
+// builtInID derives the OID from the signature, so that it is the same in every release.
+func builtInID(schema, name string, args []catalog.OID) catalog.OID {
+	return catalog.SystemViewID(schema, fmt.Sprint(name, args), 0)
 }
 
 func entry(name string, result *types.Type, args ...*types.Type) routine {
@@ -127,6 +131,9 @@ func (r *reader) schemaOf(p routine) catalog.OID {
 }
 
 func (r *reader) isRoutineVisible(p routine) bool {
+	if p.object != nil {
+		return r.cat.IsRoutineVisible(r.Path(), p.object)
+	}
 	return slices.Contains(r.Path().Schemas, r.schemaOf(p))
 }
 
@@ -145,7 +152,7 @@ func (r *reader) routinesNamed(name []string) []routine {
 		return !slices.Contains(schemas, r.schemaOf(p))
 	})
 	for _, schema := range schemas {
-		if object := r.cat.RoutineNamed(schema, name[last]); object != nil {
+		for _, object := range r.cat.RoutinesNamed(schema, name[last]) {
 			if p, ok := r.routine(object.ID); ok {
 				found = append(found, p)
 			}
@@ -159,8 +166,4 @@ func (r *reader) qualifiedName(p routine) string {
 		return quote(schema.Name) + "." + quote(p.Name)
 	}
 	return p.Schema + "." + quote(p.Name)
-}
-
-func (r *reader) typeList(list []*types.Type, separator string) string {
-	return strings.Join(mapped(list, func(t *types.Type) string { return r.typeName(t.OID) }), separator)
 }

@@ -40,7 +40,15 @@ var standardTableRelations = []relation{
 	{name: "routines", rows: standardRoutineRows,
 		columns: `specific_catalog name, specific_schema name, specific_name name,
 		routine_catalog name, routine_schema name, routine_name name, routine_type varchar, data_type varchar, routine_body varchar,
-		routine_definition varchar, external_language varchar, is_deterministic varchar, security_type varchar=INVOKER`},
+		routine_definition varchar, external_language varchar, is_deterministic varchar, security_type varchar,
+		type_udt_name name, is_null_call varchar`},
+	{name: "parameters", rows: standardParameterRows,
+		columns: `specific_catalog name, specific_schema name, specific_name name, ordinal_position int4,
+		parameter_mode varchar, is_result varchar=NO, as_locator varchar=NO, parameter_name name, data_type varchar,
+		character_maximum_length int4, numeric_precision int4, numeric_scale int4, udt_name name, parameter_default varchar`},
+	{name: "routine_privileges", rows: routineGrantRows,
+		columns: `grantor name, grantee name, specific_catalog name, specific_schema name, specific_name name,
+		routine_catalog name, routine_schema name, routine_name name, privilege_type varchar=EXECUTE, is_grantable varchar`},
 	{name: "triggers",
 		columns: `trigger_catalog name, trigger_schema name, trigger_name name, event_manipulation varchar,
 		event_object_catalog name, event_object_schema name, event_object_table name, action_order int4, action_condition varchar,
@@ -168,23 +176,5 @@ func (r *reader) grantRows(table *catalog.Relation, shown catalog.Privilege, emi
 				}))
 			}
 		}
-	}
-}
-
-func standardRoutineRows(r *reader, emit func(row)) {
-	for _, p := range r.routines() {
-		schema := r.schemaOf(p)
-		values := r.naming("specific", schema, p.Name+"_"+digits(int64(p.id)).Text(),
-			r.naming("routine", schema, p.Name, row{
-				"routine_type": text(either(p.Procedure, "PROCEDURE", "FUNCTION")),
-				"data_type":    text(dataType(p.Result)),
-				"routine_body": text("EXTERNAL"), "external_language": text("INTERNAL"),
-				"is_deterministic": yesOrNo(volatilityWord(p) == "IMMUTABLE"),
-			}))
-		if p.object != nil {
-			values["routine_body"], values["external_language"] = text("SQL"), text("SQL")
-			values["routine_definition"] = onlyIf(r.cat.Owns(r.Role(), p.object), text(p.object.Body))
-		}
-		emit(values)
 	}
 }

@@ -10,7 +10,12 @@ import (
 const maxSavepoints = 1 << 20
 
 type savepoint struct {
-	name     string
+	name string
+	Checkpoint
+}
+
+// Checkpoint is a point to return to that has no name, as a routine's block with handlers has. It needs no release.
+type Checkpoint struct {
 	storage  storage.Savepoint
 	readOnly bool
 	// marks has one for each participant.
@@ -25,12 +30,17 @@ func (t *Transaction) Savepoint(name string) error {
 	if len(t.savepoints) >= maxSavepoints {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "a transaction can have at most %d savepoints", maxSavepoints)
 	}
+	t.savepoints = append(t.savepoints, savepoint{name, t.Checkpoint()})
+	return nil
+}
+
+// Checkpoint gives the present point.
+func (t *Transaction) Checkpoint() Checkpoint {
 	marks := make([]int, len(t.participants))
 	for i, p := range t.participants {
 		marks[i] = p.Mark()
 	}
-	t.savepoints = append(t.savepoints, savepoint{name, t.storage.Savepoint(), t.modes.ReadOnly, marks})
-	return nil
+	return Checkpoint{t.storage.Savepoint(), t.modes.ReadOnly, marks}
 }
 
 // Release is RELEASE SAVEPOINT.
@@ -52,12 +62,17 @@ func (t *Transaction) RollbackTo(name string) error {
 }
 
 func (t *Transaction) rollbackTo(index int) {
-	point := t.savepoints[index]
+	t.Undo(t.savepoints[index].Checkpoint)
+	t.savepoints, t.failed = t.savepoints[:index+1], false
+}
+
+// Undo takes back all that came after a point, since which no savepoint is left.
+func (t *Transaction) Undo(point Checkpoint) {
 	for i, p := range t.participants {
 		p.RollbackTo(point.marks[i])
 	}
 	t.storage.RollbackTo(point.storage)
-	t.savepoints, t.modes.ReadOnly, t.failed = t.savepoints[:index+1], point.readOnly, false
+	t.modes.ReadOnly = point.readOnly
 }
 
 func (t *Transaction) findSavepoint(command, name string) (int, error) {

@@ -42,7 +42,9 @@ var (
 	OidVector    = builtin(30, 1013, "oidvector", "oidvector", CategoryArray, RepArray, varying).of(Oid)
 	AclItem      = builtin(1033, 1034, "aclitem", "aclitem", CategoryUser, RepText, 16)
 	NodeTree     = builtin(194, 0, "pg_node_tree", "pg_node_tree", CategoryInternal, RepText, varying)
+	Refcursor    = builtin(1790, 2201, "refcursor", "refcursor", CategoryUser, RepText, varying)
 
+	Trigger = builtin(2279, 0, "trigger", "trigger", CategoryPseudo, RepText, 4)
 	Void    = builtin(2278, 0, "void", "void", CategoryPseudo, RepText, 4)
 	Unknown = builtin(705, 0, "unknown", "unknown", CategoryUnknown, RepText, -2)
 	Row     = builtin(2249, 2287, "record", "record", CategoryPseudo, RepRecord, varying)
@@ -50,12 +52,14 @@ var (
 
 // The polymorphic types, which stand only in the signatures of functions.
 var (
-	Any                = builtin(2276, 0, "any", `"any"`, CategoryPseudo, RepText, 4)
-	AnyElement         = builtin(2283, 0, "anyelement", "anyelement", CategoryPseudo, RepText, 4)
-	AnyArray           = builtin(2277, 0, "anyarray", "anyarray", CategoryPseudo, RepText, varying)
-	AnyNonArray        = builtin(2776, 0, "anynonarray", "anynonarray", CategoryPseudo, RepText, 4)
-	AnyEnum            = builtin(3500, 0, "anyenum", "anyenum", CategoryPseudo, RepText, 4)
-	AnyCompatible      = builtin(5077, 0, "anycompatible", "anycompatible", CategoryPseudo, RepText, 4)
+	Any                   = builtin(2276, 0, "any", `"any"`, CategoryPseudo, RepText, 4)
+	AnyElement            = builtin(2283, 0, "anyelement", "anyelement", CategoryPseudo, RepText, 4)
+	AnyArray              = builtin(2277, 0, "anyarray", "anyarray", CategoryPseudo, RepText, varying)
+	AnyNonArray           = builtin(2776, 0, "anynonarray", "anynonarray", CategoryPseudo, RepText, 4)
+	AnyEnum               = builtin(3500, 0, "anyenum", "anyenum", CategoryPseudo, RepText, 4)
+	AnyCompatible         = builtin(5077, 0, "anycompatible", "anycompatible", CategoryPseudo, RepText, 4)
+	AnyCompatibleNonArray = builtin(5079, 0, "anycompatiblenonarray", "anycompatiblenonarray", CategoryPseudo,
+		RepText, 4)
 	AnyCompatibleArray = builtin(5078, 0, "anycompatiblearray", "anycompatiblearray", CategoryPseudo, RepText, varying)
 )
 
@@ -136,7 +140,9 @@ func (t *Type) IsReg() bool {
 }
 
 // IsPolymorphic reports whether t stands for other types in a signature.
-func (t *Type) IsPolymorphic() bool { return t.Category == CategoryPseudo && t != Void && t != Row }
+func (t *Type) IsPolymorphic() bool {
+	return t.Category == CategoryPseudo && t != Void && t != Row && t != Trigger
+}
 
 // SameKeys reports whether equal values of two types have equal keys, in one order.
 func SameKeys(a, b *Type) bool { return keyFamily(a).OID == keyFamily(b).OID }

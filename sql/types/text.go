@@ -24,7 +24,8 @@ const (
 
 func init() {
 	for _, t := range builtins {
-		if t == Text || t == AclItem || t == NodeTree || t == Unknown || t.IsPolymorphic() {
+		if t == Text || t == AclItem || t == NodeTree || t == Unknown || t == Refcursor || t == Trigger ||
+			t.IsPolymorphic() {
 			define(t, textCodec())
 		}
 	}

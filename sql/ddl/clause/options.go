@@ -9,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -129,4 +130,19 @@ func CheckCollation(nodes []*pg.Node, t *types.Type) error {
 		return pgerr.Unsupported(`collation "%s"`, name)
 	}
 	return nil
+}
+
+// Language reads the language of a routine or a DO block, as a descriptor has it.
+func Language(option *pg.DefElem) (string, error) {
+	switch name := OptionText(option); strings.ToLower(name) {
+	case "sql":
+		return "", nil
+	case catalog.PLpgSQL:
+		return catalog.PLpgSQL, nil
+	case "c", "internal":
+		return "", pgerr.Unsupported("a function in language %s", name)
+	default:
+		return "", pgerr.New(pgerr.UndefinedObject, `language "%s" does not exist`, name).
+			WithHint("Routines are written in sql or plpgsql.")
+	}
 }

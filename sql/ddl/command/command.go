@@ -4,12 +4,18 @@
 package command
 
 import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
 // Command is a session that is carrying out a DDL statement.
-type Command struct{ Env }
+type Command struct {
+	Env
+	// Signature is what follows the name, where the statement is about a routine.
+	Signature *pg.ObjectWithArgs
+}
 
 func (c Command) Noticef(code pgerr.Code, format string, args ...any) {
 	c.Notice(pgerr.New(code, format, args...))

@@ -17,6 +17,11 @@ type Env interface {
 	// InBlock reports whether the transaction may hold other statements than the present one.
 	InBlock() bool
 	Notice(notice *pgerr.Error)
+	// Body gives the variables of a routine that the statement is in.
+	Body() bind.Body
+	CheckRoutine(routine *catalog.Routine) error
+	// AsOwner runs work as an object's owner.
+	AsOwner(object catalog.Descriptor, work func() error) error
 	// Observe tells the observers of a change.
 	Observe(before, after catalog.Descriptor, cascade bool) error
 	Compile(root plan.Node) (*run.Program, error)

@@ -40,8 +40,9 @@ func (c Command) Find(kind pg.ObjectType, name []string) (Object, error) {
 		return Object{}, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name[0])
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
 		return c.findType(kind, name)
-	case pg.ObjectType_OBJECT_FUNCTION:
-		function, err := c.findFunction(name)
+	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE,
+		pg.ObjectType_OBJECT_AGGREGATE:
+		function, err := c.findWrittenRoutine(kind, name)
 		if err != nil {
 			return Object{}, err
 		}

@@ -55,6 +55,9 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 	list.add(self, command.Object{ID: d.Head().Parent}, inDatabase)
 	switch d := d.(type) {
 	case *catalog.Routine:
+		for _, text := range d.Texts() {
+			list.addText(self, text, false)
+		}
 		for _, id := range d.Uses() {
 			list.add(self, command.Object{ID: id}, false)
 		}

@@ -57,9 +57,7 @@ func DropNamed(c command.Command, stmt *pg.DropStmt) error {
 }
 
 func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.Object, error) {
-	if err := c.RequireSignature(kind, node); err != nil {
-		return command.Object{}, err
-	}
+	c.Signature = node.GetObjectWithArgs()
 	name := clause.NameOf(node)
 	target, err := c.LockNamed(kind, name, lock.AccessExclusive, func(d catalog.Descriptor) error {
 		if schema := c.Catalog().Schema(d.Head().Parent); schema != nil && !d.Head().BuiltIn() &&
@@ -81,6 +79,10 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	if kind == pg.ObjectType_OBJECT_TYPE && actual != "type" {
 		return target, pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop type %s because %s %s requires it",
 			own, actual, own).WithHint("You can drop %s %s instead.", actual, own)
+	}
+	if kind == pg.ObjectType_OBJECT_FUNCTION && actual == "aggregate" {
+		return target, pgerr.New(pgerr.WrongObjectType, `"%s" is an aggregate function`, lists.Last(name)).
+			WithHint("Use DROP AGGREGATE to drop aggregate functions.")
 	}
 	if err := c.RequireKind(target, kind); err != nil &&
 		(kind != pg.ObjectType_OBJECT_TABLE || actual != catalog.ExternalKind.String()) {

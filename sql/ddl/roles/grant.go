@@ -30,6 +30,8 @@ var grantClasses = map[pg.ObjectType]catalog.Class{
 	pg.ObjectType_OBJECT_TABLE: catalog.TableClass, pg.ObjectType_OBJECT_SEQUENCE: catalog.SequenceClass,
 	pg.ObjectType_OBJECT_TYPE: catalog.TypeClass, pg.ObjectType_OBJECT_SCHEMA: catalog.SchemaClass,
 	pg.ObjectType_OBJECT_DATABASE: catalog.DatabaseClass, pg.ObjectType_OBJECT_DOMAIN: catalog.TypeClass,
+	pg.ObjectType_OBJECT_FUNCTION:  catalog.RoutineClass,
+	pg.ObjectType_OBJECT_PROCEDURE: catalog.RoutineClass, pg.ObjectType_OBJECT_ROUTINE: catalog.RoutineClass,
 }
 
 func Grant(c command.Command, stmt *pg.GrantStmt) error {
@@ -39,8 +41,9 @@ func Grant(c command.Command, stmt *pg.GrantStmt) error {
 	}
 	return lists.Each(stmt.Objects, func(node *pg.Node) error {
 		if stmt.Targtype == pg.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA {
-			return grantInSchema(c, clause.NameOf(node), grantClasses[stmt.Objtype], change)
+			return grantInSchema(c, clause.NameOf(node), stmt.Objtype, change)
 		}
+		c.Signature = node.GetObjectWithArgs()
 		found, err := c.Find(stmt.Objtype, clause.NameOf(node))
 		switch {
 		case err != nil:
@@ -56,16 +59,17 @@ func Grant(c command.Command, stmt *pg.GrantStmt) error {
 	})
 }
 
-func grantInSchema(c command.Command, name []string, class catalog.Class, change GrantChange) error {
+func grantInSchema(c command.Command, name []string, kind pg.ObjectType, change GrantChange) error {
 	schema, err := c.Find(pg.ObjectType_OBJECT_SCHEMA, name)
 	if err != nil {
 		return err
 	}
-	return lists.Each(slices.Collect(c.Catalog().Relations(schema.ID)), func(relation *catalog.Relation) error {
-		if catalog.ClassOf(relation) != class {
+	return lists.Each(slices.Collect(c.Catalog().Children(schema.ID)), func(d catalog.Descriptor) error {
+		routine, isRoutine := d.(*catalog.Routine)
+		if catalog.ClassOf(d) != grantClasses[kind] || isRoutine && !command.IsRoutineOfKind(routine, kind) {
 			return nil
 		}
-		return GrantOn(c, relation.ID, change)
+		return GrantOn(c, d.Head().ID, change)
 	})
 }
 

@@ -16,9 +16,7 @@ import (
 )
 
 func AlterOwner(c command.Command, stmt *pg.AlterOwnerStmt) error {
-	if err := c.RequireSignature(stmt.ObjectType, stmt.Object); err != nil {
-		return err
-	}
+	c.Signature = stmt.Object.GetObjectWithArgs()
 	found, err := c.LockOwned(stmt.ObjectType, clause.EitherName(stmt.Relation, stmt.Object), lock.AccessShare)
 	if err != nil {
 		return err

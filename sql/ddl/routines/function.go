@@ -1,4 +1,4 @@
-// Package routines has CREATE FUNCTION.
+// Package routines has CREATE and ALTER for functions, procedures and aggregates.
 package routines
 
 import (
@@ -14,202 +14,152 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
-// Create makes a function that is written in SQL and returns one value.
+// Create makes a function or a procedure.
 func Create(c command.Command, stmt *pg.CreateFunctionStmt) error {
-	name := clause.StringsOf(stmt.Funcname)
-	schema, err := c.CreationSchema(clause.Qualifier(name))
+	routine, err := newRoutine(c, stmt.Funcname)
 	if err != nil {
 		return err
 	}
-	if schema.Temporary {
-		return pgerr.Unsupported("a temporary function")
-	}
-	function, err := readFunction(c, stmt)
+	routine.Procedure = stmt.IsProcedure
+	given, err := readTraits(c, routine, stmt.Options)
 	if err != nil {
 		return err
 	}
-	function.Header = catalog.Header{Parent: schema.ID, Name: lists.Last(name)}
-	if value := stmt.SqlBody.GetReturnStmt().GetReturnval(); value != nil {
-		if function.Return, err = freezeReturn(c, function, value); err != nil {
+	if err := readLanguage(routine, given, stmt.SqlBody); err != nil {
+		return err
+	}
+	if err := readSignature(c, routine, stmt.Parameters, stmt.ReturnType); err != nil {
+		return err
+	}
+	if err := cmp.Or(checkRows(routine), checkPseudoTypes(c, routine)); err != nil {
+		return err
+	}
+	if stmt.SqlBody != nil {
+		if err := freezeBody(c, routine, stmt.SqlBody); err != nil {
 			return err
 		}
 	}
-	if old := c.Catalog().RoutineNamed(schema.ID, function.Name); old != nil {
-		err = replaceFunction(c, old, function, stmt.Replace)
-	} else {
-		err = c.Create(function)
-	}
-	if err != nil {
+	if err := put(c, routine, stmt.Replace); err != nil {
 		return err
 	}
-	return checkQuotedBody(c, function)
+	if checking, _ := c.Setting("check_function_bodies"); stmt.SqlBody != nil || checking == "off" {
+		return nil
+	}
+	return c.CheckRoutine(c.Catalog().Routine(routine.ID)) // now that it is there for its body to call
 }
 
-// freezeReturn binds a RETURN body, before the function that it belongs to is in the catalog.
-func freezeReturn(c command.Command, function *catalog.Routine, value *pg.Node) (*catalog.Text, error) {
-	declared, err := c.Catalog().Declaration(function)
+func newRoutine(c command.Command, written []*pg.Node) (*catalog.Routine, error) {
+	name := clause.StringsOf(written)
+	schema, err := c.CreationSchema(clause.Qualifier(name))
 	if err != nil {
 		return nil, err
 	}
-	text, err := bind.FreezeReturn(c.Env, declared, value)
-	return &text, err
+	header := catalog.Header{Parent: schema.ID, Name: lists.Last(name)}
+	return &catalog.Routine{Header: header, Volatility: "volatile", Settled: true}, nil
 }
 
-// checkQuotedBody binds a body that is a string, once the function is there for it to call.
-func checkQuotedBody(c command.Command, function *catalog.Routine) error {
-	declared, err := c.Catalog().Declaration(function)
-	if checking, _ := c.Setting("check_function_bodies"); err != nil || function.Return != nil || checking == "off" {
+func errDefinition(format string, args ...any) *pgerr.Error {
+	return pgerr.New(pgerr.InvalidFunctionDefinition, format, args...)
+}
+
+// readLanguage reads the language, and a body that is a string.
+func readLanguage(routine *catalog.Routine, given clause.Options, inline *pg.Node) (err error) {
+	if option := given["language"]; option != nil {
+		if routine.Language, err = clause.Language(option); err != nil {
+			return err
+		}
+	} else if inline == nil {
+		return errDefinition("no language specified")
+	}
+	switch body := given["as"]; {
+	case body == nil && inline == nil:
+		return errDefinition("no function body specified")
+	case body != nil && inline != nil:
+		return errDefinition("duplicate function body specified")
+	case inline != nil && routine.Language != "":
+		return errDefinition("inline SQL function body only valid for language SQL")
+	case body != nil && len(clause.NameOf(body.Arg)) > 1:
+		return errDefinition("only one AS item needed for this language")
+	case body != nil:
+		routine.Body = clause.NameOf(body.Arg)[0]
+	}
+	return nil
+}
+
+// freezeBody binds RETURN or BEGIN ATOMIC, before the routine that it belongs to is in the catalog.
+func freezeBody(c command.Command, routine *catalog.Routine, body *pg.Node) error {
+	declared, err := c.Catalog().Declaration(routine)
+	if err != nil {
 		return err
 	}
-	_, err = bind.FunctionBody(c.Env, declared, function)
+	if slices.ContainsFunc(declared.Args, (*types.Type).IsPolymorphic) {
+		return errDefinition("SQL function with unquoted function body cannot have polymorphic arguments")
+	}
+	if value := body.GetReturnStmt().GetReturnval(); value != nil {
+		text, err := bind.FreezeReturn(c.Env, declared, value)
+		routine.Return = &text
+		return err
+	}
+	var statements []*pg.Node
+	for _, list := range body.GetList().GetItems() {
+		statements = append(statements, list.GetList().GetItems()...)
+	}
+	routine.Atomic, err = bind.FreezeAtomic(c.Env, declared, statements)
 	return err
 }
 
-// replaceFunction allows no change that could stop a stored call from binding.
-func replaceFunction(c command.Command, old, function *catalog.Routine, replace bool) error {
-	before, err := c.Catalog().Declaration(old)
-	after, errAfter := c.Catalog().Declaration(function)
-	switch err = cmp.Or(err, errAfter); {
-	case err != nil:
-		return err
-	case !slices.Equal(before.Args, after.Args):
-		return pgerr.Unsupported("overloading a function").WithHint("Give the function another name.")
-	case !replace:
-		return pgerr.New(pgerr.DuplicateFunction, `function "%s" already exists with same argument types`, old.Name)
-	case before.Result != after.Result:
-		return pgerr.New(pgerr.InvalidFunctionDefinition, "cannot change return type of existing function")
-	case len(after.Defaults) < len(before.Defaults):
-		return pgerr.New(pgerr.InvalidFunctionDefinition, "cannot remove parameter defaults from existing function")
-	case !slices.EqualFunc(before.ArgNames, after.ArgNames,
-		func(was, is string) bool { return was == "" || was == is }):
-		return pgerr.New(pgerr.InvalidFunctionDefinition, "cannot change name of input parameter")
+// put adds a routine, or replaces the one of its name and signature. Either way it leaves the routine with its ID.
+func put(c command.Command, routine *catalog.Routine, replace bool) error {
+	overloads := c.Catalog().RoutinesNamed(routine.Parent, routine.Name)
+	i := slices.IndexFunc(overloads, func(old *catalog.Routine) bool {
+		return slices.Equal(old.Signature(), routine.Signature())
+	})
+	if i < 0 || !replace {
+		return c.Create(routine)
 	}
-	if err := c.RequireOwner(old); err != nil {
+	routine.ID = overloads[i].ID
+	if err := c.RequireOwner(overloads[i]); err != nil {
 		return err
 	}
-	if err := c.LockTable(old.ID, lock.AccessExclusive); err != nil {
+	if err := c.LockTable(routine.ID, lock.AccessExclusive); err != nil {
 		return err
 	}
-	return command.Update(c, old.ID, func(d *catalog.Routine) error {
-		header := d.Header
-		*d = *function
-		d.Header = header
-		return nil
+	return command.Update(c, routine.ID, func(old *catalog.Routine) error {
+		err := checkReplacement(c, old, routine)
+		header := old.Header
+		*old = *routine
+		old.Header = header
+		return err
 	})
 }
 
-func readFunction(c command.Command, stmt *pg.CreateFunctionStmt) (*catalog.Routine, error) {
-	if stmt.IsProcedure {
-		return nil, pgerr.Unsupported("CREATE PROCEDURE")
-	}
-	function := &catalog.Routine{Volatility: "volatile", Settled: true}
-	if err := readFunctionClauses(function, stmt); err != nil {
-		return nil, err
-	}
-	for _, node := range stmt.Parameters {
-		param, err := readParameter(c, node.GetFunctionParameter(), function.Params)
-		if err != nil {
-			return nil, err
-		}
-		function.Params = append(function.Params, param)
-	}
-	if stmt.ReturnType == nil {
-		return nil, pgerr.New(pgerr.InvalidFunctionDefinition, "function result type must be specified")
-	}
-	result, err := c.SignatureType(stmt.ReturnType)
-	if err != nil {
-		return nil, err
-	}
-	function.Result = result.OID
-	return function, nil
-}
-
-func readFunctionClauses(function *catalog.Routine, stmt *pg.CreateFunctionStmt) error {
-	if _, err := clause.OptionsOf(stmt.Options); err != nil {
+// checkReplacement allows no change that could stop a stored call from binding.
+func checkReplacement(c command.Command, old, routine *catalog.Routine) error {
+	before, err := c.Catalog().Declaration(old)
+	after, errAfter := c.Catalog().Declaration(routine)
+	sameField := func(a, b types.Field) bool { return a.Name == b.Name && a.Type.OID == b.Type.OID }
+	var refusal *pgerr.Error
+	switch err = cmp.Or(err, errAfter); {
+	case err != nil:
 		return err
-	}
-	hasLanguage := stmt.SqlBody != nil
-	for _, node := range stmt.Options {
-		switch option := node.GetDefElem(); option.Defname {
-		case "language":
-			if language := option.Arg.GetString_().GetSval(); !strings.EqualFold(language, "sql") {
-				return pgerr.Unsupported("a function in language %s", language)
-			}
-			hasLanguage = true
-		case "as":
-			function.Body = clause.NameOf(option.Arg)[0]
-		case "volatility":
-			function.Volatility = option.Arg.GetString_().GetSval()
-		case "strict":
-			function.Strict = option.Arg.GetBoolean().GetBoolval()
-		default:
-			return pgerr.Unsupported("the option %s of a function", strings.ToUpper(option.Defname))
-		}
-	}
-	if !hasLanguage {
-		return pgerr.New(pgerr.InvalidFunctionDefinition, "no language specified")
-	}
-	return checkBodyForm(function, stmt.SqlBody)
-}
-
-// checkBodyForm accepts RETURN value, or a string of one statement.
-func checkBodyForm(function *catalog.Routine, inline *pg.Node) error {
-	switch {
-	case (inline == nil) == (function.Body == ""):
-		return pgerr.New(pgerr.InvalidFunctionDefinition, "a function needs exactly one body")
-	case inline.GetReturnStmt() != nil:
+	case old.Kind() != routine.Kind():
+		return pgerr.New(pgerr.WrongObjectType, "cannot change routine kind").
+			WithDetail(`"%s" is of the kind %s.`, old.Name, strings.ToUpper(old.Kind()))
+	case old.Result != routine.Result || old.Set != routine.Set ||
+		before.Result == types.Row && !slices.EqualFunc(before.Columns, after.Columns, sameField):
+		refusal = errDefinition("cannot change return type of existing function")
+	case len(after.Defaults) < len(before.Defaults):
+		refusal = errDefinition("cannot remove parameter defaults from existing function")
+	case !slices.EqualFunc(before.ArgNames, after.ArgNames,
+		func(was, is string) bool { return was == "" || was == is }):
+		refusal = errDefinition("cannot change name of input parameter")
+	default:
 		return nil
-	case inline != nil:
-		return pgerr.Unsupported("BEGIN ATOMIC")
 	}
-	statements, err := syntax.Split(function.Body)
-	if err == nil && len(statements) > 1 {
-		return pgerr.Unsupported("a function of several statements")
-	}
-	return err
-}
-
-func readParameter(
-	c command.Command, node *pg.FunctionParameter, earlier []catalog.Parameter,
-) (catalog.Parameter, error) {
-	param := catalog.Parameter{Name: node.Name, HasDefault: node.Defexpr != nil}
-	switch {
-	case node.Mode != pg.FunctionParameterMode_FUNC_PARAM_IN &&
-		node.Mode != pg.FunctionParameterMode_FUNC_PARAM_DEFAULT:
-		return param, pgerr.Unsupported("an OUT, INOUT, VARIADIC or TABLE parameter")
-	case node.Name != "" && slices.ContainsFunc(earlier, func(p catalog.Parameter) bool { return p.Name == node.Name }):
-		return param, pgerr.New(pgerr.InvalidFunctionDefinition, `parameter name "%s" used more than once`, node.Name)
-	case !param.HasDefault && len(earlier) > 0 && earlier[len(earlier)-1].HasDefault:
-		return param, pgerr.New(pgerr.InvalidFunctionDefinition,
-			"input parameters after one with a default value must also have defaults")
-	}
-	t, err := c.SignatureType(node.ArgType)
-	if err != nil {
-		return param, err
-	}
-	param.Type = t.OID
-	if param.HasDefault {
-		err = readParameterDefault(c, &param, node.Defexpr, t)
-	}
-	return param, err
-}
-
-func readParameterDefault(c command.Command, param *catalog.Parameter, node *pg.Node, t *types.Type) error {
-	text, e, err := bind.FreezeParameterDefault(c.Env, node, t)
-	if err != nil {
-		return err
-	}
-	switch constant, isConstant := e.(*plan.Const); {
-	case !isConstant || len(text.Names) > 0:
-		param.Formula = &text
-	case !constant.Value.IsNull():
-		param.Default = t.AppendStored([]byte{}, constant.Value)
-	}
-	return nil
+	return refusal.WithHint("Use DROP %s %s first.", strings.ToUpper(old.Kind()),
+		c.Catalog().RoutineName(c.Path(), old))
 }

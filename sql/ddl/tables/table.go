@@ -107,7 +107,7 @@ func defineByQuery(
 		table.MaterializedView().Unpopulated = stmt.Into.SkipData
 		query, err = freezeMaterialized(c, table, stmt.Query)
 	default:
-		query, err = bind.Statement(c.Env, stmt.Query, bind.Options{})
+		query, err = bind.Statement(c.Env, stmt.Query, bind.Options{Body: c.Body()})
 	}
 	if err != nil {
 		return nil, err

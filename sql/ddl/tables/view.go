@@ -162,7 +162,7 @@ func RefreshView(c command.Command, stmt *pg.RefreshMatViewStmt) error {
 	case stmt.SkipData:
 		return Empty(c, view.ID)
 	}
-	return refresh(c, view.ID)
+	return c.AsOwner(view, func() error { return refresh(c, view.ID) })
 }
 
 func stampRefresh(c command.Command, view *catalog.Relation) {

@@ -55,6 +55,6 @@ func NewAccumulator(b flow.Builder, call plan.FuncCall) builtin.Accumulator {
 func Collects(call plan.FuncCall, accumulator builtin.Accumulator) bool {
 	_, summarises := accumulator.(builtin.Merger)
 	rep := call.Column.T.Rep
-	return call.Func.OrderedSet || !summarises &&
+	return call.Func.OrderedSet || call.Func.Collects || !summarises &&
 		(rep == types.RepText || rep == types.RepArray || rep == types.RepJSON)
 }
