@@ -82,6 +82,7 @@ func (in *inserter) place(row []plan.Expr, i int, value plan.Expr, at int32) {
 		position, entry = in.positions[i], in.listed[i].GetResTarget()
 	} else {
 		position = in.positionAt(i)
+		in.used[in.named[i]] = true
 	}
 	column := &in.table.Columns[position]
 	if len(entry.GetIndirection()) > 0 {

@@ -80,7 +80,8 @@ func FindSupport(session Resolver, name []string, args []*types.Type) (support S
 	function := call.function
 	switch converts := func(e plan.Expr) bool {
 		cast, isCast := e.(*plan.Cast)
-		return isCast && cast.Convert != nil
+		return isCast && (cast.Convert != nil || cast.T.IsInteger() || cast.T.IsFloat()) &&
+			cast.Arg.Type().Base() != cast.T
 	}; {
 	case function.Rows != nil:
 		fail(pgerr.DatatypeMismatch, nowhere, "function %s returns a set", function.Name)

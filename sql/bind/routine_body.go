@@ -76,7 +76,10 @@ func (b *binder) finalQuery(node *pg.Node, function *builtin.Function) (plan.Nod
 		place = asOperand
 	}
 	result := b.query(node, nil, place)
-	if result.columns == nil || b.procedure != nil {
+	if b.procedure != nil && result.columns != nil {
+		panic(unsupported(nowhere, "calling a procedure with output arguments in an SQL function"))
+	}
+	if result.columns == nil {
 		check(ErrNoResult(function), nowhere)
 	}
 	return result.node, b.resultValue(function, result.values())

@@ -111,7 +111,9 @@ func (b *binder) invokeRoutine(c candidate, args []plan.Expr, at int32) invocati
 		fail(pgerr.DatatypeMismatch, at, "the defaults of %s do not agree with its arguments", function.Name)
 	}
 	for i, want := range wants {
-		if want != types.Row || values[i].Type().Rep != types.RepRecord {
+		if want == types.Any {
+			values[i] = b.known(values[i])
+		} else if want != types.Row || values[i].Type().Rep != types.RepRecord {
 			values[i] = b.implicitly(values[i], p.resolve(want, at))
 		}
 	}

@@ -1,9 +1,12 @@
 package bind
 
 import (
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -136,4 +139,29 @@ func (b *binder) parameterFormula(node *pg.Node, t *types.Type) plan.Expr {
 		return value
 	}
 	return b.require(value, t, "DEFAULT", location(node))
+}
+
+// assignedColumn makes [writeTarget.today], by which a write in BEGIN ATOMIC follows renames.
+func (b *binder) assignedColumn(table *catalog.Relation, row []*plan.Column) func(*pg.ResTarget) string {
+	meant := lists.First(b.frozen, func(name catalog.FrozenName) bool {
+		return name.ID == table.ID && name.Columns != nil
+	})
+	var renamed []*pg.ResTarget
+	return func(entry *pg.ResTarget) string {
+		position := slices.IndexFunc(row, func(column *plan.Column) bool {
+			if meant == nil || slices.Contains(renamed, entry) {
+				return column.Name == entry.Name
+			}
+			return slices.ContainsFunc(meant.Columns, func(then catalog.FrozenColumn) bool {
+				return then.ID == column.ID && then.Name == entry.Name
+			})
+		})
+		if position < 0 {
+			return entry.Name
+		}
+		if b.used[row[position]] = true; b.renamer != nil {
+			entry.Name, renamed = row[position].Name, append(renamed, entry)
+		}
+		return row[position].Name
+	}
 }

@@ -42,7 +42,8 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 	result := b.projectTargets(rows, targets)
 	item := newItem(first.label, result.columns).rename(node.Alias)
 	item.scalar = isScalar && !node.Ordinality
-	if len(calls) == 1 && !node.Ordinality && first.result.Base().IsComposite() {
+	if len(calls) == 1 && !node.Ordinality && first.result.Base().IsComposite() &&
+		len(targets) == len(first.result.Fields) {
 		item.row, item.rowType = exprsOf(result.columns), first.result.Base()
 	}
 	return result.node, item
@@ -75,11 +76,11 @@ func (b *binder) expandCalls(calls []tableCall, withOrdinality bool) (_ plan.Nod
 		if call.function.Rows != nil {
 			set = b.setCall(call.invocation)
 		} else {
-			value := call.args[0]
+			set = plan.SetCall{Func: onlyRow, Args: call.args}
 			if call.function != asValue {
-				value = b.callValue(call.invocation)
+				set.Args = []plan.Expr{b.callValue(call.invocation)}
 			}
-			set = plan.SetCall{Func: onlyRow, Args: []plan.Expr{value}, Columns: []*plan.Column{b.columnFor("", value)}}
+			set.Columns = []*plan.Column{b.columnFor("", set.Args[0])}
 		}
 		expand.Calls, targets = append(expand.Calls, set), append(targets, b.callTargets(call, exprsOf(set.Columns))...)
 	}
@@ -94,11 +95,10 @@ func (b *binder) expandCalls(calls []tableCall, withOrdinality bool) (_ plan.Nod
 func (b *binder) callTargets(call tableCall, values []plan.Expr) (targets []target) {
 	row := values[0]
 	isSpread := call.function.ID == 0 && call.function.Rows != nil && len(call.columns) > 0
-	if fields := b.fieldsOf(row); !isSpread && row.Type().Rep == types.RepRecord && fields != nil {
-		call.columns, values = fields, nil
-		for i, f := range fields {
-			values = append(values, fieldOf(row, i, f.Type))
-		}
+	if !isSpread && row.Type().Rep == types.RepRecord && b.fieldsOf(row) != nil {
+		fields := b.rowFieldsOf(row, nowhere)
+		values = mapped(fields, func(f field) plan.Expr { return f.expr })
+		call.columns = mapped(fields, func(f field) types.Field { return types.Field{Name: f.name} })
 	}
 	if len(call.columns) == 0 {
 		return []target{{call.label, row}}
@@ -121,7 +121,7 @@ func (b *binder) defineColumns(call *tableCall, definitions []*pg.Node, at int32
 		return
 	case len(definitions) == 0:
 		fail(pgerr.SyntaxError, at, "a column definition list is required for functions returning \"record\"")
-	case !isOpen && call.result == types.Row && len(call.columns) == 0 && b.fieldsAmong(call.args) == nil:
+	case !isOpen && call.result == types.Row && len(call.columns) == 0:
 		panic(unsupported(at, "a column definition list for %s", call.label))
 	case !isOpen:
 		fail(pgerr.SyntaxError, at, "a column definition list is only allowed for functions returning \"record\"")

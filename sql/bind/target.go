@@ -21,6 +21,10 @@ type writeTarget struct {
 	visible plan.Expr
 	// viewDefaults has, by position in the table, the default of the outermost view that has one.
 	viewDefaults map[int]plan.Expr
+	// today gives the present name of a column that an entry assigns to, and notes the use in stored text.
+	today func(entry *pg.ResTarget) string
+	// named are the columns of the relation that the statement names.
+	named []*plan.Column
 	// guards check a privilege on the table and on each view above it, each for its own user.
 	guards []func(catalog.Privilege)
 }
@@ -34,7 +38,7 @@ func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTa
 	} else {
 		check(Writable(table), nowhere)
 	}
-	b.writes = true
+	b.writes, t.named, t.today = true, row, b.assignedColumn(table, row)
 	t.guards = append(t.guards, func(need catalog.Privilege) { b.authorize(table, need) })
 	t.require(need)
 	return t
@@ -80,7 +84,8 @@ func (t *writeTarget) position(entry *pg.ResTarget) int {
 
 // index finds that column among those of the relation that the statement names.
 func (t *writeTarget) index(entry *pg.ResTarget) int {
-	index := slices.IndexFunc(t.item.table.Columns, func(c catalog.Column) bool { return c.Name == entry.Name })
+	name := t.today(entry)
+	index := slices.IndexFunc(t.item.table.Columns, func(c catalog.Column) bool { return c.Name == name })
 	if index < 0 {
 		fail(pgerr.UndefinedColumn, entry.Location, "column \"%s\" of relation \"%s\" does not exist", entry.Name,
 			t.item.table.Name)

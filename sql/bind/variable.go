@@ -64,14 +64,11 @@ func (b *binder) variableRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 }
 
 // variableFields is what a star stands for after a variable's name.
-func (b *binder) variableFields(row plan.Expr, at int32) (fields []field) {
+func (b *binder) variableFields(row plan.Expr, at int32) []field {
 	if b.fieldsOf(row) == nil {
 		fail(pgerr.ObjectNotInPrerequisiteState, at, "the record is not assigned yet")
 	}
-	for i, f := range b.fieldsOf(row) {
-		fields = append(fields, field{name: f.Name, expr: fieldOf(row, i, f.Type)})
-	}
-	return fields
+	return b.rowFieldsOf(row, at)
 }
 
 // namesColumn reports whether the query itself gives a name a meaning. A star is the empty string.

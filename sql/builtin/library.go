@@ -23,6 +23,9 @@ func NewLibrary() *Library {
 		if !function.isRelabel() {
 			library.Add(function)
 		}
+		if named, isNamed := underOwnName(function); isNamed {
+			library.Add(named)
+		}
 	}
 	return library
 }

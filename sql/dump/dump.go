@@ -211,6 +211,9 @@ func (s *script) enter(object catalog.Descriptor) {
 
 // name is how the steps that follow [script.enter] name an object.
 func (s *script) name(object catalog.Descriptor) string {
+	if routine, ok := object.(*catalog.Routine); ok {
+		return s.catalog.QualifiedName(routine) + s.signature(routine)
+	}
 	if s.catalog.DatabaseOf(object) == catalog.RelationalAI {
 		return s.fullName(object)
 	}

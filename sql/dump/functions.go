@@ -1,14 +1,14 @@
 package dump
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Functions come before tables, whose defaults, checks and indexes may call them. But a function may itself name a
@@ -17,7 +17,9 @@ import (
 const undefinedBody = "SELECT defined_later_in_the_dump"
 
 func (s *script) function(function *catalog.Routine) {
-	if s.canDefine(function) {
+	if function.Aggregate != nil {
+		s.aggregate(function)
+	} else if s.canDefine(function) {
 		s.define(function)
 	} else {
 		s.declare(function)
@@ -49,27 +51,60 @@ func (s *script) define(function *catalog.Routine) {
 	s.addAll(strings.TrimSpace(s.ask(function, fmt.Sprintf("pg_get_functiondef(%d)", function.ID))))
 }
 
-var volatilityKeywords = map[builtin.Volatility]string{
-	builtin.Immutable: "IMMUTABLE", builtin.Stable: "STABLE", builtin.Volatile: "VOLATILE",
-}
+var modeKeywords = map[catalog.Mode]string{catalog.Out: "OUT ", catalog.InOut: "INOUT ", catalog.Variadic: "VARIADIC "}
 
-// declare makes a function with all that a call needs in order to be bound.
+// declare makes a routine with all that a call needs in order to be bound.
 func (s *script) declare(function *catalog.Routine) {
-	declared, err := s.catalog.Declaration(function)
-	if err != nil {
-		s.fail(err)
-		return
+	var parameters []string
+	for _, param := range function.Params {
+		if param.Mode != catalog.TableColumn {
+			name := optional(param.Name != "", syntax.QuoteName(param.Name)+" ")
+			parameters = append(parameters, modeKeywords[param.Mode]+name+
+				s.typeName(function, param.Type)+optional(param.HasDefault, " DEFAULT NULL"))
+		}
 	}
-	typeName := func(t *types.Type) string { return s.ask(function, fmt.Sprintf("format_type(%d, NULL)", t.OID)) }
-	parameters := make([]string, len(declared.Args))
-	for i, name := range declared.ArgNames {
-		hasDefault := i >= len(parameters)-len(declared.Defaults)
-		parameters[i] = optional(name != "", syntax.QuoteName(name)+" ") + typeName(declared.Args[i]) +
-			optional(hasDefault, " DEFAULT NULL")
+	var traits string
+	if !function.Procedure {
+		result := s.ask(function, fmt.Sprintf("pg_get_function_result(%d)", function.ID))
+		traits = fmt.Sprintf(" RETURNS %s %s%s", result,
+			strings.ToUpper(function.Volatility), optional(function.Strict, " STRICT"))
 	}
 	s.enter(function)
-	s.add("CREATE FUNCTION %s(%s) RETURNS %s LANGUAGE sql %s AS %s", s.name(function), strings.Join(parameters, ", "),
-		typeName(declared.Result), volatilityKeywords[declared.Volatility], literal(undefinedBody))
+	s.add("CREATE %s %s(%s)%s LANGUAGE %s AS %s", keyword(function), s.catalog.QualifiedName(function),
+		strings.Join(parameters, ", "), traits, cmp.Or(function.Language, "sql"), literal(undefinedBody))
+}
+
+func (s *script) aggregate(routine *catalog.Routine) {
+	aggregate := routine.Aggregate
+	options := []string{"stype = " + s.typeName(routine, aggregate.State)}
+	if aggregate.MovingState != 0 {
+		options = append(options, "mstype = "+s.typeName(routine, aggregate.MovingState))
+	}
+	for _, keyword := range slices.Sorted(maps.Keys(aggregate.Functions)) {
+		name := "pg_catalog." + syntax.QuoteName(aggregate.Functions[keyword].Name)
+		if id := aggregate.Functions[keyword].ID; id != 0 {
+			name = s.nameOf(id)
+		}
+		options = append(options, keyword+" = "+name)
+	}
+	for _, keyword := range slices.Sorted(maps.Keys(aggregate.Options)) {
+		options = append(options, keyword+" = "+literal(aggregate.Options[keyword]))
+	}
+	if routine.Parallel != "" {
+		options = append(options, "parallel = "+routine.Parallel)
+	}
+	s.enter(routine)
+	s.add("CREATE AGGREGATE %s (%s)", s.name(routine), strings.Join(options, ", "))
+}
+
+// signature is what follows a routine's name where a statement is about it.
+func (s *script) signature(routine *catalog.Routine) string {
+	arguments := s.ask(routine, fmt.Sprintf("pg_get_function_identity_arguments(%d)", routine.ID))
+	return "(" + cmp.Or(arguments, optional(routine.Aggregate != nil, "*")) + ")"
+}
+
+func (s *script) typeName(about catalog.Descriptor, id catalog.OID) string {
+	return s.ask(about, fmt.Sprintf("format_type(%d, NULL)", id))
 }
 
 // ask gives the text of a call of a system function, made in an object's database.

@@ -77,7 +77,7 @@ func (s *script) setOwner(object catalog.Descriptor) {
 
 var classKeywords = map[catalog.Class]string{
 	catalog.TableClass: "TABLE", catalog.SequenceClass: "SEQUENCE", catalog.TypeClass: "TYPE",
-	catalog.SchemaClass: "SCHEMA", catalog.DatabaseClass: "DATABASE",
+	catalog.SchemaClass: "SCHEMA", catalog.DatabaseClass: "DATABASE", catalog.RoutineClass: "ROUTINE",
 }
 
 func (s *script) grants(object catalog.Descriptor) {

@@ -31,6 +31,9 @@ func (s *script) ensure(id catalog.OID) {
 		for _, param := range object.Params {
 			s.ensure(param.Type)
 		}
+		for i := 0; object.Aggregate != nil && i < len(object.Uses()); i++ {
+			s.ensure(object.Uses()[i])
+		}
 		s.function(object)
 	case *catalog.Relation:
 		s.ensureRelation(object)

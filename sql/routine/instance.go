@@ -159,6 +159,9 @@ func (in *instance) fit(value types.Value) (_ types.Value, err error) {
 
 func (in *instance) fitting(emit func(types.Value) error) func(types.Value) error {
 	return func(value types.Value) error {
+		if value.IsNull() { // in a set, a row of NULLs
+			value = types.Of(&types.Record{Fields: in.fields, Values: make([]types.Value, len(in.fields))})
+		}
 		value, err := in.fit(value)
 		if err != nil {
 			return err

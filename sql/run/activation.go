@@ -177,7 +177,9 @@ func (a *Activation) Admit(st *Statement) error {
 	case st.IsQuery():
 		return a.checkImmutable(st)
 	}
-	a.keepOuter()
+	if st.Node().GetVariableSetStmt() == nil { // SET TRANSACTION must come before any view is taken
+		a.keepOuter()
+	}
 	return checkEmbedded(st)
 }
 

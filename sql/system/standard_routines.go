@@ -65,3 +65,55 @@ func routineGrantRows(r *reader, emit func(row)) {
 		}
 	}
 }
+
+const routineUserColumns = `specific_catalog name, specific_schema name, specific_name name,
+	routine_catalog name, routine_schema name, routine_name name, `
+
+// usage makes the rows for a name in a routine's bound text. user makes a row about the routine.
+type usage func(r *reader, name catalog.FrozenName, user func() row) []row
+
+func routineUsageRows(rowsOf usage) func(*reader, func(row)) {
+	return func(r *reader, emit func(row)) {
+		for object := range all[*catalog.Routine](r) {
+			p, _ := r.routine(object.ID)
+			user := func() row { return r.specific(p, r.naming("routine", object.Parent, object.Name, row{})) }
+			for _, text := range object.Texts() {
+				for _, name := range text.Names {
+					if used := r.cat.Get(name.ID); used != nil && r.cat.Owns(r.Role(), used) {
+						for _, values := range rowsOf(r, name, user) {
+							emit(values)
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+func noteRoutineUsed(r *reader, name catalog.FrozenName, user func() row) []row {
+	used := r.cat.Routine(name.ID)
+	if used == nil {
+		return nil
+	}
+	return []row{r.naming("routine", used.Parent, used.Name+"_"+digits(int64(used.ID)).Text(), user())}
+}
+
+func noteRelationUsed(kind string) usage {
+	return func(r *reader, name catalog.FrozenName, user func() row) []row {
+		used := r.cat.Relation(name.ID)
+		if used == nil || (used.Kind() == catalog.SequenceKind) != (kind == "sequence") {
+			return nil
+		}
+		return []row{r.naming(kind, used.Parent, used.Name, user())}
+	}
+}
+
+func noteColumnsUsed(r *reader, name catalog.FrozenName, user func() row) (rows []row) {
+	for _, column := range name.Columns {
+		if table := r.cat.Relation(name.ID); column.Used && table != nil {
+			values := r.naming("table", table.Parent, table.Name, user())
+			values["column_name"], rows = text(table.Columns[table.Position(column.ID)].Name), append(rows, values)
+		}
+	}
+	return rows
+}

@@ -194,6 +194,11 @@ func Reindex(c command.Command, stmt *pg.ReindexStmt) error {
 	if err != nil {
 		return err
 	}
+	return c.AsOwner(c.Catalog().Get(found.ID), func() error { return rebuild(c, found) })
+}
+
+// rebuild builds an index again, or all those of a table.
+func rebuild(c command.Command, found command.Object) error {
 	return rewrite.Table(c, found.ID, func(e *rewrite.Edit) error {
 		for i := range e.Table.Indexes() {
 			if index := &e.Table.Indexes()[i]; index.Space != 0 &&

@@ -142,8 +142,8 @@ func checkPseudoTypes(c command.Command, routine *catalog.Routine) error {
 	}
 	for _, id := range routine.Signature() {
 		t := c.Catalog().Type(id)
-		if slices.Contains([]*types.Type{types.Any, types.Unknown, types.Trigger, types.Void}, t) ||
-			t == types.Row && routine.Language == "" && routine.Aggregate == nil {
+		if t == types.Unknown || t == types.Trigger || t == types.Void ||
+			routine.Aggregate == nil && (t == types.Any || t == types.Row && routine.Language == "") {
 			return pgerr.New(code, "functions in this language cannot have arguments of type %s", t)
 		}
 	}

@@ -80,6 +80,9 @@ func asRecord(_ *Machine, c *cast, value types.Value) (types.Value, error) {
 
 func byPosition(m *Machine, c *cast, value types.Value) (_ types.Value, err error) {
 	record, to := types.As[*types.Record](value), c.to.Base()
+	if err := m.checkWidth(len(record.Values), len(to.Fields)); err != nil {
+		return types.Null, err
+	}
 	values := make([]types.Value, len(to.Fields))
 	for i, field := range to.Fields {
 		given, from := types.Null, field.Type.Base()

@@ -31,7 +31,7 @@ func (m *Machine) open(statement *plsyntax.Open) error {
 			return err
 		}
 	}
-	st, args, err := m.prepareRows(statement.Query)
+	st, args, err := m.prepareRows(statement.Query, pgerr.InvalidCursorDefinition)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func (m *Machine) execute(statement *plsyntax.Execute) error {
 	}
 	t, into := &m.texts[statement.Query.Static.ID], statement.Into
 	if into != nil {
-		if t.limit = 1; into.Strict {
+		if t.limit = 1; into.Strict || t.statement == nil && m.isChecked(tooManyRows) {
 			t.limit = 2
 		}
 	}
@@ -67,9 +67,15 @@ func (m *Machine) into(into *plsyntax.Into, st *run.Statement, fields []types.Fi
 		return pgerr.New(pgerr.SyntaxError, "INTO used with a command that cannot return data")
 	case m.rows == 0 && into.Strict:
 		return m.withParameters(pgerr.New(pgerr.NoDataFound, "query returned no rows"), t)
-	case m.rows > 1 && (into.Strict || isWrite):
-		return m.withParameters(pgerr.New(pgerr.TooManyRows, "query returned more than one row"), t).
+	case m.rows > 1:
+		mistake := m.withParameters(pgerr.New(pgerr.TooManyRows, "query returned more than one row"), t).
 			WithHint("Make sure the query returns a single row, or use LIMIT 1.")
+		if into.Strict || isWrite {
+			return mistake
+		}
+		if err := m.complain(tooManyRows, mistake); err != nil {
+			return err
+		}
 	}
 	return m.assignRow(into.Targets, fields, m.firstRow)
 }
@@ -122,10 +128,6 @@ func (m *Machine) admit(st *run.Statement, t *text) ([]types.Value, error) {
 	if err := m.frame.Admit(st); err != nil {
 		return nil, err
 	}
-	if st.Node().GetCreateTableAsStmt().GetIsSelectInto() {
-		return nil, pgerr.New(pgerr.FeatureNotSupported, "EXECUTE of SELECT ... INTO is not implemented").
-			WithHint("You might want to use EXECUTE ... INTO or EXECUTE CREATE TABLE ... AS instead.")
-	}
 	if t.args == nil {
 		return st.Literals(), nil
 	}
@@ -145,6 +147,10 @@ func (m *Machine) executeDynamic(statement *plsyntax.Execute) error {
 		if err != nil {
 			return err
 		}
+		if last.Node().GetCreateTableAsStmt().GetIsSelectInto() {
+			return pgerr.New(pgerr.FeatureNotSupported, "EXECUTE of SELECT ... INTO is not implemented").
+				WithHint("You might want to use EXECUTE ... INTO or EXECUTE CREATE TABLE ... AS instead.")
+		}
 		outcome, err := m.runForFirstRow(last, args)
 		if err != nil {
 			return err
@@ -158,7 +164,10 @@ func (m *Machine) executeDynamic(statement *plsyntax.Execute) error {
 }
 
 // prepareRows prepares the one statement whose rows a loop, a cursor or RETURN QUERY takes.
-func (m *Machine) prepareRows(query plsyntax.Query) (st *run.Statement, args []types.Value, err error) {
+// code is for one that gives none.
+func (m *Machine) prepareRows(
+	query plsyntax.Query, code pgerr.Code,
+) (st *run.Statement, args []types.Value, err error) {
 	if query.Static != nil {
 		t := &m.texts[query.Static.ID]
 		err = t.prepare()
@@ -167,7 +176,7 @@ func (m *Machine) prepareRows(query plsyntax.Query) (st *run.Statement, args []t
 		st, args, err = m.prepareComputed(query)
 	}
 	if err == nil && (st.Columns() == nil || st.Plan() != nil && st.Plan().Procedure != nil) {
-		err = pgerr.New(pgerr.InvalidCursorDefinition, "cannot open a statement that returns no rows as a cursor")
+		err = pgerr.New(code, "the statement does not return rows")
 	}
 	return st, args, err
 }

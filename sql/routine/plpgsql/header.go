@@ -37,7 +37,7 @@ func (m *Machine) header() (*plsyntax.Header, error) {
 		header.Implicit = append(header.Implicit, newVariable("$0", m.function.Result))
 	}
 	switch {
-	case m.routine.Procedure:
+	case m.routine.Procedure && m.routine.ID != 0:
 		header.Returns = plsyntax.ReturnsFromProcedure
 	case m.routine.Set:
 		header.Returns = plsyntax.ReturnsSet

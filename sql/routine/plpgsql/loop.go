@@ -145,7 +145,7 @@ func (m *Machine) assignElement(targets []plsyntax.Target, value types.Value, t 
 }
 
 func (m *Machine) forRows(loop *plsyntax.ForRows) (flow, error) {
-	st, args, err := m.prepareRows(loop.Query)
+	st, args, err := m.prepareRows(loop.Query, pgerr.InvalidCursorDefinition)
 	if err != nil {
 		return onward, err
 	}

@@ -31,6 +31,8 @@ type Machine struct {
 	slots []slot
 	texts []text
 	casts map[castKey]*cast
+	// catalog is the version that the variables' types were last checked against.
+	catalog *catalog.Catalog
 
 	arguments, outputs []*plsyntax.Variable
 	found              *plsyntax.Variable
@@ -95,7 +97,7 @@ func (m *Machine) CheckSyntax() error {
 			return run.WithoutPosition(err).Within(`%s "%s"`, sql.Noun, sql.Written)
 		}
 	}
-	return nil
+	return m.checkShadowing()
 }
 
 // Run makes a call. The rows of a set go to emit.

@@ -1,12 +1,9 @@
 package plpgsql
 
 import (
-	"cmp"
-	"math"
 	"slices"
 
 	"github.com/freshetdb/freshet/internal/lists"
-	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -130,33 +127,6 @@ func (m *Machine) subscripts(list []*plsyntax.SQL) ([]types.Value, error) {
 		index, err := m.integer(sql, "array subscript in assignment")
 		return types.Int(index), err
 	})
-}
-
-// setElement changes or appends an element of a variable's own array, so that filling one takes linear time.
-func (m *Machine) setElement(s *slot, subscript int, value types.Value) (done bool, err error) {
-	array := types.As[*types.Array](s.value)
-	if len(array.Dims) != 1 {
-		return false, nil
-	}
-	i := subscript - array.Dims[0].Lower
-	if i < 0 || i > len(array.Values) || i >= types.MaxArrayValues || subscript == math.MaxInt32 {
-		return false, nil
-	}
-	bytes := value.Bytes() + s.charged
-	if s.charged == 0 {
-		bytes += s.value.Bytes()
-	}
-	if i < len(array.Values) {
-		bytes -= array.Values[i].Bytes()
-	}
-	if err := cmp.Or(valuesize.Check(bytes), m.charge(s, bytes)); err != nil {
-		return true, err
-	}
-	if i == len(array.Values) {
-		array.Values, array.Dims[0].Len = append(array.Values, value), i+1
-	}
-	array.Values[i] = value
-	return true, nil
 }
 
 func (c *partChange) inJSON(whole types.Value, subscripts []*plsyntax.SQL) (types.Value, error) {

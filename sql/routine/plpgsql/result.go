@@ -56,7 +56,7 @@ func (m *Machine) implicitResult() types.Value {
 }
 
 func (m *Machine) returnQuery(statement *plsyntax.ReturnQuery) error {
-	st, args, err := m.prepareRows(statement.Query)
+	st, args, err := m.prepareRows(statement.Query, pgerr.SyntaxError)
 	if err != nil {
 		return err
 	}

@@ -33,11 +33,7 @@ func (m *Machine) statements(list []plsyntax.Statement) (flow, error) {
 func (m *Machine) statement(statement plsyntax.Statement) (flow, error) {
 	switch s := statement.(type) {
 	case *plsyntax.Assign:
-		t, err := m.evaluate(s.Value)
-		if err != nil {
-			return onward, err
-		}
-		return onward, m.assign(s.Target, &t.value, t.typ)
+		return onward, m.assignment(s)
 	case *plsyntax.Block:
 		return m.block(s)
 	case *plsyntax.Choice:

@@ -33,6 +33,7 @@ type text struct {
 	stamp  run.Stamp
 	// borrows says that nothing keeps a pointer to an array that the text is given.
 	borrows bool
+	appends appendage
 
 	// value is the latest of an expression.
 	value types.Value
@@ -134,6 +135,10 @@ func (t *text) gather() bool {
 func (t *text) prepare() error {
 	m := t.machine
 	m.running = t
+	m.frame.Draft().Refresh()
+	if err := m.followCatalog(); err != nil {
+		return err
+	}
 	if t.statement == nil || !t.gather() {
 		statements, err := run.Embed(t.Text, bind.Body{Variables: t, Limit: t.limit})
 		if err != nil {
@@ -142,7 +147,7 @@ func (t *text) prepare() error {
 		if len(statements) != 1 {
 			return pgerr.New(pgerr.SyntaxError, "expected one statement, found %d", len(statements))
 		}
-		t.statement, t.uses, t.args, t.single = statements[0], nil, nil, nil
+		t.statement, t.uses, t.args, t.single, t.appends = statements[0], nil, nil, nil, appendage{}
 	}
 	if err := m.frame.Admit(t.statement); err != nil {
 		return err
@@ -157,17 +162,12 @@ func (t *text) prepare() error {
 func (t *text) derive() {
 	t.plan, t.fields, t.single, t.borrows = t.statement.Plan(), fieldsOf(t.statement.Columns()), nil, false
 	e := t.statement.Expression()
+	t.appends = t.appendageOf(e)
 	if e == nil {
 		return
 	}
 	t.single, t.typ = eval.CompileSingle(&t.machine.frame.Frame, e), e.Type()
 	t.borrows = t.typ.Rep != types.RepArray && t.typ.Rep != types.RepRecord && !plan.Contains(e, mayKeepArray)
-}
-
-func mayKeepArray(e plan.Expr) bool {
-	call, isCall := e.(*plan.Call)
-	_, isQuantified := e.(*plan.Quantified)
-	return isQuantified || isCall && call.Func.ID != 0
 }
 
 func fieldsOf(columns []*plan.Column) []types.Field {

@@ -127,6 +127,9 @@ func (m *Machine) assignRow(targets []plsyntax.Target, fields []types.Field, val
 		copy(record.Values, values)
 		return m.assign(first, new(types.Of(record)), types.Row)
 	}
+	if err := m.checkWidth(len(fields), len(targets)); err != nil && fields != nil {
+		return err
+	}
 	for i, target := range targets {
 		value, from := &types.Null, types.Text
 		if i < len(values) {

@@ -16,6 +16,8 @@ type Function struct {
 	// Variables are by Slot, and start with those that the parser was given. Texts are by ID.
 	Variables []*Variable
 	Texts     []*SQL
+	// Shadowing has the names of the variables that hide others.
+	Shadowing []string
 	// Conflict is the value of #variable_conflict, and PrintStrictParams that of its option, or empty.
 	Conflict, PrintStrictParams string
 }

@@ -107,6 +107,8 @@ func (p *parser) declaration() *Variable {
 func (p *parser) newVariable() *Variable {
 	if name, _ := p.Name(p.at); p.scope.declares(name) {
 		p.complain("duplicate declaration")
+	} else if hidden, _ := p.scope.Find([]string{name}); hidden != nil {
+		p.function.Shadowing = append(p.function.Shadowing, name)
 	}
 	return &Variable{At: At{Line: p.here()}, Name: p.identifier(), Mod: types.NoMod}
 }
