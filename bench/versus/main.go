@@ -42,6 +42,7 @@ type workload struct {
 
 var workloads = []workload{
 	{"pgbench", pgbench},
+	{"routines", routines},
 	{"copy", copyIn},
 	{"dashboard", dashboard},
 	{"indexed", indexed},

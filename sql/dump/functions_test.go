@@ -20,10 +20,10 @@ func TestFunctionsLoadWithAllThatCallsThem(t *testing.T) {
 
 	loaded := target.Connect()
 	for _, query := range []string{
-		"TABLE t", "TABLE v", "TABLE kept", "TABLE other.app.far",
+		"TABLE t", "TABLE v", "TABLE kept", "TABLE other.app.far", "TABLE summary", "CALL book(3, NULL)",
 		"INSERT INTO t (n, word) VALUES (4, 'D') RETURNING *",
-		`SELECT pg_get_functiondef(oid), proowner::regrole, obj_description(oid, 'pg_proc') FROM pg_proc
-		 WHERE prolang = 14 ORDER BY proname`,
+		`SELECT pg_get_functiondef(oid), proowner::regrole, proacl, obj_description(oid, 'pg_proc') FROM pg_proc
+		 WHERE prolang <> 12 ORDER BY proname, pronargs`,
 	} {
 		loaded.Expect(query, original.Exec(query))
 	}

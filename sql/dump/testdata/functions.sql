@@ -44,3 +44,19 @@ CREATE TABLE far (n int, scaled int GENERATED ALWAYS AS (quoted(n)) STORED);
 INSERT INTO far VALUES (1);
 RESET search_path;
 USE postgres;
+
+-- Routines of every kind.
+USE postgres;
+CREATE TABLE ledger (id int PRIMARY KEY, amount numeric);
+INSERT INTO ledger VALUES (1, 2), (2, 5);
+CREATE FUNCTION entries(least_amount numeric DEFAULT 0, VARIADIC ids int[] DEFAULT '{1,2}') RETURNS SETOF ledger
+  LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = public, pg_temp ROWS 5
+  AS $$ BEGIN RETURN QUERY SELECT * FROM ledger WHERE amount > least_amount AND id = ANY (ids); END $$;
+CREATE FUNCTION entries(word text) RETURNS TABLE (id int, said text) STABLE BEGIN ATOMIC SELECT id, word FROM ledger; END;
+CREATE PROCEDURE book(n int, OUT total numeric) BEGIN ATOMIC INSERT INTO ledger VALUES (n, n); SELECT sum(amount) FROM ledger; END;
+CREATE FUNCTION zero_if_none(numeric) RETURNS numeric IMMUTABLE RETURN coalesce($1, 0);
+CREATE AGGREGATE all_multiplied(numeric) (SFUNC = numeric_mul, STYPE = numeric, FINALFUNC = zero_if_none);
+CREATE AGGREGATE counted(*) (SFUNC = int8inc, STYPE = bigint, INITCOND = '0');
+CREATE VIEW summary AS SELECT all_multiplied(amount), counted(*), (SELECT max(said) FROM entries('x')) FROM entries(1.0);
+REVOKE EXECUTE ON PROCEDURE book FROM PUBLIC;
+COMMENT ON AGGREGATE counted(*) IS 'rows';
