@@ -46,7 +46,6 @@ RESET search_path;
 USE postgres;
 
 -- Routines of every kind.
-USE postgres;
 CREATE TABLE ledger (id int PRIMARY KEY, amount numeric);
 INSERT INTO ledger VALUES (1, 2), (2, 5);
 CREATE FUNCTION entries(least_amount numeric DEFAULT 0, VARIADIC ids int[] DEFAULT '{1,2}') RETURNS SETOF ledger
