@@ -18,7 +18,8 @@ func load(t *testing.T, db *sqltest.Conn, script string) {
 	for script != "" {
 		line, rest, _ := strings.Cut(script, "\n")
 		statement, script = statement+line+"\n", rest
-		if !strings.HasSuffix(line, ";") || strings.Count(statement, "'")%2 == 1 {
+		if !strings.HasSuffix(line, ";") || strings.Count(statement, "'")%2 == 1 ||
+			strings.Contains(statement, "\nBEGIN ATOMIC\n") && line != "END;" {
 			continue
 		}
 		if strings.HasSuffix(line, "FROM stdin;") {
