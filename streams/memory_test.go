@@ -11,7 +11,7 @@ import (
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
-func TestComparedRowsObeyTheQueriesBudget(t *testing.T) {
+func TestComparedRowsNeedNotFitInMemory(t *testing.T) {
 	w := newWorld(t)
 	const ranked = " AS SELECT id, repeat('x', 10000) FROM t LIMIT 5000"
 	w.Exec("ALTER TABLE t SET CHANGE_TRACKING = TRUE", "CREATE MATERIALIZED VIEW manual"+ranked,
@@ -22,18 +22,13 @@ func TestComparedRowsObeyTheQueriesBudget(t *testing.T) {
 	defer memory.Queries.SetLimit(memory.Queries.SetLimit(8 << 20))
 
 	w.Exec("INSERT INTO t SELECT generate_series(1, 1000)")
-	w.Fails("REFRESH MATERIALIZED VIEW manual", "53200", "--max-query-memory")
-	w.Fails(changes, "53200", "--max-query-memory")
-	w.Await("SELECT count(*) FROM kept", "1000") // its difference waits in storage
+	w.Exec("REFRESH MATERIALIZED VIEW manual")
+	w.Expect(changes, "1000")
+	w.Await("SELECT count(*) FROM kept", "1000")
 
-	// Each of these needs a good part of the budget, so the work before must have given its share back.
-	w.Exec("DELETE FROM t WHERE id > 500")
-	w.Await("SELECT count(*) FROM kept", "500")
-	w.Exec("DROP MATERIALIZED VIEW kept")
-	for range 2 {
-		w.Expect(changes, "500")
-		w.Exec("REFRESH MATERIALIZED VIEW manual")
-	}
+	w.Exec("UPDATE t SET id = -id WHERE id > 100", "REFRESH MATERIALIZED VIEW manual")
+	w.Expect("SELECT count(*), min(id) FROM manual", "1000|-1000")
+	w.Await("SELECT count(*), min(id) FROM kept", "1000|-1000")
 }
 
 const allDelivered = "SELECT coalesce(max(last_error), sum(backlog)::text) FROM freshet.streams"

@@ -55,10 +55,14 @@ func (s service) Truncate(table catalog.OID) error {
 	return tables.Empty(s.c, table)
 }
 
-func (s service) CreateMaterializedView(
-	statement *pg.CreateTableAsStmt, orReplace bool,
-) (*catalog.Relation, string, error) {
-	return tables.CreateFromQuery(s.c, statement, &syntax.CreateTable{OrReplace: orReplace})
+func (s service) DefineMaterializedView(statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, error) {
+	return tables.DefineMaterialized(s.c, statement, orReplace)
+}
+
+func (s service) KeyByContent(view catalog.OID) error { return tables.KeyByContent(s.c, view) }
+
+func (s service) Refresh(view catalog.OID, populate bool) (int64, error) {
+	return tables.Refresh(s.c, view, populate)
 }
 
 func (s service) Grant(extra *catalog.Extra, statement *syntax.GrantObject) error {

@@ -83,7 +83,7 @@ type Names interface {
 }
 
 // DDL is how features change the catalog. Each change is told to the observers. Only Target,
-// CreateMaterializedView and Grant check the role's rights.
+// DefineMaterializedView and Grant check the role's rights.
 type DDL interface {
 	// Target is the schema in which the role may create an object of this name.
 	Target(name *pg.RangeVar) (*catalog.Schema, error)
@@ -101,9 +101,13 @@ type DDL interface {
 	// Truncate locks and empties a table.
 	Truncate(table catalog.OID) error
 
-	// CreateMaterializedView makes and fills a view. It returns the command tag, and a nil view
-	// when IF NOT EXISTS found one. A replaced view is dropped first.
-	CreateMaterializedView(statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, string, error)
+	// DefineMaterializedView makes a view with no rows, or gives the one that it replaces its query and its
+	// columns. It locks the view, and returns nil when IF NOT EXISTS found one.
+	DefineMaterializedView(statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, error)
+	// KeyByContent makes a locked materialized view ContentKeyed.
+	KeyByContent(view catalog.OID) error
+	// Refresh recomputes a locked materialized view, or else empties it, and counts its rows.
+	Refresh(view catalog.OID, populate bool) (rows int64, err error)
 
 	// Grant carries out a GRANT or REVOKE on the extra that it names.
 	Grant(object *catalog.Extra, statement *syntax.GrantObject) error

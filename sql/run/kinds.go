@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -21,6 +22,8 @@ type Kind struct {
 	// Reads says that the statement sees rows, and so fixes the isolation level. Writes says that a
 	// read-only transaction refuses it.
 	Reads, Writes bool
+	// Tag is the command tag of a report, if that is not SHOW.
+	Tag string
 	// Run is given the statement's own frame.
 	Run func(f *Frame, st *Statement, emit Emitter) (Outcome, error)
 }
@@ -59,7 +62,7 @@ func DefineReport[S any](
 		if err != nil {
 			return Outcome{}, err
 		}
-		return Tagged("SHOW"), emitRows(st.columns, rows, emit)
+		return Tagged(cmp.Or(kind.Tag, "SHOW")), emitRows(st.columns, rows, emit)
 	}
 	Define[S](features, &kind)
 }

@@ -23,6 +23,16 @@ type CreateMaterializedView struct {
 	Refresh   Refresh
 }
 
+// ExplainMaterializedView is `EXPLAIN CREATE MATERIALIZED VIEW …`.
+type ExplainMaterializedView struct{ *CreateMaterializedView }
+
+// SetRefresh is `ALTER MATERIALIZED VIEW name REFRESH …`.
+type SetRefresh struct {
+	Name     *pg_query.RangeVar
+	IfExists bool
+	Refresh  Refresh
+}
+
 // SetChangeTracking is `ALTER {TABLE | VIEW} name SET CHANGE_TRACKING = {TRUE | FALSE}`.
 type SetChangeTracking struct {
 	Name     *pg_query.RangeVar
@@ -103,6 +113,12 @@ func (*CreateTable) Command() string { return "CREATE TABLE" }
 
 // Command implements [Statement].
 func (*CreateMaterializedView) Command() string { return "CREATE MATERIALIZED VIEW" }
+
+// Command implements Statement.
+func (*ExplainMaterializedView) Command() string { return "EXPLAIN" }
+
+// Command implements Statement.
+func (*SetRefresh) Command() string { return "ALTER MATERIALIZED VIEW" }
 
 // Command implements [Statement].
 func (s *SetChangeTracking) Command() string {

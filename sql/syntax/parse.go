@@ -124,6 +124,8 @@ func (p *statementParser) added() Statement {
 		return p.copySubscribe()
 	case p.accept("fetch"), p.accept("move"):
 		return p.fetchWith()
+	case p.accept("explain"):
+		return p.explainMaterializedView()
 	case p.accept("backup"):
 		p.expect("to")
 		return &Backup{Directory: p.str()}
@@ -172,6 +174,8 @@ func (p *statementParser) alter() Statement {
 		return p.alterTracking(false)
 	case p.accept("view"):
 		return p.alterTracking(true)
+	case p.accept("materialized", "view"):
+		return p.alterRefresh()
 	}
 	return nil
 }

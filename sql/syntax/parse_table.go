@@ -85,28 +85,3 @@ func (p *statementParser) alterTracking(view bool) Statement {
 	}
 	return nil
 }
-
-func (p *statementParser) createMaterializedView(orReplace bool) Statement {
-	view := &CreateMaterializedView{OrReplace: orReplace}
-	if orReplace {
-		p.overwrite(1, 2, "")
-	}
-	p.ifNotExists()
-	p.qualifiedName()
-	for p.at < len(p.tokens) && !p.isAny(p.at, "as", "refresh") {
-		p.at = p.next(p.at)
-	}
-	if first := p.at; p.accept("refresh") {
-		if p.accept("off") {
-			view.Refresh.Mode = RefreshOff
-		} else {
-			view.Refresh = p.refresh()
-		}
-		p.overwrite(first, p.at-1, "")
-	}
-	if p.rest == nil {
-		return nil
-	}
-	view.Standard = p.standard()
-	return view
-}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -15,11 +14,7 @@ import (
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
-const (
-	digestBytes = 16
-	// serialBytes end each scratch key, and keep rows with the same name apart.
-	serialBytes = 8
-)
+const digestBytes = 16
 
 // Difference makes a table equal to any number of rows, and writes only where it is not. Both sides are sorted in
 // scratch maps under each row's name: its primary key, or else the digest of its values. The caller has locked the
@@ -29,13 +24,14 @@ type Difference struct {
 	// supplied has the positions of the columns that are compared. The others are the table's own.
 	supplied []int
 	key      []int
-	// wanted has each row's packed values, and missing those of the rows to insert. present has each stored row's
-	// digest and key.
-	wanted, present, missing *storage.Scratch
-	serial                   uint64
-	name                     []byte
-	rows                     types.Batch
-	values                   []types.Value
+	// compared has each stored row's digest and key before, and each wanted row's packed values after. missing has
+	// those to insert, under the serial numbers with which they came.
+	compared *storage.Comparison
+	missing  *storage.Scratch
+	serial   uint64
+	name     []byte
+	rows     types.Batch
+	values   []types.Value
 	// Deleted counts the rows that Write has removed for good.
 	Deleted int64
 }
@@ -44,7 +40,7 @@ type Difference struct {
 func (r *Replica) NewDifference(supplied []int) *Difference {
 	txn := r.w.txn()
 	d := &Difference{
-		Replica: r, supplied: supplied, wanted: txn.NewScratch(), present: txn.NewScratch(), missing: txn.NewScratch(),
+		Replica: r, supplied: supplied, compared: txn.NewComparison(), missing: txn.NewScratch(),
 		rows: types.Batch{Columns: r.w.decoder.NewVectors()},
 	}
 	if primary := r.w.table.PrimaryKey(); primary != nil {
@@ -60,7 +56,7 @@ func digestOf(packed []byte) []byte {
 	return sum[:digestBytes]
 }
 
-func (d *Difference) scratchKey(batch *types.Batch, i int, packed []byte) []byte {
+func (d *Difference) nameOf(batch *types.Batch, i int, packed []byte) []byte {
 	d.name = d.name[:0]
 	for n, p := range d.key {
 		d.name = row.AppendKeyAt(d.name, d.w.table.PrimaryKey().Keys[n], batch.Columns[p], i)
@@ -68,8 +64,6 @@ func (d *Difference) scratchKey(batch *types.Batch, i int, packed []byte) []byte
 	if d.key == nil {
 		d.name = append(d.name, digestOf(packed)...)
 	}
-	d.serial++
-	d.name = binary.BigEndian.AppendUint64(d.name, d.serial)
 	return d.name
 }
 
@@ -77,22 +71,24 @@ func (d *Difference) scratchKey(batch *types.Batch, i int, packed []byte) []byte
 func (d *Difference) Add(batch *types.Batch) error {
 	for _, i := range batch.Rows {
 		packed := []byte(packValues(batch, d.supplied, int(i)))
-		if err := d.wanted.Put(d.scratchKey(batch, int(i), packed), 0, packed); err != nil {
+		d.serial++
+		wanted := kv.Record{Key: d.nameOf(batch, int(i), packed), RowID: d.serial, Value: packed}
+		if err := d.compared.Add(true, wanted); err != nil {
 			return Error(err)
 		}
 	}
 	return nil
 }
 
-// Write changes the table. It inserts last, so that a unique value may move from one row to another.
+// Write changes the table. It inserts last, so that a unique value may move from one row to another, and in the
+// order in which the rows came.
 func (d *Difference) Write() error {
 	defer d.missing.Discard()
 	err := d.w.eachBatch(d.w.table, nil, d.notePresent)
 	if err == nil {
-		err = d.merge()
+		err = d.compared.Each(d.settle)
 	}
-	d.wanted.Discard()
-	d.present.Discard()
+	d.compared.Discard()
 	if err == nil {
 		err = d.insertMissing()
 	}
@@ -103,33 +99,28 @@ func (d *Difference) notePresent(b *storedBatch) error {
 	for i, rowID := range b.rowIDs {
 		packed := []byte(packValues(&b.Batch, d.supplied, i))
 		value := append(digestOf(packed), b.key(i)...)
-		if err := d.present.Put(d.scratchKey(&b.Batch, i, packed), rowID, value); err != nil {
+		present := kv.Record{Key: d.nameOf(&b.Batch, i, packed), RowID: rowID, Value: value}
+		if err := d.compared.Add(false, present); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *Difference) merge() (err error) {
-	present, wanted := d.present.Scan(kv.Span{}), d.wanted.Scan(kv.Span{})
-	defer present.Close()
-	defer wanted.Close()
-	nameOf := func(it kv.Iterator) []byte { return it.Record().Key[:len(it.Record().Key)-serialBytes] }
-	for has, wants := present.Next(), wanted.Next(); err == nil && (has || wants); {
-		switch {
-		case !wants || has && bytes.Compare(nameOf(present), nameOf(wanted)) < 0:
-			err, d.Deleted = d.remove(present.Record()), d.Deleted+1
-			has = present.Next()
-		case !has || !bytes.Equal(nameOf(present), nameOf(wanted)):
-			err = d.missing.Put(wanted.Record().Key, 0, wanted.Record().Value)
-			wants = wanted.Next()
-		default:
-			err = d.reconcile(present.Record(), wanted.Record())
-			has, wants = present.Next(), wanted.Next()
-		}
-		err = cmp.Or(err, d.w.interrupted())
+func (d *Difference) settle(present, wanted *kv.Record) (more bool, err error) {
+	switch {
+	case wanted == nil:
+		err, d.Deleted = d.remove(present), d.Deleted+1
+	case present == nil:
+		err = d.addMissing(wanted)
+	default:
+		err = d.reconcile(present, wanted)
 	}
-	return cmp.Or(err, present.Err(), wanted.Err())
+	return true, cmp.Or(err, d.w.interrupted())
+}
+
+func (d *Difference) addMissing(wanted *kv.Record) error {
+	return d.missing.Put(row.AppendRowID(nil, wanted.RowID), 0, wanted.Value)
 }
 
 func (d *Difference) lock(present *kv.Record) error {
@@ -168,7 +159,7 @@ func (d *Difference) reconcile(present, wanted *kv.Record) error {
 		return err
 	}
 	d.w.txn().RollbackTo(before)
-	return cmp.Or(d.w.delete(), d.missing.Put(wanted.Key, 0, wanted.Value))
+	return cmp.Or(d.w.delete(), d.addMissing(wanted))
 }
 
 func (d *Difference) unpack(packed []byte, i int) (err error) {

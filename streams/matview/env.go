@@ -1,7 +1,6 @@
 package matview
 
 import (
-	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/upkeep"
 )
@@ -10,5 +9,4 @@ import (
 type Env interface {
 	object.Env
 	upkeep.Env
-	types.Env
 }

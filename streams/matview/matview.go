@@ -5,16 +5,12 @@
 package matview
 
 import (
-	"fmt"
 	"strconv"
 	"sync"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/run"
-	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/pipeline"
@@ -52,70 +48,13 @@ type service struct {
 func Register(registry *plug.Registry, scheduler *follow.Scheduler, graph *pipeline.Pipeline) {
 	s := &service{clock: scheduler.Clock(), failures: map[catalog.OID]failure{}}
 	plug.HandleCommand(registry, s.create)
+	plug.HandleCommand(registry, s.alter)
+	run.DefineReport(registry.Features, run.Kind{Reads: true, Tag: "EXPLAIN"}, explainColumns, explain)
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, s.statusView())
 	refreshes.Register(registry, recipe)
 	scheduler.Plan(s.jobs)
 	graph.Add(s.nodes)
-}
-
-func (s *service) create(f *run.Frame, statement *syntax.CreateMaterializedView) (string, error) {
-	schema, written := f.DDL(), statement.Standard.Node.GetCreateTableAsStmt()
-	if mode := statement.Refresh.Mode; mode == syntax.RefreshDefault || mode == syntax.RefreshOff {
-		_, tag, err := schema.CreateMaterializedView(written, statement.OrReplace)
-		return tag, err
-	}
-	// How the rows are keyed must be settled before there are any.
-	empty := proto.CloneOf(written)
-	empty.Into.SkipData = true
-	view, tag, err := schema.CreateMaterializedView(empty, statement.OrReplace)
-	if view == nil {
-		return tag, err
-	}
-	view = catalog.Clone(view)
-	view.Stored().ContentKeyed, view.MaterializedView().Unpopulated = true, written.Into.SkipData
-	if err := schema.Alter(view); err != nil {
-		return "", err
-	}
-	spec, err := s.addRefresh(f, view, statement.Refresh)
-	switch {
-	case err != nil:
-		return "", err
-	case view.Unpopulated():
-		return tag, upkeep.Check(f, spec)
-	}
-	if err := upkeep.Open(f, spec); err != nil {
-		return "", err
-	}
-	return fill(f, spec.Table)
-}
-
-func (s *service) addRefresh(env Env, view *catalog.Relation, clause syntax.Refresh) (*upkeep.Spec, error) {
-	r, err := refreshes.New(env, catalog.FreshetSchema, refreshName(view.ID))
-	if err != nil {
-		return nil, err
-	}
-	// It comes and goes with the view, so it must not keep a role from being dropped.
-	r.Owner, r.Def = catalog.BootstrapRole, definition{View: view.ID, Settings: follow.ResultSettings(env)}
-	if clause.Mode == syntax.RefreshEvery {
-		if r.Def.Schedule, err = follow.NewSchedule(env, clause, s.clock.Now()); err != nil {
-			return nil, err
-		}
-	}
-	return specOf(env.Catalog(), r), r.Save(env)
-}
-
-func fill(env Env, view *catalog.Relation) (tag string, err error) {
-	query, err := env.Bind(*view.Query())
-	if err != nil {
-		return "", err
-	}
-	program, err := env.Compile(upkeep.InsertInto(view, query.Root))
-	if err != nil {
-		return "", err
-	}
-	err = follow.Run(env, program, nil, nil)
-	return fmt.Sprintf("SELECT %d", env.Txn().Changes(follow.LogOf(view.ID))), err
 }
 
 // observe ends the upkeep of a view that is dropped, or emptied by REFRESH ... WITH NO DATA. After any other
@@ -130,10 +69,7 @@ func observe(f *run.Frame, before, after catalog.Descriptor, _ bool) error {
 	case extra == nil:
 		return nil
 	case now == nil:
-		if err := upkeep.Release(f, view.ID); err != nil {
-			return err
-		}
-		return f.DDL().Drop(extra, false)
+		return stopRefresh(f, view.ID, extra)
 	case now.Unpopulated():
 		return upkeep.Release(f, view.ID)
 	case now.MaterializedView().Refreshed != view.MaterializedView().Refreshed:
@@ -144,7 +80,7 @@ func observe(f *run.Frame, before, after catalog.Descriptor, _ bool) error {
 
 func restart(env Env, view catalog.OID) error {
 	extra := refreshOf(env.Catalog(), view)
-	if extra == nil {
+	if extra == nil || env.Catalog().Relation(view).Unpopulated() {
 		return nil
 	}
 	r, err := refreshes.Decode(extra)

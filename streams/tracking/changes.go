@@ -3,7 +3,6 @@ package tracking
 import (
 	"iter"
 
-	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
@@ -36,7 +35,7 @@ func (r *request) Open(f *run.Frame, scan *plan.Foreign, args []types.Value) (pl
 	if err := Require(f.Catalog(), r.relation); err != nil {
 		return nil, err
 	}
-	c := &clause{request: r, env: f, view: f.Txn().View(), args: args, memory: new(memory.Queries.Account())}
+	c := &clause{request: r, env: f, view: f.Txn().View(), args: args}
 	var rows *imageRows
 	defer func() {
 		if rows == nil {
@@ -54,7 +53,7 @@ func (r *request) Open(f *run.Frame, scan *plan.Foreign, args []types.Value) (pl
 
 func (c *clause) release() {
 	c.view.Release()
-	c.memory.Release()
+	c.results.Discard()
 }
 
 func (c *clause) images() (images, error) {

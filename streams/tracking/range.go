@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -24,8 +23,8 @@ type clause struct {
 	env  Env
 	view *storage.View
 	args []types.Value
-	// memory is charged with the rows of a view.
-	memory *memory.Account
+	// results has a view's rows at both ends.
+	results *storage.Comparison
 }
 
 func errUncovered(table *catalog.Relation) *pgerr.Error {

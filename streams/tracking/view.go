@@ -1,14 +1,19 @@
 package tracking
 
 import (
+	"cmp"
+	"context"
 	"strconv"
+	"strings"
 
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
@@ -21,9 +26,6 @@ type comparison struct {
 	windows map[catalog.OID]*window
 	// atEnd says for which end the program is running.
 	atEnd bool
-
-	fates []*fate
-	byID  map[string]*fate
 }
 
 func (c *clause) viewChanges() (images, error) {
@@ -31,9 +33,7 @@ func (c *clause) viewChanges() (images, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &comparison{
-		clause: c, shape: shapeOf(query.Root), windows: map[catalog.OID]*window{}, byID: map[string]*fate{},
-	}
+	v := &comparison{clause: c, shape: shapeOf(query.Root), windows: map[catalog.OID]*window{}}
 	if c.mode == plan.AppendOnly && v.shape == summarizing {
 		return nil, pgerr.Unsupported(
 			"APPEND_ONLY on a view that has more than filters, projections, inner joins and UNION ALL")
@@ -41,15 +41,13 @@ func (c *clause) viewChanges() (images, error) {
 	if err := v.compile(query.Root); err != nil {
 		return nil, err
 	}
+	c.results = c.env.Txn().NewComparison()
 	for _, v.atEnd = range []bool{false, true} {
 		if err := v.collect(); err != nil {
 			return nil, err
 		}
 	}
-	return func(yield func(image) bool) error {
-		reportAll(v.fates, yield)
-		return nil
-	}, nil
+	return v.differences, nil
 }
 
 func (v *comparison) compile(root plan.Node) (err error) {
@@ -117,39 +115,43 @@ func chain(first, second images) images {
 	}
 }
 
+// collect files each row of the result under its id. With nothing else to tell them by, that is a digest of the row.
 func (v *comparison) collect() error {
-	width, repeats := len(v.relation.Columns), map[string]int{}
+	width := len(v.relation.Columns)
+	var stored []byte
 	return v.program.Run(nil, func(batch *types.Batch) error {
-		for _, i := range batch.Rows {
-			stored := row.Append([]byte{}, v.relation, batch.Columns[:width], int(i))
+		return lists.Each(batch.Rows, func(i int32) error {
+			stored = row.Append(stored[:0], v.relation, batch.Columns[:width], int(i))
 			id := batch.Columns[width].Get(int(i)).Text()
 			if id == "" {
-				// With nothing else to tell them by, equal rows are matched in turn.
-				content := digest(stored)
-				repeats[content]++
-				id = digest(strconv.AppendInt([]byte(content), int64(repeats[content]), 10))
+				id = byContent + digest(stored)
 			}
-			if err := v.note(id, stored); err != nil {
-				return err
-			}
-		}
-		return nil
+			return v.results.Add(v.atEnd, kv.Record{Key: append([]byte(id), 0), Value: stored})
+		})
 	})
 }
 
-func (v *comparison) note(id string, stored []byte) error {
-	if err := v.memory.Grow(len(stored) + rowOverheadBytes); err != nil {
-		return err
-	}
-	f := v.byID[id]
-	if f == nil {
-		f = &fate{id: id}
-		v.fates, v.byID[id] = append(v.fates, f), f
-	}
-	if v.atEnd {
-		f.after = stored
-	} else {
-		f.before = stored
-	}
-	return nil
+// byContent marks an id that equal rows share. They are matched in turn, and numbered.
+const byContent = "#"
+
+func (v *comparison) differences(yield func(image) bool) error {
+	last, repeats := "", int64(0)
+	return v.results.Each(func(before, after *kv.Record) (bool, error) {
+		key := cmp.Or(before, after).Key
+		f := &fate{id: string(key[:len(key)-1])}
+		if content, isShared := strings.CutPrefix(f.id, byContent); isShared {
+			if content != last {
+				last, repeats = content, 0
+			}
+			repeats++
+			f.id = digest(strconv.AppendInt([]byte(content), repeats, 10))
+		}
+		if before != nil {
+			f.before = present(before.Value)
+		}
+		if after != nil {
+			f.after = present(after.Value)
+		}
+		return reportAll([]*fate{f}, yield), context.Cause(v.env.Context())
+	})
 }

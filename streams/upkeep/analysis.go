@@ -69,7 +69,7 @@ func analyse(env Env, query catalog.Text, t terms) (*study, error) {
 		}
 		s.Copies = memo.Objects()
 		if t.Periodic {
-			s.Reason = "it is refreshed on a schedule"
+			s.Reason = onSchedule
 			return nil
 		}
 		return s.chooseMethod(env)
@@ -232,8 +232,15 @@ func (a *analysis) logs() (logs []kv.LogID) {
 	return logs
 }
 
+// onSchedule is the Reason of a Periodic query.
+const onSchedule = "it is refreshed on a schedule"
+
 // Explain describes how a bound query would be kept up.
-func Explain(env Env, query *plan.Statement) ([]string, error) {
+func Explain(env Env, query *plan.Statement, periodic bool) ([]string, error) {
+	const recomputed = "Maintenance: recomputed, because "
+	if periodic {
+		return []string{recomputed + onSchedule}, nil
+	}
 	tables, _ := tablesOf(query.Root)
 	if err := follow.RequireLogged(tables); err != nil {
 		return nil, err
@@ -243,7 +250,7 @@ func Explain(env Env, query *plan.Statement) ([]string, error) {
 	}
 	circuit, err := delta.Build(env, query.Root, nil)
 	if unfit, is := errors.AsType[*reduce.Unfit](err); is {
-		return []string{"Maintenance: recomputed, because " + unfit.Reason}, nil
+		return []string{recomputed + unfit.Reason}, nil
 	} else if err != nil {
 		return nil, err
 	}

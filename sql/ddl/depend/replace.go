@@ -23,7 +23,7 @@ func ClaimRelation(
 	case !orReplace || ifNotExists:
 		return nil, c.SkipIf(ifNotExists, catalog.ErrNameTaken(relation, relation.Name))
 	}
-	if _, err := LockReplaced(c, existing, relation); err != nil {
+	if _, err := LockReplaced(c, existing, relation, lock.AccessExclusive); err != nil {
 		return nil, err
 	}
 	if err := Drop(c, RestrictOnly, command.Object{ID: existing}); err != nil {
@@ -33,7 +33,9 @@ func ClaimRelation(
 }
 
 // LockReplaced locks the relation that OR REPLACE is about to replace with another.
-func LockReplaced(c command.Command, id catalog.OID, replacement *catalog.Relation) (*catalog.Relation, error) {
+func LockReplaced(
+	c command.Command, id catalog.OID, replacement *catalog.Relation, mode lock.Mode,
+) (*catalog.Relation, error) {
 	existing := c.Catalog().Relation(id)
 	if existing == nil || existing.Kind() != replacement.Kind() {
 		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a %s`, replacement.Name, replacement.Kind())
@@ -41,7 +43,7 @@ func LockReplaced(c command.Command, id catalog.OID, replacement *catalog.Relati
 	if err := c.RequireOwner(existing); err != nil {
 		return nil, err
 	}
-	if err := c.LockTable(id, lock.AccessExclusive); err != nil {
+	if err := c.LockTable(id, mode); err != nil {
 		return nil, err
 	}
 	return catalog.Edit[*catalog.Relation](c.Draft(), id)

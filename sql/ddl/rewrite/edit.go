@@ -119,7 +119,7 @@ func (e *Edit) saveChanges() error {
 // that as its Missing value instead.
 func (e *Edit) planRows() (values []plan.Expr, rewrite bool, err error) {
 	values = make([]plan.Expr, len(e.Table.Columns))
-	rewrite = keyIndexID(e.Before) != keyIndexID(e.Table)
+	rewrite = keyIndexID(e.Before) != keyIndexID(e.Table) || e.Before.ContentKeyed() != e.Table.ContentKeyed()
 	for i := range e.Table.Columns {
 		column := &e.Table.Columns[i]
 		values[i] = e.Values[column.ID]

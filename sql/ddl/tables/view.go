@@ -14,8 +14,6 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/depend"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
-	"github.com/freshetdb/freshet/sql/types/calendar"
-	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -95,8 +93,11 @@ func usesTemporary(c command.Command, text catalog.Text) bool {
 
 // replaceView gives a view a new query, which may add columns at the end and change no others.
 func replaceView(c command.Command, id catalog.OID, replacement *catalog.Relation) error {
-	view, err := depend.LockReplaced(c, id, replacement)
+	view, err := depend.LockReplaced(c, id, replacement, lock.AccessExclusive)
 	if err != nil {
+		return err
+	}
+	if err := refuseCycle(c, id, replacement); err != nil {
 		return err
 	}
 	if len(replacement.Columns) < len(view.Columns) {
@@ -118,68 +119,4 @@ func replaceView(c command.Command, id catalog.OID, replacement *catalog.Relatio
 	}
 	view.View().Query = replacement.Query()
 	return c.Alter(view, false)
-}
-
-func freezeMaterialized(c command.Command, view *catalog.Relation, node *pg.Node) (*plan.Statement, error) {
-	text, query, err := freezeView(c, node, "materialized views")
-	switch {
-	case err != nil:
-		return nil, err
-	case view.Unlogged:
-		return nil, pgerr.New(pgerr.FeatureNotSupported, "materialized views cannot be unlogged")
-	case view.Temporary || usesTemporary(c, text):
-		return nil, pgerr.New(pgerr.FeatureNotSupported, "materialized views must not use temporary tables or views")
-	}
-	view.View().Query = &text
-	stampRefresh(c, view)
-	return query, nil
-}
-
-// RefreshView never blocks readers, so CONCURRENTLY needs no unique index.
-func RefreshView(c command.Command, stmt *pg.RefreshMatViewStmt) error {
-	view, err := c.LockRelation(bind.RelationName(stmt.Relation), lock.Exclusive, c.RequirePrivilege(catalog.Maintain))
-	switch {
-	case err != nil:
-		return err
-	case view.Kind() != catalog.MaterializedViewKind && view.Kind() != catalog.TableKind:
-		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a table or materialized view`, view.Name)
-	case view.Kind() == catalog.TableKind:
-		return pgerr.New(pgerr.FeatureNotSupported, `"%s" is not a materialized view`, view.Name)
-	case stmt.Concurrent && view.Unpopulated():
-		return pgerr.New(pgerr.FeatureNotSupported,
-			"CONCURRENTLY cannot be used when the materialized view is not populated")
-	case stmt.Concurrent && stmt.SkipData:
-		return pgerr.New(pgerr.SyntaxError, "CONCURRENTLY and WITH NO DATA options cannot be used together")
-	}
-	err = command.Update(c, view.ID, func(view *catalog.Relation) error {
-		view.MaterializedView().Unpopulated = stmt.SkipData
-		stampRefresh(c, view)
-		return nil
-	})
-	switch {
-	case err != nil:
-		return err
-	case stmt.SkipData:
-		return Empty(c, view.ID)
-	}
-	return c.AsOwner(view, func() error { return refresh(c, view.ID) })
-}
-
-func stampRefresh(c command.Command, view *catalog.Relation) {
-	view.MaterializedView().Refreshed = max(calendar.FromTime(c.Now()), view.MaterializedView().Refreshed+1)
-}
-
-// refresh recomputes a locked materialized view with its owner's rights.
-func refresh(c command.Command, id catalog.OID) error {
-	view := c.Catalog().Relation(id)
-	query, err := bind.StoredAs(c.Env, *view.Query(), view.Owner)
-	if err != nil {
-		return err
-	}
-	rows, err := c.OpenQuery(query.Root)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	return write.Replace(c.Env, c.Catalog().Relation(id), rows)
 }
