@@ -51,6 +51,7 @@ var workloads = []workload{
 	{"overhead", overhead},
 	{"geofence", geofence},
 	{"scan", scan},
+	{"live", live},
 }
 
 func main() {
