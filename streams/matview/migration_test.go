@@ -84,9 +84,25 @@ func TestAViewFollowsWhatItsQueryComesToMean(t *testing.T) {
 	}
 }
 
+func TestAViewFollowsWhatItsFunctionsRead(t *testing.T) {
+	_, db := start(t)
+	const inner = "CREATE OR REPLACE FUNCTION step() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN "
+	db.Exec("CREATE TABLE u (id int)", inner+"1; END'",
+		"CREATE FUNCTION after(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN n + step(); END'",
+		"CREATE FUNCTION uses(n int) RETURNS bigint STABLE LANGUAGE sql AS 'SELECT count(*) FROM u WHERE id = n'",
+		"CREATE FUNCTION above(n int) RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT id FROM u WHERE id > n'",
+		replace+"SELECT after(id), uses(id), (SELECT sum(n) FROM above(id) n) FROM t WHERE id = 1",
+		"INSERT INTO u VALUES (1), (1), (5)")
+	expectFresh(db, "TABLE v", "2|2|5")
+	db.Exec(inner + "10; END'")
+	expectFresh(db, "TABLE v", "11|2|5")
+}
+
 func TestWhatCannotBeKeptIsRefused(t *testing.T) {
 	_, db := start(t)
 	db.Fails(replace+"SELECT random() FROM t", "42P17", "random")
+	db.Exec("CREATE FUNCTION hidden() RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT max(id) FROM t); END'")
+	db.Fails(replace+"SELECT hidden()", "42P17", "may read tables")
 	db.Fails(replace+"SELECT relname FROM pg_class", "0A000")
 	db.Exec("CREATE MATERIALIZED VIEW lottery REFRESH EVERY 1 HOUR AS SELECT random() FROM t",
 		"CREATE FUNCTION f() RETURNS float8 IMMUTABLE RETURN 1", replace+"SELECT f() FROM t")

@@ -142,12 +142,18 @@ func tablesOf(root plan.Node) (tables []*catalog.Relation, readsWholeRows bool) 
 
 // refusalOf is nil if the logs and the clock tell of every change to a query's result.
 func refusalOf(root plan.Node) *pgerr.Error {
-	function := reduce.Unsteady(root, func(f *builtin.Function) bool { return f.Volatility == builtin.Volatile })
+	function := reduce.Unsteady(root, func(f *builtin.Function) bool {
+		return f.Volatility == builtin.Volatile || f.ReadsTables
+	})
 	if function == nil {
 		return nil
 	}
-	return pgerr.New(pgerr.InvalidObjectDefinition, "cannot keep up a query that calls the volatile function %s",
-		function.Name).
+	fault := "is volatile"
+	if function.Volatility != builtin.Volatile {
+		fault = "may read tables and cannot be inlined"
+	}
+	return pgerr.New(pgerr.InvalidObjectDefinition, "cannot keep up a query that calls function %s, which %s",
+		function.Name, fault).
 		WithHint("Declare the function IMMUTABLE if it is, or use a materialized view with REFRESH EVERY.")
 }
 
