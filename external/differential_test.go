@@ -157,7 +157,8 @@ func randomJoin(random *rand.Rand, column, where string) string {
 	pair := side() + " a" + kind() + side() + " b ON " + on
 	return pick(random,
 		"SELECT count(*), sum(a.id), sum(b.id) FROM "+pair,
-		"SELECT a.id, b.id FROM "+pair+" WHERE "+pick(random, "true", "b.id IS NULL", "a.n = 1")+" ORDER BY 2, 1 LIMIT 9",
+		"SELECT a.id, b.id FROM "+pair+" WHERE "+pick(random, "true", "b.id IS NULL",
+			"a.n = 1")+" ORDER BY 2, 1 LIMIT 9",
 		"SELECT c.v, count(*), min(b.d) FROM "+pair+kind()+side()+" c ON c.id = b.id GROUP BY 1 ORDER BY 1",
 		"SELECT count(*), sum(b.id) FROM "+side()+" c"+kind()+"("+pair+") ON c.id = a.id",
 		"SELECT id FROM %[1]s a WHERE "+where+" AND "+pick(random, "", "NOT ")+

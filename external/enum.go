@@ -57,7 +57,8 @@ func extendEnum(env Env, t *types.Type, labels []string) error {
 	place := ""
 	for _, label := range slices.Backward(labels) {
 		if isNew(label) {
-			if _, err := env.Exec("ALTER TYPE " + name + " ADD VALUE " + syntax.QuoteLiteral(label) + place); err != nil {
+			_, err := env.Exec("ALTER TYPE " + name + " ADD VALUE " + syntax.QuoteLiteral(label) + place)
+			if err != nil {
 				return err
 			}
 		}

@@ -67,7 +67,8 @@ func TestInteropPostgresUsesItsIndexes(t *testing.T) {
 	database := oracle.NewDatabase(t, "LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
 	remote, db := sqltest.Connect(t, oracle.URL(database)), testserver.Start(t).Connect()
 	remote.Exec("CREATE TYPE size AS ENUM ('s', 'm')",
-		"CREATE TABLE t (id int PRIMARY KEY, s text UNIQUE, v varchar(9) UNIQUE, c char(5) UNIQUE, n numeric(8, 2) UNIQUE, size size)",
+		`CREATE TABLE t (id int PRIMARY KEY, s text UNIQUE, v varchar(9) UNIQUE, c char(5) UNIQUE,
+		n numeric(8, 2) UNIQUE, size size)`,
 		"CREATE INDEX ON t (size)",
 		"INSERT INTO t SELECT g, g, g, g, g, CASE g WHEN 5 THEN size 's' ELSE 'm' END FROM generate_series(1, 20000) g",
 		"ANALYZE t", "SELECT pg_stat_force_next_flush()")

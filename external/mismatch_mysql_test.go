@@ -147,7 +147,8 @@ func checkMySQLGateway(t *testing.T, remote *sqltest.MySQL, db *sqltest.Conn) {
 	db.Fails("TABLE broken", "HV000", "nothing")
 
 	running := func() string {
-		return remote.Column("SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'select count(*) as n%'")
+		const query = "SELECT count(*) FROM information_schema.processlist WHERE info LIKE 'select count(*) as n%'"
+		return remote.Column(query)
 	}
 	cancelled := make(chan struct{})
 	go func() {

@@ -64,7 +64,8 @@ func checkNativeMySQL(t *testing.T, remote *sqltest.MySQL, db *sqltest.Conn) {
 	remote.Exec("UPDATE awkward SET f = IF(f IN ('NaN', '-Infinity'), '2.5', f), tz = left(tz, 19)",
 		"UPDATE awkward SET d = '0000-00-00', at = '2021-00-07' WHERE id % 17 = 0",
 		`ALTER TABLE awkward MODIFY id int PRIMARY KEY, MODIFY f double, MODIFY tz timestamp NULL,
-		MODIFY s varchar(20) CHARACTER SET latin1, ADD INDEX (n), ADD INDEX (v), ADD INDEX (d), ADD INDEX (tz), ADD INDEX (s)`)
+		MODIFY s varchar(20) CHARACTER SET latin1,
+		ADD INDEX (n), ADD INDEX (v), ADD INDEX (d), ADD INDEX (tz), ADD INDEX (s)`)
 	db.Exec("CREATE EXTERNAL TABLE direct"+awkwardDefinition+mysqlEngine(remote.Port, "awkward", ""),
 		"CREATE EXTERNAL TABLE analyzed"+awkwardDefinition+mysqlEngine(remote.Port, "awkward", ""), "ANALYZE analyzed",
 		"CREATE TABLE awkward AS TABLE direct")
@@ -86,7 +87,8 @@ func checkMySQLMismatches(t *testing.T, remote *sqltest.MySQL, db *sqltest.Conn)
 			columns[i].values = strings.Trim(columns[i].values, "|")
 		}
 	}
-	columns = append(columns, mismatch{"bit(8)", "int", "a|b", ""}, mismatch{"bigint unsigned", "numeric(22, 1)", "0|7", ""})
+	columns = append(columns, mismatch{"bit(8)", "int", "a|b", ""},
+		mismatch{"bigint unsigned", "numeric(22, 1)", "0|7", ""})
 	remote.Exec(columns.statements()...)
 	db.Exec("CREATE EXTERNAL TABLE direct" + columns.declaration() + mysqlEngine(remote.Port, "held", ""))
 	compareWithCopies(t, db, columns, "direct")
@@ -99,7 +101,8 @@ func checkMySQLTypes(_ *testing.T, remote *sqltest.MySQL, db *sqltest.Conn) {
 	for i, column := range columns {
 		db.Expect(fmt.Sprintf(`SELECT format_type(atttypid, atttypmod), c%[1]d FROM odd, pg_attribute
 			WHERE attrelid = 'odd'::regclass AND attname = 'c%[1]d'`, i), column.Local+"|"+column.Read)
-		db.Expect(fmt.Sprintf("SELECT count(*) FROM odd WHERE c%[1]d IS NOT DISTINCT FROM (SELECT c%[1]d FROM odd)", i), "1")
+		db.Expect(fmt.Sprintf("SELECT count(*) FROM odd WHERE c%[1]d IS NOT DISTINCT FROM (SELECT c%[1]d FROM odd)", i),
+			"1")
 		if column.Read != "NULL" {
 			db.Expect(fmt.Sprintf("SELECT count(*) FROM odd WHERE c%[1]d = (SELECT c%[1]d FROM odd)", i), "1")
 		}
@@ -177,7 +180,8 @@ func checkMySQLSnapshots(_ *testing.T, remote *sqltest.MySQL, db *sqltest.Conn) 
 	db.Exec("COMMIT")
 
 	// The cursor's rows are put aside, and the endless scan is killed, all in one snapshot.
-	db.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ; DECLARE c CURSOR FOR SELECT n, 'x' FROM n ORDER BY n; FETCH 1 FROM c")
+	db.Exec("BEGIN ISOLATION LEVEL REPEATABLE READ",
+		"DECLARE c CURSOR FOR SELECT n, 'x' FROM n ORDER BY n; FETCH 1 FROM c")
 	remote.Exec("UPDATE b SET n = 3")
 	db.Expect("SELECT count(*) FROM (SELECT FROM endless WHERE n::text <> '' LIMIT 1) first", "1")
 	db.Expect("TABLE b", "2")

@@ -23,8 +23,9 @@ func TestWhatRunsOnMySQL(t *testing.T) {
 		"CREATE EXTERNAL TABLE far (id int)"+mysqlEngine(2, "T", ""))
 	const bytes = "CAST(CONVERT('s' USING utf8mb4) AS BINARY)"
 	for query, want := range map[string]string{
-		"SELECT n FROM e WHERE id = 2":              "SELECT 'n' FROM 'test'.'T' WHERE ('id' = ?)",
-		"SELECT id FROM e WHERE s = 'b'":            "SELECT 'id' FROM 'test'.'T' WHERE ('s' = ?) AND (" + bytes + " = ?)",
+		"SELECT n FROM e WHERE id = 2": "SELECT 'n' FROM 'test'.'T' WHERE ('id' = ?)",
+		"SELECT id FROM e WHERE s = 'b'": "SELECT 'id' FROM 'test'.'T' WHERE ('s' = ?) AND (" +
+			bytes + " = ?)",
 		"SELECT id FROM e ORDER BY id LIMIT 3":      "SELECT 'id' FROM 'test'.'T' ORDER BY 'id' LIMIT 3",
 		"SELECT id FROM e ORDER BY n":               "SELECT 'id' FROM 'test'.'T' ORDER BY ('n' IS NULL), 'n'",
 		"SELECT avg(n) FROM e GROUP BY s":           "SELECT sum('n'), count('n') FROM 'test'.'T' GROUP BY " + bytes,

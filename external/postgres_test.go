@@ -23,7 +23,8 @@ func TestWhatRunsOnPostgres(t *testing.T) {
 			`SELECT s::text COLLATE "C", sum(id::int4)::int8 FROM t GROUP BY s::text COLLATE "C" ORDER BY sum(id::int4)::int8 DESC NULLS FIRST, s::text COLLATE "C" NULLS LAST LIMIT $1::int8`},
 		{"SELECT sum(n * 2) FROM e", "6.0", "SELECT sum((n::numeric(4,1) * $1::numeric)::numeric)::numeric FROM t"},
 		{"SELECT count(*) FROM e a LEFT JOIN e b ON a.s = b.s AND b.id > 1", "3",
-			`SELECT count(*)::int8 FROM t t1 LEFT JOIN t t2 ON (t1.s::text COLLATE "default" = t2.s::text COLLATE "default") AND (t2.id::int4 > $1::int4)`},
+			`SELECT count(*)::int8 FROM t t1 LEFT JOIN t t2 ` +
+				`ON (t1.s::text COLLATE "default" = t2.s::text COLLATE "default") AND (t2.id::int4 > $1::int4)`},
 		{"SELECT id FROM e WHERE id % 2 = 0 LIMIT 1", "2", "SELECT id::int4 FROM t"},
 	} {
 		db.Expect(c.query, c.rows)

@@ -67,7 +67,8 @@ func (r refresher) table(table *catalog.Relation) error {
 		if slices.ContainsFunc(found, func(now remote.Column) bool { return r.sameName(column.Name, now.Name) }) {
 			continue
 		}
-		if err := r.exec("ALTER TABLE " + r.nameOf(table) + " DROP COLUMN " + syntax.QuoteName(column.Name)); err != nil {
+		err := r.exec("ALTER TABLE " + r.nameOf(table) + " DROP COLUMN " + syntax.QuoteName(column.Name))
+		if err != nil {
 			return err
 		}
 	}

@@ -169,7 +169,9 @@ func (r refresher) addMember(schema *catalog.Schema, listed remote.Listed) error
 	}
 	delete(external.Options, "schema")
 	external.Options["table"] = listed.Option
-	table := &catalog.Relation{Header: catalog.Header{Parent: schema.ID, Name: name, Owner: schema.Owner}, Form: external}
+	table := &catalog.Relation{
+		Header: catalog.Header{Parent: schema.ID, Name: name, Owner: schema.Owner}, Form: external,
+	}
 	if err := discoverColumns(r, r.engine, table); err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ func checkSchemas(db *sqltest.Conn, remote func(...string), engine, retype strin
 	remote("CREATE TABLE t (id int, price decimal(6, 2), old int, label int)", "INSERT INTO t VALUES (1, 2.5, 3, 4)",
 		"CREATE VIEW v AS SELECT id FROM t", "CREATE TABLE doomed (n int)")
 	db.Exec("CREATE EXTERNAL SCHEMA s"+engine, "CREATE EXTERNAL SCHEMA IF NOT EXISTS s"+engine,
-		"CREATE VIEW prices AS SELECT id, price FROM s.t", "CREATE VIEW doubled AS SELECT price, price * 2 AS twice FROM prices",
+		"CREATE VIEW prices AS SELECT id, price FROM s.t",
+		"CREATE VIEW doubled AS SELECT price, price * 2 AS twice FROM prices",
 		"CREATE VIEW olds AS SELECT old FROM s.t", "CREATE VIEW labels AS SELECT label + 1 FROM s.t",
 		"CREATE TABLE s.mine (n int)")
 	const tables = "SELECT table_name FROM information_schema.tables WHERE table_schema = 's' ORDER BY 1"
@@ -37,7 +38,9 @@ func checkSchemas(db *sqltest.Conn, remote func(...string), engine, retype strin
 	remote("ALTER TABLE t "+fmt.Sprintf(retype, "price", "decimal(8, 4)"), "UPDATE t SET price = 2.5049",
 		"ALTER TABLE t ADD extra int DEFAULT 9", "DROP TABLE doomed", "CREATE TABLE fresh (n int)")
 	db.Expect("SELECT id FROM s.t", "1")
-	for _, query := range []string{"TABLE prices", "SELECT id FROM s.t WHERE price = 2.5", "SELECT sum(price) FROM s.t"} {
+	for _, query := range []string{
+		"TABLE prices", "SELECT id FROM s.t WHERE price = 2.5", "SELECT sum(price) FROM s.t",
+	} {
 		db.Fails(query, "55000", `"price"`, "numeric(8,4)", "REFRESH")
 	}
 	db.Exec("ALTER EXTERNAL SCHEMA s REFRESH")

@@ -31,6 +31,7 @@ import (
 	"github.com/freshetdb/freshet/streams/pipeline"
 	"github.com/freshetdb/freshet/streams/sink"
 	"github.com/freshetdb/freshet/streams/subscribe"
+	"github.com/freshetdb/freshet/streams/subscribe/mysql"
 	"github.com/freshetdb/freshet/streams/subscribe/postgres"
 	"github.com/freshetdb/freshet/streams/subscribe/source"
 	"github.com/freshetdb/freshet/streams/tracking"
@@ -71,7 +72,7 @@ func Register(registry *plug.Registry, config Config) Consumers {
 	tracking.Register(registry, config.Clock)
 	mirror.Register(registry, scheduler, graph, config.MaxLogAge)
 	matview.Register(registry, scheduler, graph)
-	drivers := map[string]source.Driver{source.Postgres: postgres.Open}
+	drivers := map[string]source.Driver{source.Postgres: postgres.Open, "mysql": mysql.Open}
 	maps.Copy(drivers, config.Drivers)
 	subscribe.Register(registry, scheduler, graph, subscribe.Config{Dialer: config.Dialer, Drivers: drivers})
 	watch.Register(registry, scheduler)

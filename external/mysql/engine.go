@@ -67,7 +67,9 @@ func unquote(name string) string {
 func loginOf(table *catalog.Relation) (mysqldb.Login, error) {
 	password, err := outbound.Resolve(table.External().Secrets["password"])
 	o := table.External().Options
-	return mysqldb.Login{Address: remote.Address(table), User: o["user"], Password: password, SSLMode: o["sslmode"]}, err
+	return mysqldb.Login{
+		Address: remote.Address(table), User: o["user"], Password: password, SSLMode: o["sslmode"],
+	}, err
 }
 
 // Engine is ENGINE = MYSQL.

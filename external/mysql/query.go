@@ -36,7 +36,8 @@ type query struct {
 	unreadableTable *catalog.Relation
 }
 
-// marker stands for a bound value until the text is whole, since MySQL takes the values in its order. No name has a NUL.
+// marker stands for a bound value until the text is whole, since MySQL takes the values in its order.
+// No name has a NUL.
 var marker = regexp.MustCompile("\x00[0-9]+;")
 
 func newQuery(planned *direct.Query, layouts map[*catalog.Relation]*layout) *query {

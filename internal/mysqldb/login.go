@@ -29,7 +29,7 @@ type Login struct {
 // would take texts that are equal in their collation for the same.
 var pinnedSettings = []string{
 	`SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615,
-		sql_auto_is_null = 0, max_sort_length = 1024, net_write_timeout = 31536000
+		sql_auto_is_null = 0, sql_quote_show_create = 1, max_sort_length = 1024, net_write_timeout = 31536000
 		/*M! , join_cache_level = 8, optimizer_switch = 'subquery_cache=off' */`,
 	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",
 }

@@ -14,13 +14,13 @@ func (n Name) String() string { return QuoteName(n.Database) + "." + QuoteName(n
 // QuoteName puts a name in backticks.
 func QuoteName(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
-// Column is a column of a table or a result. Subscriptions store it, so its tags are part of the storage format.
+// Column is a column of a table or a result.
 type Column struct {
-	Name string `json:"name"`
-	Type Type   `json:"type"`
+	Name string
+	Type Type
 	// Collation is empty unless the values are text.
-	Collation string `json:"collation,omitempty"`
-	NotNull   bool   `json:"not_null,omitempty"`
+	Collation string
+	NotNull   bool
 }
 
 // CharacterSet is empty unless the values are text.

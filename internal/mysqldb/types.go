@@ -8,7 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// Type is one of MySQL's.
+// Type is one of MySQL's. Subscriptions store it, so its tags are part of the storage format.
 type Type struct {
 	// Name is in lower case, such as "varchar".
 	Name string `json:"name"`

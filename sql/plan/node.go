@@ -65,7 +65,7 @@ type Foreign struct {
 	Args    []Expr
 	Request Request
 	// Local, if set, yields the same rows with the last work that Request took over done here. It has at least Columns,
-	// and runs if Request gives [ErrDeclined]. It is not among the node's inputs, and refers to nothing that Args do not.
+	// and runs if Request gives [ErrDeclined]. It is none of the node's inputs, and has only Args' outer references.
 	Local Node
 }
 

@@ -75,3 +75,16 @@ func (m *MySQL) Status(name string) (count int) {
 	Must(m.t, m.DB.QueryRow("SHOW GLOBAL STATUS LIKE '"+name+"'").Scan(&name, &count))
 	return count
 }
+
+// CountRows counts those of any statement.
+func (m *MySQL) CountRows(statement string) (count int) {
+	m.t.Helper()
+	rows, err := m.DB.Query(statement)
+	Must(m.t, err)
+	defer rows.Close()
+	for rows.Next() {
+		count++
+	}
+	Must(m.t, rows.Err())
+	return count
+}

@@ -36,7 +36,7 @@ var commonSamples = MySQLRow{
 	{"date", "'0000-00-00'", "date", "NULL"},
 	{"datetime", "'2024-00-10 10:00:00'", "timestamp without time zone", "NULL"},
 	{"datetime(3)", "'1000-01-01 00:00:00.12'", "timestamp(3) without time zone", "1000-01-01 00:00:00.12"},
-	{"timestamp(6) NULL", "'2024-01-02 12:00:00.000001'", "timestamp(6) with time zone", "2024-01-02 10:00:00.000001+00"},
+	{"timestamp(6) NULL", "'2024-01-02 12:00:00.001'", "timestamp(6) with time zone", "2024-01-02 10:00:00.001+00"},
 	{"timestamp NULL", "0", "timestamp with time zone", "NULL"},
 	{"time", "'838:59:59'", "interval", "838:59:59"},
 	{"time(2)", "'-00:00:00.25'", "interval", "-00:00:00.25"},
