@@ -20,6 +20,7 @@ import (
 	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/internal/testkit/streamtest"
 	"github.com/freshetdb/freshet/server"
+	"github.com/freshetdb/freshet/streams/follow"
 )
 
 var faultSeeds = flag.Uint64("fault-seeds", 2, "how many seeds TestFaults runs")
@@ -34,7 +35,7 @@ type life struct {
 	crashed chan *crashfs.Disk
 }
 
-func startLife(t *testing.T, disk *crashfs.Disk, seed uint64) *life {
+func startLife(t *testing.T, disk *crashfs.Disk, seed uint64, clock follow.Clock) *life {
 	l, over := &life{crashed: make(chan *crashfs.Disk, 1)}, make(chan struct{})
 	fs := errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if strings.HasSuffix(op.Path, ".log") && op.Kind.ReadOrWrite() == errorfs.OpIsWrite &&
@@ -45,7 +46,7 @@ func startLife(t *testing.T, disk *crashfs.Disk, seed uint64) *life {
 		}
 		return nil
 	}))
-	running, err := server.Start(server.Config{Flags: server.Flags{Data: "data"}, FS: fs, Clock: streamtest.Hurry{}})
+	running, err := server.Start(server.Config{Flags: server.Flags{Data: "data"}, FS: fs, Clock: clock})
 	sqltest.Must(t, err)
 	t.Cleanup(func() {
 		close(over)
@@ -222,7 +223,7 @@ func TestFaults(t *testing.T) {
 	for seed := range *faultSeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			f := &faultRun{t: t, dice: &dice{random: rand.New(rand.NewPCG(seed, 1))}}
-			current := startLife(t, crashfs.New(), seed)
+			current := startLife(t, crashfs.New(), seed, streamtest.Hurry{})
 			f.setUp(sqltest.Connect(t, current.url))
 			for crash := range 6 {
 				current.fuse.Store(int64(1 + f.roll(10+80*crash)))
@@ -234,7 +235,7 @@ func TestFaults(t *testing.T) {
 				disk := <-current.crashed
 				cancel()
 				writers.Wait()
-				current = startLife(t, disk, seed+uint64(crash))
+				current = startLife(t, disk, seed+uint64(crash), streamtest.Hurry{})
 			}
 			f.verify(sqltest.Connect(t, current.url))
 		})

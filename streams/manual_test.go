@@ -24,7 +24,7 @@ func TestManual(t *testing.T) {
 	page := sqltest.ReadPage(t, "../docs/streams.md", "http://127.0.0.1:8080", w.hook.Server.URL,
 		"kafka://127.0.0.1:9092", b.url, "'shop.orders'", "'topic'")
 	page.Run(w.Conn)
-	for _, label := range []string{"json order", "json alert", "json batch"} {
+	for _, label := range []string{"json order", "json debtor", "json overdue", "json alert", "json batch"} {
 		want := strings.TrimSpace(page.Block(label))
 		await(t, want, func() string {
 			if got := strings.Join(w.hook.Messages(), "\n"); !strings.Contains(got, want) {

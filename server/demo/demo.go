@@ -1,4 +1,4 @@
-// Package demo is `freshet demo`: a tour of streams, data streams and external tables.
+// Package demo is `freshet demo`: a tour of live answers, streams, data streams and external tables.
 //
 // A server, a webhook receiver and a DataStream server run in this process, on free loopback ports and
 // over a temporary folder. The tour is an ordinary client of that server, and prints only what comes back.
@@ -117,12 +117,24 @@ func (d *demo) take(ctx context.Context, step step) error {
 			return err
 		}
 		d.screen.result(results[0])
+		if step.waits {
+			d.awaitRequest(ctx)
+		}
 		if err := d.settle(ctx); err != nil {
 			return err
 		}
 	}
 	d.screen.endParagraph()
 	return nil
+}
+
+// awaitRequest shows the webhook's next request.
+func (d *demo) awaitRequest(ctx context.Context) {
+	select {
+	case request := <-d.receiver.requests:
+		d.screen.webhook(request)
+	case <-ctx.Done():
+	}
 }
 
 // settle waits until all that follows the change log has caught up, and shows what the webhook got.
@@ -150,12 +162,7 @@ func (d *demo) stayUp(ctx context.Context) {
 	host, port, _ := net.SplitHostPort(d.server.Addr())
 	d.screen.heading("Your turn")
 	d.screen.say(fmt.Sprintf(invitation, host, port, d.server.HTTPAddr()))
-	for d.screen.err == nil {
-		select {
-		case request := <-d.receiver.requests:
-			d.screen.webhook(request)
-		case <-ctx.Done():
-			return
-		}
+	for d.screen.err == nil && ctx.Err() == nil {
+		d.awaitRequest(ctx)
 	}
 }

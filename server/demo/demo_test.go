@@ -36,9 +36,13 @@ func TestTheTourShowsEachEffect(t *testing.T) {
 
 	rest := strings.Join(strings.Fields(out.String()), " ")
 	for _, want := range []string{
-		`-> INSERT 0 3 => the webhook got: POST /alerts {"van":"red","zone":"harbour"}` +
-			` => the webhook got: POST /alerts {"van":"blue","zone":"airport"} 2. A synced copy`,
-		"- 1 | 42 | 3 3 | 9000 | 5 4 | 777 | 1 3. A pushed-down join",
+		`-> INSERT 0 2 => the webhook got: POST /debtors {"customer":"acme","overdue":1300}`,
+		"- acme | 1300 ", "- 0 2. A geofence alert",
+		`-> INSERT 0 3 => the webhook got: POST /alerts {"van":"red","zone":"harbour","event":"enter"}` +
+			` => the webhook got: POST /alerts {"van":"blue","zone":"airport","event":"enter"}`,
+		`-> INSERT 0 2 => the webhook got: POST /alerts {"van":"red","zone":"harbour","event":"leave"}`,
+		"3. A synced copy",
+		"- 1 | 42 | 3 3 | 9000 | 5 4 | 777 | 1 4. A pushed-down join",
 		"- 10000 ",
 		"- 1 | Glass kettle | 28.50 3 | Copper bowl | 67.50 4 | Glass jug | 4.50 ",
 		"Rows Received: 3 ",
@@ -83,7 +87,9 @@ func TestKeepServesUntilItIsStopped(t *testing.T) {
 	port, page := next(`psql -h 127.0.0.1 -p (\d+) -U postgres`), next(`(http://\S+) +\(the status page\)`)
 	conn := sqltest.Connect(t, "postgres://postgres@127.0.0.1:"+port+"/postgres?sslmode=disable")
 	conn.Exec(next(`(INSERT INTO .*);`), `INSERT INTO positions VALUES (U&'\009B2J', -73.78, 40.64)`)
-	for _, want := range []string{`{"van":"yours","zone":"harbour"}`, `{"van":"�2J","zone":"airport"}`} {
+	for _, want := range []string{
+		`{"van":"yours","zone":"harbour","event":"enter"}`, `{"van":"�2J","zone":"airport","event":"enter"}`,
+	} {
 		if got := next(`the webhook got: POST /alerts (.*)`); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -11,9 +11,13 @@ type scene struct {
 type step struct {
 	narration  string
 	statements []string
+	// waits says that the step ends with a request to the webhook which no statement sets off.
+	waits bool
 }
 
-func tell(narration string, statements ...string) step { return step{narration, statements} }
+func tell(narration string, statements ...string) step {
+	return step{narration: narration, statements: statements}
+}
 
 const introduction = `Freshet is a PostgreSQL-compatible database whose changes flow out and whose queries reach out.
 This tour runs on a throwaway server, beside a webhook receiver and a DataStream server.`
@@ -28,7 +32,31 @@ Drive a van into a zone, and its alert appears here:
 Ctrl-C stops the demo and removes its data.`
 
 func tour(webhookURL string, sourcePort int) []scene {
-	return []scene{geofenceAlert(webhookURL), syncedCopy(), pushedDownJoin(sourcePort)}
+	return []scene{liveAnswer(webhookURL), geofenceAlert(webhookURL), syncedCopy(), pushedDownJoin(sourcePort)}
+}
+
+func liveAnswer(webhookURL string) scene {
+	return scene{"A live answer", []step{
+		tell("Who owes us more than 1,000 that is overdue? That takes a join, a sum and the clock.",
+			`CREATE TABLE invoices (id int PRIMARY KEY, customer text NOT NULL, amount int, due timestamptz)`,
+			`CREATE TABLE payments (invoice int)`,
+			`CREATE VIEW debtors AS
+  SELECT customer, sum(amount) AS overdue FROM invoices i
+  WHERE due < now() AND NOT EXISTS (SELECT FROM payments WHERE invoice = i.id)
+  GROUP BY customer HAVING sum(amount) > 1000`),
+		tell("Streams follow the answer. One calls a webhook for each new debtor, and one keeps a table equal to it.",
+			fmt.Sprintf(`CREATE STREAM dunning ON debtors
+  WITH OPTIONS (KEY = 'customer', DESTINATION = '%s/debtors')`, webhookURL),
+			`CREATE STREAM board ON debtors WITH OPTIONS (FORMAT = 'debezium', DESTINATION = 'table://board')`),
+		{
+			narration: "Acme is under the line until its second invoice falls due, in a second and with no write.",
+			statements: []string{`INSERT INTO invoices VALUES
+  (1, 'acme', 700, now() - interval '1 day'), (2, 'acme', 600, now() + interval '1 second')`},
+			waits: true,
+		},
+		tell("A payment takes Acme out of the answer again.",
+			`SELECT * FROM board`, `INSERT INTO payments VALUES (1)`, `SELECT count(*) FROM board`),
+	}}
 }
 
 func geofenceAlert(webhookURL string) scene {
@@ -39,14 +67,16 @@ func geofenceAlert(webhookURL string) scene {
 			`INSERT INTO zones VALUES
   ('harbour', 'POLYGON((-74.03 40.68, -73.99 40.68, -73.99 40.72, -74.03 40.72, -74.03 40.68))'),
   ('airport', 'POLYGON((-73.82 40.62, -73.75 40.62, -73.75 40.67, -73.82 40.67, -73.82 40.62))')`),
-		tell("A stream joins each new position to the zones, and posts the matches to a webhook.",
-			fmt.Sprintf(`CREATE STREAM arrivals ON QUERY (
+		tell("A stream joins each new position to the zones, and posts each crossing to a webhook.",
+			fmt.Sprintf(`CREATE STREAM crossings ON QUERY (
   SELECT p.van, z.name AS zone
   FROM positions p JOIN zones z ON STXY_INTERSECTS(p.lon, p.lat, z.area)
-) WITH OPTIONS (DESTINATION = '%s/alerts')`, webhookURL)),
+) WITH OPTIONS (TRACK_BY = 'van', DESTINATION = '%s/alerts')`, webhookURL)),
 		tell("Three vans report. The green one is in neither zone.",
 			`INSERT INTO positions VALUES
   ('red', -74.01, 40.70), ('green', -73.95, 40.78), ('blue', -73.78, 40.64)`),
+		tell("The red one moves within the harbour, which is no news, and then drives off.",
+			`INSERT INTO positions VALUES ('red', -74.00, 40.71), ('red', -73.95, 40.78)`),
 	}}
 }
 

@@ -20,13 +20,26 @@ func Render(session Resolver, table *catalog.Relation, text catalog.Text) (sql s
 	if table != nil {
 		return b.renderExpr(table, text, Use{Kind: Transform}), nil
 	}
+	return b.renderQuery(text), nil
+}
+
+// RenderWithStars is Render for a query whose relations have no other columns than it knows. It leaves each * as it is.
+func RenderWithStars(session Resolver, text catalog.Text) (sql string, err error) {
+	defer catch(&err)
+	defer inStoredText()
+	b := newRenderer(session, text)
+	b.renamer.keepStars = true
+	return b.renderQuery(text), nil
+}
+
+func (b *binder) renderQuery(text catalog.Text) string {
 	node := parseQuery(text)
 	b.query(node, nil, asSubquery)
 	if b.renamer.needsOldNames {
 		node, b.renamer.keepOldNames = parseQuery(text), true
 		b.query(node, nil, asSubquery)
 	}
-	return b.queryText(node), nil
+	return b.queryText(node)
 }
 
 // RenderDefault is Render for a column's default or formula, in which a bare literal has the column's type.
@@ -56,6 +69,7 @@ type renamer struct {
 	keepObjectNames bool
 	// unqualify writes columns without their table's name.
 	unqualify bool
+	keepStars bool
 	// needsOldNames is set when the text cannot be written with a new name, as when USING names a
 	// renamed column. The tree is then made again with keepOldNames, which brings them back as aliases.
 	needsOldNames, keepOldNames bool
@@ -239,6 +253,12 @@ func (r *renamer) keepLabel(node *pg.Node, name string) *pg.Node {
 // star spells out the columns of a * in a select list.
 func (r *renamer) star(node *pg.Node, fields []field, s *scope) []*pg.Node {
 	if r == nil || node.GetResTarget().Val.GetColumnRef() == nil {
+		return []*pg.Node{node}
+	}
+	if ref := node.GetResTarget().Val.GetColumnRef(); r.keepStars {
+		if len(ref.Fields) > 1 && len(fields) > 0 && fields[0].owner != nil {
+			r.qualifier(ref, fields[0].owner)
+		}
 		return []*pg.Node{node}
 	}
 	columns := r.starColumns(node.GetResTarget().Val, fields, s)

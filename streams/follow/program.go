@@ -22,7 +22,14 @@ func (t *Task) NewProgram(worker *run.Runner, root plan.Node) *Program {
 
 // Compile builds the operators now, and not at the next Run.
 func (p *Program) Compile() error {
-	return p.worker.Transact(p.task.ctx, storage.ReadCommitted, p.compile)
+	return p.transact(p.compile)
+}
+
+func (p *Program) transact(work func(*run.Frame) error) error {
+	return p.worker.Transact(p.task.ctx, storage.ReadCommitted, func(f *run.Frame) error {
+		defer f.Draft().Assume(f.Role(), p.task.Assumed)()
+		return work(f)
+	})
 }
 
 func (p *Program) compile(f *run.Frame) (err error) {
@@ -34,7 +41,7 @@ func (p *Program) compile(f *run.Frame) (err error) {
 
 // Run shows each batch of the result to each, in a transaction of its own.
 func (p *Program) Run(each func(*types.Batch) error) error {
-	return p.worker.Transact(p.task.ctx, storage.ReadCommitted, func(f *run.Frame) error {
+	return p.transact(func(f *run.Frame) error {
 		if err := p.compile(f); err != nil {
 			return err
 		}

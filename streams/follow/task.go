@@ -22,6 +22,8 @@ type Task struct {
 	Log    zerolog.Logger
 	// Target is for the job to set. Its address must not change while the task holds memory.
 	Target Target
+	// Assumed is for the job to set, too. Its Programs see these in place of the catalog's versions.
+	Assumed catalog.Copies
 
 	ctx       context.Context
 	scheduler *Scheduler

@@ -1,12 +1,14 @@
 package monitor
 
 import (
+	"time"
+
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/streams/object"
 )
 
-func alter(env Env, statement *syntax.AlterStream) error {
+func alter(env Env, statement *syntax.AlterStream, now time.Time) error {
 	s, err := finder{}.Find(env, object.Name(statement.Name))
 	if err != nil {
 		return err
@@ -26,7 +28,7 @@ func alter(env Env, statement *syntax.AlterStream) error {
 	case syntax.StreamSkip:
 		err = requestSkip(env, s)
 	case syntax.StreamSkipAll:
-		s.Def.Skip.AllThrough = env.Txn().Store().Position()
+		s.Def.Skip.AllThrough, s.Def.Skip.AllAt = env.Txn().Store().Position(), now
 	case syntax.StreamSetProperty:
 		err = s.Def.setProperties(statement.Options)
 	}
@@ -59,7 +61,7 @@ func requestSkip(env Env, s *stream) error {
 	s.Def.Skip.Count++
 	s.Def.Skip.Through, s.Def.Skip.At = store.Position(), nil
 	if !s.Def.Suspended {
-		s.Def.Skip.At, s.Def.Skip.Parked = &now.Next, now.Parked
+		s.Def.Skip.At, s.Def.Skip.Parked, s.Def.Skip.Delivered = &now.Next, now.Parked, now.Delivered
 	}
 	return nil
 }

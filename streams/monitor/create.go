@@ -2,7 +2,6 @@ package monitor
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -23,24 +22,28 @@ func create(env Env, statement *syntax.CreateStream, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if !s.IsNew() && s.Def.current().Source.ID != d.current().Source.ID {
+	if !s.IsNew() && !s.Def.continuesAs(&d) {
 		// The backlog is another table's, which only the old definition can deliver.
 		if err := drain(env, s, env.Catalog().Relation); err != nil {
 			return err
 		}
+		made := s.Def.Made
 		if s, err = streams.New(env, s.Parent, statement.Name.Relname); err != nil {
 			return err
 		}
+		s.Def.Made = made
 	}
-	if s.IsNew() {
-		err = begin(env, s, d)
-	} else {
-		err = replace(env, s, d)
-	}
-	if err != nil {
+	old := s.Def
+	s.Def = d
+	if err := attach(env, s, to, old.Made); err != nil {
 		return err
 	}
-	if err := attach(env, s, to); err != nil {
+	if s.IsNew() {
+		err = begin(env, s)
+	} else {
+		err = replace(env, s, old, to)
+	}
+	if err != nil {
 		return err
 	}
 	return save(env, s)
@@ -63,15 +66,18 @@ func define(
 	if statement.Where != nil {
 		d.Filter = statement.Where.SQL
 	}
-	first, err := newStage(env, statement, to)
+	if d.Events == nil && d.Debezium && to.trackBy == nil {
+		d.Events = []string{inserts, updates, deletes}
+	} else if d.Events == nil {
+		d.Events = []string{inserts}
+	}
+	first, err := d.newStage(env, statement, to)
 	if err != nil {
 		return d, to, err
 	}
+	first.Opened = now
 	d.Stages = []stage{first}
-	if err := d.settleEvents(first); err != nil {
-		return d, to, err
-	}
-	return d, to, d.settleIncreasingColumn(first.Source)
+	return d, to, d.settleIncreasingColumn(first.named())
 }
 
 func (d *definition) schedule(env Env, refresh syntax.Refresh, now time.Time) (err error) {
@@ -80,24 +86,6 @@ func (d *definition) schedule(env Env, refresh syntax.Refresh, now time.Time) (e
 		d.Anchored = refresh.StartingAt != ""
 	}
 	return err
-}
-
-// settleEvents gives EVENT its default, and checks it against the source.
-func (d *definition) settleEvents(first stage) error {
-	isView := first.Source.Kind() == catalog.MaterializedViewKind
-	switch {
-	case d.Events == nil && d.Debezium && !isView && first.Query == nil:
-		d.Events = []string{inserts, updates, deletes}
-	case d.Events == nil:
-		d.Events = []string{inserts}
-	case d.insertsOnly():
-	case isView:
-		return pgerr.New(pgerr.WrongObjectType, `option "%s" must be insert for materialized view "%s"`, keyEvent,
-			first.Source.Name)
-	case first.Query != nil:
-		return object.Invalid(keyEvent, "must be insert for a stream with a WHERE or a query")
-	}
-	return nil
 }
 
 // settleIncreasingColumn takes the option as a column's exact name, or else as SQL would read it.
@@ -113,24 +101,28 @@ func (d *definition) settleIncreasingColumn(source *catalog.Relation) error {
 	case column == nil:
 		return errNoColumn(keyIncreasingColumn, d.IncreasingColumn, source)
 	case !column.Type.Ordered():
-		return object.Invalid(keyIncreasingColumn, "names a column of type %s, which has no order", column.Type)
+		return errUnordered(keyIncreasingColumn, *column)
 	}
 	d.IncreasingColumn = column.Name
 	return nil
 }
 
 // begin starts a new stream at this point of the transaction.
-func begin(env Env, s *stream, d definition) (err error) {
-	var start progress
-	if d.InitialScan {
-		start.ScanSpace = d.current().Source.Space()
-		if start.ScanRows, err = countRows(env, start.ScanSpace); err != nil {
+func begin(env Env, s *stream) (err error) {
+	d, first := &s.Def, s.Def.current()
+	var scan progress
+	switch target := tableOf(env.Catalog(), s); {
+	case first.Result != nil && target != nil && d.mirrors(first):
+		first.Migration = &migration{Level: d.InitialScan}
+	case d.InitialScan && first.Result != nil:
+		scan.ScanSpace = first.Journal.Rows.Space()
+	case d.InitialScan:
+		scan.ScanSpace = first.Source.Space()
+		if scan.ScanRows, err = countRows(env, scan.ScanSpace); err != nil {
 			return err
 		}
 	}
-	s.Def = d
-	d.current().open(env.Txn(), s.ID, start)
-	return nil
+	return first.open(env, s, scan)
 }
 
 func countRows(env Env, space kv.SpaceID) (count uint64, err error) {
@@ -145,32 +137,8 @@ func countRows(env Env, space kv.SpaceID) (count uint64, err error) {
 	return count, rows.Err()
 }
 
-// replace gives a stream another definition over the same source. It keeps the cursors, and so the
-// backlog, and it resumes the stream.
-func replace(env Env, s *stream, d definition) error {
-	if d.InitialScan && !s.Def.InitialScan {
-		return object.Invalid(keyInitialScan, "cannot be added to a stream that has started").
-			WithHint("Drop the stream and create it again.")
-	}
-	old, next := *s.Def.current(), *d.current()
-	next.Number = old.Number
-	if old.Lookup == nil || next.Lookup == nil || old.Lookup.ID != next.Lookup.ID {
-		old.releaseLookup(env.Txn(), s.ID)
-		next.openLookup(env.Txn(), s.ID)
-	}
-	*s.Def.current() = next
-	d.Stages, d.Skip, d.Created = s.Def.Stages, s.Def.Skip, s.Def.Created
-	d.Replaces, d.Resumes = s.Def.Replaces, s.Def.Resumes+1
-	if d.Query != s.Def.Query || d.Filter != s.Def.Filter || d.Debezium != s.Def.Debezium ||
-		!slices.Equal(d.Events, s.Def.Events) {
-		d.Replaces++
-	}
-	s.Def = d
-	return nil
-}
-
 // attach finds or makes the stream's sink, and whatever tables the stream writes.
-func attach(env Env, s *stream, to references) (err error) {
+func attach(env Env, s *stream, to references, made catalog.OID) (err error) {
 	var found *sink.Sink
 	if to.sink == nil {
 		found, err = sink.NewImplicit(env, s.Extra, keyDestination, to.destination)
@@ -184,11 +152,40 @@ func attach(env Env, s *stream, to references) (err error) {
 	if err := fitSink(env, s, found); err != nil {
 		return err
 	}
-	if found.Def.Medium == sink.Table {
-		return prepareTarget(env, s, found.Def.Table())
-	}
-	if s.Def.FailedTable != nil {
+	switch {
+	case found.Def.Medium == sink.Table:
+		s.Def.Made = made
+		return attachTable(env, s, to, found.Def.Table())
+	case to.alterTarget != "":
+		return object.Invalid(keyAlterTarget, "applies only to a table target")
+	case s.Def.FailedTable != nil:
 		return prepareFailedTable(env, s)
+	}
+	return nil
+}
+
+// attachTable also settles the options whose defaults depend on the target.
+func attachTable(env Env, s *stream, to references, name []string) error {
+	d, first, existing := &s.Def, s.Def.current(), tableOf(env.Catalog(), s)
+	if existing != nil && to.alterTarget == "true" {
+		if err := env.Catalog().RequireOwner(env.Role(), existing); err != nil {
+			return err
+		}
+		d.Made = existing.ID
+	}
+	if err := prepareTarget(env, s, first, name); err != nil {
+		return err
+	}
+	if to.alterTarget == "false" {
+		d.Made = 0
+	}
+	if first.Result == nil || !d.mirrors(first) {
+		return nil
+	}
+	d.InitialScan = to.initialScan != "false"
+	if existing != nil && d.InitialScan && !sharesTarget(env.Catalog(), s, existing) {
+		env.Notice(pgerr.New(pgerr.SuccessfulCompletion, `table "%s" will be made equal to the stream's result`,
+			existing.Name).WithDetail("Any other rows in it will be deleted."))
 	}
 	return nil
 }

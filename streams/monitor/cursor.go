@@ -10,7 +10,7 @@ import (
 )
 
 func (r *runner) loadProgress() error {
-	r.cursor = r.stage.cursor(r.stream.ID)
+	r.cursor = r.stage.deliveryCursor(r.stream.ID)
 	cursor, found := r.store.Cursor(r.cursor)
 	if !found {
 		return changelog.ErrNoCursor
@@ -40,7 +40,7 @@ func (r *runner) endOf(cursor string) changelog.Offset {
 
 // backlog measures the stage from some progress up to an end.
 func (r *runner) backlog(from progress, end changelog.Offset) (changelog.Backlog, error) {
-	return from.backlog(r.store, changelog.Cursor{Log: follow.LogOf(r.stage.Source.ID), At: r.at}, end)
+	return from.backlog(r.store, changelog.Cursor{Log: follow.LogOf(r.stage.delivered().ID), At: r.at}, end)
 }
 
 // commit records progress durably, in one transaction with work, which may be nil.
@@ -69,15 +69,21 @@ func (r *runner) acknowledge(next progress) error {
 	return err
 }
 
-// moved lets the lookup table's cursor follow. It moves second, so it is never ahead on disk.
 func (r *runner) moved(at changelog.Offset, next progress) {
-	if r.stage.Lookup != nil && at.Position > r.at.Position {
-		name := r.stage.lookupCursor(r.stream.ID)
-		// This fails, harmlessly, if a REPLACE has dropped the cursor or started it later.
-		_ = r.store.AckCursor(name, follow.Earlier(changelog.Offset{Position: at.Position}, endOf(r.store, name)), nil)
+	if r.stage.Journal == nil {
+		r.moveLookup(r.at, at)
 	}
 	r.at, r.progress = at, next
 	r.showScan()
+}
+
+// moveLookup lets the lookup table's cursor follow the source's. It moves second, so it is never ahead on disk.
+func (r *runner) moveLookup(from, to changelog.Offset) {
+	if r.stage.Lookup != nil && to.Position > from.Position {
+		name := r.stage.lookupCursor(r.stream.ID)
+		// This fails, harmlessly, if a REPLACE has dropped the cursor or started it later.
+		_ = r.store.AckCursor(name, follow.Earlier(changelog.Offset{Position: to.Position}, endOf(r.store, name)), nil)
+	}
 }
 
 // showScan reports how far an initial scan has got, if the stream is in one.
@@ -97,13 +103,24 @@ func (r *runner) showScan() {
 
 // finishIfEmpty ends a closed stage of a suspended stream, if there is nothing to resume for.
 func (r *runner) finishIfEmpty() error {
-	if r.end == endless || r.stream.Def.awaitsReplay() && len(r.stream.Def.Stages) == 1 {
+	d := &r.stream.Def
+	if !d.closed(0) || d.awaitsReplay() && len(d.Stages) == 1 || r.progress.Migrating {
 		return nil
 	}
-	if left, err := r.backlog(r.progress, r.end); err != nil || left.Changes > 0 {
-		return err
+	for {
+		if left, err := r.backlog(r.progress, r.end); err != nil || left.Changes > 0 {
+			return err
+		}
+		worked, err := r.feedOnce()
+		switch {
+		case err != nil:
+			return nil // RESUME will meet it again
+		case !worked && (r.feeder == nil || r.feeder.finished()):
+			return r.finish()
+		case !worked:
+			return nil
+		}
 	}
-	return r.finish()
 }
 
 // finish hands the progress on to the next stage, or drops a stream that has drained.
@@ -116,12 +133,16 @@ func (r *runner) finish() error {
 		if len(s.Def.Stages) == 1 {
 			return f.DDL().Drop(s.Extra, false)
 		}
-		r.stage.release(f.Txn(), s.ID)
 		s.Def.Stages = s.Def.Stages[1:]
-		next, _ := r.store.Cursor(s.Def.Stages[0].cursor(s.ID))
-		carried := r.progress
-		carried.Next, carried.Sealed = placeAt(next.At), place{}
-		f.Txn().MoveCursor(next.Name, next.At, carried.encode())
+		if err := r.stage.release(f, s.ID, s.Def.Stages); err != nil {
+			return err
+		}
+		next, _ := r.store.Cursor(s.Def.Stages[0].deliveryCursor(s.ID))
+		start, err := decodeProgress(next)
+		if err != nil {
+			return err
+		}
+		f.Txn().MoveCursor(next.Name, next.At, r.progress.carriedTo(start).encode())
 		return save(f, s)
 	}), errStopped)
 }

@@ -78,14 +78,13 @@ type encoder struct {
 	envelope []byte
 }
 
-func newEncoder(cat *catalog.Catalog, s *stream, source, published *catalog.Relation, numbersAsStrings bool) *encoder {
-	all := make([]int, len(published.Columns))
-	for i := range all {
-		all[i] = i
-	}
+func newEncoder(
+	cat *catalog.Catalog, s *stream, of stage, published *catalog.Relation, numbersAsStrings bool,
+) *encoder {
+	source := of.Source
 	e := &encoder{
-		row: newRowEncoder(published, all, numbersAsStrings),
-		key: newRowEncoder(source, keyPositions(source), numbersAsStrings),
+		row: newRowEncoder(published, leading(len(published.Columns)), numbersAsStrings),
+		key: newRowEncoder(of.delivered(), keyPositions(of.delivered()), numbersAsStrings),
 	}
 	if s.Def.Debezium {
 		e.envelope = jsonb.AppendString([]byte(`,"source":{"connector":"freshet","name":`), nameOf(s))
@@ -109,8 +108,12 @@ func (c *encoder) appendObject(dst []byte, batch *events, e *event) []byte {
 	if e.op == opRead {
 		return append(dst, `,"snapshot":"true","txId":null,"position":null}}`...)
 	}
-	dst = strconv.AppendUint(append(dst, `,"snapshot":"false","txId":`...), e.txnID, 10)
-	dst = strconv.AppendUint(append(dst, `,"position":`...), uint64(e.Position), 10)
+	if dst = append(dst, `,"snapshot":"false","txId":`...); e.txnID == 0 {
+		dst = append(dst, "null"...)
+	} else {
+		dst = strconv.AppendUint(dst, e.txnID, 10)
+	}
+	dst = strconv.AppendUint(append(dst, `,"position":`...), uint64(e.commit), 10)
 	return append(dst, "}}"...)
 }
 

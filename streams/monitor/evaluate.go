@@ -36,6 +36,8 @@ type query struct {
 	lookupSpace            func(*storage.View) kv.SpaceID
 	// semi says that a change has one result at most, however many rows it matches.
 	semi bool
+	// crossings, if set, takes the results in place of the events.
+	crossings *crossings
 
 	// results has the published columns. order lists its rows, each with the fed row that it came from.
 	results []*types.Vector
@@ -122,6 +124,10 @@ func (q *query) run(batch *follow.Batch, out *events) error {
 	first := batch.Changes[0].After
 	if err := q.evaluate(batch.After, int(first), len(batch.Changes)); err != nil {
 		return err
+	}
+	if q.crossings != nil {
+		slices.SortFunc(q.order, func(a, b result) int { return cmp.Compare(a.origin, b.origin) })
+		return q.crossings.find(batch, q)
 	}
 	q.sort()
 	out.before, out.after = nil, q.results

@@ -41,7 +41,8 @@ func (r *runner) fail(cause error) error {
 	r.log.Warn().Int("failures", next.Failures).Str("error", next.LastError).Msg("a stream could not deliver")
 	limit := r.stream.Def.MaxFailures
 	hopeless := refusal.TooLarge || refusal.Gone || pgerr.Is(cause, pgerr.InsufficientPrivilege)
-	if hopeless || limit != neverSuspend && next.Failures >= limit {
+	gaveWay := pgerr.Is(cause, pgerr.QueryCanceled) || pgerr.Is(cause, pgerr.DeadlockDetected)
+	if hopeless || limit != neverSuspend && next.Failures >= limit && !gaveWay {
 		return cmp.Or(r.suspend(cause, next), errStopped)
 	}
 	retry := r.task.Clock.Now().Add(max(follow.Backoff(next.Failures), refusal.RetryAfter))
@@ -49,7 +50,7 @@ func (r *runner) fail(cause error) error {
 		return err
 	}
 	r.shed()
-	return r.task.SleepUntil(retry)
+	return r.rest(cause, retry)
 }
 
 func unparked(cause, err error) string {

@@ -67,8 +67,8 @@ func findBurden(f *run.Frame, name []string) (*stream, error) {
 
 func (d *definition) readsTableOf(cat *catalog.Catalog, role catalog.OID) bool {
 	for _, s := range d.Stages {
-		for _, table := range s.tables() {
-			if live := cat.Relation(table.ID); live != nil && cat.Owns(role, live) {
+		for _, id := range s.beneath(cat) {
+			if live := cat.Relation(id); live != nil && cat.Owns(role, live) {
 				return true
 			}
 		}

@@ -20,7 +20,7 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler, graph *pipel
 		return statement.Command(), create(f, statement, scheduler.Clock().Now())
 	})
 	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.AlterStream) (string, error) {
-		return statement.Command(), alter(f, statement)
+		return statement.Command(), alter(f, statement, scheduler.Clock().Now())
 	})
 	registry.Observers = append(registry.Observers, observe)
 	registry.Views = append(registry.Views, streamsView(scheduler.Clock()))
@@ -89,6 +89,9 @@ func (job planned) basis(cat *catalog.Catalog) []catalog.Descriptor {
 	for _, id := range job.stream.Uses {
 		basis = append(basis, cat.Get(id))
 	}
+	if oldest := job.stream.Def.Stages[0]; oldest.Result != nil {
+		basis = oldest.spec(cat, job.stream).Basis(cat, basis...)
+	}
 	if job.authorize(cat) != nil {
 		basis = append(basis, nil)
 	}
@@ -101,8 +104,8 @@ func (job planned) authorize(cat *catalog.Catalog) error {
 	if cat.IsSuperuser(s.Owner) {
 		return nil
 	}
-	for _, table := range s.Def.Stages[0].tables() {
-		if live := cat.Relation(table.ID); live != nil {
+	for _, id := range s.Def.Stages[0].reads(cat) {
+		if live := cat.Relation(id); live != nil {
 			if err := cat.Authorize(s.Owner, live, catalog.Select); err != nil {
 				return err
 			}

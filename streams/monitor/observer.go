@@ -10,18 +10,23 @@ import (
 	"github.com/freshetdb/freshet/streams/sink"
 )
 
-// maxStages bounds the changes to its tables that a stream can fall behind by.
-const maxStages = 256
-
 // observe keeps streams in step with DDL on their tables, their sinks and themselves.
 func observe(f *run.Frame, before, after catalog.Descriptor, cascade bool) error {
 	if table, isTable := before.(*catalog.Relation); isTable {
 		changed, _ := after.(*catalog.Relation)
 		change := tableChange{table, changed, cascade}
-		if !change.concernsStreams() {
+		if !change.concernsResults() {
 			return nil
 		}
-		return eachDependent(f, table.ID, func(s *stream) error { return tableChanged(f, s.ID, change) })
+		return eachDependent(f, table.ID, func(s *stream) error {
+			if s.Def.current().Result == nil && !change.concernsStreams() {
+				return nil
+			}
+			return tableChanged(f, s.ID, change)
+		})
+	}
+	if redefines(before, after) {
+		return definitionChanged(f, before, after == nil)
 	}
 	if old := streams.Match(before); old != nil {
 		return streamChanged(f, old, after == nil)
@@ -65,9 +70,32 @@ func (c tableChange) alters() bool { return c.moves() || c.before.Version != c.a
 // concernsStreams also holds for a change of key, which Kafka's keys follow, and for values that a
 // rewrite computes anew, which a lookup table in memory lacks.
 func (c tableChange) concernsStreams() bool {
-	sameValues := func(a, b catalog.Column) bool { return a.Recomputed == b.Recomputed }
-	return c.after == nil || c.alters() || !slices.EqualFunc(c.before.Columns, c.after.Columns, sameValues) ||
-		!sameKeys(c.before, c.after)
+	return c.after == nil || c.alters() || c.recomputes() || !sameKeys(c.before, c.after)
+}
+
+// concernsResults adds whatever a result's key may follow from.
+func (c tableChange) concernsResults() bool {
+	sameNulls := func(a, b catalog.Column) bool { return a.NotNull == b.NotNull }
+	return c.concernsStreams() || c.redefinesView() || len(c.before.Indexes()) > len(c.after.Indexes()) ||
+		!slices.EqualFunc(c.before.Columns, c.after.Columns, sameNulls)
+}
+
+func (c tableChange) redefinesView() bool { return c.before.Query() != c.after.Query() }
+
+// anyColumn reports whether a column that stays differs in some way.
+func (c tableChange) anyColumn(differs func(before, after catalog.Column) bool) bool {
+	return slices.ContainsFunc(c.before.Columns, func(column catalog.Column) bool {
+		position := c.after.Position(column.ID)
+		return position >= 0 && differs(column, c.after.Columns[position])
+	})
+}
+
+func (c tableChange) recomputes() bool {
+	return c.anyColumn(func(before, after catalog.Column) bool { return before.Recomputed != after.Recomputed })
+}
+
+func (c tableChange) renamesColumn() bool {
+	return c.anyColumn(func(before, after catalog.Column) bool { return before.Name != after.Name })
 }
 
 // overlooks reports whether the current stage can read on through a change, such as a new column that
@@ -96,22 +124,26 @@ func tableChanged(env Env, id catalog.OID, change tableChange) error {
 		}
 		return env.Catalog().Relation(id)
 	}
-	if ends := change.after == nil || s.Def.Drop && change.alters(); !ends {
-		if s.Def.overlooks(env.Catalog(), change) {
+	named := slices.Contains(s.Def.current().reads(env.Catalog()), before.ID)
+	if ends := change.after == nil || s.Def.Drop && named && change.alters(); !ends {
+		next, misfit := adapt(env, s, change)
+		switch {
+		case misfit == nil && next == nil && s.Def.current().Result == nil:
 			return nil
-		}
-		misfit := checkFit(env, s, change)
-		if misfit == nil {
-			return nextStage(env, s, asBefore)
-		}
-		if !change.cascade {
+		case misfit == nil && next == nil:
+			s.Def.current().label(env.Catalog())
+			return save(env, s) // the keeper sees to the rest
+		case misfit == nil:
+			*s.Def.current() = s.Def.over(asBefore)
+			return saveWith(env, s, *next, change.recomputes() || change.redefinesView())
+		case !change.cascade:
 			return errMisfit(env, s, change, misfit)
 		}
 	}
 	env.Notice(pgerr.New(pgerr.SuccessfulCompletion, `dropping stream %s, which reads %s "%s"`, s.Name,
 		before.Kind(), before.Name).
 		WithDetail("Changes that were committed before will still be delivered."))
-	if before.ID == s.Def.current().Source.ID && settled(env, s) {
+	if now := s.Def.current(); now.Journal == nil && before.ID == now.Source.ID && settled(env, s) {
 		return env.DDL().Drop(s.Extra, false)
 	}
 	return drain(env, s, asBefore)
@@ -127,36 +159,6 @@ func settled(env Env, s *stream) bool {
 // awaitsReplay reports whether the failed-notifications table may hold a message that RESUME would send.
 func (d *definition) awaitsReplay() bool { return d.Suspended && d.FailedTable != nil }
 
-// closeStage ends the current stage, whose tables were last as asBefore gives them.
-func closeStage(env Env, s *stream, asBefore func(catalog.OID) *catalog.Relation) {
-	*s.Def.current() = s.Def.over(asBefore)
-	s.Def.current().close(env.Txn(), s.ID)
-}
-
-// nextStage carries a stream over a change to its tables.
-func nextStage(env Env, s *stream, asBefore func(catalog.OID) *catalog.Relation) error {
-	if len(s.Def.Stages) >= maxStages {
-		return pgerr.New(pgerr.ProgramLimitExceeded, `stream "%s" is %d schema changes behind`, s.Name, maxStages).
-			WithHint("Let it catch up, or use ALTER STREAM ... SKIP ALL.")
-	}
-	closeStage(env, s, asBefore)
-	next := s.Def.over(env.Catalog().Relation)
-	next.Number++
-	next.open(env.Txn(), s.ID, progress{})
-	s.Def.Stages = append(s.Def.Stages, next)
-	if column := next.Source.Column(s.Def.IncreasingColumn); column == nil || !column.Type.Ordered() {
-		s.Def.IncreasingColumn = ""
-	}
-	return save(env, s)
-}
-
-// drain frees a stream's name, and leaves it to deliver what has been committed so far.
-func drain(env Env, s *stream, asBefore func(catalog.OID) *catalog.Relation) error {
-	closeStage(env, s, asBefore)
-	s.Def.FormerName, s.Name = s.Name, drainingName(s.Name, s.ID)
-	return save(env, s)
-}
-
 // streamChanged lets go of what a stream no longer needs: its cursors, and the sink of its DESTINATION.
 func streamChanged(env Env, before *catalog.Extra, dropped bool) error {
 	s, err := streams.Decode(before)
@@ -164,7 +166,9 @@ func streamChanged(env Env, before *catalog.Extra, dropped bool) error {
 		return err
 	}
 	for i := 0; dropped && i < len(s.Def.Stages); i++ {
-		s.Def.Stages[i].release(env.Txn(), s.ID)
+		if err := s.Def.Stages[i].release(env, s.ID, s.Def.Stages[i+1:]); err != nil {
+			return err
+		}
 	}
 	cat := env.Catalog()
 	if cat.Get(s.Def.Sink) == nil || len(streams.Dependents(cat, s.Def.Sink)) > 0 {
@@ -194,6 +198,29 @@ func sinkChanged(env Env, before, after *catalog.Extra) error {
 		if changed.Def.Medium != sink.Table || changed.Def.Location == old.Def.Location {
 			return nil
 		}
-		return prepareTarget(env, s, changed.Def.Table())
+		return retarget(env, s.ID, changed.Def.Table())
 	})
+}
+
+// retarget prepares the table that a stream's sink now names. A mirror of a result must be brought level.
+func retarget(env Env, id catalog.OID, name []string) error {
+	s, err := streams.Edit(env, id)
+	if err != nil {
+		return err
+	}
+	next := s.Def.current().typed(env.Catalog())
+	levels := next.Result != nil && s.Def.mirrors(&next) && !s.Def.draining()
+	if levels {
+		if next, err = s.Def.resultStage(env, *next.Result); err != nil {
+			return err
+		}
+	}
+	if err := prepareTarget(env, s, &next, name); err != nil {
+		return err
+	}
+	if !levels {
+		return save(env, s)
+	}
+	next.Migration = &migration{Level: s.Def.InitialScan}
+	return saveWith(env, s, next, false)
 }

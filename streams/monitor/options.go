@@ -24,6 +24,9 @@ const (
 	keyOnSchemaChange   = "on_schema_change"
 	keyColumns          = "columns"
 	keyLookupColumns    = "lookup_columns"
+	keyKey              = "key"
+	keyTrackBy          = "track_by"
+	keyAlterTarget      = "alter_target"
 
 	inserts = "insert"
 	updates = "update"
@@ -45,6 +48,7 @@ type options struct {
 	// FailedTable is a qualified name. Like a table sink's, it is resolved at each use.
 	FailedTable []string `json:"failed_table,omitempty"`
 	Topic       string   `json:"topic,omitempty"`
+	Key         []string `json:"key,omitempty"`
 }
 
 // references are the options that a stream does not store as they were given.
@@ -54,6 +58,9 @@ type references struct {
 	destination string
 
 	columns, lookupColumns columnList
+	trackBy                []string
+	// initialScan and alterTarget are "true", "false", or empty for a default that depends on the target.
+	initialScan, alterTarget string
 }
 
 // readOptions leaves Events nil if they are not given, since the default depends on the source.
@@ -64,6 +71,8 @@ func readOptions(list []syntax.Option) (o options, to references, err error) {
 	}
 	p := given.Parser()
 	to = references{sink: p.Name(keySink), destination: p.Text(keyDestination)}
+	to.trackBy = readNames(p, keyTrackBy)
+	to.initialScan, to.alterTarget = readFlag(p, given, keyInitialScan), readFlag(p, given, keyAlterTarget)
 	onSchemaChange := p.Choice(keyOnSchemaChange, "keep", "continue", "drop")
 	subject := "a stream"
 	if onSchemaChange == "continue" {
@@ -73,15 +82,19 @@ func readOptions(list []syntax.Option) (o options, to references, err error) {
 	}
 	o = options{
 		Debezium:    p.Choice(keyFormat, "kinetica", "debezium") == "debezium",
-		InitialScan: p.Bool(keyInitialScan, false),
+		InitialScan: to.initialScan == "true",
 		Continue:    onSchemaChange == "continue",
 		Drop:        onSchemaChange == "drop",
 		MaxFailures: readMaxFailures(p),
 		FailedTable: p.Name(keyFailedTable),
 		Topic:       sink.ReadTopic(p),
+		Key:         readNames(p, keyKey),
 	}
 	o.IncreasingColumn = p.Text(keyIncreasingColumn)
 	o.readEvents(p)
+	if to.trackBy != nil && (o.Key != nil || o.Events != nil && !o.insertsOnly()) {
+		p.Fail(keyTrackBy, `publishes only inserts, and takes neither "%s" nor another "%s"`, keyKey, keyEvent)
+	}
 	if err := p.Finish(subject); err != nil {
 		return o, to, err
 	}
@@ -89,6 +102,31 @@ func readOptions(list []syntax.Option) (o options, to references, err error) {
 		return o, to, object.Invalid(keySink, `or "%s" must be given, but not both`, keyDestination)
 	}
 	return o, to, nil
+}
+
+func readFlag(p *object.Parser, given object.Options, key string) string {
+	if _, isGiven := given[key]; !isGiven {
+		return ""
+	}
+	return strconv.FormatBool(p.Bool(key, false))
+}
+
+// readNames reads a list of columns, or gives nil.
+func readNames(p *object.Parser, key string) (names []string) {
+	list := columnList{key: key, text: p.Text(key)}
+	if list.text == "" {
+		return nil
+	}
+	entries, err := list.entries()
+	for _, entry := range entries {
+		if entry.as == entry.column && !slices.Contains(names, entry.column) {
+			names = append(names, entry.column)
+		}
+	}
+	if err != nil || len(names) == 0 || len(names) < len(entries) {
+		p.Fail(key, "must list columns, each at most once")
+	}
+	return names
 }
 
 func readMaxFailures(p *object.Parser) int {
@@ -143,6 +181,7 @@ func (o *options) written() object.Options {
 	add(keyMaxFailures, o.MaxFailures != neverSuspend, strconv.Itoa(o.MaxFailures))
 	add(keyFailedTable, o.FailedTable != nil, quoteNames(o.FailedTable, "."))
 	add(sink.KeyTopic, o.Topic != "", o.Topic)
+	add(keyKey, o.Key != nil, quoteNames(o.Key, ", "))
 	return written
 }
 

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -29,7 +30,8 @@ func prepareFailedTable(env Env, s *stream) (err error) {
 	}
 	if findTable(env.Catalog(), s, s.Def.FailedTable) == nil {
 		_, err := env.Exec("CREATE TABLE " + quoteNames(s.Def.FailedTable, ".") +
-			` (rank bigint, job_id bigint, uuid uuid, "timestamp" timestamp, error_msg text, payload bytea, PRIMARY KEY (job_id, rank))`)
+			` (rank bigint, job_id bigint, uuid uuid, "timestamp" timestamp, error_msg text, payload bytea,` +
+			" PRIMARY KEY (job_id, rank))")
 		if err != nil {
 			return err
 		}
@@ -44,7 +46,7 @@ func prepareFailedTable(env Env, s *stream) (err error) {
 				want.Name, want.Type)
 		}
 	}
-	if table.ID == s.Def.current().Source.ID {
+	if slices.Contains(s.Def.current().triggers(env.Catalog()), table.ID) {
 		return pgerr.New(pgerr.InvalidObjectDefinition, `stream "%s" would form a cycle: option "%s" names its source`,
 			s.Name, keyFailedTable)
 	}
@@ -135,7 +137,7 @@ func (r *runner) skipParked(next progress) (string, error) {
 func (r *runner) restoreKey(message *sink.Message) {
 	message.Key = []byte(nameOf(r.stream))
 	var row map[string]json.RawMessage
-	names := keyNames(r.stage.Source)
+	names := keyNames(r.stage.delivered())
 	if r.stream.Def.counts() || names == nil || json.Unmarshal(message.Body, &row) != nil {
 		return
 	}

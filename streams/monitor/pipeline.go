@@ -75,8 +75,9 @@ func standingOf(now pipeline.Moment, s *stream, to *sink.Sink) (pipeline.Standin
 	if err != nil {
 		return pipeline.Standing{}, err
 	}
+	measured.heedClock(now.Now)
 	standing := pipeline.Standing{
-		Loading: measured.committed && measured.Next.scanning(), Error: measured.LastError,
+		Loading: measured.committed && (measured.Next.scanning() || measured.loading), Error: measured.LastError,
 		Handled: int64(measured.Delivered),
 	}
 	standing.Owe(measured.backlog)

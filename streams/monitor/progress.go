@@ -49,6 +49,10 @@ type progress struct {
 	// ScanSpace and ScanRows are the table's space and size when an initial scan was asked for.
 	ScanSpace kv.SpaceID `json:"scan_space,omitempty"`
 	ScanRows  uint64     `json:"scan_rows,omitempty"`
+	// Migrating says that the stage's migration has yet to be done.
+	Migrating bool `json:"migrating,omitempty"`
+	// Omissions counts the SKIPs of rows that a result's query failed on.
+	Omissions uint64 `json:"omissions,omitempty"`
 
 	Delivered uint64 `json:"delivered,omitempty"`
 	Failures  int    `json:"failures,omitempty"`
@@ -67,7 +71,7 @@ type progress struct {
 // encode writes JSON. The progress of a healthy stream is written after each message, so that is spared reflection.
 func (p progress) encode() []byte {
 	troubled := p.LastError != "" || p.Failures != 0 || p.Replaying || p.Parked != 0 || p.Receipts != nil
-	if troubled || p.Next.Key != nil || p.Sealed.Key != nil {
+	if troubled || p.Migrating || p.Omissions != 0 || p.Next.Key != nil || p.Sealed.Key != nil {
 		payload, _ := json.Marshal(p) // numbers and strings cannot fail
 		return payload
 	}
@@ -118,6 +122,18 @@ func (p *progress) heed(d *definition, start, end changelog.Offset) {
 		}
 		p.Failures, p.LastError, p.Receipts = 0, "", nil
 	}
+}
+
+// carriedTo returns the progress with which the next stage starts, given the one that it was opened with.
+func (p progress) carriedTo(start progress) progress {
+	p.Next, p.Sealed, p.ScanSpace, p.ScanRows = start.Next, place{}, start.ScanSpace, start.ScanRows
+	p.Migrating, p.Omissions = start.Migrating, 0
+	return p
+}
+
+func (p progress) migrated() progress {
+	p.Migrating = false
+	return p.accepted(0, p.Next)
 }
 
 // accepted returns the progress after a success that delivered some events and reached next.

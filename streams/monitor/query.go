@@ -1,6 +1,8 @@
 package monitor
 
 import (
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
@@ -13,34 +15,72 @@ import (
 	"github.com/freshetdb/freshet/streams/object"
 )
 
-// newStage resolves and checks what a CREATE STREAM reads.
-func newStage(env Env, statement *syntax.CreateStream, given references) (s stage, err error) {
+// newStage resolves and checks what a CREATE STREAM reads, and decides whether its rows can be judged
+// one by one.
+func (d *definition) newStage(env Env, statement *syntax.CreateStream, given references) (stage, error) {
 	query := selectOf(statement)
-	source, lookup, err := tablesOf(query)
+	s, rowByRow, err := watchingStage(env, statement, query, given)
+	plain := s.Query == nil && s.Source != nil && s.Source.Kind() == catalog.TableKind
+	switch {
+	case err != nil:
+		return s, err
+	case given.trackBy != nil && !rowByRow:
+		return s, errUntrackable()
+	case given.trackBy != nil:
+		return s, s.track(env, given.trackBy)
+	case rowByRow && d.Key == nil && (plain || d.insertsOnly()):
+		return s, nil
+	case s.Source == nil && (given.columns.given || given.lookupColumns.given):
+		return s, object.Invalid(keyColumns, `and "%s" apply only to a table and its lookup table`, keyLookupColumns)
+	}
+	result, err := s.freezeResult(env, query)
 	if err != nil {
 		return s, err
 	}
-	if s.Source, err = watchable(env, source, statement.Query == nil); err != nil {
-		return s, err
-	}
-	if lookup != nil {
-		if s.Lookup, err = watchable(env, lookup, true); err != nil {
-			return s, err
+	return d.resultStage(env, result)
+}
+
+// watchingStage gives the stage of a query that reads a table and perhaps a lookup table, or else the zero stage.
+func watchingStage(
+	env Env, statement *syntax.CreateStream, query *pg.SelectStmt, given references,
+) (s stage, rowByRow bool, _ error) {
+	var tables []*catalog.Relation
+	for i, name := range tablesOf(query) {
+		table, err := watchable(env, name)
+		if err != nil || table.Kind() == catalog.ViewKind ||
+			table.Kind() == catalog.MaterializedViewKind && i == 0 && statement.Query != nil {
+			return s, false, err
 		}
+		tables = append(tables, outline(table))
+	}
+	if tables == nil {
+		return s, false, nil
+	}
+	s.Source = tables[0]
+	if len(tables) > 1 {
+		s.Lookup = tables[1]
 	}
 	if err := s.narrow(given); err != nil || statement.Query == nil && statement.Where == nil {
-		return s, err
+		return s, true, err
 	}
-	defer env.Draft().Suppose(env.Role(), s.tables()...)()
-	text, bound, err := env.Freeze(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}})
-	if err != nil {
-		return s, err
-	}
+	text, bound, err := s.freeze(env, query)
 	s.Query = &text
-	if err := checkRowByRow(bound); err != nil {
-		return s, err
+	return s, err == nil && isRowByRow(bound), err
+}
+
+// freeze checks a query over the stage's tables, and gives it in the form to store.
+func (s stage) freeze(env Env, query *pg.SelectStmt) (catalog.Text, *plan.Statement, error) {
+	if s.Source != nil {
+		defer env.Draft().Suppose(env.Role(), s.tables()...)()
 	}
-	return s, checkLiterals(env, query, bound)
+	text, bound, err := env.Freeze(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}})
+	switch {
+	case err != nil:
+		return text, nil, err
+	case len(bound.Params) > 0:
+		return text, nil, pgerr.Unsupported("a parameter in a stream")
+	}
+	return text, bound, checkLiterals(env, query, bound)
 }
 
 // narrow applies COLUMNS and LOOKUP_COLUMNS. A table that is joined with itself is seen in one way.
@@ -65,12 +105,15 @@ func selectOf(statement *syntax.CreateStream) *pg.SelectStmt {
 	if statement.Query != nil {
 		query = proto.CloneOf(statement.Query.Node.GetSelectStmt())
 	} else {
-		star := pg.MakeColumnRefNode([]*pg.Node{pg.MakeAStarNode()}, -1)
-		query = selecting(pg.MakeResTargetNodeWithVal(star, -1))
-		query.FromClause = []*pg.Node{{Node: &pg.Node_RangeVar{RangeVar: statement.Table}}}
+		query = selectingAll(&pg.Node{Node: &pg.Node_RangeVar{RangeVar: statement.Table}})
 	}
 	switch {
 	case query == nil || statement.Where == nil:
+	case combinesRows(query):
+		query = selectingAll(&pg.Node{Node: &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{
+			Subquery: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}, Alias: &pg.Alias{Aliasname: "query"},
+		}}})
+		fallthrough
 	case query.WhereClause == nil:
 		query.WhereClause = statement.Where.Node
 	default:
@@ -80,76 +123,71 @@ func selectOf(statement *syntax.CreateStream) *pg.SelectStmt {
 	return query
 }
 
-func errShape() error {
-	return pgerr.Unsupported("a stream on this query").
-		WithHint("A stream's query selects and filters the rows of one table, with at most one inner or LEFT SEMI JOIN. " +
-			"For anything else, put the stream on a materialized view.")
+func selectingAll(from *pg.Node) *pg.SelectStmt {
+	query := selecting(pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode([]*pg.Node{pg.MakeAStarNode()}, -1), -1))
+	query.FromClause = []*pg.Node{from}
+	return query
 }
 
-// tablesOf finds the watched table, and the lookup table if there is one.
-func tablesOf(query *pg.SelectStmt) (source, lookup *pg.RangeVar, err error) {
+// combinesRows reports whether a query has a clause after which a WHERE can only be about its result.
+func combinesRows(query *pg.SelectStmt) bool {
+	return query.Op != pg.SetOperation_SETOP_NONE || query.ValuesLists != nil || query.GroupClause != nil ||
+		query.HavingClause != nil || query.DistinctClause != nil || query.LimitCount != nil || query.LimitOffset != nil
+}
+
+// tablesOf lists the watched table and any lookup table, or gives nil if the query is not of that shape.
+func tablesOf(query *pg.SelectStmt) (names []*pg.RangeVar) {
 	if query == nil || query.WithClause != nil || query.IntoClause != nil || query.LockingClause != nil {
-		return nil, nil, errShape()
+		return nil
 	}
 	from := query.FromClause
 	if len(from) == 1 && from[0].GetJoinExpr() != nil {
 		join := from[0].GetJoinExpr()
 		if flavor, _ := syntax.JoinFlavor(join); flavor != syntax.Semi && join.Jointype != pg.JoinType_JOIN_INNER {
-			return nil, nil, errShape()
+			return nil
 		}
 		from = []*pg.Node{join.Larg, join.Rarg}
 	}
-	switch {
-	case len(from) == 1 && from[0].GetRangeVar() != nil:
-		return from[0].GetRangeVar(), nil, nil
-	case len(from) == 2 && from[0].GetRangeVar() != nil && from[1].GetRangeVar() != nil:
-		return from[0].GetRangeVar(), from[1].GetRangeVar(), nil
+	for _, item := range from {
+		if item.GetRangeVar() == nil || len(from) > 2 {
+			return nil
+		}
+		names = append(names, item.GetRangeVar())
 	}
-	return nil, nil, errShape()
+	return names
 }
 
-// watchable resolves a name to a relation that has a change log.
-func watchable(env Env, name *pg.RangeVar, orView bool) (*catalog.Relation, error) {
+// watchable resolves a name to a view, or to a relation that has a change log.
+func watchable(env Env, name *pg.RangeVar) (*catalog.Relation, error) {
 	table, err := env.Relation(object.Name(name), lock.AccessShare, catalog.Select)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case table.Temporary:
-		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot read temporary table "%s"`, table.Name)
-	case table.Kind() == catalog.MaterializedViewKind && !orView:
-		return nil, pgerr.New(pgerr.WrongObjectType,
-			`"%s" is a materialized view, but the first table of a stream's query must be a regular table`, table.Name)
-	case table.Space() == 0 || table.Kind() != catalog.TableKind && table.Kind() != catalog.MaterializedViewKind:
-		return nil, pgerr.New(pgerr.WrongObjectType, `a stream cannot read %s "%s"`, table.Kind(), table.Name).
-			WithHint("Streams read tables and materialized views.")
 	}
-	return outline(table), nil
+	return table, checkWatchable(table)
 }
 
-// checkRowByRow makes sure that what a query gives for a row depends on that row and the lookup
-// table alone, and so is the same whenever it is worked out.
-func checkRowByRow(bound *plan.Statement) (err error) {
-	isSubquery := func(e plan.Expr) bool { _, is := e.(*plan.Subquery); return is }
+func checkWatchable(table *catalog.Relation) error {
+	switch {
+	case table.Temporary:
+		return pgerr.New(pgerr.WrongObjectType, `a stream cannot read temporary table "%s"`, table.Name)
+	case table.BuiltIn() || table.Kind() != catalog.ViewKind && table.Stored() == nil:
+		return pgerr.New(pgerr.WrongObjectType, `a stream cannot read %s "%s"`, table.Kind(), table.Name).
+			WithHint("Streams read tables, views and materialized views.")
+	}
+	return nil
+}
+
+// isRowByRow reports whether what a query gives for a row depends on that row and the lookup table
+// alone, and so is the same whenever it is worked out.
+func isRowByRow(bound *plan.Statement) bool {
+	is := plan.TreeVolatility(bound.Root) <= builtin.Zoned
 	plan.Walk(bound.Root, func(n plan.Node) {
 		switch n.(type) {
 		case *plan.Scan, *plan.Filter, *plan.Project, *plan.Join:
+			is = is && !slices.ContainsFunc(plan.Exprs(n), plan.HasSubquery)
 		default:
-			err = errShape()
-		}
-		for _, e := range plan.Exprs(n) {
-			if plan.Contains(e, isSubquery) {
-				err = pgerr.Unsupported("a subquery in a stream").WithHint("Use ON QUERY with a LEFT SEMI JOIN.")
-			}
+			is = false
 		}
 	})
-	switch {
-	case err != nil:
-		return err
-	case len(bound.Params) > 0:
-		return pgerr.Unsupported("a parameter in a stream")
-	case plan.TreeVolatility(bound.Root) > builtin.Zoned:
-		return pgerr.New(pgerr.InvalidObjectDefinition,
-			"functions in a stream's filter, join condition and select list must be immutable")
-	}
-	return nil
+	return is
 }

@@ -20,7 +20,10 @@ func recipe(f *run.Frame, extra *catalog.Extra) (plug.Recreation, error) {
 	if err != nil {
 		return plug.Recreation{}, err
 	}
-	s.Def.InitialScan = false
+	// Levelling a mirror writes only what the dump caught it without, but would delete other streams' rows.
+	now, target := s.Def.current(), tableOf(cat, s)
+	levels := now.Result != nil && s.Def.mirrors(now) && target != nil && !sharesTarget(cat, s, target)
+	s.Def.InitialScan = s.Def.InitialScan && levels
 	create, err := ddl(f, s)
 	// The bodies of the query's functions must be read as the stream's runner reads them.
 	statements := []string{"SET LOCAL search_path TO DEFAULT", create}

@@ -15,7 +15,6 @@ import (
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/changelog"
-	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/sink"
 )
@@ -23,10 +22,7 @@ import (
 // outlet holds events between the source and their acceptance. What it delivers at a time, a
 // message or a row, is a unit.
 type outlet interface {
-	hasRoom() bool
-	// add copies the leading events that fit, and counts them. An empty outlet takes at least one.
-	// Only the outlet's own deliver causes a call while it is ready.
-	add(*events) (taken int)
+	taker
 	// pack makes units of the events. more says that the source could give others at once.
 	pack(more bool) error
 	ready() bool
@@ -73,6 +69,7 @@ type runner struct {
 	// source and outlet are made on first need, so that a failure to make them is counted like any other.
 	source *source
 	outlet outlet
+	feeder feeder
 	room
 	// warm says that the source has had its first pass.
 	warm bool
@@ -85,7 +82,7 @@ type runner struct {
 func runStream(task *follow.Task, cat *catalog.Catalog, job planned, dialer outbound.Dialer) (err error) {
 	s := job.stream
 	r := &runner{
-		planned: job, task: task, store: task.Engine.Store(), stage: s.Def.Stages[0].typed(cat),
+		planned: job, task: task, store: task.Engine.Store(), stage: s.Def.Stages[0],
 		replayedRank: math.MinInt64,
 	}
 	r.receipts = sink.Receipts{}
@@ -108,6 +105,10 @@ func runStream(task *follow.Task, cat *catalog.Catalog, job planned, dialer outb
 	defer r.worker.Close()
 	defer r.shown.End()
 	defer r.closeSource()
+	defer r.closeFeeder()
+	if err := r.resolveTypes(); err != nil {
+		return err
+	}
 	if err := r.loadProgress(); err != nil {
 		return err
 	}
@@ -119,14 +120,10 @@ func runStream(task *follow.Task, cat *catalog.Catalog, job planned, dialer outb
 
 // work delivers until the run is cancelled. denied is the privilege that the owner lacks, if any.
 func (r *runner) work(denied error) error {
+	r.watch()
 	if err := r.skip(); err != nil {
 		return err
 	}
-	logs := []kv.LogID{follow.LogOf(r.stage.Source.ID)}
-	if r.stage.Lookup != nil {
-		logs = append(logs, follow.LogOf(r.stage.Lookup.ID))
-	}
-	r.task.Watch(logs...)
 	switch {
 	case r.stream.Def.Suspended:
 		if err := r.finishIfEmpty(); err != nil {
@@ -158,6 +155,10 @@ func (r *runner) step() error {
 		return r.replay()
 	case r.outlet != nil && r.outlet.ready():
 		return r.outlet.deliver()
+	case r.loading():
+		return r.load()
+	case r.progress.Migrating:
+		return r.migrate()
 	}
 	done, err := r.fill(r.due)
 	if r.outlet != nil && r.outlet.ready() {
@@ -166,18 +167,30 @@ func (r *runner) step() error {
 	if err != nil {
 		return err
 	}
-	if next := r.outlet.placeAfter(0); next.compare(r.progress.Next) != 0 || done && r.progress.Failures > 0 {
-		if err := r.acknowledge(r.progress.accepted(0, next)); err != nil {
+	mended := done && r.progress.Failures > 0 && r.stage.Journal == nil
+	if next := r.outlet.placeAfter(0); next.compare(r.progress.Next) != 0 || mended {
+		if err := r.acknowledge(r.passed(next)); err != nil {
 			return err
 		}
 	}
 	switch {
 	case !done:
 		return nil
+	case r.stage.Journal != nil:
+		return r.refill()
 	case r.source.next.compare(placeAt(r.end)) >= 0:
 		return r.finish()
 	}
 	return r.idle()
+}
+
+// passed is the progress after changes that gave no event. That does not mend a feeder's failure.
+func (r *runner) passed(next place) progress {
+	p := r.progress.accepted(0, next)
+	if r.stage.Journal != nil {
+		p.Failures, p.LastError = r.progress.Failures, r.progress.LastError
+	}
+	return p
 }
 
 // fill reads into the outlet, up to the limit that due gives. It reports whether it got there.
@@ -222,6 +235,7 @@ func (r *runner) pass(due func(*storage.View) (changelog.Offset, error)) (done b
 		}
 		r.warm = true
 	}
+	r.source.isDue, r.source.heldBack = nil, time.Time{}
 	until, err := due(view)
 	if err != nil || until == (changelog.Offset{}) {
 		return err == nil, err
@@ -236,10 +250,10 @@ func (r *runner) open() error {
 		published *catalog.Relation
 		cat       *catalog.Catalog
 	)
-	err := r.transact(func(f *run.Frame) (err error) {
+	err := r.asInStage(func(f *run.Frame) (err error) {
 		cat = f.Catalog()
 		published, err = r.stream.Def.published(f, r.stage)
-		if err == nil && r.stage.Query != nil && !r.stream.Def.counts() {
+		if err == nil && r.stage.Query != nil && r.stage.Journal == nil {
 			bound, err = r.stage.bind(f)
 		}
 		return err
@@ -251,14 +265,15 @@ func (r *runner) open() error {
 	if err != nil {
 		return err
 	}
-	r.source = r.newSource(q)
+	r.source = r.newSource(r.stage.delivered(), r.stream.Def.options, q, r.progress, r.at, r.end)
+	r.source.journal = r.stage.Journal
 	if r.table != nil {
 		r.outlet = newWriter(r, r.table, published)
 		return nil
 	}
 	r.outlet = &outbox{
 		runner: r, ids: newMessageIDs(r.store, r.stream.ID, r.at.Position), streamKey: []byte(nameOf(r.stream)),
-		encoder: newEncoder(cat, r.stream, r.stage.Source, published, r.endpoint.NumbersAsStrings),
+		encoder: newEncoder(cat, r.stream, r.stage, published, r.endpoint.NumbersAsStrings),
 	}
 	return nil
 }

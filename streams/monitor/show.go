@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
@@ -46,27 +47,63 @@ func ddl(f *run.Frame, s *stream) (string, error) {
 	} else {
 		options[keySink] = cat.QualifiedName(to.Extra)
 	}
-	d.writeColumns(cat, options)
-	respell, err := newRespeller(f, d)
+	writeTargetOptions(cat, s, options)
+	spell := resultSQL
+	if d.current().Result == nil {
+		spell = watchSQL
+		d.writeColumns(cat, options)
+		d.current().writeTracking(options)
+	}
+	on, filter, err := spell(f, d)
 	if err != nil {
 		return "", err
 	}
-	on := "TABLE " + sessionName(f, d.current().Source)
-	if d.Query != "" {
-		if on, err = querySQL(f, d, respell); err != nil {
-			return "", err
-		}
-		on = "QUERY (" + on + ")"
-	}
 	text := "CREATE STREAM " + qualifiedName(cat, s.Parent, nameOf(s)) + " ON " + on + " REFRESH " + refreshSQL(d)
-	if d.Filter != "" {
-		filter, err := respell.filter(d.Filter)
-		if err != nil {
-			return "", err
-		}
+	if filter != "" {
 		text += " WHERE " + filter
 	}
 	return text + options.Clause(), nil
+}
+
+// writeTargetOptions adds the options whose defaults depend on the target.
+func writeTargetOptions(cat *catalog.Catalog, s *stream, options object.Options) {
+	d, now, target := &s.Def, s.Def.current(), tableOf(cat, s)
+	if d.alters(target, now) && cat.Owns(s.Owner, target) {
+		options[keyAlterTarget] = "true"
+	}
+	if target != nil && now.Result != nil && d.mirrors(now) {
+		options[keyInitialScan] = strconv.FormatBool(d.InitialScan)
+	}
+}
+
+func (s stage) writeTracking(options object.Options) {
+	if s.Tracking == nil {
+		return
+	}
+	var names []string
+	for _, position := range s.vehicleColumns() {
+		names = append(names, s.Source.Columns[position].Name)
+	}
+	options[keyTrackBy] = quoteNames(names, ", ")
+}
+
+// watchSQL gives what follows ON, and any WHERE, for a stream that watches a table.
+func watchSQL(f *run.Frame, d *definition) (on, filter string, _ error) {
+	respell, err := newRespeller(f, d)
+	if err != nil {
+		return "", "", err
+	}
+	on = "TABLE " + sessionName(f, d.current().Source)
+	if d.Query != "" {
+		if on, err = querySQL(f, d, respell); err != nil {
+			return "", "", err
+		}
+		on = "QUERY (" + on + ")"
+	}
+	if d.Filter != "" {
+		filter, err = respell.filter(d.Filter)
+	}
+	return on, filter, err
 }
 
 func refreshSQL(d *definition) string {
@@ -83,17 +120,12 @@ func querySQL(env Env, d *definition, respell *respeller) (string, error) {
 		return "", err
 	}
 	query := node.GetSelectStmt()
-	source, lookup, err := tablesOf(query)
-	if err != nil {
-		return "", err
-	}
 	if err := respell.names(node); err != nil {
 		return "", err
 	}
-	s := d.current()
-	respell.table(source, s.Source, otherDatabase(env, s.Source))
-	if lookup != nil {
-		respell.table(lookup, s.Lookup, otherDatabase(env, s.Lookup))
+	for i, name := range tablesOf(query) {
+		table := d.current().tables()[i]
+		respell.table(name, table, otherDatabase(env, table))
 	}
 	if join := query.FromClause[0].GetJoinExpr(); join != nil && join.Jointype != pg.JoinType_JOIN_INNER {
 		return semiJoinSQL(query, join)

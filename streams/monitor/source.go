@@ -32,8 +32,7 @@ type event struct {
 	// before and after are positions in the vectors of those names, or follow.NoRow. origin is the
 	// position, among the source's own rows, of the one that the event is about.
 	before, after, origin int32
-	time                  time.Time
-	txnID                 uint64
+	cause
 }
 
 const eventBytes = int(unsafe.Sizeof(event{}))
@@ -54,15 +53,30 @@ const maxReads = 64
 // slowBatch is how long a query may take over a batch before the next is made smaller.
 const slowBatch = 4 * follow.TurnLength
 
-// source turns one stage of a stream into events.
+// taker is the part of an outlet that a source gives to.
+type taker interface {
+	hasRoom() bool
+	// add copies the leading events that fit, and counts them. An empty outlet takes at least one.
+	// Only the outlet's own deliver causes a call while it is ready.
+	add(*events) (taken int)
+}
+
+// source turns the log of one table into events.
 type source struct {
-	def    *definition
-	stage  stage
-	task   *follow.Task
-	reader *follow.SharedReader
-	query  *query // nil if the stage has none
+	def   options
+	table *catalog.Relation
+	// journal is nil unless the table is one.
+	journal *journal
+	// created is the time of an initial scan's rows.
+	created time.Time
+	task    *follow.Task
+	reader  *follow.SharedReader
+	query   *query // nil if the stage has none
 	// keyed says that each message goes where its row's key leads, so none can speak for all rows.
 	keyed bool
+	// isDue, if set, stops a pass at the first event of a journal that is not. heldBack is then that one's time.
+	isDue    func(cause) bool
+	heldBack time.Time
 
 	// next is the place of the next event. The reader is ahead of it within a statement being counted.
 	next place
@@ -82,29 +96,33 @@ type source struct {
 	counted   int64
 	counting  place
 	statement uint32
-	counts    []*types.Vector
+	// cut says that the batch has been ended between two statements.
+	cut    bool
+	counts []*types.Vector
 }
 
-// newSource makes the source of a run, which must close it.
-func (r *runner) newSource(q *query) *source {
-	d := &r.stream.Def
+// newSource makes a source of a table's changes in [start, end), which the caller must close. q may be nil.
+func (r *runner) newSource(
+	table *catalog.Relation, def options, q *query, from progress, start, end changelog.Offset,
+) *source {
 	s := &source{
-		def: d, stage: r.stage, task: r.task, query: q, start: r.at, end: r.end, scanSpace: r.progress.ScanSpace,
-		keyed:  r.endpoint.KeysRows() && r.stage.Source.PrimaryKey() != nil,
+		def: def, table: table, created: r.stream.Def.Created, task: r.task, query: q,
+		start: start, end: end, scanSpace: from.ScanSpace,
+		keyed:  r.endpoint.KeysRows() && table.PrimaryKey() != nil,
 		counts: []*types.Vector{types.NewVector(types.Int8)},
 	}
 	var wanted []changelog.Op
-	if d.has(inserts) {
+	if def.has(inserts) {
 		wanted = append(wanted, changelog.OpInsert)
 	}
-	if d.has(updates) && q == nil {
+	if def.has(updates) && q == nil {
 		wanted = append(wanted, changelog.OpUpdate)
 	}
-	if d.has(deletes) && q == nil {
+	if def.has(deletes) && q == nil {
 		wanted = append(wanted, changelog.OpDelete, changelog.OpTruncate)
 	}
-	s.reader = r.task.NewSharedReader(r.stage.Source, wanted, r.at, r.end)
-	s.seek(r.progress.Next)
+	s.reader = r.task.NewSharedReader(table, wanted, start, end)
+	s.seek(from.Next)
 	return s
 }
 
@@ -133,15 +151,13 @@ func (s *source) endPass(view *storage.View, allowance int) {
 
 // keepBookmark weighs what a scan remembers of the changes since its start, and forgets it if it is too much.
 func (s *source) keepBookmark(view *storage.View, allowance int) {
-	const undoBytes, mostBytes = 128, 64 << 20 // as storage has them
 	s.bookmarkBytes = 0
 	if !s.next.scanning() {
 		s.bookmark = storage.Bookmark{}
 		return
 	}
-	later, err := view.Backlog(follow.LogOf(s.stage.Source.ID), s.start)
-	bytes := int(min(later.Bytes+later.Changes*undoBytes, mostBytes))
-	if err != nil || bytes > 2*allowance {
+	bytes := follow.BookmarkBytes(view, s.table.ID, s.start)
+	if bytes > 2*allowance {
 		s.bookmark = storage.Bookmark{}
 		return
 	}
@@ -159,7 +175,7 @@ func (e rowError) Unwrap() error { return e.error }
 
 // pour gives the outlet the events that come before until, for as long as it has room. It reports
 // whether it has given them all.
-func (s *source) pour(view *storage.View, until changelog.Offset, to outlet) (done bool, err error) {
+func (s *source) pour(view *storage.View, until changelog.Offset, to taker) (done bool, err error) {
 	if s.next.scanning() {
 		return false, s.pourScan(view, to)
 	}
@@ -176,28 +192,47 @@ func (s *source) pour(view *storage.View, until changelog.Offset, to outlet) (do
 		if err != nil {
 			return false, err
 		}
+		held, given := time.Time{}, false
 		if truncation := s.cutAtTruncation(batch); truncation != nil {
 			err = s.giveTruncated(view, *truncation, to)
 		} else {
-			_, err = s.give(batch, placeAt(s.reader.At), to)
+			held = s.holdBack(batch)
+			given, err = s.give(batch, placeAt(s.reader.At), to)
 		}
 		if err != nil {
 			return false, err
+		}
+		if given && !held.IsZero() {
+			s.heldBack = held
+			break
 		}
 	}
 	return true, nil
 }
 
+// holdBack ends a batch before the first change of a journal that is not due, and leaves the reader
+// there. It returns that change's time, or zero.
+func (s *source) holdBack(batch *follow.Batch) time.Time {
+	for i := 0; s.isDue != nil && i < len(batch.Changes); i++ {
+		if c := causeIn(batch, &batch.Changes[i]); !s.isDue(c) {
+			s.reader.At, batch.Changes = batch.Changes[i].Offset, batch.Changes[:i]
+			s.cut = true
+			return c.time
+		}
+	}
+	return time.Time{}
+}
+
 // mayRead reports whether a pass goes on after so many reads.
-func (s *source) mayRead(reads int, to outlet) bool {
+func (s *source) mayRead(reads int, to taker) bool {
 	return reads < maxReads && to.hasRoom() && (reads == 0 || !s.task.TurnIsOver())
 }
 
-func (s *source) pourScan(view *storage.View, to outlet) error {
+func (s *source) pourScan(view *storage.View, to taker) error {
 	if _, err := s.query.prepare(view, s.start.Position, s.start); err != nil {
 		return err
 	}
-	table := catalog.Clone(s.stage.Source)
+	table := catalog.Clone(s.table)
 	table.Stored().Space = s.scanSpace
 	rows, _, err := follow.ScanPast(view, table, s.start, s.next.Key, &s.bookmark)
 	if err != nil {
@@ -215,7 +250,7 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 			return nil
 		}
 		for i := range batch.Changes {
-			batch.Changes[i].Ordinal, batch.Changes[i].Time = s.next.Ordinal+uint64(i), s.def.Created
+			batch.Changes[i].Ordinal, batch.Changes[i].Time = s.next.Ordinal+uint64(i), s.created
 		}
 		after := place{Ordinal: s.next.Ordinal + uint64(n), Key: kv.KeyAfter(batch.Changes[n-1].Key)}
 		if given, err := s.give(batch, after, to); !given {
@@ -227,13 +262,16 @@ func (s *source) pourScan(view *storage.View, to outlet) error {
 
 // give hands over the events of a batch, which ends at the place after, and reports whether they
 // were all taken. If not, the source has gone back to the first that was not.
-func (s *source) give(batch *follow.Batch, after place, to outlet) (given bool, err error) {
+func (s *source) give(batch *follow.Batch, after place, to taker) (given bool, err error) {
 	s.events = events{list: s.events.list[:0], before: batch.Before, after: batch.After, changes: batch}
 	switch {
 	case s.def.counts():
 		after = s.count(batch, after)
 	case s.query == nil:
 		s.describe(batch)
+		if s.journal != nil {
+			s.journal.attribute(&s.events)
+		}
 	case len(batch.Changes) > 0:
 		if judged, err := s.judge(batch); !judged {
 			return false, err
@@ -254,7 +292,7 @@ func (s *source) give(batch *follow.Batch, after place, to outlet) (given bool, 
 
 // hand gives the outlet as many events as it takes, and reports whether that is all. The next batch
 // is sized so that little of it will be read in vain.
-func (s *source) hand(batch *events, to outlet) bool {
+func (s *source) hand(batch *events, to taker) bool {
 	s.peakBytes = max(s.peakBytes, batch.changes.Bytes)
 	taken := to.add(batch)
 	if taken == len(batch.list) {
@@ -308,8 +346,8 @@ func placeOf(change *follow.Change) place {
 func (s *events) add(change *follow.Change) *event {
 	s.list = append(s.list, event{})
 	e := &s.list[len(s.list)-1]
-	e.Position, e.Ordinal, e.Key, e.txnID = change.Position, change.Ordinal, change.Key, change.TxnID
-	e.before, e.after, e.origin, e.time = change.Before, change.After, change.After, change.Time
+	e.Position, e.Ordinal, e.Key, e.cause = change.Position, change.Ordinal, change.Key, causeOfChange(change)
+	e.before, e.after, e.origin = change.Before, change.After, change.After
 	switch change.Op {
 	case changelog.OpInsert:
 		e.op = opCreate
@@ -328,14 +366,14 @@ func (s *events) add(change *follow.Change) *event {
 
 // describe makes an event of each change, and two of one that changes the primary key.
 func (s *source) describe(batch *follow.Batch) {
-	key := keyPositions(s.stage.Source)
+	key := keyPositions(s.table)
 	var old, current []byte
 	for i := range batch.Changes {
 		e := s.events.add(&batch.Changes[i])
 		if e.op == opTruncate && e.offset() == s.next.offset() {
 			e.Part = s.next.Part // an earlier sink may have been given some of its rows
 		}
-		if e.op != opUpdate {
+		if e.op != opUpdate || s.journal != nil {
 			continue
 		}
 		old = appendKey(old[:0], batch.Before, key, e.before)
@@ -386,9 +424,10 @@ func (s *source) count(batch *follow.Batch, after place) place {
 		}
 	}
 	// The last change of a statement may be one that this stream does not read.
-	if after.Position != s.counting.Position || after.offset() == s.end {
+	if after.Position != s.counting.Position || after.offset() == s.end || s.cut {
 		s.endCount()
 	}
+	s.cut = false
 	if s.counted > 0 {
 		return s.counting
 	}

@@ -1,12 +1,11 @@
 package monitor
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/storage"
-	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
@@ -16,12 +15,83 @@ import (
 //
 // A stage has a cursor in the log of each of its tables. Closing it adds a second one to each,
 // which never moves: it marks the exact point, within the DDL's commit, at which the stage ends.
+//
+// A stage with a journal delivers that, and has a cursor in its log too. It ends when its feeder has.
 type stage struct {
 	Number int               `json:"number"`
 	Source *catalog.Relation `json:"source"`
 	// Lookup is nil without a join, and Query is nil if the source's rows are published as they are.
 	Lookup *catalog.Relation `json:"lookup,omitempty"`
 	Query  *catalog.Text     `json:"query,omitempty"`
+	// Former has the functions and enums that have been changed since the stage, as they were in it.
+	Former catalog.Copies `json:"former,omitempty"`
+
+	Journal *journal `json:"journal,omitempty"`
+	// Tracking feeds the journal from the tables above.
+	Tracking *tracking `json:"tracking,omitempty"`
+	// Result is a query whose changes feed it. If there is no Tracking, Source is only a name to show.
+	Result *catalog.Text `json:"result,omitempty"`
+	// Succeeds says that the first result is published, as its difference from the rows that the journal starts with.
+	Succeeds bool `json:"succeeds,omitempty"`
+	// Retracts says that the stage ends by deleting all its rows.
+	Retracts bool `json:"retracts,omitempty"`
+
+	Migration *migration `json:"migration,omitempty"`
+	// Opened is when the stage began, for the lag of its load or migration.
+	Opened time.Time `json:"opened,omitzero"`
+}
+
+// watches reports whether the stage itself reads the logs of its tables.
+func (s stage) watches() bool { return s.Tracking != nil || s.Journal == nil && s.Result == nil }
+
+// delivered is the table whose log the runner delivers.
+func (s stage) delivered() *catalog.Relation {
+	if s.Journal != nil {
+		return s.Journal.Rows
+	}
+	return s.Source
+}
+
+// named has the columns that the stream's options may name, under the name of its source.
+func (s stage) named() *catalog.Relation {
+	if s.Result == nil {
+		return s.Source
+	}
+	return &catalog.Relation{Header: s.Source.Header, Form: s.Source.Form, Columns: s.Journal.shown()}
+}
+
+// reads lists the relations that the stage names. Those of a result must still exist.
+func (s stage) reads(cat *catalog.Catalog) (ids []catalog.OID) {
+	for _, table := range s.tables() {
+		ids = append(ids, table.ID)
+	}
+	if s.Result != nil {
+		for _, name := range s.Result.Names {
+			if !name.IsType && cat.Relation(name.ID) != nil && !slices.Contains(ids, name.ID) {
+				ids = append(ids, name.ID)
+			}
+		}
+	}
+	return ids
+}
+
+// beneath adds those under the views among them.
+func (s stage) beneath(cat *catalog.Catalog) (ids []catalog.OID) {
+	if s.Result == nil {
+		return s.reads(cat)
+	}
+	for _, relation := range follow.Beneath(cat, *s.Result) {
+		ids = append(ids, relation.ID)
+	}
+	return ids
+}
+
+// triggers lists the relations whose changes can make the stage publish.
+func (s stage) triggers(cat *catalog.Catalog) []catalog.OID {
+	if s.Result != nil {
+		return s.reads(cat)
+	}
+	return []catalog.OID{s.Source.ID}
 }
 
 // outline is the part of a table's descriptor that reading its log and keying its rows take.
@@ -52,8 +122,12 @@ func keyPositions(table *catalog.Relation) (positions []int) {
 	return positions
 }
 
+// tables are those that the stage watches.
 func (s stage) tables() []*catalog.Relation {
-	if s.Lookup == nil {
+	switch {
+	case !s.watches():
+		return nil
+	case s.Lookup == nil:
 		return []*catalog.Relation{s.Source}
 	}
 	return []*catalog.Relation{s.Source, s.Lookup}
@@ -61,7 +135,12 @@ func (s stage) tables() []*catalog.Relation {
 
 // typed returns the stage with its columns' types, which are not stored, filled in.
 func (s stage) typed(cat *catalog.Catalog) stage {
-	for _, table := range []**catalog.Relation{&s.Source, &s.Lookup} {
+	tables := []**catalog.Relation{&s.Source, &s.Lookup}
+	if s.Journal != nil {
+		s.Journal = new(*s.Journal)
+		tables = append(tables, &s.Journal.Rows)
+	}
+	for _, table := range tables {
 		if *table == nil {
 			continue
 		}
@@ -76,6 +155,9 @@ func (s stage) typed(cat *catalog.Catalog) stage {
 // over returns the current stage with its tables as find gives them.
 func (d *definition) over(find func(catalog.OID) *catalog.Relation) stage {
 	s := *d.current()
+	if !s.watches() {
+		return s
+	}
 	see := func(known *catalog.Relation) *catalog.Relation {
 		switch {
 		case known == nil:
@@ -97,12 +179,20 @@ func refrozen(query catalog.Text, tables []*catalog.Relation) *catalog.Text {
 	query.Names = slices.Clone(query.Names)
 	for i, name := range query.Names {
 		for _, table := range tables {
-			if name.ID == table.ID {
-				query.Names[i] = frozen(table, name.Written...)
+			if name.ID == table.ID && !name.IsType {
+				query.Names[i].Columns = frozen(table).Columns
 			}
 		}
 	}
 	return &query
+}
+
+// sameNames reports whether two versions of a text mean the same columns by the same names.
+func sameNames(a, b catalog.Text) bool {
+	same := func(a, b catalog.FrozenColumn) bool { return a.ID == b.ID && a.Name == b.Name }
+	return slices.EqualFunc(a.Names, b.Names, func(a, b catalog.FrozenName) bool {
+		return a.ID == b.ID && a.Renames == b.Renames && slices.EqualFunc(a.Columns, b.Columns, same)
+	})
 }
 
 // frozen makes a name in a stored text mean a table with the columns that it has now.
@@ -123,73 +213,17 @@ func (s stage) uses(cat *catalog.Catalog) (ids []catalog.OID) {
 			ids = append(ids, id)
 		}
 	}
-	for _, table := range s.tables() {
+	for _, table := range append(s.tables(), s.delivered()) {
 		for _, column := range table.Columns {
 			add(column.TypeID)
 		}
 	}
-	if s.Query != nil {
-		for _, name := range s.Query.Names {
-			if name.IsType || name.ReadAs != 0 || cat.Relation(name.ID) == nil {
+	if query := cmp.Or(s.Query, s.Result); query != nil {
+		for _, name := range query.Names {
+			if name.IsType || name.IsFunction || name.ReadAs != 0 {
 				add(name.ID)
 			}
 		}
 	}
 	return ids
-}
-
-// The names of cursors are stored.
-const endSuffix = "/end"
-
-func (s stage) cursor(stream catalog.OID) string {
-	return fmt.Sprintf("stream/%d/%d", stream, s.Number)
-}
-
-func (s stage) lookupCursor(stream catalog.OID) string {
-	return fmt.Sprintf("%s/lookup/%d", s.cursor(stream), s.Lookup.ID)
-}
-
-// open starts the stage at this point of the transaction.
-func (s stage) open(txn *storage.Txn, stream catalog.OID, start progress) {
-	txn.CreateCursor(s.cursor(stream), follow.LogOf(s.Source.ID), start.encode())
-	s.openLookup(txn, stream)
-}
-
-func (s stage) openLookup(txn *storage.Txn, stream catalog.OID) {
-	if s.Lookup != nil {
-		txn.CreateCursor(s.lookupCursor(stream), follow.LogOf(s.Lookup.ID), nil)
-	}
-}
-
-// close ends the stage at this point of the transaction.
-func (s stage) close(txn *storage.Txn, stream catalog.OID) {
-	txn.CreateCursor(s.cursor(stream)+endSuffix, follow.LogOf(s.Source.ID), nil)
-	if s.Lookup != nil {
-		txn.CreateCursor(s.lookupCursor(stream)+endSuffix, follow.LogOf(s.Lookup.ID), nil)
-	}
-}
-
-// release lets go of the logs.
-func (s stage) release(txn *storage.Txn, stream catalog.OID) {
-	txn.DropCursor(s.cursor(stream))
-	txn.DropCursor(s.cursor(stream) + endSuffix)
-	s.releaseLookup(txn, stream)
-}
-
-func (s stage) releaseLookup(txn *storage.Txn, stream catalog.OID) {
-	if s.Lookup != nil {
-		txn.DropCursor(s.lookupCursor(stream))
-		txn.DropCursor(s.lookupCursor(stream) + endSuffix)
-	}
-}
-
-// endless is the end of a stage that is not closed.
-var endless = follow.Endless
-
-// endOf is where the reading of a stage's cursor must stop.
-func endOf(store *storage.Store, cursor string) changelog.Offset {
-	if end, closed := store.Cursor(cursor + endSuffix); closed {
-		return end.At
-	}
-	return endless
 }

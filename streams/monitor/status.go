@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -9,48 +8,10 @@ import (
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
-	"github.com/freshetdb/freshet/storage"
-	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/streams/follow"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/sink"
 )
-
-// standing is a stream's progress and what it has left to do, whether or not it is running.
-type standing struct {
-	progress
-	backlog changelog.Backlog
-	// committed is false while any stage is still part of a transaction, and so has no cursor.
-	committed bool
-}
-
-func measure(store *storage.Store, s *stream) (now standing, err error) {
-	now.committed = true
-	for i, stage := range slices.Backward(s.Def.Stages) {
-		cursor, found := store.Cursor(stage.cursor(s.ID))
-		if !found {
-			now.committed = false
-			continue
-		}
-		if now.progress, err = decodeProgress(cursor); err != nil {
-			return now, err
-		}
-		end := endOf(store, cursor.Name)
-		now.heed(&s.Def, cursor.At, end)
-		left, err := now.progress.backlog(store, cursor, end)
-		if err != nil {
-			return now, err
-		}
-		now.backlog.Changes, now.backlog.Bytes = now.backlog.Changes+left.Changes, now.backlog.Bytes+left.Bytes
-		if left.Changes > 0 {
-			now.backlog.Oldest = left.Oldest
-		}
-		if i == 0 && now.Next.scanning() {
-			now.backlog.Oldest = s.Def.Created
-		}
-	}
-	return now, nil
-}
 
 func (d *definition) status() string {
 	switch {
@@ -100,6 +61,7 @@ func statusRow(env Env, s *stream, clock time.Time) ([]types.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	now.heedClock(clock)
 	var lag calendar.Interval
 	if now.backlog.Changes > 0 {
 		lag.Micros = max(clock.Sub(now.backlog.Oldest).Microseconds(), 0)

@@ -7,6 +7,10 @@
 //
 // A runner moves changes from a source, which turns the log into events, to an outlet: an outbox
 // of messages, or a table. The cursor always stands at the first event that has not been accepted.
+//
+// A stream of new rows judges each by itself, straight from its table's log, and stores nothing. One
+// that follows a result, or has TRACK_BY, must remember. There a feeder first writes the events to a
+// journal, and the runner delivers the journal's log in the same way.
 package monitor
 
 import (
@@ -32,6 +36,8 @@ type definition struct {
 	options
 	Sink    catalog.OID `json:"sink"`
 	Created time.Time   `json:"created"`
+	// Made is the target table, if the stream created it or has been told to treat it so.
+	Made catalog.OID `json:"made,omitempty"`
 	// Schedule is nil for ON CHANGE. Anchored says that it has a STARTING AT.
 	Schedule *follow.Schedule `json:"schedule,omitempty"`
 	Anchored bool             `json:"anchored,omitempty"`
@@ -60,11 +66,13 @@ type skip struct {
 	// Count is how many SKIPs there have been. They may drop nothing that was committed after Through.
 	Count   uint64      `json:"count,omitempty"`
 	Through kv.Position `json:"through,omitempty"`
-	// At and Parked are where a running stream was stuck. If it has since got past by itself, nothing is dropped.
-	At     *place `json:"at,omitempty"`
-	Parked int64  `json:"parked,omitempty"`
-	// AllThrough is the last commit that SKIP ALL gave up.
+	// At, Parked and Delivered are where a running stream was stuck. If it has since got past, nothing is dropped.
+	At        *place `json:"at,omitempty"`
+	Parked    int64  `json:"parked,omitempty"`
+	Delivered uint64 `json:"delivered,omitempty"`
+	// AllThrough is the last commit that SKIP ALL gave up, and AllAt when that was.
 	AllThrough kv.Position `json:"all_through,omitempty"`
+	AllAt      time.Time   `json:"all_at,omitzero"`
 }
 
 func (d *definition) draining() bool { return d.FormerName != "" }
@@ -121,9 +129,7 @@ func save(env Env, s *stream) error {
 	slices.Sort(s.Uses)
 	s.Uses = slices.Compact(s.Uses)
 	if !s.Def.draining() {
-		for _, table := range s.Def.current().tables() {
-			s.Follows = append(s.Follows, table.ID)
-		}
+		s.Follows = s.Def.current().beneath(env.Catalog())
 	}
 	return s.Save(env)
 }

@@ -16,53 +16,67 @@ import (
 // publishedID is the OID of the made-up table that stands for a stream's rows. No object has it.
 const publishedID = catalog.FirstUserID - 1
 
-// published describes the rows that a stage publishes, as a table. It has the source's primary key
-// if the rows have all of its columns.
+// published describes the rows that a stage publishes, as a table. It has their key, if they have
+// one that they show.
 func (d *definition) published(env Env, s stage) (*catalog.Relation, error) {
 	rows := &catalog.Relation{
 		Header: catalog.Header{ID: publishedID, Parent: catalog.FreshetSchema, Name: "changes"},
-		Form:   &catalog.Table{Stored: catalog.Stored{Space: s.Source.Space()}},
+		Form:   &catalog.Table{Stored: catalog.Stored{Space: s.delivered().Space()}},
 	}
-	renumbered := map[catalog.ColumnID]catalog.ColumnID{}
-	add := func(name string, t *types.Type, mod types.Mod, from catalog.ColumnID) {
-		id := rows.AddColumn(catalog.Column{Name: name, Type: t, TypeID: t.OID, Mod: mod}).ID
-		if renumbered[from] == 0 {
-			renumbered[from] = id
-		}
+	columns, err := d.publishedColumns(env, s)
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case d.counts():
-		add("count", types.Int8, types.NoMod, 0)
-	case s.Query == nil:
-		for _, column := range s.Source.Columns {
-			add(column.Name, column.Type, column.Mod, column.ID)
-		}
-	default:
-		bound, err := s.bind(env)
-		if err != nil {
-			return nil, err
-		}
-		for _, column := range bound.Columns {
-			if column.Table == s.Source.ID {
-				add(column.Name, column.T, column.Mod, column.ID)
-			} else {
-				add(column.Name, column.T, column.Mod, 0)
-			}
-		}
+	for _, column := range columns {
+		rows.AddColumn(catalog.Column{Name: column.Name, Type: column.Type, Mod: column.Mod})
 	}
 	key := catalog.Index{Primary: true}
-	for _, position := range keyPositions(s.Source) {
-		key.Keys = append(key.Keys, catalog.IndexKey{Column: renumbered[s.Source.Columns[position].ID]})
+	for _, position := range keyPositions(s.delivered()) {
+		part := s.delivered().Columns[position]
+		at := slices.IndexFunc(columns, func(column catalog.Column) bool { return column.ID == part.ID })
+		if at < 0 || s.Journal != nil && !s.Journal.Keyed {
+			return rows, nil
+		}
+		rows.Columns[at].NotNull = s.Journal == nil || part.NotNull
+		key.Keys = append(key.Keys, catalog.IndexKey{Column: rows.Columns[at].ID})
 	}
-	if key.Keys != nil && !slices.Contains(key.Keys, catalog.IndexKey{}) {
+	if key.Keys != nil {
 		rows.Stored().Indexes = []catalog.Index{key}
 	}
 	return rows, nil
 }
 
-func keyNames(table *catalog.Relation) (names []string) {
-	for _, position := range keyPositions(table) {
-		names = append(names, table.Columns[position].Name)
+// publishedColumns gives each the ID that it has in the table that is delivered, or zero.
+func (d *definition) publishedColumns(env Env, s stage) (columns []catalog.Column, _ error) {
+	switch {
+	case d.counts():
+		return []catalog.Column{{Name: "count", Type: types.Int8, Mod: types.NoMod}}, nil
+	case s.Journal != nil:
+		return s.Journal.shown(), nil
+	case s.Query == nil:
+		return s.Source.Columns, nil
+	}
+	bound, err := s.bind(env)
+	if err != nil {
+		return nil, err
+	}
+	for _, column := range bound.Columns {
+		columns = append(columns, catalog.Column{Name: column.Name, Type: column.T, Mod: column.Mod})
+		if column.Table == s.Source.ID {
+			columns[len(columns)-1].ID = column.ID
+		}
+	}
+	return columns, nil
+}
+
+func keyNames(table *catalog.Relation) []string { return columnNames(table, table.PrimaryKey()) }
+
+// columnNames are those of an index, which may be nil.
+func columnNames(table *catalog.Relation, index *catalog.Index) (names []string) {
+	if index != nil {
+		for _, part := range index.Keys {
+			names = append(names, table.Columns[table.Position(part.Column)].Name)
+		}
 	}
 	return names
 }
@@ -73,25 +87,67 @@ func findTable(cat *catalog.Catalog, s *stream, name []string) *catalog.Relation
 	return table
 }
 
-// prepareTarget creates a stream's target table if it is missing, and checks that the rows fit it.
-func prepareTarget(env Env, s *stream, name []string) error {
-	if err := s.Def.checkMirrored(s.Def.current().Source); err != nil {
-		return err
-	}
-	rows, err := s.Def.published(env, s.Def.current().typed(env.Catalog()))
-	if err != nil {
+// prepareTarget creates a stream's target table if it is missing, and checks that a new stage fits it.
+func prepareTarget(env Env, s *stream, next *stage, name []string) error {
+	d := &s.Def
+	if err := d.checkMirrored(next.Source); err != nil {
 		return err
 	}
 	if findTable(env.Catalog(), s, name) == nil {
-		if _, err := env.Exec(createTableSQL(env.Catalog(), name, rows, s.Def.Debezium)); err != nil {
+		if err := createTarget(env, s, *next, name); err != nil {
 			return err
 		}
 	}
-	target, err := openTarget(env, s, name)
+	target, err := openWritable(env, name)
 	if err != nil {
 		return err
 	}
-	return newTableStatements(target, rows, s.Def.Debezium).check(env)
+	if err := checkAcyclic(env.Catalog(), s, *next, target); err != nil {
+		return err
+	}
+	if !d.alters(target, next) {
+		if err := d.keyByTarget(next, target); err != nil {
+			return err
+		}
+	}
+	rows, err := d.published(env, next.typed(env.Catalog()))
+	if err != nil {
+		return err
+	}
+	needsKey := d.Debezium && (next.Result == nil || rows.PrimaryKey() != nil && target.ID != d.Made)
+	switch {
+	case needsKey && targetKey(target) == nil:
+		return pgerr.New(pgerr.InvalidTableDefinition,
+			`target table "%s" needs a primary key for FORMAT = 'debezium'`, target.Name)
+	case d.alters(target, next) && next.Result != nil && d.mirrors(next):
+		return nil // its migration will make it fit
+	case d.alters(target, next):
+		if err := (alteration{env: env, target: target.ID, rows: rows}).addColumns(nil); err != nil {
+			return err
+		}
+	}
+	return newTableStatements(env.Catalog(), env.Catalog().Relation(target.ID), rows, d.Debezium).check(env)
+}
+
+// keyByTarget makes sure that two rows of a result never take one place in a mirror unnoticed. If the
+// target's key does not follow from the result's, it becomes the result's.
+func (d *definition) keyByTarget(next *stage, target *catalog.Relation) error {
+	theirs := columnNames(target, targetKey(target))
+	if next.Result == nil || !d.Debezium || theirs == nil {
+		return nil
+	}
+	foreign := func(name string) bool { return !slices.Contains(theirs, name) }
+	switch {
+	case next.Journal.Keyed && !slices.ContainsFunc(keyNames(next.Journal.Rows), foreign):
+		return nil
+	case d.Key != nil:
+		return pgerr.New(pgerr.InvalidTableDefinition,
+			`the key of target table "%s" must have all the columns of option "%s"`, target.Name, keyKey)
+	case next.Journal.keyByNames(theirs) != nil:
+		return pgerr.New(pgerr.InvalidTableDefinition,
+			`the stream must publish each column of the key of target table "%s" once`, target.Name)
+	}
+	return nil
 }
 
 // checkMirrored refuses to mirror a source whose key may hold duplicates within a transaction. Changes
@@ -108,16 +164,54 @@ func hasDeferrableKey(table *catalog.Relation) bool {
 	return key != nil && key.Deferrable
 }
 
-func createTableSQL(cat *catalog.Catalog, name []string, rows *catalog.Relation, keyed bool) string {
-	var items []string
+func createTarget(env Env, s *stream, next stage, name []string) error {
+	rows, err := s.Def.published(env, next.typed(env.Catalog()))
+	if err != nil {
+		return err
+	}
+	var items, ordered []string
 	for _, column := range rows.Columns {
-		typeName := cat.SpellType(column.Type, column.Mod, cat.QualifiedName)
-		items = append(items, syntax.QuoteName(column.Name)+" "+typeName)
+		items = append(items, syntax.QuoteName(column.Name)+" "+typeSQL(env.Catalog(), column.Type, column.Mod))
+		if column.Type.Ordered() && len(ordered) < maxIndexColumns {
+			ordered = append(ordered, column.Name)
+		}
 	}
-	if key := keyNames(rows); keyed && key != nil {
-		items = append(items, "PRIMARY KEY ("+quoteNames(key, ", ")+")")
+	if s.Def.Debezium && rows.PrimaryKey() != nil {
+		items = append(items, keySQL(rows))
 	}
-	return fmt.Sprintf("CREATE TABLE %s (%s)", quoteNames(name, "."), strings.Join(items, ", "))
+	table := quoteNames(name, ".")
+	if _, err := env.Exec(fmt.Sprintf("CREATE TABLE %s (%s)", table, strings.Join(items, ", "))); err != nil {
+		return err
+	}
+	s.Def.Made = findTable(env.Catalog(), s, name).ID
+	if s.Def.Debezium && next.Result != nil && !next.Journal.Keyed && ordered != nil {
+		// A delete finds its row by all that is in it.
+		_, err = env.Exec(fmt.Sprintf("CREATE INDEX ON %s (%s)", table, quoteNames(ordered, ", ")))
+	}
+	return err
+}
+
+// maxIndexColumns is PostgreSQL's limit.
+const maxIndexColumns = 32
+
+// keySQL is the constraint that gives a table the key of some rows, or empty if they have none.
+func keySQL(rows *catalog.Relation) string {
+	switch {
+	case rows.PrimaryKey() == nil:
+		return ""
+	case keyIsNullable(rows):
+		return "UNIQUE NULLS NOT DISTINCT (" + quoteNames(keyNames(rows), ", ") + ")"
+	}
+	return "PRIMARY KEY (" + quoteNames(keyNames(rows), ", ") + ")"
+}
+
+func keyIsNullable(rows *catalog.Relation) bool {
+	return slices.ContainsFunc(keyPositions(rows), func(position int) bool { return !rows.Columns[position].NotNull })
+}
+
+// typeSQL names a type under any search path.
+func typeSQL(cat *catalog.Catalog, t *types.Type, mod types.Mod) string {
+	return cat.SpellType(t, mod, cat.QualifiedName)
 }
 
 // openWritable locks a table that a stream is to insert into.
@@ -136,15 +230,20 @@ func openTarget(env Env, s *stream, name []string) (*catalog.Relation, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.Def.draining() && flowsInto(env.Catalog(), target.ID, s.Def.current().Source.ID, map[catalog.OID]bool{}) {
-		return nil, pgerr.New(pgerr.InvalidObjectDefinition,
-			`stream "%s" would form a cycle: changes to "%s" lead back to its source`, s.Name, target.Name)
+	if s.Def.draining() {
+		return target, nil
 	}
-	if s.Def.Debezium && target.PrimaryKey() == nil {
-		return nil, pgerr.New(pgerr.InvalidTableDefinition,
-			`target table "%s" needs a primary key for FORMAT = 'debezium'`, target.Name)
+	return target, checkAcyclic(env.Catalog(), s, *s.Def.current(), target)
+}
+
+func checkAcyclic(cat *catalog.Catalog, s *stream, of stage, target *catalog.Relation) error {
+	for _, source := range of.triggers(cat) {
+		if flowsInto(cat, target.ID, source, map[catalog.OID]bool{}) {
+			return pgerr.New(pgerr.InvalidObjectDefinition,
+				`stream "%s" would form a cycle: changes to "%s" lead back to its source`, s.Name, target.Name)
+		}
 	}
-	return target, nil
+	return nil
 }
 
 // flowsInto reports whether a change to one relation can cause one to another, through streams and views.
@@ -173,12 +272,31 @@ func targetOf(cat *catalog.Catalog, extra *catalog.Extra, source catalog.OID) *c
 		return nil
 	}
 	s, err := streams.Decode(extra)
-	if err != nil || s.Def.current().Source.ID != source {
+	if err != nil || !slices.Contains(s.Def.current().triggers(cat), source) {
 		return nil
 	}
+	return tableOf(cat, s)
+}
+
+// tableOf is the target of a stream, if that is a table and exists.
+func tableOf(cat *catalog.Catalog, s *stream) *catalog.Relation {
 	to, err := sink.Sinks.Get(cat, s.Def.Sink)
 	if err != nil || to.Def.Medium != sink.Table {
 		return nil
 	}
 	return findTable(cat, s, to.Def.Table())
+}
+
+// sharesTarget reports whether another stream writes to a stream's target.
+func sharesTarget(cat *catalog.Catalog, s *stream, target *catalog.Relation) bool {
+	for extra := range cat.Extras(string(streams)) {
+		other, err := streams.Decode(extra)
+		if err != nil || other.ID == s.ID || other.Def.draining() {
+			continue
+		}
+		if theirs := tableOf(cat, other); theirs != nil && theirs.ID == target.ID {
+			return true
+		}
+	}
+	return false
 }

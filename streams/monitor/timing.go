@@ -18,7 +18,12 @@ func (r *runner) due(view *storage.View) (changelog.Offset, error) {
 	}
 	tick, started := d.Schedule.Latest(r.task.Clock.Now())
 	if !started || !tick.After(d.Created) {
+		r.source.heldBack = d.Created
 		return changelog.Offset{}, nil
+	}
+	if r.stage.Journal != nil {
+		r.source.isDue = func(c cause) bool { return c.time.Before(tick) }
+		return endless, nil
 	}
 	last, err := view.PositionAt(follow.LogOf(r.stage.Source.ID), tick.Add(-time.Microsecond))
 	if errors.Is(err, changelog.ErrNotCovered) {
@@ -59,7 +64,8 @@ const reminderEvery = 24 * time.Hour
 // remind warns for as long as a suspended stream keeps the change log from being trimmed.
 func (r *runner) remind() error {
 	for {
-		left, err := r.backlog(r.progress, endless)
+		now, err := measure(r.store, r.stream)
+		left := now.backlog
 		switch {
 		case err != nil:
 		case left.Bytes == 0:

@@ -29,7 +29,7 @@ func (s *source) cutAtTruncation(batch *follow.Batch) *follow.Change {
 
 // giveTruncated gives deletes for the next batch of the rows that a TRUNCATE removed. Their space
 // stays as it was for as long as the log has the change, so a place means the same row after a restart.
-func (s *source) giveTruncated(view *storage.View, truncation follow.Change, to outlet) error {
+func (s *source) giveTruncated(view *storage.View, truncation follow.Change, to taker) error {
 	if s.next.offset() != truncation.Offset || s.next.Part == 0 {
 		// Part zero, and so its id, is the truncation's as a single event.
 		s.next = place{Position: truncation.Position, Ordinal: truncation.Ordinal, Part: 1}

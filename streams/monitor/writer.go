@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"bytes"
 	"errors"
 	"strings"
 
@@ -30,6 +29,7 @@ type writer struct {
 	// window bounds the events of one transaction. It halves on a failure, to find the event at
 	// fault, and after a turn that kept others waiting.
 	window    int
+	searching bool
 	positions []int32
 }
 
@@ -107,7 +107,35 @@ func detachTexts(v *types.Vector, from int) {
 
 func (w *writer) ready() bool { return w.written < len(w.held) }
 
-func (w *writer) pack(bool) error { return nil }
+// pack gives back the start of a commit whose end has not been read, unless that is all there is.
+func (w *writer) pack(bool) error {
+	whole := len(w.held)
+	for w.stream.Def.Debezium && whole > w.written && w.held[whole-1].Position == w.source.next.Position {
+		whole--
+	}
+	if whole == w.written || whole == len(w.held) {
+		return nil
+	}
+	w.source.seek(w.held[whole].place)
+	w.held = w.held[:whole]
+	for i := range w.after {
+		w.before[i].Truncate(whole)
+		w.after[i].Truncate(whole)
+	}
+	return nil
+}
+
+// portion counts the events of the next transaction. A mirror's ends with a commit, so that its
+// readers see no state that the source never had.
+func (w *writer) portion() int {
+	rest := w.held[w.written:]
+	n := min(len(rest), w.window)
+	for w.stream.Def.Debezium && !w.searching && n < len(rest) && !rest[n].scanning() &&
+		rest[n].Position == rest[n-1].Position {
+		n++
+	}
+	return n
+}
 
 func (w *writer) placeAfter(n int) place {
 	if w.written+n < len(w.held) {
@@ -117,7 +145,7 @@ func (w *writer) placeAfter(n int) place {
 }
 
 func (w *writer) deliver() error {
-	n := min(len(w.held)-w.written, w.window)
+	n := w.portion()
 	next := w.progress.accepted(n, w.placeAfter(n))
 	write := func(f *run.Frame) error { return w.write(f, w.written, w.written+n) }
 	window := min(2*w.window, maxHeldEvents)
@@ -135,10 +163,10 @@ func (w *writer) deliver() error {
 	}
 	switch {
 	case err == nil:
-		w.window = window
+		w.window, w.searching = window, w.searching && n < len(w.held)-w.written
 		w.forget(n)
 	case n > 1:
-		w.window = n / 2
+		w.window, w.searching = n/2, true
 		return nil
 	}
 	return err
@@ -170,77 +198,13 @@ func (w *writer) write(env Env, from, to int) error {
 	if err != nil {
 		return err
 	}
-	statements := newTableStatements(target, w.published, w.stream.Def.Debezium)
-	feed := follow.NewFeed(statements.rows, 1)
-	var programs [verbs]*run.Program
-	apply := func(do verb, from, to int) (err error) {
-		if programs[do] == nil {
-			if programs[do], err = statements.compile(env, do, feed); err != nil {
-				return err
-			}
-		}
-		feed.Set(w.after, from, to)
-		if do == deleteRows {
-			feed.Set(w.before, from, to)
-		}
-		return follow.Run(env, programs[do], nil, nil)
+	rows := catalog.Clone(w.published)
+	for i, column := range rows.Columns {
+		rows.Columns[i].Name = w.stream.Def.nameIn(target, column.Name)
 	}
+	a := newApplier(env, newTableStatements(env.Catalog(), target, rows, w.stream.Def.Debezium), w.before, w.after)
 	if !w.stream.Def.Debezium {
-		return apply(putRows, from, to)
+		return a.apply(putRows, from, to)
 	}
-	return w.mirror(target, from, to, apply)
-}
-
-// mirror cuts events into runs that one statement can apply: those that do the same, each to
-// another row of the target.
-func (w *writer) mirror(target *catalog.Relation, from, to int, apply func(do verb, from, to int) error) error {
-	var key []int
-	for _, name := range keyNames(target) {
-		if column := w.published.Column(name); column != nil {
-			key = append(key, w.published.Position(column.ID))
-		}
-	}
-	start, doing, touched := from, putRows, map[string]bool{}
-	flush := func(end int) (err error) {
-		if start < end {
-			err = apply(doing, start, end)
-		}
-		start = end
-		clear(touched)
-		return err
-	}
-	var old, current []byte
-	for i := from; i < to; i++ {
-		do := verbOf(w.held[i].op)
-		current = appendKey(current[:0], w.after, key, int32(i))
-		// The target's key need not be the source's, so an update may still move a row.
-		moved := false
-		if w.held[i].op == opUpdate {
-			old = appendKey(old[:0], w.before, key, int32(i))
-			moved = !bytes.Equal(old, current)
-		}
-		if do != doing || moved || do == putRows && touched[string(current)] {
-			if err := flush(i); err != nil {
-				return err
-			}
-		}
-		doing, touched[string(current)] = do, true
-		if moved {
-			if err := apply(deleteRows, i, i+1); err != nil {
-				return err
-			}
-		}
-	}
-	return flush(to)
-}
-
-func verbOf(o op) verb {
-	switch o {
-	case opDelete:
-		return deleteRows
-	case opTruncate:
-		return deleteAll
-	default:
-		return putRows
-	}
+	return a.applyEvents(w.held, from, to)
 }
