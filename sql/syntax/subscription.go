@@ -59,7 +59,9 @@ func (p *statementParser) createSubscription() Statement {
 	s.Connection = p.str()
 	switch {
 	case p.accept("publication"):
-		s.Publications = p.identifiers()
+		if !p.is(p.at, "with") { // pg_dump lists none for a source that has none
+			s.Publications = p.identifiers()
+		}
 	case p.accept("topic"):
 		s.Topic = p.str()
 		p.expect("into", "table")

@@ -87,6 +87,9 @@ func (e *edit) enable() error {
 	if e.def.hasSlots() && e.def.Slot == "" {
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot enable subscription that does not have a slot name")
 	}
+	if e.def.Form == byPublication && len(e.def.Publications) == 0 {
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot enable subscription that has no publication")
+	}
 	e.def.Disabled, e.def.Epoch = false, epochOf(e.Txn().Store())
 	e.retry()
 	return nil

@@ -320,7 +320,7 @@ func (l *leg) resolve(failure *fault, p *piece) error {
 	m := l.member(failure.member)
 	now := found.byID[m.Shape.ID]
 	hasMigrated := now != nil && !sameShape(m.Shape, now)
-	diverged := errors.Is(failure.error, errNoRow) || errors.Is(failure.error, errNoValue)
+	diverged := l.showsDivergence(m, failure.error)
 	cause := pgerr.From(failure.error)
 	cause.Message += fmt.Sprintf(", in the source's transaction that finished at %s", p.at)
 	if !hasMigrated && !diverged && !m.needsSnapshot() && l.sub.Def.isOn("disable_on_error") {
@@ -328,11 +328,11 @@ func (l *leg) resolve(failure *fault, p *piece) error {
 	}
 	return l.transact(l.ctx, func(f *run.Frame) (err error) {
 		switch {
-		case m.needsSnapshot() || diverged:
-			m.copyAgain(mendRows, false)
-		case hasMigrated:
+		case hasMigrated && !m.needsSnapshot():
 			err = l.migrate(l.sub.Def.editor(f), m, now)
 			m.Following = false
+		case m.needsSnapshot() || diverged:
+			m.copyAgain(mendRows, false)
 		case cause.Code[:2] == "23" || cause.Code[:2] == "22":
 			l.stopMember(m, cause, fmt.Sprintf(
 				"Remove the cause and ENABLE the subscription, or SKIP (lsn = '%s'), or RESYNC TABLE.", p.at))
@@ -344,6 +344,16 @@ func (l *leg) resolve(failure *fault, p *piece) error {
 	})
 }
 
+// showsDivergence reports whether a change can only have failed because the copy is not what the source's table was,
+// as after migrations that have since been undone.
+func (l *leg) showsDivergence(m *member, err error) bool {
+	table, failure := l.task.Engine.Catalog().Relation(m.Table), pgerr.From(err)
+	if table == nil || !m.Whole {
+		return errors.Is(err, errNoValue)
+	}
+	return failure.Code[:2] == "22" || table.PrimaryKey() != nil && failure.Constraint == table.PrimaryKey().Name
+}
+
 // reject has the errors table take a topic's record, or else stops the subscription.
 func (l *leg) reject(failure *fault, p *piece) error {
 	errorsTable, cause := l.sub.Def.Topic.ErrorsTable, failure.error
@@ -351,7 +361,6 @@ func (l *leg) reject(failure *fault, p *piece) error {
 		return l.halt(l.ctx, errRecord(failure.record, cause), false)
 	}
 	err := l.transact(l.ctx, func(f *run.Frame) error {
-		l.Parked++
 		return cmp.Or(park(f, errorsTable, failure.record, cause), l.store(f, p.next))
 	})
 	switch {

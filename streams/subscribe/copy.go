@@ -185,10 +185,10 @@ func (c *copier) writeDifference(f *run.Frame, m *member) error {
 	if err == nil {
 		err = cmp.Or(difference.Write(), t.replica.Finish())
 	}
-	if err == nil && difference.Deleted > 0 && m.Fill == mendRows && !table.ReadOnly() {
+	if err == nil && difference.Deleted > 0 && m.Fill == mendRows && (!table.ReadOnly() || m.Shape.Partial) {
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
 			"the table must be copied again, which would delete %d rows that the source does not have", difference.Deleted).
-			WithDetail("They may have been written here.")
+			WithDetail("They may have been written here, or their deletion may not have been published.")
 	}
 	m.finishCopy(table)
 	return err

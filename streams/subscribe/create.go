@@ -53,6 +53,9 @@ func (s *service) create(f *run.Frame, statement *syntax.CreateSubscription) err
 	if c.MakeSlot && c.connect && f.InBlock() {
 		return txn.ErrInBlock("CREATE SUBSCRIPTION ... WITH (create_slot = true)")
 	}
+	if c.def.Form == byPublication && len(c.def.Publications) == 0 {
+		return c.finishWithoutTables()
+	}
 	from, err := s.open(f.Catalog(), c.def, &c.progress)
 	if err != nil {
 		return err
@@ -63,6 +66,16 @@ func (s *service) create(f *run.Frame, statement *syntax.CreateSubscription) err
 		return c.finish()
 	}
 	return c.establish()
+}
+
+// finishWithoutTables lets the rest of a script of pg_dump's load, which cannot say what such a subscription follows.
+func (c *creation) finishWithoutTables() error {
+	if c.connect {
+		return pgerr.New(pgerr.SyntaxError, "PUBLICATION needs a name")
+	}
+	c.Notice(pgerr.New(pgerr.Warning, `subscription "%s" does not say what it follows, and cannot be enabled`, c.sub.Name).
+		WithHint("Drop it, and create it again. The script of freshet dump has all of a subscription."))
+	return c.finish()
 }
 
 func (c *creation) nextSteps() string {
@@ -108,6 +121,8 @@ func (c *creation) define(statement *syntax.CreateSubscription) error {
 	options.fail(c.claimCopies(options))
 	if c.def.hasSlots() {
 		c.defineSlot(options)
+	} else if isNone(options.unread["slot_name"]) {
+		delete(options.unread, "slot_name")
 	}
 	return options.finish()
 }

@@ -33,7 +33,7 @@ func (s *service) jobs(cat *catalog.Catalog) (jobs []follow.Job) {
 	s.forgetDropped(cat)
 	for extra := range cat.Extras(string(subscriptions)) {
 		sub, err := subscriptions.Decode(extra)
-		if err != nil || sub.Def.Disabled {
+		if err != nil {
 			continue
 		}
 		basis := []catalog.Descriptor{extra}
@@ -56,8 +56,10 @@ func (s *service) persevere(task *follow.Task, sub *subscription) error {
 			return task.Guard(func() error { return j.run(ctx) })
 		})
 		switch {
-		case task.Context().Err() != nil || errors.Is(err, errAtRest):
+		case task.Context().Err() != nil:
 			return nil
+		case errors.Is(err, errAtRest):
+			return j.rest()
 		case errors.Is(err, errRestart):
 			continue
 		case j.hasWorked:
@@ -135,7 +137,7 @@ func (j *job) load(f *run.Frame) (err error) {
 	if j.state, err = readState(f.Txn().Latest(), j.sub.ID); err != nil {
 		return err
 	}
-	if j.Halt != "" {
+	if j.Halt != "" || j.sub.Def.Disabled {
 		return errAtRest
 	}
 	j.choose()

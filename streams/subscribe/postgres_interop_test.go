@@ -274,6 +274,7 @@ func testALostSlot(t *testing.T, o *origin, db *sqltest.Conn) {
 		db.Exec("ALTER SUBSCRIPTION s DISABLE")
 		o.Await("SELECT active FROM pg_replication_slots WHERE slot_name = 'fragile'", "f")
 		o.Exec("UPDATE t SET n = n + 1 WHERE id = 7", "SELECT "+lose)
+		db.Await("SELECT retained_bytes IS NULL FROM freshet.subscriptions", []string{"t", "f"}[round])
 		db.Exec("ALTER SUBSCRIPTION s ENABLE")
 		awaitError(t, db, "public.t", "fragile", "RESYNC")
 		db.Exec("ALTER SUBSCRIPTION s RESYNC")

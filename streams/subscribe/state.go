@@ -33,8 +33,6 @@ type progress struct {
 	// Halt is why the whole subscription has stopped. Lost says that only RESYNC will help.
 	Halt string `json:"halt,omitempty"`
 	Lost bool   `json:"lost,omitempty"`
-	// Parked counts the records that the errors table has taken.
-	Parked int64 `json:"parked,omitempty"`
 }
 
 // member is one table of a subscription.
@@ -79,7 +77,7 @@ const (
 	// appendRows adds the source's rows to any that are there.
 	appendRows fill = "append"
 	// replaceRows writes the difference. So does mendRows, which nobody has asked for, and so may delete only from a
-	// table that the subscription has made.
+	// table that is meant to equal the source's.
 	replaceRows fill = "replace"
 	mendRows    fill = "mend"
 	// replayLog applies the changes since Resume.

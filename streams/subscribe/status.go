@@ -163,6 +163,9 @@ func (m *measurement) subscription(now pipeline.Moment) (pipeline.Standing, erro
 		Since: s.behindSince(s.Saved), Error: s.ownError(), RetainedBytes: max(s.retainedBytes, 0), Handled: s.changes,
 		Loading: s.word() == "copying" || s.word() == "connecting",
 	}
+	if t := s.Def.Topic; t != nil && t.ErrorsTable != 0 {
+		standing.Parked = countParked(now.View, now.Catalog.Relation(t.ErrorsTable))
+	}
 	switch {
 	case s.restored:
 		standing.Paused, standing.Error = restoredAdvice, ""

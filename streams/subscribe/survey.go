@@ -63,6 +63,7 @@ func (j *job) survey(ctx context.Context) (s *survey, err error) {
 		return err
 	})
 	if err != nil {
+		j.activity.update(func(r *report) { r.retainedBytes = -1 })
 		return nil, err
 	}
 	j.activity.update(func(r *report) {
@@ -72,6 +73,25 @@ func (j *job) survey(ctx context.Context) (s *survey, err error) {
 		}
 	})
 	return s, nil
+}
+
+// rest keeps an eye on what the source retains for a subscription that is not reading it, since that only grows.
+func (j *job) rest() error {
+	const interval = 2 * time.Second
+	for j.state != nil && j.Position != "" && j.sub.Def.Slot != "" {
+		if j.task.SleepUntil(j.clock.Now().Add(interval)) != nil {
+			break
+		}
+		retained := int64(-1)
+		if from, err := j.open(j.task.Engine.Catalog(), &j.sub.Def, &j.progress); err == nil {
+			if head, err := from.Head(j.task.Context()); err == nil {
+				retained = head.RetainedBytes
+			}
+			from.Close()
+		}
+		j.activity.update(func(r *report) { r.retainedBytes = retained })
+	}
+	return nil
 }
 
 func (j *job) ask(ctx context.Context, question func(context.Context) error) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/object"
 	"github.com/freshetdb/freshet/streams/sink"
@@ -142,7 +143,7 @@ func shapeOf(table *catalog.Relation) *source.Table {
 
 // plainType is the built-in type whose values are written as those of a type are.
 func plainType(t *types.Type) source.Type {
-	switch {
+	switch t = t.Base(); {
 	case types.ByOID(t.OID) != nil:
 	case t.Elem != nil:
 		t = types.Text.Array
@@ -178,6 +179,17 @@ func park(f *run.Frame, errorsTable catalog.OID, record *source.Record, cause er
 		return err
 	}
 	return cmp.Or(t.write(change), t.replica.Finish())
+}
+
+// countParked counts an errors table's rows, up to a number that is quick to reach.
+func countParked(reader kv.Reader, table *catalog.Relation) (count int64) {
+	const enough = 10_000
+	it := reader.Scan(table.Space(), kv.Span{}, kv.Forward)
+	defer it.Close()
+	for count < enough && it.Next() {
+		count++
+	}
+	return count
 }
 
 func textField(text string) source.Field { return source.Field{Form: source.Text, Data: []byte(text)} }

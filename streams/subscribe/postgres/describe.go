@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -73,7 +72,7 @@ func (s *server) describe(ctx context.Context, conn *pgconn.PgConn, wanted map[s
 
 // complete fills in the source.Table.
 func (t *table) complete(known typeSet, sendsGenerated bool) error {
-	t.Rows, t.Partial, t.Scope = t.Estimate, t.partial, strings.Join([]string{t.Leaves, t.Entries, t.filter}, ";")
+	t.Rows, t.Partial, t.Scope = t.Estimate, t.partial, fmt.Sprintf("%s;%s;%t;%s", t.Leaves, t.Entries, t.partial, t.filter)
 	for _, a := range t.Attributes {
 		listed := t.columns == nil || slices.Contains(t.columns, a.Name)
 		if a.Generated != "" && (!listed || !sendsGenerated || a.Generated != "s") {

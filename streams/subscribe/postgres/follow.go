@@ -121,6 +121,10 @@ func (st *stream) receive() error {
 			err = st.handle(message.Data)
 		case *pgproto3.ErrorResponse:
 			err = translate(pgconn.ErrorResponseToPgError(message))
+			if pgerr.Is(err, pgerr.UndefinedObject) {
+				// The log is read under the catalog of its time, so making the publication again would not help.
+				return &source.Lost{Reason: err.Error()}
+			}
 		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
 			err = pgerr.New(pgerr.ConnectionFailure, "the source has ended the stream, as it does when it shuts down")
 		case nil:
