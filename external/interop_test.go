@@ -34,11 +34,12 @@ func TestInteropPostgresTypesAndFailures(t *testing.T) {
 	database := oracle.NewDatabase(t)
 	remote, db := sqltest.Connect(t, oracle.URL(database)), testserver.Start(t).Connect()
 	remote.Exec("CREATE TYPE mood AS ENUM ('sad')",
-		`CREATE TABLE "Odd" AS SELECT 'sad'::mood AS m, inet '::1' AS ip, '{1,NULL}'::int[] AS list,
-		'{"a": 1}'::jsonb AS doc, interval '1 mon 2 s' AS span, '\x00ff'::bytea AS raw, gen_random_uuid() AS u, 1.5::real AS r, time '24:00' AS clock`)
+		`CREATE TABLE "Odd" AS SELECT 'sad'::mood AS m, circle '<(0,0),1>' AS ring, '{1,NULL}'::int[] AS list,
+		'{"a": 1}'::jsonb AS doc, interval '1 mon 2 s' AS span, '\x00ff'::bytea AS raw, gen_random_uuid() AS u,
+		1.5::real AS r, time '24:00' AS clock, name 'n' AS called, timetz '10:00+02' AS zoned, inet '::1' AS ip`)
 	db.Exec("CREATE EXTERNAL TABLE odd" + postgresEngine(oracle.Port, database, `public."Odd"`, ""))
 	db.Expect("TABLE odd", remote.Exec(`TABLE "Odd"`))
-	db.Expect("SELECT pg_typeof(ip) FROM odd WHERE m = 'sad' AND ip = '::1'", "text")
+	db.Expect("SELECT pg_typeof(ring) FROM odd WHERE m = 'sad' AND ring = '<(0,0),1>'", "text")
 	checkEnums(t, db, remote, oracle.Port, database)
 	checkSnapshots(t, db, remote, oracle.Port, database)
 

@@ -144,19 +144,26 @@ func narrowed(scan *plan.Foreign, condition plan.Expr, trust filter.Trust) *plan
 	return s.in(extended)
 }
 
+// maxConjuncts bounds the work of planning, since the query is drafted anew for each.
+const maxConjuncts = 200
+
 func (s Select) absorbFilter(condition plan.Expr, scan *plan.Foreign) plan.Node {
 	if s.computed != nil {
 		return nil
 	}
 	exact, relaxed := scan, scan
 	var taken, local []plan.Expr
-	for _, conjunct := range plan.Conjuncts(condition) {
-		if next := narrowed(exact, conjunct, filter.Exact); next != nil {
-			exact, relaxed = next, cmp.Or(narrowed(relaxed, conjunct, filter.Recheck), relaxed)
-			taken = append(taken, conjunct)
-		} else {
-			local = append(local, conjunct)
+	for i, conjunct := range plan.Conjuncts(condition) {
+		var next *plan.Foreign
+		if i < maxConjuncts {
+			next = narrowed(exact, conjunct, filter.Exact)
 		}
+		if next == nil {
+			local = append(local, conjunct)
+			continue
+		}
+		exact, relaxed = next, cmp.Or(narrowed(relaxed, conjunct, filter.Recheck), relaxed)
+		taken = append(taken, conjunct)
 	}
 	if taken == nil {
 		return nil

@@ -8,6 +8,7 @@
 package postgres
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshetdb/freshet/external/direct"
@@ -72,7 +73,7 @@ func (*Engine) Draft(planned *direct.Query) (string, bool) {
 
 func (c remoteColumn) discovered() remote.Column {
 	t, mod := types.ByOID(c.typeID), c.mod
-	if t == nil || !isShared(t) && t != types.Geometry {
+	if t == nil || !isKept(t) {
 		t, mod = types.Text, types.NoMod
 	}
 	column := remote.Column{Column: catalog.Column{Name: c.name, Type: t, Mod: mod}}
@@ -80,6 +81,14 @@ func (c remoteColumn) discovered() remote.Column {
 		column.Enum, column.IsArray = &c.enum.Enum, c.isArray
 	}
 	return column
+}
+
+// isKept holds for a built-in type whose text means the same here as at the server. That of a reg type or an aclitem
+// names the server's objects, and that of money follows its locale.
+func isKept(t *types.Type) bool {
+	t = cmp.Or(t.Elem, t)
+	internal := []types.Category{types.CategoryPseudo, types.CategoryUnknown, types.CategoryInternal}
+	return !t.IsReg() && t != types.AclItem && t.Name != "money" && !slices.Contains(internal, t.Category)
 }
 
 // isShared holds for the types that every remote has, under the same name and with the same forms.

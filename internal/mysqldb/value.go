@@ -44,6 +44,7 @@ func (t Type) Read(cell Cell, as *types.Type, mod types.Mod) (types.Value, error
 	if t.IsNull(cell) {
 		return types.Null, nil
 	}
+	as = as.Base()
 	switch number := cell.(type) {
 	case int64:
 		if as.IsInteger() && holds(as, number) {
