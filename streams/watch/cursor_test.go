@@ -129,6 +129,18 @@ func TestMigrationsGoAheadUnderASubscriber(t *testing.T) {
 	w.reader.Fails("FETCH ALL c", "42P01")
 }
 
+func TestTypesChangeUnderASubscriber(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE TYPE mood AS ENUM ('sad')", "CREATE TABLE m (one mood, many mood[], n int)",
+		"INSERT INTO m VALUES ('sad', '{sad}', 1)")
+	w.subscribe("m")
+	w.Exec("ALTER TYPE mood ADD VALUE 'glad'", "INSERT INTO m VALUES ('glad', '{glad}', 2)", "DELETE FROM m WHERE n = 2",
+		"ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'", "DELETE FROM m")
+	w.fetches("ALL", "1|sad|{sad}|1;1|glad|{glad}|2;-1|glad|{glad}|2;-1|sad|{sad}|1;1|blue|{blue}|1;-1|blue|{blue}|1")
+	w.Exec("ALTER TABLE m ALTER n TYPE text")
+	w.reader.Fails("FETCH ALL c", "55000", "columns")
+}
+
 func TestAFailureComesAfterTheRowsBeforeIt(t *testing.T) {
 	w := newWorld(t)
 	w.subscribe("(SELECT 2 / id FROM t)")
@@ -189,9 +201,10 @@ func TestAClientThatStopsReadingIsCutOff(t *testing.T) {
 	if rows := strings.Count(w.reader.Exec("FETCH ALL c"), ";") + 1; rows != 202 {
 		t.Fatalf("got %d rows", rows)
 	}
+	w.Exec(grow, grow, grow)
+	clock.Advance(time.Minute)
 	for w.server.Cursors() > 0 {
 		w.Exec(grow)
-		clock.Advance(time.Second)
 	}
 	w.reader.Fails("FETCH 1 c", "53000", "cut off")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
@@ -37,6 +38,7 @@ type feed struct {
 	stored []byte
 	copies int64
 
+	shape   *catalog.Relation
 	decoder *row.Decoder
 	batch   types.Batch
 	// size counts the stored bytes in the batch.
@@ -44,10 +46,16 @@ type feed struct {
 }
 
 func newFeed(w *watcher, kept *run.Kept) (*feed, error) {
-	f := &feed{watcher: w, kept: kept, decoder: row.NewDecoder(w.shape, nil)}
+	f := &feed{watcher: w, kept: kept}
+	f.setShape((*w.shapes.Load())[0])
+	return f, kept.Resize(&f.keptBytes, feedBytes)
+}
+
+// setShape is for an empty batch.
+func (f *feed) setShape(shape *catalog.Relation) {
+	f.shape, f.decoder = shape, row.NewDecoder(shape, nil)
 	own := []*types.Vector{types.NewVector(types.Int8), types.NewVector(types.Int8)}
 	f.batch.Columns = append(own, f.decoder.NewVectors()...)
-	return f, kept.Resize(&f.keptBytes, feedBytes)
 }
 
 func (f *feed) release() { f.kept.Release(&f.keptBytes) }
@@ -132,7 +140,7 @@ func (f *feed) fill() error {
 		case !pages.Next():
 			return f.checkWhole(view, pages.Err())
 		default:
-			if err = f.turnTo(pages.Record().Value); f.whole {
+			if turned, err := f.turnTo(pages.Record().Value); !turned {
 				return err
 			}
 		}
@@ -143,21 +151,25 @@ func (f *feed) fill() error {
 	return nil
 }
 
-// turnTo takes the next page, unless it lies beyond the stretch.
-func (f *feed) turnTo(stored []byte) error {
+// turnTo takes the next page, unless it lies beyond the stretch or needs a batch of its own.
+func (f *feed) turnTo(stored []byte) (turned bool, _ error) {
 	next, err := decodePage(stored)
+	if err != nil {
+		return false, err
+	}
 	// The clock changes a result between commits, perhaps after one that a progress row has closed.
 	next.position = max(next.position, f.reported+1)
-	if f.whole = next.position > f.goal; f.whole || err != nil {
-		return err
+	shape := (*f.shapes.Load())[next.shape]
+	if f.whole = next.position > f.goal; f.whole || shape != f.shape && f.rows() > 0 {
+		return false, nil
 	}
-	f.page = page{next.position, bytes.Clone(next.changes)}
-	f.read.Add(uint64(len(stored)))
-	unread := f.unread()
-	if madeRoom := unread < maxUnreadBytes && unread+uint64(len(stored)) >= maxUnreadBytes; madeRoom {
-		f.wakeJob()
+	if shape != f.shape {
+		f.setShape(shape)
 	}
-	return nil
+	next.changes = bytes.Clone(next.changes)
+	f.page = next
+	f.noteRead(uint64(len(stored)))
+	return true, nil
 }
 
 func (f *feed) checkWhole(view *storage.View, scanErr error) error {

@@ -12,14 +12,14 @@ import (
 	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
-// leastIdleTime keeps a large commit from cutting off a client that is merely between two reads.
-const leastIdleTime = time.Second
+// patience is how long a client may read nothing before it counts as having stopped.
+const patience = 5 * time.Second
 
 // Tests lower these.
 var (
 	// maxUnreadBytes is how far a job runs ahead of its feed, before the step that it is in.
 	maxUnreadBytes uint64 = 8 << 20
-	// maxIdleBytes of log may then come while the client reads nothing, and maxHeldBytes while it reads too slowly.
+	// maxIdleBytes of log may then wait for a client that has stopped, and maxHeldBytes for one that is slow.
 	maxIdleBytes, maxHeldBytes uint64 = 32 << 20, 1 << 30
 )
 
@@ -104,25 +104,17 @@ func (w *watcher) announce() error {
 
 // awaitRoom returns when the queue has room. It fails once the client has held back too much of the log.
 func (w *watcher) awaitRoom(task *follow.Task, keeper *upkeep.Keeper) error {
-	// The client was last seen to read when it had got to read, and the logs held so much.
-	var (
-		read, held uint64
-		seen       time.Time
-	)
 	for w.unread() >= maxUnreadBytes {
 		status, err := keeper.Status()
 		if err != nil {
 			return err
 		}
-		now, backlog := task.Clock.Now(), status.Backlog.Bytes
-		if seen.IsZero() || read != w.read.Load() {
-			read, held, seen = w.read.Load(), backlog, now
-		}
 		var deadline time.Time
-		if backlog > held+maxIdleBytes {
-			deadline = seen.Add(leastIdleTime)
+		backlog := status.Backlog.Bytes
+		if backlog > maxIdleBytes {
+			deadline = time.UnixMicro(w.readAt.Load()).Add(patience)
 		}
-		if backlog > maxHeldBytes || !deadline.IsZero() && !now.Before(deadline) {
+		if backlog > maxHeldBytes || !deadline.IsZero() && !task.Clock.Now().Before(deadline) {
 			task.Log.Warn().Uint64("retained_bytes", backlog).Msg("cutting off a SUBSCRIBE whose client does not keep up")
 			return w.cut()
 		}

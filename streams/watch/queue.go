@@ -10,7 +10,7 @@ import (
 
 // The keys of a watcher's space begin with one of these.
 const (
-	// A row of the result is under its digest and its hash, and has its count before it.
+	// A row of the result is under its shape's number, its digest and its hash, and has its count before it.
 	rowTag = 'r'
 	// A page of the queue is under the offset at which it ends: the sum of its length and those of all before it.
 	pageTag = 'p'
@@ -40,18 +40,20 @@ func pagesAfter(offset uint64) kv.Span {
 	return kv.Span{Start: pageKey(offset + 1), End: []byte{pageTag + 1}}
 }
 
-// page is some changes of one round. It is stored as their position, and then each one's weight, length and row.
+// page is some changes of one round and one shape. It is stored as the shape's number, the position, and then each
+// change's weight, length and row.
 type page struct {
+	shape    byte
 	position kv.Position
 	changes  []byte
 }
 
 func decodePage(stored []byte) (page, error) {
-	position, n := binary.Uvarint(stored)
+	position, n := binary.Uvarint(stored[min(1, len(stored)):])
 	if n <= 0 {
 		return page{}, errMalformed
 	}
-	return page{kv.Position(position), stored[n:]}, nil
+	return page{stored[0], kv.Position(position), stored[1+n:]}, nil
 }
 
 // cut takes the first change off a page.
@@ -75,15 +77,17 @@ type appender struct {
 	open     []byte
 }
 
-func (a *appender) add(weight int64, row []byte) error {
+func (a *appender) add(shape byte, weight int64, row []byte) error {
+	if len(a.open) >= pageBytes || len(a.open) > 0 && a.open[0] != shape {
+		if err := a.closePage(); err != nil {
+			return err
+		}
+	}
 	if len(a.open) == 0 {
-		a.open = binary.AppendUvarint(a.open, uint64(a.position))
+		a.open = binary.AppendUvarint(append(a.open, shape), uint64(a.position))
 	}
 	a.open = append(binary.AppendUvarint(binary.AppendVarint(a.open, weight), uint64(len(row))), row...)
-	if len(a.open) < pageBytes {
-		return nil
-	}
-	return a.closePage()
+	return nil
 }
 
 func (a *appender) closePage() error {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/run"
@@ -23,18 +22,19 @@ const hashLen = 16
 // sends only what differs.
 type target struct {
 	*watcher
-	frame    *run.Frame
-	appender appender
+	frame       *run.Frame
+	shape       *catalog.Relation
+	shapeNumber byte
+	appender    appender
 }
 
 func (w *watcher) newTarget(f *run.Frame, query *plan.Statement) (upkeep.Target, error) {
-	if !slices.EqualFunc(query.Columns, w.shape.Columns, func(now *plan.Column, sent catalog.Column) bool {
-		return now.T.OID == sent.TypeID
-	}) {
-		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "the columns of the subscribed query have changed").
-			WithHint("Subscribe again.")
+	all, err := w.shapes.Load().with(shapeOf(query.Columns))
+	if err != nil {
+		return nil, err
 	}
-	return &target{watcher: w, frame: f}, nil
+	w.shapes.Store(&all)
+	return &target{watcher: w, frame: f, shape: all[len(all)-1], shapeNumber: byte(len(all) - 1)}, nil
 }
 
 func (t *target) Exact() bool { return true }
@@ -42,7 +42,7 @@ func (t *target) Exact() bool { return true }
 func (t *target) Encode(key, stored []byte, columns []*types.Vector, i int) (_, _ []byte) {
 	start := len(stored)
 	stored = row.Append(stored, t.shape, columns[:len(t.shape.Columns)], i)
-	return row.AppendDigest(key, columns[:len(t.shape.Columns)], i, stored[start:]), stored
+	return row.AppendDigest(append(key, t.shapeNumber), columns[:len(t.shape.Columns)], i, stored[start:]), stored
 }
 
 func (t *target) EachRow(visit func(key, row []byte) error) error {
@@ -52,7 +52,7 @@ func (t *target) EachRow(visit func(key, row []byte) error) error {
 		record := rows.Record()
 		copies, n := binary.Varint(record.Value)
 		for range copies {
-			if err := visit(record.Key[1:1+row.DigestLen], record.Value[n:]); err != nil {
+			if err := visit(record.Key[1:len(record.Key)-hashLen], record.Value[n:]); err != nil {
 				return err
 			}
 		}
@@ -88,7 +88,7 @@ func (t *target) take(change delta.Change, initial bool) error {
 	if err := t.count(change, initial); err != nil || initial && !t.snapshot {
 		return err
 	}
-	return t.appender.add(change.Weight, change.Row)
+	return t.appender.add(change.Key[0], change.Weight, change.Row)
 }
 
 // count adds a change to the result, which is known to lack the row if it is new.

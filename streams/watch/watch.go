@@ -17,7 +17,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
-	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage"
@@ -144,12 +143,3 @@ type onBehalf struct {
 }
 
 func (e onBehalf) Notice(notice *pgerr.Error) { e.client.Notice(notice) }
-
-// shapeOf describes the rows of a result as a table, which is what encoding them takes.
-func shapeOf(columns []*plan.Column) *catalog.Relation {
-	shape := &catalog.Relation{Header: catalog.Header{Name: "result"}, Form: &catalog.Table{}}
-	for _, c := range columns {
-		shape.AddColumn(catalog.Column{Name: c.Name, Type: c.T, TypeID: c.T.OID, Mod: c.Mod})
-	}
-	return shape
-}

@@ -3,7 +3,6 @@ package watch
 import (
 	"sync/atomic"
 
-	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/kv"
@@ -27,10 +26,12 @@ type watcher struct {
 	service *service
 	store   *storage.Store
 	spec    *upkeep.Spec
-	shape   *catalog.Relation
 	space   kv.SpaceID
 
-	phase atomic.Int32
+	phase  atomic.Int32
+	shapes atomic.Pointer[shapes]
+	// readAt is when the feed last took a page, in microseconds.
+	readAt atomic.Int64
 	// written and read are offsets in the queue: its end after the last step, and how far the feed has got.
 	written, read atomic.Uint64
 	// failure, once set, is why nothing more will be written. cutOff says that the rest is not to be read either.
@@ -43,9 +44,19 @@ type watcher struct {
 }
 
 func newWatcher(s *service, store *storage.Store, columns []*plan.Column, chosen options) *watcher {
-	return &watcher{
-		options: chosen, service: s, store: store, shape: shapeOf(columns), space: store.NewSpace(),
-		stepped: make(chan struct{}, 1),
+	w := &watcher{options: chosen, service: s, store: store, space: store.NewSpace(), stepped: make(chan struct{}, 1)}
+	w.shapes.Store(&shapes{shapeOf(columns)})
+	w.noteRead(0)
+	return w
+}
+
+// noteRead moves past a page, and wakes a job for which that makes room.
+func (w *watcher) noteRead(bytes uint64) {
+	w.readAt.Store(w.service.scheduler.Clock().Now().UnixMicro())
+	w.read.Add(bytes)
+	unread, task := w.unread(), w.task.Load()
+	if task != nil && unread < maxUnreadBytes && unread+bytes >= maxUnreadBytes {
+		task.Wake()
 	}
 }
 
@@ -59,12 +70,6 @@ func (w *watcher) wakeFeed() {
 	select {
 	case w.stepped <- struct{}{}:
 	default:
-	}
-}
-
-func (w *watcher) wakeJob() {
-	if task := w.task.Load(); task != nil {
-		task.Wake()
 	}
 }
 
