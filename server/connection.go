@@ -29,6 +29,7 @@ type connection struct {
 	// skipping is true from an error in the extended protocol until the next Sync.
 	skipping bool
 	fields   []wire.Field
+	resting  resting
 }
 
 var (
@@ -45,6 +46,7 @@ func (s *Server) serve(socket net.Conn) {
 	stopWatching()
 	if c.session != nil {
 		defer context.AfterFunc(s.closing, func() { c.session.Terminate(errShutdown) })()
+		c.watchMailbox()
 		for err == nil {
 			err = c.serveMessage()
 		}
@@ -99,6 +101,8 @@ func (c *connection) setDeadline(deadline time.Time) { _ = c.socket.SetDeadline(
 // serveMessage handles one message. An error ends the connection.
 func (c *connection) serveMessage() error {
 	message, err := c.wire.Receive(c.server.closing)
+	_, isGoodbye := message.(*wire.Terminate)
+	c.reclaim(err != nil || isGoodbye)
 	if err != nil {
 		return err
 	}
@@ -148,9 +152,18 @@ func (c *connection) endCycle(outcome error) error {
 }
 
 func (c *connection) ready() error {
-	c.wire.SendReady(byte(c.session.Ready()))
-	defer c.wire.Rest()
-	return c.wire.Flush()
+	status := c.session.Ready()
+	listens := status == session.Idle && len(c.session.Mailbox().Topics()) > 0
+	if status == session.Idle {
+		c.queueNotifications()
+	}
+	c.wire.SendReady(byte(status))
+	err := c.wire.Flush()
+	c.wire.Rest()
+	if err == nil && listens {
+		c.lend()
+	}
+	return err
 }
 
 // sendError reports a statement's failure, unless that has ended the session.

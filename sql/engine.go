@@ -25,6 +25,7 @@ import (
 	"github.com/freshetdb/freshet/sql/session"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/system"
+	"github.com/freshetdb/freshet/sql/trigger"
 	"github.com/freshetdb/freshet/storage"
 )
 
@@ -58,6 +59,7 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 	}
 	sequences.Register(registry)
 	advisory.Register(registry)
+	trigger.Register(registry)
 	ddl.Register(registry)
 	routine.Register(registry)
 	dump.Register(registry)

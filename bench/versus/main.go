@@ -44,6 +44,7 @@ var workloads = []workload{
 	{"pgbench", pgbench},
 	{"routines", routines},
 	{"copy", copyIn},
+	{"audit", audit},
 	{"dashboard", dashboard},
 	{"indexed", indexed},
 	{"drain", drain},

@@ -51,6 +51,11 @@ func (c *Conn) SendParameterStatus(name, value string) {
 	c.keep((&pgproto3.ParameterStatus{Name: name, Value: value}).Encode(c.out))
 }
 
+// SendNotification queues a NotificationResponse.
+func (c *Conn) SendNotification(sender uint32, channel, payload string) {
+	c.keep((&pgproto3.NotificationResponse{PID: sender, Channel: channel, Payload: payload}).Encode(c.out))
+}
+
 // SendReady queues ReadyForQuery.
 func (c *Conn) SendReady(transactionStatus byte) {
 	c.keep((&pgproto3.ReadyForQuery{TxStatus: transactionStatus}).Encode(c.out))

@@ -106,7 +106,10 @@ func (b *binder) wholeRow(item *fromItem, home *scope, at int32) plan.Expr {
 	}
 	if item.row != nil {
 		item.isRead = true
-		args := mapped(item.row, func(e plan.Expr) plan.Expr { return b.use(e, home, at) })
+		args := item.row
+		if !item.rowFollowsTable {
+			args = mapped(args, func(e plan.Expr) plan.Expr { return b.use(e, home, at) })
+		}
 		return item.computed(item.alias, &plan.MakeRow{T: item.rowType, Fields: item.rowType.Fields, Args: args}, b)
 	}
 	row := &plan.MakeRow{}

@@ -67,7 +67,7 @@ func (b *binder) fromEntry(entry *pg.Node, s *scope) (plan.Node, []*fromItem) {
 	case *pg.Node_RangeVar:
 		if c := s.findCTE(n.RangeVar); c != nil {
 			node, item = b.scanCTE(c, n.RangeVar)
-		} else {
+		} else if node, item = b.transitionTable(n.RangeVar); node == nil {
 			node, item = b.readRelation(n.RangeVar)
 		}
 	case *pg.Node_RangeSubselect:

@@ -98,7 +98,7 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 		return nil
 	}
 	name := words(node.Funcname)
-	if len(name) == 1 && args[0].Type().Rep == types.RepRecord {
+	if len(name) == 1 && args[0].Type().Rep == types.RepRecord && !slices.ContainsFunc(overloads, takesOnly(args[0])) {
 		if e := b.findField(args[0], node.Funcname[0].GetString_()); e != nil {
 			return e
 		}

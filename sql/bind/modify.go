@@ -88,6 +88,7 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 func (b *binder) mergeWhen(clause *pg.MergeWhenClause, t *writeTarget, s *scope) plan.Action {
 	command := mergeVerbs[clause.CommandType]
 	t.require(command.need)
+	t.requireIntercepted(command.verb)
 	action := plan.Action{
 		Match: mergeMatches[clause.MatchKind], Do: command.verb,
 		Condition: b.condition(clause.Condition, s.in("MERGE WHEN conditions"), "WHEN"),

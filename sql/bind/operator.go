@@ -247,7 +247,7 @@ func (b *binder) in(name string, left plan.Expr, list []plan.Expr, at int32) pla
 			}
 		}
 		if t := sharedType(typesOf(append([]plan.Expr{left}, fixed...))); len(fixed) > 1 && t != nil &&
-			t.Array != nil && t.Rep != types.RepRecord {
+			t.Array != nil && t != types.Row {
 			elements := mapped(fixed, func(e plan.Expr) plan.Expr { return b.implicitly(e, t) })
 			tests = append(tests, b.quantified(name, left, makeArray(t.Array, elements), name == "<>", at))
 		} else {

@@ -27,6 +27,8 @@ type Resolver interface {
 
 	// ScanOf describes a read of a relation whose rows are not stored here.
 	ScanOf(table *catalog.Relation) (plan.Request, error)
+	// Transition finds a transition table of the trigger whose function is running, or gives nil.
+	Transition(name string) (*catalog.Relation, plan.Request)
 	// ChangesOf describes a CHANGES clause. ends has AT and, if given, END.
 	ChangesOf(table *catalog.Relation, mode plan.ChangesMode, ends []plan.Moment) (plan.Request, error)
 }

@@ -126,15 +126,18 @@ func (b *binder) selectField(row plan.Expr, name *pg.String, at int32) plan.Expr
 
 // fieldAsCall binds value.name as name(value), or gives nil if no scalar function can be called so.
 func (b *binder) fieldAsCall(value plan.Expr, name string, at int32) plan.Expr {
-	takesValue := func(f *builtin.Function) bool {
-		return f.Scalar != nil && len(f.Args) == 1 && accepts(f.Args, []*types.Type{value.Type()})
-	}
-	if !slices.ContainsFunc(b.overloads([]string{name}), takesValue) {
+	if !slices.ContainsFunc(b.overloads([]string{name}), takesOnly(value)) {
 		return nil
 	}
 	call := b.resolve([]string{name}, []plan.Expr{value}, nil, at)
 	b.noteFunction(&pg.FuncCall{Funcname: []*pg.Node{pg.MakeStrNode(name)}}, call.function)
 	return call.expr()
+}
+
+func takesOnly(value plan.Expr) func(*builtin.Function) bool {
+	return func(f *builtin.Function) bool {
+		return f.Scalar != nil && len(f.Args) == 1 && accepts(f.Args, []*types.Type{value.Type()})
+	}
 }
 
 // toComposite converts a row whose fields are known, one field at a time.

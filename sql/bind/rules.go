@@ -129,5 +129,6 @@ func Rules(session Resolver, table *catalog.Relation) (rules *plan.Rules, err er
 		})
 		return plan.IndexRules{Keys: keys, Predicate: stored(index.Predicate, Use{Kind: IndexPredicate})}
 	})
+	b.addConditions(rules)
 	return rules, nil
 }

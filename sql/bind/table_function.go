@@ -115,7 +115,7 @@ func (b *binder) callTargets(call tableCall, values []plan.Expr) (targets []targ
 // defineColumns applies a column definition list, as in json_to_record(j) AS r(a int).
 func (b *binder) defineColumns(call *tableCall, definitions []*pg.Node, at int32) {
 	defined := *call.function
-	isOpen := defined.WithColumns != nil || defined.ID != 0 && call.result == types.Row && len(call.columns) == 0
+	isOpen := call.result == types.Row && (defined.WithColumns != nil || defined.ID != 0 && len(call.columns) == 0)
 	switch {
 	case len(definitions) == 0 && !isOpen:
 		return
@@ -172,7 +172,9 @@ var asValue = &builtin.Function{}
 func (b *binder) functionInFrom(node *pg.Node, s *scope) invocation {
 	call := node.GetFuncCall()
 	if call != nil && call.Over == nil && slices.ContainsFunc(b.overloads(words(call.Funcname)),
-		func(f *builtin.Function) bool { return f.Rows != nil || f.ID != 0 && f.Aggregate == nil }) {
+		func(f *builtin.Function) bool {
+			return f.Rows != nil || f.WithColumns != nil || f.ID != 0 && f.Aggregate == nil
+		}) {
 		args, names := b.arguments(call, s)
 		resolved := b.resolveCall(call, args, names, "function")
 		requirePlainCall(call, resolved)

@@ -25,17 +25,26 @@ type writeTarget struct {
 	today func(entry *pg.ResTarget) string
 	// named are the columns of the relation that the statement names.
 	named []*plan.Column
+	// viewRows is set if table is a view, which its INSTEAD OF triggers write. It binds a read of that.
+	viewRows func() plan.Node
 	// guards check a privilege on the table and on each view above it, each for its own user.
 	guards []func(catalog.Privilege)
 }
 
 func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTarget {
+	if rows, _ := b.transitionTable(name); rows != nil {
+		fail(pgerr.FeatureNotSupported, name.Location, "relation \"%s\" cannot be the target of a modifying statement",
+			name.Relname)
+	}
 	table := b.lockRelation(RelationName(name), lock.RowExclusive, name.Location)
 	row := tableColumns(table)
 	t := &writeTarget{table: table, row: row, item: b.relationItem(name, table, row)}
-	if table.Kind() == catalog.ViewKind && table.View() != nil {
+	switch {
+	case isIntercepted(table, need):
+		t.viewRows = func() plan.Node { return b.view(table, row) }
+	case table.Kind() == catalog.ViewKind && table.View() != nil:
 		t = b.writeThrough(t.item, need)
-	} else {
+	default:
 		check(Writable(table), nowhere)
 	}
 	b.writes, t.named, t.today = true, row, b.assignedColumn(table, row)
@@ -73,6 +82,9 @@ func Writable(table *catalog.Relation) error {
 
 // scan reads the rows that may be changed.
 func (t *writeTarget) scan() (plan.Node, plan.Target) {
+	if t.viewRows != nil {
+		return t.scanIntercepted()
+	}
 	scan := &plan.Scan{Table: t.table, Alias: t.item.alias, Columns: t.row}
 	return plan.Where(scan, t.visible), locate(scan)
 }

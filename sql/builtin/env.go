@@ -18,6 +18,8 @@ type Env interface {
 	// Random is the generator that setseed makes repeatable.
 	Random() *rand.PCG
 
+	// Conform checks a value, which may be NULL, against the domains in its type.
+	Conform(t *types.Type, value types.Value) error
 	// HostScalar and HostRows implement the functions that need more than an Env, such as those that
 	// read the catalog, and those that users have written.
 	HostScalar(function *Function) Scalar

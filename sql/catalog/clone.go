@@ -36,6 +36,7 @@ func Clone[D Descriptor](original D) D {
 	case *Relation:
 		relation := *d
 		relation.Columns, relation.Form = slices.Clone(d.Columns), d.Form.clone()
+		relation.Triggers = slices.Clone(d.Triggers)
 		clone = &relation
 	case *Routine:
 		routine := *d

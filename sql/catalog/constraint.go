@@ -60,6 +60,11 @@ func (r *Relation) Constraints() iter.Seq2[OID, string] {
 				return
 			}
 		}
+		for _, trigger := range r.Triggers {
+			if trigger.Constraint != 0 && !yield(trigger.Constraint, trigger.Name) {
+				return
+			}
+		}
 	}
 }
 

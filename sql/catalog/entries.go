@@ -214,6 +214,9 @@ func entriesOf(d Descriptor) []entry {
 		for _, key := range d.ForeignKeys() {
 			add(key.Table, referencingTables, "", head.ID)
 		}
+		for _, trigger := range d.Triggers {
+			add(trigger.ID, constrainedTables, "", head.ID)
+		}
 		if d.Tracked {
 			add(0, loggedTables, "", head.ID)
 		}

@@ -49,6 +49,12 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 	for _, key := range r.ForeignKeys() {
 		ids = append(ids, key.Table)
 	}
+	for _, trigger := range r.Triggers {
+		if trigger.Function != SuppressRedundantUpdates {
+			ids = append(ids, trigger.Function)
+		}
+		ids = append(ids, trigger.From)
+	}
 	for _, text := range r.Texts() {
 		for _, name := range text.Names {
 			ids = append(ids, name.ID)

@@ -34,6 +34,8 @@ type Relation struct {
 	RowType *types.Type `json:"-"`
 	// Version grows whenever Columns change.
 	Version uint32 `json:"version"`
+	// Triggers are in the order of their names, in which they fire.
+	Triggers []TableTrigger `json:"triggers,omitempty"`
 	// Tracked is CHANGE_TRACKING.
 	Tracked bool `json:"tracked,omitempty"`
 	// RetentionDays is DATA_RETENTION_TIME_IN_DAYS, or nil for the default.
@@ -152,6 +154,9 @@ func (r *Relation) Texts() []*Text {
 	}
 	for i := range r.Indexes() {
 		texts = append(texts, r.Indexes()[i].Texts()...)
+	}
+	for i := range r.Triggers {
+		texts = append(texts, r.Triggers[i].When)
 	}
 	return withoutNil(texts)
 }

@@ -7,6 +7,9 @@ type Table struct {
 	Stored
 	Checked
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// IdleKeys are the foreign keys, from or to the table, that DISABLE TRIGGER ALL has switched off for its writes.
+	// The list is only ever replaced whole.
+	IdleKeys []OID `json:"idle_keys,omitempty"`
 	// OnCommit is what each commit does to a temporary table.
 	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// ReadOnly marks a table that only Freshet writes, such as a data stream's copy.

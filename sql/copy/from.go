@@ -46,7 +46,7 @@ func checkWritable(env Env, table *catalog.Relation) error {
 	switch {
 	case table.Kind() == catalog.ExternalKind:
 		return pgerr.New(pgerr.WrongObjectType, "cannot insert/update/delete from external table")
-	case table.Kind() != catalog.TableKind:
+	case table.Kind() != catalog.TableKind && table.Intercepted()&catalog.OnInsert == 0:
 		return pgerr.New(pgerr.WrongObjectType, `cannot copy to %s "%s"`, catalog.Noun(table), table.Name)
 	case table.ReadOnly() || table.Engine() != "":
 		return pgerr.New(pgerr.WrongObjectType, `cannot copy to read-only table "%s"`, table.Name)
@@ -125,13 +125,18 @@ func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if err := writer.Begin(catalog.OnInsert, nil); err != nil {
+		return 0, err
+	}
 	c.load.read(countingReader{data, c.progress})
 	err = c.eachBatch(func(batch *types.Batch) error {
-		rows = c.progress.Rows.Add(int64(len(batch.Rows)))
+		c.progress.Rows.Add(int64(len(batch.Rows)))
 		for _, i := range batch.Rows {
 			c.load.written.add(c.load.lines[i])
 		}
-		return writer.Insert(batch)
+		err := writer.Insert(batch)
+		rows += int64(len(writer.Written().Rows))
+		return err
 	})
 	if err == nil {
 		err = writer.Flush()
@@ -140,6 +145,9 @@ func (c *Copy) runFrom(data io.Reader) (rows int64, err error) {
 		return 0, c.load.blameRow(err)
 	}
 	c.load.reportSkipped()
+	if err := writer.End(); err != nil {
+		return 0, err
+	}
 	return rows, writer.Finish()
 }
 

@@ -33,6 +33,8 @@ func comment(c command.Command, stmt *pg.CommentStmt) error {
 			target.Check(table).Comment = stmt.Comment
 		case target.Part == command.ForeignKeyPart:
 			target.ForeignKey(table).Comment = stmt.Comment
+		case target.Part == command.TriggerPart:
+			table.Trigger(target.Sub).Comment = stmt.Comment
 		case target.Part == command.NotNullPart:
 			return pgerr.Unsupported("a comment on a NOT NULL constraint")
 		case stmt.Objtype == pg.ObjectType_OBJECT_INDEX:

@@ -20,6 +20,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/spell"
 	"github.com/freshetdb/freshet/sql/ddl/statistics"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
+	"github.com/freshetdb/freshet/sql/ddl/triggers"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -46,6 +47,7 @@ func registerRelations(r *plug.Registry) {
 	handle(r, sequences.Alter)
 	handle(r, tables.Alter)
 	handle(r, tables.Truncate)
+	handle(r, triggers.Create)
 	handle(r, statistics.Vacuum)
 	plug.HandleCommand(r, func(f *run.Frame, n *pg.CreateTableAsStmt) (string, error) {
 		_, tag, err := tables.CreateFromQuery(command.Command{Env: f}, n, &syntax.CreateTable{})

@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
+	"github.com/freshetdb/freshet/sql/ddl/triggers"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -26,6 +27,8 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 		return renameDatabase(c, stmt.Subname, stmt.Newname)
 	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
 		return domains.RenameConstraint(c, name, stmt.Subname, stmt.Newname)
+	case pg.ObjectType_OBJECT_TRIGGER:
+		name = append(name, stmt.Subname)
 	case pg.ObjectType_OBJECT_SCHEMA:
 		name = []string{stmt.Subname}
 	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_ATTRIBUTE, pg.ObjectType_OBJECT_TABCONSTRAINT,
@@ -47,6 +50,8 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 				return err
 			}
 			return renamePart(c, table, constraint, stmt.Newname)
+		case found.Part == command.TriggerPart:
+			return triggers.Rename(table, found.Sub, stmt.Newname)
 		case found.Part == command.IndexPart:
 			return renamePart(c, table, found, stmt.Newname)
 		default:

@@ -78,6 +78,7 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	}
 	s.addAll(stages.Link...)
 	s.tracking(relation)
+	s.triggers(relation)
 	delete(s.unmade, relation.ID)
 	s.defineDeclared()
 }

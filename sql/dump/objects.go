@@ -83,6 +83,9 @@ func (s *script) objects(all []catalog.Descriptor) {
 	for _, domain := range domains {
 		s.linkDomain(domain)
 	}
+	for _, t := range tables {
+		s.triggers(t.Relation) // before any stream that writes to the table
+	}
 	s.derived(derived)
 }
 

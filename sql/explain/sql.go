@@ -27,6 +27,11 @@ func CheckSQL(env types.Env, check plan.DomainCheck, pretty bool) string {
 	return (&printer{env: env, texts: map[*plan.Column]string{check.Value: "VALUE"}, pretty: pretty}).expr(check.Condition)
 }
 
+// ConditionSQL writes a trigger's WHEN, as [SQL] or [PrettySQL] would, with old or new before each column.
+func ConditionSQL(env types.Env, e plan.Expr, pretty bool) string {
+	return (&printer{env: env, texts: map[*plan.Column]string{}, qualify: true, pretty: pretty}).expr(e)
+}
+
 // printer writes expressions.
 type printer struct {
 	env types.Env
@@ -260,7 +265,23 @@ func (p *printer) row(e *plan.MakeRow) string {
 	if e.T == nil {
 		return "ROW(" + p.list(e.Args) + ")"
 	}
+	if alias := wholeRowOf(e); alias != "" {
+		return syntax.QuoteName(alias) + ".*"
+	}
 	return "ROW(" + p.list(e.Args) + ")::" + TypeName(p.env, e.T, types.NoMod)
+}
+
+// wholeRowOf gives the alias of the relation whose columns a row is made of, or "".
+func wholeRowOf(row *plan.MakeRow) (alias string) {
+	for i, arg := range row.Args {
+		column, isColumn := arg.(*plan.Column)
+		if !isColumn || column.Table != row.T.OID || int(column.ID) != row.T.Attributes[i].ID ||
+			i > 0 && column.Qualifier != alias {
+			return ""
+		}
+		alias = column.Qualifier
+	}
+	return alias
 }
 
 func fieldName(e *plan.Field) string {

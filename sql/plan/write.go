@@ -16,7 +16,8 @@ type Target struct {
 	Table *catalog.Relation
 	// Row has a column for each of Table.Columns.
 	Row []*Column
-	// Locator is nil in an Insert. It is NULL where an outer join found no row.
+	// Locator is nil in an Insert. It is NULL where an outer join found no row. The locator of a view's row,
+	// which INSTEAD OF triggers write, is that whole row.
 	Locator *Column
 }
 
@@ -93,6 +94,11 @@ const (
 	DoDelete
 )
 
+// Event is the verb as triggers know it. It is zero for DoNothing.
+func (v Verb) Event() catalog.Event {
+	return [...]catalog.Event{DoInsert: catalog.OnInsert, DoUpdate: catalog.OnUpdate, DoDelete: catalog.OnDelete}[v]
+}
+
 // LockRows is FOR UPDATE and its kin. It locks one row at a time, so that a Limit above it locks
 // no more than it yields. It yields each lock's Row, then the input's other columns.
 type LockRows struct {
@@ -154,6 +160,9 @@ type Rules struct {
 	// Checks and Indexes match the table's by position.
 	Checks  []Expr
 	Indexes []IndexRules
+	// Conditions has each trigger's WHEN, or nil. They are bound over Old and New, which are like Row.
+	Conditions []Expr
+	Old, New   []*Column
 }
 
 // IndexRules are an index's keys and its predicate, which may be nil.

@@ -21,6 +21,7 @@ type config struct {
 	// roleIDs holds what each name meant when it was set as a role, so a rename changes nothing.
 	roleIDs      map[string]catalog.OID
 	defaultModes txn.Modes
+	onReplica    bool
 	// settingBytes is the settings' share of the kept memory.
 	settingBytes int
 }
@@ -59,6 +60,7 @@ func (r *Runner) applySettings() {
 		ReadOnly:   values.On(settings.DefaultReadOnly),
 		Deferrable: values.On(settings.DefaultDeferrable),
 	}
+	r.onReplica = values.Get(settings.ReplicationRole) == "replica"
 	r.tx.Locks().Timeout = values.Duration(settings.LockTimeout)
 	r.applied = values.Version()
 }
@@ -173,6 +175,9 @@ func (r *Runner) Set(setting *settings.Setting, value string, local bool) (strin
 func (r *Runner) checkSetting(setting *settings.Setting, value string) (string, error) {
 	if setting == settings.SessionAuthorization || setting == settings.Role && (value != noRole || r.definer != 0) {
 		return value, r.checkRole(setting, value)
+	}
+	if setting.Context == settings.Superuser && !r.root.Catalog().IsSuperuser(r.view.role) {
+		return "", pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, setting.Name)
 	}
 	return setting.Canonical(value, r.settings.Get(setting))
 }

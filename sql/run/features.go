@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/write"
 )
 
 // Features is what the rest of the program has plugged into SQL, through package plug. It is filled
@@ -26,6 +27,8 @@ type Features struct {
 	// DDL gives the DDL that a frame may do.
 	DDL   func(f *Frame) DDL
 	Names Names
+	// Fire runs a trigger's function.
+	Fire func(f *Frame, firing *write.Firing) (types.Value, error)
 	// NewRoutines makes what runs one runner's routines.
 	NewRoutines func() Routines
 

@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage"
 )
 
@@ -39,6 +40,8 @@ type Frame struct {
 	statement *Statement
 	// results are the rows of the set-returning routines that the statement has called.
 	results map[*builtin.Call]*Rows
+	// events is nil until the statement writes to a table that has triggers.
+	events *write.Events
 	// after is the work to do once the statement has given its last row.
 	after []func() error
 }
@@ -92,6 +95,8 @@ func (f *Frame) pop() {
 	for _, rows := range f.results {
 		rows.Release()
 	}
+	f.events.Discard()
+	f.events = nil
 	f.memory.Release()
 	f.statement, f.results = nil, nil
 	f.snapshot, f.args, f.after = nil, nil, slices.Delete(f.after, 0, len(f.after))

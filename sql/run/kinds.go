@@ -100,8 +100,8 @@ func defineOwnKinds(features *Features) {
 	Define[*syntax.SetVariable](features, &Kind{Query: queryOfSet, Run: (*Frame).setToExpression})
 	DefineReport(features, Kind{}, (*Frame).settingColumns, (*Frame).settingRows)
 	DefineReport(features, Kind{}, (*Frame).variableColumns, (*Frame).variableRows)
-	// There is no LISTEN, so nothing is listened to; and every commit is already on disk.
-	DefineAction(features, Kind{}, func(*Frame, *pg.UnlistenStmt) (string, error) { return "UNLISTEN", nil })
+	defineNotifications(features)
+	// Every commit is already on disk.
 	DefineAction(features, Kind{}, func(*Frame, *pg.CheckPointStmt) (string, error) { return "CHECKPOINT", nil })
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/longwork"
+	"github.com/freshetdb/freshet/sql/notify"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/segment"
 	"github.com/freshetdb/freshet/sql/settings"
@@ -37,7 +38,8 @@ type Shared struct {
 	// Facts are the values of the settings that describe the server, by name.
 	Facts map[string]string
 
-	Progress longwork.Board
+	Progress      longwork.Board
+	Notifications notify.Queue
 	// Panics counts the statements that have panicked.
 	Panics atomic.Uint64
 }
@@ -62,6 +64,8 @@ type Runner struct {
 
 	tx       *txn.Transaction
 	deferred *write.Deferred
+	firings  firings
+	mailbox  *notify.Mailbox
 	config
 	variables variables
 	drawn     Drawn
@@ -95,9 +99,14 @@ func NewRunner(shared *Shared, database catalog.OID, role *catalog.Role, client 
 	r.random.Seed(rand.Uint64(), rand.Uint64())
 	r.initConfig(database, role)
 	r.tx.Join(settingChanges{runner: r})
+	r.mailbox = shared.Notifications.NewMailbox(r.tx)
+	r.tx.Join(r.mailbox) // before the deferred triggers, which prepare first and may still notify
 	r.tx.Join(r.deferred)
 	return r
 }
+
+// Mailbox is the runner's end of LISTEN and NOTIFY.
+func (r *Runner) Mailbox() *notify.Mailbox { return r.mailbox }
 
 // Root is the frame in which the runner's own statements are prepared and started.
 func (r *Runner) Root() *Frame { return &r.root }
@@ -189,8 +198,9 @@ func (r *Runner) Track(progress *longwork.Progress) (end func()) {
 // DiscardPlans is DISCARD PLANS.
 func (r *Runner) DiscardPlans() { r.plans.clear() }
 
-// Reset forgets the variables, sequence values, advisory locks and settings of earlier statements.
+// Reset forgets the variables, sequence values, advisory locks, channels and settings of earlier statements.
 func (r *Runner) Reset() {
+	r.mailbox.Unlisten(notify.Topic{})
 	r.tx.Locks().ReleaseAllSession()
 	r.kept.Release(&r.variables.keptBytes)
 	r.drawn, r.variables = Drawn{}, variables{version: r.variables.version + 1}
@@ -204,6 +214,7 @@ func (r *Runner) Reset() {
 // Close rolls back, and gives back the runner's locks and memory.
 func (r *Runner) Close() {
 	r.tx.Rollback()
+	r.mailbox.Close()
 	r.tx.Locks().ReleaseAllSession()
 	r.plans.clear()
 	r.kept.memory.Release()

@@ -27,11 +27,16 @@ type meaning struct {
 	// formats is replaced when they change, and is compared by pointer.
 	formats  *settings.Formats
 	optimize bool
+	// trigger is the one whose transition tables hide relations of the same name, or zero.
+	trigger catalog.OID
 }
 
 func (f *Frame) meaning() meaning {
 	m := f.view.meaning
-	m.temporary = f.Draft().TemporarySchema(m.database)
+	m.temporary, m.trigger = f.Draft().TemporarySchema(m.database), 0
+	if firing := f.runner.transitionsInView(); firing != nil {
+		m.trigger = firing.Trigger.ID
+	}
 	return m
 }
 
@@ -67,6 +72,7 @@ func (f *Frame) Zone() *time.Location { return f.view.zone }
 // Path is the current database and the schemas in which unqualified names are sought.
 func (f *Frame) Path() catalog.Path {
 	v, m := f.view, f.meaning()
+	m.trigger = 0
 	if v.pathFor != m || !f.Draft().Holds(&v.pathMemo) {
 		v.pathFor = m
 		v.pathMemo, _ = f.Draft().Remember(func() error { // never fails

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
+	"github.com/freshetdb/freshet/sql/notify"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -122,6 +123,9 @@ func (s *Session) ProcessID() uint32 { return s.processID }
 
 // Env is the settings and names by which values are written for the client.
 func (s *Session) Env() types.Env { return s.frame }
+
+// Mailbox has the notifications that wait for the client.
+func (s *Session) Mailbox() *notify.Mailbox { return s.runner.Mailbox() }
 
 // CancelSecret is what [Directory.Cancel] must be given.
 func (s *Session) CancelSecret() uint32 { return s.cancelSecret }

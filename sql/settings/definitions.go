@@ -57,6 +57,8 @@ var (
 		Name: "session_authorization", Kind: String, Context: User, Unlisted: true, Kept: true, Reported: true,
 		Description: "The session's user.",
 	}
+	ReplicationRole = privileged(choice("session_replication_role", "origin",
+		"Which triggers fire, and whether foreign keys are checked.", "origin", "replica", "local"))
 	IsSuperuser    = kept(reported(fixed("is_superuser", "off", Bool, "Whether the current role is a superuser.")))
 	MaxConnections = fixed("max_connections", "1000", Integer, "The most clients that may be connected at once.")
 )
@@ -71,7 +73,7 @@ var all = slices.Concat(
 		ApplicationName, ClientMinMessages, SearchPath, TimeZone, Optimizer, ColumnCache, ParallelWorkers,
 		StatementTimeout, LockTimeout, TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout,
 		DefaultIsolation, DefaultReadOnly, DefaultDeferrable, Isolation, ReadOnly, Deferrable,
-		Role, SessionAuthorization, IsSuperuser, MaxConnections,
+		ReplicationRole, Role, SessionAuthorization, IsSuperuser, MaxConnections,
 	},
 	formatSettings[:], serverFacts, singleValueSettings, ineffectiveSettings,
 )
@@ -122,7 +124,6 @@ var singleValueSettings = []*Setting{
 	only("default_tablespace", "", String, "The tablespace of new tables."),
 	only("default_table_access_method", "heap", String, "The access method of new tables."),
 	only("password_encryption", "scram-sha-256", String, "How passwords are hashed."),
-	only("session_replication_role", "origin", String, "Whether constraints are enforced as on an origin."),
 	only("timezone_abbreviations", "Default", String, "The set of time zone abbreviations."),
 	only("lc_messages", "C", String, "The language of messages."),
 	only("lc_monetary", "C", String, "The locale of amounts of money."),
@@ -199,6 +200,11 @@ func only(name, value string, kind Kind, description string) *Setting {
 
 func reported(setting *Setting) *Setting {
 	setting.Reported = true
+	return setting
+}
+
+func privileged(setting *Setting) *Setting {
+	setting.Context = Superuser
 	return setting
 }
 

@@ -29,8 +29,9 @@ type Context string
 
 // The contexts.
 const (
-	User     Context = "user"
-	Internal Context = "internal"
+	User      Context = "user"
+	Superuser Context = "superuser"
+	Internal  Context = "internal"
 )
 
 // Setting is the read-only definition of one setting.

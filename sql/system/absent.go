@@ -8,8 +8,6 @@ import (
 // absentFunctions describe objects of kinds that Freshet does not have. Each gives what PostgreSQL
 // gives for an OID that is no such object.
 var absentFunctions = []declaration{
-	function("pg_get_triggerdef", types.Text, constant(types.Null), types.Oid),
-	function("pg_get_triggerdef", types.Text, constant(types.Null), types.Oid, types.Bool),
 	function("pg_get_partkeydef", types.Text, constant(types.Null), types.Oid),
 	function("pg_get_partition_constraintdef", types.Text, constant(types.Null), types.Oid),
 	function("pg_get_statisticsobjdef", types.Text, constant(types.Null), types.Oid),
@@ -91,9 +89,6 @@ var absentRelations = []relation{
 		name: "pg_transform", id: 3576,
 		columns: `oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc`,
 	},
-	{name: "pg_trigger", id: 2620, columns: `oid oid, tgrelid oid, tgparentid oid, tgname name, tgfoid oid, tgtype int2,
-		tgenabled char, tgisinternal bool, tgconstrrelid oid, tgconstrindid oid, tgconstraint oid, tgdeferrable bool, tginitdeferred bool,
-		tgnargs int2, tgattr int2vector, tgargs bytea, tgqual pg_node_tree, tgoldtable name, tgnewtable name`},
 	{name: "pg_ts_config", id: 3602, columns: `oid oid, cfgname name, cfgnamespace oid, cfgowner oid, cfgparser oid`},
 	{name: "pg_ts_config_map", id: 3603, columns: `mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid`},
 	{name: "pg_ts_dict", id: 3600, columns: `oid oid, dictname name, dictnamespace oid, dictowner oid, dicttemplate oid,

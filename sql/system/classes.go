@@ -61,13 +61,13 @@ func persistence(table *catalog.Relation) string {
 	return either(table.Temporary, "t", either(table.Unlogged, "u", "p"))
 }
 
-// hasTriggers is true of both ends of a foreign key, which PostgreSQL enforces with triggers. psql
+// hasTriggers is also true of both ends of a foreign key, which PostgreSQL enforces with triggers. psql
 // and pg_dump look for foreign keys only where it is.
 func (r *reader) hasTriggers(table *catalog.Relation) bool {
 	for range r.cat.ForeignKeysTo(table.ID) {
 		return true
 	}
-	return len(table.ForeignKeys()) > 0
+	return len(table.ForeignKeys())+len(table.Triggers) > 0
 }
 
 func tableRow(r *reader, table *catalog.Relation) row {

@@ -47,6 +47,9 @@ func commentRows(r *reader, emit func(row)) {
 		for _, index := range table.Indexes() {
 			add(classCatalog, index.ID, 0, index.Comment)
 		}
+		for _, t := range table.Triggers {
+			add(triggerCatalog, t.ID, 0, t.Comment)
+		}
 		for _, c := range constraintsOf(table) {
 			add(constraintCatalog, c.id, 0, c.comment)
 		}
@@ -81,6 +84,9 @@ func (r *reader) comment(id catalog.OID) (listedIn catalog.OID, comment string) 
 	}
 	if _, index := r.cat.Index(id); index != nil {
 		return classCatalog, index.Comment
+	}
+	if _, t := r.trigger(id); t != nil {
+		return triggerCatalog, t.Comment
 	}
 	if _, c := r.domainConstraint(id); c != nil {
 		return constraintCatalog, c.Comment

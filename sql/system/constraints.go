@@ -31,6 +31,7 @@ const (
 	primaryKey constraintKind = "p"
 	unique     constraintKind = "u"
 	foreignKey constraintKind = "f"
+	byTrigger  constraintKind = "t"
 )
 
 // constraint is what the kinds of constraint have in common. A descriptor keeps each kind apart.
@@ -77,6 +78,11 @@ func constraintsOf(table *catalog.Relation) (list []constraint) {
 			table: table, columns: k.Columns, notValid: k.NotValid, Deferral: k.Deferral, key: &table.ForeignKeys()[i],
 		})
 	}
+	for _, t := range table.Triggers {
+		if t.Constraint != 0 {
+			list = append(list, constraint{id: t.Constraint, kind: byTrigger, name: t.Name, table: table, Deferral: t.Deferral})
+		}
+	}
 	return list
 }
 
@@ -99,7 +105,7 @@ func constraintRows(_ *reader, table *catalog.Relation, emit func(row)) {
 			"conrelid": number(table.ID), "conkey": onlyIf(len(c.columns) > 0, array(types.Int2, c.columns, number)),
 			"condeferrable": flag(c.Deferrable), "condeferred": flag(c.InitiallyDeferred),
 			"convalidated": flag(!c.notValid),
-			"connoinherit": flag(c.index != nil || c.key != nil),
+			"connoinherit": flag(c.kind != check && c.kind != notNull),
 			"conbin":       onlyIf(c.kind == check, nodeTree(checkNode, table.ID, c.id)),
 			"confupdtype":  text(" "), "confdeltype": text(" "), "confmatchtype": text(" "),
 		}
@@ -146,6 +152,8 @@ func (r *reader) constraintDefinition(c constraint, pretty bool) string {
 		return "NOT NULL " + quote(columnOf(c.table, c.columns[0]).Name)
 	case check:
 		return "CHECK (" + r.storedSQL(checkNode, c.table, c.id, pretty) + ")"
+	case byTrigger:
+		return "TRIGGER" + either(c.Deferrable, " DEFERRABLE", "") + either(c.InitiallyDeferred, " INITIALLY DEFERRED", "")
 	case foreignKey:
 		return spell.ForeignKeyDefinition(r.Env, c.table, c.key)
 	default:

@@ -186,6 +186,7 @@ func (w dependencyWriter) addRelation(table *catalog.Relation) {
 	}
 	w.addIndexes(table)
 	w.addConstraints(table)
+	w.addTriggers(table)
 }
 
 func (w dependencyWriter) addIndexes(table *catalog.Relation) {

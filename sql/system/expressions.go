@@ -25,6 +25,7 @@ const (
 	checkNode     = "CHECK"     // of a constraint
 	keysNode      = "KEYS"      // of an index
 	predicateNode = "PREDICATE" // of an index
+	conditionNode = "WHEN"      // of a trigger
 	queryNode     = "QUERY"     // of a view
 )
 

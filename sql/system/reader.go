@@ -30,6 +30,7 @@ type Env interface {
 	bind.Resolver
 	Txn() *storage.Txn
 	Draft() *catalog.Draft
+	Conform(t *types.Type, value types.Value) error
 }
 
 // reader reads one version of the catalog for a statement. It keeps the first error, which its maker

@@ -85,7 +85,7 @@ func builtInRoutines(library *builtin.Library) *routineList {
 		}
 	}
 	add(mapped(library.All(), newRoutine)...)
-	add(subscriptHandler, ioRoutines(domainIO)[0], ioRoutines(domainIO)[2])
+	add(suppressor, subscriptHandler, ioRoutines(domainIO)[0], ioRoutines(domainIO)[2])
 	anyEnum := &types.Type{Category: types.CategoryEnum}
 	for _, t := range slices.Concat(types.Builtins(), signingTypes, []*types.Type{anyEnum}) {
 		io := ioRoutines(t)

@@ -46,7 +46,9 @@ func eachConstraint(
 			return
 		}
 		for _, c := range constraintsOf(table) {
-			rows(r, c, func(values row) { emit(r.naming("constraint", table.Parent, c.name, values)) })
+			if c.kind != byTrigger {
+				rows(r, c, func(values row) { emit(r.naming("constraint", table.Parent, c.name, values)) })
+			}
 		}
 	})
 }

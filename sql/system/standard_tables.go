@@ -58,7 +58,7 @@ var standardTableRelations = []relation{
 	{name: "routine_privileges", rows: routineGrantRows,
 		columns: `grantor name, grantee name, specific_catalog name, specific_schema name, specific_name name,
 		routine_catalog name, routine_schema name, routine_name name, privilege_type varchar=EXECUTE, is_grantable varchar`},
-	{name: "triggers",
+	{name: "triggers", rows: eachAccessible(standardTriggerRows),
 		columns: `trigger_catalog name, trigger_schema name, trigger_name name, event_manipulation varchar,
 		event_object_catalog name, event_object_schema name, event_object_table name, action_order int4, action_condition varchar,
 		action_statement varchar, action_orientation varchar, action_timing varchar, action_reference_old_table name,
@@ -123,6 +123,12 @@ func standardViewRows(r *reader, view *catalog.Relation, emit func(row)) {
 	}
 	writable := yesOrNo(r.isWritable(view))
 	values := r.naming("table", view.Parent, view.Name, row{"is_updatable": writable, "is_insertable_into": writable})
+	for column, event := range map[string]catalog.Event{
+		"is_trigger_insertable_into": catalog.OnInsert, "is_trigger_updatable": catalog.OnUpdate,
+		"is_trigger_deletable": catalog.OnDelete,
+	} {
+		values[column] = yesOrNo(view.Intercepted()&event != 0)
+	}
 	if r.cat.Owns(r.Role(), view) {
 		values["view_definition"] = r.viewDefinition(view)
 	}

@@ -22,7 +22,7 @@ func Register(registry *plug.Registry) {
 	for _, r := range slices.Concat(
 		databaseRelations, classRelations, attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
-		dependencyRelations, foreignRelations, activityRelations, absentRelations,
+		dependencyRelations, triggerRelations, foreignRelations, activityRelations, absentRelations,
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
@@ -34,7 +34,7 @@ func Register(registry *plug.Registry) {
 	registry.AddFunctions(mapped(slices.Concat(
 		databaseFunctions, expressionFunctions, indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
-		dependencyFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
+		dependencyFunctions, triggerFunctions, inputFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
 	), s.function)...)
 	registry.Sources[catalog.SystemEngine], registry.Names = s, s
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
@@ -44,6 +45,9 @@ func (s *settlement) settleKeys(r *reference, tasks *taskList, g keyGroup) error
 		return err
 	}
 	defer w.Reset()
+	if err := r.beginActions(w, &keys); err != nil {
+		return err
+	}
 	children, err := r.openChildren(w, &keys)
 	if err != nil {
 		return err
@@ -55,8 +59,29 @@ func (s *settlement) settleKeys(r *reference, tasks *taskList, g keyGroup) error
 	if err != nil {
 		return err
 	}
+	if err := w.End(); err != nil {
+		return err
+	}
 	return s.queue.takeAll(w.txn(), &w.pending)
 }
+
+// beginActions fires the child's BEFORE STATEMENT triggers for what the keys' actions do to it.
+func (r *reference) beginActions(w *Writer, keys *taskList) error {
+	if w.triggers == nil {
+		return nil
+	}
+	return keys.each(func(t *task) error {
+		switch {
+		case !changesChildren(t.action):
+			return nil
+		case t.deletesChildren():
+			return w.Begin(catalog.OnDelete, nil)
+		}
+		return w.Begin(catalog.OnUpdate, r.childColumns)
+	})
+}
+
+func (t *task) deletesChildren() bool { return t.action == cascade && t.replacement == "" }
 
 // withoutParents drops repeated keys, and those for which it is enough that a parent has them now.
 func (s *settlement) withoutParents(r *reference, tasks *taskList, g keyGroup) (kept taskList, err error) {
@@ -99,7 +124,7 @@ func (r *reference) actOn(w *Writer, child *kv.Record, t *task) error {
 	switch {
 	case !changesChildren(t.action):
 		return r.errViolated(t)
-	case t.action == cascade && t.replacement == "":
+	case t.deletesChildren():
 		return w.delete()
 	}
 	return r.updateChild(w, t)
@@ -139,6 +164,9 @@ func (r *reference) updateChild(w *Writer, t *task) (err error) {
 			value, err = r.toChild[n](replacement[n])
 		case t.action == setDefault && w.rules.Defaults[p] != nil:
 			value, err = eval.Constant(r.env, w.rules.Defaults[p])
+		}
+		if err == nil {
+			err = r.env.Conform(r.child.Columns[p].Type, value)
 		}
 		if err != nil {
 			return err

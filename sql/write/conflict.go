@@ -13,12 +13,24 @@ import (
 
 // TryInsert is INSERT … ON CONFLICT for the one live row of a batch. It adds the row unless another
 // has its key in one of the arbiter indexes. With toUpdate it then locks that other row.
+// Written gives the proposed row, or none if a trigger has called the insert off.
 func (w *Writer) TryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate bool) (inserted bool, err error) {
 	inserted, err = w.tryInsert(batch, arbiters, toUpdate)
 	return inserted, Error(err)
 }
 
 func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate bool) (bool, error) {
+	if w.triggers.intercepts(catalog.OnInsert) {
+		var err error
+		if batch, err = w.triggers.before(catalog.OnInsert, rowAt{}, rowAt{batch, int(batch.Rows[0])}); batch == nil {
+			w.show(nil)
+			return false, err
+		}
+	}
+	if w.isView() {
+		w.show(batch)
+		return true, nil
+	}
 	i := int(batch.Rows[0])
 	if err := w.prepare(batch); err != nil {
 		return false, err

@@ -7,13 +7,14 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
-// Deferred is a transaction's SET CONSTRAINTS modes, and the checks that it has put off until its commit.
-// It is a participant of the transaction, so a rollback to a savepoint restores both.
+// Deferred is a transaction's SET CONSTRAINTS modes, and the checks and triggers that it has put off until its
+// commit. It is a participant of the transaction, so a rollback to a savepoint restores both.
 type Deferred struct {
 	env Env
 	deferredState
 	// earlier has the states that SET CONSTRAINTS has replaced, and that a savepoint may bring back.
 	earlier []deferredState
+	nesting nesting
 }
 
 // deferredState lasts from one SET CONSTRAINTS to the next. Meanwhile checks only grows.
@@ -59,7 +60,15 @@ func (d *Deferred) RollbackTo(mark int) {
 }
 
 // Prepare implements txn.Participant.
-func (d *Deferred) Prepare() error { return d.check(&d.checks) }
+func (d *Deferred) Prepare() (err error) {
+	for err == nil && d.checks.len > 0 { // a deferred trigger may put off more
+		round := d.checks
+		d.checks, d.offset = taskList{}, d.offset+round.len
+		err = d.check(&round)
+		round.discard()
+	}
+	return err
+}
 
 // Finish implements txn.Participant.
 func (d *Deferred) Finish(bool) { *d = Deferred{env: d.env} }
@@ -70,7 +79,16 @@ func (d *Deferred) check(checks *taskList) error {
 	}
 	d.env.Txn().BeginStatement()
 	s := settlement{env: d.env}
-	return Error(s.meet(checks))
+	if err := s.meet(checks); err != nil {
+		return Error(err)
+	}
+	firer := firer{env: d.env}
+	return Error(s.each(checks, func(t *task) error {
+		if t.kind != firing {
+			return nil
+		}
+		return firer.fire(t)
+	}))
 }
 
 // RequireSettled refuses a statement that would change a table under checks that are still put off.
@@ -171,6 +189,9 @@ func constraintNamed(table *catalog.Relation, name string) (catalog.OID, catalog
 		if index.Name == name {
 			return index.Constraint, index.Deferral
 		}
+	}
+	if trigger := table.TriggerNamed(name); trigger != nil {
+		return trigger.ID, trigger.Deferral
 	}
 	return 0, catalog.Deferral{}
 }

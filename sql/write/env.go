@@ -5,6 +5,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -22,4 +23,10 @@ type Env interface {
 	Rules(table *catalog.Relation) (*plan.Rules, error)
 	// Deferred is the transaction's deferred checks.
 	Deferred() *Deferred
+	// OnReplica reports whether session_replication_role is replica.
+	OnReplica() bool
+	// Events is the triggers that the statement has queued, which fire at its end.
+	Events() *Events
+	// Fire runs a trigger's function, and gives the row that it returns, or NULL.
+	Fire(firing *Firing) (types.Value, error)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
@@ -46,7 +47,8 @@ func (w *Writer) considerLoad(withRows bool) (err error) {
 
 // readsOwnRows reports whether checking a row looks at those inserted before it, which would end a load at once.
 func (w *Writer) readsOwnRows() bool {
-	return slices.ContainsFunc(w.indexes, func(x *index) bool { return x.Deferrable }) ||
+	return w.triggers.intercepts(catalog.OnInsert) ||
+		slices.ContainsFunc(w.indexes, func(x *index) bool { return x.Deferrable }) ||
 		slices.ContainsFunc(w.outgoing, func(r *reference) bool { return r.parent.ID == w.table.ID })
 }
 

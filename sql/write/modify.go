@@ -3,6 +3,7 @@ package write
 import (
 	"bytes"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
@@ -21,6 +22,9 @@ type lockedRow struct {
 // Locked shows and that Update or Delete changes. Those strengthen the lock if they need to.
 func (w *Writer) Lock(seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
 	rec, status, err := w.txn().LockRow(w.ctx(), w.stored.Space, seen, mode, lock.Block)
+	if status == storage.RowRewritten || status == storage.RowRemoved {
+		err = w.refuseDisturbed(seen.RowID)
+	}
 	if err != nil || Gone(status) {
 		return status, Error(err)
 	}
@@ -42,6 +46,7 @@ func Gone(status storage.RowStatus) bool {
 }
 
 func (w *Writer) hold(rec kv.Record, mode lock.Mode) error {
+	w.catchUp()
 	w.locked.Record, w.locked.mode = rec, mode
 	return w.decoder.Load(w.Locked().Columns, 0, rec.Value)
 }
@@ -91,7 +96,26 @@ func (w *Writer) releaseRowKey() error {
 // Delete removes the locked row.
 func (w *Writer) Delete() error { return Error(w.delete()) }
 
-func (w *Writer) delete() error {
+func (w *Writer) delete() (err error) {
+	doomed := w.Locked()
+	if w.triggers.intercepts(catalog.OnDelete) {
+		doomed, err = w.triggers.before(catalog.OnDelete, rowAt{batch: doomed}, rowAt{})
+	}
+	w.show(doomed)
+	if doomed == nil || w.isView() {
+		return err
+	}
+	if err := w.removeLocked(); err != nil {
+		return err
+	}
+	return w.triggers.after(catalog.OnDelete, rowAt{batch: doomed}, rowAt{})
+}
+
+func (w *Writer) removeLocked() error {
+	if err := w.requireStillHeld(); err != nil {
+		return err
+	}
+	w.noteChange()
 	if err := w.releaseRowKey(); err != nil {
 		return err
 	}
@@ -114,7 +138,22 @@ func (w *Writer) delete() error {
 // Update replaces the locked row with the one live row of a batch.
 func (w *Writer) Update(batch *types.Batch) error { return Error(w.update(batch)) }
 
-func (w *Writer) update(batch *types.Batch) error {
+func (w *Writer) update(batch *types.Batch) (err error) {
+	old := rowAt{batch: w.Locked()}
+	if w.triggers.intercepts(catalog.OnUpdate) {
+		batch, err = w.triggers.before(catalog.OnUpdate, old, rowAt{batch, int(batch.Rows[0])})
+	}
+	if batch == nil || w.isView() {
+		w.show(batch)
+		return err
+	}
+	if err := w.replaceLocked(batch); err != nil {
+		return err
+	}
+	return w.triggers.after(catalog.OnUpdate, old, rowAt{&w.written, int(batch.Rows[0])})
+}
+
+func (w *Writer) replaceLocked(batch *types.Batch) error {
 	i := int(batch.Rows[0])
 	if err := w.loadStaleEntries(); err != nil {
 		return err
@@ -125,6 +164,10 @@ func (w *Writer) update(batch *types.Batch) error {
 	if err := w.checkRow(i); err != nil {
 		return err
 	}
+	if err := w.requireStillHeld(); err != nil {
+		return err
+	}
+	w.noteChange()
 	key := w.rowKey(i, w.locked.RowID)
 	moved := !bytes.Equal(key, w.locked.Key)
 	if moved {

@@ -176,6 +176,10 @@ func (r *reference) lookUp(values []types.Value, deferred bool) (orphan []byte, 
 // needParent sees to it that the written row i has a parent. Looking at once keeps a bulk load from
 // queueing a check for each row; a parent that is missing may still come from the same statement.
 func (w *Writer) needParent(r *reference, i int) error {
+	if w.env.OnReplica() {
+		return nil
+	}
+	w.catchUp()
 	r.values = pick(r.values[:0], &w.written, r.childColumns, i)
 	orphan, err := r.lookUp(r.values, w.env.Deferred().defers(r.ID, r.Deferral))
 	if orphan == nil {
@@ -189,7 +193,7 @@ func (w *Writer) needParent(r *reference, i int) error {
 // loseParentKeys notes that the locked row is deleted, or is replaced by row i of written.
 func (w *Writer) loseParentKeys(written *types.Batch, i int) error {
 	for _, r := range w.incoming {
-		if written != nil && sameAt(r.parentColumns, &w.locked.batch, written, i) {
+		if written != nil && sameAt(r.parentColumns, &w.locked.batch, written, i) || w.env.OnReplica() {
 			continue
 		}
 		r.values = pick(r.values[:0], &w.locked.batch, r.parentColumns, 0)
@@ -271,6 +275,7 @@ type converter func(types.Value) (types.Value, error)
 
 func newConverter(env Env, from *catalog.Column, to *types.Type, mod types.Mod) converter {
 	cast, possible := builtin.FindCast(from.Type, to)
+	to, mod = to.Base(), to.BaseMod(mod)
 	if !possible {
 		return func(types.Value) (types.Value, error) {
 			return types.Null, pgerr.New(pgerr.CannotCoerce, "cannot cast type %s to %s", from.Type, to)

@@ -15,7 +15,8 @@ import (
 
 // Replica writes the changes that another database has already made. It finds rows by their values, and as under
 // session_replication_role = replica it leaves foreign keys alone: the source has checked them, and sends what they
-// cascaded to. Its batches are as a [Writer]'s, and so is its lifetime.
+// cascaded to. Only the row triggers that are enabled for a replica fire. Its batches are as a [Writer]'s, though they
+// may not yet have met their domains, and so is its lifetime.
 type Replica struct {
 	w        *Writer
 	defaults []*eval.Expr
@@ -33,6 +34,10 @@ func NewReplica(env Env, table *catalog.Relation, identity []int) (*Replica, err
 	w, err := newUnreferenced(env, table)
 	if err != nil {
 		return nil, err
+	}
+	w.triggers = compileTriggers(env, w.rules)
+	if w.triggers != nil {
+		w.triggers.asReplica = true
 	}
 	r := &Replica{w: w, identity: identity, defaults: make([]*eval.Expr, len(table.Columns))}
 	for _, x := range w.indexes {
@@ -75,7 +80,24 @@ func (r *Replica) FillDefault(batch *types.Batch, position int) error {
 }
 
 // Insert adds rows.
-func (r *Replica) Insert(batch *types.Batch) error { return r.w.Insert(batch) }
+func (r *Replica) Insert(batch *types.Batch) error {
+	if err := r.checkDomains(batch); err != nil {
+		return err
+	}
+	return r.w.Insert(batch)
+}
+
+func (r *Replica) checkDomains(batch *types.Batch) error {
+	for n := range r.w.table.Columns {
+		column := &r.w.table.Columns[n]
+		for k := 0; column.Type.Constrained() && !column.Generated && k < len(batch.Rows); k++ {
+			if err := r.w.env.Conform(column.Type, batch.Columns[n].Get(int(batch.Rows[k]))); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // InsertSupplied is Insert of a batch that has values at some positions, and takes defaults at the others.
 func (r *Replica) InsertSupplied(batch *types.Batch, supplied []int) error {
@@ -174,10 +196,20 @@ func (r *Replica) sameIdentity(a, b *types.Batch) bool {
 }
 
 // Update replaces the row that Find gave with the one row of a batch.
-func (r *Replica) Update(batch *types.Batch) error { return r.w.Update(batch) }
+func (r *Replica) Update(batch *types.Batch) error {
+	if err := r.checkDomains(batch); err != nil {
+		return err
+	}
+	return r.w.Update(batch)
+}
 
 // Delete removes the row that Find gave.
 func (r *Replica) Delete() error { return r.w.Delete() }
 
-// Finish checks what the writes so far have left unchecked.
-func (r *Replica) Finish() error { return r.w.Finish() }
+// Finish checks what the writes so far have left unchecked, and fires their AFTER triggers.
+func (r *Replica) Finish() error {
+	if err := r.w.Finish(); err != nil || r.w.triggers == nil {
+		return err
+	}
+	return r.w.env.Events().Fire()
+}

@@ -37,7 +37,7 @@ type keyGroup struct {
 }
 
 func (g keyGroup) has(t *task) bool {
-	return t.kind != duplicateKey && t.constraint == g.constraint && (t.action == noAction) == g.isCheck
+	return (t.kind == missingParent || t.kind == lostParent) && t.constraint == g.constraint && (t.action == noAction) == g.isCheck
 }
 
 func (s *settlement) writer(table *catalog.Relation) (w *Writer, err error) {
@@ -94,6 +94,8 @@ func (s *settlement) sortOut(tasks *taskList) (groups []keyGroup, err error) {
 		switch {
 		case s.deferred != nil && s.deferred.defers(t.constraint, t.deferral):
 			return s.deferred.checks.add(s.env.Txn(), t)
+		case t.kind == firing:
+			return nil
 		case t.kind == duplicateKey:
 			return checkDuplicate(s.env, t)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/freshetdb/freshet/storage/kv"
 )
 
-// task is something that a write leaves to be done about one key. It names values and not rows, so it stays true to
+// task is something that a write leaves to be done about one key or row. It names values and not rows, so it stays true to
 // check whatever happens to those rows later, rollbacks included. It names descriptors by id, as it may outlive them.
 type task struct {
 	taskHeader
@@ -39,6 +39,9 @@ const (
 	lostParent
 	// duplicateKey is a key of a deferrable unique index that two rows held at some time.
 	duplicateKey
+	// firing is an AFTER trigger, which constraint names, for the event in action. Its values are the old row,
+	// and its replacement the new one, both as they are stored.
+	firing
 )
 
 func (t *task) texts() [4]*string { return [...]*string{&t.key, &t.values, &t.replacement, &t.detail} }
@@ -95,16 +98,19 @@ func (l *taskList) headerNumber(header taskHeader) int {
 }
 
 // each visits the tasks, each of which is valid during its visit.
-func (l *taskList) each(visit func(*task) error) error {
-	for i := range l.head {
+func (l *taskList) each(visit func(*task) error) error { return l.eachFrom(0, visit) }
+
+// eachFrom is each, less the first so many.
+func (l *taskList) eachFrom(first int, visit func(*task) error) error {
+	for i := first; i < len(l.head); i++ {
 		if err := visit(&l.head[i]); err != nil {
 			return err
 		}
 	}
-	if l.len == len(l.head) {
+	if first = max(first, len(l.head)); first >= l.len {
 		return nil
 	}
-	it := l.tail.Scan(kv.Span{Start: taskKey(len(l.head)), End: taskKey(l.len)})
+	it := l.tail.Scan(kv.Span{Start: taskKey(first), End: taskKey(l.len)})
 	defer it.Close()
 	var t task
 	for it.Next() {

@@ -6,6 +6,9 @@
 // foreign key points at. NOT NULL, CHECK and plain unique keys are checked row by row. Foreign keys
 // and deferrable unique keys are checked when the statement ends, or when the transaction does. A
 // statement that inserts very many rows goes over to a load, which checks their unique keys in bulk.
+//
+// BEFORE triggers fire as each row is written. AFTER triggers are queued in the statement's [Events], and fire once
+// its foreign keys are settled. A view can be written too, if it has INSTEAD OF triggers to do the work.
 package write
 
 import (
@@ -39,6 +42,15 @@ type Writer struct {
 	outgoing []*reference
 	incoming []*reference
 
+	triggers *triggers // nil if there are none
+	// survivors are the rows of a batch that BEFORE triggers have let through, and offered counts the statement's rows.
+	survivors []*types.Vector
+	offered   uint64
+
+	nesting     *nesting
+	changesSeen uint64
+	disturbed   map[uint64]bool // by row id
+
 	locked  lockedRow
 	written types.Batch // the rows last written, generated columns included
 	value   []byte
@@ -57,16 +69,21 @@ func New(env Env, table *catalog.Relation) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range table.ForeignKeys() {
-		w.outgoing = append(w.outgoing, newReference(env, table, &table.ForeignKeys()[i]))
+	w.triggers = compileTriggers(env, w.rules)
+	for i, key := range table.ForeignKeys() {
+		if !slices.Contains(table.Table().IdleKeys, key.ID) {
+			w.outgoing = append(w.outgoing, newReference(env, table, &table.ForeignKeys()[i]))
+		}
 	}
 	for child, key := range env.Catalog().ForeignKeysTo(table.ID) {
-		w.incoming = append(w.incoming, newReference(env, child, key))
+		if !slices.Contains(table.Table().IdleKeys, key.ID) {
+			w.incoming = append(w.incoming, newReference(env, child, key))
+		}
 	}
 	return w, nil
 }
 
-// newUnreferenced makes a writer that ignores foreign keys.
+// newUnreferenced makes a writer that ignores foreign keys and triggers.
 func newUnreferenced(env Env, table *catalog.Relation) (*Writer, error) {
 	rules, err := env.Rules(table)
 	if err != nil {
@@ -75,7 +92,7 @@ func newUnreferenced(env Env, table *catalog.Relation) (*Writer, error) {
 	scope := eval.NewScope(env)
 	w := &Writer{
 		env: env, table: table, stored: row.Table(table), rules: rules, decoder: row.NewDecoder(table, nil),
-		rowRules: compileRowRules(scope, table, rules),
+		rowRules: compileRowRules(scope, table, rules), nesting: &env.Deferred().nesting,
 	}
 	for i := range table.Indexes() {
 		x := compileIndex(eval.NewIndexScope(env), table, rules, i)
@@ -93,7 +110,8 @@ func (w *Writer) ctx() context.Context { return w.env.Context() }
 // Reset forgets a statement that failed before Finish.
 func (w *Writer) Reset() {
 	w.pending.discard()
-	w.loading = loading{}
+	w.loading, w.offered = loading{}, 0
+	w.triggers.reset()
 	for _, r := range w.outgoing {
 		r.reset()
 	}
@@ -102,13 +120,25 @@ func (w *Writer) Reset() {
 	}
 }
 
-// Written returns the rows last passed to Insert, TryInsert or Update, with their generated columns.
+// Written returns the rows of the last Insert, TryInsert, Update or Delete, as triggers have left them and with their
+// generated columns. It leaves out those whose write a trigger has called off.
 func (w *Writer) Written() *types.Batch { return &w.written }
+
+// show makes some rows those that Written returns. nil is none.
+func (w *Writer) show(batch *types.Batch) {
+	w.written.Rows = nil
+	if batch != nil {
+		w.written.Columns = append(w.written.Columns[:0], batch.Columns[:len(w.table.Columns)]...)
+		w.written.Rows = batch.Rows
+	}
+}
+
+// isView reports whether triggers do all the writing.
+func (w *Writer) isView() bool { return w.stored.Space == 0 }
 
 // prepare computes, for a whole batch of new rows, all that writing each of them will need.
 func (w *Writer) prepare(batch *types.Batch) error {
-	w.written.Columns = append(w.written.Columns[:0], batch.Columns[:len(w.table.Columns)]...)
-	w.written.Rows = batch.Rows
+	w.show(batch)
 	if err := w.rowRules.evaluate(&w.written); err != nil {
 		return err
 	}
@@ -126,13 +156,25 @@ func (w *Writer) evaluateIndexes(batch *types.Batch) error {
 
 // Insert adds rows. An error that is one row's says which.
 func (w *Writer) Insert(batch *types.Batch) error {
+	if w.triggers.intercepts(catalog.OnInsert) {
+		return w.insertIntercepted(batch)
+	}
+	return w.insertAll(batch, w.inserted)
+}
+
+// insertAll adds rows that follow so many of the statement's.
+func (w *Writer) insertAll(batch *types.Batch, earlier uint64) error {
+	if w.isView() {
+		w.show(batch)
+		return nil
+	}
 	if err := w.prepare(batch); err != nil {
 		return err
 	}
 	if err := w.considerLoad(true); err != nil {
 		return Error(err)
 	}
-	earlier, firstID := w.inserted, w.txn().Store().NewRowIDs(len(batch.Rows))
+	firstID := w.txn().Store().NewRowIDs(len(batch.Rows))
 	for n, i := range batch.Rows {
 		err := w.checkRow(int(i))
 		if err == nil {
@@ -161,7 +203,10 @@ func (w *Writer) insert(i int, rowID uint64) error {
 	for n := 0; err == nil && n < len(w.outgoing); n++ {
 		err = w.needParent(w.outgoing[n], i)
 	}
-	return err
+	if err != nil || w.triggers == nil {
+		return err
+	}
+	return w.triggers.after(catalog.OnInsert, rowAt{}, rowAt{&w.written, i})
 }
 
 // putRow is loadRow without a load: it claims each unique key first.

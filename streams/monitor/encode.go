@@ -33,7 +33,7 @@ func newRowEncoder(table *catalog.Relation, positions []int, numbersAsStrings bo
 		if scalar.Elem != nil {
 			scalar = scalar.Elem
 		}
-		m.quoted = numbersAsStrings && (scalar == types.Int8 || scalar == types.Numeric)
+		m.quoted = numbersAsStrings && (scalar.Base() == types.Int8 || scalar.Base() == types.Numeric)
 	}
 	return encoder
 }

@@ -199,7 +199,9 @@ func (d *definition) harm(old, column catalog.Column) string {
 
 // jsonKind is what the values of a type are in a message.
 func jsonKind(t *types.Type) string {
-	switch {
+	switch t = t.Base(); {
+	case t.IsComposite():
+		return "objects"
 	case t.Elem != nil:
 		return "arrays of " + jsonKind(t.Elem)
 	case t.IsInteger() || t.IsFloat() || t == types.Numeric:

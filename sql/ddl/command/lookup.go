@@ -38,6 +38,8 @@ func (c Command) Find(kind pg.ObjectType, name []string) (Object, error) {
 			return Object{ID: schema.ID}, nil
 		}
 		return Object{}, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name[0])
+	case pg.ObjectType_OBJECT_TRIGGER:
+		return c.findTrigger(name)
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
 		return c.findType(kind, name)
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE,
@@ -84,6 +86,24 @@ func (c Command) FindRelation(name []string) (Object, error) {
 	}
 	_, err = c.Catalog().FindRelation(c.Path(), name) // refuses another session's temporary table
 	return Object{ID: id}, err
+}
+
+// findTrigger takes a trigger's name after its table's.
+func (c Command) findTrigger(name []string) (Object, error) {
+	found, err := c.FindRelation(clause.Qualifier(name))
+	if err != nil {
+		return Object{}, err
+	}
+	table := c.Catalog().Relation(found.ID)
+	trigger := table.TriggerNamed(lists.Last(name))
+	if trigger == nil || found.Part == IndexPart {
+		return Object{}, ErrNoTrigger(table, lists.Last(name))
+	}
+	return PartOf(table.ID, TriggerPart, trigger.ID), nil
+}
+
+func ErrNoTrigger(table *catalog.Relation, name string) error {
+	return pgerr.New(pgerr.UndefinedObject, `trigger "%s" for table "%s" does not exist`, name, table.Name)
 }
 
 // findType finds what defines a type that a user has made.
@@ -194,6 +214,9 @@ func (c Command) RequireKind(found Object, kind pg.ObjectType) error {
 func (c Command) NounAndName(o Object) (noun, name string) {
 	if _, index := c.Catalog().Index(o.Sub); o.Part == IndexPart && index != nil {
 		return "index", index.Name
+	}
+	if o.Part == TriggerPart {
+		return "trigger", c.Catalog().Relation(o.ID).Trigger(o.Sub).Name
 	}
 	d := c.Catalog().Get(o.ID)
 	return catalog.Noun(d), d.Head().Name

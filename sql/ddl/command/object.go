@@ -26,6 +26,7 @@ const (
 	IndexPart
 	CheckPart
 	ForeignKeyPart
+	TriggerPart
 )
 
 func PartOf(table catalog.OID, part part, sub catalog.OID) Object { return Object{table, part, sub} }
@@ -81,6 +82,8 @@ func (c Command) Describe(o Object) string {
 		return fmt.Sprintf("constraint %s on %s", o.Check(table).Name, holder)
 	case ForeignKeyPart:
 		return fmt.Sprintf("constraint %s on %s", o.ForeignKey(table).Name, holder)
+	case TriggerPart:
+		return fmt.Sprintf("trigger %s on %s", table.Trigger(o.Sub).Name, holder)
 	case IndexPart:
 		if index := o.Index(table); index.Constraint != 0 {
 			return fmt.Sprintf("constraint %s on %s", index.Name, holder)

@@ -78,6 +78,7 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 		}
 		list.addColumns(d)
 		list.addConstraints(d)
+		list.addTriggers(d)
 	}
 	return list.all
 }
@@ -154,5 +155,15 @@ func (l *dependencyList) addConstraints(table *catalog.Relation) {
 		l.addEach(self, table.ID, key.Columns, true)
 		l.addEach(self, key.Table, key.Referenced, false)
 		l.add(self, command.PartOf(key.Table, command.IndexPart, key.Index), false)
+	}
+}
+
+func (l *dependencyList) addTriggers(table *catalog.Relation) {
+	for _, trigger := range table.Triggers {
+		self := command.PartOf(table.ID, command.TriggerPart, trigger.ID)
+		l.add(self, command.Object{ID: trigger.Function}, false)
+		l.add(self, command.Object{ID: trigger.From}, true)
+		l.addEach(self, table.ID, trigger.Columns, false)
+		l.addText(self, trigger.When, false)
 	}
 }

@@ -69,7 +69,7 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	switch {
 	case pgerr.Is(err, pgerr.UndefinedTable) && kind == pg.ObjectType_OBJECT_INDEX:
 		return target, pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, lists.Last(name))
-	case pgerr.Is(err, pgerr.UndefinedTable):
+	case pgerr.Is(err, pgerr.UndefinedTable) && kind != pg.ObjectType_OBJECT_TRIGGER:
 		return target, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, command.KindWords(kind),
 			lists.Last(name))
 	case err != nil:
@@ -231,6 +231,9 @@ func (s *doomedSet) removeParts(table *catalog.Relation) {
 	id := table.ID
 	table.Columns = slices.DeleteFunc(table.Columns, func(x catalog.Column) bool {
 		return s.has(command.ColumnObject(id, command.ColumnPart, x.ID))
+	})
+	table.Triggers = slices.DeleteFunc(table.Triggers, func(x catalog.TableTrigger) bool {
+		return s.has(command.PartOf(id, command.TriggerPart, x.ID))
 	})
 	if stored := table.Stored(); stored != nil {
 		stored.Indexes = slices.DeleteFunc(stored.Indexes, func(x catalog.Index) bool {

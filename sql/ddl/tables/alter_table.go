@@ -16,6 +16,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/depend"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
+	"github.com/freshetdb/freshet/sql/ddl/triggers"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -111,10 +112,13 @@ func onColumn(change func(*rewrite.Edit, *catalog.Column, *pg.AlterTableCmd) err
 	})
 }
 
-// actionOf finds a subcommand's action, allowing for the two whose place depends on their argument.
+// actionOf finds a subcommand's action, allowing for the switches of triggers, and for the two whose place
+// depends on their argument.
 func actionOf(cmd *pg.AlterTableCmd) action {
 	found := actions[cmd.Subtype]
 	switch {
+	case triggers.Switches[cmd.Subtype] != "":
+		found = action{pass: lastPass, kinds: "r", mode: lock.ShareRowExclusive, run: triggers.Switch}
 	case cmd.Subtype == pg.AlterTableType_AT_ColumnDefault && cmd.Def == nil:
 		found.pass = dropPass
 	case cmd.Subtype == pg.AlterTableType_AT_AddConstraint &&

@@ -93,6 +93,9 @@ func holdsAll(column, old *catalog.Column) bool {
 func requireRetypable(e *rewrite.Edit, column *catalog.Column) error {
 	for _, d := range depend.Dependents(e.Command, command.ColumnObject(e.Table.ID, command.ColumnPart, column.ID)) {
 		switch relation := e.Catalog().Relation(d.Dependent.ID); {
+		case d.Dependent.Part == command.TriggerPart:
+			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used in a trigger definition").
+				WithDetail(`%s depends on column "%s"`, e.Describe(d.Dependent), column.Name)
 		case relation != nil && relation.Query() != nil:
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`rule _RETURN on %s depends on column "%s"`, e.Describe(d.Dependent), column.Name)

@@ -33,6 +33,9 @@ func Truncate(c command.Command, stmt *pg.TruncateStmt) error {
 	if err != nil {
 		return err
 	}
+	if err := beginTruncations(c, tables); err != nil {
+		return err
+	}
 	return lists.Each(tables, func(table catalog.OID) error {
 		if err := c.Deferred().RequireSettled(c.Catalog().Relation(table), "TRUNCATE"); err != nil {
 			return err
@@ -45,6 +48,24 @@ func Truncate(c command.Command, stmt *pg.TruncateStmt) error {
 			}
 		}
 		return Empty(c, table)
+	})
+}
+
+// beginTruncations fires the tables' BEFORE TRUNCATE triggers, and queues the others for the statement's end.
+func beginTruncations(c command.Command, tables []catalog.OID) error {
+	return lists.Each(tables, func(id catalog.OID) error {
+		table := c.Catalog().Relation(id)
+		if table == nil || len(table.Triggers) == 0 {
+			return nil
+		}
+		writer, err := write.New(c.Env, table)
+		if err != nil {
+			return err
+		}
+		if err := writer.Begin(catalog.OnTruncate, nil); err != nil {
+			return err
+		}
+		return writer.End()
 	})
 }
 

@@ -1,6 +1,7 @@
 package modify
 
 import (
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/exec/flow"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -24,12 +25,13 @@ func Insert(b flow.Builder, n *plan.Insert) flow.Operator {
 		return nil
 	}
 	op := &insert{writing: w, conflict: n.Conflict}
-	op.consume = op.insertAll
+	op.consume, op.events = op.insertAll, []catalog.Event{catalog.OnInsert}
 	if n.Conflict == nil {
 		return op
 	}
 	op.consume = op.insertEach
 	if n.Conflict.Set != nil {
+		op.mayUpdate(n.Conflict.Set)
 		op.work = newWorkRow(n.Row, op.writer.Locked().Columns, n.Conflict.Excluded)
 		op.where = b.Scope.Compile(n.Conflict.Where, op.work.columns)
 		op.set = newAssignments(b, n.Conflict.Set, n.Target, op.work)
@@ -51,7 +53,7 @@ func (op *insert) insertEach(batch *types.Batch) error {
 	for n := range batch.Rows {
 		op.proposed = types.Batch{Columns: batch.Columns, Rows: batch.Rows[n : n+1]}
 		written, err := op.writer.TryInsert(&op.proposed, op.conflict.Arbiters, op.set != nil)
-		if err == nil && !written && op.set != nil {
+		if err == nil && !written && op.set != nil && len(op.writer.Written().Rows) > 0 {
 			written, err = op.updateExisting()
 		}
 		if err == nil && written {

@@ -56,7 +56,23 @@ func Change(b flow.Builder, n *plan.Modify) flow.Operator {
 		op.actions = append(op.actions, a)
 	}
 	op.consume = op.modifyEach
+	op.listEvents()
 	return op
+}
+
+// listEvents puts them in the order in which PostgreSQL fires a MERGE's statement triggers.
+func (op *modify) listEvents() {
+	for _, verb := range [...]plan.Verb{plan.DoInsert, plan.DoUpdate, plan.DoDelete} {
+		for _, a := range op.actions {
+			switch {
+			case a.Do != verb:
+			case verb == plan.DoUpdate:
+				op.mayUpdate(a.Set)
+			default:
+				op.events = append(op.events, verb.Event())
+			}
+		}
+	}
 }
 
 func (op *modify) modifyEach(batch *types.Batch) error {
@@ -77,6 +93,10 @@ func (op *modify) modifyRow() error {
 	match := plan.Matched
 	if op.hasSource >= 0 && op.work.Columns[op.hasSource].Nulls[0] {
 		match = plan.NotMatchedBySource
+	}
+	if locator.Type.Rep == types.RepRecord {
+		op.writer.HoldViewRow(types.Data[*types.Record](locator)[0])
+		return op.act(match)
 	}
 	seen := row.ParseLocator(types.Data[string](locator)[0])
 	status, err := op.writer.Lock(&seen, op.mode)
@@ -158,10 +178,10 @@ func (op *modify) act(match plan.Match) error {
 	if a == nil {
 		return err
 	}
-	left, err := op.carryOut(a)
-	if err != nil {
+	if err := op.carryOut(a); err != nil {
 		return err
 	}
+	left := op.writer.Written()
 	op.result.Rows = left.Rows
 	if op.results != nil {
 		op.result.Columns = append(append(op.result.Columns[:0], left.Columns...),
@@ -173,18 +193,16 @@ func (op *modify) act(match plan.Match) error {
 	return op.wrote(&op.result)
 }
 
-// carryOut returns the target's row as the action left it.
-func (op *modify) carryOut(a *action) (*types.Batch, error) {
+func (op *modify) carryOut(a *action) error {
 	if a.Do == plan.DoDelete {
-		return op.writer.Locked(), op.writer.Delete()
+		return op.writer.Delete()
 	}
-	next, err := a.set.apply(op.work)
-	switch {
+	switch next, err := a.set.apply(op.work); {
 	case err != nil:
+		return err
 	case a.Do == plan.DoInsert:
-		err = op.writer.Insert(next)
+		return op.writer.Insert(next)
 	default:
-		err = op.writer.Update(next)
+		return op.writer.Update(next)
 	}
-	return op.writer.Written(), err
 }

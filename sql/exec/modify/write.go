@@ -5,6 +5,7 @@ package modify
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/exec/flow"
 	"github.com/freshetdb/freshet/sql/exec/spill"
@@ -22,6 +23,9 @@ type writing struct {
 	finish   func() error
 	consume  func(*types.Batch) error
 	affected *int64
+	// events are the kinds of write that the statement may do, and assigned the positions that its updates set.
+	events   []catalog.Event
+	assigned []int
 
 	results *spill.Rows // nil without RETURNING
 	reader  *spill.Reader
@@ -60,10 +64,7 @@ func (w *writing) Open() error {
 func (w *writing) Next() (*types.Batch, error) {
 	if !w.done {
 		w.done = true
-		if err := flow.Drain(w.input, w.consume); err != nil {
-			return nil, err
-		}
-		if err := w.writer.Flush(); err != nil {
+		if err := w.writeAll(); err != nil {
 			return nil, err
 		}
 	}
@@ -78,12 +79,39 @@ func (w *writing) Next() (*types.Batch, error) {
 	return &w.out, w.run.Tick(0)
 }
 
+func (w *writing) writeAll() error {
+	for _, event := range w.events {
+		if err := w.writer.Begin(event, w.assigned); err != nil {
+			return err
+		}
+	}
+	w.writer.Watch()
+	defer w.writer.Unwatch()
+	if err := flow.Drain(w.input, w.consume); err != nil {
+		return err
+	}
+	if err := w.writer.Flush(); err != nil {
+		return err
+	}
+	return w.writer.End()
+}
+
+// mayUpdate notes that the statement has an update with these assignments.
+func (w *writing) mayUpdate(set []plan.Assignment) {
+	if !slices.Contains(w.events, catalog.OnUpdate) {
+		w.events = append(w.events, catalog.OnUpdate)
+	}
+	for _, assignment := range set {
+		w.assigned = append(w.assigned, assignment.Position)
+	}
+}
+
 func (w *writing) Close() {}
 
 // wrote counts some rows, and keeps them for RETURNING.
 func (w *writing) wrote(batch *types.Batch) error {
 	*w.affected += int64(len(batch.Rows))
-	if w.results == nil {
+	if w.results == nil || len(batch.Rows) == 0 {
 		return nil
 	}
 	return w.results.Append(batch.Columns, batch.Rows)

@@ -1,0 +1,31 @@
+package dump_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
+)
+
+func TestTypesAndTriggersLoadAndSurviveARestart(t *testing.T) {
+	fixture, err := os.ReadFile("testdata/types.sql")
+	sqltest.Must(t, err)
+	source, target := testserver.Start(t), testserver.Start(t)
+	load(t, source.Connect(), string(fixture))
+	original := source.Restart()
+	script := scriptOf(t, source)
+	load(t, target.Connect(), script)
+	expectSameLines(t, script, scriptOf(t, target))
+
+	loaded := target.Connect()
+	for _, query := range []string{
+		"TABLE visits", "SELECT * FROM all_named()", "INSERT INTO places (name) VALUES ('pier') RETURNING *",
+		"INSERT INTO visits VALUES (2)", "INSERT INTO named VALUES (3)", "TABLE notes",
+		"SELECT pg_get_triggerdef(oid), tgenabled, obj_description(oid, 'pg_trigger') FROM pg_trigger ORDER BY 1",
+	} {
+		loaded.Expect(query, original.Exec(query))
+	}
+	loaded.Fails("SELECT 100::ticket", "23514")
+	loaded.Fails("SELECT ''::title", "23514")
+}
