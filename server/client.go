@@ -76,6 +76,8 @@ func (c *connection) SettingChanged(name, value string) { c.wire.SendParameterSt
 
 func (c *connection) Notice(severity string, notice *pgerr.Error) {
 	c.wire.SendNotice(severity, notice)
+	// A routine may raise any number, to show its progress. A failure sticks, and the next flush reports it.
+	_ = c.wire.Flush()
 	_ = c.wire.FlushIfFull() // the error sticks, and the next flush reports it
 }
 

@@ -69,7 +69,12 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 		return nil, err
 	}
 	shared.Segments = segment.NewCache(store, options.ColumnCacheBytes)
-	return &Engine{directory, shared}, nil
+	engine := &Engine{directory, shared}
+	if err := engine.AsSuperuser(context.Background(), catalog.RelationalAI, ddl.DropLeftovers); err != nil {
+		engine.Close()
+		return nil, err
+	}
+	return engine, nil
 }
 
 func systemViews(registry *plug.Registry) []catalog.SystemView {

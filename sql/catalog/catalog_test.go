@@ -140,21 +140,3 @@ func TestDraftsAreRebasedAndStaleCopiesRefused(t *testing.T) {
 		t.Error("one commit undid the other")
 	}
 }
-
-func TestOpenDropsLeftOverTemporarySchemas(t *testing.T) {
-	fs := vfs.NewMem()
-	store := openStore(t, fs)
-	tx := begin(store)
-	must(t, tx.Put(&Schema{
-		Header: Header{ID: FirstUserID, Parent: BootstrapDatabase, Name: "pg_temp_1"}, Temporary: true,
-	}))
-	must(t, tx.Put(newTable(FirstUserID+1, FirstUserID, "scratch")))
-	tx.commit(t)
-	must(t, store.Close())
-
-	store = openStore(t, fs)
-	defer func() { must(t, store.Close()) }()
-	if c := Latest(store); c.Get(FirstUserID) != nil || c.Get(FirstUserID+1) != nil {
-		t.Error("a temporary object outlived its server")
-	}
-}

@@ -161,7 +161,7 @@ func (c change) write(txn *storage.Txn) error {
 }
 
 // Open loads a store's catalog, adds the built-in objects, and publishes the result as the store's
-// state. It sets up a new folder, and drops the temporary schemas that an earlier run left behind.
+// state. It sets up a new folder.
 func Open(ctx context.Context, store *storage.Store, views []SystemView, definitions Definitions) error {
 	c := newCatalog()
 	for _, d := range builtInDescriptors() {
@@ -177,7 +177,7 @@ func Open(ctx context.Context, store *storage.Store, views []SystemView, definit
 	if err := c.load(ctx, txn, definitions); err != nil {
 		return err
 	}
-	changes := c.startingChanges(txn)
+	changes := c.startingChanges()
 	if err := write(txn, changes); err != nil {
 		return err
 	}
@@ -205,24 +205,12 @@ func (c *Catalog) load(ctx context.Context, reader kv.Reader, definitions Defini
 	return ctx.Err()
 }
 
-func (c *Catalog) startingChanges(txn *storage.Txn) []change {
+func (c *Catalog) startingChanges() []change {
 	var changes []change
 	if c.Role(BootstrapRole) == nil {
 		for _, d := range bootstrapDescriptors() {
 			d.Head().revision = 1
 			changes = append(changes, change{d.Head().ID, d})
-		}
-	}
-	for database := range c.Databases() {
-		for schema := range c.Schemas(database.ID) {
-			if !schema.Temporary {
-				continue
-			}
-			for _, d := range c.withDependentRoutines(slices.Collect(c.Children(schema.ID))) {
-				retireStorage(txn, d)
-				changes = append(changes, change{id: d.Head().ID})
-			}
-			changes = append(changes, change{id: schema.ID})
 		}
 	}
 	return changes

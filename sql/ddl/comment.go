@@ -17,6 +17,9 @@ func comment(c command.Command, stmt *pg.CommentStmt) error {
 	if stmt.Objtype == pg.ObjectType_OBJECT_DOMCONSTRAINT {
 		return domains.CommentOnConstraint(c, stmt)
 	}
+	if restatesLanguage(stmt) {
+		return nil
+	}
 	c.Signature = stmt.Object.GetObjectWithArgs()
 	target, err := findCommented(c, stmt.Objtype, clause.NameOf(stmt.Object))
 	if err != nil {

@@ -5,11 +5,15 @@ import (
 	"reflect"
 	"slices"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -166,4 +170,19 @@ func (f *Frame) refuseIfInUse(before, after catalog.Descriptor) error {
 		}
 	}
 	return nil
+}
+
+// RunInSchema runs parts of this frame's statement that return no rows, with a schema first on the search path.
+func (f *Frame) RunInSchema(schema string, nodes []*pg.Node) error {
+	r := f.runner
+	path := syntax.QuoteName(schema) + ", " + r.settings.Get(settings.SearchPath)
+	defer r.applySettings()
+	defer r.settings.Restore(r.settings.Override(settings.SearchPath, path))
+	r.applySettings()
+	return lists.Each(nodes, func(node *pg.Node) error {
+		part := &syntax.Standard{Node: node}
+		st := &Statement{parsed: &syntax.Parsed{Statement: part}, kind: r.shared.Features.kindOf(part)}
+		_, err := f.runUtility(st, nil, nil)
+		return err
+	})
 }

@@ -10,6 +10,9 @@ import (
 // to leave it out, as it leaves out pg_catalog by name.
 const freshetExtension catalog.OID = 9130
 
+// languageExtension is PL/pgSQL, which is built in too.
+const languageExtension catalog.OID = 9131
+
 var dependencyRelations = []relation{
 	{name: "pg_depend", id: 2608, rows: dependencyRows,
 		columns: `classid oid, objid oid, objsubid int4, refclassid oid, refobjid oid,
@@ -20,7 +23,8 @@ var dependencyRelations = []relation{
 	{name: "pg_extension", id: extensionCatalog,
 		columns: `oid oid, extname name=freshet, extowner oid=10, extnamespace oid=11,
 		extrelocatable bool=f, extversion text, extconfig _oid, extcondition _text`,
-		rows: listed(row{"oid": number(freshetExtension), "extversion": text(version.Release)})},
+		rows: listed(row{"oid": number(freshetExtension), "extversion": text(version.Release)},
+			row{"oid": number(languageExtension), "extname": text(catalog.PLpgSQL), "extversion": text("1.0")})},
 	{name: "pg_available_extensions",
 		columns: "name name=freshet, default_version text, installed_version text, comment text",
 		rows:    listed(row{"default_version": text(version.Release), "installed_version": text(version.Release)})},

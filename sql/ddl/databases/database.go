@@ -161,32 +161,29 @@ func lockUnusedDatabase(c command.Command, name string, force bool) (command.Obj
 		})
 }
 
-func CreateSchema(c command.Command, stmt *pg.CreateSchemaStmt) error {
-	if len(stmt.SchemaElts) > 0 {
-		return pgerr.Unsupported("CREATE SCHEMA with objects inside it").
-			WithHint("Create the schema, and then each object.")
-	}
+// CreateSchema makes the schema alone, and not the objects written inside it.
+func CreateSchema(c command.Command, stmt *pg.CreateSchemaStmt) (*catalog.Schema, error) {
 	schema := &catalog.Schema{Header: catalog.Header{Parent: c.Path().Database, Name: stmt.Schemaname, Owner: c.Role()}}
 	if stmt.Authrole != nil {
 		var err error
 		if schema.Owner, err = c.RoleOf(stmt.Authrole); err != nil {
-			return err
+			return nil, err
 		}
 		if schema.Name == "" {
 			schema.Name = c.Catalog().Role(schema.Owner).Name
 		}
 	}
 	if err := c.RequirePrivilege(catalog.Create)(c.Catalog().Get(schema.Parent)); err != nil {
-		return err
+		return nil, err
 	}
 	if err := c.RequireSetRole(schema.Owner); err != nil {
-		return err
+		return nil, err
 	}
 	err := CheckSchemaName(c, schema)
 	if err == nil {
 		err = c.Create(schema)
 	}
-	return c.SkipIf(stmt.IfNotExists && pgerr.Is(err, pgerr.DuplicateSchema), err)
+	return schema, c.SkipIf(stmt.IfNotExists && pgerr.Is(err, pgerr.DuplicateSchema), err)
 }
 
 func CheckSchemaName(c command.Command, schema *catalog.Schema) error {

@@ -17,7 +17,7 @@ func (b Builder) Filter(input Operator, condition plan.Expr, columns []*plan.Col
 	if condition == nil {
 		return input
 	}
-	return &filter{Operator: input, condition: b.Scope.Compile(condition, columns)}
+	return &filter{Operator: pacedFor(input, condition), condition: b.Scope.Compile(condition, columns)}
 }
 
 func (f *filter) Next() (*types.Batch, error) {
@@ -45,7 +45,8 @@ type project struct {
 
 // Project computes a node's items over the rows of an operator.
 func (b Builder) Project(input Operator, n *plan.Project) Operator {
-	return &project{Operator: input, items: b.Scope.CompileList(ExprsOf(n.Items), n.Input.Output())}
+	items := ExprsOf(n.Items)
+	return &project{Operator: pacedFor(input, items...), items: b.Scope.CompileList(items, n.Input.Output())}
 }
 
 func (p *project) Next() (*types.Batch, error) {

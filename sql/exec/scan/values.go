@@ -11,21 +11,23 @@ type values struct {
 	run  *flow.Run
 	rows [][]plan.Expr
 	// cells has the rows' expressions end to end, with nil for a constant.
-	cells []*eval.Expr
-	done  int
-	out   *flow.Buffer
+	cells           []*eval.Expr
+	done, batchSize int
+	out             *flow.Buffer
 }
 
 // Values yields the rows that a statement spells out.
 func Values(b flow.Builder, n *plan.Values) flow.Operator {
 	v := &values{
 		run: b.Run, rows: n.Rows, cells: make([]*eval.Expr, 0, len(n.Rows)*len(n.Columns)),
-		out: flow.NewBuffer(n.Columns),
+		out: flow.NewBuffer(n.Columns), batchSize: types.BatchSize,
 	}
 	for _, row := range n.Rows {
 		for _, e := range row {
 			if _, constant := e.(*plan.Const); constant {
 				e = nil
+			} else if len(n.Rows) > 1 && flow.CallsVolatileRoutine(e) {
+				v.batchSize = 1
 			}
 			v.cells = append(v.cells, b.Scope.Compile(e, nil))
 		}
@@ -40,7 +42,7 @@ func (v *values) Open() error {
 
 func (v *values) Next() (*types.Batch, error) {
 	v.out.Reset()
-	for ; v.done < len(v.rows) && v.out.Len < types.BatchSize; v.done++ {
+	for ; v.done < len(v.rows) && v.out.Len < v.batchSize; v.done++ {
 		for i, column := range v.out.Columns {
 			value, err := v.cell(i)
 			if err != nil {

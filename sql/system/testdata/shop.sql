@@ -28,3 +28,11 @@ GRANT SELECT ON "Visits" TO PUBLIC;
 INSERT INTO shop.people (name, score, moods) VALUES ('Ada', 12.5, '{happy}'), (E'tab\there', 0, NULL);
 INSERT INTO "Visits" ("Who", note, n) VALUES (10, 'first', 1);
 REFRESH MATERIALIZED VIEW total;
+CREATE FUNCTION shop.tax(VARIADIC nets numeric[], OUT low numeric, OUT high numeric) RETURNS SETOF record LANGUAGE plpgsql
+  STABLE STRICT SECURITY DEFINER PARALLEL SAFE COST 5 ROWS 2 SET search_path = shop, pg_temp SET work_mem = '8MB'
+  AS $$ BEGIN RETURN QUERY SELECT tax(min(n)), tax(max(n)) FROM unnest(nets) n; END $$;
+CREATE FUNCTION shop.everyone() RETURNS TABLE (person shop.people, "Place" int) LANGUAGE sql AS 'SELECT p, 1 FROM shop.people p';
+CREATE PROCEDURE shop.close_day(INOUT takings numeric DEFAULT 0) LANGUAGE plpgsql AS 'BEGIN COMMIT; END';
+CREATE AGGREGATE shop.taxed_sum(numeric) (SFUNC = numeric_add, STYPE = numeric, INITCOND = '0', FINALFUNC = ceil);
+REVOKE EXECUTE ON PROCEDURE shop.close_day FROM PUBLIC;
+COMMENT ON FUNCTION shop.everyone IS 'All the people';
