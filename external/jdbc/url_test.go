@@ -126,7 +126,7 @@ func TestVerifyCAChecksTheChainAlone(t *testing.T) {
 	if err := shakeHands(); err != nil {
 		t.Errorf("with its root: %v", err)
 	}
-	config.TLS.VerifyConnection = verifyChain(x509.NewCertPool())
+	config.TLS.RootCAs = x509.NewCertPool()
 	if shakeHands() == nil {
 		t.Error("a certificate passed without its root")
 	}

@@ -72,8 +72,18 @@ func (f *Frame) Freeze(query *pg.Node) (catalog.Text, *plan.Statement, error) {
 // Bind binds a stored query with the role's rights, and takes its table locks.
 func (f *Frame) Bind(query catalog.Text) (*plan.Statement, error) { return bind.Stored(f, query) }
 
+// BindAs is Bind with another role's rights.
+func (f *Frame) BindAs(query catalog.Text, role catalog.OID) (*plan.Statement, error) {
+	return bind.StoredAs(f, query, role)
+}
+
 // Render gives a stored query under today's names and enum labels.
 func (f *Frame) Render(query catalog.Text) (string, error) { return bind.Render(f, nil, query) }
+
+// RenderWithStars is Render for a query whose relations have no other columns than it knows.
+func (f *Frame) RenderWithStars(query catalog.Text) (string, error) {
+	return bind.RenderWithStars(f, query)
+}
 
 // Now is when the transaction began.
 func (f *Frame) Now() time.Time {

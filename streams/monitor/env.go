@@ -3,7 +3,6 @@ package monitor
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/run"
@@ -19,7 +18,7 @@ type Env interface {
 	object.Env
 	follow.Env
 	upkeep.Env
-	bind.Resolver
+	BindAs(query catalog.Text, role catalog.OID) (*plan.Statement, error)
 	Relation(name []string, mode lock.Mode, need catalog.Privilege) (*catalog.Relation, error)
 	Freeze(query *pg.Node) (catalog.Text, *plan.Statement, error)
 	Compile(root plan.Node) (*run.Program, error)

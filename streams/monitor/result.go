@@ -5,7 +5,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -37,7 +36,7 @@ func (s stage) freezeResult(env Env, query *pg.SelectStmt) (catalog.Text, error)
 
 // bindResult binds a query whose privileges have been checked, whoever is now changing its tables.
 func bindResult(env Env, query catalog.Text) (*plan.Statement, error) {
-	return bind.StoredAs(env, query, catalog.BootstrapRole)
+	return env.BindAs(query, catalog.BootstrapRole)
 }
 
 // resultStage makes a stage that follows the result of a query, under the key that the stream gives or needs.

@@ -3,7 +3,6 @@ package monitor
 import (
 	"slices"
 
-	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -22,7 +21,7 @@ func resultSQL(f *run.Frame, d *definition) (on, filter string, err error) {
 	text, knowsAll := "", knowsAllColumns(f.Catalog(), *s.Result)
 	f.Within(f.Path().Database, func() {
 		if knowsAll {
-			text, err = bind.RenderWithStars(f, *s.Result)
+			text, err = f.RenderWithStars(*s.Result)
 		} else {
 			text, err = f.Render(*s.Result)
 		}

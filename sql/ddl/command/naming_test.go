@@ -15,7 +15,7 @@ func TestGeneratedNamesFit(t *testing.T) {
 		table, columns := word.Draw(t, "table"), rapid.SliceOfN(word, 0, 3).Draw(t, "columns")
 		taken := map[string]bool{}
 		for range 12 {
-			name := freeName(table, columns, "key", func(name string) bool { return taken[name] })
+			name := FreeName(table, columns, "key", func(name string) bool { return taken[name] })
 			if taken[name] || len(name) > types.MaxNameBytes || !utf8.ValidString(name) {
 				t.Fatalf("bad name %q", name)
 			}
