@@ -14,6 +14,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/advisory"
 	"github.com/freshetdb/freshet/sql/catalog"
+	_ "github.com/freshetdb/freshet/sql/datatype" // the types that declare themselves
 	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/dump"
 	"github.com/freshetdb/freshet/sql/pgerr"

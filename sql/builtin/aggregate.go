@@ -17,10 +17,7 @@ func init() {
 		types.Date, types.Time, types.Timestamp, types.Timestamptz, types.Interval, types.Oid, types.AnyArray,
 		types.AnyEnum, types.Row,
 	} {
-		register([]Function{
-			aggregateFn("min", t, keepBest(Less), t).picks(Less),
-			aggregateFn("max", t, keepBest(Greater), t).picks(Greater),
-		})
+		register(MinMax(t))
 	}
 	for _, t := range integerTypes {
 		register([]Function{
@@ -42,6 +39,14 @@ var generalAggregates = []Function{
 	aggregateFn("string_agg", types.Bytea, Fold(joinString, joinedString), types.Bytea, types.Bytea).seesNull(),
 	aggregateFn("array_agg", types.AnyArray, Fold(collectElement, collectedArray), types.AnyNonArray).seesNull(),
 	aggregateFn("array_agg", types.AnyArray, Fold(stackArray, stackedArray), types.AnyArray).seesNull(),
+}
+
+// MinMax declares the aggregates min and max of an ordered type.
+func MinMax(t *types.Type) []Function {
+	return []Function{
+		aggregateFn("min", t, keepBest(Less), t).picks(Less),
+		aggregateFn("max", t, keepBest(Greater), t).picks(Greater),
+	}
 }
 
 // reduce starts with a group's first value and combines it with each of the others.

@@ -48,6 +48,16 @@ func comparisonOperator(op Comparison, left, right *types.Type) Function {
 	return function
 }
 
+// Comparisons declares the six ordering operators for each pair of types that have the same keys.
+func Comparisons(family ...*types.Type) (operators []Function) {
+	for left, right := range pairs(family) {
+		for op := Equal; op <= GreaterOrEqual; op++ {
+			operators = append(operators, comparisonOperator(op, left, right))
+		}
+	}
+	return operators
+}
+
 // comparisonOperators leaves out varchar and the reg types, which compare as text and oid.
 func comparisonOperators() []Function {
 	families := [][]*types.Type{
@@ -61,11 +71,7 @@ func comparisonOperators() []Function {
 	}
 	var operators []Function
 	for _, family := range families {
-		for left, right := range pairs(family) {
-			for op := Equal; op <= GreaterOrEqual; op++ {
-				operators = append(operators, comparisonOperator(op, left, right))
-			}
-		}
+		operators = append(operators, Comparisons(family...)...)
 	}
 	for _, op := range []Comparison{Equal, NotEqual} {
 		operators = append(operators, comparisonOperator(op, types.Xid, types.Xid),
@@ -104,7 +110,7 @@ func comparing(op Comparison) Scalar {
 			return failing(errUnordered(t))
 		case t.Rep == types.RepInt:
 			return compareNatively[int64](op)
-		case t.Rep == types.RepText && t != types.Bpchar:
+		case t.OrdersByBytes():
 			return compareNatively[string](op)
 		case t.Rep == types.RepFloat:
 			return compareBy(op, types.CompareFloats)

@@ -48,7 +48,7 @@ var domainIO = &types.Type{OID: types.Any.OID, Name: "domain", Display: types.An
 
 // ioRoutines gives a type's input, output, receive and send entries.
 func ioRoutines(t *types.Type) [4]routine {
-	prefix := t.Name + "_"
+	prefix := cmp.Or(t.IOPrefix, t.Name+"_")
 	switch {
 	case t.IsArray():
 		prefix, t = "array_", types.AnyArray

@@ -20,26 +20,26 @@ const (
 func init() {
 	for _, t := range builtins {
 		if t.Array != nil {
-			define(t.Array, arrayCodec(t))
+			Define(t.Array, arrayCodec(t))
 		}
 	}
-	define(Int2Vector, catalogVectorCodec(Int2))
-	define(OidVector, catalogVectorCodec(Oid))
+	Define(Int2Vector, catalogVectorCodec(Int2))
+	Define(OidVector, catalogVectorCodec(Oid))
 }
 
-func arrayCodec(elem *Type) codec[*Array] {
-	return codec[*Array]{
-		parse:        func(env Env, text string) (*Array, error) { return parseArray(env, elem, text) },
-		appendText:   func(env Env, buf []byte, a *Array) []byte { return appendArrayText(env, buf, elem, a) },
-		parseBinary:  func(env Env, data []byte) (*Array, error) { return parseBinaryArray(env, elem, data) },
-		appendBinary: func(env Env, buf []byte, a *Array) []byte { return appendBinaryArray(env, buf, elem, a) },
-		appendStored: func(buf []byte, a *Array) []byte { return appendStoredArray(buf, elem, a) },
-		loadStored:   func(data string) (*Array, error) { return loadStoredArray(elem, data) },
-		compare:      func(a, b *Array) int { return compareArrays(elem, a, b) },
-		appendKey:    func(buf []byte, a *Array) []byte { return appendArrayKey(buf, elem, a) },
-		parseMod:     elem.ParseMod,
-		format:       func(mod Mod) string { return elem.Format(mod) + "[]" },
-		fit: func(a *Array, mod Mod, explicit bool) (*Array, error) {
+func arrayCodec(elem *Type) Codec[*Array] {
+	return Codec[*Array]{
+		Parse:        func(env Env, text string) (*Array, error) { return parseArray(env, elem, text) },
+		AppendText:   func(env Env, buf []byte, a *Array) []byte { return appendArrayText(env, buf, elem, a) },
+		ParseBinary:  func(env Env, data []byte) (*Array, error) { return parseBinaryArray(env, elem, data) },
+		AppendBinary: func(env Env, buf []byte, a *Array) []byte { return appendBinaryArray(env, buf, elem, a) },
+		AppendStored: func(buf []byte, a *Array) []byte { return appendStoredArray(buf, elem, a) },
+		LoadStored:   func(data string) (*Array, error) { return loadStoredArray(elem, data) },
+		Compare:      func(a, b *Array) int { return compareArrays(elem, a, b) },
+		AppendKey:    func(buf []byte, a *Array) []byte { return appendArrayKey(buf, elem, a) },
+		ParseMod:     elem.ParseMod,
+		Format:       func(mod Mod) string { return elem.Format(mod) + "[]" },
+		Fit: func(a *Array, mod Mod, explicit bool) (*Array, error) {
 			fitted := arrayBuilder{Array: &Array{Elem: elem, Dims: a.Dims, Values: make([]Value, 0, len(a.Values))}}
 			for _, v := range a.Values {
 				if err := fitted.add(elem.Fit(v, mod, explicit)); err != nil {
@@ -75,9 +75,9 @@ func NewCatalogVector(elem *Type, values []Value) *Array {
 	return a
 }
 
-func catalogVectorCodec(elem *Type) codec[*Array] {
+func catalogVectorCodec(elem *Type) Codec[*Array] {
 	c := arrayCodec(elem)
-	c.parse = func(env Env, text string) (*Array, error) {
+	c.Parse = func(env Env, text string) (*Array, error) {
 		read := arrayBuilder{Array: &Array{}}
 		for field := range strings.FieldsSeq(text) {
 			if err := read.add(elem.Parse(env, field)); err != nil {
@@ -86,7 +86,7 @@ func catalogVectorCodec(elem *Type) codec[*Array] {
 		}
 		return NewCatalogVector(elem, read.Values), nil
 	}
-	c.appendText = func(env Env, buf []byte, a *Array) []byte {
+	c.AppendText = func(env Env, buf []byte, a *Array) []byte {
 		for i, v := range a.Values {
 			if i > 0 {
 				buf = append(buf, ' ')
@@ -137,10 +137,10 @@ func appendArrayKey(buf []byte, elem *Type, a *Array) []byte {
 	}
 	buf = append(buf, keyEnd, byte(len(a.Dims)))
 	for _, dim := range a.Dims {
-		buf = appendIntKey(buf, int64(dim.Len))
+		buf = AppendIntKey(buf, int64(dim.Len))
 	}
 	for _, dim := range a.Dims {
-		buf = appendIntKey(buf, int64(dim.Lower))
+		buf = AppendIntKey(buf, int64(dim.Lower))
 	}
 	return buf
 }
@@ -223,7 +223,7 @@ func parseBinaryArray(env Env, elem *Type, data []byte) (*Array, error) {
 	case dims > MaxArrayDims:
 		return nil, errTooManyDims()
 	case dims < 0 || flags != 0 && flags != 1:
-		return nil, errBinaryFormat()
+		return nil, ErrBinaryFormat()
 	case oid != elem.OID && ByOID(oid) != nil:
 		return nil, pgerr.New(pgerr.DatatypeMismatch,
 			"binary data has array element type %d (%s) instead of expected %d (%s)",

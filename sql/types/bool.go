@@ -4,28 +4,28 @@ import "strings"
 
 func init() {
 	appendByte := func(buf []byte, b bool) []byte { return append(buf, boolByte(b)) }
-	define(Bool, codec[bool]{
-		parse: func(_ Env, text string) (bool, error) {
+	Define(Bool, Codec[bool]{
+		Parse: func(_ Env, text string) (bool, error) {
 			b, ok := ParseBool(text)
 			if !ok {
-				return false, errSyntax(Bool, text)
+				return false, ErrSyntax(Bool, text)
 			}
 			return b, nil
 		},
-		appendText: func(_ Env, buf []byte, b bool) []byte { return append(buf, "ft"[boolByte(b)]) },
-		parseBinary: func(_ Env, data []byte) (bool, error) {
-			return len(data) == 1 && data[0] != 0, checkBinarySize(data, 1)
+		AppendText: func(_ Env, buf []byte, b bool) []byte { return append(buf, "ft"[boolByte(b)]) },
+		ParseBinary: func(_ Env, data []byte) (bool, error) {
+			return len(data) == 1 && data[0] != 0, CheckBinarySize(data, 1)
 		},
-		appendBinary: func(_ Env, buf []byte, b bool) []byte { return appendByte(buf, b) },
-		appendStored: appendByte,
-		loadStored: func(data string) (bool, error) {
+		AppendBinary: func(_ Env, buf []byte, b bool) []byte { return appendByte(buf, b) },
+		AppendStored: appendByte,
+		LoadStored: func(data string) (bool, error) {
 			if len(data) != 1 {
 				return false, errStoredFormat(Bool.Display)
 			}
 			return data[0] != 0, nil
 		},
-		compare:   func(a, b bool) int { return int(boolByte(a)) - int(boolByte(b)) },
-		appendKey: appendByte,
+		Compare:   func(a, b bool) int { return int(boolByte(a)) - int(boolByte(b)) },
+		AppendKey: appendByte,
 	})
 }
 

@@ -1,5 +1,7 @@
 package types
 
+import "cmp"
+
 // The built-in types, with PostgreSQL's OIDs for each and for its array.
 var (
 	Bool    = builtin(16, 1000, "bool", "boolean", CategoryBoolean, RepBool, 1).preferred()
@@ -8,14 +10,14 @@ var (
 	Int8    = builtin(20, 1016, "int8", "bigint", CategoryNumeric, RepInt, 8)
 	Float4  = builtin(700, 1021, "float4", "real", CategoryNumeric, RepFloat, 4)
 	Float8  = builtin(701, 1022, "float8", "double precision", CategoryNumeric, RepFloat, 8).preferred()
-	Numeric = builtin(1700, 1231, "numeric", "numeric", CategoryNumeric, RepDecimal, varying)
+	Numeric = builtin(1700, 1231, "numeric", "numeric", CategoryNumeric, RepDecimal, Varying)
 
-	Text    = builtin(25, 1009, "text", "text", CategoryString, RepText, varying).preferred()
-	Varchar = builtin(1043, 1015, "varchar", "character varying", CategoryString, RepText, varying)
-	Bpchar  = builtin(1042, 1014, "bpchar", "character", CategoryString, RepText, varying)
+	Text    = builtin(25, 1009, "text", "text", CategoryString, RepText, Varying).preferred()
+	Varchar = builtin(1043, 1015, "varchar", "character varying", CategoryString, RepText, Varying)
+	Bpchar  = builtin(1042, 1014, "bpchar", "character", CategoryString, RepText, Varying)
 	Name    = builtin(19, 1003, "name", "name", CategoryString, RepText, 64)
 	Char    = builtin(18, 1002, "char", `"char"`, CategoryInternal, RepText, 1)
-	Bytea   = builtin(17, 1001, "bytea", "bytea", CategoryUser, RepText, varying)
+	Bytea   = builtin(17, 1001, "bytea", "bytea", CategoryUser, RepText, Varying)
 	UUID    = builtin(2950, 2951, "uuid", "uuid", CategoryUser, RepText, 16)
 
 	Date        = builtin(1082, 1182, "date", "date", CategoryDateTime, RepInt, 4)
@@ -25,10 +27,10 @@ var (
 		RepInt, 8).preferred()
 	Interval = builtin(1186, 1187, "interval", "interval", CategoryTimespan, RepInterval, 16).preferred()
 
-	JSON  = builtin(114, 199, "json", "json", CategoryUser, RepText, varying)
-	JSONB = builtin(3802, 3807, "jsonb", "jsonb", CategoryUser, RepJSON, varying)
+	JSON  = builtin(114, 199, "json", "json", CategoryUser, RepText, Varying)
+	JSONB = builtin(3802, 3807, "jsonb", "jsonb", CategoryUser, RepJSON, Varying)
 	// Geometry's OIDs come from the range that PostgreSQL leaves to its forks.
-	Geometry = builtin(9000, 9001, "geometry", "geometry", CategoryUser, RepShape, varying)
+	Geometry = builtin(9000, 9001, "geometry", "geometry", CategoryUser, RepShape, Varying)
 
 	Oid          = builtin(26, 1028, "oid", "oid", CategoryNumeric, RepInt, 4).preferred()
 	Xid          = builtin(28, 1011, "xid", "xid", CategoryUser, RepInt, 4)
@@ -38,33 +40,33 @@ var (
 	Regprocedure = builtin(2202, 2207, "regprocedure", "regprocedure", CategoryNumeric, RepInt, 4)
 	Regnamespace = builtin(4089, 4090, "regnamespace", "regnamespace", CategoryNumeric, RepInt, 4)
 	Regrole      = builtin(4096, 4097, "regrole", "regrole", CategoryNumeric, RepInt, 4)
-	Int2Vector   = builtin(22, 1006, "int2vector", "int2vector", CategoryArray, RepArray, varying).of(Int2)
-	OidVector    = builtin(30, 1013, "oidvector", "oidvector", CategoryArray, RepArray, varying).of(Oid)
+	Int2Vector   = builtin(22, 1006, "int2vector", "int2vector", CategoryArray, RepArray, Varying).of(Int2)
+	OidVector    = builtin(30, 1013, "oidvector", "oidvector", CategoryArray, RepArray, Varying).of(Oid)
 	AclItem      = builtin(1033, 1034, "aclitem", "aclitem", CategoryUser, RepText, 16)
-	NodeTree     = builtin(194, 0, "pg_node_tree", "pg_node_tree", CategoryInternal, RepText, varying)
-	Refcursor    = builtin(1790, 2201, "refcursor", "refcursor", CategoryUser, RepText, varying)
+	NodeTree     = builtin(194, 0, "pg_node_tree", "pg_node_tree", CategoryInternal, RepText, Varying)
+	Refcursor    = builtin(1790, 2201, "refcursor", "refcursor", CategoryUser, RepText, Varying)
 
 	Trigger = builtin(2279, 0, "trigger", "trigger", CategoryPseudo, RepText, 4)
 	Void    = builtin(2278, 0, "void", "void", CategoryPseudo, RepText, 4)
 	Unknown = builtin(705, 0, "unknown", "unknown", CategoryUnknown, RepText, -2)
-	Row     = builtin(2249, 2287, "record", "record", CategoryPseudo, RepRecord, varying)
+	Row     = builtin(2249, 2287, "record", "record", CategoryPseudo, RepRecord, Varying)
 )
 
 // The polymorphic types, which stand only in the signatures of functions.
 var (
 	Any                   = builtin(2276, 0, "any", `"any"`, CategoryPseudo, RepText, 4)
 	AnyElement            = builtin(2283, 0, "anyelement", "anyelement", CategoryPseudo, RepText, 4)
-	AnyArray              = builtin(2277, 0, "anyarray", "anyarray", CategoryPseudo, RepText, varying)
+	AnyArray              = builtin(2277, 0, "anyarray", "anyarray", CategoryPseudo, RepText, Varying)
 	AnyNonArray           = builtin(2776, 0, "anynonarray", "anynonarray", CategoryPseudo, RepText, 4)
 	AnyEnum               = builtin(3500, 0, "anyenum", "anyenum", CategoryPseudo, RepText, 4)
 	AnyCompatible         = builtin(5077, 0, "anycompatible", "anycompatible", CategoryPseudo, RepText, 4)
 	AnyCompatibleNonArray = builtin(5079, 0, "anycompatiblenonarray", "anycompatiblenonarray", CategoryPseudo,
 		RepText, 4)
-	AnyCompatibleArray = builtin(5078, 0, "anycompatiblearray", "anycompatiblearray", CategoryPseudo, RepText, varying)
+	AnyCompatibleArray = builtin(5078, 0, "anycompatiblearray", "anycompatiblearray", CategoryPseudo, RepText, Varying)
 )
 
-// varying is the Size of a type whose values differ in length.
-const varying = -1
+// Varying is the Size of a type whose values differ in length.
+const Varying = -1
 
 // aliases are other databases' names for built-in types.
 var aliases = map[string]*Type{
@@ -90,7 +92,20 @@ func builtin(oid, arrayOID OID, name, display string, category Category, rep Rep
 	return t
 }
 
+// Declare adds a type from another package to the built-in ones, with its array. It is for a package's
+// variables, whose init then calls [Define]. Display defaults to Name.
+func Declare(t *Type, arrayOID OID) *Type {
+	t.Display = cmp.Or(t.Display, t.Name)
+	enlist(t)
+	enlist(newArrayType(arrayOID, t))
+	Define(t.Array, arrayCodec(t))
+	return t
+}
+
 func enlist(t *Type) {
+	if byOID[t.OID] != nil || byName[t.Name] != nil {
+		panic("the OID or the name of type " + t.Name + " is taken")
+	}
 	builtins = append(builtins, t)
 	byOID[t.OID], byName[t.Name] = t, t
 }
@@ -109,7 +124,7 @@ func (t *Type) of(elem *Type) *Type {
 func newArrayType(oid OID, elem *Type) *Type {
 	elem.Array = &Type{
 		OID: oid, Name: "_" + elem.Name, Display: elem.Display + "[]",
-		Category: CategoryArray, Rep: RepArray, Size: varying, Elem: elem, constrained: elem.constrained,
+		Category: CategoryArray, Rep: RepArray, Size: Varying, Elem: elem, constrained: elem.constrained,
 	}
 	return elem.Array
 }
@@ -126,6 +141,12 @@ func ByName(name string) *Type {
 		return t
 	}
 	return aliases[name]
+}
+
+// OrdersByBytes reports whether values are strings that compare as Go's do.
+func (t *Type) OrdersByBytes() bool {
+	t = keyFamily(t)
+	return t == Text || t == Bytea || t == UUID || t == Char
 }
 
 // IsInteger reports whether t is smallint, integer or bigint.

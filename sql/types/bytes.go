@@ -9,20 +9,20 @@ import (
 )
 
 func init() {
-	bytea := textCodec()
-	bytea.parse = parseBytea
-	bytea.appendText = appendBytea
-	bytea.parseBinary = func(_ Env, data []byte) (string, error) { return string(data), nil }
-	define(Bytea, bytea)
+	bytea := TextCodec()
+	bytea.Parse = parseBytea
+	bytea.AppendText = appendBytea
+	bytea.ParseBinary = func(_ Env, data []byte) (string, error) { return string(data), nil }
+	Define(Bytea, bytea)
 
-	uuid := textCodec()
-	uuid.parse = parseUUID
-	uuid.appendText = appendUUID
-	uuid.parseBinary = func(_ Env, data []byte) (string, error) {
-		return string(data), checkBinarySize(data, uuidBytes)
+	uuid := TextCodec()
+	uuid.Parse = parseUUID
+	uuid.AppendText = appendUUID
+	uuid.ParseBinary = func(_ Env, data []byte) (string, error) {
+		return string(data), CheckBinarySize(data, uuidBytes)
 	}
-	uuid.appendKey = uuid.appendStored // being of one length, they need no terminator
-	define(UUID, uuid)
+	uuid.AppendKey = uuid.AppendStored // being of one length, they need no terminator
+	Define(UUID, uuid)
 }
 
 func parseBytea(_ Env, text string) (string, error) {
@@ -119,15 +119,15 @@ func parseUUID(_ Env, text string) (string, error) {
 			rest = strings.TrimPrefix(rest, "-")
 		}
 		if len(rest) < 4 {
-			return "", errSyntax(UUID, text)
+			return "", ErrSyntax(UUID, text)
 		}
 		if _, err := hex.Decode(id[i:], []byte(rest[:4])); err != nil {
-			return "", errSyntax(UUID, text)
+			return "", ErrSyntax(UUID, text)
 		}
 		rest = rest[4:]
 	}
 	if rest != "" {
-		return "", errSyntax(UUID, text)
+		return "", ErrSyntax(UUID, text)
 	}
 	return string(id[:]), nil
 }

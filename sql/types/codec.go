@@ -4,27 +4,30 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
-// codec is the behaviour of one SQL type, written over the Go type that holds its values.
+// Codec is the behaviour of one SQL type, written over the Go type that holds its values.
 //
-// The key and stored forms reach the disk, so they never change. Keys sort bytewise as compare
-// does, are equal exactly when compare says so, and none is a prefix of another.
-type codec[T Native] struct {
-	parse        func(env Env, text string) (T, error)
-	appendText   func(env Env, buf []byte, v T) []byte
-	parseBinary  func(env Env, data []byte) (T, error)
-	appendBinary func(env Env, buf []byte, v T) []byte
-	appendStored func(buf []byte, v T) []byte
-	loadStored   func(data string) (T, error)
+// The key and stored forms reach the disk, so they never change. Keys sort bytewise as Compare
+// does, are equal exactly when Compare says so, and none is a prefix of another. Hashing goes by the key.
+// A type held as int64 must order as int64 does, since operators compare those without asking.
+type Codec[T Native] struct {
+	Parse        func(env Env, text string) (T, error)
+	AppendText   func(env Env, buf []byte, v T) []byte
+	ParseBinary  func(env Env, data []byte) (T, error)
+	AppendBinary func(env Env, buf []byte, v T) []byte
+	AppendStored func(buf []byte, v T) []byte
+	LoadStored   func(data string) (T, error)
+	// AppendJSON is nil unless to_json gives something other than the text form in a string.
+	AppendJSON func(env Env, buf []byte, v T) []byte
 
-	// compare and appendKey are nil for a type without = and <.
-	compare   func(a, b T) int
-	appendKey func(buf []byte, v T) []byte
+	// Compare and AppendKey are nil for a type without = and <.
+	Compare   func(a, b T) int
+	AppendKey func(buf []byte, v T) []byte
 
-	// The rest are nil for a type without modifiers. fit and format never see NoMod, and format
+	// The rest are nil for a type without modifiers. Fit and Format never see NoMod, and Format
 	// gives the type's whole name.
-	parseMod func(args []int) (Mod, error)
-	fit      func(v T, mod Mod, explicit bool) (T, error)
-	format   func(mod Mod) string
+	ParseMod func(args []int) (Mod, error)
+	Fit      func(v T, mod Mod, explicit bool) (T, error)
+	Format   func(mod Mod) string
 }
 
 // forms is a codec with its Go type erased: once for a Value, once for a position of a Vector.
@@ -35,6 +38,7 @@ type forms struct {
 	appendBinary func(env Env, buf []byte, v Value) []byte
 	appendStored func(buf []byte, v Value) []byte
 	loadStored   func(data string) (Value, error)
+	appendJSON   func(env Env, buf []byte, v Value) []byte
 	compare      func(a, b Value) int
 	appendKey    func(buf []byte, v Value) []byte
 	parseMod     func(args []int) (Mod, error)
@@ -52,58 +56,61 @@ type forms struct {
 	comparer       func(a, b *Vector) func(i, j int32) int
 }
 
-// define gives a type its behaviour.
-func define[T Native](t *Type, c codec[T]) {
-	t.forms = forms{parseMod: c.parseMod, format: c.format}
+// Define gives a type its behaviour.
+func Define[T Native](t *Type, c Codec[T]) {
+	t.forms = forms{parseMod: c.ParseMod, format: c.Format}
 	c.eraseForValues(&t.forms)
 	c.eraseForVectors(&t.forms)
 }
 
-func (c *codec[T]) eraseForValues(f *forms) {
-	f.parse = func(env Env, text string) (Value, error) { return boxed(c.parse(env, text)) }
-	f.appendText = func(env Env, buf []byte, v Value) []byte { return c.appendText(env, buf, As[T](v)) }
-	f.parseBinary = func(env Env, data []byte) (Value, error) { return boxed(c.parseBinary(env, data)) }
-	f.appendBinary = func(env Env, buf []byte, v Value) []byte { return c.appendBinary(env, buf, As[T](v)) }
-	f.appendStored = func(buf []byte, v Value) []byte { return c.appendStored(buf, As[T](v)) }
-	f.loadStored = func(data string) (Value, error) { return boxed(c.loadStored(data)) }
-	if c.compare != nil {
-		f.compare = func(a, b Value) int { return c.compare(As[T](a), As[T](b)) }
-		f.appendKey = func(buf []byte, v Value) []byte { return c.appendKey(buf, As[T](v)) }
+func (c *Codec[T]) eraseForValues(f *forms) {
+	f.parse = func(env Env, text string) (Value, error) { return boxed(c.Parse(env, text)) }
+	f.appendText = func(env Env, buf []byte, v Value) []byte { return c.AppendText(env, buf, As[T](v)) }
+	f.parseBinary = func(env Env, data []byte) (Value, error) { return boxed(c.ParseBinary(env, data)) }
+	f.appendBinary = func(env Env, buf []byte, v Value) []byte { return c.AppendBinary(env, buf, As[T](v)) }
+	f.appendStored = func(buf []byte, v Value) []byte { return c.AppendStored(buf, As[T](v)) }
+	f.loadStored = func(data string) (Value, error) { return boxed(c.LoadStored(data)) }
+	if c.AppendJSON != nil {
+		f.appendJSON = func(env Env, buf []byte, v Value) []byte { return c.AppendJSON(env, buf, As[T](v)) }
 	}
-	if c.fit != nil {
-		f.fit = func(v Value, mod Mod, explicit bool) (Value, error) { return boxed(c.fit(As[T](v), mod, explicit)) }
+	if c.Compare != nil {
+		f.compare = func(a, b Value) int { return c.Compare(As[T](a), As[T](b)) }
+		f.appendKey = func(buf []byte, v Value) []byte { return c.AppendKey(buf, As[T](v)) }
+	}
+	if c.Fit != nil {
+		f.fit = func(v Value, mod Mod, explicit bool) (Value, error) { return boxed(c.Fit(As[T](v), mod, explicit)) }
 	}
 }
 
-func (c *codec[T]) eraseForVectors(f *forms) {
+func (c *Codec[T]) eraseForVectors(f *forms) {
 	f.parseAt = func(env Env, v *Vector, i int, text string) (err error) {
-		Data[T](v)[i], err = c.parse(env, text)
+		Data[T](v)[i], err = c.Parse(env, text)
 		return err
 	}
 	f.parseBinaryAt = func(env Env, v *Vector, i int, data []byte) (err error) {
-		Data[T](v)[i], err = c.parseBinary(env, data)
+		Data[T](v)[i], err = c.ParseBinary(env, data)
 		return err
 	}
-	if c.fit != nil {
+	if c.Fit != nil {
 		f.fitAt = func(v *Vector, i int, mod Mod) (err error) {
 			value := &Data[T](v)[i]
-			*value, err = c.fit(*value, mod, false)
+			*value, err = c.Fit(*value, mod, false)
 			return err
 		}
 	}
 	f.loadStoredAt = func(v *Vector, i int, data string) (err error) {
-		Data[T](v)[i], err = c.loadStored(data)
+		Data[T](v)[i], err = c.LoadStored(data)
 		return err
 	}
-	f.appendTextAt = func(env Env, buf []byte, v *Vector, i int) []byte { return c.appendText(env, buf, Data[T](v)[i]) }
+	f.appendTextAt = func(env Env, buf []byte, v *Vector, i int) []byte { return c.AppendText(env, buf, Data[T](v)[i]) }
 	f.appendBinaryAt = func(env Env, buf []byte, v *Vector, i int) []byte {
-		return c.appendBinary(env, buf, Data[T](v)[i])
+		return c.AppendBinary(env, buf, Data[T](v)[i])
 	}
-	f.appendStoredAt = func(buf []byte, v *Vector, i int) []byte { return c.appendStored(buf, Data[T](v)[i]) }
-	f.appendKeyAt = func(buf []byte, v *Vector, i int) []byte { return c.appendKey(buf, Data[T](v)[i]) }
+	f.appendStoredAt = func(buf []byte, v *Vector, i int) []byte { return c.AppendStored(buf, Data[T](v)[i]) }
+	f.appendKeyAt = func(buf []byte, v *Vector, i int) []byte { return c.AppendKey(buf, Data[T](v)[i]) }
 	f.comparer = func(a, b *Vector) func(i, j int32) int {
 		left, right := a.data.(*typedColumn[T]), b.data.(*typedColumn[T])
-		return func(i, j int32) int { return c.compare(left.values[i], right.values[j]) }
+		return func(i, j int32) int { return c.Compare(left.values[i], right.values[j]) }
 	}
 }
 
@@ -242,7 +249,8 @@ func (v *Vector) AppendKey(buf []byte, i int) []byte { return v.Type.forms.appen
 // valid as the vectors grow.
 func (v *Vector) Comparer(other *Vector) func(i, j int32) int { return v.Type.forms.comparer(v, other) }
 
-func errBinaryFormat() error {
+// ErrBinaryFormat refuses a malformed binary form.
+func ErrBinaryFormat() error {
 	return pgerr.New(pgerr.InvalidBinaryRepresentation, "incorrect binary data format")
 }
 
@@ -250,6 +258,7 @@ func errStoredFormat(typeName string) error {
 	return pgerr.New(pgerr.DataCorrupted, "stored value of type %s is malformed", typeName)
 }
 
-func errSyntax(t *Type, text string) *pgerr.Error {
+// ErrSyntax refuses a malformed text form.
+func ErrSyntax(t *Type, text string) *pgerr.Error {
 	return pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type %s: \"%s\"", t.Display, text)
 }

@@ -19,20 +19,20 @@ type Attribute struct {
 // attribute changes nothing that is on disk, and dropping one changes only keys.
 func NewComposite(oid, arrayOID OID, name string, fields []Field, attributes []Attribute) *Type {
 	t := &Type{
-		OID: oid, Name: name, Display: name, Category: CategoryRow, Rep: RepRecord, Size: varying,
+		OID: oid, Name: name, Display: name, Category: CategoryRow, Rep: RepRecord, Size: Varying,
 		Fields: fields, Attributes: attributes,
 		constrained: slices.ContainsFunc(fields, func(f Field) bool { return f.Type.constrained }),
 	}
-	c := codec[*Record]{
-		parse: t.parseRecord, parseBinary: t.parseBinaryRecord,
-		appendText: appendRecordText, appendBinary: appendBinaryRecord,
-		appendStored: t.appendStoredFields, loadStored: t.loadStoredFields,
+	c := Codec[*Record]{
+		Parse: t.parseRecord, ParseBinary: t.parseBinaryRecord,
+		AppendText: appendRecordText, AppendBinary: appendBinaryRecord,
+		AppendStored: t.appendStoredFields, LoadStored: t.loadStoredFields,
 	}
 	if !slices.ContainsFunc(fields, func(f Field) bool { return !f.Type.Ordered() }) {
-		c.compare, c.appendKey = compareRecords, appendCompositeKey
+		c.Compare, c.AppendKey = compareRecords, appendCompositeKey
 	}
-	define(t, c)
-	define(newArrayType(arrayOID, t), arrayCodec(t))
+	Define(t, c)
+	Define(newArrayType(arrayOID, t), arrayCodec(t))
 	return t
 }
 

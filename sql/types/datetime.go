@@ -11,25 +11,25 @@ import (
 )
 
 func init() {
-	define(Date, dateCodec())
-	define(Time, timeCodec())
-	define(Timestamp, timestampCodec())
-	define(Timestamptz, timestamptzCodec())
-	define(Interval, intervalCodec())
+	Define(Date, dateCodec())
+	Define(Time, timeCodec())
+	Define(Timestamp, timestampCodec())
+	Define(Timestamptz, timestamptzCodec())
+	Define(Interval, intervalCodec())
 }
 
-func dateCodec() codec[int64] {
-	c := intCodec()
-	c.parse = func(env Env, text string) (int64, error) { return calendar.ParseDate(text, env) }
-	c.appendText = func(env Env, buf []byte, date int64) []byte {
+func dateCodec() Codec[int64] {
+	c := IntCodec()
+	c.Parse = func(env Env, text string) (int64, error) { return calendar.ParseDate(text, env) }
+	c.AppendText = func(env Env, buf []byte, date int64) []byte {
 		return calendar.AppendDate(buf, date, calendar.StyleOf(env))
 	}
 	// On the wire, the infinities are the ends of 32 bits.
-	c.appendBinary = func(_ Env, buf []byte, date int64) []byte {
+	c.AppendBinary = func(_ Env, buf []byte, date int64) []byte {
 		return appendBigEndian(buf, min(max(date, math.MinInt32), math.MaxInt32), 4)
 	}
-	c.parseBinary = func(_ Env, data []byte) (int64, error) {
-		if err := checkBinarySize(data, 4); err != nil {
+	c.ParseBinary = func(_ Env, data []byte) (int64, error) {
+		if err := CheckBinarySize(data, 4); err != nil {
 			return 0, err
 		}
 		switch date := signedBigEndian(data); date {
@@ -45,18 +45,18 @@ func dateCodec() codec[int64] {
 }
 
 // microsCodec is what the types that count microseconds share. nameFormat has a place for the precision.
-func microsCodec(nameFormat string, check func(int64) (int64, error)) codec[int64] {
-	c := intCodec()
-	c.appendBinary = func(_ Env, buf []byte, micros int64) []byte { return appendBigEndian(buf, micros, 8) }
-	c.parseBinary = func(_ Env, data []byte) (int64, error) {
-		if err := checkBinarySize(data, 8); err != nil {
+func microsCodec(nameFormat string, check func(int64) (int64, error)) Codec[int64] {
+	c := IntCodec()
+	c.AppendBinary = func(_ Env, buf []byte, micros int64) []byte { return appendBigEndian(buf, micros, 8) }
+	c.ParseBinary = func(_ Env, data []byte) (int64, error) {
+		if err := CheckBinarySize(data, 8); err != nil {
 			return 0, err
 		}
 		return check(signedBigEndian(data))
 	}
-	c.parseMod = parseSecondsPrecision
-	c.fit = func(micros int64, mod Mod, _ bool) (int64, error) { return check(calendar.Round(micros, int(mod))) }
-	c.format = func(mod Mod) string { return fmt.Sprintf(nameFormat, mod) }
+	c.ParseMod = parseSecondsPrecision
+	c.Fit = func(micros int64, mod Mod, _ bool) (int64, error) { return check(calendar.Round(micros, int(mod))) }
+	c.Format = func(mod Mod) string { return fmt.Sprintf(nameFormat, mod) }
 	return c
 }
 
@@ -67,15 +67,15 @@ func parseSecondsPrecision(args []int) (Mod, error) {
 	return Mod(min(args[0], 6)), nil
 }
 
-func timeCodec() codec[int64] {
+func timeCodec() Codec[int64] {
 	c := microsCodec("time(%d) without time zone", func(clock int64) (int64, error) {
 		if clock < 0 || clock > calendar.MicrosPerDay {
 			return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "time out of range")
 		}
 		return clock, nil
 	})
-	c.parse = func(env Env, text string) (int64, error) { return calendar.ParseTime(text, env) }
-	c.appendText = func(_ Env, buf []byte, clock int64) []byte { return calendar.AppendTime(buf, clock) }
+	c.Parse = func(env Env, text string) (int64, error) { return calendar.ParseTime(text, env) }
+	c.AppendText = func(_ Env, buf []byte, clock int64) []byte { return calendar.AppendTime(buf, clock) }
 	return c
 }
 
@@ -86,55 +86,55 @@ func checkTimestamp(timestamp int64) (int64, error) {
 	return calendar.CheckTimestamp(timestamp)
 }
 
-func timestampCodec() codec[int64] {
+func timestampCodec() Codec[int64] {
 	c := microsCodec("timestamp(%d) without time zone", checkTimestamp)
-	c.parse = func(env Env, text string) (int64, error) { return calendar.ParseTimestamp(text, env) }
-	c.appendText = func(env Env, buf []byte, timestamp int64) []byte {
+	c.Parse = func(env Env, text string) (int64, error) { return calendar.ParseTimestamp(text, env) }
+	c.AppendText = func(env Env, buf []byte, timestamp int64) []byte {
 		return calendar.AppendTimestamp(buf, timestamp, calendar.StyleOf(env))
 	}
 	return c
 }
 
-func timestamptzCodec() codec[int64] {
+func timestamptzCodec() Codec[int64] {
 	c := microsCodec("timestamp(%d) with time zone", checkTimestamp)
-	c.parse = func(env Env, text string) (int64, error) { return calendar.ParseInstant(text, env) }
-	c.appendText = func(env Env, buf []byte, instant int64) []byte {
+	c.Parse = func(env Env, text string) (int64, error) { return calendar.ParseInstant(text, env) }
+	c.AppendText = func(env Env, buf []byte, instant int64) []byte {
 		return calendar.AppendInstant(buf, instant, env.Zone(), calendar.StyleOf(env))
 	}
 	return c
 }
 
 // An interval is stored as it travels: microseconds, days and months, big-endian.
-func intervalCodec() codec[calendar.Interval] {
-	return codec[calendar.Interval]{
-		parse: func(env Env, text string) (calendar.Interval, error) {
+func intervalCodec() Codec[calendar.Interval] {
+	return Codec[calendar.Interval]{
+		Parse: func(env Env, text string) (calendar.Interval, error) {
 			return calendar.ParseInterval(text, calendar.FullRange, env)
 		},
-		appendText: func(env Env, buf []byte, v calendar.Interval) []byte {
+		AppendText: func(env Env, buf []byte, v calendar.Interval) []byte {
 			return calendar.AppendInterval(buf, v, env)
 		},
-		parseBinary: func(_ Env, data []byte) (calendar.Interval, error) {
-			if err := checkBinarySize(data, int(Interval.Size)); err != nil {
+		ParseBinary: func(_ Env, data []byte) (calendar.Interval, error) {
+			if err := CheckBinarySize(data, int(Interval.Size)); err != nil {
 				return calendar.Interval{}, err
 			}
 			return unpackInterval(data), nil
 		},
-		appendBinary: func(_ Env, buf []byte, v calendar.Interval) []byte { return packInterval(buf, v) },
-		appendStored: packInterval,
-		loadStored: func(data string) (calendar.Interval, error) {
+		AppendBinary: func(_ Env, buf []byte, v calendar.Interval) []byte { return packInterval(buf, v) },
+		AppendStored: packInterval,
+		LoadStored: func(data string) (calendar.Interval, error) {
 			if len(data) != int(Interval.Size) {
 				return calendar.Interval{}, errStoredFormat(Interval.Name)
 			}
 			return unpackInterval([]byte(data)), nil
 		},
-		compare: calendar.Interval.Compare,
-		appendKey: func(buf []byte, v calendar.Interval) []byte {
+		Compare: calendar.Interval.Compare,
+		AppendKey: func(buf []byte, v calendar.Interval) []byte {
 			days, micros := v.Length()
-			return appendIntKey(appendIntKey(buf, days), micros)
+			return AppendIntKey(AppendIntKey(buf, days), micros)
 		},
-		parseMod: parseIntervalMod,
-		format:   formatIntervalType,
-		fit: func(v calendar.Interval, mod Mod, _ bool) (calendar.Interval, error) {
+		ParseMod: parseIntervalMod,
+		Format:   formatIntervalType,
+		Fit: func(v calendar.Interval, mod Mod, _ bool) (calendar.Interval, error) {
 			return v.Restrict(splitIntervalMod(mod))
 		},
 	}

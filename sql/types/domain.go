@@ -20,7 +20,7 @@ func NewDomain(oid, arrayOID OID, name string, over *Type, mod Mod) *Type {
 	if mod != NoMod {
 		t.fitOnInput()
 	}
-	define(newArrayType(arrayOID, t), arrayCodec(t))
+	Define(newArrayType(arrayOID, t), arrayCodec(t))
 	return t
 }
 

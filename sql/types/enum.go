@@ -11,17 +11,17 @@ import (
 func NewEnum(oid, arrayOID OID, name string, labels []Label) *Type {
 	t := &Type{OID: oid, Name: name, Display: name, Category: CategoryEnum, Rep: RepFloat, Size: 4, Labels: labels}
 	c := floatCodec()
-	c.parse = func(_ Env, text string) (float64, error) { return t.labelOrder(text) }
-	c.appendText = func(_ Env, buf []byte, order float64) []byte { return append(buf, t.labelName(order)...) }
-	c.parseBinary = func(_ Env, data []byte) (float64, error) {
+	c.Parse = func(_ Env, text string) (float64, error) { return t.labelOrder(text) }
+	c.AppendText = func(_ Env, buf []byte, order float64) []byte { return append(buf, t.labelName(order)...) }
+	c.ParseBinary = func(_ Env, data []byte) (float64, error) {
 		if err := CheckText(string(data)); err != nil {
 			return 0, err
 		}
 		return t.labelOrder(string(data))
 	}
-	c.appendBinary = c.appendText
-	define(t, c)
-	define(newArrayType(arrayOID, t), arrayCodec(t))
+	c.AppendBinary = c.AppendText
+	Define(t, c)
+	Define(newArrayType(arrayOID, t), arrayCodec(t))
 	return t
 }
 

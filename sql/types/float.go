@@ -12,19 +12,19 @@ import (
 )
 
 func init() {
-	define(Float4, sizedFloatCodec(Float4, 6))
-	define(Float8, sizedFloatCodec(Float8, 15))
+	Define(Float4, sizedFloatCodec(Float4, 6))
+	Define(Float8, sizedFloatCodec(Float8, 15))
 }
 
 // floatCodec has the order, key and stored form that all types held as float64 share.
-func floatCodec() codec[float64] {
-	return codec[float64]{
-		compare:   CompareFloats,
-		appendKey: appendFloatKey,
-		appendStored: func(buf []byte, f float64) []byte {
+func floatCodec() Codec[float64] {
+	return Codec[float64]{
+		Compare:   CompareFloats,
+		AppendKey: appendFloatKey,
+		AppendStored: func(buf []byte, f float64) []byte {
 			return binary.BigEndian.AppendUint64(buf, math.Float64bits(f))
 		},
-		loadStored: func(data string) (float64, error) {
+		LoadStored: func(data string) (float64, error) {
 			if len(data) != 8 {
 				return 0, errStoredFormat("float")
 			}
@@ -60,13 +60,13 @@ func appendFloatKey(buf []byte, f float64) []byte {
 }
 
 // sizedFloatCodec serves a float type that always preserves the given number of decimal digits.
-func sizedFloatCodec(t *Type, digits int) codec[float64] {
+func sizedFloatCodec(t *Type, digits int) Codec[float64] {
 	size := int(t.Size)
 	c := floatCodec()
-	c.parse = func(_ Env, text string) (float64, error) { return parseFloat(t, text) }
-	c.appendText = func(env Env, buf []byte, f float64) []byte { return appendFloat(env, buf, f, digits, 8*size) }
-	c.parseBinary = func(_ Env, data []byte) (float64, error) {
-		if err := checkBinarySize(data, size); err != nil {
+	c.Parse = func(_ Env, text string) (float64, error) { return parseFloat(t, text) }
+	c.AppendText = func(env Env, buf []byte, f float64) []byte { return appendFloat(env, buf, f, digits, 8*size) }
+	c.ParseBinary = func(_ Env, data []byte) (float64, error) {
+		if err := CheckBinarySize(data, size); err != nil {
 			return 0, err
 		}
 		if size == 4 {
@@ -74,7 +74,7 @@ func sizedFloatCodec(t *Type, digits int) codec[float64] {
 		}
 		return math.Float64frombits(binary.BigEndian.Uint64(data)), nil
 	}
-	c.appendBinary = func(_ Env, buf []byte, f float64) []byte {
+	c.AppendBinary = func(_ Env, buf []byte, f float64) []byte {
 		if size == 4 {
 			return binary.BigEndian.AppendUint32(buf, math.Float32bits(float32(f)))
 		}
@@ -90,7 +90,7 @@ func parseFloat(t *Type, text string) (float64, error) {
 	case errors.Is(err, strconv.ErrRange) || err == nil && f == 0 && hasNonzeroMantissa(number):
 		return 0, pgerr.New(pgerr.NumericValueOutOfRange, "\"%s\" is out of range for type %s", number, t.Display)
 	case err != nil || strings.IndexByte(number, '_') >= 0:
-		return 0, errSyntax(t, text)
+		return 0, ErrSyntax(t, text)
 	}
 	return f, nil
 }

@@ -9,16 +9,16 @@ import (
 // A geometry travels as WKT in both formats, and is stored as WKB. Its order is that of the stored
 // bytes: it means nothing, but lets a query group by shapes.
 func init() {
-	define(Geometry, codec[*geo.Shape]{
-		parse:        func(_ Env, text string) (*geo.Shape, error) { return geo.Parse(text) },
-		appendText:   appendWKT,
-		parseBinary:  parseBinaryGeometry,
-		appendBinary: appendWKT,
-		appendStored: func(buf []byte, shape *geo.Shape) []byte { return shape.AppendWKB(buf) },
-		loadStored:   func(data string) (*geo.Shape, error) { return geo.FromWKB([]byte(data)) },
-		compare:      func(a, b *geo.Shape) int { return bytes.Compare(a.AppendWKB(nil), b.AppendWKB(nil)) },
-		appendKey: func(buf []byte, shape *geo.Shape) []byte {
-			return appendTextKey(buf, string(shape.AppendWKB(nil)))
+	Define(Geometry, Codec[*geo.Shape]{
+		Parse:        func(_ Env, text string) (*geo.Shape, error) { return geo.Parse(text) },
+		AppendText:   appendWKT,
+		ParseBinary:  parseBinaryGeometry,
+		AppendBinary: appendWKT,
+		AppendStored: func(buf []byte, shape *geo.Shape) []byte { return shape.AppendWKB(buf) },
+		LoadStored:   func(data string) (*geo.Shape, error) { return geo.FromWKB([]byte(data)) },
+		Compare:      func(a, b *geo.Shape) int { return bytes.Compare(a.AppendWKB(nil), b.AppendWKB(nil)) },
+		AppendKey: func(buf []byte, shape *geo.Shape) []byte {
+			return AppendTextKey(buf, string(shape.AppendWKB(nil)))
 		},
 	})
 }
@@ -28,7 +28,7 @@ func parseBinaryGeometry(env Env, data []byte) (*geo.Shape, error) {
 	if geo.IsWKB(data) {
 		return geo.ParseWKB(data)
 	}
-	return parseBinaryAsText(geo.Parse)(env, data)
+	return ParseBinaryAsText(geo.Parse)(env, data)
 }
 
 func appendWKT(_ Env, buf []byte, shape *geo.Shape) []byte { return shape.AppendWKT(buf) }

@@ -14,21 +14,21 @@ import (
 
 func init() {
 	for _, t := range []*Type{Int2, Int4, Int8} {
-		define(t, signedCodec(t))
+		Define(t, signedCodec(t))
 	}
-	define(Oid, unsignedCodec(Oid))
-	define(Xid, unsignedCodec(Xid))
+	Define(Oid, unsignedCodec(Oid))
+	Define(Xid, unsignedCodec(Xid))
 	for _, t := range builtins {
 		if t.IsReg() {
-			define(t, regCodec(t))
+			Define(t, regCodec(t))
 		}
 	}
 }
 
-// intCodec has the order, key and stored form that all types held as int64 share.
-func intCodec() codec[int64] {
-	return codec[int64]{
-		compare: cmp.Compare[int64], appendKey: appendIntKey, appendStored: appendStoredInt, loadStored: loadStoredInt,
+// IntCodec has the order, key and stored form that all types held as int64 share.
+func IntCodec() Codec[int64] {
+	return Codec[int64]{
+		Compare: cmp.Compare[int64], AppendKey: AppendIntKey, AppendStored: appendStoredInt, LoadStored: loadStoredInt,
 	}
 }
 
@@ -38,14 +38,14 @@ func (t *Type) Range() (least, greatest int64) {
 	return -greatest - 1, greatest
 }
 
-func signedCodec(t *Type) codec[int64] {
+func signedCodec(t *Type) Codec[int64] {
 	least, greatest := t.Range()
-	c := intCodec()
-	c.parse = func(_ Env, text string) (int64, error) { return parseInteger(t, text, least, greatest) }
-	c.appendText = func(_ Env, buf []byte, n int64) []byte { return strconv.AppendInt(buf, n, 10) }
-	c.appendBinary = func(_ Env, buf []byte, n int64) []byte { return appendBigEndian(buf, n, int(t.Size)) }
-	c.parseBinary = func(_ Env, data []byte) (int64, error) {
-		if err := checkBinarySize(data, int(t.Size)); err != nil {
+	c := IntCodec()
+	c.Parse = func(_ Env, text string) (int64, error) { return parseInteger(t, text, least, greatest) }
+	c.AppendText = func(_ Env, buf []byte, n int64) []byte { return strconv.AppendInt(buf, n, 10) }
+	c.AppendBinary = func(_ Env, buf []byte, n int64) []byte { return appendBigEndian(buf, n, int(t.Size)) }
+	c.ParseBinary = func(_ Env, data []byte) (int64, error) {
+		if err := CheckBinarySize(data, int(t.Size)); err != nil {
 			return 0, err
 		}
 		return signedBigEndian(data), nil
@@ -54,24 +54,24 @@ func signedCodec(t *Type) codec[int64] {
 }
 
 // unsignedCodec reads a negative number as its 32-bit two's complement, as PostgreSQL does.
-func unsignedCodec(t *Type) codec[int64] {
+func unsignedCodec(t *Type) Codec[int64] {
 	c := signedCodec(t)
-	parseSigned := c.parseBinary
-	c.parse = func(_ Env, text string) (int64, error) {
+	parseSigned := c.ParseBinary
+	c.Parse = func(_ Env, text string) (int64, error) {
 		n, err := parseInteger(t, text, math.MinInt32, math.MaxUint32)
 		return int64(uint32(n)), err
 	}
-	c.parseBinary = func(env Env, data []byte) (int64, error) {
+	c.ParseBinary = func(env Env, data []byte) (int64, error) {
 		n, err := parseSigned(env, data)
 		return int64(uint32(n)), err
 	}
 	return c
 }
 
-func regCodec(t *Type) codec[int64] {
+func regCodec(t *Type) Codec[int64] {
 	c := unsignedCodec(Oid)
-	parseNumber := c.parse
-	c.parse = func(env Env, text string) (int64, error) {
+	parseNumber := c.Parse
+	c.Parse = func(env Env, text string) (int64, error) {
 		switch {
 		case text == "-":
 			return 0, nil
@@ -81,7 +81,7 @@ func regCodec(t *Type) codec[int64] {
 		id, err := env.ObjectID(t, text)
 		return int64(id), err
 	}
-	c.appendText = func(env Env, buf []byte, id int64) []byte {
+	c.AppendText = func(env Env, buf []byte, id int64) []byte {
 		if id == 0 {
 			return append(buf, '-')
 		}
@@ -101,7 +101,7 @@ func parseInteger(t *Type, text string, least, greatest int64) (int64, error) {
 	if err != nil {
 		digits, base, ok := decimal.SplitInteger(trimSpace(text))
 		if !ok {
-			return 0, errSyntax(t, text)
+			return 0, ErrSyntax(t, text)
 		}
 		n, err = strconv.ParseInt(digits, base, 64)
 	}
@@ -132,7 +132,8 @@ const (
 	keyLastSmall  = keyZero + smallIntLimit - 1 // above it, positive numbers: the longer, the higher
 )
 
-func appendIntKey(buf []byte, n int64) []byte {
+// AppendIntKey appends the key of an integer.
+func AppendIntKey(buf []byte, n int64) []byte {
 	switch {
 	case n < 0:
 		size := max(1, (bits.Len64(uint64(^n))+7)/8)
@@ -172,12 +173,13 @@ func signedBigEndian[S string | []byte](data S) int64 {
 	return n
 }
 
-func checkBinarySize(data []byte, size int) error {
+// CheckBinarySize refuses a binary form of another length.
+func CheckBinarySize(data []byte, size int) error {
 	switch {
 	case len(data) < size:
 		return errBinaryShort()
 	case len(data) > size:
-		return errBinaryFormat()
+		return ErrBinaryFormat()
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ type binaryReader struct {
 
 func (r *binaryReader) take(n int) []byte {
 	if r.err == nil && (n < 0 || n > len(r.data)) {
-		r.err = errBinaryFormat()
+		r.err = ErrBinaryFormat()
 	}
 	if r.err != nil {
 		return nil
@@ -67,7 +67,7 @@ func (r *binaryReader) member(env Env, t *Type) (v Value) {
 
 func (r *binaryReader) finish() error {
 	if r.err == nil && len(r.data) > 0 {
-		return errBinaryFormat()
+		return ErrBinaryFormat()
 	}
 	return r.err
 }

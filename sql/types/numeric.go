@@ -10,18 +10,18 @@ import (
 const maxNumericPrecision = 1000
 
 func init() {
-	define(Numeric, codec[decimal.Decimal]{
-		parse:        func(_ Env, text string) (decimal.Decimal, error) { return decimal.Parse(text) },
-		appendText:   func(_ Env, buf []byte, d decimal.Decimal) []byte { return d.Append(buf) },
-		parseBinary:  func(_ Env, data []byte) (decimal.Decimal, error) { return decimal.ParseWire(data) },
-		appendBinary: func(_ Env, buf []byte, d decimal.Decimal) []byte { return d.AppendWire(buf) },
-		appendStored: func(buf []byte, d decimal.Decimal) []byte { return d.AppendStored(buf) },
-		loadStored:   decimal.LoadStored,
-		compare:      decimal.Decimal.Cmp,
-		appendKey:    func(buf []byte, d decimal.Decimal) []byte { return d.AppendKey(buf) },
-		parseMod:     parseNumericMod,
-		fit:          fitNumeric,
-		format: func(mod Mod) string {
+	Define(Numeric, Codec[decimal.Decimal]{
+		Parse:        func(_ Env, text string) (decimal.Decimal, error) { return decimal.Parse(text) },
+		AppendText:   func(_ Env, buf []byte, d decimal.Decimal) []byte { return d.Append(buf) },
+		ParseBinary:  func(_ Env, data []byte) (decimal.Decimal, error) { return decimal.ParseWire(data) },
+		AppendBinary: func(_ Env, buf []byte, d decimal.Decimal) []byte { return d.AppendWire(buf) },
+		AppendStored: func(buf []byte, d decimal.Decimal) []byte { return d.AppendStored(buf) },
+		LoadStored:   decimal.LoadStored,
+		Compare:      decimal.Decimal.Cmp,
+		AppendKey:    func(buf []byte, d decimal.Decimal) []byte { return d.AppendKey(buf) },
+		ParseMod:     parseNumericMod,
+		Fit:          fitNumeric,
+		Format: func(mod Mod) string {
 			precision, scale := mod.PrecisionAndScale()
 			return fmt.Sprintf("numeric(%d,%d)", precision, scale)
 		},

@@ -10,15 +10,15 @@ import (
 
 func init() {
 	errInput := func() error { return pgerr.Unsupported("input of anonymous composite types") }
-	define(Row, codec[*Record]{
-		parse:        func(Env, string) (*Record, error) { return nil, errInput() },
-		parseBinary:  func(Env, []byte) (*Record, error) { return nil, errInput() },
-		appendText:   appendRecordText,
-		appendBinary: appendBinaryRecord,
-		appendStored: appendStoredRecord,
-		loadStored:   loadStoredRecord,
-		compare:      compareRecords,
-		appendKey:    appendRecordKey,
+	Define(Row, Codec[*Record]{
+		Parse:        func(Env, string) (*Record, error) { return nil, errInput() },
+		ParseBinary:  func(Env, []byte) (*Record, error) { return nil, errInput() },
+		AppendText:   appendRecordText,
+		AppendBinary: appendBinaryRecord,
+		AppendStored: appendStoredRecord,
+		LoadStored:   loadStoredRecord,
+		Compare:      compareRecords,
+		AppendKey:    appendRecordKey,
 	})
 }
 

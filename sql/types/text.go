@@ -26,31 +26,31 @@ func init() {
 	for _, t := range builtins {
 		if t == Text || t == AclItem || t == NodeTree || t == Unknown || t == Refcursor || t == Trigger ||
 			t.IsPolymorphic() {
-			define(t, textCodec())
+			Define(t, TextCodec())
 		}
 	}
-	define(Varchar, limitedTextCodec(Varchar, "varchar"))
-	define(Bpchar, bpcharCodec())
-	define(Name, nameCodec())
-	define(Char, charCodec())
-	define(Void, voidCodec())
+	Define(Varchar, limitedTextCodec(Varchar, "varchar"))
+	Define(Bpchar, bpcharCodec())
+	Define(Name, nameCodec())
+	Define(Char, charCodec())
+	Define(Void, voidCodec())
 }
 
-// textCodec treats a string as itself in every form, in the order of its bytes.
-func textCodec() codec[string] {
+// TextCodec treats a string as itself in every form, in the order of its bytes.
+func TextCodec() Codec[string] {
 	appendAsIs := func(_ Env, buf []byte, s string) []byte { return append(roomFor(buf, s), s...) }
-	return codec[string]{
-		parse:      func(_ Env, text string) (string, error) { return text, nil },
-		appendText: appendAsIs,
-		parseBinary: func(_ Env, data []byte) (string, error) {
+	return Codec[string]{
+		Parse:      func(_ Env, text string) (string, error) { return text, nil },
+		AppendText: appendAsIs,
+		ParseBinary: func(_ Env, data []byte) (string, error) {
 			text := string(data)
 			return text, CheckText(text)
 		},
-		appendBinary: appendAsIs,
-		appendStored: func(buf []byte, s string) []byte { return append(roomFor(buf, s), s...) },
-		loadStored:   func(data string) (string, error) { return data, nil },
-		compare:      strings.Compare,
-		appendKey:    appendTextKey,
+		AppendBinary: appendAsIs,
+		AppendStored: func(buf []byte, s string) []byte { return append(roomFor(buf, s), s...) },
+		LoadStored:   func(data string) (string, error) { return data, nil },
+		Compare:      strings.Compare,
+		AppendKey:    AppendTextKey,
 	}
 }
 
@@ -64,8 +64,8 @@ func roomFor(buf []byte, s string) []byte {
 	return buf
 }
 
-// appendTextKey ends the key with a zero byte, and so writes bytes 0 and 1 as 1,1 and 1,2.
-func appendTextKey(buf []byte, s string) []byte {
+// AppendTextKey ends the key with a zero byte, and so writes bytes 0 and 1 as 1,1 and 1,2.
+func AppendTextKey(buf []byte, s string) []byte {
 	start := 0
 	buf = roomFor(buf, s)
 	for i := range len(s) {
@@ -114,9 +114,9 @@ func isSpace(c byte) bool { return c == ' ' || c >= '\t' && c <= '\r' }
 func trimSpace(text string) string { return strings.Trim(text, spaces) }
 
 // limitedTextCodec is text whose modifier limits its length in characters.
-func limitedTextCodec(t *Type, shortName string) codec[string] {
-	c := textCodec()
-	c.parseMod = func(args []int) (Mod, error) {
+func limitedTextCodec(t *Type, shortName string) Codec[string] {
+	c := TextCodec()
+	c.ParseMod = func(args []int) (Mod, error) {
 		switch {
 		case len(args) != 1:
 			return NoMod, pgerr.New(pgerr.InvalidParameterValue, "invalid type modifier")
@@ -128,8 +128,8 @@ func limitedTextCodec(t *Type, shortName string) codec[string] {
 		}
 		return Mod(args[0] + modOffset), nil
 	}
-	c.format = func(mod Mod) string { return fmt.Sprintf("%s(%d)", t.Display, mod-modOffset) }
-	c.fit = func(s string, mod Mod, explicit bool) (string, error) {
+	c.Format = func(mod Mod) string { return fmt.Sprintf("%s(%d)", t.Display, mod-modOffset) }
+	c.Fit = func(s string, mod Mod, explicit bool) (string, error) {
 		end := CharOffset(s, int(mod-modOffset))
 		if !explicit && strings.TrimRight(s[end:], " ") != "" {
 			return "", pgerr.New(pgerr.StringDataRightTruncation, "value too long for type %s", t.Format(mod))
@@ -156,28 +156,28 @@ func CharOffset(s string, n int) int {
 // TrimPadding removes the trailing spaces that a character(n) value ignores.
 func TrimPadding(s string) string { return strings.TrimRight(s, " ") }
 
-func bpcharCodec() codec[string] {
+func bpcharCodec() Codec[string] {
 	c := limitedTextCodec(Bpchar, "char")
-	truncate := c.fit
-	c.fit = func(s string, mod Mod, explicit bool) (string, error) {
+	truncate := c.Fit
+	c.Fit = func(s string, mod Mod, explicit bool) (string, error) {
 		s, err := truncate(s, mod, explicit)
 		if missing := int(mod-modOffset) - utf8.RuneCountInString(s); missing > 0 {
 			s += strings.Repeat(" ", missing)
 		}
 		return s, err
 	}
-	c.compare = func(a, b string) int { return strings.Compare(TrimPadding(a), TrimPadding(b)) }
-	c.appendKey = func(buf []byte, s string) []byte { return appendTextKey(buf, TrimPadding(s)) }
+	c.Compare = func(a, b string) int { return strings.Compare(TrimPadding(a), TrimPadding(b)) }
+	c.AppendKey = func(buf []byte, s string) []byte { return AppendTextKey(buf, TrimPadding(s)) }
 	return c
 }
 
 // ClipName shortens an identifier to MaxNameBytes, keeping its characters whole.
 func ClipName(s string) string { return clip.Bytes(s, MaxNameBytes) }
 
-func nameCodec() codec[string] {
-	c := textCodec()
-	c.parse = func(_ Env, text string) (string, error) { return ClipName(text), nil }
-	c.parseBinary = func(_ Env, data []byte) (string, error) {
+func nameCodec() Codec[string] {
+	c := TextCodec()
+	c.Parse = func(_ Env, text string) (string, error) { return ClipName(text), nil }
+	c.ParseBinary = func(_ Env, data []byte) (string, error) {
 		if len(data) > MaxNameBytes {
 			return "", pgerr.New(pgerr.NameTooLong, "identifier too long")
 		}
@@ -187,9 +187,9 @@ func nameCodec() codec[string] {
 }
 
 // charCodec holds "char" as a string of one byte, or of none for the zero byte.
-func charCodec() codec[string] {
-	c := textCodec()
-	c.parse = func(_ Env, text string) (string, error) {
+func charCodec() Codec[string] {
+	c := TextCodec()
+	c.Parse = func(_ Env, text string) (string, error) {
 		if len(text) == 4 && text[0] == '\\' {
 			if b, err := strconv.ParseUint(text[1:], 8, 8); err == nil {
 				return CharOf(byte(b)), nil
@@ -197,19 +197,19 @@ func charCodec() codec[string] {
 		}
 		return text[:min(1, len(text))], nil
 	}
-	c.appendText = func(_ Env, buf []byte, s string) []byte {
+	c.AppendText = func(_ Env, buf []byte, s string) []byte {
 		if s != "" && s[0] >= utf8.RuneSelf {
 			return appendOctalEscape(buf, s[0])
 		}
 		return append(buf, s...)
 	}
-	c.parseBinary = func(_ Env, data []byte) (string, error) {
-		if err := checkBinarySize(data, 1); err != nil {
+	c.ParseBinary = func(_ Env, data []byte) (string, error) {
+		if err := CheckBinarySize(data, 1); err != nil {
 			return "", err
 		}
 		return CharOf(data[0]), nil
 	}
-	c.appendBinary = func(_ Env, buf []byte, s string) []byte { return append(buf, (s + "\x00")[0]) }
+	c.AppendBinary = func(_ Env, buf []byte, s string) []byte { return append(buf, (s + "\x00")[0]) }
 	return c
 }
 
@@ -225,11 +225,11 @@ func appendOctalEscape(buf []byte, b byte) []byte {
 	return append(buf, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
 }
 
-func voidCodec() codec[string] {
-	c := textCodec()
-	c.parse = func(Env, string) (string, error) { return "", nil }
-	c.appendText = func(_ Env, buf []byte, _ string) []byte { return buf }
-	c.appendBinary = c.appendText
-	c.compare, c.appendKey = nil, nil
+func voidCodec() Codec[string] {
+	c := TextCodec()
+	c.Parse = func(Env, string) (string, error) { return "", nil }
+	c.AppendText = func(_ Env, buf []byte, _ string) []byte { return buf }
+	c.AppendBinary = c.AppendText
+	c.Compare, c.AppendKey = nil, nil
 	return c
 }

@@ -49,6 +49,8 @@ func (t *Type) AppendJSON(env Env, buf []byte, v Value) []byte {
 		return As[*Array](v).AppendJSON(env, buf, ",")
 	case t.Rep == RepRecord:
 		return As[*Record](v).AppendJSON(env, buf, ",")
+	case t.forms.appendJSON != nil:
+		return t.forms.appendJSON(env, buf, v)
 	default:
 		return quoteAsJSON(t.AppendText(env, buf, v), len(buf))
 	}

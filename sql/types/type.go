@@ -19,6 +19,9 @@ const (
 	CategoryRow      Category = 'C'
 	CategoryDateTime Category = 'D'
 	CategoryEnum     Category = 'E'
+	CategoryNetwork  Category = 'I'
+	CategoryRange    Category = 'R'
+	CategoryBits     Category = 'V'
 	CategoryNumeric  Category = 'N'
 	CategoryPseudo   Category = 'P'
 	CategoryString   Category = 'S'
@@ -45,6 +48,8 @@ type Type struct {
 	Rep           Rep
 	// Size is pg_type.typlen.
 	Size int16
+	// IOPrefix starts the names of the type's input and output functions in pg_proc, if not Name and "_".
+	IOPrefix string
 	// Elem is the element type of an array; Array is the type of an array of this type.
 	Elem, Array *Type
 	// Labels are an enum's values, in sort order.
