@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 
 	"github.com/freshetdb/freshet/internal/outbound"
@@ -20,11 +21,11 @@ func passwordsInForce(cat *catalog.Catalog) bool {
 	return cat.Role(catalog.BootstrapRole).Verifier != ""
 }
 
-// trusted reports whether a user may log in from an address without a password. The address still
-// counts, since the password of a server that is open to the network can be removed.
-func trusted(cat *catalog.Catalog, user, from string) bool {
-	role := cat.RoleNamed(user)
-	return !passwordsInForce(cat) && isLoopback(from) && (role == nil || role.Verifier == "")
+// trusted reports whether a user may log in without a password. Where the client is still counts,
+// since the password of a server that is open to the network can be removed.
+func trusted(cat *catalog.Catalog, user string, from net.Addr) bool {
+	role, isLocal := cat.RoleNamed(user), isUnix(from) || isLoopback(from.String())
+	return !passwordsInForce(cat) && isLocal && (role == nil || role.Verifier == "")
 }
 
 func isLoopback(hostPort string) bool {

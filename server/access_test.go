@@ -1,6 +1,8 @@
 package server
 
 import (
+	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,8 +25,8 @@ func TestOnlyLoopbackIsOpenWithoutAPassword(t *testing.T) {
 		}
 	}
 	cat := startServer(t, Flags{}).engine.Catalog()
-	if !trusted(cat, "postgres", "127.0.0.1:9") || !trusted(cat, "postgres", "[::ffff:127.0.0.1]:9") ||
-		trusted(cat, "postgres", "192.0.2.1:9") {
+	if !trusted(cat, "postgres", at("127.0.0.1:9")) || !trusted(cat, "postgres", at("[::ffff:127.0.0.1]:9")) ||
+		trusted(cat, "postgres", at("192.0.2.1:9")) {
 		t.Error("trust must go by the client's address")
 	}
 }
@@ -92,3 +94,5 @@ func TestThePasswordIsSetAtEveryStart(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func at(address string) net.Addr { return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)) }

@@ -19,6 +19,7 @@ import (
 type Flags struct {
 	Data         string `default:"./freshet-data" placeholder:"DIR" help:"The folder that holds the data, made if missing (default: ${default})."`
 	Addresses    `embed:""`
+	SocketDir    string `placeholder:"DIR" help:"A folder in which to listen on a Unix socket too, such as /tmp."`
 	PasswordFile string `placeholder:"FILE" help:"A file with the password of postgres, which is set at every start. FRESHET_PASSWORD gives it directly."`
 	TLSCert      string `name:"tls-cert" placeholder:"FILE" help:"A certificate chain in PEM, which turns on TLS. It is reread when it changes."`
 	TLSKey       string `name:"tls-key" placeholder:"FILE" help:"The certificate's private key, in PEM."`

@@ -37,29 +37,37 @@ func (s *Server) listen(flag, address string) (net.Listener, error) {
 	return listener, nil
 }
 
-func (s *Server) listenSQL() (err error) {
-	if s.listener, err = s.listen("--listen", s.config.Listen); err == nil {
-		s.onClose(s.listener.Close)
+func (s *Server) listenSQL() error {
+	listener, err := s.listen("--listen", s.config.Listen)
+	if err == nil {
+		s.addListener(listener)
 	}
 	return err
 }
 
-func (s *Server) startAccepting() {
-	s.connections.Go(s.accept)
-	s.ready.Store(true)
-	s.onClose(func() error {
-		err := s.listener.Close()
-		s.connections.Wait()
-		return err
-	})
+func (s *Server) addListener(listener net.Listener) {
+	s.listeners = append(s.listeners, listener)
+	s.onClose(listener.Close)
 }
 
-func (s *Server) accept() {
+func (s *Server) startAccepting() {
+	s.onClose(func() error {
+		s.connections.Wait()
+		return nil
+	})
+	for _, listener := range s.listeners {
+		s.connections.Go(func() { s.accept(listener) })
+		s.onClose(listener.Close)
+	}
+	s.ready.Store(true)
+}
+
+func (s *Server) accept(listener net.Listener) {
 	// Past the limit on sessions, sockets are still needed: to refuse a login, or to take a cancel.
 	const spareSockets = 256
 	const pauseAfterError = 100 * time.Millisecond
 	for {
-		socket, err := s.listener.Accept()
+		socket, err := listener.Accept()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return

@@ -48,7 +48,8 @@ func (c *connection) encryption() wire.Encryption {
 }
 
 func (c *connection) openSession(startup wire.Startup) error {
-	if c.server.config.RequireTLS && !startup.Encrypted {
+	// Clients do not encrypt on a Unix socket, which no network carries.
+	if c.server.config.RequireTLS && !startup.Encrypted && !isUnix(c.socket.LocalAddr()) {
 		return pgerr.New(pgerr.InvalidAuthorizationSpecification,
 			"this server takes only encrypted connections (--require-tls)").
 			WithHint("Connect with sslmode=require, or with verify-full.")
@@ -60,7 +61,7 @@ func (c *connection) openSession(startup wire.Startup) error {
 	if err := c.authenticate(login.User); err != nil {
 		return err
 	}
-	login.Address = c.socket.RemoteAddr()
+	login.Address, login.ServerAddress = c.socket.RemoteAddr(), c.socket.LocalAddr()
 	c.setDeadline(time.Time{})
 	c.session, err = c.server.engine.Connect(login, c)
 	return err

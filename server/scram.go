@@ -19,7 +19,7 @@ const (
 // the same for a wrong password, an expired one, a role with none, and a role that does not exist.
 func (c *connection) authenticate(user string) error {
 	cat := c.server.engine.Catalog()
-	if trusted(cat, user, c.socket.RemoteAddr().String()) {
+	if trusted(cat, user, c.socket.RemoteAddr()) {
 		return nil
 	}
 	verifier := c.server.verifierOf(user, cat.RoleNamed(user))

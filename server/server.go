@@ -29,8 +29,9 @@ type Server struct {
 	config   Config
 	engine   *sql.Engine
 	pipeline *pipeline.Pipeline
-	listener net.Listener
-	httpAddr string
+	// listeners take SQL clients. The first is the TCP one.
+	listeners []net.Listener
+	httpAddr  string
 	// certificate is nil without TLS.
 	certificate *certificate
 	throttle    *throttle
@@ -84,7 +85,7 @@ func Start(config Config) (*Server, error) {
 	s.closing, s.beginClosing = context.WithCancel(context.Background())
 	// The ports come last: where the server may listen depends on the stored password.
 	for _, step := range []func() error{
-		s.config.readPassword, s.loadCertificate, s.openEngine, s.setPassword, s.listenSQL, s.startHTTP,
+		s.config.readPassword, s.loadCertificate, s.openEngine, s.setPassword, s.listenSQL, s.listenUnix, s.startHTTP,
 	} {
 		if err := step(); err != nil {
 			_ = s.Close() // the first error is the one to tell
@@ -101,7 +102,7 @@ func Start(config Config) (*Server, error) {
 }
 
 // Addr is the HOST:PORT at which clients connect.
-func (s *Server) Addr() string { return s.listener.Addr().String() }
+func (s *Server) Addr() string { return s.listeners[0].Addr().String() }
 
 // HTTPAddr is the HOST:PORT of the HTTP port, or empty if that is off.
 func (s *Server) HTTPAddr() string { return s.httpAddr }

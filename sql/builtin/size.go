@@ -15,6 +15,17 @@ var sizeFunctions = []Function{
 	fn("pg_size_pretty", types.Text, pure(func(n int64) string { return prettySize(decimal.FromInt(n)) }), types.Int8),
 	fn("pg_size_pretty", types.Text, pure(prettySize), types.Numeric),
 	fn("pg_size_bytes", types.Int8, Unary(parseSize), types.Text),
+	fn("pg_column_size", types.Int4, OnValues(columnSize), types.Any).stable(),
+}
+
+// columnSize is a fixed-size type's size, or else that of the stored form before compression and of a length word.
+func columnSize(call *Call, args []types.Value) (types.Value, error) {
+	const lengthBytes = 4
+	t := call.Args[0]
+	if t.Size > 0 {
+		return types.Int(t.Size), nil
+	}
+	return types.Int(lengthBytes + len(t.AppendStored(nil, args[0]))), nil
 }
 
 var sizeUnits = []string{"bytes", "kB", "MB", "GB", "TB", "PB"}

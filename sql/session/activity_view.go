@@ -54,6 +54,8 @@ func (r *report) addDetails(row record, waitsForLock bool) {
 	row["state"] = types.Of("active")
 	if address, ok := r.address.(*net.TCPAddr); ok {
 		row["client_addr"], row["client_port"] = types.Of(address.IP.String()), types.Int(address.Port)
+	} else if r.address != nil {
+		row["client_port"] = types.Int(-1) // a Unix socket
 	}
 	if !r.queryStart.IsZero() {
 		row["query_start"] = timeValue(r.queryStart)

@@ -60,6 +60,7 @@ func (s *Session) use(_ *run.Frame, st *run.Statement, _ run.Emitter) (run.Outco
 
 func (s *Session) moveTo(database catalog.OID) {
 	s.runner.SetDatabase(database)
+	s.counts = s.directory.countsOf(database)
 	s.activity.update(func(r *report) { r.database = database })
 }
 

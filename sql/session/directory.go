@@ -30,6 +30,7 @@ type Directory struct {
 	sessions      map[uint32]*Session
 	workers       map[uint32]*worker
 	lastProcessID uint32
+	databases     map[catalog.OID]*databaseCounts
 }
 
 // NewDirectory makes an empty directory, and registers the statements, functions and views that are
@@ -37,7 +38,7 @@ type Directory struct {
 func NewDirectory(shared *run.Shared, registry *plug.Registry, maxConnections int) *Directory {
 	d := &Directory{
 		shared: shared, maxConnections: maxConnections, started: shared.Now(),
-		sessions: map[uint32]*Session{}, workers: map[uint32]*worker{},
+		sessions: map[uint32]*Session{}, workers: map[uint32]*worker{}, databases: map[catalog.OID]*databaseCounts{},
 	}
 	d.defineKinds(registry.Features)
 	registry.AddFunctions(d.functions()...)

@@ -29,6 +29,9 @@ type Session struct {
 	client                  Client
 	processID, cancelSecret uint32
 	loginDatabase           catalog.OID
+	serverAddress           net.Addr
+	// counts are those of the current database.
+	counts *databaseCounts
 
 	runner *run.Runner
 	// frame is the runner's root, and tx its transaction.
@@ -47,7 +50,8 @@ type Session struct {
 type Login struct {
 	User, Database string
 	Settings       []Assignment
-	Address        net.Addr
+	// Address and ServerAddress are the two ends of the socket.
+	Address, ServerAddress net.Addr
 }
 
 // Assignment is a setting's value at login.
@@ -69,7 +73,7 @@ func (d *Directory) Connect(login Login, client Client) (*Session, error) {
 		return nil, err
 	}
 	s := d.newSession(database.ID, role, client)
-	s.activity.address = login.Address
+	s.activity.address, s.serverAddress = login.Address, login.ServerAddress
 	for _, stored := range cat.LoginSettings(database.ID, role.ID) {
 		if err := s.runner.InitSetting(stored.Name, stored.Value); err != nil {
 			d.shared.Log.Warn().Err(err).Str("role", role.Name).Msg("ignoring a stored setting")
@@ -84,6 +88,7 @@ func (d *Directory) Connect(login Login, client Client) (*Session, error) {
 	if err := s.enterDatabase(database, func() error { return d.admit(s, role, database) }); err != nil {
 		return nil, err
 	}
+	s.counts.sessions.Add(1)
 	return s, nil
 }
 
@@ -93,6 +98,7 @@ func (d *Directory) newSession(database catalog.OID, role *catalog.Role, client 
 	s.frame, s.tx = s.runner.Root(), s.runner.Transaction()
 	s.portals = portals{byName: map[string]*portal{}, kept: s.runner.Kept(), client: client, disk: d.shared.Store}
 	s.activity.init(d.shared.Now(), database)
+	s.counts = d.countsOf(database)
 	s.tx.Join(transactionEnd{session: s})
 	s.tx.Join(&s.portals)
 	return s
@@ -108,7 +114,8 @@ func (c runnerClient) VacateDatabase(database catalog.OID, force bool) error {
 	return c.session.vacate(database, force)
 }
 
-// transactionEnd carries out the ON COMMIT clauses of temporary tables, and stops the transaction's clock.
+// transactionEnd carries out the ON COMMIT clauses of temporary tables, stops the transaction's clock, and
+// counts it.
 type transactionEnd struct {
 	txn.Idle
 	session *Session
@@ -116,7 +123,16 @@ type transactionEnd struct {
 
 func (e transactionEnd) Prepare() error { return tables.BeforeCommit(e.session.frame) }
 
-func (e transactionEnd) Finish(bool) { e.session.activity.transactionAlarm.stop() }
+func (e transactionEnd) Finish(committed bool) {
+	s := e.session
+	s.activity.transactionAlarm.stop()
+	switch {
+	case committed:
+		s.counts.commits.Add(1)
+	case s.tx.Txn() != nil:
+		s.counts.rollbacks.Add(1)
+	}
+}
 
 // ProcessID identifies the session to its client and in pg_stat_activity.
 func (s *Session) ProcessID() uint32 { return s.processID }
@@ -201,6 +217,9 @@ func (s *Session) Fail(err error) error {
 	s.directory.errors.Add(1)
 	s.tx.Abort()
 	failure := pgerr.From(write.Error(err))
+	if failure.Code == pgerr.DeadlockDetected {
+		s.counts.deadlocks.Add(1)
+	}
 	event := s.directory.shared.Log.Debug()
 	if failure.Code == pgerr.InternalError {
 		event = s.directory.shared.Log.Error()

@@ -25,6 +25,7 @@ func (d *Directory) views() []plug.View {
 			usename name, application_name text, client_addr text, client_hostname text, client_port int4, backend_start timestamptz,
 			xact_start timestamptz, query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text,
 			state text, backend_xid xid, backend_xmin xid, query_id int8, query text, backend_type text`),
+		sessionView("pg_catalog", "pg_stat_database", d.databaseRows, databaseColumns),
 		sessionView("pg_catalog", "pg_prepared_statements", d.own((*Session).statementRows),
 			"name text, statement text, prepare_time timestamptz, parameter_types _regtype, result_types _regtype, from_sql bool"),
 		sessionView("pg_catalog", "pg_cursors", d.own((*Session).cursorRows),

@@ -83,6 +83,12 @@ var absentRelations = []relation{
 		columns: `objoid oid, classoid oid, objsubid int4, objtype text, objnamespace oid, objname text,
 		provider text, label text`},
 	{name: "pg_shseclabel", id: 3592, columns: `objoid oid, classoid oid, provider text, label text`},
+	{name: "pg_stat_progress_vacuum",
+		columns: `pid int4, datid oid, datname name, relid oid, phase text, heap_blks_total int8,
+		heap_blks_scanned int8, heap_blks_vacuumed int8, index_vacuum_count int8, max_dead_tuple_bytes int8,
+		dead_tuple_bytes int8, num_dead_item_ids int8, indexes_total int8, indexes_processed int8, delay_time float8`},
+	{name: "pg_stat_user_functions",
+		columns: `funcid oid, schemaname name, funcname name, calls int8, total_time float8, self_time float8`},
 	{name: "pg_statistic_ext", id: 3381, columns: `oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,
 		stxkeys int2vector, stxstattarget int2, stxkind _char, stxexprs pg_node_tree`},
 	{

@@ -1,6 +1,9 @@
 package system
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/calendar"
@@ -15,12 +18,37 @@ const tableStatisticsColumns = `relid oid, schemaname name, relname name, seq_sc
 	analyze_count int8, autoanalyze_count int8, total_vacuum_time float8, total_autovacuum_time float8, total_analyze_time float8,
 	total_autoanalyze_time float8`
 
+const (
+	indexNameColumns       = "relid oid, indexrelid oid, schemaname name, relname name, indexrelname name, "
+	indexStatisticsColumns = indexNameColumns +
+		"idx_scan int8, last_idx_scan timestamptz, idx_tup_read int8, idx_tup_fetch int8"
+
+	// Nothing is kept in blocks, so those counts are NULL too.
+	indexBlockColumns    = indexNameColumns + "idx_blks_read int8, idx_blks_hit int8"
+	sequenceBlockColumns = "relid oid, schemaname name, relname name, blks_read int8, blks_hit int8"
+	tableBlockColumns    = `relid oid, schemaname name, relname name, heap_blks_read int8, heap_blks_hit int8,
+		idx_blks_read int8, idx_blks_hit int8, toast_blks_read int8, toast_blks_hit int8, tidx_blks_read int8,
+		tidx_blks_hit int8`
+)
+
+var statisticsRelations = slices.Concat(
+	byOwner("pg_stat_%s_tables", tableStatisticsColumns, eachRelation(tableStatisticsRows)),
+	byOwner("pg_stat_%s_indexes", indexStatisticsColumns, eachRelation(indexStatisticsRows)),
+	byOwner("pg_statio_%s_tables", tableBlockColumns, eachRelation(tableBlockRows)),
+	byOwner("pg_statio_%s_indexes", indexBlockColumns, eachRelation(indexStatisticsRows)),
+	byOwner("pg_statio_%s_sequences", sequenceBlockColumns, eachOfKind(catalog.SequenceKind, relationNames)),
+)
+
+// byOwner declares a view of all objects, one of the users' and one of the system's, which stores none.
+func byOwner(name, columns string, rows func(*reader, func(row))) []relation {
+	return []relation{
+		{name: fmt.Sprintf(name, "all"), columns: columns, rows: rows},
+		{name: fmt.Sprintf(name, "user"), columns: columns, rows: rows},
+		{name: fmt.Sprintf(name, "sys"), columns: columns},
+	}
+}
+
 var activityRelations = []relation{
-	{name: "pg_stat_user_tables", rows: eachRelation(tableStatisticsRows), columns: tableStatisticsColumns},
-	{name: "pg_stat_all_tables", rows: eachRelation(tableStatisticsRows), columns: tableStatisticsColumns},
-	{name: "pg_stat_user_indexes", rows: eachRelation(indexStatisticsRows),
-		columns: `relid oid, indexrelid oid, schemaname name, relname name,
-		indexrelname name, idx_scan int8, last_idx_scan timestamptz, idx_tup_read int8, idx_tup_fetch int8`},
 	{name: "pg_stats", rows: eachRelation(columnStatisticsRows),
 		columns: `schemaname name, tablename name, attname name, inherited bool=f,
 		null_frac float4, avg_width int4, n_distinct float4, most_common_vals _text, most_common_freqs _float4, histogram_bounds _text,
@@ -40,11 +68,21 @@ var activityRelations = []relation{
 
 func float4(x float64) types.Value { return types.Of(float64(float32(x))) }
 
+func relationNames(r *reader, table *catalog.Relation) row {
+	return row{"relid": number(table.ID), "schemaname": r.nameOf(table.Parent), "relname": text(table.Name)}
+}
+
+func tableBlockRows(r *reader, table *catalog.Relation, emit func(row)) {
+	if isStored(table) && !table.BuiltIn() {
+		emit(relationNames(r, table))
+	}
+}
+
 func tableStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
 	if !isStored(table) || table.BuiltIn() {
 		return
 	}
-	values := row{"relid": number(table.ID), "schemaname": r.nameOf(table.Parent), "relname": text(table.Name)}
+	values := relationNames(r, table)
 	if table.Statistics() != nil {
 		values["n_live_tup"] = number(int64(table.Statistics().Rows))
 	}

@@ -1,16 +1,12 @@
 package system
 
 import (
-	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// freshetExtension presents the schema freshet as a built-in extension. That is how pg_dump knows
-// to leave it out, as it leaves out pg_catalog by name.
-const freshetExtension catalog.OID = 9130
-
-// languageExtension is PL/pgSQL, which is built in too.
+// languageExtension is PL/pgSQL, which is built in. The schema freshet counts as a member of it: that is how
+// pg_dump knows to leave the schema out, with no extension for other tools to copy into their own dumps.
 const languageExtension catalog.OID = 9131
 
 var dependencyRelations = []relation{
@@ -21,13 +17,14 @@ var dependencyRelations = []relation{
 		columns: `dbid oid, classid oid, objid oid, objsubid int4=0, refclassid oid,
 		refobjid oid, deptype char`},
 	{name: "pg_extension", id: extensionCatalog,
-		columns: `oid oid, extname name=freshet, extowner oid=10, extnamespace oid=11,
+		columns: `oid oid, extname name, extowner oid=10, extnamespace oid=11,
 		extrelocatable bool=f, extversion text, extconfig _oid, extcondition _text`,
-		rows: listed(row{"oid": number(freshetExtension), "extversion": text(version.Release)},
-			row{"oid": number(languageExtension), "extname": text(catalog.PLpgSQL), "extversion": text("1.0")})},
+		rows: listed(row{"oid": number(languageExtension), "extname": text(catalog.PLpgSQL), "extversion": text("1.0")})},
 	{name: "pg_available_extensions",
-		columns: "name name=freshet, default_version text, installed_version text, comment text",
-		rows:    listed(row{"default_version": text(version.Release), "installed_version": text(version.Release)})},
+		columns: "name name, default_version text, installed_version text, comment text",
+		rows: listed(row{
+			"name": text(catalog.PLpgSQL), "default_version": text("1.0"), "installed_version": text("1.0"),
+		})},
 	{
 		name: "pg_init_privs", id: 3394, rows: initialGrantRows,
 		columns: "objoid oid, classoid oid, objsubid int4=0, privtype char=i, initprivs _aclitem",
@@ -39,7 +36,7 @@ var dependencyFunctions = []declaration{
 		field("name", types.Name), field("default_version", types.Text), field("comment", types.Text),
 	},
 		func(*reader, []types.Value) [][]types.Value {
-			return [][]types.Value{{text("freshet"), text(version.Release), types.Null}}
+			return [][]types.Value{{text(catalog.PLpgSQL), text("1.0"), types.Null}}
 		}),
 	function("pg_describe_object", types.Text, describeObject, types.Oid, types.Oid, types.Int4),
 }
@@ -110,7 +107,7 @@ func (w dependencyWriter) addDefinedType(id catalog.OID) {
 }
 
 func (w dependencyWriter) addExtension() {
-	extension := address{listedIn: extensionCatalog, id: freshetExtension}
+	extension := address{listedIn: extensionCatalog, id: languageExtension}
 	w.add(w.addressOf(catalog.FreshetSchema), extension, member)
 	for view := range w.cat.Relations(catalog.FreshetSchema) {
 		w.add(w.addressOf(view.ID), extension, member)

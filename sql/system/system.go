@@ -22,7 +22,8 @@ func Register(registry *plug.Registry) {
 	for _, r := range slices.Concat(
 		databaseRelations, classRelations, attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
-		dependencyRelations, triggerRelations, foreignRelations, activityRelations, absentRelations,
+		dependencyRelations, triggerRelations, foreignRelations, activityRelations, statisticsRelations,
+		absentRelations,
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
