@@ -17,6 +17,7 @@ import (
 	_ "github.com/freshetdb/freshet/sql/datatype" // the types that declare themselves
 	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/dump"
+	_ "github.com/freshetdb/freshet/sql/extension" // and the extensions
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/routine"

@@ -112,10 +112,16 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 	declared := slices.ContainsFunc(overloads, func(f *builtin.Function) bool {
 		return len(f.Args) == 1 && f.Args[0] == args[0].Type()
 	})
-	if declared || len(name) > 1 && name[0] != "pg_catalog" {
+	t := types.ByName(last(name))
+	switch {
+	case declared:
+		return nil
+	case types.InExtension(last(name)) != nil:
+		t = b.findType(name, node.Location)
+	case len(name) > 1 && name[0] != "pg_catalog":
 		return nil
 	}
-	if t := types.ByName(last(name)); t != nil && t.Name == last(name) {
+	if t != nil && t.Name == last(name) {
 		if args[0].Type().Rep == types.RepRecord && t.Category == types.CategoryString {
 			return nil // or else a row would seem to have a field called name or text
 		}

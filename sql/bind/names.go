@@ -102,6 +102,9 @@ func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
 func (b *binder) findType(name []string, at int32) *types.Type {
 	written := catalog.FrozenName{Written: name, IsType: true}
 	if meant := b.meaning(written); meant != nil {
+		if b.session.Catalog().Extension(meant.ID) != nil {
+			return types.InExtension(last(name))
+		}
 		return b.session.Catalog().Type(meant.ID)
 	}
 	// Stored text has recorded every type but the built-in ones, which no search path may hide from it.
@@ -110,7 +113,14 @@ func (b *binder) findType(name []string, at int32) *types.Type {
 	}
 	t, err := b.session.Catalog().FindType(b.session.Path(), name)
 	check(err, at)
-	if t != nil && types.ByOID(t.OID) == nil {
+	switch {
+	case t == nil:
+	case t.Extension != "":
+		if extension, _ := b.session.Catalog().FindExtension(b.session.Path(), t.Extension, name); extension != nil {
+			written.ID = extension.ID
+			b.mentions.add(written)
+		}
+	case types.ByOID(t.OID) == nil:
 		written.ID = t.OID
 		b.mentions.add(written)
 	}

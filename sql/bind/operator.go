@@ -30,7 +30,7 @@ func (b *binder) operatorExpr(node *pg.A_Expr, s *scope) plan.Expr {
 		return b.between(node, s)
 	}
 	if node.Lexpr == nil {
-		return b.operator(name, at, b.expr(node.Rexpr, s))
+		return b.writtenOperator(node, b.expr(node.Rexpr, s))
 	}
 	operand := b.expr
 	if isComparison(name) || name == "+" || name == "-" {
@@ -48,7 +48,13 @@ func (b *binder) operatorExpr(node *pg.A_Expr, s *scope) plan.Expr {
 	if node.Lexpr.GetRowExpr() != nil && node.Rexpr.GetRowExpr() != nil {
 		return b.compare(name, left, right, at)
 	}
-	return b.operator(name, at, left, right)
+	return b.writtenOperator(node, left, right)
+}
+
+func (b *binder) writtenOperator(node *pg.A_Expr, operands ...plan.Expr) plan.Expr {
+	call := b.operator(lastWord(node.Name), node.Location, operands...)
+	b.renamer.operator(node, call.Func)
+	return call
 }
 
 func isComparison(name string) bool {
@@ -79,10 +85,14 @@ func (b *binder) chooseOperator(name string, at int32, have ...*types.Type) cand
 	}
 	var candidates []candidate
 	overloads := b.session.Functions().Lookup("", name)
-	for _, function := range overloads {
-		if slices.Equal(function.Args, assumed) {
-			return candidate{function: function, wants: function.Args}
-		}
+	isExact := func(function *builtin.Function) bool { return slices.Equal(function.Args, assumed) }
+	exact := slices.IndexFunc(overloads, isExact)
+	if exact < 0 {
+		overloads = append(slices.Clip(overloads), b.extensionOperators(name, have)...)
+		exact = slices.IndexFunc(overloads, isExact)
+	}
+	if exact >= 0 {
+		return candidate{function: overloads[exact], wants: overloads[exact].Args}
 	}
 	for _, function := range overloads {
 		if len(function.Args) == len(have) {
@@ -110,7 +120,11 @@ func (b *binder) chooseOperator(name string, at int32, have ...*types.Type) cand
 
 func (b *binder) operator(name string, at int32, operands ...plan.Expr) *plan.Call {
 	operands = mapped(operands, bare)
-	return b.invoke(b.chooseOperator(name, at, typesOf(operands)...), operands, at).expr()
+	chosen := b.chooseOperator(name, at, typesOf(operands)...)
+	if chosen.function.Extension != "" {
+		b.noteExtension(chosen.function, []string{name})
+	}
+	return b.invoke(chosen, operands, at).expr()
 }
 
 // predicate is an operator that must give a boolean.

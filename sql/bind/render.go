@@ -178,6 +178,8 @@ func (r *renamer) typeName(name *pg.TypeName, t *types.Type) {
 		if t.IsArray() {
 			name.ArrayBounds = []*pg.Node{pg.MakeIntNode(-1)}
 		}
+	case t.Extension != "":
+		name.Names = r.extensionName(t.Extension, t.Name)
 	case !finds(t, words(name.Names)):
 		name.Names = mapped([]string{"pg_catalog", t.Name}, pg.MakeStrNode)
 	}
@@ -191,6 +193,10 @@ func (r *renamer) function(node *pg.FuncCall, function *builtin.Function) {
 	usersOwn := func(name []string) []*catalog.Routine {
 		found, _ := r.session.Catalog().FindRoutines(r.session.Path(), name)
 		return found
+	}
+	if function.Extension != "" {
+		node.Funcname = r.extensionName(function.Extension, function.Name)
+		return
 	}
 	if function.ID == 0 {
 		if len(node.Funcname) == 1 && usersOwn(words(node.Funcname)) != nil {

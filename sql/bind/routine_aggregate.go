@@ -53,7 +53,8 @@ func (b *binder) callSupport(callee catalog.Callee, args []plan.Expr, at int32) 
 }
 
 func (b *binder) builtInCallee(callee catalog.Callee) []*builtin.Function {
-	overloads := slices.Clone(b.session.Functions().Lookup("", callee.Name))
+	overloads := slices.Concat(b.session.Functions().Lookup("", callee.Name),
+		b.session.Functions().InExtensions(callee.Name))
 	return slices.DeleteFunc(overloads, func(f *builtin.Function) bool {
 		return !slices.Equal(oidsOf(f.Args), callee.Args)
 	})

@@ -18,6 +18,9 @@ import (
 // overloads lists the functions that a name may mean. Of two with one signature, the earlier hides the later.
 func (b *binder) overloads(name []string) []*builtin.Function {
 	builtIn := b.session.Functions().Lookup(strings.Join(name[:len(name)-1], "."), last(name))
+	if more := b.extensionFunctions(name); more != nil {
+		builtIn = slices.Concat(builtIn, more)
+	}
 	routines := b.routines(name)
 	if len(routines) == 0 {
 		return builtIn
@@ -63,6 +66,7 @@ func (b *binder) noteFunction(node *pg.FuncCall, function *builtin.Function) {
 	if function.ID != 0 {
 		b.mentions.add(catalog.FrozenName{Written: words(node.Funcname), IsFunction: true, ID: function.ID})
 	}
+	b.noteExtension(function, words(node.Funcname))
 	b.renamer.function(node, function)
 }
 

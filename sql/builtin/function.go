@@ -16,6 +16,8 @@ type Function struct {
 	// Schema is empty for pg_catalog. It may name a database too, as in "relationalai.api".
 	Schema string
 	Name   string
+	// Extension names the extension that the function belongs to, if any. That stands in for Schema.
+	Extension string
 	// Args may hold polymorphic types, which the binder resolves as PostgreSQL does.
 	Args []*types.Type
 	// ArgNames allows named arguments; Defaults gives values to the last len(Defaults) arguments.
@@ -114,7 +116,9 @@ type Call struct {
 	// Order is how an aggregate's input is sorted.
 	Order []Direction
 
-	patterns regexCache
+	// ignoresCase makes that the default of a pattern.
+	ignoresCase bool
+	patterns    regexCache
 }
 
 // Direction is the way in which one key is sorted.

@@ -14,7 +14,10 @@ type Library struct {
 	byName map[qualifiedName][]*Function
 }
 
-type qualifiedName struct{ schema, name string }
+type qualifiedName struct {
+	schema, name string
+	inExtension  bool
+}
 
 // NewLibrary returns a library of everything that this package declares.
 func NewLibrary() *Library {
@@ -34,6 +37,7 @@ func NewLibrary() *Library {
 func (l *Library) Add(functions ...Function) {
 	for _, function := range functions {
 		name := qualify(function.Schema, function.Name)
+		name.inExtension = function.Extension != ""
 		l.all = append(l.all, &function)
 		l.byName[name] = append(l.byName[name], &function)
 	}
@@ -42,6 +46,11 @@ func (l *Library) Add(functions ...Function) {
 // Lookup lists the overloads of a name. The empty schema is pg_catalog.
 func (l *Library) Lookup(schema, name string) []*Function { return l.byName[qualify(schema, name)] }
 
+// InExtensions lists the overloads of a name in all extensions.
+func (l *Library) InExtensions(name string) []*Function {
+	return l.byName[qualifiedName{name: name, inExtension: true}]
+}
+
 // All lists every function, in the order of declaration.
 func (l *Library) All() []*Function { return l.all }
 
@@ -49,5 +58,5 @@ func qualify(schema, name string) qualifiedName {
 	if schema == "pg_catalog" {
 		schema = ""
 	}
-	return qualifiedName{schema, name}
+	return qualifiedName{schema: schema, name: name}
 }

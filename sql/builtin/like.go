@@ -39,7 +39,7 @@ type likeMode struct {
 func like(mode likeMode) Scalar {
 	return PerCall(func(call *Call) Scalar {
 		mode := mode
-		mode.stop = InterruptionOf(call.Env)
+		mode.stop, mode.ignoreCase = InterruptionOf(call.Env), mode.ignoreCase || call.ignoresCase
 		source, matcher := "", mode.compile("")
 		return Binary(func(text, pattern string) (bool, error) {
 			if pattern != source {

@@ -64,9 +64,16 @@ func (c *regexCache) compile(env Env, pattern string, options regex.Options) (*r
 	return compiled, nil
 }
 
+func (call *Call) regexOptions(flags string) (regex.Options, error) {
+	if call.ignoresCase {
+		flags = "i" + flags
+	}
+	return regex.ParseFlags(flags)
+}
+
 func regexOperator(flags string, want bool) Scalar {
-	options, _ := regex.ParseFlags(flags) // the operators' own flags are valid
 	return PerCall(func(call *Call) Scalar {
+		options, _ := call.regexOptions(flags) // the operators' own flags are valid
 		return Binary(func(text, pattern string) (bool, error) {
 			compiled, err := call.patterns.compile(call.Env, pattern, options)
 			if err != nil {
@@ -116,7 +123,7 @@ func regexScalar(
 	for i := range overloads {
 		function := &overloads[i]
 		function.Scalar = OnValues(func(call *Call, args []types.Value) (types.Value, error) {
-			search, err := call.patterns.prepare(call.Env, function, args)
+			search, err := call.prepareSearch(function, args)
 			if err != nil {
 				return types.Null, err
 			}
@@ -131,7 +138,7 @@ func regexRows(name string, result *types.Type, run func(*regexSearch) ([]types.
 	for i := range overloads {
 		function := &overloads[i]
 		function.Rows = func(call *Call, args []types.Value) (Generator, error) {
-			search, err := call.patterns.prepare(call.Env, function, args)
+			search, err := call.prepareSearch(function, args)
 			if err != nil {
 				return nil, err
 			}
@@ -142,16 +149,17 @@ func regexRows(name string, result *types.Type, run func(*regexSearch) ([]types.
 	return overloads
 }
 
-// prepare reads and checks a call's arguments, and compiles its pattern.
-func (c *regexCache) prepare(env Env, function *Function, args []types.Value) (s *regexSearch, err error) {
+// prepareSearch reads and checks a call's arguments, and compiles its pattern.
+func (call *Call) prepareSearch(function *Function, args []types.Value) (s *regexSearch, err error) {
 	s = &regexSearch{text: args[0].Text(), start: 1, occurrence: -1}
-	pattern, options := args[1].Text(), regex.Options{}
+	pattern := args[1].Text()
+	options, err := call.regexOptions("")
 	for i := 2; i < len(args) && err == nil; i++ {
 		switch parameter := function.ArgNames[i]; parameter {
 		case "replacement":
 			s.replacement = args[i].Text()
 		case "flags":
-			options, err = regex.ParseFlags(args[i].Text())
+			options, err = call.regexOptions(args[i].Text())
 		case "escape":
 			pattern, err = similarToRegex(pattern, args[i].Text())
 		default:
@@ -163,7 +171,7 @@ func (c *regexCache) prepare(env Env, function *Function, args []types.Value) (s
 		return nil, errGlobalOption(function.Name)
 	}
 	if err == nil {
-		s.regex, err = c.compile(env, pattern, options)
+		s.regex, err = call.patterns.compile(call.Env, pattern, options)
 	}
 	return s, err
 }

@@ -286,7 +286,7 @@ func translating(*Call) Scalar {
 	var table map[rune]rune
 	return Ternary(func(s, from, to string) (string, error) {
 		if from != lastFrom || to != lastTo {
-			lastFrom, lastTo, table = from, to, translationTable(from, to)
+			lastFrom, lastTo, table = from, to, TranslationTable(from, to)
 		}
 		bytes := 0
 		result := strings.Map(func(r rune) rune {
@@ -303,8 +303,8 @@ func translating(*Call) Scalar {
 	})
 }
 
-// translationTable gives -1 for a character that is to be dropped.
-func translationTable(from, to string) map[rune]rune {
+// TranslationTable gives -1 for a character that is to be dropped.
+func TranslationTable(from, to string) map[rune]rune {
 	table := map[rune]rune{}
 	for _, source := range from {
 		target, size := utf8.DecodeRuneInString(to)

@@ -239,6 +239,8 @@ func Noun(d Descriptor) string {
 		return "database"
 	case *Schema:
 		return "schema"
+	case *Extension:
+		return "extension"
 	case *Role:
 		return "role"
 	case *Relation:

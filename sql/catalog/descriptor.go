@@ -13,7 +13,7 @@ import (
 // OID identifies an object. It is unique across databases and never reused.
 type OID = types.OID
 
-// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Routine or *Extra.
+// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Routine, *Extension or *Extra.
 type Descriptor interface{ Head() *Header }
 
 // Header is what all descriptors share.
@@ -26,6 +26,8 @@ type Header struct {
 	Comment string `json:"comment,omitempty"`
 	// Grants is nil while the object has the default privileges of its kind.
 	Grants []Grant `json:"grants"`
+	// Extension is the one whose script made the object, if any. The two are dropped and dumped as one.
+	Extension OID `json:"extension,omitempty"`
 
 	// revision counts the changes to the object since the server started. A
 	// copy carries it along, which is how [Draft.Put] knows that the copy is stale.

@@ -260,6 +260,12 @@ func (d *Draft) holdReferences(before, after Descriptor) error {
 		held = append(referencesOf(before), before.Head().Parent)
 	}
 	for _, id := range append(referencesOf(after), after.Head().Parent) {
+		if isExtensionType(id) && !slices.Contains(held, id) {
+			var err error
+			if id, err = d.view.extensionBehind(after, id); err != nil {
+				return err
+			}
+		}
 		if id == 0 || types.ByOID(id) != nil || slices.Contains(held, id) {
 			continue
 		}

@@ -28,6 +28,7 @@ const (
 	schemaNames     list = "schema"
 	relationNames   list = "relation"
 	routineNames    list = "routine"
+	extensionNames  list = "extension"
 	typeNames       list = "type"
 	constraintNames list = "constraint"
 )
@@ -181,6 +182,8 @@ func namesOf(d Descriptor) []entry {
 		names[0].list = roleNames
 	case *Schema:
 		names[0].list = schemaNames
+	case *Extension:
+		names[0].list = extensionNames
 	case *Enum, *Domain:
 		names[0].list = typeNames
 	case *Routine:

@@ -25,6 +25,9 @@ type Path struct {
 	Creation, Temporary OID
 }
 
+// Has reports whether a bare name is sought in a schema.
+func (p Path) Has(schema OID) bool { return slices.Contains(p.Schemas, schema) }
+
 // NewPath resolves a search_path setting, leaving out the schemas that do not exist or that the
 // role may not use.
 func (c *Catalog) NewPath(database, role OID, setting string, temporary OID) Path {

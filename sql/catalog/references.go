@@ -5,7 +5,7 @@ import "slices"
 // referencesOf lists the other objects that a descriptor refers to, its parent aside.
 func referencesOf(d Descriptor) []OID {
 	head := d.Head()
-	ids := appendGrantees([]OID{head.Owner}, head.Grants)
+	ids := appendGrantees([]OID{head.Owner, head.Extension}, head.Grants)
 	switch d := d.(type) {
 	case *Role:
 		for _, membership := range d.MemberOf {
@@ -23,6 +23,8 @@ func referencesOf(d Descriptor) []OID {
 				ids = append(ids, name.ID)
 			}
 		}
+	case *Extension:
+		ids = append(ids, d.Schema)
 	case *Extra:
 		ids = append(append(ids, d.Uses...), d.Follows...)
 	case *Relation:

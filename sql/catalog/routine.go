@@ -49,6 +49,9 @@ type Routine struct {
 // PLpgSQL is the one language beside SQL.
 const PLpgSQL = "plpgsql"
 
+// PLpgSQLComment describes the extension that PostgreSQL has it as.
+const PLpgSQLComment = "PL/pgSQL procedural language"
+
 // Atomic is the statements of BEGIN ATOMIC, of which there may be none.
 type Atomic struct {
 	Statements []Text `json:"statements"`

@@ -19,14 +19,15 @@ const descriptorSpace kv.SpaceID = 1
 
 // record is the stored form of a descriptor: a JSON object with exactly one of these members.
 type record struct {
-	Database *Database `json:"database,omitempty"`
-	Schema   *Schema   `json:"schema,omitempty"`
-	Role     *Role     `json:"role,omitempty"`
-	Relation *Relation `json:"relation,omitempty"`
-	Enum     *Enum     `json:"enum,omitempty"`
-	Domain   *Domain   `json:"domain,omitempty"`
-	Routine  *Routine  `json:"routine,omitempty"`
-	Extra    *Extra    `json:"extra,omitempty"`
+	Database  *Database  `json:"database,omitempty"`
+	Schema    *Schema    `json:"schema,omitempty"`
+	Role      *Role      `json:"role,omitempty"`
+	Relation  *Relation  `json:"relation,omitempty"`
+	Enum      *Enum      `json:"enum,omitempty"`
+	Domain    *Domain    `json:"domain,omitempty"`
+	Routine   *Routine   `json:"routine,omitempty"`
+	Extra     *Extra     `json:"extra,omitempty"`
+	Extension *Extension `json:"extension,omitempty"`
 }
 
 // unreadExtra is an extra whose definition has to wait until its kind is known.
@@ -48,7 +49,7 @@ func (e *unreadExtra) read(definitions Definitions) (Descriptor, error) {
 func encode(d Descriptor) ([]byte, error) {
 	return json.Marshal(record{
 		as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Domain](d),
-		as[*Routine](d), as[*Extra](d),
+		as[*Routine](d), as[*Extra](d), as[*Extension](d),
 	})
 }
 
@@ -75,6 +76,8 @@ func decode(data []byte, definitions Definitions) (Descriptor, error) {
 		return r.Domain, nil
 	case r.Routine != nil:
 		return r.Routine, nil
+	case r.Extension != nil:
+		return r.Extension, nil
 	case r.Extra != nil:
 		return r.Extra.read(definitions)
 	}

@@ -125,6 +125,9 @@ func (c *Catalog) FindType(path Path, name []string) (*types.Type, error) {
 		if t := c.TypeNamed(schema, name); t != nil {
 			return t
 		}
+		if t := types.InExtension(name); t != nil && c.extensionIn(path, schema, t.Extension) != nil {
+			return t
+		}
 		if element, isArray := strings.CutPrefix(name, "_"); isArray {
 			if t := c.TypeNamed(schema, element); t != nil {
 				return t.Array
@@ -135,11 +138,14 @@ func (c *Catalog) FindType(path Path, name []string) (*types.Type, error) {
 }
 
 // SpellType names a type and its modifier, given how to name what defines a user's type. It avoids
-// "character", which without a length would mean character(1).
-func (c *Catalog) SpellType(t *types.Type, mod types.Mod, name func(Descriptor) string) string {
+// "character", which without a length would mean character(1). An extension's type is that of the database.
+func (c *Catalog) SpellType(database OID, t *types.Type, mod types.Mod, name func(Descriptor) string) string {
+	extension := c.ExtensionOfType(database, t.OID)
 	switch definer := c.TypeDefiner(t.OID); {
 	case t.IsArray():
-		return c.SpellType(t.Elem, mod, name) + "[]"
+		return c.SpellType(database, t.Elem, mod, name) + "[]"
+	case extension != nil:
+		return c.QualifiedName(c.Schema(extension.Schema)) + "." + t.Format(mod)
 	case definer != nil:
 		return name(definer)
 	case t == types.Bpchar && mod == types.NoMod:

@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
+	"github.com/freshetdb/freshet/sql/ddl/extensions"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -17,7 +18,7 @@ func comment(c command.Command, stmt *pg.CommentStmt) error {
 	if stmt.Objtype == pg.ObjectType_OBJECT_DOMCONSTRAINT {
 		return domains.CommentOnConstraint(c, stmt)
 	}
-	if restatesLanguage(stmt) {
+	if extensions.RestatesLanguage(stmt) {
 		return nil
 	}
 	c.Signature = stmt.Object.GetObjectWithArgs()

@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/depend"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/enums"
+	"github.com/freshetdb/freshet/sql/ddl/extensions"
 	"github.com/freshetdb/freshet/sql/ddl/indexes"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/routines"
@@ -71,7 +72,8 @@ func registerObjects(r *plug.Registry) {
 	})
 	handle(r, databases.Drop)
 	plug.HandleCommand(r, createSchema)
-	handle(r, createExtension)
+	plug.HandleCommand(r, extensions.Create)
+	handle(r, extensions.Update)
 	handle(r, enums.Create)
 	handle(r, enums.Alter)
 	handle(r, tables.CreateComposite)

@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/databases"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
+	"github.com/freshetdb/freshet/sql/ddl/extensions"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
 	"github.com/freshetdb/freshet/sql/ddl/triggers"
@@ -143,6 +144,9 @@ func setSchema(c command.Command, stmt *pg.AlterObjectSchemaStmt) error {
 	found, err := c.LockOwned(stmt.ObjectType, clause.EitherName(stmt.Relation, stmt.Object), lock.AccessExclusive)
 	if err != nil {
 		return c.SkipIf(stmt.MissingOk, err)
+	}
+	if stmt.ObjectType == pg.ObjectType_OBJECT_EXTENSION {
+		return extensions.SetSchema(c, found.ID, stmt.Newschema)
 	}
 	moved := c.Catalog().Get(found.ID)
 	if found.Part == command.IndexPart {

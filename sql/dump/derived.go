@@ -101,6 +101,8 @@ func (s *script) standingCopy(copied *catalog.Relation) {
 		if enum := s.catalog.Enum(column.TypeID); enum != nil {
 			s.enter(enum)
 			typeName = s.name(enum)
+		} else if column.Type.Extension != "" {
+			typeName = s.enterForType(column.Type)
 		} else if column.Type == types.Bpchar && column.Mod == types.NoMod {
 			typeName = column.Type.Name // "character" would mean character(1)
 		}
@@ -112,23 +114,27 @@ func (s *script) standingCopy(copied *catalog.Relation) {
 	s.add("DROP TABLE %s", staging)
 }
 
-// extra has no OWNER TO, so its owner must make it. That role may by now lack the rights to, and so
-// is a superuser within the transaction, where nobody else can see it.
 func (s *script) extra(r recreation) {
 	if len(r.Statements) == 0 {
 		return
 	}
-	owner := s.catalog.Role(r.extra.Owner)
-	statements := slices.Concat([]string{"SET LOCAL ROLE " + s.name(owner)}, r.Statements)
+	s.asOwner(r.extra, r.Settings, r.Statements...)
+	if r.Grantable {
+		s.grants(r.extra)
+	}
+}
+
+// asOwner makes an object that has no OWNER TO. Its owner may by now lack the rights to, and so
+// is a superuser within the transaction, where nobody else can see it.
+func (s *script) asOwner(object catalog.Descriptor, settings map[string]string, statements ...string) {
+	owner := s.catalog.Role(object.Head().Owner)
+	statements = slices.Concat([]string{"SET LOCAL ROLE " + s.name(owner)}, statements)
 	if alter := "ALTER ROLE " + s.name(owner); !owner.Superuser && !owner.BuiltIn() {
 		statements = slices.Concat([]string{alter + " SUPERUSER"}, statements,
 			[]string{"SET LOCAL ROLE NONE", alter + " NOSUPERUSER"})
 	}
-	s.enter(r.extra)
-	s.transaction(r.Settings, statements...)
-	if r.Grantable {
-		s.grants(r.extra)
-	}
+	s.enter(object)
+	s.transaction(settings, statements...)
 }
 
 func (s *script) transaction(settings map[string]string, statements ...string) {

@@ -55,7 +55,10 @@ func stepsOf(session *run.Frame, extras map[string]plug.Extra) ([]Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &script{session: session, extras: extras, catalog: cat, recreations: map[catalog.OID]recreation{}}
+	s := &script{
+		session: session, extras: extras, catalog: cat,
+		recreations: map[catalog.OID]recreation{}, holdsNames: map[catalog.OID]bool{},
+	}
 	all := contents(cat)
 	s.consultRecipes(all)
 	s.roles()
@@ -118,7 +121,12 @@ func contents(cat *catalog.Catalog) (all []catalog.Descriptor) {
 		}
 	}
 	all = slices.AppendSeq(all, cat.Children(catalog.FreshetSchema))
-	return slices.DeleteFunc(all, func(object catalog.Descriptor) bool { return object.Head().BuiltIn() })
+	return slices.DeleteFunc(all, isGiven)
+}
+
+// isGiven is true of what the loading server has by itself, or gets from CREATE EXTENSION.
+func isGiven(object catalog.Descriptor) bool {
+	return object.Head().BuiltIn() || object.Head().Extension != 0
 }
 
 // inDependencyOrder puts each object after those that its definition names.

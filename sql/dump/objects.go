@@ -29,6 +29,7 @@ func (s *script) namespaces() {
 			}
 			s.handOver(schema)
 		}
+		s.extensions(database)
 	}
 }
 
@@ -91,7 +92,7 @@ func (s *script) objects(all []catalog.Descriptor) {
 
 // survey starts begun, and fills unmade and holdsNames.
 func (s *script) survey(all []catalog.Descriptor) {
-	s.begun, s.unmade, s.holdsNames = map[catalog.OID]bool{}, map[catalog.OID]bool{}, map[catalog.OID]bool{}
+	s.begun, s.unmade = map[catalog.OID]bool{}, map[catalog.OID]bool{}
 	for _, object := range all {
 		switch object := object.(type) {
 		case *catalog.Enum, *catalog.Domain:

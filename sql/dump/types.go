@@ -17,7 +17,7 @@ func (s *script) ensure(id catalog.OID) {
 		id = definer.Head().ID
 	}
 	object := s.catalog.Get(id)
-	if object == nil || object.Head().BuiltIn() || s.begun[id] {
+	if object == nil || isGiven(object) || s.begun[id] {
 		return
 	}
 	s.begun[id] = true

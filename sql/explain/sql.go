@@ -78,7 +78,7 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Let:
 		return p.let(e)
 	case *plan.Quantified:
-		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), e.Op.Name,
+		return p.group(fmt.Sprintf("%s %s %s (%s)", p.operand(e.Left, byOperator, true), p.operatorName(e.Op),
 			either(e.All, "ALL", "ANY"), p.choices(e.Array)))
 	case *plan.MakeArray:
 		return "ARRAY[" + p.list(e.Args) + "]" + either(len(e.Args) == 0, "::"+TypeName(p.env, e.T, types.NoMod), "")
@@ -153,7 +153,7 @@ func (p *printer) column(column *plan.Column) string {
 // TypeName spells a type so that the session reads it back the same. It avoids "character", which
 // without a length would mean character(1).
 func TypeName(env types.Env, t *types.Type, mod types.Mod) string {
-	if types.ByOID(t.OID) == nil {
+	if types.ByOID(t.OID) == nil || t.Extension != "" {
 		if name, found := env.ObjectName(types.Regtype, t.OID); found {
 			return name
 		}
@@ -205,9 +205,9 @@ func (p *printer) call(f *builtin.Function, args []plan.Expr) string {
 			return name + "(" + p.list(args) + ")"
 		}
 	case f.IsOperator() && len(args) == 1:
-		return p.group(f.Name + " " + p.operand(args[0], byOperator, false))
+		return p.group(p.operatorName(f) + " " + p.operand(args[0], byOperator, false))
 	case f.IsOperator():
-		return p.infix(args[0], f.Name, args[1])
+		return p.infix(args[0], p.operatorName(f), args[1])
 	case f.Name == "greatest" || f.Name == "least":
 		return strings.ToUpper(f.Name) + "(" + p.list(args) + ")"
 	case f.Name == "current_user" || f.Name == "session_user":
@@ -217,11 +217,27 @@ func (p *printer) call(f *builtin.Function, args []plan.Expr) string {
 			return "EXTRACT(" + unit.Value.Text() + " FROM " + p.expr(args[1]) + ")"
 		}
 	}
-	return functionName(f) + "(" + p.list(args) + ")"
+	return p.functionName(f) + "(" + p.list(args) + ")"
 }
 
-func functionName(f *builtin.Function) string {
-	return either(f.Schema == "", "", f.Schema+".") + syntax.QuoteName(f.Name)
+// qualifier is empty, or the schema and the dot that a built-in function's name needs.
+func (p *printer) qualifier(f *builtin.Function) string {
+	if f.Extension == "" {
+		return either(f.Schema == "", "", f.Schema+".")
+	}
+	schema := p.env.ExtensionQualifier(f.Extension)
+	return either(schema == "", "", syntax.QuoteName(schema)+".")
+}
+
+func (p *printer) functionName(f *builtin.Function) string {
+	return p.qualifier(f) + syntax.QuoteName(f.Name)
+}
+
+func (p *printer) operatorName(f *builtin.Function) string {
+	if qualifier := p.qualifier(f); qualifier != "" {
+		return "OPERATOR(" + qualifier + f.Name + ")"
+	}
+	return f.Name
 }
 
 func (p *printer) choice(subject string, e *plan.Case, shown func(condition plan.Expr) plan.Expr) string {
@@ -348,7 +364,7 @@ func (p *printer) sortKeys(keys []plan.SortKey) []string {
 
 func (p *printer) funcCall(call plan.FuncCall) string {
 	args, order := call.Args, "ORDER BY "+strings.Join(p.sortKeys(call.Order), ", ")
-	text := functionName(call.Func) + "(" + either(call.Distinct, "DISTINCT ", "")
+	text := p.functionName(call.Func) + "(" + either(call.Distinct, "DISTINCT ", "")
 	switch {
 	case call.Func.OrderedSet:
 		text += p.list(call.DirectArgs()) + ") WITHIN GROUP (" + order + ")"

@@ -178,6 +178,16 @@ func (f *Frame) ObjectName(regType *types.Type, id catalog.OID) (string, bool) {
 	return f.runner.shared.Features.Names.ObjectName(f, regType, id)
 }
 
+// SpellType names a type under any search path.
+func (f *Frame) SpellType(t *types.Type, mod types.Mod) string {
+	return f.Catalog().SpellType(f.Path().Database, t, mod, f.Catalog().QualifiedName)
+}
+
+// ExtensionQualifier implements [types.Env].
+func (f *Frame) ExtensionQualifier(extension string) string {
+	return f.Catalog().ExtensionQualifier(f.Path(), extension)
+}
+
 // ObjectID implements [types.Env].
 func (f *Frame) ObjectID(regType *types.Type, name string) (catalog.OID, error) {
 	return f.runner.shared.Features.Names.ObjectID(f, regType, name)

@@ -144,8 +144,7 @@ func (f *Frame) withArguments(query *pg.Node, params []*types.Type, args []types
 		if !args[i].IsNull() {
 			literal = syntax.QuoteLiteral(params[i].Text(portableEnv{f}, args[i]))
 		}
-		cat := f.Catalog()
-		constant, err := syntax.ParseExpr(literal + "::" + cat.SpellType(params[i], types.NoMod, cat.QualifiedName))
+		constant, err := syntax.ParseExpr(literal + "::" + f.SpellType(params[i], types.NoMod))
 		node.Node = constant.GetNode()
 		return err
 	})

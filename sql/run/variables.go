@@ -109,7 +109,7 @@ func (f *Frame) setVariable(name string, local bool, t *types.Type, value types.
 	case v.values == nil:
 		v.values = syntax.Variables{}
 	}
-	variable := syntax.Variable{Type: f.Catalog().SpellType(t, types.NoMod, f.Catalog().QualifiedName), Null: value.IsNull()}
+	variable := syntax.Variable{Type: f.SpellType(t, types.NoMod), Null: value.IsNull()}
 	if !variable.Null {
 		variable.Text = t.Text(portableEnv{f}, value)
 	}

@@ -35,6 +35,10 @@ func commentRows(r *reader, emit func(row)) {
 	for object := range r.objects() {
 		add(catalogOf(object), object.Head().ID, 0, object.Head().Comment)
 	}
+	add(extensionCatalog, languageExtension, 0, language.Comment)
+	for extension := range r.cat.Extensions(r.Path().Database) {
+		add(extensionCatalog, extension.ID, 0, extension.Comment)
+	}
 	for domain := range all[*catalog.Domain](r) {
 		for _, c := range domain.Constraints() {
 			add(constraintCatalog, c.ID, 0, c.Comment)
@@ -81,6 +85,9 @@ func objectComment(r *reader, args []types.Value) types.Value {
 func (r *reader) comment(id catalog.OID) (listedIn catalog.OID, comment string) {
 	if object := r.cat.Get(id); object != nil {
 		return catalogOf(object), object.Head().Comment
+	}
+	if id == languageExtension {
+		return extensionCatalog, language.Comment
 	}
 	if _, index := r.cat.Index(id); index != nil {
 		return classCatalog, index.Comment

@@ -16,15 +16,6 @@ var dependencyRelations = []relation{
 	{name: "pg_shdepend", id: 1214, rows: roleDependencyRows,
 		columns: `dbid oid, classid oid, objid oid, objsubid int4=0, refclassid oid,
 		refobjid oid, deptype char`},
-	{name: "pg_extension", id: extensionCatalog,
-		columns: `oid oid, extname name, extowner oid=10, extnamespace oid=11,
-		extrelocatable bool=f, extversion text, extconfig _oid, extcondition _text`,
-		rows: listed(row{"oid": number(languageExtension), "extname": text(catalog.PLpgSQL), "extversion": text("1.0")})},
-	{name: "pg_available_extensions",
-		columns: "name name, default_version text, installed_version text, comment text",
-		rows: listed(row{
-			"name": text(catalog.PLpgSQL), "default_version": text("1.0"), "installed_version": text("1.0"),
-		})},
 	{
 		name: "pg_init_privs", id: 3394, rows: initialGrantRows,
 		columns: "objoid oid, classoid oid, objsubid int4=0, privtype char=i, initprivs _aclitem",
@@ -32,12 +23,6 @@ var dependencyRelations = []relation{
 }
 
 var dependencyFunctions = []declaration{
-	setFunction("pg_available_extensions", []types.Field{
-		field("name", types.Name), field("default_version", types.Text), field("comment", types.Text),
-	},
-		func(*reader, []types.Value) [][]types.Value {
-			return [][]types.Value{{text(catalog.PLpgSQL), text("1.0"), types.Null}}
-		}),
 	function("pg_describe_object", types.Text, describeObject, types.Oid, types.Oid, types.Int4),
 }
 
@@ -68,6 +53,7 @@ type dependencyWriter struct {
 func dependencyRows(r *reader, emit func(row)) {
 	w := dependencyWriter{r, emit}
 	w.addExtension()
+	w.addExtensions()
 	for object := range r.objects() {
 		head := object.Head()
 		self := w.addressOf(head.ID)
@@ -122,6 +108,9 @@ func (w dependencyWriter) addExtension() {
 // addressOf has no catalog for a built-in type, on which PostgreSQL records no dependencies.
 func (w dependencyWriter) addressOf(id catalog.OID) address {
 	if definer := w.cat.TypeDefiner(id); definer != nil && definer.Head().ID != id {
+		return address{listedIn: typeCatalog, id: id}
+	}
+	if t := types.ByOID(id); t != nil && t.Extension != "" {
 		return address{listedIn: typeCatalog, id: id}
 	}
 	return address{listedIn: catalogOf(w.cat.Get(id)), id: id}

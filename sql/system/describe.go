@@ -32,7 +32,9 @@ func (r *reader) describe(a address) string {
 	case databaseCatalog:
 		return either(r.cat.Database(a.id) != nil, "database "+r.nameOf(a.id).Text(), "")
 	case extensionCatalog:
-		return either(a.id == languageExtension, "extension plpgsql", "")
+		return r.describeExtension(a.id)
+	case operatorCatalog:
+		return named("operator", types.Regprocedure)
 	case classCatalog:
 		if table := r.cat.Relation(a.id); table != nil {
 			return ofColumn(table, a.column, named(table.Kind().String(), types.Regclass))

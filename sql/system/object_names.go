@@ -60,6 +60,8 @@ func (r *reader) visibleIndexName(table *catalog.Relation, index *catalog.Index)
 
 func (r *reader) visibleTypeName(t *types.Type) string {
 	switch definer := r.cat.TypeDefiner(t.OID); {
+	case t.Extension != "":
+		return r.inExtension(t.Extension, t.Display)
 	case definer == nil:
 		return t.Display
 	case t.IsArray():

@@ -21,6 +21,7 @@ const (
 	defaultCatalog    catalog.OID = 2604
 	constraintCatalog catalog.OID = 2606
 	namespaceCatalog  catalog.OID = 2615
+	operatorCatalog   catalog.OID = 2617
 	ruleCatalog       catalog.OID = 2618
 	extensionCatalog  catalog.OID = 3079
 )
@@ -139,6 +140,8 @@ func catalogOf(d catalog.Descriptor) catalog.OID {
 		return either(d.Kind() == catalog.CompositeKind, typeCatalog, classCatalog)
 	case *catalog.Enum, *catalog.Domain:
 		return typeCatalog
+	case *catalog.Extension:
+		return extensionCatalog
 	case *catalog.Routine:
 		return procCatalog
 	}

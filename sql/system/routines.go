@@ -21,7 +21,7 @@ type routine struct {
 
 func newRoutine(f *builtin.Function) routine {
 	p := routine{Function: f}
-	p.id = builtInID(f.Schema, f.Name, p.signature())
+	p.id = builtInID(cmp.Or(f.Extension, f.Schema), f.Name, p.signature())
 	return p
 }
 
@@ -62,10 +62,14 @@ func ioRoutines(t *types.Type) [4]routine {
 	case t.IsReg() || slices.Contains(unseparated, t):
 		prefix = t.Name
 	}
-	return [4]routine{
+	io := [4]routine{
 		entry(prefix+"in", t, cstringType), entry(prefix+"out", cstringType, t),
 		entry(prefix+"recv", t, internalType), entry(prefix+"send", types.Bytea, t),
 	}
+	for _, p := range io {
+		p.Extension = t.Extension
+	}
+	return io
 }
 
 // routineList is the built-in routines.
@@ -87,7 +91,11 @@ func builtInRoutines(library *builtin.Library) *routineList {
 	add(mapped(library.All(), newRoutine)...)
 	add(suppressor, subscriptHandler, ioRoutines(domainIO)[0], ioRoutines(domainIO)[2])
 	anyEnum := &types.Type{Category: types.CategoryEnum}
-	for _, t := range slices.Concat(types.Builtins(), signingTypes, []*types.Type{anyEnum}) {
+	described := slices.Concat(types.Builtins(), signingTypes, []*types.Type{anyEnum})
+	for _, extension := range builtin.Extensions() {
+		described = append(described, types.OfExtension(extension.Name)...)
+	}
+	for _, t := range described {
 		io := ioRoutines(t)
 		add(io[:]...)
 	}
@@ -123,6 +131,9 @@ func (r *reader) routine(id catalog.OID) (routine, bool) {
 func (r *reader) schemaOf(p routine) catalog.OID {
 	if p.object != nil {
 		return p.object.Parent
+	}
+	if p.Extension != "" {
+		return r.homeOf(p.Extension)
 	}
 	if schema := r.cat.SchemaNamed(r.Path().Database, cmp.Or(p.Schema, "pg_catalog")); schema != nil {
 		return schema.ID

@@ -100,7 +100,7 @@ func columnGrantRows(r *reader, table *catalog.Relation, emit func(row)) {
 
 // describeType gives the standard's columns about a type, with its name under a prefix.
 func (r *reader) describeType(prefix string, t *types.Type, mod types.Mod) row {
-	schema := catalog.PgCatalog
+	schema := r.homeOf(t.Extension)
 	if definer := r.cat.TypeDefiner(t.OID); definer != nil {
 		schema = definer.Head().Parent
 	}
@@ -117,7 +117,7 @@ func dataType(t *types.Type) string {
 	switch {
 	case t.Elem != nil && !t.IsDomain():
 		return "ARRAY"
-	case types.ByOID(t.OID) == nil:
+	case types.ByOID(t.OID) == nil || t.Extension != "":
 		return "USER-DEFINED"
 	}
 	return t.Display

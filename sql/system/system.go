@@ -23,7 +23,7 @@ func Register(registry *plug.Registry) {
 		databaseRelations, classRelations, attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
 		dependencyRelations, triggerRelations, foreignRelations, activityRelations, statisticsRelations,
-		absentRelations,
+		extensionRelations, absentRelations,
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
@@ -35,6 +35,7 @@ func Register(registry *plug.Registry) {
 	registry.AddFunctions(mapped(slices.Concat(
 		databaseFunctions, expressionFunctions, indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
+		extensionFunctions,
 		dependencyFunctions, triggerFunctions, inputFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
 	), s.function)...)
 	registry.Sources[catalog.SystemEngine], registry.Names = s, s

@@ -75,6 +75,11 @@ func typeRows(r *reader, emit func(row)) {
 	for _, t := range slices.Concat(types.Builtins(), signingTypes) {
 		emit(typeRow(t))
 	}
+	for _, t := range r.extensionTypes() {
+		values := typeRow(t)
+		values["typnamespace"] = number(r.homeOf(t.Extension))
+		emit(values)
+	}
 	for definer := range all[catalog.Definer](r) {
 		if relation, ok := definer.(*catalog.Relation); ok {
 			r.part(relation, func(r *reader) { definedTypeRows(r, definer, emit) })

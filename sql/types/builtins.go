@@ -1,6 +1,9 @@
 package types
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // The built-in types, with PostgreSQL's OIDs for each and for its array.
 var (
@@ -65,6 +68,10 @@ var (
 	AnyCompatibleArray = builtin(5078, 0, "anycompatiblearray", "anycompatiblearray", CategoryPseudo, RepText, Varying)
 )
 
+// FirstExtensionOID starts the OIDs of extensions' types, in a range that DDL does not reach. Drivers look a type up
+// in the catalog only if its OID is high enough for a user's.
+const FirstExtensionOID OID = 1 << 28
+
 // Varying is the Size of a type whose values differ in length.
 const Varying = -1
 
@@ -77,9 +84,9 @@ var aliases = map[string]*Type{
 }
 
 var (
-	builtins []*Type
-	byOID    = map[OID]*Type{}
-	byName   = map[string]*Type{}
+	builtins, inExtensions []*Type
+	byOID                  = map[OID]*Type{}
+	byName                 = map[string]*Type{}
 )
 
 // builtin declares a type and, unless arrayOID is zero, its array.
@@ -106,8 +113,12 @@ func enlist(t *Type) {
 	if byOID[t.OID] != nil || byName[t.Name] != nil {
 		panic("the OID or the name of type " + t.Name + " is taken")
 	}
-	builtins = append(builtins, t)
-	byOID[t.OID], byName[t.Name] = t, t
+	byOID[t.OID] = t
+	if t.Extension != "" {
+		inExtensions = append(inExtensions, t)
+		return
+	}
+	builtins, byName[t.Name] = append(builtins, t), t
 }
 
 func (t *Type) preferred() *Type {
@@ -125,6 +136,7 @@ func newArrayType(oid OID, elem *Type) *Type {
 	elem.Array = &Type{
 		OID: oid, Name: "_" + elem.Name, Display: elem.Display + "[]",
 		Category: CategoryArray, Rep: RepArray, Size: Varying, Elem: elem, constrained: elem.constrained,
+		Extension: elem.Extension,
 	}
 	return elem.Array
 }
@@ -132,7 +144,20 @@ func newArrayType(oid OID, elem *Type) *Type {
 // Builtins lists every built-in type, arrays included. The result is shared: never write to it.
 func Builtins() []*Type { return builtins }
 
-// ByOID finds a built-in type, or returns nil.
+// OfExtension lists an extension's types, arrays included.
+func OfExtension(name string) []*Type {
+	return slices.DeleteFunc(slices.Clone(inExtensions), func(t *Type) bool { return t.Extension != name })
+}
+
+// InExtension finds a type of any extension by its name in the catalog, or returns nil.
+func InExtension(name string) *Type {
+	if i := slices.IndexFunc(inExtensions, func(t *Type) bool { return t.Name == name }); i >= 0 {
+		return inExtensions[i]
+	}
+	return nil
+}
+
+// ByOID finds a built-in type or an extension's, or returns nil.
 func ByOID(oid OID) *Type { return byOID[oid] }
 
 // ByName finds a built-in type by its name in the catalog or by an alias, or returns nil.

@@ -15,7 +15,7 @@ func NewDomain(oid, arrayOID OID, name string, over *Type, mod Mod) *Type {
 	base, mod := over.Base(), over.BaseMod(mod)
 	t := new(*base)
 	t.OID, t.Name, t.Display, t.Preferred, t.constrained = oid, name, name, false, true
-	t.Domain = &Domain{Over: over, Base: base, Mod: mod}
+	t.Domain, t.Extension = &Domain{Over: over, Base: base, Mod: mod}, ""
 	t.forms.parseMod, t.forms.fit, t.forms.fitAt, t.forms.format = nil, nil, nil, nil
 	if mod != NoMod {
 		t.fitOnInput()

@@ -59,6 +59,8 @@ type Type struct {
 	Attributes []Attribute
 	// Domain is nil but in a domain, which has its base's Rep, Category, Elem, Labels and Fields.
 	Domain *Domain
+	// Extension names the extension that the type belongs to, if any.
+	Extension string
 	// constrained says that a domain is to be found in the type, at some depth.
 	constrained bool
 
@@ -83,6 +85,8 @@ type Env interface {
 	// ObjectName and ObjectID print and read the values of regclass and its kin.
 	ObjectName(regType *Type, id OID) (string, bool)
 	ObjectID(regType *Type, name string) (OID, error)
+	// ExtensionQualifier is the schema that must go before the names of an extension's objects, if any.
+	ExtensionQualifier(extension string) string
 }
 
 // UTC is the Env of work done outside a session: default settings, and no catalog.
@@ -104,6 +108,8 @@ func (defaultEnv) Setting(name string) (string, bool) {
 }
 
 func (defaultEnv) ObjectName(*Type, OID) (string, bool) { return "", false }
+
+func (defaultEnv) ExtensionQualifier(string) string { return "" }
 
 func (defaultEnv) ObjectID(regType *Type, _ string) (OID, error) {
 	return 0, pgerr.Unsupported("reading a %s name outside a session", regType.Display)

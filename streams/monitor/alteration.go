@@ -63,7 +63,7 @@ func (a alteration) renameAndDrop(m *migration) error {
 
 func (a alteration) addColumns(defaults map[string]string) (err error) {
 	for _, column := range a.rows.Columns {
-		name, typeName := syntax.QuoteName(column.Name), typeSQL(a.env.Catalog(), column.Type, column.Mod)
+		name, typeName := syntax.QuoteName(column.Name), a.typeSQL(column.Type, column.Mod)
 		switch value, has := defaults[column.Name]; {
 		case a.table().Column(column.Name) != nil:
 		case !has:
@@ -80,19 +80,22 @@ func (a alteration) addColumns(defaults map[string]string) (err error) {
 	return nil
 }
 
+func (a alteration) typeSQL(t *types.Type, mod types.Mod) string {
+	return typeSQL(a.env.Catalog(), a.env.Path().Database, t, mod)
+}
+
 func (a alteration) retypeColumns() error {
-	cat := a.env.Catalog()
 	for _, column := range a.rows.Columns {
 		if old := a.table().Column(column.Name); old.TypeID == column.TypeID && old.Mod == column.Mod {
 			continue
 		}
 		// A cast to the type with its length would cut off what is too long, where the assignment refuses it.
 		name := syntax.QuoteName(column.Name)
-		using := name + "::" + typeSQL(cat, column.Type, types.NoMod)
+		using := name + "::" + a.typeSQL(column.Type, types.NoMod)
 		if a.emptied {
 			using = "NULL"
 		}
-		if err := a.alter("ALTER %s TYPE %s USING %s", name, typeSQL(cat, column.Type, column.Mod), using); err != nil {
+		if err := a.alter("ALTER %s TYPE %s USING %s", name, a.typeSQL(column.Type, column.Mod), using); err != nil {
 			return err
 		}
 	}

@@ -171,7 +171,8 @@ func createTarget(env Env, s *stream, next stage, name []string) error {
 	}
 	var items, ordered []string
 	for _, column := range rows.Columns {
-		items = append(items, syntax.QuoteName(column.Name)+" "+typeSQL(env.Catalog(), column.Type, column.Mod))
+		typeName := typeSQL(env.Catalog(), env.Path().Database, column.Type, column.Mod)
+		items = append(items, syntax.QuoteName(column.Name)+" "+typeName)
 		if column.Type.Ordered() && len(ordered) < maxIndexColumns {
 			ordered = append(ordered, column.Name)
 		}
@@ -209,9 +210,9 @@ func keyIsNullable(rows *catalog.Relation) bool {
 	return slices.ContainsFunc(keyPositions(rows), func(position int) bool { return !rows.Columns[position].NotNull })
 }
 
-// typeSQL names a type under any search path.
-func typeSQL(cat *catalog.Catalog, t *types.Type, mod types.Mod) string {
-	return cat.SpellType(t, mod, cat.QualifiedName)
+// typeSQL names a type for a database's tables, under any search path.
+func typeSQL(cat *catalog.Catalog, database catalog.OID, t *types.Type, mod types.Mod) string {
+	return cat.SpellType(database, t, mod, cat.QualifiedName)
 }
 
 // openWritable locks a table that a stream is to insert into.

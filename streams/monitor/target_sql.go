@@ -116,7 +116,7 @@ func (t tableStatements) assigned(name string) string {
 	if given == nil || held == nil || given.TypeID == held.TypeID && given.Mod == held.Mod {
 		return value
 	}
-	return fmt.Sprintf("CAST(%s AS %s)", value, typeSQL(t.cat, held.Type, held.Mod))
+	return fmt.Sprintf("CAST(%s AS %s)", value, typeSQL(t.cat, t.cat.DatabaseOf(t.target), held.Type, held.Mod))
 }
 
 // bind makes the plan of a statement, over a source of the rows. Privileges on supposed go unchecked.

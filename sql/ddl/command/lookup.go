@@ -38,6 +38,8 @@ func (c Command) Find(kind pg.ObjectType, name []string) (Object, error) {
 			return Object{ID: schema.ID}, nil
 		}
 		return Object{}, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name[0])
+	case pg.ObjectType_OBJECT_EXTENSION:
+		return c.findExtension(name[0])
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return c.findTrigger(name)
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
@@ -88,6 +90,16 @@ func (c Command) FindRelation(name []string) (Object, error) {
 	return Object{ID: id}, err
 }
 
+func (c Command) findExtension(name string) (Object, error) {
+	if name == catalog.PLpgSQL {
+		return Object{}, pgerr.Unsupported("changing the built-in extension %s", name)
+	}
+	if extension := c.Catalog().ExtensionNamed(c.Path().Database, name); extension != nil {
+		return Object{ID: extension.ID}, nil
+	}
+	return Object{}, pgerr.New(pgerr.UndefinedObject, `extension "%s" does not exist`, name)
+}
+
 // findTrigger takes a trigger's name after its table's.
 func (c Command) findTrigger(name []string) (Object, error) {
 	found, err := c.FindRelation(clause.Qualifier(name))
@@ -116,6 +128,8 @@ func (c Command) findType(kind pg.ObjectType, name []string) (Object, error) {
 		return Object{}, c.absent(name, pgerr.UndefinedObject, "type")
 	case kind == pg.ObjectType_OBJECT_DOMAIN && !t.IsDomain():
 		return Object{}, pgerr.New(pgerr.WrongObjectType, "%s is not a domain", t)
+	case t.Extension != "":
+		return Object{}, ErrMember("type "+t.Display, t.Extension)
 	case types.ByOID(t.OID) != nil || t.IsArray():
 		return Object{}, pgerr.New(pgerr.WrongObjectType, "%s is a built-in type or an array type", t)
 	}
@@ -273,4 +287,10 @@ func FindConstraint(table *catalog.Relation, name string) (Object, error) {
 
 func ErrReadOnly(table *catalog.Relation) error {
 	return pgerr.New(pgerr.WrongObjectType, `cannot change read-only table "%s"`, table.Name)
+}
+
+// ErrMember refuses to take an object out of its extension.
+func ErrMember(object, extension string) error {
+	return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop or change %s because extension %s requires it",
+		object, extension).WithHint("You can drop extension %s instead.", extension)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Dependency says that one object cannot outlive another.
@@ -22,6 +23,11 @@ func Dependents(c command.Command, target command.Object) []Dependency {
 	candidates := slices.Concat(slices.Collect(cat.Children(target.ID)), slices.Collect(cat.Dependents(target.ID)))
 	if definer := cat.TypeDefiner(target.ID); definer != nil {
 		candidates = slices.AppendSeq(candidates, cat.Dependents(definer.DefinedType().Array.OID))
+	}
+	if extension := cat.Extension(target.ID); extension != nil {
+		for _, t := range types.OfExtension(extension.Name) {
+			candidates = slices.AppendSeq(candidates, cat.Dependents(t.OID))
+		}
 	}
 	if table := cat.Relation(target.ID); table != nil {
 		for _, index := range table.Indexes() {
@@ -44,16 +50,22 @@ func Dependents(c command.Command, target command.Object) []Dependency {
 
 // dependencyList gathers the dependencies of one descriptor.
 type dependencyList struct {
-	catalog *catalog.Catalog
-	all     []Dependency
+	catalog  *catalog.Catalog
+	database catalog.OID
+	all      []Dependency
 }
 
 // dependenciesOf reads what a descriptor and each of its parts depend on.
 func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
-	list, self := &dependencyList{catalog: cat}, command.Object{ID: d.Head().ID}
+	list, self := &dependencyList{catalog: cat, database: cat.DatabaseOf(d)}, command.Object{ID: d.Head().ID}
 	_, inDatabase := d.(*catalog.Schema)
 	list.add(self, command.Object{ID: d.Head().Parent}, inDatabase)
+	if extension := d.Head().Extension; extension != 0 {
+		list.add(self, command.Object{ID: extension}, true)
+	}
 	switch d := d.(type) {
+	case *catalog.Extension:
+		list.add(self, command.Object{ID: d.Schema}, false)
 	case *catalog.Routine:
 		for _, text := range d.Texts() {
 			list.addText(self, text, false)
@@ -86,6 +98,9 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 func (l *dependencyList) add(dependent, on command.Object, automatic bool) {
 	if definer := l.catalog.TypeDefiner(on.ID); definer != nil {
 		on.ID = definer.Head().ID // for an array type
+	}
+	if extension := l.catalog.ExtensionOfType(l.database, on.ID); extension != nil {
+		on.ID = extension.ID
 	}
 	if table, index := l.catalog.Index(on.ID); index != nil {
 		on = command.PartOf(table.ID, command.IndexPart, index.ID) // named by a regclass

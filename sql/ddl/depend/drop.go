@@ -92,9 +92,12 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	return target, requireStandalone(c, target)
 }
 
-// requireStandalone refuses to drop the index of a constraint, or the sequence of an identity column.
+// requireStandalone refuses to drop an extension's member, a constraint's index or an identity column's sequence.
 func requireStandalone(c command.Command, target command.Object) error {
 	relation := c.Catalog().Relation(target.ID)
+	if extension := c.Catalog().Extension(c.Catalog().Get(target.ID).Head().Extension); extension != nil {
+		return command.ErrMember(c.Describe(target), extension.Name)
+	}
 	var holder command.Object
 	switch {
 	case target.Part == command.IndexPart && target.Index(relation).Constraint != 0:

@@ -68,7 +68,8 @@ func (s *Speller) viewDefaults(name string) (statements []string) {
 }
 
 func (s *Speller) TypeName(column *catalog.Column) string {
-	return s.Catalog().SpellType(column.Type, column.Mod, func(d catalog.Descriptor) string { return shortName(s, d) })
+	name := func(d catalog.Descriptor) string { return shortName(s, d) }
+	return s.Catalog().SpellType(s.Path().Database, column.Type, column.Mod, name)
 }
 
 // Value is a column's DEFAULT or GENERATED clause, after a space, or "".

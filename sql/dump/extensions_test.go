@@ -1,0 +1,29 @@
+package dump_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/freshetdb/freshet/internal/testkit/sqltest"
+	"github.com/freshetdb/freshet/internal/testkit/testserver"
+)
+
+func TestExtensionsLoadAndSurviveARestart(t *testing.T) {
+	fixture, err := os.ReadFile("testdata/extensions.sql")
+	sqltest.Must(t, err)
+	source, target := testserver.Start(t), testserver.Start(t)
+	load(t, source.Connect(), string(fixture))
+	original := source.Restart()
+	script := scriptOf(t, source)
+	load(t, target.Connect(), script)
+	expectSameLines(t, script, scriptOf(t, target))
+
+	loaded := target.Connect()
+	for _, query := range []string{
+		"TABLE early", "SELECT extname, extnamespace::regnamespace FROM pg_extension ORDER BY 1",
+	} {
+		loaded.Expect(query, original.Exec(query))
+	}
+	loaded.Fails("INSERT INTO people (mail) VALUES ('ANN')", "23505")
+	loaded.Fails("INSERT INTO people (mail) VALUES ('root')", "23514")
+}

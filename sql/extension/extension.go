@@ -1,0 +1,8 @@
+// Package extension lists what CREATE EXTENSION can add to a database. Each extension is a package that declares its
+// types and functions when the program starts. docs/extending.md shows how to add one.
+package extension
+
+import (
+	_ "github.com/freshetdb/freshet/sql/extension/citext"   // text that ignores case
+	_ "github.com/freshetdb/freshet/sql/extension/uuidossp" // UUIDs of versions 1, 3, 4 and 5
+)
