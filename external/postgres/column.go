@@ -9,6 +9,7 @@ import (
 
 	"github.com/freshetdb/freshet/external/direct"
 	"github.com/freshetdb/freshet/external/filter"
+	"github.com/freshetdb/freshet/sql/datatype/inet"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -27,9 +28,12 @@ func (c column) read() string {
 	source, to := c.source, castName(c.Type, c.Mod)
 	sql := c.name()
 	switch from := types.ByOID(source.typeID); {
-	case source.typeID == inetOID && filter.IsText(c.Type):
+	case from == inet.Inet && filter.IsText(c.Type):
 		// A cast adds the mask, which is left out when an address is printed.
 		sql = "abbrev(" + sql + ")"
+	case source.otherMoney && isMoney(c.Type):
+		// The amount is read, whatever the currency and the decimal mark.
+		sql += "::" + strings.Replace(from.Display, "money", "numeric", 1)
 	case source.enum != nil && to != "text":
 		sql += "::text"
 	case from == nil:

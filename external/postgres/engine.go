@@ -73,7 +73,7 @@ func (*Engine) Draft(planned *direct.Query) (string, bool) {
 
 func (c remoteColumn) discovered() remote.Column {
 	t, mod := types.ByOID(c.typeID), c.mod
-	if t == nil || !isKept(t) {
+	if t == nil || !isKept(t) || c.otherMoney {
 		t, mod = types.Text, types.NoMod
 	}
 	column := remote.Column{Column: catalog.Column{Name: c.name, Type: t, Mod: mod}}
@@ -84,11 +84,11 @@ func (c remoteColumn) discovered() remote.Column {
 }
 
 // isKept holds for a built-in type whose text means the same here as at the server. That of a reg type or an aclitem
-// names the server's objects, and that of money follows its locale.
+// names the server's objects.
 func isKept(t *types.Type) bool {
 	t = cmp.Or(t.Elem, t)
 	internal := []types.Category{types.CategoryPseudo, types.CategoryUnknown, types.CategoryInternal}
-	return !t.IsReg() && t != types.AclItem && t.Name != "money" && !slices.Contains(internal, t.Category)
+	return !t.IsReg() && t != types.AclItem && !slices.Contains(internal, t.Category)
 }
 
 // isShared holds for the types that every remote has, under the same name and with the same forms.

@@ -12,14 +12,12 @@ import (
 	"github.com/freshetdb/freshet/external/filter"
 	"github.com/freshetdb/freshet/external/remote"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/datatype/money"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-const (
-	inetOID types.OID = 869
-	// firstOwnOID is where a database's own objects start.
-	firstOwnOID types.OID = 16384
-)
+// firstOwnOID is where a database's own objects start.
+const firstOwnOID types.OID = 16384
 
 // layout is a table as its server holds it.
 type layout struct {
@@ -35,6 +33,8 @@ type remoteColumn struct {
 	// enum is set if the type is one, or with isArray an array of one.
 	enum    *remoteEnum
 	isArray bool
+	// otherMoney says that the type is money, or its array, and that the server's locale writes that otherwise.
+	otherMoney bool
 }
 
 type remoteEnum struct {
@@ -90,6 +90,9 @@ func (t *transaction) layoutOf(table *catalog.Relation) (*layout, error) {
 	if err := l.addEnums(t.conn); err != nil {
 		return nil, err
 	}
+	if err := l.checkMoney(t.conn); err != nil {
+		return nil, err
+	}
 	if t.layouts == nil {
 		t.layouts = map[string]*layout{}
 	}
@@ -108,6 +111,21 @@ func (l *layout) addColumns(message pgproto3.BackendMessage) {
 			typeID: types.OID(field.DataTypeOID), mod: types.Mod(field.TypeModifier),
 		})
 	}
+}
+
+func isMoney(t *types.Type) bool { return t == money.Type || t == money.Type.Array }
+
+func (c remoteColumn) isMoney() bool { return isMoney(types.ByOID(c.typeID)) }
+
+func (l *layout) checkMoney(c *conn) error {
+	if !slices.ContainsFunc(l.columns, remoteColumn.isMoney) {
+		return nil
+	}
+	alike, err := c.rows(`SELECT 1 WHERE (-1234.5)::pg_catalog.money::text = '-$1,234.50'`)
+	for i, column := range l.columns {
+		l.columns[i].otherMoney = column.isMoney() && len(alike) == 0
+	}
+	return err
 }
 
 const labelsSQL = `SELECT t.oid, t.typarray, t.typname, e.enumlabel,

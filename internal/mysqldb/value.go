@@ -75,7 +75,7 @@ func (t Type) Read(cell Cell, as *types.Type, mod types.Mod) (types.Value, error
 }
 
 func holds(integer *types.Type, number int64) bool {
-	least, greatest := integer.Range()
+	least, greatest := integer.Limits()
 	return least <= number && number <= greatest
 }
 

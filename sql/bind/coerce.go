@@ -63,7 +63,7 @@ func (b *binder) convert(e plan.Expr, t *types.Type, mod types.Mod, context buil
 	if !found || cast.Context > context {
 		return nil
 	}
-	result.Convert = cast.Function
+	result.Convert = cast.FunctionFor(mod)
 	return result
 }
 

@@ -90,6 +90,8 @@ func (b *binder) guard(t *types.Type) *plan.Guard {
 		asks = b.addDomainRules(guard, parts[0]) || asks
 	case t.Elem != nil:
 		guard.Elem = parts[0]
+	case t.Range != nil:
+		guard.Elem = b.guard(t.Range.Subtype)
 	default:
 		guard.Fields = parts
 	}

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/datatype/timetz"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
@@ -195,7 +196,7 @@ func (b *binder) valueFunction(name string, node *pg.SQLValueFunction) plan.Expr
 	at := node.Location
 	clock := map[string]*types.Type{
 		"current_date": types.Date, "current_timestamp": types.Timestamptz, "localtime": types.Time,
-		"localtimestamp": types.Timestamp,
+		"localtimestamp": types.Timestamp, "current_time": timetz.Type,
 	}
 	if t, found := clock[name]; found {
 		now, mod := b.callBuiltin("now", at), types.Mod(min(node.Typmod, 6))
@@ -207,8 +208,6 @@ func (b *binder) valueFunction(name string, node *pg.SQLValueFunction) plan.Expr
 		return cast
 	}
 	switch name {
-	case "current_time":
-		panic(unsupported(at, "time with time zone"))
 	case "user", "current_role":
 		name = "current_user"
 	case "current_catalog":

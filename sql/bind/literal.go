@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/datatype/bitstring"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
@@ -31,7 +32,9 @@ func (b *binder) constant(node *pg.A_Const) plan.Expr {
 		b.spellings[literal] = node
 		return literal
 	case *pg.A_Const_Bsval:
-		panic(unsupported(node.Location, "a bit string"))
+		bits, err := bitstring.Bit.Parse(types.UTC, v.Bsval.Bsval)
+		check(err, node.Location)
+		return &plan.Const{Value: bits, T: bitstring.Bit}
 	}
 	return plan.Null(types.Unknown)
 }
@@ -54,7 +57,7 @@ func number(text string, at int32) *plan.Const {
 func (b *binder) liftable(node *pg.Node, s *scope) plan.Expr {
 	e, spelling := b.expr(node, s), node.GetAConst()
 	if !b.lifting || s.permits&permitLifting == 0 || spelling == nil || spelling.Isnull ||
-		spelling.GetBoolval() != nil || len(b.literals) == maxLifted {
+		spelling.GetBoolval() != nil || spelling.GetBsval() != nil || len(b.literals) == maxLifted {
 		return e
 	}
 	param := &plan.Param{Index: len(b.literals), T: e.Type()}

@@ -39,7 +39,7 @@ func parseAsResult(call *builtin.Call, args []types.Value) (types.Value, error) 
 // labelsToday follows the renames of the enum labels in a stored literal.
 func (b *binder) labelsToday(text string, t *types.Type) string {
 	element := elementOf(t)
-	if element.IsDomain() || element.IsComposite() {
+	if element.IsDomain() || element.IsComposite() || isUsersRange(element) {
 		return b.partsToday(text, t)
 	}
 	if element.Category != types.CategoryEnum {

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/builtin"
@@ -9,12 +10,42 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// polymorphism is what a call's polymorphic types stand for. Either is nil while undetermined.
-type polymorphism struct{ element, compatible *types.Type }
+// polymorphism is what a call's polymorphic types stand for: anyelement and its kin, and anycompatible and its.
+type polymorphism struct {
+	exact, compatible family
+	// binder is needed only to resolve.
+	binder *binder
+}
 
-// IsCompatibleFamily tells anycompatible and its kin from anyelement and its. Each family stands for one type.
+// family is one type, and a range type over it. Either is nil while undetermined.
+type family struct{ element, single *types.Type }
+
+// IsCompatibleFamily tells anycompatible and its kin from anyelement and its.
 func IsCompatibleFamily(t *types.Type) bool {
-	return t == types.AnyCompatible || t == types.AnyCompatibleArray || t == types.AnyCompatibleNonArray
+	return t == types.AnyCompatible || t == types.AnyCompatibleArray || t == types.AnyCompatibleNonArray ||
+		t == types.AnyCompatibleRange || t == types.AnyCompatibleMultirange
+}
+
+// StandsForRanges holds for the polymorphic types that no element can determine, as it may have many range types.
+func StandsForRanges(t *types.Type) bool {
+	return t == types.AnyRange || t == types.AnyCompatibleRange || standsForMultirange(t)
+}
+
+func standsForMultirange(t *types.Type) bool {
+	return t == types.AnyMultirange || t == types.AnyCompatibleMultirange
+}
+
+func (p *polymorphism) familyOf(t *types.Type) *family {
+	if IsCompatibleFamily(t) {
+		return &p.compatible
+	}
+	return &p.exact
+}
+
+func (b *binder) polymorphism(wants, have []*types.Type) (p polymorphism, consistent bool) {
+	p, consistent = inferPolymorphism(wants, have)
+	p.binder = b
+	return p, consistent
 }
 
 // inferPolymorphism fails if the arguments disagree or are of the wrong kind.
@@ -31,26 +62,56 @@ func inferPolymorphism(wants, have []*types.Type) (p polymorphism, consistent bo
 		case !want.IsPolymorphic() || want == types.Any:
 		case t == nil:
 			return p, false
+		case StandsForRanges(want):
+			if t != types.Unknown && !p.familyOf(want).takeRange(want, t.Base()) {
+				return p, false
+			}
 		case IsCompatibleFamily(want):
 			compatible = append(compatible, t)
 		case t == types.Unknown:
-		case p.element != nil && p.element.OID != t.OID, want == types.AnyNonArray && t.Elem != nil:
+		case p.exact.element != nil && p.exact.element.OID != t.OID, want == types.AnyNonArray && t.Elem != nil:
 			return p, false
 		default:
-			p.element = t
+			p.exact.element = t
 		}
 	}
-	if slices.Contains(wants, types.AnyEnum) && (p.element == nil || p.element.Category != types.CategoryEnum) {
+	if !p.exact.agrees() ||
+		slices.Contains(wants, types.AnyEnum) && (p.exact.element == nil || p.exact.element.Category != types.CategoryEnum) {
 		return p, false
 	}
-	if len(compatible) == 0 {
-		return p, true
+	consistent = p.compatible.share(compatible, wants)
+	return p, consistent
+}
+
+func (f *family) takeRange(want, t *types.Type) bool {
+	if t.Range == nil || t.IsMultirange() != standsForMultirange(want) {
+		return false
 	}
-	p.compatible = sharedType(compatible)
-	if p.compatible != nil && p.compatible.Elem != nil && slices.Contains(wants, types.AnyCompatibleNonArray) {
-		return p, false
+	f.single = cmp.Or(f.single, t.Range.Single)
+	return f.single.OID == t.Range.Single.OID
+}
+
+// agrees holds the element to the range's subtype. An operator's operands have lost their domains by now.
+func (f *family) agrees() bool {
+	if f.single == nil {
+		return true
 	}
-	return p, p.compatible != nil && (p.compatible.Array != nil || !slices.Contains(wants, types.AnyCompatibleArray))
+	f.element = cmp.Or(f.element, f.single.Range.Subtype)
+	return f.element.Base().OID == f.single.Range.Subtype.Base().OID
+}
+
+// share finds the element to which all of some types convert.
+func (f *family) share(have, wants []*types.Type) bool {
+	if f.single != nil {
+		have = append(have, f.single.Range.Subtype)
+	}
+	if len(have) == 0 {
+		return true
+	}
+	f.element = sharedType(have)
+	return f.element != nil && f.agrees() &&
+		(f.element.Elem == nil || !slices.Contains(wants, types.AnyCompatibleNonArray)) &&
+		(f.element.Array != nil || !slices.Contains(wants, types.AnyCompatibleArray))
 }
 
 // resolve turns a declared type, other than Any, into a real one.
@@ -58,15 +119,17 @@ func (p polymorphism) resolve(t *types.Type, at int32) *types.Type {
 	if !t.IsPolymorphic() {
 		return t
 	}
-	actual := p.element
-	if IsCompatibleFamily(t) {
-		actual = p.compatible
+	actual := p.familyOf(t).element
+	if StandsForRanges(t) {
+		actual = p.familyOf(t).single
 	}
-	if actual == nil {
+	switch {
+	case actual == nil:
 		fail(pgerr.DatatypeMismatch, at, "could not determine polymorphic type because input has type unknown")
-	}
-	if t == types.AnyArray || t == types.AnyCompatibleArray {
+	case t == types.AnyArray || t == types.AnyCompatibleArray:
 		return arrayOf(actual, at)
+	case standsForMultirange(t):
+		return p.binder.multirangeOf(actual, at)
 	}
 	return actual
 }
@@ -81,7 +144,7 @@ type invocation struct {
 
 func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 	function := c.function
-	p, _ := inferPolymorphism(c.wants, typesOf(args))
+	p, _ := b.polymorphism(c.wants, typesOf(args))
 	call := invocation{function: function, args: make([]plan.Expr, max(len(args), len(function.Args)))}
 	for i, arg := range args {
 		slot := c.slot(i)

@@ -52,7 +52,7 @@ func (b *binder) text(node *pg.Node, deparse func(*pg.Node) (string, error)) str
 // needsRespelling reports whether a literal, as it is written, could be read as another value.
 func (b *binder) needsRespelling(literal *plan.Const) bool {
 	switch t := elementOf(literal.T).Base(); t.Category {
-	case types.CategoryDateTime, types.CategoryTimespan, types.CategoryRow, types.CategoryArray:
+	case types.CategoryDateTime, types.CategoryTimespan, types.CategoryRow, types.CategoryArray, types.CategoryRange:
 		return true
 	default:
 		return b.renamer.renamesObjects() && (t.IsReg() || t.Category == types.CategoryEnum)

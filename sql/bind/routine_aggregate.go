@@ -68,8 +68,9 @@ func oidsOf(list []*types.Type) []types.OID {
 type Support struct {
 	catalog.Callee
 	// Result is polymorphic if it follows a polymorphic argument.
-	Result *types.Type
-	Strict bool
+	Result     *types.Type
+	Strict     bool
+	Volatility builtin.Volatility
 }
 
 // FindSupport finds the function that takes these types, which may be polymorphic, with no conversion.
@@ -91,26 +92,43 @@ func FindSupport(session Resolver, name []string, args []*types.Type) (support S
 	case slices.ContainsFunc(call.args, converts):
 		fail(pgerr.DatatypeMismatch, nowhere, "function %s requires run-time type coercion", function.Name)
 	}
-	support = Support{catalog.Callee{ID: function.ID}, stoodFor(call.result), !function.SeesNull}
+	support = Support{catalog.Callee{ID: function.ID}, stoodFor(call.result), !function.SeesNull, function.Volatility}
 	if function.ID == 0 {
 		support.Name, support.Args = function.Name, oidsOf(function.Args)
 	}
 	return support, nil
 }
 
-// Stand-ins for the two families of polymorphic types: real types that nothing converts to or from.
-var (
-	someElement    = types.NewEnum(math.MaxUint32, math.MaxUint32-1, "anyelement", nil)
-	someCompatible = types.NewEnum(math.MaxUint32-2, math.MaxUint32-3, "anycompatible", nil)
-)
+// standIns has a real type, which nothing converts to or from, for each polymorphic one. No object has their OIDs.
+var standIns = func() map[*types.Type]*types.Type {
+	all, id := map[*types.Type]*types.Type{}, types.OID(math.MaxUint32)
+	for _, family := range [][5]*types.Type{
+		{types.AnyElement, types.AnyNonArray, types.AnyArray, types.AnyRange, types.AnyMultirange},
+		{
+			types.AnyCompatible, types.AnyCompatibleNonArray, types.AnyCompatibleArray, types.AnyCompatibleRange,
+			types.AnyCompatibleMultirange,
+		},
+	} {
+		element := types.NewEnum(id, id-1, family[0].Name, nil)
+		single := types.NewRange(id-2, id-3, family[3].Name, element, nil)
+		multi := types.NewMultirange(id-4, id-5, family[4].Name, single)
+		for i, t := range [5]*types.Type{element, element, element.Array, single, multi} {
+			all[family[i]] = t
+		}
+		id -= 6
+	}
+	all[types.AnyEnum] = all[types.AnyElement]
+	return all
+}()
 
-func standIn(t *types.Type) *types.Type {
-	return polymorphism{element: someElement, compatible: someCompatible}.resolve(t, nowhere)
-}
+func standIn(t *types.Type) *types.Type { return cmp.Or(standIns[t], t) }
 
+// stoodFor undoes standIn. An element or a range has the name of what it stands for.
 func stoodFor(t *types.Type) *types.Type {
-	return cmp.Or(map[*types.Type]*types.Type{
-		someElement: types.AnyElement, someElement.Array: types.AnyArray,
-		someCompatible: types.AnyCompatible, someCompatible.Array: types.AnyCompatibleArray,
-	}[t], t)
+	for _, polymorphic := range []*types.Type{types.AnyArray, types.AnyCompatibleArray, types.ByName(t.Name)} {
+		if standIns[polymorphic] == t {
+			return polymorphic
+		}
+	}
+	return t
 }

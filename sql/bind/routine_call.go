@@ -21,6 +21,9 @@ func (b *binder) overloads(name []string) []*builtin.Function {
 	if more := b.extensionFunctions(name); more != nil {
 		builtIn = slices.Concat(builtIn, more)
 	}
+	if len(builtIn) == 0 {
+		builtIn = b.rangeConstructors(name)
+	}
 	routines := b.routines(name)
 	if len(routines) == 0 {
 		return builtIn
@@ -63,6 +66,10 @@ func (b *binder) declaration(routine *catalog.Routine) *builtin.Function {
 
 // noteFunction records a call in the text that is being stored or rendered.
 func (b *binder) noteFunction(node *pg.FuncCall, function *builtin.Function) {
+	if isUsersConstructor(function) {
+		b.noteConstructor(node, function.Result)
+		return
+	}
 	if function.ID != 0 {
 		b.mentions.add(catalog.FrozenName{Written: words(node.Funcname), IsFunction: true, ID: function.ID})
 	}
@@ -110,7 +117,7 @@ func (b *binder) invokeRoutine(c candidate, args []plan.Expr, at int32) invocati
 		check(b.session.Catalog().Authorize(b.session.Role(), routine, catalog.Execute), nowhere)
 	}
 	wants, values := b.withDefaults(c, args)
-	p, consistent := inferPolymorphism(wants, typesOf(values))
+	p, consistent := b.polymorphism(wants, typesOf(values))
 	if !consistent {
 		fail(pgerr.DatatypeMismatch, at, "the defaults of %s do not agree with its arguments", function.Name)
 	}

@@ -208,6 +208,10 @@ func (b *binder) asWritten(t *types.Type, made map[types.OID]*types.Type) (then 
 		then = types.NewDomain(t.OID, t.Array.OID, t.Name, b.asWritten(t.Base(), made), t.Domain.Mod)
 	case t.Elem != nil:
 		then = b.asWritten(t.Elem, made).Array
+	case t.IsRange():
+		then = types.NewRange(t.OID, t.Array.OID, t.Name, b.asWritten(t.Range.Subtype, made), nil)
+	case t.IsMultirange():
+		then = types.NewMultirange(t.OID, t.Array.OID, t.Name, b.asWritten(t.Range.Single, made))
 	case t.IsComposite():
 		then = b.compositeAsWritten(t, made)
 	default:

@@ -24,6 +24,7 @@ func (b *binder) variadicCall(node *pg.FuncCall, args []plan.Expr) plan.Expr {
 	if !call.function.Variadic || call.function.Scalar == nil {
 		panic(unsupported(node.Location, "VARIADIC in a call of %s", call.function.Name))
 	}
+	b.noteFunction(node, call.function)
 	spreading := *call.function
 	spreading.Scalar, spreading.SeesNull = builtin.OnValues(spread(call.function)), true
 	call.function, call.args[len(fixed)] = &spreading, b.cast(array, arrayOf(last(call.args).Type(), node.Location),

@@ -77,15 +77,31 @@ func reduce[T types.Native](combine func(kept, next T) T) Aggregate {
 	})
 }
 
+// ReduceOrFail is [Reduce] for a combination that can fail.
+func ReduceOrFail[T types.Native](combine func(kept, next T) (T, error)) Aggregate {
+	return foldValues(func(kept, next types.Value) (types.Value, error) {
+		result, err := combine(types.As[T](kept), types.As[T](next))
+		return types.Of(result), err
+	})
+}
+
 // keepOne keeps one of a group's values: the first, until a later one replaces it.
 func keepOne(replaces func(kept, next types.Value) (bool, error)) Aggregate {
-	offer := func(kept, next *types.Value) (err error) {
-		replace := kept.IsNull()
-		if !replace && !next.IsNull() {
-			replace, err = replaces(*kept, *next)
+	return foldValues(func(kept, next types.Value) (types.Value, error) {
+		if replace, err := replaces(kept, next); !replace {
+			return kept, err
 		}
-		if replace {
+		return next, nil
+	})
+}
+
+// foldValues is reduce over boxed values, none of which is NULL.
+func foldValues(combine func(kept, next types.Value) (types.Value, error)) Aggregate {
+	offer := func(kept, next *types.Value) (err error) {
+		if kept.IsNull() {
 			*kept = *next
+		} else if !next.IsNull() {
+			*kept, err = combine(*kept, *next)
 		}
 		return err
 	}

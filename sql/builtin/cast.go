@@ -26,6 +26,23 @@ type Cast struct {
 	Function *Function
 }
 
+// SizedCastFn declares a cast whose outcome depends on the modifier of its result, as that of 5::bit(3) does.
+func SizedCastFn(from, to *types.Type, context CastContext, sized func(mod types.Mod) Scalar) Function {
+	function := castFn(from, to, context, sized(types.NoMod))
+	function.Sized = sized
+	return function
+}
+
+// FunctionFor is the cast's Function where the result has a modifier.
+func (c Cast) FunctionFor(mod types.Mod) *Function {
+	if c.Function == nil || c.Function.Sized == nil {
+		return c.Function
+	}
+	function := *c.Function
+	function.Scalar = function.Sized(mod)
+	return &function
+}
+
 // Casts lists the declared casts, as pg_cast does. FindCast derives others by rule.
 func Casts() []Cast {
 	var casts []Cast
@@ -68,6 +85,8 @@ func FindCast(from, to *types.Type) (Cast, bool) {
 		return Cast{From: from, To: to, Context: Implicit}, true
 	case from == types.Row && to.IsComposite():
 		return derivedCast(castFn(from, to, Implicit, PerCall(toComposite)).stable()), true
+	case to.IsMultirange() && to.Range.Single.OID == from.OID:
+		return Cast{From: from, To: to, Context: Explicit}, true
 	case from == types.Unknown:
 		return castThroughText(from, to, Implicit), true
 	case from.Elem != nil && to.Elem != nil && to.Elem.Array == to:
@@ -87,7 +106,7 @@ func derivedCast(function Function) Cast {
 func castThroughText(from, to *types.Type, context CastContext) Cast {
 	function := castFn(from, to, context, throughText)
 	function.Volatility = max(textVolatility(from), textVolatility(to))
-	if to.Category == types.CategoryDateTime {
+	if to.Category == types.CategoryDateTime || to.Range != nil && function.Volatility == Zoned {
 		function.Volatility = Stable // the text may be "now" or "today"
 	}
 	return derivedCast(function)
@@ -98,6 +117,8 @@ func textVolatility(t *types.Type) Volatility {
 	switch t = t.Base(); {
 	case t.Elem != nil:
 		return textVolatility(t.Elem)
+	case t.Range != nil:
+		return textVolatility(t.Range.Subtype)
 	case t.IsReg() || t.Rep == types.RepRecord:
 		return Stable
 	case t.Category == types.CategoryDateTime || t == types.Interval || t.Category == types.CategoryEnum:
@@ -130,6 +151,9 @@ func findArrayCast(from, to *types.Type) (Cast, bool) {
 	}
 	function := castFn(from, to, element.Context, eachElement(each.Scalar))
 	function.Volatility = each.Volatility
+	if each.Sized != nil {
+		function.Sized = func(mod types.Mod) Scalar { return eachElement(each.Sized(mod)) }
+	}
 	return derivedCast(function), true
 }
 

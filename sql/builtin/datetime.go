@@ -120,6 +120,16 @@ func instantOfDate(zone *calendar.Zone) Scalar {
 	})
 }
 
+func instantOfDateAndTime(zone *calendar.Zone) Scalar {
+	return Binary(func(date, clock int64) (int64, error) {
+		local, err := calendar.Join(date, clock)
+		if err != nil {
+			return 0, err
+		}
+		return zone.Instant(local)
+	})
+}
+
 func localTimestamp(zone *calendar.Zone) Scalar {
 	return Unary(func(instant int64) (int64, error) { return calendar.Shift(zone.NamedLocal(instant), 0) })
 }
@@ -187,6 +197,7 @@ var datetimeConstructors = []Function{
 		named("years", "months", "weeks", "days", "hours", "mins", "secs").
 		defaults(types.Int(0), types.Int(0), types.Int(0), types.Int(0), types.Int(0), types.Int(0), types.Of(0.0)),
 	fn("timestamp", types.Timestamp, Binary(calendar.Join), types.Date, types.Time),
+	fn("timestamptz", types.Timestamptz, inSessionZone(instantOfDateAndTime), types.Date, types.Time).zoned(),
 	fn("to_timestamp", types.Timestamptz, Unary(calendar.FromUnix), types.Float8),
 }
 

@@ -8,13 +8,13 @@ import (
 
 func init() {
 	register(datetimeOperators, intervalFunctions, timestampFunctions,
-		commuted(fn("+", types.Date, Binary(calendar.AddDays), types.Date, types.Int4)),
-		commuted(fn("+", types.Timestamp, Binary(calendar.Join), types.Date, types.Time)),
-		commuted(fn("+", types.Timestamp, inUTC(addToDate), types.Date, types.Interval)),
-		commuted(fn("+", types.Time, Binary(calendar.AddToClock), types.Time, types.Interval)),
-		commuted(fn("+", types.Timestamp, inUTC(addInterval), types.Timestamp, types.Interval)),
-		commuted(fn("+", types.Timestamptz, inSessionZone(addInterval), types.Timestamptz, types.Interval).zoned()),
-		commuted(fn("*", types.Interval, Binary(calendar.Interval.Mul), types.Interval, types.Float8)),
+		Commuted(fn("+", types.Date, Binary(calendar.AddDays), types.Date, types.Int4)),
+		Commuted(fn("+", types.Timestamp, Binary(calendar.Join), types.Date, types.Time)),
+		Commuted(fn("+", types.Timestamp, inUTC(addToDate), types.Date, types.Interval)),
+		Commuted(fn("+", types.Time, Binary(calendar.AddToClock), types.Time, types.Interval)),
+		Commuted(fn("+", types.Timestamp, inUTC(addInterval), types.Timestamp, types.Interval)),
+		Commuted(fn("+", types.Timestamptz, inSessionZone(addInterval), types.Timestamptz, types.Interval).zoned()),
+		Commuted(fn("*", types.Interval, Binary(calendar.Interval.Mul), types.Interval, types.Float8)),
 		overlapFunctions(types.Time, Immutable, func(_ types.Env, clock int64, v calendar.Interval) (int64, error) {
 			return calendar.AddToClock(clock, v)
 		}),
@@ -28,8 +28,8 @@ func init() {
 			}))
 }
 
-// commuted declares an operator with its operands in both orders.
-func commuted(operator Function) []Function {
+// Commuted declares an operator with its operands in both orders.
+func Commuted(operator Function) []Function {
 	mirror := operator
 	mirror.Args = []*types.Type{operator.Args[1], operator.Args[0]}
 	mirror.Scalar = func(call *Call) Kernel {
@@ -237,6 +237,13 @@ func overlapFunctions(
 		functions = append(functions, function)
 	}
 	return functions
+}
+
+// Overlaps declares OVERLAPS of two starts and two ends, for a type that is held as int64.
+func Overlaps(t *types.Type) Function {
+	return fn("overlaps", types.Bool, OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
+		return newPeriod(args[0], args[1]).overlaps(newPeriod(args[2], args[3])), nil
+	}), t, t, t, t).seesNull()
 }
 
 // period has its ends in order. If just one is known, that is the start.

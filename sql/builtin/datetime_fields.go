@@ -27,6 +27,19 @@ var extractFunctions = []Function{
 	fn("date_part", types.Float8, inUTC(extracting(intervalFields, floatAmount)), types.Text, types.Interval),
 }
 
+// Extractions declares extract and date_part for a type that is held as int64 and has no infinities.
+func Extractions(
+	t *types.Type, has func(calendar.Unit) bool, read func(int64, calendar.Unit) calendar.Amount,
+) []Function {
+	fields := pointFields(has, func(_ *calendar.Zone, x int64, unit calendar.Unit) calendar.Amount {
+		return read(x, unit)
+	})
+	return []Function{
+		fn("extract", types.Numeric, inUTC(extracting(fields, exactAmount)), types.Text, t),
+		fn("date_part", types.Float8, inUTC(extracting(fields, floatAmount)), types.Text, t),
+	}
+}
+
 // fieldReader is how extract sees one type.
 type fieldReader[T types.Native] struct {
 	has func(unit calendar.Unit) bool

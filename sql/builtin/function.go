@@ -45,6 +45,8 @@ type Function struct {
 	Comparison Comparison
 	// Cast is set when the function is the cast from its argument's type to Result.
 	Cast CastContext
+	// Sized is set for a cast whose outcome depends on the modifier of its result. It gives the Scalar for one.
+	Sized func(mod types.Mod) Scalar
 	// Spatial is set when the function can be true only for a point within a geometry's envelope.
 	Spatial *Spatial
 	// NamesZone says that the last text argument is a time zone. The function counts as immutable, as in PostgreSQL,

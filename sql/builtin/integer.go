@@ -32,7 +32,7 @@ type integerRange struct {
 }
 
 func rangeOf(t *types.Type) *integerRange {
-	least, greatest := t.Range()
+	least, greatest := t.Limits()
 	return &integerRange{t, least, greatest}
 }
 

@@ -247,7 +247,7 @@ func Noun(d Descriptor) string {
 		return d.Kind().String()
 	case *Routine:
 		return d.Kind()
-	case *Enum, *Domain:
+	case *Enum, *Domain, *Range:
 		return "type"
 	default:
 		return strings.ToLower(d.(*Extra).Kind)

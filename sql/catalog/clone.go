@@ -31,6 +31,8 @@ func Clone[D Descriptor](original D) D {
 			domain.NotNull = new(*d.NotNull)
 		}
 		clone = &domain
+	case *Range:
+		clone = new(*d)
 	case *Extra:
 		extra := *d
 		extra.Uses, extra.Follows = slices.Clone(d.Uses), slices.Clone(d.Follows)

@@ -13,7 +13,7 @@ import (
 // OID identifies an object. It is unique across databases and never reused.
 type OID = types.OID
 
-// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Routine, *Extension or *Extra.
+// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Range, *Routine, *Extension or *Extra.
 type Descriptor interface{ Head() *Header }
 
 // Header is what all descriptors share.

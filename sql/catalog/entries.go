@@ -165,6 +165,8 @@ func oidsOf(d Descriptor) []OID {
 		ids = append(ids, rowArrayID(d.ID))
 	case *Domain:
 		ids = append(ids, d.ArrayID)
+	case *Range:
+		ids = append(ids, d.ArrayID)
 	case *Enum:
 		ids = append(ids, d.ArrayID)
 	}
@@ -184,7 +186,7 @@ func namesOf(d Descriptor) []entry {
 		names[0].list = schemaNames
 	case *Extension:
 		names[0].list = extensionNames
-	case *Enum, *Domain:
+	case *Enum, *Domain, *Range:
 		names[0].list = typeNames
 	case *Routine:
 		names[0].list, names[0].name = routineNames, d.uniqueName()

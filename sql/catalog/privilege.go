@@ -85,7 +85,7 @@ func ClassOf(d Descriptor) Class {
 		return SchemaClass
 	case *Routine:
 		return RoutineClass
-	case *Enum, *Domain:
+	case *Enum, *Domain, *Range:
 		return TypeClass
 	case *Relation:
 		switch d.Kind() {
@@ -213,6 +213,9 @@ var blanketGrants = map[OID]map[Class]Privilege{
 func (c *Catalog) Privileges(role OID, d Descriptor) Privilege {
 	if c.IsSuperuser(role) {
 		return ^Privilege(0)
+	}
+	if multi, ok := d.(*Range); ok && multi.Multi {
+		return c.Privileges(role, c.Get(multi.Over))
 	}
 	var held Privilege
 	holders := c.Holders(role, d)

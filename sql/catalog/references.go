@@ -25,6 +25,8 @@ func referencesOf(d Descriptor) []OID {
 		}
 	case *Extension:
 		ids = append(ids, d.Schema)
+	case *Range:
+		ids = append(ids, d.Uses()...)
 	case *Extra:
 		ids = append(append(ids, d.Uses...), d.Follows...)
 	case *Relation:

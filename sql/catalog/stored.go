@@ -25,6 +25,7 @@ type record struct {
 	Relation  *Relation  `json:"relation,omitempty"`
 	Enum      *Enum      `json:"enum,omitempty"`
 	Domain    *Domain    `json:"domain,omitempty"`
+	Range     *Range     `json:"range,omitempty"`
 	Routine   *Routine   `json:"routine,omitempty"`
 	Extra     *Extra     `json:"extra,omitempty"`
 	Extension *Extension `json:"extension,omitempty"`
@@ -49,7 +50,7 @@ func (e *unreadExtra) read(definitions Definitions) (Descriptor, error) {
 func encode(d Descriptor) ([]byte, error) {
 	return json.Marshal(record{
 		as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Domain](d),
-		as[*Routine](d), as[*Extra](d), as[*Extension](d),
+		as[*Range](d), as[*Routine](d), as[*Extra](d), as[*Extension](d),
 	})
 }
 
@@ -74,6 +75,8 @@ func decode(data []byte, definitions Definitions) (Descriptor, error) {
 		return r.Enum, nil
 	case r.Domain != nil:
 		return r.Domain, nil
+	case r.Range != nil:
+		return r.Range, nil
 	case r.Routine != nil:
 		return r.Routine, nil
 	case r.Extension != nil:

@@ -9,8 +9,8 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// Definer is a descriptor that defines a type of its own OID, with an array type: an *Enum, a *Domain or
-// a *Relation.
+// Definer is a descriptor that defines a type of its own OID, with an array type: an *Enum, a *Domain,
+// a *Range or a *Relation.
 type Definer interface {
 	Descriptor
 	// DefinedType is made from the rest when the descriptor enters a catalog. It is nil for a sequence.
@@ -137,8 +137,8 @@ func (c *Catalog) FindType(path Path, name []string) (*types.Type, error) {
 	})
 }
 
-// SpellType names a type and its modifier, given how to name what defines a user's type. It avoids
-// "character", which without a length would mean character(1). An extension's type is that of the database.
+// SpellType names a type and its modifier, given how to name what defines a user's type.
+// An extension's type is that of the database.
 func (c *Catalog) SpellType(database OID, t *types.Type, mod types.Mod, name func(Descriptor) string) string {
 	extension := c.ExtensionOfType(database, t.OID)
 	switch definer := c.TypeDefiner(t.OID); {
@@ -148,10 +148,8 @@ func (c *Catalog) SpellType(database OID, t *types.Type, mod types.Mod, name fun
 		return c.QualifiedName(c.Schema(extension.Schema)) + "." + t.Format(mod)
 	case definer != nil:
 		return name(definer)
-	case t == types.Bpchar && mod == types.NoMod:
-		return t.Name
 	}
-	return t.Format(mod)
+	return t.Spell(mod)
 }
 
 // VisibleTypeName is a type's name, with its schema only if the bare name would not find it.
@@ -211,6 +209,8 @@ func (c *Catalog) withTypes(d Descriptor) Descriptor {
 			d.Type = types.NewDomain(d.ID, d.ArrayID, d.Name, over, d.Mod)
 		}
 		return d
+	case *Range:
+		return d.withType(c.Type(d.Over))
 	case *Relation:
 		return c.withColumnTypes(d).withRowType()
 	}

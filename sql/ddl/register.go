@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/enums"
 	"github.com/freshetdb/freshet/sql/ddl/extensions"
 	"github.com/freshetdb/freshet/sql/ddl/indexes"
+	"github.com/freshetdb/freshet/sql/ddl/ranges"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/routines"
 	"github.com/freshetdb/freshet/sql/ddl/sequences"
@@ -79,6 +80,7 @@ func registerObjects(r *plug.Registry) {
 	handle(r, tables.CreateComposite)
 	handle(r, domains.Create)
 	handle(r, domains.Alter)
+	handle(r, ranges.Create)
 	handle(r, routines.Create)
 	handle(r, routines.Alter)
 	handle(r, routines.CreateAggregate)

@@ -10,7 +10,6 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/syntax"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
 // recreation is an extra with what its recipe gave.
@@ -97,14 +96,12 @@ func (s *script) standingCopy(copied *catalog.Relation) {
 	const staging = "pg_temp.dumped_copy"
 	columns := make([]string, len(copied.Columns))
 	for i, column := range copied.Columns {
-		typeName := column.Type.Format(column.Mod)
+		typeName := column.Type.Spell(column.Mod)
 		if enum := s.catalog.Enum(column.TypeID); enum != nil {
 			s.enter(enum)
 			typeName = s.name(enum)
 		} else if column.Type.Extension != "" {
 			typeName = s.enterForType(column.Type)
-		} else if column.Type == types.Bpchar && column.Mod == types.NoMod {
-			typeName = column.Type.Name // "character" would mean character(1)
 		}
 		columns[i] = syntax.QuoteName(column.Name) + " " + typeName
 	}

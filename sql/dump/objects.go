@@ -45,12 +45,15 @@ func (s *script) objects(all []catalog.Descriptor) {
 	s.survey(all)
 	var functions []*catalog.Routine
 	var domains []*catalog.Domain
+	var ranges []*catalog.Range
 	var tables []table
 	var derived []catalog.Descriptor
 	for _, object := range all {
 		switch object := object.(type) {
 		case *catalog.Enum:
 			s.ensure(object.ID)
+		case *catalog.Range:
+			ranges = append(ranges, object)
 		case *catalog.Domain:
 			domains = append(domains, object)
 		case *catalog.Relation:
@@ -72,6 +75,9 @@ func (s *script) objects(all []catalog.Descriptor) {
 	}
 	for _, domain := range domains {
 		s.ensure(domain.ID)
+	}
+	for _, r := range ranges {
+		s.ensure(r.ID)
 	}
 	create := func(t table) { s.ensure(t.ID) }
 	for _, stage := range []func(table){create, s.fill, s.finish, s.link, s.grant} {
@@ -95,7 +101,7 @@ func (s *script) survey(all []catalog.Descriptor) {
 	s.begun, s.unmade = map[catalog.OID]bool{}, map[catalog.OID]bool{}
 	for _, object := range all {
 		switch object := object.(type) {
-		case *catalog.Enum, *catalog.Domain:
+		case *catalog.Enum, *catalog.Domain, *catalog.Range:
 			s.holdsNames[object.Head().Parent] = true
 		case *catalog.Relation:
 			s.unmade[object.ID] = true

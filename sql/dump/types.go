@@ -6,6 +6,8 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/spell"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/syntax"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Types, functions and tables can each be built on any of the others, since every relation has a row type.
@@ -26,6 +28,8 @@ func (s *script) ensure(id catalog.OID) {
 		s.enum(object)
 	case *catalog.Domain:
 		s.domain(object)
+	case *catalog.Range:
+		s.rangeType(object)
 	case *catalog.Routine:
 		s.ensure(object.Result)
 		for _, param := range object.Params {
@@ -74,6 +78,30 @@ func (s *script) enum(enum *catalog.Enum) {
 	s.enter(enum)
 	s.add("CREATE TYPE %s AS ENUM (%s)", s.name(enum), strings.Join(labels, ", "))
 	s.handOver(enum)
+}
+
+// rangeType leaves a multirange to be made with its range.
+func (s *script) rangeType(r *catalog.Range) {
+	for _, id := range r.Uses() {
+		s.ensure(id)
+	}
+	if r.Multi {
+		return
+	}
+	multi := s.catalog.Multirange(r.ID)
+	s.enter(r)
+	attributes := "subtype = " + s.catalog.SpellType(s.catalog.DatabaseOf(r), r.Type.Range.Subtype, types.NoMod, s.name)
+	if r.Collation != "" {
+		attributes += ", collation = " + syntax.QuoteName(r.Collation)
+	}
+	if r.Diff != nil && r.Diff.ID != 0 {
+		attributes += ", subtype_diff = " + s.catalog.QualifiedName(s.catalog.Get(r.Diff.ID))
+	} else if r.Diff != nil {
+		attributes += ", subtype_diff = pg_catalog." + syntax.QuoteName(r.Diff.Name)
+	}
+	s.add("CREATE TYPE %s AS RANGE (%s, multirange_type_name = %s)", s.name(r), attributes, s.name(multi))
+	s.handOver(r)
+	s.comment(multi)
 }
 
 // domain adds the rules apart, since a function that one of them calls may take the domain itself.

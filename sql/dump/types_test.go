@@ -21,7 +21,7 @@ func TestTypesAndTriggersLoadAndSurviveARestart(t *testing.T) {
 	loaded := target.Connect()
 	for _, query := range []string{
 		"TABLE visits", "SELECT * FROM all_named()", "INSERT INTO places (name) VALUES ('pier') RETURNING *",
-		"INSERT INTO visits VALUES (2)", "INSERT INTO named VALUES (3)", "TABLE notes",
+		"INSERT INTO visits VALUES (2)", "INSERT INTO named VALUES (3)", "TABLE notes", "TABLE desks", "TABLE mornings",
 		"SELECT pg_get_triggerdef(oid), tgenabled, obj_description(oid, 'pg_trigger') FROM pg_trigger ORDER BY 1",
 	} {
 		loaded.Expect(query, original.Exec(query))

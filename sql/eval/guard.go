@@ -88,6 +88,9 @@ func (c *Checker) checkParts(values *types.Vector, rows types.Selection) (err er
 	for _, i := range rows {
 		switch {
 		case values.Nulls[i]:
+		case c.guard.Type.Range != nil:
+			bounds := c.guard.Type.Range.Bounds(types.Data[string](values)[i])
+			err = c.addParts(bounds, func(int) *plan.Guard { return c.guard.Elem })
 		case c.guard.Elem != nil:
 			err = c.addParts(types.Data[*types.Array](values)[i].Values, func(int) *plan.Guard { return c.guard.Elem })
 		default:

@@ -158,10 +158,7 @@ func TypeName(env types.Env, t *types.Type, mod types.Mod) string {
 			return name
 		}
 	}
-	if mod == types.NoMod && (t == types.Bpchar || t.Elem == types.Bpchar) {
-		return "bpchar" + either(t.Elem != nil, "[]", "")
-	}
-	return t.Format(mod)
+	return t.Spell(mod)
 }
 
 // constant leaves bare only what the grammar would read back as the same type.

@@ -11,7 +11,7 @@ type Guard struct {
 	NotNull bool
 	// Checks are a domain's, after those of the domains beneath it.
 	Checks []DomainCheck
-	// Elem guards an array's elements, and Fields has a guard for each of a row's.
+	// Elem guards an array's elements or a range's bounds, and Fields has a guard for each of a row's.
 	Elem   *Guard
 	Fields []*Guard
 	// Volatility is that of the least predictable check, at any depth.

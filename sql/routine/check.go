@@ -36,6 +36,10 @@ func example(t *types.Type) *types.Type {
 		return types.Row
 	case t == types.AnyArray || t == types.AnyCompatibleArray:
 		return types.Int4.Array
+	case t == types.AnyRange || t == types.AnyCompatibleRange:
+		return types.ByName("int4range")
+	case t == types.AnyMultirange || t == types.AnyCompatibleMultirange:
+		return types.ByName("int4multirange")
 	case t.IsPolymorphic() && t != types.Any:
 		return types.Int4
 	}

@@ -67,6 +67,8 @@ func dependencyRows(r *reader, emit func(row)) {
 			w.addRelation(object)
 		case *catalog.Domain:
 			w.addDomain(object)
+		case *catalog.Range:
+			w.addRange(object)
 		case *catalog.Routine:
 			for _, id := range object.Uses() {
 				w.add(self, w.addressOf(id), normal)

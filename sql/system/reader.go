@@ -138,7 +138,7 @@ func catalogOf(d catalog.Descriptor) catalog.OID {
 		return namespaceCatalog
 	case *catalog.Relation:
 		return either(d.Kind() == catalog.CompositeKind, typeCatalog, classCatalog)
-	case *catalog.Enum, *catalog.Domain:
+	case *catalog.Enum, *catalog.Domain, *catalog.Range:
 		return typeCatalog
 	case *catalog.Extension:
 		return extensionCatalog

@@ -55,6 +55,8 @@ func ioRoutines(t *types.Type) [4]routine {
 	case t.IsDomain():
 		io, base := ioRoutines(domainIO), ioRoutines(t.Base())
 		return [4]routine{io[0], base[1], io[2], base[3]}
+	case t.Range != nil:
+		t = either(t.IsRange(), types.AnyRange, types.AnyMultirange)
 	case t.IsComposite():
 		prefix, t = "record_", types.Row
 	case t.Category == types.CategoryEnum:

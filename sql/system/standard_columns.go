@@ -127,6 +127,9 @@ func dataType(t *types.Type) string {
 const modOffset = 4
 
 func characterLength(t *types.Type, mod types.Mod) types.Value {
+	if t.Category == types.CategoryBits {
+		return onlyIf(mod != types.NoMod, number(mod))
+	}
 	return onlyIf((t == types.Varchar || t == types.Bpchar) && mod != types.NoMod, number(mod-modOffset))
 }
 

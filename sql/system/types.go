@@ -23,6 +23,7 @@ var typeRelations = []relation{
 		typsubscript regproc=0, typelem oid=0, typarray oid=0, typinput regproc, typoutput regproc, typreceive regproc, typsend regproc,
 		typmodin regproc=0, typmodout regproc=0, typanalyze regproc=0, typalign char, typstorage char, typnotnull bool=f,
 		typbasetype oid=0, typtypmod int4=-1, typndims int4=0, typcollation oid, typdefaultbin pg_node_tree, typdefault text, typacl _aclitem`},
+	rangeRelation,
 	{
 		name: "pg_enum", id: 3501, rows: enumRows,
 		columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name",
@@ -96,7 +97,7 @@ func definedTypeRows(r *reader, definer catalog.Definer, emit func(row)) {
 		return
 	}
 	own, array := typeRow(t), typeRow(t.Array)
-	own["typacl"] = onlyIf(catalog.ClassOf(definer) == catalog.TypeClass, r.acl(head.Grants))
+	own["typacl"] = onlyIf(catalog.ClassOf(definer) == catalog.TypeClass && !t.IsMultirange(), r.acl(head.Grants))
 	own["typrelid"] = number(either(t.IsComposite(), head.ID, 0))
 	if domain, ok := definer.(*catalog.Domain); ok {
 		r.describeDomain(domain, own)
@@ -136,6 +137,10 @@ func typeKind(t *types.Type) string {
 		return "d"
 	case t.IsComposite():
 		return "c"
+	case t.IsRange():
+		return "r"
+	case t.IsMultirange():
+		return "m"
 	case t.Category == types.CategoryEnum:
 		return "e"
 	case t.Category == types.CategoryPseudo || t == types.Unknown || t == types.Row.Array:
@@ -146,12 +151,16 @@ func typeKind(t *types.Type) string {
 
 // isByValue, alignment and storageMode say how PostgreSQL would lay a value out. Freshet has no use
 // for them, but psql shows them and pg_dump compares them.
-func isByValue(t *types.Type) bool { return t.Size > 0 && t.Size <= 8 }
+func isByValue(t *types.Type) bool {
+	return t.Size > 0 && t.Size <= 8 && (t.Rep != types.RepText || t.Size <= 4)
+}
 
 func alignment(t *types.Type) string {
 	switch t = t.Base(); {
 	case t.Elem != nil:
 		return either(alignment(t.Elem) == "d", "d", "i")
+	case t.Range != nil:
+		return either(alignment(t.Range.Subtype) == "d", "d", "i")
 	case t.Size == 1 || t.Size == -2 || t == types.Name || t == types.UUID:
 		return "c"
 	case t.Size == 2:
@@ -164,7 +173,7 @@ func alignment(t *types.Type) string {
 
 func storageMode(t *types.Type) string {
 	switch t = t.Base(); {
-	case t == types.Numeric:
+	case t == types.Numeric || t.Category == types.CategoryNetwork:
 		return "m"
 	case t.Size != -1 || t.Elem != nil && !t.IsArray():
 		return "p"

@@ -17,7 +17,7 @@ var (
 
 	Text    = builtin(25, 1009, "text", "text", CategoryString, RepText, Varying).preferred()
 	Varchar = builtin(1043, 1015, "varchar", "character varying", CategoryString, RepText, Varying)
-	Bpchar  = builtin(1042, 1014, "bpchar", "character", CategoryString, RepText, Varying)
+	Bpchar  = builtin(1042, 1014, "bpchar", "character", CategoryString, RepText, Varying).unlimitedAsName()
 	Name    = builtin(19, 1003, "name", "name", CategoryString, RepText, 64)
 	Char    = builtin(18, 1002, "char", `"char"`, CategoryInternal, RepText, 1)
 	Bytea   = builtin(17, 1001, "bytea", "bytea", CategoryUser, RepText, Varying)
@@ -66,6 +66,13 @@ var (
 	AnyCompatibleNonArray = builtin(5079, 0, "anycompatiblenonarray", "anycompatiblenonarray", CategoryPseudo,
 		RepText, 4)
 	AnyCompatibleArray = builtin(5078, 0, "anycompatiblearray", "anycompatiblearray", CategoryPseudo, RepText, Varying)
+
+	AnyRange           = builtin(3831, 0, "anyrange", "anyrange", CategoryPseudo, RepText, Varying)
+	AnyMultirange      = builtin(4537, 0, "anymultirange", "anymultirange", CategoryPseudo, RepText, Varying)
+	AnyCompatibleRange = builtin(5080, 0, "anycompatiblerange", "anycompatiblerange", CategoryPseudo, RepText, Varying)
+
+	AnyCompatibleMultirange = builtin(4538, 0, "anycompatiblemultirange", "anycompatiblemultirange", CategoryPseudo,
+		RepText, Varying)
 )
 
 // FirstExtensionOID starts the OIDs of extensions' types, in a range that DDL does not reach. Drivers look a type up
@@ -123,6 +130,11 @@ func enlist(t *Type) {
 
 func (t *Type) preferred() *Type {
 	t.Preferred = true
+	return t
+}
+
+func (t *Type) unlimitedAsName() *Type {
+	t.Unlimited = t.Name
 	return t
 }
 
@@ -195,6 +207,8 @@ func SameKeys(a, b *Type) bool { return keyFamily(a).OID == keyFamily(b).OID }
 
 func keyFamily(t *Type) *Type {
 	switch t = t.Base(); {
+	case t.KeyedAs != nil:
+		return t.KeyedAs
 	case t.IsInteger():
 		return Int8
 	case t.IsFloat():

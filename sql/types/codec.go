@@ -199,6 +199,18 @@ func (t *Type) Format(mod Mod) string {
 	return t.forms.format(mod)
 }
 
+// Spell is Format for SQL that will be read again, where no modifier must come to mean none.
+func (t *Type) Spell(mod Mod) string {
+	switch {
+	case mod >= 0:
+	case t.IsArray():
+		return t.Elem.Spell(mod) + "[]"
+	case t.Unlimited != "" && !t.IsDomain():
+		return t.Unlimited
+	}
+	return t.Format(mod)
+}
+
 func (t *Type) String() string { return t.Display }
 
 // Parse is [Type.Parse] into one position.
@@ -257,6 +269,9 @@ func ErrBinaryFormat() error {
 func errStoredFormat(typeName string) error {
 	return pgerr.New(pgerr.DataCorrupted, "stored value of type %s is malformed", typeName)
 }
+
+// ErrStored refuses a malformed stored form.
+func ErrStored(t *Type) error { return errStoredFormat(t.Name) }
 
 // ErrSyntax refuses a malformed text form.
 func ErrSyntax(t *Type, text string) *pgerr.Error {

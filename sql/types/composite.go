@@ -129,7 +129,7 @@ func (t *Type) parseRecord(env Env, text string) (*Record, error) {
 				return nil, malformed("Too few columns.")
 			}
 		}
-		content, length := cutRecordField(rest)
+		content, length := cutField(rest, ",)")
 		if length < 0 {
 			return nil, malformed("Unexpected end of input.")
 		}
@@ -158,14 +158,14 @@ func (t *Type) parseField(env Env, i int, text string) (Value, error) {
 	return t.Fields[i].Type.Fit(value, t.FieldMod(i), false)
 }
 
-// cutRecordField unquotes the field that starts a text. Its length there is zero for NULL, and -1 if
-// nothing ends it.
-func cutRecordField(text string) (content string, length int) {
+// cutField unquotes the field or the bound that starts a text. Its length there is zero for NULL, and -1 if
+// none of the enders follows it.
+func cutField(text, enders string) (content string, length int) {
 	var unquoted []byte
 	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case !quoted && (c == ',' || c == ')'):
+		case !quoted && strings.IndexByte(enders, c) >= 0:
 			return string(unquoted), i
 		case c == '\\' && i+1 < len(text), c == '"' && quoted && strings.HasPrefix(text[i+1:], `"`):
 			i++

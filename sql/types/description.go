@@ -12,6 +12,8 @@ const (
 	describesEnum
 	describesDomain
 	describesComposite
+	describesRange
+	describesMultirange
 )
 
 func appendVarints(buf []byte, numbers ...int) []byte {
@@ -34,6 +36,10 @@ func appendTypeDescription(buf []byte, t *Type) []byte {
 		buf = appendTypeDescription(start(describesDomain, int(t.Domain.Mod)), t.Base())
 	case t.Elem != nil:
 		buf = appendTypeDescription(appendVarints(buf, describesArray), t.Elem)
+	case t.IsRange():
+		buf = appendTypeDescription(start(describesRange, 0), t.Range.Subtype)
+	case t.IsMultirange():
+		buf = appendTypeDescription(start(describesMultirange, 0), t.Range.Single)
 	case t.IsComposite():
 		buf = start(describesComposite, len(t.Fields))
 		for i, field := range t.Fields {
@@ -65,6 +71,13 @@ func (r *storedReader) typeDescription() *Type {
 	switch kind {
 	case describesDomain:
 		return NewDomain(oid, arrayOID, name, r.typeDescription(), Mod(number))
+	case describesRange:
+		return NewRange(oid, arrayOID, name, r.typeDescription(), nil)
+	case describesMultirange:
+		if single := r.typeDescription(); single.IsRange() {
+			return NewMultirange(oid, arrayOID, name, single)
+		}
+		return Text // the reader has failed
 	case describesComposite:
 		var fields []Field
 		var attributes []Attribute

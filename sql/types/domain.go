@@ -80,6 +80,10 @@ func (t *Type) Parts() (parts []*Type) {
 		return []*Type{t.Domain.Over}
 	case t.Elem != nil:
 		return []*Type{t.Elem}
+	case t.IsRange():
+		return []*Type{t.Range.Subtype}
+	case t.IsMultirange():
+		return []*Type{t.Range.Single}
 	}
 	for _, field := range t.Fields {
 		parts = append(parts, field.Type)

@@ -32,14 +32,14 @@ func IntCodec() Codec[int64] {
 	}
 }
 
-// Range gives the least and greatest value of an integer type.
-func (t *Type) Range() (least, greatest int64) {
+// Limits gives the least and greatest value of an integer type.
+func (t *Type) Limits() (least, greatest int64) {
 	greatest = math.MaxInt64 >> (64 - 8*t.Size)
 	return -greatest - 1, greatest
 }
 
 func signedCodec(t *Type) Codec[int64] {
-	least, greatest := t.Range()
+	least, greatest := t.Limits()
 	c := IntCodec()
 	c.Parse = func(_ Env, text string) (int64, error) { return parseInteger(t, text, least, greatest) }
 	c.AppendText = func(_ Env, buf []byte, n int64) []byte { return strconv.AppendInt(buf, n, 10) }

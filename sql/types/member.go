@@ -65,6 +65,15 @@ func (r *binaryReader) member(env Env, t *Type) (v Value) {
 	return v
 }
 
+// presentMember is member where NULL has no place.
+func (r *binaryReader) presentMember(env Env, t *Type) Value {
+	v := r.member(env, t)
+	if r.err == nil && v.IsNull() {
+		r.err = ErrBinaryFormat()
+	}
+	return v
+}
+
 func (r *binaryReader) finish() error {
 	if r.err == nil && len(r.data) > 0 {
 		return ErrBinaryFormat()
@@ -82,7 +91,7 @@ func (r *storedReader) more() bool { return r.err == nil && r.data != "" }
 
 func (r *storedReader) take(n int) string {
 	if n < 0 || n > len(r.data) {
-		r.err = errStoredFormat("array or record")
+		r.err = errStoredFormat("array, record or range")
 		return ""
 	}
 	taken := r.data[:n]

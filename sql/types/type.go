@@ -50,6 +50,12 @@ type Type struct {
 	Size int16
 	// IOPrefix starts the names of the type's input and output functions in pg_proc, if not Name and "_".
 	IOPrefix string
+	// Unlimited is set if Display alone would mean a length of 1. It is the spelling that means any length.
+	Unlimited string
+	// KeyedAs is set if values are held and keyed as another type's, so that an index on one serves both.
+	KeyedAs *Type
+	// Range is set in a range or a multirange type, and in a domain over one.
+	Range *Range
 	// Elem is the element type of an array; Array is the type of an array of this type.
 	Elem, Array *Type
 	// Labels are an enum's values, in sort order.

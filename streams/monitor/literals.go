@@ -19,7 +19,7 @@ func checkLiterals(env types.Env, query *pg.SelectStmt, bound *plan.Statement) e
 	plan.Walk(bound.Root, func(n plan.Node) {
 		for _, e := range plan.Exprs(n) {
 			plan.Visit(e, func(e plan.Expr) bool {
-				if c, is := e.(*plan.Const); is && c.T.Category == types.CategoryDateTime && !c.Value.IsNull() {
+				if c, is := e.(*plan.Const); is && mayNameTimes(c.T) && !c.Value.IsNull() {
 					times = append(times, c)
 				}
 				return true
@@ -36,6 +36,10 @@ func checkLiterals(env types.Env, query *pg.SelectStmt, bound *plan.Statement) e
 		}
 		return nil
 	})
+}
+
+func mayNameTimes(t *types.Type) bool {
+	return t.Category == types.CategoryDateTime || t.Category == types.CategoryRange
 }
 
 // readsClock reports whether a text gives a constant, and gives another when read on another day.

@@ -53,6 +53,8 @@ func extends(now, old *types.Type) bool {
 		return false
 	case old.Elem != nil:
 		return extends(now.Elem, old.Elem)
+	case old.Range != nil:
+		return extends(now.Range.Subtype, old.Range.Subtype)
 	}
 	lost := func(label types.Label) bool { return !slices.Contains(now.Labels, label) }
 	return !slices.ContainsFunc(old.Labels, lost) &&

@@ -44,6 +44,14 @@ func OptionText(option *pg.DefElem) string {
 	}
 }
 
+// OptionType reads an option that names a type, perhaps in quotes.
+func OptionType(option *pg.DefElem) *pg.TypeName {
+	if name := option.Arg.GetTypeName(); name != nil {
+		return name
+	}
+	return &pg.TypeName{Names: []*pg.Node{pg.MakeStrNode(OptionText(option))}, Typemod: -1}
+}
+
 // OptionBool reads an option that is true when it has no value.
 func OptionBool(option *pg.DefElem) (bool, error) {
 	if option.Arg == nil {

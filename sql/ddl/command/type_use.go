@@ -8,11 +8,13 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// checkTypeUse refuses a relation or a domain that would contain itself, or outlive a temporary type.
+// checkTypeUse refuses a relation or a type that would contain itself, or outlive a temporary type.
 func (c Command) checkTypeUse(d catalog.Descriptor) error {
 	var parts []*types.Type
 	switch d := d.(type) {
 	case *catalog.Domain:
+		parts = append(parts, c.Catalog().Type(d.Over))
+	case *catalog.Range:
 		parts = append(parts, c.Catalog().Type(d.Over))
 	case *catalog.Relation:
 		for _, column := range d.Columns {

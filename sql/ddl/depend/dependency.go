@@ -29,6 +29,9 @@ func Dependents(c command.Command, target command.Object) []Dependency {
 			candidates = slices.AppendSeq(candidates, cat.Dependents(t.OID))
 		}
 	}
+	if single := cat.RangeOfMultirange(target.ID); single != nil {
+		candidates = append(candidates, single)
+	}
 	if table := cat.Relation(target.ID); table != nil {
 		for _, index := range table.Indexes() {
 			candidates = slices.AppendSeq(candidates, cat.Dependents(index.ID))
@@ -78,6 +81,13 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 		list.addText(self, d.Default, false)
 		for _, check := range d.Checks {
 			list.addText(command.PartOf(d.ID, command.CheckPart, check.ID), &check.Expr, false)
+		}
+	case *catalog.Range:
+		for _, id := range d.Uses() {
+			list.add(self, command.Object{ID: id}, d.Multi)
+		}
+		if multi := cat.Multirange(d.ID); multi != nil {
+			list.add(self, command.Object{ID: multi.ID}, false) // which may go with a schema of its own
 		}
 	case *catalog.Extra:
 		for _, id := range d.Uses {

@@ -92,7 +92,8 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	return target, requireStandalone(c, target)
 }
 
-// requireStandalone refuses to drop an extension's member, a constraint's index or an identity column's sequence.
+// requireStandalone refuses to drop an extension's member, a constraint's index, an identity column's sequence or a
+// range's multirange.
 func requireStandalone(c command.Command, target command.Object) error {
 	relation := c.Catalog().Relation(target.ID)
 	if extension := c.Catalog().Extension(c.Catalog().Get(target.ID).Head().Extension); extension != nil {
@@ -102,6 +103,8 @@ func requireStandalone(c command.Command, target command.Object) error {
 	switch {
 	case target.Part == command.IndexPart && target.Index(relation).Constraint != 0:
 		holder = target
+	case c.Catalog().RangeOfMultirange(target.ID) != nil:
+		holder = command.Object{ID: c.Catalog().Range(target.ID).Over}
 	case relation != nil && c.IsIdentitySequence(relation):
 		holder = command.ColumnObject(relation.Sequence().Table, command.ColumnPart, relation.Sequence().Column)
 	default:

@@ -50,6 +50,9 @@ func Grant(c command.Command, stmt *pg.GrantStmt) error {
 			return err
 		case found.Part == command.IndexPart:
 			return pgerr.New(pgerr.WrongObjectType, `"%s" is an index`, lists.Last(clause.NameOf(node)))
+		case c.Catalog().RangeOfMultirange(found.ID) != nil:
+			return pgerr.New(pgerr.InvalidGrantOperation, "cannot set privileges of multirange types").
+				WithHint("Set the privileges of the range type instead.")
 		case stmt.Objtype != pg.ObjectType_OBJECT_TABLE:
 			if err := c.RequireKind(found, stmt.Objtype); err != nil {
 				return err

@@ -21,6 +21,10 @@ func AlterOwner(c command.Command, stmt *pg.AlterOwnerStmt) error {
 	if err != nil {
 		return err
 	}
+	if single := c.Catalog().RangeOfMultirange(found.ID); single != nil {
+		return pgerr.New(pgerr.WrongObjectType, "cannot alter multirange type %s", c.Catalog().Type(found.ID)).
+			WithHint("You can alter type %s, which will alter the multirange type as well.", single.Type)
+	}
 	return GiveTo(c, found.ID, stmt.Newowner)
 }
 
@@ -39,10 +43,16 @@ func GiveTo(c command.Command, id catalog.OID, spec *pg.RoleSpec) error {
 			return err
 		}
 	}
-	return c.UpdateWithSequences(id, func(d catalog.Descriptor) error {
+	handOver := func(d catalog.Descriptor) error {
 		setOwner(d.Head(), owner)
 		return nil
-	})
+	}
+	if multi := c.Catalog().Multirange(id); multi != nil {
+		if err := command.Update(c, multi.ID, handOver); err != nil {
+			return err
+		}
+	}
+	return c.UpdateWithSequences(id, handOver)
 }
 
 // requireMayGive allows only what dropping the object and creating it as the new owner could do.

@@ -59,7 +59,7 @@ func (d *definition) readInputs(stmt *pg.DefineStmt) error {
 		return errDefinition("aggregate input type must be specified")
 	case stmt.Oldstyle && strings.EqualFold(clause.OptionText(base), "any"):
 	case stmt.Oldstyle:
-		param := &pg.FunctionParameter{ArgType: typeNameOf(base)}
+		param := &pg.FunctionParameter{ArgType: clause.OptionType(base)}
 		params = []*pg.Node{{Node: &pg.Node_FunctionParameter{FunctionParameter: param}}}
 	case base != nil:
 		return errDefinition("basetype is redundant with aggregate input type specification")
@@ -73,14 +73,6 @@ func (d *definition) readInputs(stmt *pg.DefineStmt) error {
 		d.inputs = append(d.inputs, d.Catalog().Type(id))
 	}
 	return err
-}
-
-// typeNameOf reads an option whose value may be in quotes.
-func typeNameOf(option *pg.DefElem) *pg.TypeName {
-	if name := option.Arg.GetTypeName(); name != nil {
-		return name
-	}
-	return &pg.TypeName{Names: []*pg.Node{pg.MakeStrNode(clause.OptionText(option))}, Typemod: -1}
 }
 
 // readOptions reads those that name no function or type.
@@ -189,7 +181,7 @@ func (d *definition) readState(prefix string) (*types.Type, error) {
 	if option == nil {
 		return nil, errDefinition("aggregate %sstype must be specified", prefix)
 	}
-	state, err := d.SignatureType(typeNameOf(option))
+	state, err := d.SignatureType(clause.OptionType(option))
 	switch initial, isGiven := d.routine.Aggregate.Options[prefix+"initcond"]; {
 	case err != nil:
 	case state.IsPolymorphic():

@@ -153,11 +153,12 @@ func checkPseudoTypes(c command.Command, routine *catalog.Routine) error {
 func requireDetermined(c command.Command, routine *catalog.Routine, t *types.Type) error {
 	determines := func(id catalog.OID) bool {
 		input := c.Catalog().Type(id)
-		return input.IsPolymorphic() && bind.IsCompatibleFamily(input) == bind.IsCompatibleFamily(t)
+		return input.IsPolymorphic() && bind.IsCompatibleFamily(input) == bind.IsCompatibleFamily(t) &&
+			(bind.StandsForRanges(input) || !bind.StandsForRanges(t))
 	}
 	if t.IsPolymorphic() && !slices.ContainsFunc(routine.Signature(), determines) {
 		return errDefinition("cannot determine result data type").
-			WithDetail("A result of type %s requires at least one polymorphic input of its family.", t)
+			WithDetail("A result of type %s requires a polymorphic input of its family that determines it.", t)
 	}
 	return nil
 }

@@ -130,8 +130,8 @@ func setSequenceType(c command.Command, counter *catalog.Sequence, option *pg.De
 	if !t.IsInteger() {
 		return pgerr.New(pgerr.InvalidParameterValue, "sequence type must be smallint, integer, or bigint")
 	}
-	oldLeast, oldGreatest := types.ByOID(counter.TypeID).Range()
-	least, greatest := t.Range()
+	oldLeast, oldGreatest := types.ByOID(counter.TypeID).Limits()
+	least, greatest := t.Limits()
 	if counter.Min == oldLeast {
 		counter.Min = least
 	}
@@ -150,7 +150,7 @@ func setSeries(counter *catalog.Sequence, given clause.Options) error {
 		setNumber(&counter.Cache, given["cache"], 1)); err != nil {
 		return err
 	}
-	least, greatest := types.ByOID(counter.TypeID).Range()
+	least, greatest := types.ByOID(counter.TypeID).Limits()
 	origin := &counter.Min
 	if counter.Increment > 0 {
 		least = 1
@@ -182,7 +182,7 @@ func setNumber(field *int64, option *pg.DefElem, usual int64) error {
 
 func checkSeries(counter *catalog.Sequence) error {
 	t := types.ByOID(counter.TypeID)
-	switch least, greatest := t.Range(); {
+	switch least, greatest := t.Limits(); {
 	case counter.Increment == 0:
 		return pgerr.New(pgerr.InvalidParameterValue, "INCREMENT must not be zero")
 	case counter.Max < least || counter.Max > greatest:

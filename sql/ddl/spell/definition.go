@@ -105,7 +105,7 @@ func enclosed(expr string) string {
 }
 
 func isUsualSeries(counter *catalog.Sequence, column *catalog.Column) bool {
-	_, greatest := column.Type.Range()
+	_, greatest := column.Type.Limits()
 	return counter.Start == 1 && counter.Increment == 1 && counter.Min == 1 && counter.Max == greatest && !counter.Cycle
 }
 

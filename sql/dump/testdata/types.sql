@@ -23,3 +23,12 @@ CREATE CONSTRAINT TRIGGER late AFTER INSERT ON visits INITIALLY DEFERRED FOR EAC
 CREATE TRIGGER instead INSTEAD OF INSERT ON named FOR EACH ROW EXECUTE FUNCTION note('view');
 ALTER TABLE visits ENABLE REPLICA TRIGGER late;
 COMMENT ON TRIGGER noted ON visits IS 'an audit';
+
+CREATE FUNCTION minutes_apart(a time, b time) RETURNS float8 IMMUTABLE RETURN extract(epoch FROM a - b) / 60;
+CREATE TYPE shift AS RANGE (subtype = time, subtype_diff = minutes_apart, multirange_type_name = rota);
+CREATE TYPE titles AS RANGE (subtype = title, collation = "C");
+COMMENT ON TYPE rota IS 'A day''s shifts';
+CREATE TABLE desks AS SELECT B'101' AS bits, inet '10.0.0.1/8' AS ip, money '1234.5' AS rent, timetz '10:00+02' AS opens,
+    tstzrange('2024-01-01 00:00Z', NULL) AS let, rota(shift('08:00', '12:00'), shift('13:00', '17:00')) AS hours;
+CREATE VIEW mornings AS SELECT hours * rota(shift(NULL, '10:00')) AS hours, bits & bit '110' AS bits FROM desks;
+ALTER TYPE shift RENAME TO turn;

@@ -65,6 +65,11 @@ func AppendTime(dst []byte, clock int64) []byte {
 	return appendSeconds(dst, micros, 2)
 }
 
+// AppendZonedTime prints a time with time zone.
+func AppendZonedTime(dst []byte, clock, offset int64) []byte {
+	return appendOffset(AppendTime(dst, clock), offset/MicrosPerSecond, false)
+}
+
 // AppendTimestamp prints a timestamp without time zone.
 func AppendTimestamp(dst []byte, timestamp int64, style Style) []byte {
 	if !IsFinite(timestamp) {

@@ -35,6 +35,36 @@ func ParseTime(text string, env Env) (int64, error) {
 	return m.clock, inputError(err, "time", text)
 }
 
+// ParseZonedTime reads a time with time zone, and gives its offset in microseconds east of UTC. A zone has the
+// offset of the date in the text, or else of today.
+func ParseZonedTime(text string, env Env) (clock, offset int64, err error) {
+	d := decoder{env: env, timeOnly: true}
+	m, err := d.decode(text)
+	if err != nil {
+		return 0, 0, inputError(err, "time with time zone", text)
+	}
+	if d.seen&hasDate != hasDate {
+		m.date = today(env)
+	}
+	offset, err = m.offsetInForce(env)
+	return m.clock, offset, err
+}
+
+// OffsetToday is the offset of the session's zone when its clock shows a time today.
+func OffsetToday(clock int64, env Env) (int64, error) {
+	return moment{date: today(env), clock: clock}.offsetInForce(env)
+}
+
+func today(env Env) int64 { return DatePart(In(env.Zone()).Local(FromTime(env.Now()))) }
+
+func (m moment) offsetInForce(env Env) (int64, error) {
+	if m.hasOffset {
+		return m.offset, nil
+	}
+	instant, err := m.instant(env)
+	return m.date*MicrosPerDay + m.clock - instant, err
+}
+
 // ParseTimestamp reads a timestamp without time zone. A zone in the text is checked and dropped.
 func ParseTimestamp(text string, env Env) (int64, error) {
 	m, err := parseMoment(text, "timestamp", env)

@@ -177,6 +177,18 @@ func ExtractClock(clock int64, unit Unit) Amount {
 	}
 }
 
+// ExtractOffset reads Timezone, TimezoneHour or TimezoneMinute of an offset from UTC.
+func ExtractOffset(offset int64, unit Unit) Amount {
+	switch unit {
+	case TimezoneHour:
+		return ExtractClock(offset, Hour)
+	case TimezoneMinute:
+		return ExtractClock(offset, Minute)
+	default:
+		return Amount{Whole: offset / MicrosPerSecond}
+	}
+}
+
 // ExtractDate reads a field from Day to DayOfYear of a finite date.
 func ExtractDate(date int64, unit Unit) int64 {
 	switch unit {
@@ -232,12 +244,8 @@ func (z *Zone) Extract(instant int64, unit Unit) Amount {
 		return Amount{
 			Whole: instant/MicrosPerSecond + unixSeconds, Part: instant % MicrosPerSecond, Per: MicrosPerSecond,
 		}
-	case Timezone:
-		return Amount{Whole: offset / MicrosPerSecond}
-	case TimezoneHour:
-		return ExtractClock(offset, Hour)
-	case TimezoneMinute:
-		return ExtractClock(offset, Minute)
+	case Timezone, TimezoneHour, TimezoneMinute:
+		return ExtractOffset(offset, unit)
 	}
 	date, clock := Split(instant + offset)
 	switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/freshetdb/freshet/sql/datatype/money"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/subscribe/source"
 )
@@ -28,6 +29,7 @@ type remoteType struct {
 	Kind, Display     string
 	Mod               types.Mod
 	Labels            []source.Label
+	PlainMoney        bool
 	Checks            map[string]string
 	Attributes        []attribute
 }
@@ -46,6 +48,9 @@ func shared(id types.OID) *types.Type {
 	}
 	if element.IsReg() || element == types.AclItem || element == types.NodeTree {
 		return nil // they name the source's objects
+	}
+	if element == money.Type {
+		return nil // that depends on the source's locale
 	}
 	return t
 }
@@ -94,6 +99,8 @@ func (known typeSet) translate(id types.OID, mod types.Mod, depth int, lacks fun
 	}
 	defined := &source.Definition{Name: t.Name}
 	switch {
+	case t.PlainMoney:
+		return source.Builtin(money.Type, types.NoMod)
 	case t.Element != 0:
 		return arrayType(known.translate(t.Element, mod, depth+1, lacks))
 	case t.Kind == "e":

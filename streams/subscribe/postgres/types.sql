@@ -3,6 +3,7 @@ SELECT json_build_object(
     'id', t.oid::int8, 'name', json_build_object('schema', nspname, 'name', typname), 'kind', typtype::text,
     'display', format_type(t.oid, NULL), 'base', typbasetype::int8, 'mod', typtypmod,
     'element', (SELECT e.oid::int8 FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid AND e.typdelim = ','),
+    'plainMoney', t.oid = 'money'::regtype AND (-1234.5)::money::text = '-$1,234.50',
     'labels', (
         SELECT json_agg(json_build_object('id', oid::int8, 'name', enumlabel) ORDER BY enumsortorder)
         FROM pg_enum WHERE enumtypid = t.oid),
