@@ -36,10 +36,13 @@ func TestInteropPostgresTypesAndFailures(t *testing.T) {
 	remote.Exec("CREATE TYPE mood AS ENUM ('sad')",
 		`CREATE TABLE "Odd" AS SELECT 'sad'::mood AS m, circle '<(0,0),1>' AS ring, '{1,NULL}'::int[] AS list,
 		'{"a": 1}'::jsonb AS doc, interval '1 mon 2 s' AS span, '\x00ff'::bytea AS raw, gen_random_uuid() AS u,
-		1.5::real AS r, time '24:00' AS clock, name 'n' AS called, timetz '10:00+02' AS zoned, inet '::1' AS ip`)
+		1.5::real AS r, time '24:00' AS clock, name 'n' AS called, timetz '10:00+02' AS zoned, inet '::1' AS ip,
+		B'101' AS bits, money '-1234.5' AS price, tstzrange('2024-01-02 03:04Z', NULL) AS period`)
 	db.Exec("CREATE EXTERNAL TABLE odd" + postgresEngine(oracle.Port, database, `public."Odd"`, ""))
 	db.Expect("TABLE odd", remote.Exec(`TABLE "Odd"`))
 	db.Expect("SELECT pg_typeof(ring) FROM odd WHERE m = 'sad' AND ring = '<(0,0),1>'", "text")
+	const typed = "SELECT zoned::time, ip << '::/0', bits & B'110', price * 2, lower(period) FROM "
+	db.Expect(typed+"odd WHERE ip = '::1'", remote.Exec(typed+`"Odd"`))
 	checkEnums(t, db, remote, oracle.Port, database)
 	checkSnapshots(t, db, remote, oracle.Port, database)
 

@@ -120,7 +120,8 @@ func testTypes(t *testing.T, o *origin, db *sqltest.Conn) {
 		"varchar(2)[]": `{{"a,"},{""}}`, "mood": "low", "mood[]": "{high,low}", "positive": "3", "positive[]": "{1}",
 		"place": `("a b",high,2)`, "place[]": `{"(x,,1)"}`, "point": "(1,2)", "point[]": `{"(1,2)"}`, "xml": "<a/>",
 		"regclass": "pg_class", "box[]": "{(1,1),(0,0);(2,2),(0,0)}", "inet": "10.0.0.1/8", "int4range": "[1,3)",
-		"bit(3)": "101", "timetz": "01:02:03+04", "tsvector": "'a':1", "pg_lsn": "1/2",
+		"bit(3)": "101", "timetz": "01:02:03+04", "tsvector": "'a':1", "pg_lsn": "1/2", "money": "-1234.5",
+		"money[]": "{1}", "cidr": "::/0", "macaddr": "08002b010203", "varbit": "", "tstzmultirange": "{[2024-01-02 03:04Z,)}",
 	}
 	var definitions, values, texts []string
 	for typeName, value := range columns {
@@ -144,6 +145,9 @@ func testTypes(t *testing.T, o *origin, db *sqltest.Conn) {
 	db.Expect(query, o.Exec(query))
 	db.Expect("SELECT enum_range(NULL::mood), 1::positive, '(a,mid,1)'::place", "{sunk,mid,high}|1|(a,mid,1)")
 	db.Fails("SELECT 0::positive", "23514")
+	kept := `SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass
+		AND atttypid::regtype::text ~ 'money|inet|cidr|macaddr|bit|range|lsn|^time with' ORDER BY attnum`
+	db.Expect(kept, o.Exec(kept))
 }
 
 func testIdentities(t *testing.T, o *origin, db *sqltest.Conn) {
