@@ -43,6 +43,11 @@ func (s *Store) AwaitPublication() { s.committer.AwaitPublication() }
 // Cursors returns all cursors, by name.
 func (s *Store) Cursors() []changelog.Cursor { return s.committer.Cursors().All() }
 
+// HasCursor reports whether any cursor stands in a log.
+func (s *Store) HasCursor(log kv.LogID) bool {
+	return slices.ContainsFunc(s.Cursors(), func(c changelog.Cursor) bool { return c.Log == log })
+}
+
 // AckCursor moves a cursor at once in memory, and on disk soon after, with other acknowledgements: a crash may set it
 // back. To be sure of a move, use a transaction. It fails as MoveCursor's commit does.
 func (s *Store) AckCursor(name string, to changelog.Offset, payload []byte) error {

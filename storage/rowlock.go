@@ -60,6 +60,9 @@ func (t *Txn) LockNewest(
 		return rec, status, err
 	}
 	key, moved, err := t.store.committer.Notes.ForwardedTo(writeset.RowAddress{Space: space, RowID: seen.RowID})
+	if moved && len(key) == 0 {
+		return rec, status, ErrConcurrentUpdate // to another space
+	}
 	if moved {
 		rec, status, err = t.newest(view, space, key, seen)
 	}

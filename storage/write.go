@@ -69,6 +69,15 @@ func (t *Txn) DeleteRow(table kv.Table, old *kv.Record) error {
 	})
 }
 
+// MoveRowOut is DeleteRow for a row that goes on in another space. Whoever has seen it here and then locks it gets
+// ErrConcurrentUpdate, where it would otherwise take the row for deleted.
+func (t *Txn) MoveRowOut(table kv.Table, old *kv.Record) error {
+	return t.write(&writeset.Mutation{
+		Table: table, Op: changelog.OpDelete, RowID: old.RowID, Key: old.Key, Before: old.Value, Deleted: true,
+		Departs: true,
+	})
+}
+
 // Truncate retires a table's space and logs that as one change. The caller holds the table exclusively, counts its
 // rows, and gives it a new space.
 func (t *Txn) Truncate(table kv.Table, rows uint64) error {

@@ -76,5 +76,6 @@ func Register(registry *plug.Registry, config Config) Consumers {
 	maps.Copy(drivers, config.Drivers)
 	subscribe.Register(registry, scheduler, graph, subscribe.Config{Dialer: config.Dialer, Drivers: drivers})
 	watch.Register(registry, scheduler)
+	scheduler.Plan(follow.CombinedJobs)
 	return Consumers{scheduler, graph}
 }

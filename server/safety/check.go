@@ -120,6 +120,11 @@ func checkConstraints(frame *run.Frame, table *catalog.Relation, report storage.
 	if err := checkConditions(frame, table); err != nil {
 		report(err)
 	}
+	if table.Partition() != nil && !table.IsPartitioned() {
+		if err := write.CheckBounds(frame, table); err != nil {
+			report(err)
+		}
+	}
 	for i := range table.ForeignKeys() {
 		if key := &table.ForeignKeys()[i]; !key.NotValid {
 			if err := write.CheckForeignKey(frame, table, key); err != nil {

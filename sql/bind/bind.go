@@ -95,6 +95,7 @@ type progress struct {
 	depth, steps int
 	writes       bool
 	locks        []plan.TableLock
+	locked       map[plan.TableLock]bool
 	// procedure is the call of a user's procedure that the statement is, if it is one.
 	procedure *plan.Call
 	// inlines lets functions' bodies take the place of their calls, and openRoutines are those being put in.
@@ -127,6 +128,7 @@ func newBinder(session Resolver) *binder {
 		session:   session,
 		spellings: map[plan.Expr]*pg.A_Const{},
 		used:      plan.ColumnSet{},
+		locked:    map[plan.TableLock]bool{},
 		rowFields: map[*plan.Column][]types.Field{},
 	}}
 	if session != nil {

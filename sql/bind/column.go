@@ -24,8 +24,8 @@ func (b *binder) columnRef(ref *pg.ColumnRef, s *scope) plan.Expr {
 		b.renamer.column(ref, f, s)
 		return b.useField(*f, home, at)
 	}
-	if len(s.items) == 1 {
-		if e := b.systemColumn(s.items[0], name[0], s, at); e != nil {
+	if item := s.onlyTable(); item != nil {
+		if e := b.systemColumn(item, name[0], s, at); e != nil {
 			return e
 		}
 	}
@@ -70,7 +70,7 @@ func (b *binder) systemColumn(item *fromItem, name string, home *scope, at int32
 	}
 	switch name {
 	case "tableoid":
-		return b.use(item.computed(name, &plan.Const{Value: types.Int(item.table.ID), T: types.Oid}, b), home, at)
+		return b.use(item.computed(name, b.tableOID(item), b), home, at)
 	case "ctid", "xmin", "xmax", "cmin", "cmax":
 		panic(unsupported(at, "the system column %s", name))
 	}

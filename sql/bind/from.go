@@ -115,7 +115,7 @@ func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 		return unpopulated(table, columns), item
 	}
 	item.scan = &plan.Scan{Table: table, Alias: item.alias, Columns: columns}
-	return item.scan, item
+	return plan.Where(item.scan, b.reachPartitions(name, table, lock.AccessShare)), item
 }
 
 // unpopulated fails only when it is read, since a dump defines views over one before it fills it.

@@ -179,6 +179,9 @@ func (b *binder) onConflict(clause *pg.OnConflictClause, t *writeTarget, s *scop
 
 // arbiters finds the unique indexes that a conflict target means; without one, that is all of them.
 func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids []catalog.OID) {
+	if infer == nil && t.table.IsPartitioned() {
+		return nil
+	}
 	matches := func(int) bool { return true }
 	switch {
 	case infer.GetConname() != "":
@@ -189,7 +192,7 @@ func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids 
 		matches = b.inferIndex(infer, t, s)
 	}
 	for i, index := range t.table.Indexes() {
-		if !index.Unique || !matches(i) {
+		if !index.Unique || !matches(i) || !b.session.Catalog().ReachesAll(t.table, index.ID) {
 			continue
 		}
 		if index.Deferrable {

@@ -77,6 +77,7 @@ func (b *binder) rowLock(node *plan.LockRows, item *fromItem) *plan.RowLock {
 		return &node.Locks[slices.IndexFunc(node.Locks, func(l plan.RowLock) bool { return l.Locator == scan.Locator })]
 	}
 	b.lockTable(scan.Table.ID, lock.RowShare)
+	b.lockPartitions(scan.Table, lock.RowShare)
 	b.authorize(scan.Table, catalog.Update)
 	node.Locks = append(node.Locks, plan.RowLock{Target: locate(scan)})
 	return &node.Locks[len(node.Locks)-1]

@@ -1,8 +1,6 @@
 package bind
 
 import (
-	"slices"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -55,9 +53,9 @@ func (b *binder) lockRelation(name []string, mode lock.Mode, at int32) *catalog.
 }
 
 func (b *binder) lockTable(table catalog.OID, mode lock.Mode) {
-	if need := (plan.TableLock{Table: table, Mode: mode}); !slices.Contains(b.locks, need) {
+	if need := (plan.TableLock{Table: table, Mode: mode}); !b.locked[need] {
 		check(b.session.LockTable(table, mode), nowhere)
-		b.locks = append(b.locks, need)
+		b.locks, b.locked[need] = append(b.locks, need), true
 	}
 }
 

@@ -22,11 +22,13 @@ const (
 	IndexKey
 	IndexPredicate
 	Transform // the USING of ALTER COLUMN TYPE
+	PartitionBound
 )
 
 var useClauses = [...]string{
 	Default: "DEFAULT expressions", Check: "check constraints", Generated: "column generation expressions",
 	IndexKey: "index expressions", IndexPredicate: "index predicates", Transform: "transform expressions",
+	PartitionBound: "partition bound expressions",
 }
 
 // Use says what a table's expression is for. Column is the column that it is assigned to, if any.
@@ -84,6 +86,9 @@ func checkUse(table *catalog.Relation, e plan.Expr, kind UseKind, at int32) {
 		fail(pgerr.InvalidObjectDefinition, nowhere, "functions in %s must be marked IMMUTABLE", useClauses[kind])
 	}
 	for column := range plan.Uses(e) {
+		if kind == PartitionBound {
+			fail(pgerr.FeatureNotSupported, at, "cannot use column reference in partition bound expression")
+		}
 		if kind == Default {
 			fail(pgerr.FeatureNotSupported, at, "cannot use column reference in DEFAULT expression")
 		}
@@ -120,15 +125,19 @@ func Rules(session Resolver, table *catalog.Relation) (rules *plan.Rules, err er
 		rules.Defaults = append(rules.Defaults, value)
 	}
 	rules.Checks = mapped(table.Checks(), func(c catalog.Check) plan.Expr { return stored(&c.Expr, Use{Kind: Check}) })
+	keyExpr := func(key catalog.IndexKey) plan.Expr {
+		if key.Expr == nil {
+			return rules.Row[table.Position(key.Column)]
+		}
+		return stored(key.Expr, Use{Kind: IndexKey})
+	}
 	rules.Indexes = mapped(table.Indexes(), func(index catalog.Index) plan.IndexRules {
-		keys := mapped(index.Keys, func(key catalog.IndexKey) plan.Expr {
-			if key.Expr == nil {
-				return rules.Row[table.Position(key.Column)]
-			}
-			return stored(key.Expr, Use{Kind: IndexKey})
-		})
-		return plan.IndexRules{Keys: keys, Predicate: stored(index.Predicate, Use{Kind: IndexPredicate})}
+		predicate := stored(index.Predicate, Use{Kind: IndexPredicate})
+		return plan.IndexRules{Keys: mapped(index.Keys, keyExpr), Predicate: predicate}
 	})
+	if table.IsPartitioned() {
+		rules.PartitionKey = mapped(table.Partitioning().Keys, keyExpr)
+	}
 	b.addConditions(rules)
 	return rules, nil
 }

@@ -64,6 +64,8 @@ type fromItem struct {
 	// row, if set, has the fields of the whole row, which is then of the composite type rowType.
 	row     []plan.Expr
 	rowType *types.Type
+	// holder is the tableoid of a partitioned table, once that has been asked for.
+	holder plan.Expr
 	// rowFollowsTable says that a use of the whole row does not keep any column from being dropped.
 	rowFollowsTable bool
 	// aliased hides the relation's own name. scalar makes a whole row the only field's value.

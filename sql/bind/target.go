@@ -46,6 +46,9 @@ func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTa
 		t = b.writeThrough(t.item, need)
 	default:
 		check(Writable(table), nowhere)
+		if need != catalog.Insert { // which locks only the partitions that get rows
+			t.visible = b.reachPartitions(name, table, lock.RowExclusive)
+		}
 	}
 	b.writes, t.named, t.today = true, row, b.assignedColumn(table, row)
 	t.guards = append(t.guards, func(need catalog.Privilege) { b.authorize(table, need) })

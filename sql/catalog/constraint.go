@@ -31,6 +31,8 @@ type ForeignKey struct {
 	OnUpdate  string `json:"on_update"`
 	OnDelete  string `json:"on_delete"`
 	MatchFull bool   `json:"match_full,omitempty"`
+	// Inherits, in a partition, is the key of the table above of which this is a part.
+	Inherits OID `json:"inherits,omitempty"`
 	Deferral
 	// NotValid says that rows older than the constraint have not been checked.
 	NotValid bool   `json:"not_valid,omitempty"`

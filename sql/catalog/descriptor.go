@@ -160,6 +160,18 @@ type Text struct {
 	Names []FrozenName `json:"names,omitempty"`
 }
 
+// OwnColumns lists the columns of its own table that an expression uses.
+func (t *Text) OwnColumns() (ids []ColumnID) {
+	for _, name := range t.Names {
+		for _, column := range name.Columns {
+			if len(name.Written) == 0 && column.Used {
+				ids = append(ids, column.ID)
+			}
+		}
+	}
+	return ids
+}
+
 // FrozenName is the meaning that a name had when a Text was written.
 type FrozenName struct {
 	// Written is the name's parts as the text spells them.

@@ -43,6 +43,8 @@ const (
 	constrainedTables list = "constrained"
 	extrasOfKind      list = "extras"
 	overloads         list = "overloads"
+	partitions        list = "partitions"
+	combinedTables    list = "combined"
 	loggedTables      list = "logged"
 )
 
@@ -221,6 +223,12 @@ func entriesOf(d Descriptor) []entry {
 		}
 		for _, trigger := range d.Triggers {
 			add(trigger.ID, constrainedTables, "", head.ID)
+		}
+		if d.Partition() != nil {
+			add(d.Partition().Of, partitions, "", head.ID)
+		}
+		if d.IsCombined() {
+			add(0, combinedTables, "", head.ID)
 		}
 		if d.Tracked {
 			add(0, loggedTables, "", head.ID)

@@ -16,6 +16,8 @@ type Index struct {
 	// Constraint is the OID of the constraint, which shares the index's name.
 	Constraint OID `json:"constraint,omitempty"`
 	Deferral
+	// Inherits, in a partition, is the index of the table above of which this is a part.
+	Inherits OID `json:"inherits,omitempty"`
 	// Include lists the columns of an INCLUDE clause, which are read from the row.
 	Include           []ColumnID `json:"include,omitempty"`
 	Comment           string     `json:"comment,omitempty"`

@@ -64,6 +64,9 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 			ids = append(ids, name.ID)
 		}
 	}
+	if r.Partition() != nil {
+		ids = append(ids, r.Partition().Of)
+	}
 	if r.Sequence() != nil {
 		ids = append(ids, r.Sequence().Table)
 	}

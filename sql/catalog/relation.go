@@ -104,6 +104,11 @@ type Column struct {
 	Comment    string `json:"comment,omitempty"`
 }
 
+// IsSystemColumn reports whether PostgreSQL gives every table a column of this name.
+func IsSystemColumn(name string) bool {
+	return slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name)
+}
+
 // Position finds a live column by id, or gives -1.
 func (r *Relation) Position(id ColumnID) int {
 	for i := range r.Columns {
@@ -157,6 +162,9 @@ func (r *Relation) Texts() []*Text {
 	}
 	for i := range r.Triggers {
 		texts = append(texts, r.Triggers[i].When)
+	}
+	for i := 0; r.IsPartitioned() && i < len(r.Partitioning().Keys); i++ {
+		texts = append(texts, r.Partitioning().Keys[i].Expr)
 	}
 	return withoutNil(texts)
 }

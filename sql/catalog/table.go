@@ -10,6 +10,9 @@ type Table struct {
 	// IdleKeys are the foreign keys, from or to the table, that DISABLE TRIGGER ALL has switched off for its writes.
 	// The list is only ever replaced whole.
 	IdleKeys []OID `json:"idle_keys,omitempty"`
+	// Partitioning and Partition are the table's places in a tree of partitions. It may have both.
+	Partitioning *Partitioning `json:"partitioning,omitempty"`
+	Partition    *Partition    `json:"partition,omitempty"`
 	// OnCommit is what each commit does to a temporary table.
 	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// ReadOnly marks a table that only Freshet writes, such as a data stream's copy.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshetdb/freshet/internal/lists"
@@ -22,6 +23,8 @@ type TableTrigger struct {
 	// OldTable and NewTable name the transition tables, or are empty.
 	OldTable string `json:"old_table,omitempty"`
 	NewTable string `json:"new_table,omitempty"`
+	// Inherits, in a partition, is the trigger of the table above of which this is a copy.
+	Inherits OID `json:"inherits,omitempty"`
 	// Enabled is spelled as in pg_trigger.
 	Enabled Enablement `json:"enabled"`
 	// Constraint is zero but in a constraint trigger, which alone has a Deferral and may have a From.
@@ -101,6 +104,11 @@ func (r *Relation) Trigger(id OID) *TableTrigger {
 // TriggerNamed is Trigger by name.
 func (r *Relation) TriggerNamed(name string) *TableTrigger {
 	return lists.First(r.Triggers, func(t TableTrigger) bool { return t.Name == name })
+}
+
+// SortTriggers puts the triggers of a relation that is being changed in the order in which they fire.
+func (r *Relation) SortTriggers() {
+	slices.SortFunc(r.Triggers, func(a, b TableTrigger) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // Intercepted is the events for which a view has INSTEAD OF triggers.

@@ -53,6 +53,10 @@ func (c *Copy) query(statement *pg.CopyStmt) (*pg.Node, error) {
 		return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, catalog.Noun(table), table.Name).
 			WithHint("Try the COPY (SELECT ...) TO variant.")
 	}
+	if table.IsPartitioned() {
+		return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from partitioned table "%s"`, table.Name).
+			WithHint("Try the COPY (SELECT ...) TO variant.")
+	}
 	c.progress = longwork.On(table, longwork.CopyTo).Expect(table)
 	names, err := listedColumns(table, statement.Attlist)
 	return selectFrom(statement.Relation, names, nil), err

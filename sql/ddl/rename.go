@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/databases"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/extensions"
+	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
 	"github.com/freshetdb/freshet/sql/ddl/triggers"
@@ -40,24 +41,24 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 	if err != nil {
 		return c.SkipIf(stmt.MissingOk, err)
 	}
-	return command.Update(c, found.ID, func(d catalog.Descriptor) error {
-		table, _ := d.(*catalog.Relation)
+	ofPart := stmt.RenameType == pg.ObjectType_OBJECT_COLUMN || stmt.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE ||
+		stmt.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT
+	if !ofPart && found.Part == command.Whole {
+		return command.Update(c, found.ID, func(d catalog.Descriptor) error { return renameWhole(c, d, stmt.Newname) })
+	}
+	c.Only = !stmt.Relation.Inh
+	return rewrite.Table(c, found.ID, func(e *rewrite.Edit) (err error) {
 		switch {
-		case stmt.RenameType == pg.ObjectType_OBJECT_COLUMN || stmt.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE:
-			return renameColumn(table, stmt.Subname, stmt.Newname)
 		case stmt.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:
-			constraint, err := command.FindConstraint(table, stmt.Subname)
-			if err != nil {
+			if found, err = command.FindConstraint(e.Table, stmt.Subname); err != nil {
 				return err
 			}
-			return renamePart(c, table, constraint, stmt.Newname)
+		case ofPart:
+			return renameColumn(e.Table, stmt.Subname, stmt.Newname)
 		case found.Part == command.TriggerPart:
-			return triggers.Rename(table, found.Sub, stmt.Newname)
-		case found.Part == command.IndexPart:
-			return renamePart(c, table, found, stmt.Newname)
-		default:
-			return renameWhole(c, d, stmt.Newname)
+			return triggers.Rename(e.Table, found.Sub, stmt.Newname)
 		}
+		return renamePart(c, e.Table, found, stmt.Newname)
 	})
 }
 

@@ -55,6 +55,10 @@ func (s service) Truncate(table catalog.OID) error {
 	return tables.Empty(s.c, table)
 }
 
+func (s service) Combine(table catalog.OID) error { return s.c.Combine(table) }
+
+func (s service) Uncombine(table catalog.OID) error { return s.c.Uncombine(table) }
+
 func (s service) DefineMaterializedView(statement *pg.CreateTableAsStmt, orReplace bool) (*catalog.Relation, error) {
 	return tables.DefineMaterialized(s.c, statement, orReplace)
 }

@@ -178,6 +178,9 @@ func (s *script) needs(object catalog.Descriptor) (ids []catalog.OID) {
 			return []catalog.OID{object.Sequence().Table}
 		}
 		ids = append(ids, s.recreations[object.ID].Source)
+		for _, part := range s.catalog.Partitions(object) {
+			ids = append(ids, part.ID)
+		}
 		for _, text := range object.Texts() {
 			for _, name := range text.Names {
 				ids = append(ids, name.ID)

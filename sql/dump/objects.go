@@ -80,7 +80,7 @@ func (s *script) objects(all []catalog.Descriptor) {
 		s.ensure(r.ID)
 	}
 	create := func(t table) { s.ensure(t.ID) }
-	for _, stage := range []func(table){create, s.fill, s.finish, s.link, s.grant} {
+	for _, stage := range []func(table){create, s.fill, s.finish, s.attach, s.link, s.grant} {
 		s.defineDeclared()
 		for _, t := range tables {
 			s.enter(t.Relation)
@@ -91,7 +91,12 @@ func (s *script) objects(all []catalog.Descriptor) {
 		s.linkDomain(domain)
 	}
 	for _, t := range tables {
-		s.triggers(t.Relation) // before any stream that writes to the table
+		if t.Partition() != nil {
+			continue
+		}
+		for _, part := range s.catalog.Tree(t.Relation) {
+			s.triggers(part) // before any stream that writes to the table
+		}
 	}
 	s.derived(derived)
 }
@@ -151,6 +156,9 @@ func (s *script) fill(t table) {
 		if s.indexedFirst(t.Relation) {
 			s.indexes(t.Relation, t.Stages)
 		}
+		if t.IsPartitioned() {
+			return
+		}
 		// Without a list of columns, COPY takes all but the generated ones, in both directions.
 		s.computing(t.Relation, Step{"COPY " + s.name(t) + " FROM stdin", "COPY " + s.fullName(t) + " TO stdout"})
 	}
@@ -174,6 +182,8 @@ func (s *script) indexes(relation *catalog.Relation, stages spell.Stages) {
 	}
 	s.addAll(stages.Finish...)
 }
+
+func (s *script) attach(t table) { s.addAll(t.Attach...) }
 
 func (s *script) link(t table) {
 	s.addAll(t.Link...)

@@ -77,7 +77,7 @@ func (o *optimizer) bestIndexPath(scan *plan.Scan, conditions []plan.Expr, want 
 	bestCost = scanCost
 	for i := range scan.Table.Indexes() {
 		keys, usable := o.indexKeys(scan, i, conditions)
-		if !usable || scan.Access != nil {
+		if !usable || scan.Access != nil || !o.env.Catalog().ReachesAll(scan.Table, scan.Table.Indexes()[i].ID) {
 			continue
 		}
 		p := o.indexPath(scan, &scan.Table.Indexes()[i], keys, conditions, want.order)
@@ -220,6 +220,7 @@ func (o *optimizer) indexPath(
 		fixed = listed
 	}
 	p.sorted, access.Backward = servesOrder(index.Keys, keys, fixed, order)
+	p.sorted = p.sorted && o.keepsOrder(scan.Table, index)
 	access.Ordered = p.sorted
 	return p
 }

@@ -46,6 +46,9 @@ type measures struct {
 const staleGrowth = 10
 
 func (o *optimizer) measure(table *catalog.Relation) measures {
+	if table.IsPartitioned() {
+		return o.measureLeaves(table)
+	}
 	store := o.env.Txn().Store()
 	rows, err := row.EstimateCount(store, table)
 	m := measures{rows: max(rows, 1)}
@@ -54,4 +57,16 @@ func (o *optimizer) measure(table *catalog.Relation) measures {
 	}
 	o.err = cmp.Or(o.err, err)
 	return m
+}
+
+// measureLeaves sizes a partitioned table from a few of its leaves, evenly spaced.
+func (o *optimizer) measureLeaves(table *catalog.Relation) measures {
+	const mostMeasured = 8
+	leaves, total := o.env.Catalog().Leaves(table), 0.0
+	measured := min(len(leaves), mostMeasured)
+	for i := range measured {
+		rows, err := row.EstimateCount(o.env.Txn().Store(), leaves[i*len(leaves)/measured])
+		total, o.err = total+rows*float64(len(leaves))/float64(measured), cmp.Or(o.err, err)
+	}
+	return measures{rows: max(total, 1)}
 }

@@ -21,6 +21,7 @@ import (
 type Env interface {
 	builtin.Env
 	Functions() *builtin.Library
+	Catalog() *catalog.Catalog
 	Rules(table *catalog.Relation) (*plan.Rules, error)
 	Txn() *storage.Txn
 	Segments() *segment.Cache
@@ -49,6 +50,7 @@ func Tree(env Env, root plan.Node) (plan.Node, error) {
 		o.measureTables,
 		o.pushFilters,
 		o.implement,
+		o.expandPartitions,
 		pruneColumns,
 	)
 }

@@ -144,7 +144,7 @@ func (p pruner) trim(n plan.Node) plan.Node {
 		return &window
 	case *plan.SetOp:
 		if kept := p.used(n.Columns); n.Kind == plan.Union && len(kept) < len(n.Columns) {
-			union := &plan.SetOp{Kind: plan.Union, All: true, Columns: kept}
+			union := &plan.SetOp{Kind: plan.Union, All: true, Columns: kept, Pruning: n.Pruning}
 			for _, input := range n.Inputs {
 				union.Inputs = append(union.Inputs, &plan.Project{
 					Input: input, Items: plan.Pass(atUsed(p, n.Columns, input.Output())...),

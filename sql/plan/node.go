@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Node is a relational operator. Any tree from the binder can run as it is; the fields that the
@@ -256,6 +257,15 @@ type SetOp struct {
 	All     bool
 	Inputs  []Node
 	Columns []*Column
+	// Pruning may be set in a Union of partitions.
+	Pruning *Pruning
+}
+
+// Pruning chooses the inputs that may have rows, each time that a union opens.
+type Pruning struct {
+	Values []Expr
+	// Inputs gives their positions, in the order of reading. It is given nil for a value that could not be computed.
+	Inputs func(values []*types.Value) []int
 }
 
 // SetKind is a set operator.

@@ -35,7 +35,7 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	case *Limit:
 		return rebuilt(&m, n, Limit{m.input(n.Input), m.one(n.Count), m.one(n.Offset), m.all(n.Ties)})
 	case *SetOp:
-		return rebuilt(&m, n, SetOp{n.Kind, n.All, each(&m, n.Inputs, m.input), n.Columns})
+		return rebuilt(&m, n, SetOp{n.Kind, n.All, each(&m, n.Inputs, m.input), n.Columns, m.pruning(n.Pruning)})
 	case *Expand:
 		calls := each(&m, n.Calls, func(c SetCall) SetCall { return SetCall{c.Func, m.all(c.Args), c.Columns} })
 		return rebuilt(&m, n, Expand{m.input(n.Input), calls, n.Ordinality})
@@ -141,6 +141,13 @@ func (m *mapper) access(a *Access) *Access {
 	}
 	equal := each(m, a.Equal, func(p Probe) Probe { return Probe{m.one(p.Value), p.List} })
 	return rebuilt(m, a, Access{a.Index, equal, m.bound(a.Lower), m.bound(a.Upper), a.Backward, a.Ordered})
+}
+
+func (m *mapper) pruning(p *Pruning) *Pruning {
+	if p == nil {
+		return nil
+	}
+	return rebuilt(m, p, Pruning{m.all(p.Values), p.Inputs})
 }
 
 func (m *mapper) bound(b *Bound) *Bound {

@@ -39,7 +39,7 @@ type Insert struct {
 
 // Conflict is ON CONFLICT. It is DO NOTHING when Set is nil.
 type Conflict struct {
-	// Arbiters are the unique indexes whose conflicts are handled.
+	// Arbiters are the unique indexes whose conflicts are handled. In a partitioned table, none means all.
 	Arbiters []catalog.OID
 	// Set and Where see the existing row as the target's Row, and the proposed one as Excluded.
 	Excluded []*Column
@@ -160,6 +160,8 @@ type Rules struct {
 	// Checks and Indexes match the table's by position.
 	Checks  []Expr
 	Indexes []IndexRules
+	// PartitionKey is nil unless the table is partitioned.
+	PartitionKey []Expr
 	// Conditions has each trigger's WHEN, or nil. They are bound over Old and New, which are like Row.
 	Conditions []Expr
 	Old, New   []*Column

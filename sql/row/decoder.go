@@ -47,6 +47,15 @@ func NewDecoder(table *catalog.Relation, ids []catalog.ColumnID) *Decoder {
 	return d
 }
 
+// NewDecoderAs decodes a table's rows into the columns of another of its tree of partitions, or into its own.
+func NewDecoderAs(table, as *catalog.Relation) *Decoder {
+	ids := make([]catalog.ColumnID, len(as.Columns))
+	for i, column := range as.Columns {
+		ids[i] = table.Column(column.Name).ID
+	}
+	return NewDecoder(table, ids)
+}
+
 // NewVectors makes an empty vector for each of the decoder's columns.
 func (d *Decoder) NewVectors() []*types.Vector {
 	vectors := make([]*types.Vector, len(d.wanted))
@@ -110,9 +119,10 @@ func (d *Decoder) Values(dst []types.Value, stored []byte) (_ []types.Value, err
 
 // Locator returns the value by which a write finds this version of a row again.
 func (d *Decoder) Locator(rec *kv.Record) string {
-	var ids [16]byte
+	var ids [20]byte
 	binary.BigEndian.PutUint64(ids[:], rec.RowID)
 	binary.BigEndian.PutUint64(ids[8:], rec.Writer)
+	binary.BigEndian.PutUint32(ids[16:], uint32(d.table.ID))
 	return d.text.join(ids[:], rec.Key)
 }
 

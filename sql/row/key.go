@@ -72,6 +72,14 @@ func AppendKeyAt(dst []byte, key catalog.IndexKey, column *types.Vector, i int) 
 	return orient(column.AppendKey(append(dst, markValue), i), len(dst)+1, key)
 }
 
+// AppendExtreme appends, to the first columns of an ascending key, what sorts before or after all values of the next.
+func AppendExtreme(dst []byte, after bool) []byte {
+	if after {
+		return append(dst, markNullLast)
+	}
+	return append(dst, markValue)
+}
+
 func appendNull(dst []byte, key catalog.IndexKey) []byte {
 	if key.NullsFirst {
 		return append(dst, markNullFirst)

@@ -65,9 +65,10 @@ func cutField(stored []byte) (field, rest []byte, ok bool) {
 }
 
 // ParseLocator undoes [Decoder.Locator]. The record has no Value.
-func ParseLocator(locator string) kv.Record {
+func ParseLocator(locator string) (catalog.OID, kv.Record) {
 	b := []byte(locator)
-	return kv.Record{RowID: binary.BigEndian.Uint64(b), Writer: binary.BigEndian.Uint64(b[8:]), Key: b[16:]}
+	rec := kv.Record{RowID: binary.BigEndian.Uint64(b), Writer: binary.BigEndian.Uint64(b[8:]), Key: b[20:]}
+	return catalog.OID(binary.BigEndian.Uint32(b[16:])), rec
 }
 
 func errMalformed(table *catalog.Relation) error {

@@ -163,7 +163,12 @@ func (f *Frame) refuseIfInUse(before, after catalog.Descriptor) error {
 		maps.Collect(old.Constraints())) {
 		return nil
 	}
-	for outer := f.parent; outer != nil; outer = outer.parent {
+	return f.RequireUnused(old)
+}
+
+// RequireUnused refuses a table that a statement outside this one is reading or writing.
+func (f *Frame) RequireUnused(old *catalog.Relation) error {
+	for outer := f.parent; f.runner.activation != nil && outer != nil; outer = outer.parent {
 		if slices.ContainsFunc(outer.tables, func(table plan.TableLock) bool { return table.Table == old.ID }) {
 			return pgerr.New(pgerr.ObjectInUse,
 				`cannot change "%s" because it is being used by active queries in this session`, old.Name)

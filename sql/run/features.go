@@ -103,6 +103,10 @@ type DDL interface {
 	Drop(object catalog.Descriptor, cascade bool) error
 	// Truncate locks and empties a table.
 	Truncate(table catalog.OID) error
+	// Combine must come before a cursor is created in a table's log. It gives a partitioned table a log that has the
+	// changes of all its partitions. Uncombine undoes that, if it can at once and the log has no readers left.
+	Combine(table catalog.OID) error
+	Uncombine(table catalog.OID) error
 
 	// DefineMaterializedView makes a view with no rows, or gives the one that it replaces its query and its
 	// columns. It locks the view, and returns nil when IF NOT EXISTS found one.

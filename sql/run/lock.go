@@ -9,6 +9,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/txn"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -19,14 +20,15 @@ func (f *Frame) lockTables(stmt *pg.LockStmt) (tag string, err error) {
 		return "", txn.ErrNeedsBlock(command)
 	}
 	for _, node := range stmt.Relations {
-		if err := f.lockNamed(bind.RelationName(node.GetRangeVar()), lock.Mode(stmt.Mode), stmt.Nowait); err != nil {
+		if err := f.lockNamed(node.GetRangeVar(), lock.Mode(stmt.Mode), stmt.Nowait); err != nil {
 			return "", err
 		}
 	}
 	return command, nil
 }
 
-func (f *Frame) lockNamed(name []string, mode lock.Mode, noWait bool) error {
+func (f *Frame) lockNamed(written *pg.RangeVar, mode lock.Mode, noWait bool) error {
+	name, withPartitions := bind.RelationName(written), written.Inh
 	relation, err := f.Catalog().FindRelation(f.Path(), name)
 	if err != nil {
 		return err
@@ -37,13 +39,30 @@ func (f *Frame) lockNamed(name []string, mode lock.Mode, noWait bool) error {
 		}
 	}
 	if relation != nil && noWait {
-		err := f.Txn().Lock(f.Context(), lock.Table(uint64(relation.ID)), mode, lock.NoWait)
-		if errors.Is(err, lock.ErrNotAvailable) {
-			return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on relation "%s"`, relation.Name)
+		if err := f.tryLock(relation, mode); err != nil {
+			return err
 		}
 	}
-	_, err = f.Relation(name, mode, 0)
-	return err
+	if relation, err = f.Relation(name, mode, 0); err != nil || !withPartitions {
+		return err
+	}
+	if !noWait {
+		return write.LockPartitions(f, relation, mode)
+	}
+	for _, part := range f.Catalog().Tree(relation)[1:] {
+		if err := f.tryLock(part, mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Frame) tryLock(relation *catalog.Relation, mode lock.Mode) error {
+	err := f.Txn().Lock(f.Context(), lock.Table(uint64(relation.ID)), mode, lock.NoWait)
+	if errors.Is(err, lock.ErrNotAvailable) {
+		return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on relation "%s"`, relation.Name)
+	}
+	return write.Error(err)
 }
 
 // mayLock asks for any privilege that would let the role take as strong a lock by other means.

@@ -49,7 +49,7 @@ func (f *Frame) Formula(e plan.Expr) Formula {
 
 func (f *Frame) optimize(root plan.Node) (plan.Node, error) {
 	if !f.view.optimize {
-		return root, nil
+		return optimize.Runnable(f, root)
 	}
 	return optimize.Tree(f, root)
 }

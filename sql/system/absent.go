@@ -8,8 +8,6 @@ import (
 // absentFunctions describe objects of kinds that Freshet does not have. Each gives what PostgreSQL
 // gives for an OID that is no such object.
 var absentFunctions = []declaration{
-	function("pg_get_partkeydef", types.Text, constant(types.Null), types.Oid),
-	function("pg_get_partition_constraintdef", types.Text, constant(types.Null), types.Oid),
 	function("pg_get_statisticsobjdef", types.Text, constant(types.Null), types.Oid),
 	function("pg_get_statisticsobjdef_columns", types.Text, constant(types.Null), types.Oid),
 	function("pg_statistics_obj_is_visible", types.Bool, constant(types.Null), types.Oid),
@@ -18,9 +16,6 @@ var absentFunctions = []declaration{
 	function("pg_ts_dict_is_visible", types.Bool, constant(types.Null), types.Oid),
 	function("pg_ts_parser_is_visible", types.Bool, constant(types.Null), types.Oid),
 	function("pg_ts_template_is_visible", types.Bool, constant(types.Null), types.Oid),
-	function("pg_partition_root", types.Regclass, constant(types.Null), types.Regclass),
-	setFunction("pg_partition_ancestors", []types.Field{field("relid", types.Regclass)},
-		func(*reader, []types.Value) [][]types.Value { return nil }, types.Regclass),
 	volatile(function("pg_export_snapshot", types.Text, func(r *reader, _ []types.Value) types.Value {
 		return r.fail(pgerr.Unsupported("exporting a snapshot").WithHint("Run pg_dump without --jobs."))
 	})),
@@ -44,12 +39,9 @@ var absentRelations = []relation{
 	{name: "pg_event_trigger", id: 3466,
 		columns: `oid oid, evtname name, evtevent name, evtowner oid, evtfoid oid, evtenabled char,
 		evttags _text`},
-	{name: "pg_inherits", id: 2611, columns: `inhrelid oid, inhparent oid, inhseqno int4, inhdetachpending bool`},
 	{name: "pg_largeobject", id: 2613, columns: `loid oid, pageno int4, data bytea`},
 	{name: "pg_largeobject_metadata", id: 2995, columns: `oid oid, lomowner oid, lomacl _aclitem`},
 	{name: "pg_parameter_acl", id: 6243, columns: `oid oid, parname text, paracl _aclitem`},
-	{name: "pg_partitioned_table", id: 3350, columns: `partrelid oid, partstrat char, partnatts int2, partdefid oid,
-		partattrs int2vector, partclass oidvector, partcollation oidvector, partexprs pg_node_tree`},
 	{name: "pg_policies",
 		columns: `schemaname name, tablename name, policyname name, permissive text, roles _name, cmd text,
 		qual text, with_check text`},

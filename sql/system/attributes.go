@@ -32,7 +32,11 @@ var sequenceColumns = []catalog.Column{
 // attributeRows lists dropped columns too, since pg_dump wants the numbers to have no gaps.
 func attributeRows(r *reader, table *catalog.Relation, emit func(row)) {
 	for _, column := range either(table.Kind() == catalog.SequenceKind, sequenceColumns, table.Columns) {
-		emit(attributeRow(table.ID, column))
+		values := attributeRow(table.ID, column)
+		if table.Partition() != nil {
+			values["attislocal"], values["attinhcount"] = flag(false), number(1)
+		}
+		emit(values)
 	}
 	for id := catalog.ColumnID(1); id <= table.LastColumn && len(table.Columns) < int(table.LastColumn); id++ {
 		if table.Position(id) < 0 {

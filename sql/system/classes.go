@@ -45,10 +45,24 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 	if isStored(table) {
 		own["relam"], own["relfilenode"], own["relreplident"] = number(heapMethod), number(table.ID), text("d")
 	}
+	if table.Partition() != nil {
+		own["relispartition"], own["relpartbound"] = flag(true), nodeTree(boundNode, table.ID, 0)
+	}
+	partitioned := func(kind string) {
+		if table.IsPartitioned() {
+			own["relkind"], own["relfilenode"] = text(kind), number(0)
+			own["relhassubclass"] = flag(len(r.cat.Partitions(table)) > 0)
+		}
+	}
+	if partitioned("p"); table.IsPartitioned() {
+		own["relam"] = number(0)
+	}
 	emit(own)
 	for _, index := range table.Indexes() {
 		own = class(index.ID, index.Name, "i", len(index.Keys)+len(index.Include))
 		own["relam"], own["relfilenode"] = number(btreeMethod), number(index.ID)
+		own["relispartition"] = flag(index.Inherits != 0)
+		partitioned("I")
 		emit(own)
 	}
 }
@@ -64,10 +78,7 @@ func persistence(table *catalog.Relation) string {
 // hasTriggers is also true of both ends of a foreign key, which PostgreSQL enforces with triggers. psql
 // and pg_dump look for foreign keys only where it is.
 func (r *reader) hasTriggers(table *catalog.Relation) bool {
-	for range r.cat.ForeignKeysTo(table.ID) {
-		return true
-	}
-	return len(table.ForeignKeys())+len(table.Triggers) > 0
+	return len(r.cat.ReferencesTo(table))+len(table.ForeignKeys())+len(table.Triggers) > 0
 }
 
 func tableRow(r *reader, table *catalog.Relation) row {

@@ -59,7 +59,7 @@ func constraintsOf(table *catalog.Relation) (list []constraint) {
 	}
 	for _, c := range table.Checks() {
 		list = append(list, constraint{
-			id: c.ID, kind: check, name: c.Name, comment: c.Comment, table: table, columns: ownColumns(c.Expr),
+			id: c.ID, kind: check, name: c.Name, comment: c.Comment, table: table, columns: c.Expr.OwnColumns(),
 			notValid: c.NotValid,
 		})
 	}
@@ -86,19 +86,7 @@ func constraintsOf(table *catalog.Relation) (list []constraint) {
 	return list
 }
 
-// ownColumns lists the columns that a table's expression uses.
-func ownColumns(expr catalog.Text) (ids []catalog.ColumnID) {
-	for _, name := range expr.Names {
-		for _, column := range name.Columns {
-			if len(name.Written) == 0 && column.Used {
-				ids = append(ids, column.ID)
-			}
-		}
-	}
-	return ids
-}
-
-func constraintRows(_ *reader, table *catalog.Relation, emit func(row)) {
+func constraintRows(r *reader, table *catalog.Relation, emit func(row)) {
 	for _, c := range constraintsOf(table) {
 		values := row{
 			"oid": number(c.id), "conname": text(c.name), "connamespace": number(table.Parent), "contype": text(c.kind),
@@ -108,6 +96,12 @@ func constraintRows(_ *reader, table *catalog.Relation, emit func(row)) {
 			"connoinherit": flag(c.kind != check && c.kind != notNull),
 			"conbin":       onlyIf(c.kind == check, nodeTree(checkNode, table.ID, c.id)),
 			"confupdtype":  text(" "), "confdeltype": text(" "), "confmatchtype": text(" "),
+		}
+		if whole := r.inherited(c); whole != 0 {
+			values["conislocal"], values["coninhcount"] = flag(false), number(1)
+			if c.index != nil || c.key != nil {
+				values["conparentid"], values["connoinherit"] = number(whole), flag(false)
+			}
 		}
 		if c.index != nil {
 			values["conindid"] = number(c.index.ID)

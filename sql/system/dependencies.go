@@ -176,6 +176,14 @@ func (w dependencyWriter) addRelation(table *catalog.Relation) {
 			w.addText(value, column.Default)
 		}
 	}
+	if table.Partition() != nil {
+		w.add(self, columnAddress(table.Partition().Of, 0), automatic)
+	}
+	for i := 0; table.IsPartitioned() && i < len(table.Partitioning().Keys); i++ {
+		if key := table.Partitioning().Keys[i]; key.Expr != nil {
+			w.addText(self, key.Expr)
+		}
+	}
 	w.addIndexes(table)
 	w.addConstraints(table)
 	w.addTriggers(table)
@@ -190,7 +198,7 @@ func (w dependencyWriter) addIndexes(table *catalog.Relation) {
 		}
 		w.addColumns(self, table.ID, indexColumnIDs(&index), automatic)
 		for _, stored := range index.Texts() {
-			w.addColumns(self, table.ID, ownColumns(*stored), automatic)
+			w.addColumns(self, table.ID, stored.OwnColumns(), automatic)
 			w.addText(self, stored)
 		}
 	}
@@ -207,7 +215,7 @@ func (w dependencyWriter) addConstraints(table *catalog.Relation) {
 	}
 	for _, c := range table.Checks() {
 		self := address{listedIn: constraintCatalog, id: c.ID}
-		w.addColumns(self, table.ID, ownColumns(c.Expr), normal)
+		w.addColumns(self, table.ID, c.Expr.OwnColumns(), normal)
 		w.addText(self, &c.Expr)
 	}
 }

@@ -27,6 +27,9 @@ const (
 	predicateNode = "PREDICATE" // of an index
 	conditionNode = "WHEN"      // of a trigger
 	queryNode     = "QUERY"     // of a view
+
+	partitionKeyNode = "PARTITIONKEY" // of a partitioned table
+	boundNode        = "BOUND"        // of a partition
 )
 
 func nodeTree(kind string, table, part catalog.OID) types.Value {
@@ -43,6 +46,9 @@ func getExpr(r *reader, args []types.Value) types.Value {
 	table := r.cat.Relation(id)
 	if err != nil || table == nil {
 		return types.Null
+	}
+	if kind == boundNode {
+		return r.partitionBound(table)
 	}
 	exprs := r.storedExprs(kind, table, part)
 	return onlyIf(len(exprs) > 0,
@@ -64,6 +70,11 @@ func (r *reader) storedExprs(kind string, table *catalog.Relation, part catalog.
 		return rules.Checks[check : check+1]
 	case kind == predicateNode && index >= 0 && table.Indexes()[index].Predicate != nil:
 		return []plan.Expr{rules.Indexes[index].Predicate}
+	case kind == partitionKeyNode:
+		return slices.DeleteFunc(slices.Clone(rules.PartitionKey), func(key plan.Expr) bool {
+			_, isColumn := key.(*plan.Column)
+			return isColumn
+		})
 	case kind == keysNode && index >= 0:
 		var keys []plan.Expr
 		for i, key := range table.Indexes()[index].Keys {

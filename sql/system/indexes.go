@@ -36,7 +36,7 @@ func indexRows(r *reader, table *catalog.Relation, emit func(row)) {
 			"indexrelid": number(index.ID), "indrelid": number(table.ID), "indnatts": number(len(ids)),
 			"indnkeyatts": number(len(keys)),
 			"indisunique": flag(index.Unique), "indnullsnotdistinct": flag(index.NullsNotDistinct),
-			"indisprimary": flag(index.Primary),
+			"indisprimary": flag(index.Primary), "indisvalid": flag(r.cat.ReachesAll(table, index.ID)),
 			"indimmediate": flag(!index.Deferrable), "indkey": vector(types.Int2, ids, number),
 			"indoption": vector(types.Int2, index.Keys, keyOption),
 			"indcollation": vector(types.Oid, keys, func(c catalog.Column) types.Value {
@@ -91,6 +91,9 @@ func getIndexDefinition(r *reader, args []types.Value) types.Value {
 
 func (r *reader) indexDefinition(table *catalog.Relation, index *catalog.Index, pretty bool) string {
 	name := either(pretty, r.cat.VisibleName(r.Path(), table), r.cat.QualifiedName(table))
+	if table.IsPartitioned() && !pretty {
+		name = "ONLY " + name
+	}
 	predicate := ""
 	if index.Predicate != nil {
 		predicate = r.storedSQL(predicateNode, table, index.ID, pretty)

@@ -20,7 +20,8 @@ func Register(registry *plug.Registry) {
 		s.add(view)
 	}
 	for _, r := range slices.Concat(
-		databaseRelations, classRelations, attributeRelations, indexRelations, constraintRelations, sequenceRelations,
+		databaseRelations, classRelations, partitionRelations,
+		attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
 		dependencyRelations, triggerRelations, foreignRelations, activityRelations, statisticsRelations,
 		extensionRelations, absentRelations,
@@ -33,7 +34,8 @@ func Register(registry *plug.Registry) {
 		registry.Views = append(registry.Views, s.declare("information_schema", r))
 	}
 	registry.AddFunctions(mapped(slices.Concat(
-		databaseFunctions, expressionFunctions, indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
+		databaseFunctions, expressionFunctions, partitionFunctions,
+		indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
 		extensionFunctions,
 		dependencyFunctions, triggerFunctions, inputFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,

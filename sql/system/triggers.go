@@ -41,7 +41,7 @@ func triggerRows(_ *reader, table *catalog.Relation, emit func(row)) {
 		emit(row{
 			"oid": number(t.ID), "tgrelid": number(table.ID), "tgname": text(t.Name), "tgfoid": number(t.Function),
 			"tgtype": number(either(t.ForRow, 1, 0) | timingBits[t.Timing] | int(t.Events)), "tgenabled": text(t.Enabled),
-			"tgconstrrelid": number(t.From), "tgconstraint": number(t.Constraint),
+			"tgparentid": number(t.Inherits), "tgconstrrelid": number(t.From), "tgconstraint": number(t.Constraint),
 			"tgdeferrable": flag(t.Deferrable), "tginitdeferred": flag(t.InitiallyDeferred),
 			"tgnargs": number(len(t.Args)), "tgattr": vector(types.Int2, t.Columns, number),
 			"tgargs":     text(strings.Join(mapped(t.Args, func(arg string) string { return arg + "\x00" }), "")),
@@ -120,7 +120,7 @@ func (w dependencyWriter) addTriggers(table *catalog.Relation) {
 			w.add(address{listedIn: constraintCatalog, id: t.Constraint}, self, internal)
 		}
 		if t.When != nil {
-			w.addColumns(self, table.ID, ownColumns(*t.When), normal)
+			w.addColumns(self, table.ID, t.When.OwnColumns(), normal)
 			w.addText(self, t.When)
 		}
 	}

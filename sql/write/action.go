@@ -48,26 +48,31 @@ func (s *settlement) settleKeys(r *reference, tasks *taskList, g keyGroup) error
 	if err := r.beginActions(w, &keys); err != nil {
 		return err
 	}
-	children, err := r.openChildren(w, &keys)
-	if err != nil {
+	if err := s.actOnAll(r, w, &keys, mode); err != nil {
 		return err
 	}
-	defer children.close()
-	err = s.each(&keys, func(t *task) error {
-		return children.each(t, func(child *kv.Record) error { return r.actOn(w, child, t) })
-	})
-	if err != nil {
-		return err
-	}
-	if err := w.End(); err != nil {
+	if err := cmp.Or(w.End(), w.Flush(), w.collectPending()); err != nil {
 		return err
 	}
 	return s.queue.takeAll(w.txn(), &w.pending)
 }
 
+func (s *settlement) actOnAll(r *reference, w *Writer, keys *taskList, mode lock.Mode) error {
+	searches, err := r.openAllChildren(w, keys, mode)
+	for _, c := range searches {
+		if err == nil {
+			err = s.each(keys, func(t *task) error {
+				return c.each(t, func(child *kv.Record) error { return r.actOn(w, c.child.ID, child, t) })
+			})
+		}
+		c.close()
+	}
+	return err
+}
+
 // beginActions fires the child's BEFORE STATEMENT triggers for what the keys' actions do to it.
 func (r *reference) beginActions(w *Writer, keys *taskList) error {
-	if w.triggers == nil {
+	if w.triggers == nil && w.router == nil {
 		return nil
 	}
 	return keys.each(func(t *task) error {
@@ -97,7 +102,11 @@ func (s *settlement) withoutParents(r *reference, tasks *taskList, g keyGroup) (
 		seen[t.key] = true
 		seenBytes += t.size()
 		if g.isCheck {
-			if found, err := r.lockParent([]byte(t.key)); found || err != nil {
+			holder, err := r.holderOfTask(t)
+			if err != nil {
+				return err
+			}
+			if found, err := r.lockParent(holder, []byte(t.key)); found || err != nil {
 				return err
 			}
 		}
@@ -106,7 +115,7 @@ func (s *settlement) withoutParents(r *reference, tasks *taskList, g keyGroup) (
 	return kept, err
 }
 
-func (r *reference) actOn(w *Writer, child *kv.Record, t *task) error {
+func (r *reference) actOn(w *Writer, table catalog.OID, child *kv.Record, t *task) error {
 	if err := w.interrupted(); err != nil {
 		return err
 	}
@@ -114,7 +123,10 @@ func (r *reference) actOn(w *Writer, child *kv.Record, t *task) error {
 	if changesChildren(t.action) {
 		mode = lock.ForNoKeyUpdate
 	}
-	if status, err := w.lockNewest(child, mode); err != nil || Gone(status) {
+	status, err := w.lockIn(table, lock.RowShare, func(holder *Writer) (storage.RowStatus, error) {
+		return holder.lockNewest(child, mode)
+	})
+	if err != nil || Gone(status) {
 		return err
 	}
 	r.values = pick(r.values[:0], w.Locked(), r.childColumns, 0)
@@ -140,8 +152,12 @@ func (r *reference) errViolated(t *task) error {
 	if t.kind == lostParent {
 		return r.errStillReferenced(values, t.action)
 	}
-	if txn := r.env.Txn(); txn.Isolation() != storage.ReadCommitted {
-		if _, seen, err := findHolder(txn, r.parent, r.index, []byte(t.key)); seen || err != nil {
+	in, err := r.holderOfTask(t)
+	if err != nil {
+		return err
+	}
+	if txn := r.env.Txn(); txn.Isolation() != storage.ReadCommitted && in.table != nil {
+		if _, seen, err := findHolder(txn, in.table, in.index, []byte(t.key)); seen || err != nil {
 			return cmp.Or(err, storage.ErrConcurrentUpdate)
 		}
 	}

@@ -20,6 +20,9 @@ func (w *Writer) TryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate 
 }
 
 func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate bool) (bool, error) {
+	if w.router != nil {
+		return w.tryInsertRouted(batch, arbiters, toUpdate)
+	}
 	if w.triggers.intercepts(catalog.OnInsert) {
 		var err error
 		if batch, err = w.triggers.before(catalog.OnInsert, rowAt{}, rowAt{batch, int(batch.Rows[0])}); batch == nil {
@@ -35,7 +38,11 @@ func (w *Writer) tryInsert(batch *types.Batch, arbiters []catalog.OID, toUpdate 
 	if err := w.prepare(batch); err != nil {
 		return false, err
 	}
-	if err := w.checkRow(i); err != nil {
+	stray, err := w.firstStray(&w.written)
+	if err == nil {
+		err = w.checkNewRow(i, stray)
+	}
+	if err != nil {
 		return false, err
 	}
 	holder, status, err := w.settleConflict(arbiters, i, toUpdate)

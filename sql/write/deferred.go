@@ -3,6 +3,7 @@ package write
 import (
 	"maps"
 
+	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
@@ -170,13 +171,32 @@ func deferrableNamed(
 			if mustBeDeferrable && !deferral.Deferrable {
 				return nil, pgerr.New(pgerr.WrongObjectType, "constraint \"%s\" is not deferrable", name)
 			}
-			ids = append(ids, id)
+			ids = appendParts(append(ids, id), cat, table, id)
 		}
 		if ids != nil {
 			return ids, nil
 		}
 	}
 	return nil, pgerr.New(pgerr.UndefinedObject, "constraint \"%s\" does not exist", name)
+}
+
+// appendParts adds what stands for a table's constraint in the partitions beneath it.
+func appendParts(ids []catalog.OID, cat *catalog.Catalog, table *catalog.Relation, id catalog.OID) []catalog.OID {
+	index := lists.First(table.Indexes(), func(x catalog.Index) bool { return x.Constraint == id })
+	for _, part := range cat.Partitions(table) {
+		var own catalog.OID
+		if key := lists.First(part.ForeignKeys(), func(k catalog.ForeignKey) bool { return k.Inherits == id }); key != nil {
+			own = key.ID
+		} else if t := lists.First(part.Triggers, func(t catalog.TableTrigger) bool { return t.Inherits == id }); t != nil {
+			own = t.ID
+		} else if index != nil && cat.IndexIn(part, index.ID) != nil {
+			own = cat.IndexIn(part, index.ID).Constraint
+		}
+		if id != 0 && own != 0 {
+			ids = appendParts(append(ids, own), cat, part, own)
+		}
+	}
+	return ids
 }
 
 func constraintNamed(table *catalog.Relation, name string) (catalog.OID, catalog.Deferral) {

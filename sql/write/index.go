@@ -225,14 +225,20 @@ func errDuplicateKey(env Env, table *catalog.Relation, index *catalog.Index, det
 
 // describeKey gives "(a, b)=(1, 2)".
 func (w *Writer) describeKey(x *index, i int) string {
-	names, values := make([]string, len(x.Keys)), make([]string, len(x.Keys))
-	for n, key := range x.Keys {
-		if key.Expr != nil {
-			names[n] = key.Expr.SQL
-		} else {
-			names[n] = syntax.QuoteName(w.table.Columns[w.table.Position(key.Column)].Name)
-		}
-		values[n] = describeValue(w.env, x.columns[n].Type, x.columns[n].Get(i))
+	names, values := keyNames(w.table, x.Keys), make([]string, len(x.Keys))
+	for n, column := range x.columns {
+		values[n] = describeValue(w.env, column.Type, column.Get(i))
 	}
 	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
+}
+
+func keyNames(table *catalog.Relation, keys []catalog.IndexKey) (names []string) {
+	for _, key := range keys {
+		if key.Expr != nil {
+			names = append(names, key.Expr.SQL)
+		} else {
+			names = append(names, syntax.QuoteName(table.Columns[table.Position(key.Column)].Name))
+		}
+	}
+	return names
 }

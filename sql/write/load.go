@@ -23,7 +23,7 @@ type loading struct {
 
 // considerLoad starts the statement's one load, if the time has come. withRows is false for an index build.
 func (w *Writer) considerLoad(withRows bool) (err error) {
-	if !storage.WantsLoad(w.inserted) || w.targets != nil || w.readsOwnRows() {
+	if !storage.WantsLoad(w.inserted) || w.targets != nil || w.copies != nil || w.readsOwnRows() {
 		return nil
 	}
 	var indexes []*index
@@ -49,7 +49,7 @@ func (w *Writer) considerLoad(withRows bool) (err error) {
 func (w *Writer) readsOwnRows() bool {
 	return w.triggers.intercepts(catalog.OnInsert) ||
 		slices.ContainsFunc(w.indexes, func(x *index) bool { return x.Deferrable }) ||
-		slices.ContainsFunc(w.outgoing, func(r *reference) bool { return r.parent.ID == w.table.ID })
+		slices.ContainsFunc(w.outgoing, func(r *reference) bool { return w.isWithin(r.parent) })
 }
 
 // nextRow counts a row that is about to be written, and reports whether it goes to the load.
@@ -94,6 +94,9 @@ func (w *Writer) loadEntry(target, i int, rowID uint64, rowKey []byte) error {
 
 // Flush checks the unique keys of the rows inserted so far. Finish does so too: call it before showing those rows.
 func (w *Writer) Flush() error {
+	if w.router != nil && w.router.filling != nil {
+		return w.router.filling.renumber(w.router.filling.Flush())
+	}
 	if w.load == nil {
 		return nil
 	}

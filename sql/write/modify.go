@@ -18,9 +18,15 @@ type lockedRow struct {
 	batch types.Batch
 }
 
-// Lock locks the row that a scan saw and, unless it is gone, makes its newest version the one that
+// Lock locks the row that a scan saw in the table or in one of its leaves and, unless it is gone, makes its newest version the one that
 // Locked shows and that Update or Delete changes. Those strengthen the lock if they need to.
-func (w *Writer) Lock(seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
+func (w *Writer) Lock(table catalog.OID, seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
+	return w.lockIn(table, lock.RowExclusive, func(holder *Writer) (storage.RowStatus, error) {
+		return holder.lockSeen(seen, mode)
+	})
+}
+
+func (w *Writer) lockSeen(seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
 	rec, status, err := w.txn().LockRow(w.ctx(), w.stored.Space, seen, mode, lock.Block)
 	if status == storage.RowRewritten || status == storage.RowRemoved {
 		err = w.refuseDisturbed(seen.RowID)
@@ -96,7 +102,15 @@ func (w *Writer) releaseRowKey() error {
 // Delete removes the locked row.
 func (w *Writer) Delete() error { return Error(w.delete()) }
 
-func (w *Writer) delete() (err error) {
+func (w *Writer) delete() error {
+	if w.router != nil {
+		return w.deleteRouted()
+	}
+	return w.remove(false)
+}
+
+// remove deletes the locked row. If that is moving to another partition, its foreign keys are the caller's to settle.
+func (w *Writer) remove(moving bool) (err error) {
 	doomed := w.Locked()
 	if w.triggers.intercepts(catalog.OnDelete) {
 		doomed, err = w.triggers.before(catalog.OnDelete, rowAt{batch: doomed}, rowAt{})
@@ -105,13 +119,13 @@ func (w *Writer) delete() (err error) {
 	if doomed == nil || w.isView() {
 		return err
 	}
-	if err := w.removeLocked(); err != nil {
+	if err := w.removeLocked(moving); err != nil {
 		return err
 	}
 	return w.triggers.after(catalog.OnDelete, rowAt{batch: doomed}, rowAt{})
 }
 
-func (w *Writer) removeLocked() error {
+func (w *Writer) removeLocked(moving bool) error {
 	if err := w.requireStillHeld(); err != nil {
 		return err
 	}
@@ -129,7 +143,13 @@ func (w *Writer) removeLocked() error {
 			}
 		}
 	}
-	if err := w.loseParentKeys(nil, 0); err != nil {
+	if err := w.writeCopies(w.locked.RowID, rowAt{batch: w.Locked()}, rowAt{}); err != nil {
+		return err
+	}
+	if moving {
+		return w.txn().MoveRowOut(w.stored, &w.locked.Record)
+	}
+	if err := w.loseParentKeys(nil, 0, nil); err != nil {
 		return err
 	}
 	return w.txn().DeleteRow(w.stored, &w.locked.Record)
@@ -139,6 +159,9 @@ func (w *Writer) removeLocked() error {
 func (w *Writer) Update(batch *types.Batch) error { return Error(w.update(batch)) }
 
 func (w *Writer) update(batch *types.Batch) (err error) {
+	if w.router != nil {
+		return w.updateRouted(batch)
+	}
 	old := rowAt{batch: w.Locked()}
 	if w.triggers.intercepts(catalog.OnUpdate) {
 		batch, err = w.triggers.before(catalog.OnUpdate, old, rowAt{batch, int(batch.Rows[0])})
@@ -146,6 +169,14 @@ func (w *Writer) update(batch *types.Batch) (err error) {
 	if batch == nil || w.isView() {
 		w.show(batch)
 		return err
+	}
+	switch misfit, err := w.firstMisfit(batch); {
+	case err != nil:
+		return err
+	case misfit >= 0 && w.routed != nil:
+		return w.routed.moveOut(batch)
+	case misfit >= 0:
+		return w.errOutsideBounds(batch, misfit)
 	}
 	if err := w.replaceLocked(batch); err != nil {
 		return err
@@ -187,6 +218,9 @@ func (w *Writer) replaceLocked(batch *types.Batch) error {
 	if err := w.txn().UpdateRow(w.stored, &w.locked.Record, key, w.value); err != nil {
 		return err
 	}
+	if err := w.writeCopies(w.locked.RowID, rowAt{batch: w.Locked()}, rowAt{&w.written, i}); err != nil {
+		return err
+	}
 	return w.updateReferences(i)
 }
 
@@ -215,7 +249,7 @@ func (w *Writer) updateEntry(x *index, i int, rowKey []byte, moved bool) error {
 }
 
 func (w *Writer) updateReferences(i int) error {
-	if err := w.loseParentKeys(&w.written, i); err != nil {
+	if err := w.loseParentKeys(&w.written, i, nil); err != nil {
 		return err
 	}
 	for _, r := range w.outgoing {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -37,7 +38,7 @@ func (w *Writer) noteChange() {
 	w.nesting.changes++
 	w.changesSeen = w.nesting.changes
 	for _, outer := range w.nesting.watching {
-		if outer == w || outer.table.ID != w.table.ID || outer.env == w.env || len(outer.disturbed) == maxDisturbed {
+		if outer == w || !w.isWithin(outer.table) || outer.env == w.env || len(outer.disturbed) == maxDisturbed {
 			continue
 		}
 		if outer.disturbed == nil {
@@ -45,6 +46,12 @@ func (w *Writer) noteChange() {
 		}
 		outer.disturbed[w.locked.RowID] = true
 	}
+}
+
+// isWithin reports whether the writer's rows are a table's.
+func (w *Writer) isWithin(table *catalog.Relation) bool {
+	return w.table.ID == table.ID ||
+		slices.ContainsFunc(w.ancestors, func(above *catalog.Relation) bool { return above.ID == table.ID })
 }
 
 // catchUp reports whether another writer has changed any row since this one last asked or did so itself.
@@ -61,6 +68,9 @@ func (w *Writer) catchUp() bool {
 
 // refuseDisturbed is for a row that turns out to have been changed since the statement began.
 func (w *Writer) refuseDisturbed(rowID uint64) error {
+	if w.routed != nil {
+		w = w.routed.root
+	}
 	if w.disturbed[rowID] || len(w.disturbed) == maxDisturbed {
 		return errDisturbed()
 	}

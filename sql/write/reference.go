@@ -27,6 +27,12 @@ type reference struct {
 	keyOrder                    []int // for each column of index, its place among the foreign key's
 	toParent, toChild           []converter
 
+	// heldColumns are parentColumns in the table, perhaps a partition, whose writer has this as an incoming reference.
+	heldColumns []int
+	// finder and sought, a row of the parent, are made when a partitioned parent is first searched.
+	finder *finder
+	sought types.Batch
+
 	// For the present statement.
 	parentLock lock.Mode
 	verified   []byte // the key last found and locked
@@ -62,7 +68,12 @@ func findReference(env Env, child, id catalog.OID) *reference {
 	return nil
 }
 
-func (r *reference) reset() { r.parentLock, r.verified = 0, r.verified[:0] }
+func (r *reference) reset() {
+	r.parentLock, r.verified = 0, r.verified[:0]
+	if r.finder != nil {
+		r.finder.locked = false
+	}
+}
 
 // lockTable locks one of the two tables, and takes up any change that was made to them meanwhile.
 // The key itself cannot have been dropped, as that needs the other table, which the statement holds.
@@ -110,22 +121,19 @@ func (r *reference) sameKeys(n int) bool {
 }
 
 // lockParent reports whether a parent row has the key, and if so keeps it from losing it.
-func (r *reference) lockParent(key []byte) (bool, error) {
-	if r.parentLock == 0 {
-		if err := r.lockTable(r.parent.ID, lock.RowShare); err != nil {
-			return false, err
-		}
-		r.parentLock = lock.RowShare
+func (r *reference) lockParent(in keyHolder, key []byte) (bool, error) {
+	if in.table == nil {
+		return false, nil
 	}
 	txn := r.env.Txn()
 	var locked uint64
 	for {
 		position := txn.Store().Position()
-		holder, found, err := findHolder(txn.Latest(), r.parent, r.index, key)
+		holder, found, err := findHolder(txn.Latest(), in.table, in.index, key)
 		if err != nil || !found || holder.RowID == locked || r.parentLock == lock.Share {
 			return found, err
 		}
-		err = txn.LockRowID(r.env.Context(), r.parent.Space(), holder.RowID, lock.ForKeyShare, lock.Block)
+		err = txn.LockRowID(r.env.Context(), in.table.Space(), holder.RowID, lock.ForKeyShare, lock.Block)
 		if err != nil {
 			return false, err
 		}
@@ -165,7 +173,11 @@ func (r *reference) lookUp(values []types.Value, deferred bool) (orphan []byte, 
 		return nil, err
 	}
 	if !deferred {
-		if found, err := r.lockParent(key); err != nil || found {
+		holder, err := r.holderOf(values, true)
+		if err != nil {
+			return nil, err
+		}
+		if found, err := r.lockParent(holder, key); err != nil || found {
 			r.verified = append(r.verified[:0], key...)
 			return nil, err
 		}
@@ -190,22 +202,24 @@ func (w *Writer) needParent(r *reference, i int) error {
 	return w.pending.add(w.txn(), &check)
 }
 
-// loseParentKeys notes that the locked row is deleted, or is replaced by row i of written.
-func (w *Writer) loseParentKeys(written *types.Batch, i int) error {
+// loseParentKeys notes that the locked row is deleted, or is replaced by row i of written. That is in the same table
+// unless movedTo is set.
+func (w *Writer) loseParentKeys(written *types.Batch, i int, movedTo *catalog.Relation) error {
 	for _, r := range w.incoming {
-		if written != nil && sameAt(r.parentColumns, &w.locked.batch, written, i) || w.env.OnReplica() {
+		replaced := written != nil && (movedTo == nil || w.env.Catalog().IsBeneath(movedTo, r.parent.ID))
+		if replaced && sameAt(r.heldColumns, &w.locked.batch, written, i) || w.env.OnReplica() {
 			continue
 		}
-		r.values = pick(r.values[:0], &w.locked.batch, r.parentColumns, 0)
+		r.values = pick(r.values[:0], &w.locked.batch, r.heldColumns, 0)
 		if countNulls(r.values) > 0 {
 			continue
 		}
 		r.key = r.parentKey(r.key[:0], r.values)
 		lost := task{taskHeader: r.taskHeader(lostParent, r.OnDelete[0]), key: string(r.key)}
-		lost.values = packValues(&w.locked.batch, r.parentColumns, 0)
-		if written != nil {
+		lost.values = packValues(&w.locked.batch, r.heldColumns, 0)
+		if replaced {
 			lost.taskHeader = r.taskHeader(lostParent, r.OnUpdate[0])
-			lost.replacement = packValues(written, r.parentColumns, i)
+			lost.replacement = packValues(written, r.heldColumns, i)
 		}
 		if err := w.pending.add(w.txn(), &lost); err != nil {
 			return err

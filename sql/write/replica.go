@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
@@ -31,7 +32,13 @@ type Replica struct {
 
 // NewReplica makes a replica of a table, whose rows are known by the columns at some positions.
 func NewReplica(env Env, table *catalog.Relation, identity []int) (*Replica, error) {
+	if table.IsPartitioned() {
+		return nil, pgerr.Unsupported(`a subscription that writes to the partitioned table "%s"`, table.Name)
+	}
 	w, err := newUnreferenced(env, table)
+	if err == nil {
+		err = w.joinTree()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 // constraints that are not deferred.
 func (w *Writer) Finish() error {
 	defer w.Reset()
-	if err := w.Flush(); err != nil || w.pending.len == 0 {
+	if err := cmp.Or(w.Flush(), w.collectPending()); err != nil || w.pending.len == 0 {
 		return err
 	}
 	s := settlement{env: w.env, deferred: w.env.Deferred(), queue: w.pending}

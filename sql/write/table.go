@@ -168,6 +168,9 @@ func CheckRows(env Env, table *catalog.Relation) error {
 
 // CheckForeignKey checks that each row of a table has its parent.
 func CheckForeignKey(env Env, table *catalog.Relation, key *catalog.ForeignKey) error {
+	if table.IsPartitioned() {
+		return nil // each leaf has its part of the key
+	}
 	w, r := &Writer{env: env}, newReference(env, table, key)
 	// With the parent's writers shut out, its rows need no locks of their own.
 	if err := r.lockTable(key.Table, lock.Share); err != nil {

@@ -61,6 +61,9 @@ func compileTriggers(env Env, rules *plan.Rules) *triggers {
 	ts.one, ts.pair = emptyRow(table, 1), emptyRow(table, 2)
 	for i := range table.Triggers {
 		t := trigger{&table.Triggers[i], ts.scope.Compile(rules.Conditions[i], slices.Concat(rules.Old, rules.New))}
+		if t.ForRow && table.IsPartitioned() {
+			continue // the leaves have copies
+		}
 		ts.all = append(ts.all, t)
 		switch {
 		case t.Enabled == catalog.Disabled:
@@ -226,6 +229,9 @@ func (ts *triggers) taskHeader(t *trigger, event catalog.Event) taskHeader {
 // that, unless another part of the statement has. An update gives the positions of the columns that it sets.
 // A writer that fires no statement triggers, as a subscription's does not, calls neither this nor End.
 func (w *Writer) Begin(event catalog.Event, assigned []int) error {
+	if event == catalog.OnUpdate {
+		w.assigned = assigned
+	}
 	ts := w.triggers
 	if ts == nil || slices.Contains(ts.begun, event) {
 		return nil

@@ -12,6 +12,9 @@ import (
 // Verify reports each way in which a table's rows and indexes disagree, and returns how many rows it has. Every row
 // must have its entries, and no index may have more than those. An error means that it could not read on.
 func Verify(env Env, table *catalog.Relation, report storage.Report) (rows uint64, err error) {
+	if table.IsPartitioned() {
+		return 0, Error(verifyCombined(env, table, report))
+	}
 	w, err := newUnreferenced(env, table)
 	if err != nil {
 		return 0, err

@@ -9,6 +9,8 @@
 //
 // BEFORE triggers fire as each row is written. AFTER triggers are queued in the statement's [Events], and fire once
 // its foreign keys are settled. A view can be written too, if it has INSTEAD OF triggers to do the work.
+//
+// The writer of a partitioned table hands its rows to those of its leaves (router.go).
 package write
 
 import (
@@ -23,6 +25,7 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/storage/lock"
 )
 
 // Writer writes to one table, which the caller has locked and may write to. Its batches have a
@@ -51,6 +54,17 @@ type Writer struct {
 	changesSeen uint64
 	disturbed   map[uint64]bool // by row id
 
+	// router is set for a partitioned table, and routed for a leaf that is written through one.
+	router *router
+	routed *leaf
+	// For a partition: the tables above it, their combined copies, and what is true of a row that does not belong.
+	ancestors []*catalog.Relation
+	copies    []*combinedCopy
+	outside   *eval.Expr
+	// assigned has the positions that the statement's updates set, and catalog is the version that New saw.
+	assigned []int
+	catalog  *catalog.Catalog
+
 	locked  lockedRow
 	written types.Batch // the rows last written, generated columns included
 	value   []byte
@@ -69,18 +83,34 @@ func New(env Env, table *catalog.Relation) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.triggers = compileTriggers(env, w.rules)
+	w.triggers, w.catalog = compileTriggers(env, w.rules), env.Catalog()
+	if table.IsPartitioned() {
+		w.router = &router{
+			finder: finder{env: env, rules: w.rules, mode: lock.RowExclusive}, leaves: map[catalog.OID]*leaf{},
+			gathered: w.decoder.NewVectors(),
+		}
+	} else {
+		w.addReferences()
+	}
+	return w, w.joinTree()
+}
+
+func (w *Writer) addReferences() {
+	table := w.table
 	for i, key := range table.ForeignKeys() {
 		if !slices.Contains(table.Table().IdleKeys, key.ID) {
-			w.outgoing = append(w.outgoing, newReference(env, table, &table.ForeignKeys()[i]))
+			w.outgoing = append(w.outgoing, newReference(w.env, table, &table.ForeignKeys()[i]))
 		}
 	}
-	for child, key := range env.Catalog().ForeignKeysTo(table.ID) {
+	for _, key := range w.catalog.ReferencesTo(table) {
 		if !slices.Contains(table.Table().IdleKeys, key.ID) {
-			w.incoming = append(w.incoming, newReference(env, child, key))
+			r := newReference(w.env, key.From, key.ForeignKey)
+			for _, position := range r.parentColumns {
+				r.heldColumns = append(r.heldColumns, table.Position(table.Column(r.parent.Columns[position].Name).ID))
+			}
+			w.incoming = append(w.incoming, r)
 		}
 	}
-	return w, nil
 }
 
 // newUnreferenced makes a writer that ignores foreign keys and triggers.
@@ -110,7 +140,10 @@ func (w *Writer) ctx() context.Context { return w.env.Context() }
 // Reset forgets a statement that failed before Finish.
 func (w *Writer) Reset() {
 	w.pending.discard()
-	w.loading, w.offered = loading{}, 0
+	w.loading, w.offered, w.assigned = loading{}, 0, nil
+	if w.router != nil {
+		w.router.reset()
+	}
 	w.triggers.reset()
 	for _, r := range w.outgoing {
 		r.reset()
@@ -156,6 +189,9 @@ func (w *Writer) evaluateIndexes(batch *types.Batch) error {
 
 // Insert adds rows. An error that is one row's says which.
 func (w *Writer) Insert(batch *types.Batch) error {
+	if w.router != nil {
+		return w.insertRouted(batch)
+	}
 	if w.triggers.intercepts(catalog.OnInsert) {
 		return w.insertIntercepted(batch)
 	}
@@ -174,9 +210,13 @@ func (w *Writer) insertAll(batch *types.Batch, earlier uint64) error {
 	if err := w.considerLoad(true); err != nil {
 		return Error(err)
 	}
+	stray, err := w.firstStray(&w.written)
+	if err != nil {
+		return err
+	}
 	firstID := w.txn().Store().NewRowIDs(len(batch.Rows))
 	for n, i := range batch.Rows {
-		err := w.checkRow(int(i))
+		err := w.checkNewRow(int(i), stray)
 		if err == nil {
 			err = w.insert(int(i), firstID+uint64(n))
 		}
@@ -199,6 +239,9 @@ func (w *Writer) insert(i int, rowID uint64) error {
 		err = w.loadRow(i, rowID, key)
 	} else {
 		err = w.putRow(i, rowID, key)
+	}
+	if err == nil && w.copies != nil {
+		err = w.writeCopies(rowID, rowAt{}, rowAt{&w.written, i})
 	}
 	for n := 0; err == nil && n < len(w.outgoing); n++ {
 		err = w.needParent(w.outgoing[n], i)

@@ -231,7 +231,7 @@ func (c *Committer) stageChanges(writes iter.Seq[*writeset.Write], txnID uint64)
 	b := &c.batch
 	for w := range writes {
 		if w.Moves() {
-			c.Notes.addMove(w.Address(), w.Key(), c.head.Position)
+			c.Notes.addMove(w.Address(), w.Destination(), c.head.Position)
 		}
 		if c.logs.IsOn(w.Log) {
 			b.Value = w.AppendChange(b.Value[:0])

@@ -74,7 +74,7 @@ func (sp *spill) addMoves(b *buffer, folder *disk.Folder) error {
 	var address []byte
 	for _, s := range moves {
 		address = b.at(s).Address().appendKey(address[:0])
-		w.Add(bulk.Entry{Record: kv.Record{Key: address, Value: b.at(s).Key()}, Seq: b.base + s})
+		w.Add(bulk.Entry{Record: kv.Record{Key: address, Value: b.at(s).Destination()}, Seq: b.base + s})
 	}
 	if err := w.Finish(); err != nil {
 		return err

@@ -108,6 +108,8 @@ type Mutation struct {
 	RowID                      uint64
 	Key, Value, Before, OldKey []byte
 	Deleted                    bool
+	// Departs marks the deletion of a row that lives on in another space.
+	Departs bool
 }
 
 // Add copies a write into the set.
@@ -117,7 +119,7 @@ func (s *Set) Add(m *Mutation) error {
 		return err
 	}
 	w := s.buf.add(m.Key, m.Value, m.Before, m.OldKey)
-	w.space, w.rowID, w.Deleted = s.buf.space(m.Space), m.RowID, m.Deleted
+	w.space, w.rowID, w.Deleted, w.departs = s.buf.space(m.Space), m.RowID, m.Deleted, m.Departs
 	w.op, w.Log, w.schema, w.Statement = m.Op, m.Log, m.Schema, m.Statement
 	if m.Op != changelog.OpTruncate {
 		s.buf.linkLast()

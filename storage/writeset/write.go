@@ -26,6 +26,7 @@ type Write struct {
 	height                      uint8        // zero for an event that changes no key
 	op                          changelog.Op // zero if the write is not a row's change
 	Deleted                     bool
+	departs                     bool
 }
 
 // Key is the key that is written.
@@ -37,8 +38,16 @@ func (w *Write) before() []byte { return w.data[w.valueEnd:w.beforeEnd] }
 
 func (w *Write) oldKey() []byte { return w.data[w.beforeEnd:] }
 
-// Moves reports whether the write gives a row another key.
-func (w *Write) Moves() bool { return w.op == changelog.OpUpdate && len(w.oldKey()) > 0 }
+// Moves reports whether the write gives a row another key, or sends it to another space.
+func (w *Write) Moves() bool { return w.op == changelog.OpUpdate && len(w.oldKey()) > 0 || w.departs }
+
+// Destination is the key that a row Moves to. It is empty if that is in another space.
+func (w *Write) Destination() []byte {
+	if w.departs {
+		return nil
+	}
+	return w.Key()
+}
 
 // Address names the row.
 func (w *Write) Address() RowAddress { return RowAddress{w.space.ID, w.rowID} }

@@ -48,7 +48,9 @@ func replaceInPlace(env Env, s *stream, next stage) error {
 	next.Number, next.Migration = old.Number, old.Migration
 	if old.Lookup == nil || next.Lookup == nil || old.Lookup.ID != next.Lookup.ID {
 		old.releaseLookup(txn, s.ID)
-		next.openLookup(txn, s.ID)
+		if err := next.openLookup(env, s.ID); err != nil {
+			return err
+		}
 	}
 	if old.tracksLike(next) {
 		next.Journal.Rows.SetSpace(old.Journal.Rows.Space())

@@ -38,23 +38,30 @@ func (s stage) deliveryCursor(stream catalog.OID) string {
 func (s stage) open(env Env, of *stream, scan progress) error {
 	txn, start := env.Txn(), scan
 	start.Migrating = s.Migration != nil
+	if s.Result == nil {
+		if err := env.DDL().Combine(s.Source.ID); err != nil {
+			return err
+		}
+	}
 	if s.Tracking != nil {
 		txn.CreateCursor(s.cursor(of.ID), follow.LogOf(s.Source.ID), scan.encode())
 		start = progress{Migrating: start.Migrating}
 	}
 	txn.CreateCursor(s.deliveryCursor(of.ID), follow.LogOf(s.delivered().ID), start.encode())
-	s.openLookup(txn, of.ID)
-	if s.Result == nil {
-		return nil
+	if err := s.openLookup(env, of.ID); err != nil || s.Result == nil {
+		return err
 	}
 	txn.CreateCursor(s.deliveryCursor(of.ID)+loadingSuffix, follow.LogOf(s.delivered().ID), nil)
 	return upkeep.Open(env, s.spec(env.Catalog(), of))
 }
 
-func (s stage) openLookup(txn *storage.Txn, stream catalog.OID) {
-	if s.Lookup != nil {
-		txn.CreateCursor(s.lookupCursor(stream), follow.LogOf(s.Lookup.ID), nil)
+func (s stage) openLookup(env Env, stream catalog.OID) error {
+	if s.Lookup == nil {
+		return nil
 	}
+	err := env.DDL().Combine(s.Lookup.ID)
+	env.Txn().CreateCursor(s.lookupCursor(stream), follow.LogOf(s.Lookup.ID), nil)
+	return err
 }
 
 // close ends the stage at this point of the transaction.

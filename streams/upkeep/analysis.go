@@ -67,7 +67,7 @@ func analyse(env Env, query catalog.Text, t terms) (*study, error) {
 		if err != nil {
 			return err
 		}
-		s.Copies = memo.Objects()
+		s.Copies = withoutUnreadPartitions(memo.Objects(), s.bound.Root)
 		if t.Periodic {
 			s.Reason = onSchedule
 			return nil
@@ -84,6 +84,17 @@ func analyse(env Env, query catalog.Text, t terms) (*study, error) {
 	}
 	s.Meaning, s.Unfit = s.meaningIn(cat), s.refusal != nil
 	return s, nil
+}
+
+// withoutUnreadPartitions leaves out those that the query has only locked. Their rows come and go through the log of
+// the table above, so they are no part of its meaning.
+func withoutUnreadPartitions(objects catalog.Copies, root plan.Node) catalog.Copies {
+	read, _ := tablesOf(root)
+	return slices.DeleteFunc(objects, func(d catalog.Descriptor) bool {
+		table, _ := d.(*catalog.Relation)
+		return table != nil && table.Partition() != nil &&
+			!slices.ContainsFunc(read, func(r *catalog.Relation) bool { return r.ID == table.ID })
+	})
 }
 
 func (s *study) chooseMethod(env Env) error {

@@ -179,7 +179,11 @@ func errOtherCircuit() error {
 // isOutdated reports whether a step must compile again, given its first edition and its view's catalog.
 func (c *compiled) isOutdated(e *edition, cat *catalog.Catalog) bool {
 	return c.number != e.Number || c.opener != e.Txn ||
-		cat != c.catalog && slices.ContainsFunc(e.Uses, func(id catalog.OID) bool { return cat.Get(id) != c.catalog.Get(id) })
+		cat != c.catalog && slices.ContainsFunc(e.Uses, func(id catalog.OID) bool {
+			table := cat.Relation(id)
+			return cat.Get(id) != c.catalog.Get(id) ||
+				c.present != nil && table != nil && !slices.Equal(cat.Tree(table), c.catalog.Tree(table))
+		})
 }
 
 // lockTogether never waits for one relation while it holds another, so that background work cannot

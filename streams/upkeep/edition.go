@@ -105,6 +105,9 @@ func succeed(env Env, earlier []*edition, next *edition, d definition) error {
 	next.Number++
 	next.Txn, next.Began, next.After = txn.ID(), env.Now(), txn.Store().Position()
 	for _, table := range next.Tables {
+		if err := env.DDL().Combine(table.ID); err != nil {
+			return err
+		}
 		txn.CreateCursor(next.cursor(table.ID), follow.LogOf(table.ID), nil)
 	}
 	return cmp.Or(writeRecord(txn, next.key(editionTag), next), writeRecord(txn, next.key(definitionTag), d))

@@ -6,6 +6,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/storage/lock"
 	"github.com/freshetdb/freshet/streams/delta"
 	"github.com/freshetdb/freshet/streams/follow"
@@ -19,5 +20,6 @@ type Env interface {
 	Context() context.Context
 	Notice(notice *pgerr.Error)
 	LockTable(table catalog.OID, mode lock.Mode) error
+	DDL() run.DDL
 	AsWorker(database, role catalog.OID, work func() error) error
 }

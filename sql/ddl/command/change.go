@@ -78,6 +78,11 @@ func (c Command) put(before, after catalog.Descriptor, cascade bool) error {
 	if err := c.Draft().Put(after); err != nil {
 		return err
 	}
+	if table, isRelation := after.(*catalog.Relation); isRelation && table.Tracked && !table.IsCombined() {
+		if err := c.Combine(table.ID); err != nil {
+			return err
+		}
+	}
 	return c.Observe(before, c.Catalog().Get(after.Head().ID), cascade)
 }
 

@@ -15,6 +15,8 @@ type Command struct {
 	Env
 	// Signature is what follows the name, where the statement is about a routine.
 	Signature *pg.ObjectWithArgs
+	// Only says that the statement is about a table alone, and neither locks nor changes its partitions.
+	Only bool
 }
 
 func (c Command) Noticef(code pgerr.Code, format string, args ...any) {

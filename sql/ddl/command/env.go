@@ -24,6 +24,8 @@ type Env interface {
 	AsOwner(object catalog.Descriptor, work func() error) error
 	// Observe tells the observers of a change.
 	Observe(before, after catalog.Descriptor, cascade bool) error
+	// RequireUnused refuses a table that a statement outside this one is reading or writing.
+	RequireUnused(table *catalog.Relation) error
 	Compile(root plan.Node) (*run.Program, error)
 	// EngineClause is what the source of a relation adds to its definition, if anything.
 	EngineClause(table *catalog.Relation) (clause string, found bool)

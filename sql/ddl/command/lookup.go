@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -164,6 +165,11 @@ func (c Command) LockNamed(
 		}
 		if err := c.LockTable(found.ID, mode); err != nil {
 			return found, err
+		}
+		if table := c.Catalog().Relation(found.ID); table != nil && !c.Only {
+			if err := write.LockPartitions(c.Env, table, mode); err != nil {
+				return found, err
+			}
 		}
 		locked = found
 	}

@@ -24,10 +24,15 @@ func Create(c command.Command, stmt *pg.CreatedbStmt) error {
 		return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to create database")
 	}
 	database := &catalog.Database{Header: catalog.Header{Name: stmt.Dbname}}
-	if _, err := clause.OptionsOf(stmt.Options); err != nil {
+	options, err := clause.OptionsOf(stmt.Options)
+	if err != nil {
 		return err
 	}
-	err := lists.Each(stmt.Options, func(node *pg.Node) error {
+	template, err := findTemplate(c, options["template"].GetArg().GetString_().GetSval())
+	if err != nil {
+		return err
+	}
+	err = lists.Each(stmt.Options, func(node *pg.Node) error {
 		return applyCreationOption(c, database, node.GetDefElem())
 	})
 	if err != nil {
@@ -35,6 +40,9 @@ func Create(c command.Command, stmt *pg.CreatedbStmt) error {
 	}
 	if err := c.Create(database); err != nil {
 		return err
+	}
+	if template != nil {
+		return copyTemplate(c, template, database)
 	}
 	return c.Create(catalog.PublicSchema(0, database.ID))
 }
@@ -54,10 +62,7 @@ func applyCreationOption(c command.Command, database *catalog.Database, option *
 		database.Owner = owner
 		return c.RequireSetRole(owner)
 	case "template":
-		supported = supported || value == "template0" || value == "template1"
-		if !supported && c.Catalog().DatabaseNamed(value) == nil {
-			return pgerr.New(pgerr.InvalidCatalogName, `template database "%s" does not exist`, value)
-		}
+		supported = true
 	case "encoding":
 		supported = supported || slices.Contains([]string{"utf8", "utf-8", "unicode", "6"}, strings.ToLower(value))
 	case "locale", "lc_collate", "lc_ctype", "builtin_locale":

@@ -36,6 +36,11 @@ func Dependents(c command.Command, target command.Object) []Dependency {
 		for _, index := range table.Indexes() {
 			candidates = slices.AppendSeq(candidates, cat.Dependents(index.ID))
 		}
+		for _, above := range cat.Ancestors(table) {
+			for from := range cat.ForeignKeysTo(above.ID) {
+				candidates = append(candidates, from)
+			}
+		}
 		if target.Part != command.Whole {
 			candidates = slices.Insert(candidates, 0, catalog.Descriptor(table))
 		}
@@ -101,6 +106,7 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 		list.addColumns(d)
 		list.addConstraints(d)
 		list.addTriggers(d)
+		list.addPartitioning(d)
 	}
 	return list.all
 }
@@ -180,6 +186,11 @@ func (l *dependencyList) addConstraints(table *catalog.Relation) {
 		l.addEach(self, table.ID, key.Columns, true)
 		l.addEach(self, key.Table, key.Referenced, false)
 		l.add(self, command.PartOf(key.Table, command.IndexPart, key.Index), false)
+		if referenced := l.catalog.Relation(key.Table); referenced != nil && key.Inherits == 0 {
+			for _, part := range l.catalog.Tree(referenced)[1:] {
+				l.add(self, command.Object{ID: part.ID}, false)
+			}
+		}
 	}
 }
 
@@ -190,5 +201,41 @@ func (l *dependencyList) addTriggers(table *catalog.Relation) {
 		l.add(self, command.Object{ID: trigger.From}, true)
 		l.addEach(self, table.ID, trigger.Columns, false)
 		l.addText(self, trigger.When, false)
+	}
+}
+
+// addPartitioning has a partitioned table rest on its key, and each part of a partition go with what it stands for.
+func (l *dependencyList) addPartitioning(table *catalog.Relation) {
+	self := command.Object{ID: table.ID}
+	for i := 0; table.IsPartitioned() && i < len(table.Partitioning().Keys); i++ {
+		key := table.Partitioning().Keys[i]
+		l.addText(self, key.Expr, false)
+		if key.Column != 0 {
+			l.add(self, command.ColumnObject(table.ID, command.ColumnPart, key.Column), false)
+		}
+	}
+	if table.Partition() == nil {
+		return
+	}
+	l.add(self, command.Object{ID: table.Partition().Of}, true)
+	inherit := func(o command.Object) {
+		if whole := command.Inherited(l.catalog, table, o); whole.ID != 0 {
+			l.add(o, whole, true)
+		}
+	}
+	for _, column := range table.Columns {
+		inherit(command.ColumnObject(table.ID, command.ColumnPart, column.ID))
+	}
+	for _, index := range table.Indexes() {
+		inherit(command.PartOf(table.ID, command.IndexPart, index.ID))
+	}
+	for _, check := range table.Checks() {
+		inherit(command.PartOf(table.ID, command.CheckPart, check.ID))
+	}
+	for _, key := range table.ForeignKeys() {
+		inherit(command.PartOf(table.ID, command.ForeignKeyPart, key.ID))
+	}
+	for _, trigger := range table.Triggers {
+		inherit(command.PartOf(table.ID, command.TriggerPart, trigger.ID))
 	}
 }

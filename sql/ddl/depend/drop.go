@@ -1,6 +1,7 @@
 package depend
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -60,11 +62,17 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	c.Signature = node.GetObjectWithArgs()
 	name := clause.NameOf(node)
 	target, err := c.LockNamed(kind, name, lock.AccessExclusive, func(d catalog.Descriptor) error {
-		if schema := c.Catalog().Schema(d.Head().Parent); schema != nil && !d.Head().BuiltIn() &&
-			c.Catalog().Owns(c.Role(), schema) {
-			return nil
+		if schema := c.Catalog().Schema(d.Head().Parent); schema == nil || d.Head().BuiltIn() ||
+			!c.Catalog().Owns(c.Role(), schema) {
+			if err := c.RequireOwner(d); err != nil {
+				return err
+			}
 		}
-		return c.RequireOwner(d)
+		// Queries lock from the top down, and so must we.
+		if table, _ := d.(*catalog.Relation); table != nil && table.Partition() != nil && kind == pg.ObjectType_OBJECT_TABLE {
+			return c.LockTable(table.Partition().Of, lock.AccessExclusive)
+		}
+		return nil
 	})
 	switch {
 	case pgerr.Is(err, pgerr.UndefinedTable) && kind == pg.ObjectType_OBJECT_INDEX:
@@ -89,7 +97,10 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 		return target, pgerr.From(err).
 			WithHint("Use DROP %s to remove %s.", strings.ToUpper(actual), command.WithArticle(actual))
 	}
-	return target, requireStandalone(c, target)
+	if err := requireStandalone(c, target); err != nil {
+		return target, err
+	}
+	return target, c.RequireOwn(target)
 }
 
 // requireStandalone refuses to drop an extension's member, a constraint's index, an identity column's sequence or a
@@ -125,6 +136,9 @@ func Drop(c command.Command, how Behavior, targets ...command.Object) error {
 	if err := Report(c, how, targets, doomed.Casualties()); err != nil {
 		return err
 	}
+	if err := doomed.withdrawPartitions(c); err != nil {
+		return err
+	}
 	// Parts go first, while all that their tables refer to is still there.
 	for _, table := range doomed.damagedTables() {
 		if err := doomed.repair(c, table, how); err != nil {
@@ -139,6 +153,21 @@ func Drop(c command.Command, how Behavior, targets ...command.Object) error {
 		}
 	}
 	return nil
+}
+
+// withdrawPartitions takes the rows of doomed partitions from the tables above them that stay.
+func (s *doomedSet) withdrawPartitions(c command.Command) error {
+	return lists.Each(s.order, func(d Dependency) error {
+		part := c.Catalog().Relation(d.Dependent.ID)
+		if d.Dependent.Part != command.Whole || part == nil || part.Partition() == nil ||
+			s.has(command.Object{ID: part.Partition().Of}) {
+			return nil
+		}
+		if err := c.LockTable(part.Partition().Of, lock.AccessExclusive); err != nil {
+			return err
+		}
+		return cmp.Or(c.RequireUnused(c.Catalog().PartitionedAbove(part)), write.Withdraw(c.Env, part))
+	})
 }
 
 // repair takes the doomed parts out of a relation or a domain that stays.

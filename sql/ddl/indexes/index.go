@@ -29,12 +29,16 @@ func Create(c command.Command, stmt *pg.IndexStmt) error {
 			return err
 		}
 	}
+	c.Only = !stmt.Relation.Inh
 	table, err := c.LockRelation(bind.RelationName(stmt.Relation), lock.Share, c.RequireOwner)
 	if err != nil {
 		return err
 	}
 	if table.Kind() != catalog.TableKind && table.Kind() != catalog.MaterializedViewKind {
 		return command.ErrWrongKind(table, `cannot create index on relation "%s"`, table.Name)
+	}
+	if stmt.Concurrent && table.IsPartitioned() {
+		return pgerr.New(pgerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, table.Name)
 	}
 	if stmt.Idxname != "" {
 		if err := c.Draft().LockName(table.Parent, stmt.Idxname); err != nil {
@@ -55,7 +59,7 @@ func DefineIndex(e *rewrite.Edit, stmt *pg.IndexStmt) error {
 	index := catalog.Index{Name: stmt.Idxname, Unique: stmt.Unique, NullsNotDistinct: stmt.NullsNotDistinct}
 	var names []string
 	for i, node := range slices.Concat(stmt.IndexParams, stmt.IndexIncludingParams) {
-		key, err := indexKey(e, node.GetIndexElem())
+		key, err := Key(e, node.GetIndexElem())
 		switch {
 		case err != nil:
 			return err
@@ -101,7 +105,8 @@ func RequireOrdered(t *types.Type) error {
 	return pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t)
 }
 
-func indexKey(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, error) {
+// Key reads a column or an expression of an index, or of a partition key.
+func Key(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, error) {
 	key := catalog.IndexKey{Descending: element.Ordering == pg.SortByDir_SORTBY_DESC}
 	key.NullsFirst = element.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		key.Descending && element.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST
@@ -199,13 +204,15 @@ func Reindex(c command.Command, stmt *pg.ReindexStmt) error {
 
 // rebuild builds an index again, or all those of a table.
 func rebuild(c command.Command, found command.Object) error {
-	return rewrite.Table(c, found.ID, func(e *rewrite.Edit) error {
-		for i := range e.Table.Indexes() {
-			if index := &e.Table.Indexes()[i]; index.Space != 0 &&
-				(found.Part == command.Whole || found.Sub == index.ID) {
-				index.Space = c.Draft().NewSpace()
+	return lists.Each(c.Catalog().Leaves(c.Catalog().Relation(found.ID)), func(leaf *catalog.Relation) error {
+		return rewrite.Table(c, leaf.ID, func(e *rewrite.Edit) error {
+			named := c.Catalog().IndexIn(e.Table, found.Sub)
+			for i := range e.Table.Indexes() {
+				if index := &e.Table.Indexes()[i]; index.Space != 0 && (found.Part == command.Whole || index == named) {
+					index.Space = c.Draft().NewSpace()
+				}
 			}
-		}
-		return nil
+			return nil
+		})
 	})
 }

@@ -3,6 +3,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/freshetdb/freshet/internal/lists"
@@ -28,6 +29,11 @@ type Edit struct {
 	Cascade        bool
 	// Doomed, if set, tells the objects that the statement is about to drop.
 	Doomed func(catalog.OID) bool
+	// Repeat, if set, makes the same change in each partition, which otherwise inherits the outcome.
+	Repeat func(*Edit) error
+	// above is the edit from which this one follows. The topmost has those that have been saved beneath it.
+	above *Edit
+	saved []*Edit
 }
 
 func startEdit(c command.Command, table, before *catalog.Relation) *Edit {
@@ -44,13 +50,18 @@ func NewTable(c command.Command, table *catalog.Relation) (*Edit, error) {
 	return startEdit(c, table, nil), c.NewIDs(&table.ID)
 }
 
-// Table changes a relation that the caller has locked, and its storage to match.
-func Table(c command.Command, id catalog.OID, change func(*Edit) error) error {
+// Start begins to change a relation that the caller has locked.
+func Start(c command.Command, id catalog.OID) (*Edit, error) {
 	table, err := catalog.Edit[*catalog.Relation](c.Draft(), id)
+	return startEdit(c, table, c.Catalog().Relation(id)), err
+}
+
+// Table changes a relation that the caller has locked, and its storage and its partitions to match.
+func Table(c command.Command, id catalog.OID, change func(*Edit) error) error {
+	edit, err := Start(c, id)
 	if err != nil {
 		return err
 	}
-	edit := startEdit(c, table, c.Catalog().Relation(id))
 	if err := change(edit); err != nil {
 		return err
 	}
@@ -61,6 +72,9 @@ func (e *Edit) Save() error {
 	store := e.saveChanges
 	if e.Before == nil {
 		store = func() error { return e.Create(e.Table) }
+	}
+	if err := e.requireLocalKeys(); err != nil {
+		return err
 	}
 	if err := store(); err != nil {
 		return err
@@ -78,7 +92,7 @@ func (e *Edit) Save() error {
 }
 
 func (e *Edit) saveChanges() error {
-	if err := e.IdentifyNotNulls(e.Table); err != nil {
+	if err := cmp.Or(e.keepInherited(), e.IdentifyNotNulls(e.Table)); err != nil {
 		return err
 	}
 	if err := e.protectRowTypeUsers(); err != nil {
@@ -87,31 +101,46 @@ func (e *Edit) saveChanges() error {
 	if e.Table.Space() == 0 || e.Table.Kind() == catalog.SequenceKind {
 		return e.Alter(e.Table, e.Cascade)
 	}
+	save := e.saveRows
+	if e.Table.IsPartitioned() {
+		save = e.savePartitioned
+	}
+	if err := save(); err != nil {
+		return err
+	}
+	// Foreign keys wait for the whole tree, since one may point from a partition into its siblings.
+	if e.saved = append(e.saved, e); e.above != nil {
+		e.above.saved = append(e.above.saved, e.saved...)
+		return nil
+	}
+	return lists.Each(e.saved, func(e *Edit) error { return e.checkForeignKeys(e.Catalog().Relation(e.Table.ID)) })
+}
+
+func (e *Edit) saveRows() error {
 	values, rewrite, err := e.planRows()
 	if err != nil {
 		return err
 	}
 	if rewrite {
-		write.Respace(e.Txn(), e.Table)
-		for i := range e.Table.Columns {
-			if values[i] != nil {
-				e.Table.Columns[i].Missing = nil
-			}
-		}
+		e.respace(values)
 	}
 	if err := e.Alter(e.Table, e.Cascade); err != nil {
 		return err
 	}
 	after := e.Catalog().Relation(e.Table.ID)
 	if rewrite {
-		err = write.Rewrite(e.Env, e.Before, after, values)
-	} else {
-		err = e.updateInPlace(after)
+		return write.Rewrite(e.Env, e.Before, after, values)
 	}
-	if err != nil {
-		return err
+	return e.updateInPlace(after)
+}
+
+func (e *Edit) respace(values []plan.Expr) {
+	write.Respace(e.Txn(), e.Table)
+	for i := range e.Table.Columns {
+		if values[i] != nil {
+			e.Table.Columns[i].Missing = nil
+		}
 	}
-	return e.checkForeignKeys(after)
 }
 
 // planRows decides whether the rows must be written again, and gives for each column the

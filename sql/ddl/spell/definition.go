@@ -181,19 +181,22 @@ func (s *Speller) foreignKey(key *catalog.ForeignKey) string {
 
 // Index is the CREATE INDEX statement of an index that is no constraint's.
 func (s *Speller) Index(index *catalog.Index) string {
-	var terms []string
-	for _, key := range index.Keys {
+	predicate := ""
+	if index.Predicate != nil {
+		predicate = s.text(index.Predicate)
+	}
+	return IndexDefinition(s.Table, index, shortName(s, s.Table), s.keyTerms(index.Keys), predicate)
+}
+
+func (s *Speller) keyTerms(keys []catalog.IndexKey) (terms []string) {
+	for _, key := range keys {
 		if key.Expr != nil {
 			terms = append(terms, "("+s.text(key.Expr)+")")
 		} else {
 			terms = append(terms, Quote(s.Table.Columns[s.Table.Position(key.Column)].Name))
 		}
 	}
-	predicate := ""
-	if index.Predicate != nil {
-		predicate = s.text(index.Predicate)
-	}
-	return IndexDefinition(s.Table, index, shortName(s, s.Table), terms, predicate)
+	return terms
 }
 
 // referentialActions spells the actions that pg_constraint has a letter for, less NO ACTION.

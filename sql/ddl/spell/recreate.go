@@ -17,12 +17,13 @@ type Stages struct {
 	// Create makes it empty, with what loading its rows needs or cannot fail on.
 	Create string
 	// Finish makes its indexes, before or after its rows. Link follows the rows and the Finish of every table.
-	Finish, Link []string
+	// Between the two, Attach makes a table a partition. A partition's Link comes before that of the table above.
+	Finish, Attach, Link []string
 }
 
 // Recreate spells out a relation for a dump. clause, if not empty, goes before a view's AS.
 func Recreate(env command.Env, relation *catalog.Relation, clause string) (Stages, error) {
-	s := &Speller{Command: command.Command{Env: env}, Table: relation}
+	s := &Speller{Command: command.Command{Env: env}, Table: unattached(relation)}
 	var stages Stages
 	switch {
 	case relation.Sequence() != nil:
@@ -38,7 +39,7 @@ func Recreate(env command.Env, relation *catalog.Relation, clause string) (Stage
 	}
 	stages.Finish, stages.Link = s.lateParts()
 	stages.Finish = append(stages.Finish, s.viewDefaults(FullName(s, relation))...)
-	stages.Link = append(stages.Link, s.partComments()...)
+	stages.Attach, stages.Link = s.attach(FullName), append(stages.Link, s.partComments()...)
 	return stages, s.Err
 }
 
@@ -80,7 +81,7 @@ func (s *Speller) exactTable() string {
 	if clause, found := s.EngineClause(table); found {
 		statement += " " + clause
 	}
-	return statement
+	return statement + s.partitionBy()
 }
 
 func (s *Speller) exactColumn(column *catalog.Column) string {

@@ -124,6 +124,7 @@ func showCreateTable(c command.Command, stmt *syntax.ShowCreateTable) ([][]types
 	case table.Query() != nil:
 		statements = append([]string{s.createView()}, s.viewDefaults(shortName(s, table))...)
 	default:
+		s.Table = unattached(table)
 		statements = append(statements, s.createTable())
 	}
 	for _, index := range s.Table.Indexes() {
@@ -132,7 +133,7 @@ func showCreateTable(c command.Command, stmt *syntax.ShowCreateTable) ([][]types
 		}
 	}
 	return [][]types.Value{
-		{types.Of(s.Table.Name), types.Of(strings.Join(append(statements, s.comments()...), ";\n"))},
+		{types.Of(s.Table.Name), types.Of(strings.Join(slices.Concat(statements, s.attach(shortName), s.comments()), ";\n"))},
 	}, s.Err
 }
 
@@ -181,7 +182,7 @@ func (s *Speller) properties() string {
 	if clause, found := s.EngineClause(table); found {
 		return " " + clause
 	}
-	clauses := Optional(table.OnCommit() == catalog.DeleteRows, " ON COMMIT DELETE ROWS") +
+	clauses := s.partitionBy() + Optional(table.OnCommit() == catalog.DeleteRows, " ON COMMIT DELETE ROWS") +
 		Optional(table.OnCommit() == catalog.DropTable, " ON COMMIT DROP") +
 		Optional(table.Tracked, " CHANGE_TRACKING = TRUE")
 	if table.RetentionDays != nil {

@@ -59,11 +59,12 @@ func TriggerAction(cat *catalog.Catalog, t *catalog.TableTrigger, name func(cata
 }
 
 var switchWords = map[catalog.Enablement]string{
-	catalog.Disabled:       "DISABLE",
+	catalog.Disabled: "DISABLE", catalog.FiresOnOrigin: "ENABLE",
 	catalog.FiresOnReplica: "ENABLE REPLICA", catalog.FiresAlways: "ENABLE ALWAYS",
 }
 
-// RecreateTriggers spells out a relation's triggers for a dump. They must follow all its rows, and all foreign keys.
+// RecreateTriggers spells out a relation's triggers for a dump. They must follow all its rows, all foreign keys,
+// and the triggers of the table above.
 func RecreateTriggers(env command.Env, table *catalog.Relation) (statements []string, err error) {
 	s := &Speller{Command: command.Command{Env: env}, Table: table}
 	name := FullName(s, table)
@@ -75,8 +76,13 @@ func RecreateTriggers(env command.Env, table *catalog.Relation) (statements []st
 		if t.When != nil {
 			names.Condition = s.keep(bind.RenderCondition(env, table, *t.When))
 		}
-		statements = append(statements, Trigger(s.Catalog(), table, &t, names))
-		if t.Enabled != catalog.FiresOnOrigin {
+		made := catalog.FiresOnOrigin
+		if t.Inherits == 0 {
+			statements = append(statements, Trigger(s.Catalog(), table, &t, names))
+		} else {
+			made = s.Catalog().PartitionedAbove(table).Trigger(t.Inherits).Enabled
+		}
+		if t.Enabled != made {
 			statements = append(statements, "ALTER TABLE "+name+" "+switchWords[t.Enabled]+" TRIGGER "+Quote(t.Name))
 		}
 		if t.Comment != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
+	"github.com/freshetdb/freshet/sql/write"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -53,7 +54,9 @@ func Vacuum(c command.Command, stmt *pg.VacuumStmt) error {
 			c.Noticef(pgerr.Warning, `skipping "%s" --- cannot analyze non-tables or special system tables`,
 				named.Relation.Relname)
 		default:
-			return analyzeTable(c, table.ID, clause.StringsOf(named.VaCols))
+			return lists.Each(c.Catalog().Tree(table), func(part *catalog.Relation) error {
+				return analyzeTable(c, part.ID, clause.StringsOf(named.VaCols))
+			})
 		}
 		return nil
 	})
@@ -114,6 +117,9 @@ func analyzeTable(c command.Command, id catalog.OID, names []string) error {
 	}
 	if err := lists.Each(names,
 		func(name string) error { _, err := command.FindColumn(table, name); return err }); err != nil {
+		return err
+	}
+	if err := write.LockPartitions(c.Env, table, lock.AccessShare); err != nil {
 		return err
 	}
 	if analyzer := c.AnalyzerOf(table); analyzer != nil {

@@ -24,9 +24,27 @@ const (
 func measure(
 	c command.Command, table *catalog.Relation, columns []catalog.ColumnID, statistics *catalog.Statistics,
 ) error {
-	s, decoder := newSample(len(columns)), row.NewDecoder(table, columns)
-	values := decoder.NewVectors()
+	s := newSample(len(columns))
 	c.Txn().BeginStatement()
+	for _, leaf := range c.Catalog().Leaves(table) {
+		own := []catalog.ColumnID{}
+		for _, name := range command.ColumnNames(table, columns) {
+			own = append(own, leaf.Column(name).ID)
+		}
+		if err := s.read(c, leaf, own); err != nil {
+			return err
+		}
+	}
+	statistics.Rows = float64(s.rows)
+	for i, id := range columns {
+		statistics.Columns[id] = s.estimate(i)
+	}
+	return nil
+}
+
+func (s *sample) read(c command.Command, table *catalog.Relation, columns []catalog.ColumnID) error {
+	decoder := row.NewDecoder(table, columns)
+	values := decoder.NewVectors()
 	it := c.Txn().Scan(table.Space(), kv.Span{}, kv.Forward)
 	defer it.Close()
 	for it.Next() {
@@ -42,10 +60,6 @@ func measure(
 			}
 			s.put(place, values)
 		}
-	}
-	statistics.Rows = float64(s.rows)
-	for i, id := range columns {
-		statistics.Columns[id] = s.estimate(i)
 	}
 	return write.Error(it.Err())
 }

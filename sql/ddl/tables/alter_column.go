@@ -97,7 +97,7 @@ func setIdentity(e *rewrite.Edit, column *catalog.Column, cmd *pg.AlterTableCmd)
 
 func dropIdentity(c command.Command, table catalog.OID, cmd *pg.AlterTableCmd) error {
 	var sequence catalog.OID
-	err := onColumn(func(e *rewrite.Edit, column *catalog.Column, _ *pg.AlterTableCmd) error {
+	err := onIdentity(func(e *rewrite.Edit, column *catalog.Column, _ *pg.AlterTableCmd) error {
 		if column.Identity == "" {
 			return skipState(e.Command, cmd,
 				columnError(e, pgerr.ObjectNotInPrerequisiteState, column, "is not an identity column"))

@@ -14,6 +14,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/ddl/partitions"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/triggers"
@@ -26,7 +27,8 @@ import (
 type action struct {
 	// pass orders a statement's actions, so that drops come before the additions that replace them.
 	pass pass
-	// kinds are the kinds of relation that have the action, as their letters; an index is i.
+	// kinds are the kinds of relation that have the action, as their letters; an index is i. A partitioned
+	// table is also p.
 	kinds string
 	// mode is the lock needed, when that is not AccessExclusive.
 	mode lock.Mode
@@ -60,8 +62,8 @@ var actions = map[pg.AlterTableType]action{
 			column.NotNull = true
 			return nil
 		})},
-	pg.AlterTableType_AT_AddIdentity: {pass: constraintPass, kinds: "r", run: onColumn(addIdentity)},
-	pg.AlterTableType_AT_SetIdentity: {pass: lastPass, kinds: "r", run: onColumn(setIdentity)},
+	pg.AlterTableType_AT_AddIdentity: {pass: constraintPass, kinds: "r", run: onIdentity(addIdentity)},
+	pg.AlterTableType_AT_SetIdentity: {pass: lastPass, kinds: "r", run: onIdentity(setIdentity)},
 	pg.AlterTableType_AT_AddConstraint: {pass: constraintPass, kinds: "rf",
 		run: onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
 			return Define(e, []*pg.Node{cmd.Def})
@@ -80,6 +82,10 @@ var actions = map[pg.AlterTableType]action{
 		run: func(c command.Command, table catalog.OID, cmd *pg.AlterTableCmd) error {
 			return roles.GiveTo(c, table, cmd.Newowner)
 		}},
+
+	pg.AlterTableType_AT_AttachPartition:         {kinds: "p", mode: lock.ShareRowExclusive, run: partitions.Attach},
+	pg.AlterTableType_AT_DetachPartition:         {kinds: "p", run: partitions.Detach},
+	pg.AlterTableType_AT_DetachPartitionFinalize: {kinds: "p", run: partitions.Detach},
 
 	pg.AlterTableType_AT_SetRelOptions:   tuning,
 	pg.AlterTableType_AT_ResetRelOptions: tuning,
@@ -102,13 +108,33 @@ func onTable(change func(*rewrite.Edit, *pg.AlterTableCmd) error) func(command.C
 	}
 }
 
-func onColumn(change func(*rewrite.Edit, *catalog.Column, *pg.AlterTableCmd) error) func(command.Command, catalog.OID, *pg.AlterTableCmd) error {
+// columnChange is an action on the column that its subcommand names.
+type columnChange func(*rewrite.Edit, *catalog.Column, *pg.AlterTableCmd) error
+
+func (change columnChange) apply(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+	column, err := command.FindColumn(e.Table, cmd.Name)
+	if err != nil {
+		return err
+	}
+	return change(e, column, cmd)
+}
+
+// onColumn makes the change in each partition too.
+func onColumn(change columnChange) func(command.Command, catalog.OID, *pg.AlterTableCmd) error {
 	return onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
-		column, err := command.FindColumn(e.Table, cmd.Name)
-		if err != nil {
-			return err
+		e.Repeat = func(e *rewrite.Edit) error { return change.apply(e, cmd) }
+		return e.Repeat(e)
+	})
+}
+
+// onIdentity leaves the partitions to inherit the change, since they share the table's sequence.
+func onIdentity(change columnChange) func(command.Command, catalog.OID, *pg.AlterTableCmd) error {
+	return onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+		if e.Table.Partition() != nil || e.Table.IsPartitioned() && e.Only {
+			return pgerr.New(pgerr.InvalidTableDefinition,
+				"an identity column is changed in a partitioned table and all its partitions at once")
 		}
-		return change(e, column, cmd)
+		return change.apply(e, cmd)
 	})
 }
 
@@ -174,6 +200,7 @@ func Alter(c command.Command, stmt *pg.AlterTableStmt) error {
 	slices.SortStableFunc(cmds, func(a, b *pg.AlterTableCmd) int {
 		return cmp.Compare(actionOf(a).pass, actionOf(b).pass)
 	})
+	c.Only = !stmt.Relation.Inh || actionOf(cmds[0]).kinds == "p"
 	target, err := c.LockOwned(stmt.Objtype, bind.RelationName(stmt.Relation), mode)
 	if err != nil {
 		return c.SkipIf(stmt.MissingOk, err)
@@ -181,13 +208,24 @@ func Alter(c command.Command, stmt *pg.AlterTableStmt) error {
 	if err := requireAlterable(c, target, stmt.Objtype); err != nil {
 		return err
 	}
-	if err := c.Deferred().RequireSettled(c.Catalog().Relation(target.ID), "ALTER TABLE"); err != nil {
+	if err := requireSettled(c, c.Catalog().Relation(target.ID), "ALTER TABLE"); err != nil {
 		return err
+	}
+	if target.Part == command.IndexPart && cmds[0].Subtype == pg.AlterTableType_AT_AttachPartition &&
+		c.Catalog().Relation(target.ID).IsPartitioned() {
+		return partitions.AttachIndex(c, target, cmds[0])
 	}
 	if err := lists.Each(cmds, func(cmd *pg.AlterTableCmd) error { return checkApplies(c, target, cmd) }); err != nil {
 		return err
 	}
 	return runActions(c, target.ID, cmds)
+}
+
+// requireSettled refuses a table with checks that are still put off, in it or in one of its tree that has its rows.
+func requireSettled(c command.Command, table *catalog.Relation, statement string) error {
+	return lists.Each(append(c.Catalog().Tree(table), c.Catalog().Ancestors(table)...), func(t *catalog.Relation) error {
+		return c.Deferred().RequireSettled(t, statement)
+	})
 }
 
 func runActions(c command.Command, table catalog.OID, cmds []*pg.AlterTableCmd) error {
@@ -198,7 +236,10 @@ func runActions(c command.Command, table catalog.OID, cmds []*pg.AlterTableCmd) 
 		case -1:
 			return actionOf(cmd).run(c, table, cmd)
 		case 0:
-			return rewrite.Table(c, table, func(e *rewrite.Edit) error { return changeTypes(e, retypes) })
+			return rewrite.Table(c, table, func(e *rewrite.Edit) error {
+				e.Repeat = func(e *rewrite.Edit) error { return changeTypes(e, retypes) }
+				return e.Repeat(e)
+			})
 		}
 		return nil
 	})
@@ -211,7 +252,7 @@ func checkApplies(c command.Command, target command.Object, cmd *pg.AlterTableCm
 		return pgerr.New(pgerr.WrongObjectType, `ALTER action %s cannot be performed on relation "%s"`,
 			actionName(cmd), target.Index(table).Name).
 			WithDetail("This operation is not supported for indexes.")
-	case !strings.Contains(action.kinds, string(table.Kind())):
+	case !strings.Contains(action.kinds, string(table.Kind())) && (action.kinds != "p" || !table.IsPartitioned()):
 		return command.ErrWrongKind(table, `ALTER action %s cannot be performed on relation "%s"`,
 			actionName(cmd), table.Name)
 	case table.ReadOnly() && action.pass != lastPass:
@@ -242,6 +283,9 @@ func checkTuning(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error
 }
 
 func setLogged(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+	if e.Table.IsPartitioned() {
+		return pgerr.New(pgerr.WrongObjectType, `cannot change logged status of partitioned table "%s"`, e.Table.Name)
+	}
 	if e.Table.Temporary {
 		return pgerr.New(pgerr.InvalidTableDefinition,
 			`cannot change logged status of table "%s" because it is temporary`, e.Table.Name)
@@ -251,6 +295,9 @@ func setLogged(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
 }
 
 func addColumn(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
+	if c.Catalog().Relation(id).Partition() != nil {
+		return pgerr.New(pgerr.WrongObjectType, "cannot add column to a partition")
+	}
 	if err := RequireColumnNameFree(c.Catalog().Relation(id), cmd.Def.GetColumnDef().Colname); err != nil {
 		return c.SkipIf(cmd.MissingOk, err)
 	}
@@ -269,7 +316,14 @@ func dropColumn(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error 
 	if err != nil {
 		return c.SkipIf(cmd.MissingOk, err)
 	}
-	return depend.Drop(c, depend.WrittenBehavior(cmd.Behavior), command.ColumnObject(id, command.ColumnPart, column.ID))
+	return dropPart(c, command.ColumnObject(id, command.ColumnPart, column.ID), cmd)
+}
+
+func dropPart(c command.Command, part command.Object, cmd *pg.AlterTableCmd) error {
+	if err := c.RequireOwn(part); err != nil {
+		return err
+	}
+	return depend.Drop(c, depend.WrittenBehavior(cmd.Behavior), part)
 }
 
 func dropConstraint(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
@@ -278,7 +332,7 @@ func dropConstraint(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) er
 		return c.SkipIf(cmd.MissingOk, err)
 	}
 	if found.Part == command.NotNullPart {
-		return rewrite.Table(c, id, func(e *rewrite.Edit) error { return dropNotNull(e, found.Column(e.Table), cmd) })
+		return onColumn(dropNotNull)(c, id, &pg.AlterTableCmd{Name: found.Column(c.Catalog().Relation(id)).Name})
 	}
-	return depend.Drop(c, depend.WrittenBehavior(cmd.Behavior), found)
+	return dropPart(c, found, cmd)
 }

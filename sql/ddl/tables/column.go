@@ -40,7 +40,14 @@ func Define(e *rewrite.Edit, elements []*pg.Node) error {
 			constraints = append(constraints, element.GetConstraint())
 			continue
 		}
-		own, err := declareColumn(e, definition)
+		declare := declareColumn
+		if definition.TypeName == nil {
+			declare = refineColumn
+			if slices.ContainsFunc(definitions, func(d *pg.ColumnDef) bool { return d.Colname == definition.Colname }) {
+				return pgerr.New(pgerr.DuplicateColumn, `column "%s" specified more than once`, definition.Colname)
+			}
+		}
+		own, err := declare(e, definition)
 		if err != nil {
 			return err
 		}
@@ -76,15 +83,14 @@ func checkColumnType(name string, t *types.Type) error {
 
 // CheckColumnName keeps the names of PostgreSQL's system columns free, so that a dump loads there.
 func CheckColumnName(relation *catalog.Relation, name string) error {
-	if relation.Kind() != catalog.ViewKind && relation.Kind() != catalog.CompositeKind &&
-		slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name) {
+	if relation.Kind() != catalog.ViewKind && relation.Kind() != catalog.CompositeKind && catalog.IsSystemColumn(name) {
 		return pgerr.New(pgerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
 	}
 	return nil
 }
 
 func serialType(name *pg.TypeName) *types.Type {
-	if len(name.Names) != 1 {
+	if len(name.GetNames()) != 1 {
 		return nil
 	}
 	return serialTypes[lists.Last(clause.StringsOf(name.Names))]
@@ -119,6 +125,27 @@ func declareColumn(e *rewrite.Edit, definition *pg.ColumnDef) (constraints []*pg
 	}
 	column.NotNullName = clauses.notNullName
 	return clauses.constraints, appendColumn(e.Table, column)
+}
+
+// refineColumn is declareColumn for one that a new partition has inherited.
+func refineColumn(e *rewrite.Edit, definition *pg.ColumnDef) ([]*pg.Constraint, error) {
+	column := e.Table.Column(definition.Colname)
+	if column == nil {
+		return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, definition.Colname)
+	}
+	clauses, err := readClauses(e, definition)
+	if err != nil {
+		return nil, err
+	}
+	switch kind := clauses.value.GetContype(); {
+	case kind == pg.ConstrType_CONSTR_IDENTITY:
+		return nil, pgerr.Unsupported("an identity column of a partition's own")
+	case clauses.value != nil && (column.Identity != "" || column.Generated != (kind == pg.ConstrType_CONSTR_GENERATED)):
+		return nil, pgerr.New(pgerr.InvalidColumnDefinition,
+			`column "%s" of a partition must be generated exactly as its parent's is`, column.Name)
+	}
+	column.NotNull, column.NotNullName = column.NotNull || clauses.notNull, cmp.Or(clauses.notNullName, column.NotNullName)
+	return clauses.constraints, nil
 }
 
 // defineValue gives a declared column its default, its formula or its sequence.

@@ -48,13 +48,16 @@ func notValid(e *rewrite.Edit, constraint *pg.Constraint) bool {
 }
 
 func addCheck(e *rewrite.Edit, constraint *pg.Constraint) error {
+	if constraint.IsNoInherit && e.Table.IsPartitioned() {
+		return errNoInherit(e.Table)
+	}
 	text, _, err := bind.FreezeExpr(e.Env, e.Table, constraint.RawExpr, bind.Use{Kind: bind.Check})
 	if err != nil {
 		return err
 	}
 	check := catalog.Check{Name: constraint.Conname, Expr: text, NotValid: notValid(e, constraint)}
 	if check.Name == "" {
-		columns := ownColumns(&text)
+		columns := text.OwnColumns()
 		if len(columns) > 1 {
 			columns = nil
 		}
@@ -65,17 +68,8 @@ func addCheck(e *rewrite.Edit, constraint *pg.Constraint) error {
 	return err
 }
 
-// ownColumns lists the columns of its own table that an expression uses.
-func ownColumns(text *catalog.Text) []catalog.ColumnID {
-	var ids []catalog.ColumnID
-	for _, name := range text.Names {
-		for _, column := range name.Columns {
-			if len(name.Written) == 0 && column.Used {
-				ids = append(ids, column.ID)
-			}
-		}
-	}
-	return ids
+func errNoInherit(table *catalog.Relation) error {
+	return pgerr.New(pgerr.InvalidTableDefinition, `cannot add NO INHERIT constraint to partitioned table "%s"`, table.Name)
 }
 
 func deferralOf(constraint *pg.Constraint) catalog.Deferral {
@@ -166,6 +160,8 @@ func adoptIndex(e *rewrite.Edit, constraint *pg.Constraint, primary bool) error 
 	case e.Before == nil:
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot use an existing index in CREATE TABLE").
 			At(constraint.Location)
+	case e.Table.IsPartitioned():
+		return pgerr.Unsupported("ADD CONSTRAINT USING INDEX on a partitioned table")
 	case index == nil:
 		return pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, name).At(constraint.Location)
 	case index.Constraint != 0:

@@ -38,7 +38,7 @@ func addForeignKey(e *rewrite.Edit, constraint *pg.Constraint) error {
 	if key.Referenced, err = foreignKeyColumns(parent, constraint.PkAttrs); err != nil {
 		return err
 	}
-	if err := chooseReferencedIndex(&key, parent); err != nil {
+	if err := chooseReferencedIndex(e.Catalog(), &key, parent); err != nil {
 		return err
 	}
 	if key.Name == "" {
@@ -57,7 +57,9 @@ func referencedTable(e *rewrite.Edit, name *pg.RangeVar) (*catalog.Relation, err
 	if e.Before == nil && namesNewTable(e, bind.RelationName(name)) {
 		return e.Table, nil
 	}
-	parent, err := e.LockRelation(bind.RelationName(name), lock.ShareRowExclusive,
+	whole := e.Command
+	whole.Only = false
+	parent, err := whole.LockRelation(bind.RelationName(name), lock.ShareRowExclusive,
 		e.RequirePrivilege(catalog.References))
 	switch {
 	case err != nil:
@@ -102,7 +104,7 @@ func foreignKeyColumns(table *catalog.Relation, names []*pg.Node) ([]catalog.Col
 }
 
 // chooseReferencedIndex sets the key's Index, and its Referenced columns if they were left out.
-func chooseReferencedIndex(key *catalog.ForeignKey, parent *catalog.Relation) error {
+func chooseReferencedIndex(cat *catalog.Catalog, key *catalog.ForeignKey, parent *catalog.Relation) error {
 	if key.Referenced == nil {
 		primary := parent.PrimaryKey()
 		if primary == nil {
@@ -117,7 +119,7 @@ func chooseReferencedIndex(key *catalog.ForeignKey, parent *catalog.Relation) er
 	err := pgerr.New(pgerr.InvalidForeignKey,
 		`there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
 	for _, index := range parent.Indexes() {
-		if !index.Unique || len(index.Texts()) > 0 ||
+		if !index.Unique || len(index.Texts()) > 0 || !cat.ReachesAll(parent, index.ID) ||
 			!slices.Equal(wanted, slices.Sorted(slices.Values(command.KeyColumns(&index)))) {
 			continue
 		}

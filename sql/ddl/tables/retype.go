@@ -91,8 +91,20 @@ func holdsAll(column, old *catalog.Column) bool {
 
 // requireRetypable refuses a column whose type a view or a generated column has taken on.
 func requireRetypable(e *rewrite.Edit, column *catalog.Column) error {
+	switch {
+	case e.Table.Partition() != nil && !e.IsPassedDown():
+		return pgerr.New(pgerr.InvalidTableDefinition, `cannot alter inherited column "%s"`, column.Name)
+	case command.InPartitionKey(e.Table, column.ID):
+		return pgerr.New(pgerr.InvalidTableDefinition,
+			`cannot alter column "%s" because it is part of the partition key of relation "%s"`, column.Name, e.Table.Name)
+	case e.Only && len(e.Catalog().Partitions(e.Table)) > 0:
+		return pgerr.New(pgerr.InvalidTableDefinition,
+			`type of inherited column "%s" must be changed in child tables too`, column.Name)
+	}
 	for _, d := range depend.Dependents(e.Command, command.ColumnObject(e.Table.ID, command.ColumnPart, column.ID)) {
 		switch relation := e.Catalog().Relation(d.Dependent.ID); {
+		case relation != nil && relation.Partition() != nil && relation.Partition().Of == e.Table.ID:
+			// A partition has its own turn.
 		case d.Dependent.Part == command.TriggerPart:
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used in a trigger definition").
 				WithDetail(`%s depends on column "%s"`, e.Describe(d.Dependent), column.Name)
@@ -233,7 +245,7 @@ func retypeIndex(e *rewrite.Edit, index *catalog.Index, old plan.IndexRules) (er
 // retypeRule gives the text that takes the place of one, which may be absent, that was bound as old.
 func retypeRule(e *rewrite.Edit, text *catalog.Text, old plan.Expr, kind bind.UseKind) (*catalog.Text, error) {
 	if text == nil ||
-		!slices.ContainsFunc(ownColumns(text), func(id catalog.ColumnID) bool { return hasNewType(e, id) }) {
+		!slices.ContainsFunc(text.OwnColumns(), func(id catalog.ColumnID) bool { return hasNewType(e, id) }) {
 		return text, nil
 	}
 	node, err := syntax.ParseExpr(explain.SQL(bind.Unambiguous(e.Env), old))

@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/depend"
+	"github.com/freshetdb/freshet/sql/ddl/partitions"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -23,9 +24,9 @@ import (
 
 func Create(c command.Command, stmt *pg.CreateStmt, additions *syntax.CreateTable) error {
 	switch {
-	case stmt.Partspec != nil || stmt.Partbound != nil:
-		return pgerr.Unsupported("partitioning")
-	case len(stmt.InhRelations) > 0:
+	case stmt.Partspec != nil && len(stmt.Options) > 0:
+		return pgerr.New(pgerr.WrongObjectType, "cannot specify storage parameters for a partitioned table")
+	case len(stmt.InhRelations) > 0 && stmt.Partbound == nil:
 		return pgerr.Unsupported("table inheritance")
 	case stmt.OfTypename != nil:
 		return pgerr.Unsupported("a typed table")
@@ -44,13 +45,32 @@ func Create(c command.Command, stmt *pg.CreateStmt, additions *syntax.CreateTabl
 	if err != nil {
 		return err
 	}
-	if err := Define(edit, stmt.TableElts); err != nil {
+	var above *catalog.Relation
+	if stmt.Partbound != nil {
+		if above, err = partitions.LockAbove(c, stmt.InhRelations[0].GetRangeVar()); err != nil {
+			return err
+		}
+		edit.InheritColumns(above)
+	}
+	if err := defineTable(edit, stmt, additions); err != nil {
 		return err
 	}
-	if err := applyAdditions(table, additions); err != nil {
-		return err
+	if above != nil {
+		return partitions.Join(edit, above, stmt.Partbound)
 	}
 	return edit.Save()
+}
+
+func defineTable(e *rewrite.Edit, stmt *pg.CreateStmt, additions *syntax.CreateTable) error {
+	if err := Define(e, stmt.TableElts); err != nil {
+		return err
+	}
+	if stmt.Partspec != nil {
+		if err := partitions.DefineKey(e, stmt.Partspec); err != nil {
+			return err
+		}
+	}
+	return applyAdditions(e.Table, additions)
 }
 
 func applyAdditions(table *catalog.Relation, additions *syntax.CreateTable) error {

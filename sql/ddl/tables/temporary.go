@@ -41,6 +41,7 @@ func BeforeCommit(env command.Env) error {
 
 func applyOnCommit(c command.Command, table *catalog.Relation) error {
 	switch {
+	case c.Catalog().Relation(table.ID) == nil: // it has gone with the table above
 	case table.OnCommit() == catalog.DropTable:
 		return depend.Drop(c, depend.CascadeQuietly, command.Object{ID: table.ID})
 	case table.OnCommit() == catalog.DeleteRows && c.Txn().Wrote():

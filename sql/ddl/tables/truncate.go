@@ -25,9 +25,11 @@ func Truncate(c command.Command, stmt *pg.TruncateStmt) error {
 		if err != nil {
 			return err
 		}
-		if !slices.Contains(tables, table.ID) {
-			tables = append(tables, table.ID)
+		if table.IsPartitioned() && !node.GetRangeVar().Inh {
+			return pgerr.New(pgerr.WrongObjectType, "cannot truncate only a partitioned table").
+				WithHint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly.")
 		}
+		tables = withTree(c, tables, table)
 	}
 	tables, err := withReferencingTables(c, tables, depend.WrittenBehavior(stmt.Behavior))
 	if err != nil {
@@ -37,7 +39,7 @@ func Truncate(c command.Command, stmt *pg.TruncateStmt) error {
 		return err
 	}
 	return lists.Each(tables, func(table catalog.OID) error {
-		if err := c.Deferred().RequireSettled(c.Catalog().Relation(table), "TRUNCATE"); err != nil {
+		if err := requireSettled(c, c.Catalog().Relation(table), "TRUNCATE"); err != nil {
 			return err
 		}
 		if stmt.RestartSeqs {
@@ -47,8 +49,21 @@ func Truncate(c command.Command, stmt *pg.TruncateStmt) error {
 				return err
 			}
 		}
+		if bound := c.Catalog().Relation(table).Partition(); bound != nil && slices.Contains(tables, bound.Of) {
+			return nil // it is emptied with the table above
+		}
 		return Empty(c, table)
 	})
+}
+
+// withTree adds to a list a table and its partitions.
+func withTree(c command.Command, tables []catalog.OID, table *catalog.Relation) []catalog.OID {
+	for _, part := range c.Catalog().Tree(table) {
+		if !slices.Contains(tables, part.ID) {
+			tables = append(tables, part.ID)
+		}
+	}
+	return tables
 }
 
 // beginTruncations fires the tables' BEFORE TRUNCATE triggers, and queues the others for the statement's end.
@@ -84,7 +99,8 @@ func requireTruncatable(c command.Command, d catalog.Descriptor) error {
 // withReferencingTables adds and locks the tables whose foreign keys lead to these.
 func withReferencingTables(c command.Command, tables []catalog.OID, how depend.Behavior) ([]catalog.OID, error) {
 	for i := 0; i < len(tables); i++ {
-		for from := range c.Catalog().ForeignKeysTo(tables[i]) {
+		for _, key := range c.Catalog().ReferencesTo(c.Catalog().Relation(tables[i])) {
+			from := key.From
 			if slices.Contains(tables, from.ID) {
 				continue
 			}
@@ -104,17 +120,31 @@ func withReferencingTables(c command.Command, tables []catalog.OID, how depend.B
 				continue // dropped during the wait
 			}
 			c.Noticef(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, from.Name)
-			tables = append(tables, from.ID)
+			if err := write.LockPartitions(c.Env, from, lock.AccessExclusive); err != nil {
+				return nil, err
+			}
+			tables = withTree(c, tables, from)
 		}
 	}
 	return tables, nil
 }
 
-// Empty locks a table and gives it new storage.
+// Empty locks a table, and gives it and its partitions new storage.
 func Empty(c command.Command, id catalog.OID) error {
 	if err := c.LockTable(id, lock.AccessExclusive); err != nil {
 		return err
 	}
+	if err := write.LockPartitions(c.Env, c.Catalog().Relation(id), lock.AccessExclusive); err != nil {
+		return err
+	}
+	table := c.Catalog().Relation(id)
+	if err := write.Withdraw(c.Env, table); err != nil {
+		return err
+	}
+	return lists.Each(c.Catalog().Tree(table), func(part *catalog.Relation) error { return respace(c, part.ID) })
+}
+
+func respace(c command.Command, id catalog.OID) error {
 	table, err := catalog.Edit[*catalog.Relation](c.Draft(), id)
 	if err != nil {
 		return err

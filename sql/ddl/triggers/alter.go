@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/pgerr"
 )
 
@@ -19,7 +20,7 @@ func Rename(table *catalog.Relation, id catalog.OID, name string) error {
 		}
 	}
 	table.Trigger(id).Name = name
-	sortByName(table)
+	table.SortTriggers()
 	return nil
 }
 
@@ -33,20 +34,25 @@ var Switches = map[pg.AlterTableType]catalog.Enablement{
 
 // Switch is ALTER TABLE … ENABLE or DISABLE TRIGGER.
 func Switch(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
-	return command.Update(c, id, func(table *catalog.Relation) error {
-		if cmd.Name != "" && table.TriggerNamed(cmd.Name) == nil {
-			return command.ErrNoTrigger(table, cmd.Name)
+	return rewrite.Table(c, id, func(e *rewrite.Edit) error {
+		if cmd.Name != "" && e.Table.TriggerNamed(cmd.Name) == nil {
+			return command.ErrNoTrigger(e.Table, cmd.Name)
 		}
-		for i := range table.Triggers {
-			if cmd.Name == "" || table.Triggers[i].Name == cmd.Name {
-				table.Triggers[i].Enabled = Switches[cmd.Subtype]
-			}
-		}
-		if cmd.Subtype != pg.AlterTableType_AT_EnableTrigAll && cmd.Subtype != pg.AlterTableType_AT_DisableTrigAll {
-			return nil
-		}
-		return switchForeignKeys(c, table, Switches[cmd.Subtype] == catalog.Disabled)
+		e.Repeat = func(e *rewrite.Edit) error { return switchTriggers(e, cmd) }
+		return e.Repeat(e)
 	})
+}
+
+func switchTriggers(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
+	for i, t := range e.Table.Triggers {
+		if (cmd.Name == "" || t.Name == cmd.Name) && (t.Inherits != 0 || !e.IsPassedDown()) {
+			e.Table.Triggers[i].Enabled = Switches[cmd.Subtype]
+		}
+	}
+	if cmd.Subtype != pg.AlterTableType_AT_EnableTrigAll && cmd.Subtype != pg.AlterTableType_AT_DisableTrigAll {
+		return nil
+	}
+	return switchForeignKeys(e.Command, e.Table, Switches[cmd.Subtype] == catalog.Disabled)
 }
 
 // switchForeignKeys gives ALL its meaning in PostgreSQL, where foreign keys are triggers too. Data-only dumps and
@@ -56,7 +62,7 @@ func switchForeignKeys(c command.Command, table *catalog.Relation, off bool) err
 	for _, key := range table.ForeignKeys() {
 		keys = append(keys, key.ID)
 	}
-	for _, key := range c.Catalog().ForeignKeysTo(table.ID) {
+	for _, key := range c.Catalog().ReferencesTo(table) {
 		keys = append(keys, key.ID)
 	}
 	if keys != nil && !c.IsSuperuser() {

@@ -2,7 +2,6 @@
 package triggers
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
+	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -42,7 +42,7 @@ func Create(c command.Command, stmt *pg.CreateTrigStmt) error {
 			return err
 		}
 	}
-	return command.Update(c, table.ID, func(table *catalog.Relation) error { return add(c, table, t, stmt.Replace) })
+	return rewrite.Table(c, table.ID, func(e *rewrite.Edit) error { return add(c, e.Table, t, stmt.Replace) })
 }
 
 func timingOf(stmt *pg.CreateTrigStmt) catalog.Timing {
@@ -112,6 +112,8 @@ func checkTransition(table *catalog.Relation, t *catalog.TableTrigger, written *
 	case table.Kind() == catalog.ViewKind:
 		return pgerr.New(pgerr.WrongObjectType, `"%s" is a view`, table.Name).
 			WithDetail("Triggers on views cannot have transition tables.")
+	case t.ForRow && (table.IsPartitioned() || table.Partition() != nil):
+		return pgerr.Unsupported("a row trigger with transition tables on a partition or a partitioned table")
 	case t.Timing != catalog.After:
 		return pgerr.New(pgerr.InvalidObjectDefinition, "transition table name can only be specified for an AFTER trigger")
 	case t.Events&catalog.OnTruncate != 0:
@@ -195,6 +197,8 @@ func add(c command.Command, table *catalog.Relation, t catalog.TableTrigger, rep
 	case existing == nil:
 	case !replace:
 		return errExists(table, t.Name)
+	case existing.Inherits != 0:
+		return pgerr.New(pgerr.DuplicateObject, `trigger "%s" for relation "%s" is inherited`, t.Name, table.Name)
 	case existing.Constraint != 0:
 		return pgerr.New(pgerr.DuplicateObject, `trigger "%s" for relation "%s" is a constraint trigger`, t.Name, table.Name)
 	default:
@@ -209,12 +213,8 @@ func add(c command.Command, table *catalog.Relation, t catalog.TableTrigger, rep
 	}
 	err := c.NewIDs(&t.ID)
 	table.Triggers = append(table.Triggers, t)
-	sortByName(table)
+	table.SortTriggers()
 	return err
-}
-
-func sortByName(table *catalog.Relation) {
-	slices.SortFunc(table.Triggers, func(a, b catalog.TableTrigger) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 func errExists(table *catalog.Relation, name string) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/exec/flow"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -29,6 +30,8 @@ type lockRows struct {
 
 type rowLock struct {
 	*plan.RowLock
+	// decoder is for the rows of holder: the table, or the partition of the last row.
+	holder  *catalog.Relation
 	decoder *row.Decoder
 	vectors []*types.Vector
 	locator int // a position in the work row
@@ -45,7 +48,7 @@ func LockRows(b flow.Builder, n *plan.LockRows) flow.Operator {
 	var columns []*plan.Column
 	var vectors []*types.Vector
 	for i := range n.Locks {
-		l := rowLock{RowLock: &n.Locks[i], decoder: row.NewDecoder(n.Locks[i].Table, nil)}
+		l := rowLock{RowLock: &n.Locks[i], holder: n.Locks[i].Table, decoder: row.NewDecoder(n.Locks[i].Table, nil)}
 		l.vectors = l.decoder.NewVectors()
 		columns, vectors, op.locks = append(columns, l.Row...), append(vectors, l.vectors...), append(op.locks, l)
 	}
@@ -113,11 +116,16 @@ func (op *lockRows) lock(l *rowLock) (storage.RowStatus, error) {
 	if locator.IsNull() {
 		return storage.RowUnchanged, nil
 	}
-	seen, wait := row.ParseLocator(locator.Text()), lock.Block
+	table, seen := row.ParseLocator(locator.Text())
+	if table != l.holder.ID {
+		l.holder = op.run.Env.Catalog().Relation(table)
+		l.decoder = row.NewDecoderAs(l.holder, l.Table)
+	}
+	wait := lock.Block
 	if l.NoWait || l.SkipLocked {
 		wait = lock.NoWait
 	}
-	rec, status, err := op.run.Env.Txn().LockRow(op.run.Context, l.Table.Space(), &seen, rowModes[l.Strength], wait)
+	rec, status, err := op.run.Env.Txn().LockRow(op.run.Context, l.holder.Space(), &seen, rowModes[l.Strength], wait)
 	if err != nil || write.Gone(status) {
 		return status, err
 	}

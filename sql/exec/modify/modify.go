@@ -3,6 +3,7 @@ package modify
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/exec/flow"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -98,13 +99,13 @@ func (op *modify) modifyRow() error {
 		op.writer.HoldViewRow(types.Data[*types.Record](locator)[0])
 		return op.act(match)
 	}
-	seen := row.ParseLocator(types.Data[string](locator)[0])
-	status, err := op.writer.Lock(&seen, op.mode)
+	table, seen := row.ParseLocator(types.Data[string](locator)[0])
+	status, err := op.writer.Lock(table, &seen, op.mode)
 	switch {
 	case err != nil:
 		return err
 	case status == storage.RowRewritten || status == storage.RowRemoved:
-		return op.reachedAgain(&seen, match)
+		return op.reachedAgain(op.run.Env.Catalog().Relation(table), &seen, match)
 	case status == storage.RowDeleted && match == plan.Matched:
 		return op.actUnmatched()
 	case status == storage.RowDeleted:
@@ -138,15 +139,15 @@ func (op *modify) actUnmatched() error {
 }
 
 // reachedAgain skips a row that this statement has changed, unless a MERGE would change it again.
-func (op *modify) reachedAgain(seen *kv.Record, match plan.Match) error {
+func (op *modify) reachedAgain(holder *catalog.Relation, seen *kv.Record, match plan.Match) error {
 	if !op.node.Merge {
 		return nil
 	}
-	original, found, err := op.run.Snapshot.Get(op.node.Table.Space(), seen.Key)
+	original, found, err := op.run.Snapshot.Get(holder.Space(), seen.Key)
 	if err != nil || !found {
 		return err
 	}
-	if err := row.NewDecoder(op.node.Table, nil).Load(op.work.Columns, 0, original.Value); err != nil {
+	if err := row.NewDecoderAs(holder, op.node.Table).Load(op.work.Columns, 0, original.Value); err != nil {
 		return err
 	}
 	if a, err := op.choose(match); err != nil || a == nil {

@@ -39,6 +39,8 @@ func hasOrder(node plan.Node) bool {
 		return n.Access != nil
 	case *plan.Join:
 		return hasOrder(n.Left)
+	case *plan.SetOp:
+		return n.Kind == plan.Union && hasOrder(n.Inputs[0])
 	case *plan.With:
 		return hasOrder(n.Input)
 	case *plan.Filter, *plan.Project, *plan.Distinct, *plan.Limit, *plan.Expand, *plan.LockRows:
