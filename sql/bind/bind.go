@@ -1,5 +1,5 @@
 // Package bind turns a syntax tree into a typed plan. It resolves names, picks overloads, inserts
-// casts, takes table locks, and checks privileges (in binder.authorize and nowhere else).
+// casts, takes table locks, checks privileges (privilege.go) and applies policies (policy.go).
 //
 // Nearly every step can fail, so inside the package an error travels as a panic that only the
 // exported functions recover, as in Go's own parser.
@@ -101,8 +101,14 @@ type progress struct {
 	// inlines lets functions' bodies take the place of their calls, and openRoutines are those being put in.
 	inlines, seesComputedIndex bool
 	openRoutines               []catalog.OID
-	// neverRuns waives privileges, when a text is bound only to be written out again.
+	// neverRuns waives privileges and policies, when a text is bound only to be stored, described or written out again.
 	neverRuns bool
+	// invoker is whose rights count in a security_invoker view.
+	invoker catalog.OID
+	// unreadable has the columns that the text may not name, each with the error.
+	unreadable map[*plan.Column]error
+	// openPolicies are the tables whose policies are being bound.
+	openPolicies []catalog.OID
 	// now and dateStyle, if set, take the place of the session's in reading constants. readClock says
 	// that a constant has depended on the time.
 	now       time.Time
@@ -132,7 +138,7 @@ func newBinder(session Resolver) *binder {
 		rowFields: map[*plan.Column][]types.Field{},
 	}}
 	if session != nil {
-		b.role = session.Role()
+		b.role, b.invoker = session.Role(), session.Role()
 	}
 	return b
 }

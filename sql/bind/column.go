@@ -78,8 +78,8 @@ func (b *binder) systemColumn(item *fromItem, name string, home *scope, at int32
 }
 
 func (b *binder) useField(f field, home *scope, at int32) plan.Expr {
-	if f.owner != nil {
-		f.owner.isRead = true
+	if f.owner != nil && f.owner.read != nil {
+		f.owner.read.AddUses(f.expr)
 	}
 	return b.use(f.expr, home, at)
 }
@@ -89,7 +89,7 @@ func (b *binder) use(e plan.Expr, home *scope, at int32) plan.Expr {
 	level := home.level
 	level.references++
 	if column, ok := e.(*plan.Column); ok {
-		b.used[column] = true
+		b.read(column)
 		if home.permits&permitAggregates != 0 {
 			if level.firstUse == nil {
 				level.firstUse = map[*plan.Column]int32{}
@@ -105,7 +105,9 @@ func (b *binder) wholeRow(item *fromItem, home *scope, at int32) plan.Expr {
 		return b.use(item.fields[0].expr, home, at)
 	}
 	if item.row != nil {
-		item.isRead = true
+		if item.read != nil {
+			item.read.AddUses(item.row...)
+		}
 		args := item.row
 		if !item.rowFollowsTable {
 			args = mapped(args, func(e plan.Expr) plan.Expr { return b.use(e, home, at) })

@@ -101,8 +101,8 @@ func (b *binder) derivedTable(sub *pg.RangeSubselect, s *scope) (plan.Node, *fro
 func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 	table := b.lockRelation(RelationName(name), lock.AccessShare, name.Location)
 	check(refuseComposite(table), name.Location)
-	b.authorize(table, catalog.Select)
 	columns := tableColumns(table)
+	b.authorizeRead(table, columns)
 	item := b.relationItem(name, table, columns)
 	switch {
 	case table.Engine() != "":
@@ -115,7 +115,12 @@ func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 		return unpopulated(table, columns), item
 	}
 	item.scan = &plan.Scan{Table: table, Alias: item.alias, Columns: columns}
-	return plan.Where(item.scan, b.reachPartitions(name, table, lock.AccessShare)), item
+	rows := plan.Where(item.scan, b.reachPartitions(name, table, lock.AccessShare))
+	if b.restricted(table) {
+		item.barrier = &plan.Barrier{Input: plan.Where(rows, b.visibleRows(table, columns, catalog.Select))}
+		return item.barrier, item
+	}
+	return rows, item
 }
 
 // unpopulated fails only when it is read, since a dump defines views over one before it fills it.
@@ -155,7 +160,7 @@ func (b *binder) foreignScan(table *catalog.Relation, alias string, columns []*p
 	return &plan.Foreign{Table: table, Alias: alias, Columns: columns, Request: request}
 }
 
-// view binds a view's query, with its owner's rights, as the given columns.
+// view binds a view's query, as the given columns.
 func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node {
 	defer inStoredText()
 	query := b.enterView(view).query(parseQuery(*view.Query()), nil, asSubquery)
@@ -166,16 +171,27 @@ func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node 
 			values[i] = b.cast(values[i], column.T, column.Mod, nowhere)
 		}
 	}
-	return project(query.node, columns, values)
+	return project(b.behindBarrier(view, query.node), columns, values)
 }
 
-// enterView is a binder for a view's text.
+// behindBarrier heeds a view's security_barrier.
+func (b *binder) behindBarrier(view *catalog.Relation, rows plan.Node) plan.Node {
+	if view.HasOption(catalog.SecurityBarrier) && !b.neverRuns {
+		return &plan.Barrier{Input: rows}
+	}
+	return rows
+}
+
+// enterView is a binder for a view's text, with its owner's rights or the invoker's.
 func (b *binder) enterView(view *catalog.Relation) *binder {
 	if slices.Contains(b.openViews, view.ID) {
 		fail(pgerr.InvalidObjectDefinition, nowhere,
 			"infinite recursion detected in rules for relation \"%s\"", view.Name)
 	}
 	inner := b.forText(*view.Query(), view.Owner)
+	if view.HasOption(catalog.SecurityInvoker) {
+		inner.role = b.invoker
+	}
 	inner.openViews = append(slices.Clip(b.openViews), view.ID)
 	return inner
 }
@@ -220,8 +236,8 @@ var moments = map[syntax.BoundKind]struct {
 func (b *binder) changes(clause *syntax.ChangesClause, s *scope) (plan.Node, *fromItem) {
 	name := clause.Table
 	table := b.lockRelation(RelationName(name), lock.AccessShare, name.Location)
-	b.authorize(table, catalog.Select)
 	scan := &plan.Foreign{Table: table, Columns: tableColumns(table)}
+	b.authorizeRead(table, scan.Columns)
 	item := b.relationItem(name, table, scan.Columns)
 	for i, f := range plan.ChangesColumns {
 		column := &plan.Column{Name: f.Name, T: f.Type, Mod: types.NoMod, ID: catalog.ColumnID(-1 - i)}
@@ -242,5 +258,8 @@ func (b *binder) changes(clause *syntax.ChangesClause, s *scope) (plan.Node, *fr
 	request, err := b.session.ChangesOf(table, mode, ends)
 	check(err, name.Location)
 	scan.Alias, scan.Request = item.alias, request
+	if b.restricted(table) {
+		return b.visibleChanges(scan, item, mode), item
+	}
 	return scan, item
 }

@@ -15,7 +15,7 @@ import (
 type inserter struct {
 	*binder
 	*writeTarget
-	// listed is the column list, which may be absent, and positions has each entry's column.
+	// listed is the column list, which may be absent, and positions has each value's column.
 	listed    []*pg.Node
 	positions []int
 	override  pg.OverridingKind
@@ -25,8 +25,11 @@ func (b *binder) newInserter(t *writeTarget, listed []*pg.Node, override pg.Over
 	in := &inserter{binder: b, writeTarget: t, listed: listed, override: override}
 	for _, node := range listed {
 		entry := node.GetResTarget()
-		position := t.position(entry)
-		if slices.Contains(in.positions, position) && len(entry.Indirection) == 0 {
+		position := t.assigned(t.index(entry), catalog.Insert)
+		if earlier := slices.Index(in.positions, position); earlier >= 0 && len(entry.Indirection) == 0 {
+			if listed[earlier].GetResTarget().Name != entry.Name {
+				fail(pgerr.SyntaxError, nowhere, "multiple assignments to same column \"%s\"", t.row[position].Name)
+			}
 			fail(pgerr.DuplicateColumn, entry.Location, "column \"%s\" specified more than once", entry.Name)
 		}
 		in.positions = append(in.positions, position)
@@ -48,6 +51,13 @@ func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr 
 	}
 	if len(values) < len(in.listed) {
 		fail(pgerr.SyntaxError, location(in.listed[len(values)]), "INSERT has more target columns than expressions")
+	}
+	for i := len(in.positions); i < len(values); i++ {
+		position := in.assigned(i, catalog.Insert)
+		if slices.Contains(in.positions, position) {
+			fail(pgerr.SyntaxError, nowhere, "multiple assignments to same column \"%s\"", in.row[position].Name)
+		}
+		in.positions, in.used[in.named[i]] = append(in.positions, position), true
 	}
 	row := make([]plan.Expr, len(in.row))
 	for i, value := range values {
@@ -76,13 +86,10 @@ func (in *inserter) omitted(position int) plan.Expr {
 
 // place puts the statement's ith value where it belongs in a row.
 func (in *inserter) place(row []plan.Expr, i int, value plan.Expr, at int32) {
-	var position int
+	position := in.positions[i]
 	var entry *pg.ResTarget
 	if len(in.listed) > 0 {
-		position, entry = in.positions[i], in.listed[i].GetResTarget()
-	} else {
-		position = in.positionAt(i)
-		in.used[in.named[i]] = true
+		entry = in.listed[i].GetResTarget()
 	}
 	column := &in.table.Columns[position]
 	if len(entry.GetIndirection()) > 0 {
@@ -167,14 +174,33 @@ func (b *binder) onConflict(clause *pg.OnConflictClause, t *writeTarget, s *scop
 		return conflict
 	}
 	t.require(catalog.Update)
-	if t.item.table != t.table {
-		panic(unsupported(clause.Location, "ON CONFLICT DO UPDATE through a view"))
-	}
-	conflict.Excluded = tableColumns(t.table)
-	s = s.seeing(t.item, newItem("excluded", conflict.Excluded).rename(nil))
+	excluded := newItem("excluded", tableColumns(t.item.table)).rename(nil)
+	excluded.setTable(t.item.table)
+	excluded.read, excluded.aliased, conflict.Excluded = plan.ColumnSet{}, true, t.exclude(excluded)
+	s = s.seeing(t.item, excluded)
 	conflict.Set = b.setList(clause.TargetList, t, s.in("UPDATE"))
 	conflict.Where = b.where(clause.WhereClause, s, false)
+	for i, f := range excluded.fields {
+		if excluded.read[f.expr.(*plan.Column)] {
+			t.item.read.Add(t.named[i])
+		}
+	}
 	return conflict
+}
+
+// exclude gives the columns of the table's proposed row, which an item offers as the relation named has it.
+func (t *writeTarget) exclude(item *fromItem) []*plan.Column {
+	if t.meanings == nil {
+		return mapped(item.fields, func(f field) *plan.Column { return f.expr.(*plan.Column) })
+	}
+	proposed, asProposed := tableColumns(t.table), map[*plan.Column]plan.Expr{}
+	for i, column := range t.row {
+		asProposed[column] = proposed[i]
+	}
+	for i, f := range item.fields {
+		t.meanings[f.expr.(*plan.Column)] = plan.Substitute(t.meanings[t.named[i]], asProposed)
+	}
+	return proposed
 }
 
 // arbiters finds the unique indexes that a conflict target means; without one, that is all of them.
@@ -199,6 +225,9 @@ func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids 
 			fail(pgerr.ObjectNotInPrerequisiteState, nowhere,
 				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
 		}
+		if infer.GetConname() != "" {
+			t.readKey(&index)
+		}
 		ids = append(ids, index.ID)
 	}
 	switch {
@@ -213,6 +242,16 @@ func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids 
 	return ids
 }
 
+// readKey notes that a conflict on a named constraint tells of its columns.
+func (t *writeTarget) readKey(index *catalog.Index) {
+	t.isRead = true
+	for _, key := range index.Keys {
+		if key.Expr == nil {
+			t.layers[0].item.read.Add(t.row[t.table.Position(key.Column)])
+		}
+	}
+}
+
 // inferIndex matches the indexes that have just these keys, and whose predicate the WHERE repeats.
 func (b *binder) inferIndex(infer *pg.InferClause, t *writeTarget, s *scope) func(index int) bool {
 	rules, err := b.session.Rules(t.table)
@@ -220,6 +259,9 @@ func (b *binder) inferIndex(infer *pg.InferClause, t *writeTarget, s *scope) fun
 	asRules := map[*plan.Column]plan.Expr{}
 	for i, column := range t.row {
 		asRules[column] = rules.Row[i]
+	}
+	for column, value := range t.meanings {
+		asRules[column] = plan.Substitute(value, asRules)
 	}
 	s = s.in("index expressions")
 	keys := mapped(infer.IndexElems, func(node *pg.Node) plan.Expr {

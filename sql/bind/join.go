@@ -117,7 +117,9 @@ func (b *binder) usingField(item *fromItem, name, side string) plan.Expr {
 		fail(pgerr.UndefinedColumn, nowhere,
 			"column \"%s\" specified in USING clause does not exist in %s table", name, side)
 	}
-	b.used.AddUses(f.expr)
+	for column := range plan.Uses(f.expr) {
+		b.read(column)
+	}
 	b.renamer.joinedOn(f)
 	return f.expr
 }

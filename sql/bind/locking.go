@@ -78,7 +78,12 @@ func (b *binder) rowLock(node *plan.LockRows, item *fromItem) *plan.RowLock {
 	}
 	b.lockTable(scan.Table.ID, lock.RowShare)
 	b.lockPartitions(scan.Table, lock.RowShare)
-	b.authorize(scan.Table, catalog.Update)
+	b.authorizeColumns(scan.Table, catalog.Update)
+	if item.barrier != nil {
+		rows := plan.Where(item.barrier.Input, b.visibleRows(scan.Table, scan.Columns, catalog.Update)).(*plan.Filter)
+		item.barrier.Input = rows
+		node.Recheck = plan.And(b.visibleRows(scan.Table, scan.Columns, catalog.Select), rows.Condition, node.Recheck)
+	}
 	node.Locks = append(node.Locks, plan.RowLock{Target: locate(scan)})
 	return &node.Locks[len(node.Locks)-1]
 }

@@ -37,7 +37,8 @@ func (b *binder) rowsToModify(t *writeTarget, from []*pg.Node, where *pg.Node, o
 		s.items = append(s.items, others.items[1:]...)
 	}
 	condition := b.where(where, s, true)
-	return &plan.Modify{Target: target, Input: plan.Where(input, condition), Recheck: plan.And(t.visible, condition)}, s
+	recheck := plan.And(t.visible(), condition)
+	return &plan.Modify{Target: target, Input: plan.Where(input, condition), Recheck: recheck}, s
 }
 
 var (
@@ -64,7 +65,7 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 	s := sources.seeing(addItems(sources.items, []*fromItem{t.item})...)
 	join.On = b.condition(stmt.JoinCondition, s.in("JOIN conditions"), "JOIN/ON")
 	node := &plan.Modify{
-		Target: target, Input: join, Recheck: plan.And(t.visible, join.On), Merge: true,
+		Target: target, Input: join, Recheck: plan.And(t.visible(), join.On), Merge: true,
 		Returning: len(stmt.ReturningList) > 0,
 	}
 	views := map[plan.Match]*scope{plan.Matched: s, plan.NotMatched: sources, plan.NotMatchedBySource: s.seeing(t.item)}
@@ -88,6 +89,7 @@ func (b *binder) merge(stmt *pg.MergeStmt, outer *scope) output {
 func (b *binder) mergeWhen(clause *pg.MergeWhenClause, t *writeTarget, s *scope) plan.Action {
 	command := mergeVerbs[clause.CommandType]
 	t.require(command.need)
+	t.isRead = t.isRead || command.need == catalog.Select
 	t.requireIntercepted(command.verb)
 	action := plan.Action{
 		Match: mergeMatches[clause.MatchKind], Do: command.verb,

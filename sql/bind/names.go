@@ -10,7 +10,8 @@ import (
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
-// Relation resolves a name, locks the relation, and checks that the session has these privileges.
+// Relation resolves a name, locks the relation, and checks that the session has these privileges on it or on
+// any of its columns.
 func Relation(
 	session Resolver, name []string, mode lock.Mode, need catalog.Privilege,
 ) (relation *catalog.Relation, err error) {
@@ -18,7 +19,7 @@ func Relation(
 	b := newBinder(session)
 	relation = b.lockRelation(name, mode, nowhere)
 	check(refuseComposite(relation), nowhere)
-	b.authorize(relation, need)
+	b.authorizeColumns(relation, need)
 	return relation, nil
 }
 
@@ -27,13 +28,6 @@ func TypeName(session Resolver, name *pg.TypeName) (t *types.Type, mod types.Mod
 	defer catch(&err)
 	t, mod = newBinder(session).typeName(name)
 	return t, mod, nil
-}
-
-// authorize is the one place where the binder checks privileges.
-func (b *binder) authorize(object catalog.Descriptor, need catalog.Privilege) {
-	if need != 0 && !b.neverRuns {
-		check(b.session.Catalog().Authorize(b.role, object, need), nowhere)
-	}
 }
 
 // lockRelation looks the name up again after each wait, since whoever held the lock may have

@@ -20,6 +20,8 @@ type Resolver interface {
 	// LockTable waits for a relation's lock, held to the transaction's end, and refreshes Catalog.
 	LockTable(table catalog.OID, mode lock.Mode) error
 	Role() catalog.OID
+	// RefusesPolicies reports whether row_security is off.
+	RefusesPolicies() bool
 	Path() catalog.Path
 	Functions() *builtin.Library
 	// Rules is this package's [Rules], cached.

@@ -72,8 +72,10 @@ type fromItem struct {
 	aliased, scalar bool
 	// readsTables marks a subquery or aliased join whose rows FOR UPDATE would have to lock.
 	readsTables bool
-	// isRead is set once the text uses one of the fields.
-	isRead bool
+	// read is nil but in what a statement writes to. It has the columns that the text uses.
+	read plan.ColumnSet
+	// barrier, if policies restrict the table, stands above its scan.
+	barrier *plan.Barrier
 	// keepsNames tells the renamer that an alias fixes the columns' names.
 	keepsNames bool
 	// isOwnTable marks the table of a stored expression, which any name means: the text may have an earlier one.

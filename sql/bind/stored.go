@@ -14,8 +14,18 @@ import (
 
 // Freeze checks a query and returns it in the form to store.
 func Freeze(session Resolver, query *pg.Node) (text catalog.Text, statement *plan.Statement, err error) {
-	defer catch(&err)
+	return newBinder(session).freeze(query)
+}
+
+// FreezeView is Freeze for a query whose rights are checked whenever it is used. The statement must not be run.
+func FreezeView(session Resolver, query *pg.Node) (catalog.Text, *plan.Statement, error) {
 	b := newBinder(session)
+	b.neverRuns = true
+	return b.freeze(query)
+}
+
+func (b *binder) freeze(query *pg.Node) (text catalog.Text, statement *plan.Statement, err error) {
+	defer catch(&err)
 	b.mentions = &mentions{}
 	query = proto.CloneOf(query)
 	statement = b.statement(query)
@@ -53,7 +63,16 @@ func StoredAs(session Resolver, text catalog.Text, role catalog.OID) (statement 
 	defer catch(&err)
 	defer inStoredText()
 	b := newBinder(session).forText(text, role)
-	b.allowParams = true
+	b.allowParams, b.invoker = true, role
+	return b.statement(parseQuery(text)), nil
+}
+
+// Outline binds a stored query with no regard to privileges or policies. The result must not be run.
+func Outline(session Resolver, text catalog.Text) (statement *plan.Statement, err error) {
+	defer catch(&err)
+	defer inStoredText()
+	b := newBinder(session).forText(text, session.Role())
+	b.allowParams, b.neverRuns = true, true
 	return b.statement(parseQuery(text)), nil
 }
 

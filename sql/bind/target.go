@@ -15,50 +15,93 @@ import (
 type writeTarget struct {
 	table *catalog.Relation
 	row   []*plan.Column
-	// item offers the columns of the relation that the statement names: the table, or a view of it.
-	item *fromItem
-	// visible, for a view, is the condition that its rows meet. It may be nil.
-	visible plan.Expr
+	// item offers named, the columns of the relation that the statement names: the table, or a view of it.
+	item  *fromItem
+	named []*plan.Column
+	// layers are the table, and then each view above it up to that relation.
+	layers []*layer
+	// meanings has the value, over row, of each column of those views.
+	meanings map[*plan.Column]plan.Expr
 	// viewDefaults has, by position in the table, the default of the outermost view that has one.
 	viewDefaults map[int]plan.Expr
 	// today gives the present name of a column that an entry assigns to, and notes the use in stored text.
 	today func(entry *pg.ResTarget) string
-	// named are the columns of the relation that the statement names.
-	named []*plan.Column
 	// viewRows is set if table is a view, which its INSTEAD OF triggers write. It binds a read of that.
 	viewRows func() plan.Node
-	// guards check a privilege on the table and on each view above it, each for its own user.
-	guards []func(catalog.Privilege)
+	// barrier is nil unless policies restrict the table. They are put beneath it last, by [writeTarget.applyPolicies].
+	barrier *plan.Barrier
+	// isRead says that the statement takes SELECT, even if it names no column.
+	isRead bool
+}
+
+// layer is a relation that a write goes to, or through.
+type layer struct {
+	// binder is that of the text which names the relation, and so has the role whose rights count.
+	*binder
+	item    *fromItem
+	columns []*plan.Column
+	// filter is a view's WHERE or what ONLY asks, or nil. beneath has, for a view, each column's position in the
+	// layer below, or -1.
+	filter  plan.Expr
+	beneath []int
 }
 
 func (b *binder) writeTarget(name *pg.RangeVar, need catalog.Privilege) *writeTarget {
+	t := b.reach(name, need)
+	t.require(need)
+	if t.layers[0].restricted(t.table) {
+		t.barrier = &plan.Barrier{}
+	}
+	b.writes = true
+	return t
+}
+
+// reach finds the table behind a name.
+func (b *binder) reach(name *pg.RangeVar, need catalog.Privilege) (t *writeTarget) {
 	if rows, _ := b.transitionTable(name); rows != nil {
 		fail(pgerr.FeatureNotSupported, name.Location, "relation \"%s\" cannot be the target of a modifying statement",
 			name.Relname)
 	}
 	table := b.lockRelation(RelationName(name), lock.RowExclusive, name.Location)
-	row := tableColumns(table)
-	t := &writeTarget{table: table, row: row, item: b.relationItem(name, table, row)}
-	switch {
+	top := &layer{binder: b, columns: tableColumns(table)}
+	top.item = b.relationItem(name, table, top.columns)
+	top.item.read = plan.ColumnSet{}
+	switch t = (&writeTarget{table: table, row: top.columns}); {
 	case isIntercepted(table, need):
-		t.viewRows = func() plan.Node { return b.view(table, row) }
+		t.viewRows = func() plan.Node { return b.view(table, top.columns) }
 	case table.Kind() == catalog.ViewKind && table.View() != nil:
-		t = b.writeThrough(t.item, need)
+		t = top.writeThrough(need)
 	default:
 		check(Writable(table), nowhere)
 		if need != catalog.Insert { // which locks only the partitions that get rows
-			t.visible = b.reachPartitions(name, table, lock.RowExclusive)
+			top.filter = b.reachPartitions(name, table, lock.RowExclusive)
 		}
 	}
-	b.writes, t.named, t.today = true, row, b.assignedColumn(table, row)
-	t.guards = append(t.guards, func(need catalog.Privilege) { b.authorize(table, need) })
-	t.require(need)
+	t.layers, t.item, t.named = append(t.layers, top), top.item, top.columns
+	t.today = b.assignedColumn(table, top.columns)
 	return t
 }
 
+// require checks a privilege on at least one column of each layer.
 func (t *writeTarget) require(need catalog.Privilege) {
-	for _, guard := range slices.Backward(t.guards) {
-		guard(need)
+	for _, l := range slices.Backward(t.layers) {
+		l.authorizeColumns(l.item.table, need)
+	}
+}
+
+// reads reports whether the statement looks at the rows that it writes.
+func (t *writeTarget) reads() bool { return t.isRead || len(t.item.read) > 0 }
+
+// authorizeReads checks SELECT on the columns that the statement uses, and on those that the views do.
+func (t *writeTarget) authorizeReads() {
+	for _, l := range slices.Backward(t.layers) {
+		var positions []int
+		for position, column := range l.columns {
+			if l.item.read[column] {
+				positions = append(positions, position)
+			}
+		}
+		l.authorizeColumns(l.item.table, catalog.Select, positions...)
 	}
 }
 
@@ -84,20 +127,28 @@ func Writable(table *catalog.Relation) error {
 }
 
 // scan reads the rows that may be changed.
-func (t *writeTarget) scan() (plan.Node, plan.Target) {
+func (t *writeTarget) scan() (rows plan.Node, target plan.Target) {
 	if t.viewRows != nil {
-		return t.scanIntercepted()
+		rows, target = t.scanIntercepted()
+	} else {
+		scan := &plan.Scan{Table: t.table, Alias: t.item.alias, Columns: t.row}
+		rows, target = plan.Where(scan, t.layers[0].filter), locate(scan)
 	}
-	scan := &plan.Scan{Table: t.table, Alias: t.item.alias, Columns: t.row}
-	return plan.Where(scan, t.visible), locate(scan)
+	if t.barrier != nil {
+		t.barrier.Input, rows = rows, t.barrier
+	}
+	for _, view := range t.layers[1:] {
+		rows = view.behindBarrier(view.item.table, plan.Where(rows, view.filter))
+	}
+	return rows, target
 }
 
-// position finds the column that an assignment names.
-func (t *writeTarget) position(entry *pg.ResTarget) int {
-	return t.positionAt(t.index(entry))
+// visible is the condition that the rows of the relation named meet. It may be nil.
+func (t *writeTarget) visible() plan.Expr {
+	return plan.And(mapped(t.layers, func(l *layer) plan.Expr { return l.filter })...)
 }
 
-// index finds that column among those of the relation that the statement names.
+// index finds the column that an assignment names, among those of the relation that the statement names.
 func (t *writeTarget) index(entry *pg.ResTarget) int {
 	name := t.today(entry)
 	index := slices.IndexFunc(t.item.table.Columns, func(c catalog.Column) bool { return c.Name == name })
@@ -108,34 +159,52 @@ func (t *writeTarget) index(entry *pg.ResTarget) int {
 	return index
 }
 
-// positionAt finds the table's column behind a column of the relation that the statement names.
-func (t *writeTarget) positionAt(index int) int {
-	if t.item.table == t.table {
-		return index
+// assigned finds the table's column behind one of the relation that the statement names, and checks that it may
+// be written.
+func (t *writeTarget) assigned(index int, need catalog.Privilege) int {
+	for _, l := range slices.Backward(t.layers) {
+		relation := l.item.table
+		if l.beneath != nil && l.beneath[index] < 0 {
+			fail(pgerr.FeatureNotSupported, nowhere,
+				"cannot write to column \"%s\" of view \"%s\", which is not a column of its table",
+				relation.Columns[index].Name, relation.Name)
+		}
+		l.authorizeColumns(relation, need, index)
+		if l.beneath != nil {
+			index = l.beneath[index]
+		}
 	}
-	f := t.item.fields[index]
-	position := slices.Index(exprsOf(t.row), f.expr)
-	if position < 0 {
-		fail(pgerr.FeatureNotSupported, nowhere,
-			"cannot write to column \"%s\" of view \"%s\", which is not a column of its table", f.name,
-			t.item.table.Name)
-	}
-	return position
+	return index
 }
 
 // returning binds RETURNING, which may be absent, over a write. It comes last in a statement, so it
-// also checks that a statement that reads the table's columns may.
+// also does what depends on whether the statement reads the table's columns.
 func (b *binder) returning(node plan.Node, list []*pg.Node, t *writeTarget, s *scope) output {
 	s.level.isReturning = true
 	targets := b.targets(&list, s.in("RETURNING"))
-	if t.item.isRead {
-		t.require(catalog.Select)
+	if t.reads() {
+		t.authorizeReads()
 	}
-	if len(list) == 0 {
-		return output{node: node}
+	t.addChecks(node)
+	result := output{node: node}
+	if len(list) > 0 {
+		b.settleTargets(targets, asSubquery)
+		result = b.projectTargets(node, targets)
 	}
-	b.settleTargets(targets, asSubquery)
-	return b.projectTargets(node, targets)
+	if t.meanings != nil {
+		result.node = plan.SubstituteIn(result.node, t.meanings)
+	}
+	return result
+}
+
+// addChecks gives a finished write what its policies and views ask of it.
+func (t *writeTarget) addChecks(node plan.Node) {
+	switch n := node.(type) {
+	case *plan.Insert:
+		n.Checks = slices.Concat(t.insertPolicies(n), t.viewChecks())
+	case *plan.Modify:
+		n.Checks = slices.Concat(t.applyPolicies(n), t.viewChecks())
+	}
 }
 
 // defaultValue is what DEFAULT means for a column. The writer computes generated columns.
@@ -154,7 +223,7 @@ func (b *binder) setList(list []*pg.Node, t *writeTarget, s *scope) (set []plan.
 	var source []plan.Expr
 	for _, node := range list {
 		entry := node.GetResTarget()
-		position, at := t.position(entry), location(entry.Val)
+		position, at := t.assigned(t.index(entry), catalog.Update), location(entry.Val)
 		column := &t.table.Columns[position]
 		var value plan.Expr
 		if multi := entry.Val.GetMultiAssignRef(); multi == nil {

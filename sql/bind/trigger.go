@@ -115,7 +115,7 @@ func (t *writeTarget) scanIntercepted() (plan.Node, plan.Target) {
 	whole := &plan.MakeRow{T: t.table.RowType, Fields: t.table.RowType.Fields, Args: exprsOf(t.row)}
 	locator := plan.NewColumn("whole row", whole.T)
 	rows := &plan.Project{
-		Input: plan.Where(t.viewRows(), t.visible),
+		Input: t.viewRows(),
 		Items: append(plan.Pass(t.row...), plan.Item{Column: locator, Expr: whole}),
 	}
 	return rows, plan.Target{Table: t.table, Row: t.row, Locator: locator}

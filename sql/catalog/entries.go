@@ -230,6 +230,9 @@ func entriesOf(d Descriptor) []entry {
 		if d.IsCombined() {
 			add(0, combinedTables, "", head.ID)
 		}
+		for _, policy := range d.Policies() {
+			add(policy.ID, constrainedTables, "", head.ID)
+		}
 		if d.Tracked {
 			add(0, loggedTables, "", head.ID)
 		}

@@ -217,16 +217,20 @@ func (c *Catalog) Privileges(role OID, d Descriptor) Privilege {
 	if multi, ok := d.(*Range); ok && multi.Multi {
 		return c.Privileges(role, c.Get(multi.Over))
 	}
-	var held Privilege
 	holders := c.Holders(role, d)
-	for _, grant := range GrantsOf(d) {
-		if grant.Grantee == 0 || slices.Contains(holders, grant.Grantee) {
-			held |= grant.Privileges
-		}
-	}
+	held := granted(GrantsOf(d), holders)
 	if !d.Head().builtIn {
 		for _, holder := range holders {
 			held |= blanketGrants[holder][ClassOf(d)]
+		}
+	}
+	return held
+}
+
+func granted(grants []Grant, holders []OID) (held Privilege) {
+	for _, grant := range grants {
+		if grant.Grantee == 0 || slices.Contains(holders, grant.Grantee) {
+			held |= grant.Privileges
 		}
 	}
 	return held

@@ -48,7 +48,7 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 		if column.TypeID >= FirstUserID {
 			ids = append(ids, column.TypeID)
 		}
-		ids = append(ids, column.Sequence)
+		ids = appendGrantees(append(ids, column.Sequence), column.Grants)
 	}
 	for _, key := range r.ForeignKeys() {
 		ids = append(ids, key.Table)
@@ -59,7 +59,11 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 		}
 		ids = append(ids, trigger.From)
 	}
-	for _, text := range r.Texts() {
+	texts := r.Texts()
+	for _, policy := range r.Policies() {
+		ids, texts = append(ids, policy.Roles...), append(texts, policy.Texts()...)
+	}
+	for _, text := range texts {
 		for _, name := range text.Names {
 			ids = append(ids, name.ID)
 		}

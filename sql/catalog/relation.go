@@ -102,6 +102,8 @@ type Column struct {
 	// Recomputed counts the rewrites that may have given the column other values. No log has those.
 	Recomputed uint32 `json:"recomputed,omitempty"`
 	Comment    string `json:"comment,omitempty"`
+	// Grants add to the relation's. They are nil if there are none, and are only ever replaced whole.
+	Grants []Grant `json:"grants,omitempty"`
 }
 
 // IsSystemColumn reports whether PostgreSQL gives every table a column of this name.
@@ -148,7 +150,7 @@ func (r *Relation) Retention() time.Duration {
 	return time.Duration(min(*r.RetentionDays, mostDays) * float64(day))
 }
 
-// Texts lists the relation's stored query and expressions.
+// Texts lists the relation's stored query and expressions, less its policies', which may read views of it.
 func (r *Relation) Texts() []*Text {
 	texts := []*Text{r.Query()}
 	for i := range r.Columns {

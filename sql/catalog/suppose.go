@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Suppose makes the draft show these tables, as owned by a role, until undo is called. They may be
+// Suppose makes the draft show these tables, as open to anyone, until undo is called. They may be
 // earlier versions of real tables, or made up. It takes no locks and checks nothing, so it is only
 // for binding a query whose scans of them will be replaced.
 func (d *Draft) Suppose(owner OID, tables ...*Relation) (undo func()) {
@@ -17,13 +17,16 @@ func (d *Draft) Suppose(owner OID, tables ...*Relation) (undo func()) {
 	return d.Assume(owner, copies)
 }
 
-// Assume is Suppose for objects of any kind. Only relations change their owner.
+// Assume is Suppose for objects of any kind. A view keeps its owner, on whom its tables' policies depend.
 func (d *Draft) Assume(owner OID, copies Copies) (undo func()) {
 	savepoint := d.Mark()
 	for _, object := range copies {
 		assumed := Clone(object)
 		if table, isTable := assumed.(*Relation); isTable {
-			table.Owner, table.Grants = owner, nil
+			if table.Kind() != ViewKind {
+				table.Owner = owner
+			}
+			table.Grants = []Grant{{Grantor: table.Owner, Privileges: ClassOf(table).All()}}
 		}
 		d.apply(change{assumed.Head().ID, d.view.withTypes(assumed)})
 	}

@@ -13,6 +13,8 @@ type Table struct {
 	// Partitioning and Partition are the table's places in a tree of partitions. It may have both.
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
 	Partition    *Partition    `json:"partition,omitempty"`
+	// Security binds the statements that name this table. A partition has its own.
+	Security RowSecurity `json:"security,omitzero"`
 	// OnCommit is what each commit does to a temporary table.
 	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// ReadOnly marks a table that only Freshet writes, such as a data stream's copy.

@@ -1,8 +1,44 @@
 package catalog
 
+import (
+	"strings"
+
+	"github.com/freshetdb/freshet/sql/types"
+)
+
 // View is the form of a view.
 type View struct {
 	Query *Text `json:"query"`
+	// Options are as they were written, each as name=value. The list is only ever replaced whole.
+	Options []string `json:"options,omitempty"`
+}
+
+// The options of a view.
+const (
+	// CheckOption is local or cascaded.
+	CheckOption = "check_option"
+	// SecurityBarrier keeps the rows that the view leaves out from its readers' functions.
+	SecurityBarrier = "security_barrier"
+	// SecurityInvoker has the view's relations read with its reader's rights, and not its owner's.
+	SecurityInvoker = "security_invoker"
+)
+
+// Option gives the value of a view's option in lower case, or "".
+func (r *Relation) Option(name string) string {
+	if view := r.View(); view != nil {
+		for _, option := range view.Options {
+			if value, found := strings.CutPrefix(option, name+"="); found {
+				return strings.ToLower(value)
+			}
+		}
+	}
+	return ""
+}
+
+// HasOption reports whether a view's Boolean option is on.
+func (r *Relation) HasOption(name string) bool {
+	on, _ := types.ParseBool(r.Option(name))
+	return on
 }
 
 // MaterializedView is the form of a view whose rows are stored.

@@ -28,6 +28,7 @@ import (
 // Env is what COPY needs of the statement that it is.
 type Env interface {
 	write.Env
+	RefusesPolicies() bool
 	Notice(notice *pgerr.Error)
 	// Relation resolves a name, locks the relation, and checks that the role has these privileges.
 	Relation(name []string, mode lock.Mode, need catalog.Privilege) (*catalog.Relation, error)

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/longwork"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -26,6 +27,9 @@ func (c *Copy) prepareFrom(statement *pg.CopyStmt) error {
 	if c.names, err = listedColumns(table, statement.Attlist); err != nil {
 		return err
 	}
+	if err := c.authorizeLoad(table); err != nil {
+		return err
+	}
 	rules, err := c.env.Rules(table)
 	if err != nil {
 		return err
@@ -39,6 +43,26 @@ func (c *Copy) prepareFrom(statement *pg.CopyStmt) error {
 	}
 	c.program, err = c.env.Compile(plan.Where(rows, condition))
 	return err
+}
+
+func (c *Copy) authorizeLoad(table *catalog.Relation) error {
+	cat, role := c.env.Catalog(), c.env.Role()
+	for position, column := range table.Columns {
+		if !slices.Contains(c.names, column.Name) {
+			continue
+		}
+		if err := cat.AuthorizeColumns(role, table, catalog.Insert, position); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !cat.Restricted(role, table):
+		return nil
+	case c.env.RefusesPolicies():
+		return bind.ErrWouldBeRestricted(table)
+	}
+	return pgerr.New(pgerr.FeatureNotSupported, "COPY FROM not supported with row-level security").
+		WithHint("Use INSERT statements instead.")
 }
 
 func checkWritable(env Env, table *catalog.Relation) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/extensions"
+	"github.com/freshetdb/freshet/sql/ddl/policies"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -39,6 +40,8 @@ func comment(c command.Command, stmt *pg.CommentStmt) error {
 			target.ForeignKey(table).Comment = stmt.Comment
 		case target.Part == command.TriggerPart:
 			table.Trigger(target.Sub).Comment = stmt.Comment
+		case target.Part == command.PolicyPart:
+			return policies.Comment(table, target.Sub, stmt.Comment)
 		case target.Part == command.NotNullPart:
 			return pgerr.Unsupported("a comment on a NOT NULL constraint")
 		case stmt.Objtype == pg.ObjectType_OBJECT_INDEX:

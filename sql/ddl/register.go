@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/enums"
 	"github.com/freshetdb/freshet/sql/ddl/extensions"
 	"github.com/freshetdb/freshet/sql/ddl/indexes"
+	"github.com/freshetdb/freshet/sql/ddl/policies"
 	"github.com/freshetdb/freshet/sql/ddl/ranges"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/routines"
@@ -50,6 +51,8 @@ func registerRelations(r *plug.Registry) {
 	handle(r, tables.Alter)
 	handle(r, tables.Truncate)
 	handle(r, triggers.Create)
+	handle(r, policies.Create)
+	handle(r, policies.Alter)
 	handle(r, statistics.Vacuum)
 	plug.HandleCommand(r, func(f *run.Frame, n *pg.CreateTableAsStmt) (string, error) {
 		_, tag, err := tables.CreateFromQuery(command.Command{Env: f}, n, &syntax.CreateTable{})

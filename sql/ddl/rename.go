@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/databases"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/extensions"
+	"github.com/freshetdb/freshet/sql/ddl/policies"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
@@ -29,7 +30,7 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 		return renameDatabase(c, stmt.Subname, stmt.Newname)
 	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
 		return domains.RenameConstraint(c, name, stmt.Subname, stmt.Newname)
-	case pg.ObjectType_OBJECT_TRIGGER:
+	case pg.ObjectType_OBJECT_TRIGGER, pg.ObjectType_OBJECT_POLICY:
 		name = append(name, stmt.Subname)
 	case pg.ObjectType_OBJECT_SCHEMA:
 		name = []string{stmt.Subname}
@@ -57,6 +58,8 @@ func rename(c command.Command, stmt *pg.RenameStmt) error {
 			return renameColumn(e.Table, stmt.Subname, stmt.Newname)
 		case found.Part == command.TriggerPart:
 			return triggers.Rename(e.Table, found.Sub, stmt.Newname)
+		case found.Part == command.PolicyPart:
+			return policies.Rename(e.Table, found.Sub, stmt.Newname)
 		}
 		return renamePart(c, e.Table, found, stmt.Newname)
 	})

@@ -80,6 +80,7 @@ func (s *script) derivedRelation(relation *catalog.Relation, r recreation) {
 	s.triggers(relation)
 	delete(s.unmade, relation.ID)
 	s.defineDeclared()
+	s.policies()
 }
 
 func (s *script) createView(view *catalog.Relation, r recreation) {

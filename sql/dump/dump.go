@@ -42,6 +42,8 @@ type script struct {
 	unmade map[catalog.OID]bool
 	// undefined has the functions that are declared, and have yet to get their bodies.
 	undefined []*catalog.Routine
+	// unguarded has the tables whose policies the steps so far have not made.
+	unguarded []*catalog.Relation
 	// holdsNames has the schemas in which there is a function or a type.
 	holdsNames map[catalog.OID]bool
 	// database is the one that the steps so far leave the loading session in.
@@ -148,7 +150,13 @@ func (s *script) inDependencyOrder(objects []catalog.Descriptor) (ordered []cata
 			ordered = append(ordered, s.catalog.Get(id))
 		}
 	}
-	for _, object := range slices.Concat(routinesByName(objects), objects) {
+	for _, object := range routinesByName(objects) {
+		visit(object.Head().ID)
+	}
+	for _, id := range namedByPolicies(objects...) {
+		visit(id)
+	}
+	for _, object := range objects {
 		visit(object.Head().ID)
 	}
 	return ordered

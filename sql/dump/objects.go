@@ -91,6 +91,9 @@ func (s *script) objects(all []catalog.Descriptor) {
 		s.linkDomain(domain)
 	}
 	for _, t := range tables {
+		if len(t.Policies()) > 0 {
+			s.unguarded = append(s.unguarded, t.Relation)
+		}
 		if t.Partition() != nil {
 			continue
 		}
@@ -98,6 +101,7 @@ func (s *script) objects(all []catalog.Descriptor) {
 			s.triggers(part) // before any stream that writes to the table
 		}
 	}
+	s.policies()
 	s.derived(derived)
 }
 

@@ -2,10 +2,12 @@ package dump
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/settings"
+	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -82,35 +84,44 @@ var classKeywords = map[catalog.Class]string{
 
 func (s *script) grants(object catalog.Descriptor) {
 	head := object.Head()
-	if head.Grants == nil {
-		return
-	}
 	kind, revocable := classKeywords[catalog.ClassOf(object)]
-	if revocable {
-		s.add("REVOKE ALL ON %s %s FROM PUBLIC, %s", kind, s.name(object), s.nameOf(head.Owner))
-	} else {
+	if !revocable {
 		kind = keyword(object)
 	}
+	on := kind + " " + s.name(object)
+	if revocable && head.Grants != nil {
+		s.add("REVOKE ALL ON %s FROM PUBLIC, %s", on, s.nameOf(head.Owner))
+	}
 	for _, grant := range head.Grants {
-		statements := s.spellGrant(grant, kind+" "+s.name(object))
-		switch {
-		case grant.Grantor != head.Owner:
-			s.add("SET ROLE %s", s.nameOf(grant.Grantor))
-			s.addAll(append(statements, "RESET ROLE")...)
-		case revocable || grant.Grantee != head.Owner:
-			s.addAll(statements...)
+		if revocable || grant.Grantor != head.Owner || grant.Grantee != head.Owner {
+			s.asGrantor(grant, head.Owner, s.spellGrant(grant, "", on))
+		}
+	}
+	if relation, isRelation := object.(*catalog.Relation); isRelation {
+		for _, column := range relation.Columns {
+			for _, grant := range column.Grants {
+				s.asGrantor(grant, head.Owner, s.spellGrant(grant, " ("+syntax.QuoteName(column.Name)+")", on))
+			}
 		}
 	}
 }
 
-func (s *script) spellGrant(grant catalog.Grant, on string) (statements []string) {
+func (s *script) asGrantor(grant catalog.Grant, owner catalog.OID, statements []string) {
+	if grant.Grantor != owner {
+		statements = slices.Concat([]string{"SET ROLE " + s.nameOf(grant.Grantor)}, statements, []string{"RESET ROLE"})
+	}
+	s.addAll(statements...)
+}
+
+// spellGrant puts column, which may be empty, after each privilege.
+func (s *script) spellGrant(grant catalog.Grant, column, on string) (statements []string) {
 	grantee := "PUBLIC"
 	if grant.Grantee != 0 {
 		grantee = s.nameOf(grant.Grantee)
 	}
 	add := func(privileges catalog.Privilege, option string) {
 		if privileges != 0 {
-			names := strings.ToUpper(strings.Join(privileges.Names(), ", "))
+			names := strings.ReplaceAll(strings.ToUpper(strings.Join(privileges.Names(), " ")), " ", column+", ") + column
 			statements = append(statements, "GRANT "+names+" ON "+on+" TO "+grantee+option)
 		}
 	}
@@ -163,7 +174,7 @@ func (s *script) defaultGrants(role *catalog.Role, scope catalog.DefaultGrants) 
 		prefix += " IN SCHEMA " + s.nameOf(scope.Schema)
 	}
 	for _, grant := range scope.Grants {
-		for _, statement := range s.spellGrant(grant, kind) {
+		for _, statement := range s.spellGrant(grant, "", kind) {
 			s.add("%s %s", prefix, statement)
 		}
 	}

@@ -40,6 +40,8 @@ func (c *compiler) compile(b flow.Builder, node plan.Node) flow.Operator {
 		return scan.Values(b, n)
 	case *plan.Filter:
 		return b.Filter(b.Build(n.Input), n.Condition, n.Input.Output())
+	case *plan.Barrier:
+		return b.Build(n.Input)
 	case *plan.Project:
 		return b.Project(b.Build(n.Input), n)
 	case *plan.Join:

@@ -41,6 +41,8 @@ func (d *describer) detail(s *step, node plan.Node) {
 		s.setList("Group Key", d.each(n.Group))
 		s.setList("Sort Key", d.sortKeys(n.Order))
 		s.set("Top Rows", d.expr(n.Keep))
+	case *plan.Barrier:
+		s.nodeType = "Security Barrier"
 	case *plan.Limit:
 		s.nodeType = "Limit"
 	case *plan.SetOp:

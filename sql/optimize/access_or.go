@@ -61,7 +61,7 @@ func fixedValue(key plan.Expr, conditions []plan.Expr) plan.Expr {
 
 // splitPaths gives a path for each OR among the conditions whose every arm has an index.
 func (o *optimizer) splitPaths(scan *plan.Scan, conditions []plan.Expr) (paths []path) {
-	plain, rest := partition(conditions, isPlain)
+	plain, rest := leadingPlain(conditions)
 	for i, tried := 0, 0; i < len(plain) && tried < maxSplits; i++ {
 		arms := armsOf(plain[i])
 		if len(arms) == 1 || len(arms) > maxArms {

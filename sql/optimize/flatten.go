@@ -19,7 +19,7 @@ func flattenStep(n plan.Node) plan.Node {
 		if below := inlinable(plan.Inputs(n)[0]); below != nil {
 			return flattenStep(inline(n, below))
 		}
-	case *plan.Filter, *plan.Sort, *plan.Limit, *plan.Distinct:
+	case *plan.Filter, *plan.Barrier, *plan.Sort, *plan.Limit, *plan.Distinct:
 		if below := inlinable(plan.Inputs(n)[0]); below != nil {
 			return &plan.Project{Input: flattenStep(inline(n, below)), Items: below.Items}
 		}

@@ -128,7 +128,8 @@ func (o *optimizer) readExtreme(input plan.Node, call plan.FuncCall) plan.Node {
 	}
 	descending, present := call.Func.Name == "max", &plan.Test{Arg: call.Args[0], Negated: true}
 	order := []plan.SortKey{{Expr: call.Args[0], Descending: descending, NullsFirst: descending}}
-	sorted := o.readInOrder(where(input, []plan.Expr{present}), wish{order: order, limited: true})
+	table, conditions := splitFilter(input)
+	sorted := o.readInOrder(plan.Where(table, append(conditions, present)...), wish{order: order, limited: true})
 	if sorted == nil {
 		return nil
 	}

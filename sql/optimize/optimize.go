@@ -46,9 +46,10 @@ func Tree(env Env, root plan.Node) (plan.Node, error) {
 		pinOutput,
 		o.simplify,
 		flatten,
-		unnestSubqueries,
+		o.unnestSubqueries,
 		o.measureTables,
 		o.pushFilters,
+		dissolveBarriers,
 		o.implement,
 		o.expandPartitions,
 		pruneColumns,
@@ -59,7 +60,7 @@ func Tree(env Env, root plan.Node) (plan.Node, error) {
 // never on statistics.
 func Logical(env Env, root plan.Node) (plan.Node, error) {
 	o := &optimizer{env: env, estimator: newEstimator(), blind: true}
-	return o.apply(root, pinOutput, o.simplify, flatten, unnestSubqueries, o.pushFilters, shortlistAllRanks)
+	return o.apply(root, pinOutput, o.simplify, flatten, o.unnestSubqueries, o.pushFilters, shortlistAllRanks)
 }
 
 func (o *optimizer) apply(root plan.Node, passes ...func(plan.Node) plan.Node) (plan.Node, error) {

@@ -70,6 +70,8 @@ func (o *optimizer) passThrough(n plan.Node, conditions []plan.Expr) (below, abo
 		through = n.Items
 	case *plan.Sort:
 		return conditions, nil
+	case *plan.Barrier:
+		return o.passBarrier(conditions)
 	case *plan.Expand:
 		through = plan.Pass(n.Input.Output()...)
 	case *plan.Distinct:

@@ -9,7 +9,11 @@ import (
 
 // unnestSubqueries turns the EXISTS, NOT EXISTS and IN conditions of a filter into joins, and has
 // other uncorrelated INs hash their rows. It works from the top, while inner queries are still flat.
-func unnestSubqueries(n plan.Node) plan.Node {
+func (o *optimizer) unnestSubqueries(n plan.Node) plan.Node {
+	if barrier, ok := n.(*plan.Barrier); ok && guardsScan(barrier) && !o.blind {
+		// As a join, this would keep the conditions above it from the table's indexes.
+		return &plan.Barrier{Input: o.hashSubqueries(barrier.Input)}
+	}
 	if filter, ok := n.(*plan.Filter); ok && plan.HasSubquery(filter.Condition) {
 		input := filter.Input
 		_, rest := partition(plan.Conjuncts(filter.Condition), func(condition plan.Expr) bool {
@@ -21,8 +25,12 @@ func unnestSubqueries(n plan.Node) plan.Node {
 		})
 		n = plan.Where(input, rest...)
 	}
+	return o.hashSubqueries(n)
+}
+
+func (o *optimizer) hashSubqueries(n plan.Node) plan.Node {
 	n = plan.MapNode(n, nil, func(e plan.Expr) plan.Expr { return plan.Rewrite(e, hashSubquery(n)) })
-	return plan.MapChildren(n, unnestSubqueries)
+	return plan.MapChildren(n, o.unnestSubqueries)
 }
 
 // asJoin gives the join that does a condition's work, or nil.

@@ -95,7 +95,7 @@ func OuterRefs(root Node) ColumnSet {
 // introduced is the columns that come into being at a node, and perhaps some that it passes on.
 func introduced(n Node) []*Column {
 	switch n := n.(type) {
-	case *Filter, *Distinct, *Sort, *Shortlist, *Limit, *With:
+	case *Filter, *Barrier, *Distinct, *Sort, *Shortlist, *Limit, *With:
 		return nil
 	case *Join:
 		var seen []*Column

@@ -13,6 +13,8 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 		return rebuilt(&m, n, Values{n.Columns, each(&m, n.Rows, m.all)})
 	case *Filter:
 		return rebuilt(&m, n, Filter{m.input(n.Input), m.one(n.Condition)})
+	case *Barrier:
+		return rebuilt(&m, n, Barrier{m.input(n.Input)})
 	case *Project:
 		return rebuilt(&m, n, Project{m.input(n.Input), m.items(n.Items)})
 	case *Join:
@@ -44,13 +46,14 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	case *Recursive:
 		return rebuilt(&m, n, Recursive{n.Shared, m.input(n.Seed), m.input(n.Step), n.Distinct, n.Columns})
 	case *Insert:
-		return rebuilt(&m, n, Insert{n.Target, m.input(n.Input), m.conflict(n.Conflict), n.Returning})
+		return rebuilt(&m, n, Insert{m.target(n.Target), m.input(n.Input), m.conflict(n.Conflict), n.Returning})
 	case *Modify:
 		actions := each(&m, n.Actions, func(a Action) Action {
 			return Action{a.Match, m.one(a.Condition), a.Do, m.assignments(a.Set)}
 		})
 		return rebuilt(&m, n, Modify{
-			n.Target, m.input(n.Input), m.one(n.Recheck), actions, n.Merge, n.HasSource, n.ActionName, n.Returning,
+			m.target(n.Target), m.input(n.Input), m.one(n.Recheck), actions, n.Merge, n.HasSource, n.ActionName,
+			n.Returning,
 		})
 	case *LockRows:
 		return rebuilt(&m, n, LockRows{m.input(n.Input), n.Locks, m.one(n.Recheck)})
@@ -162,6 +165,14 @@ func (m *mapper) spatial(k *SpatialKey) *SpatialKey {
 		return nil
 	}
 	return rebuilt(m, k, SpatialKey{m.one(k.X), m.one(k.Y), m.one(k.Shape)})
+}
+
+func (m *mapper) target(t Target) Target {
+	t.Checks = each(m, t.Checks, func(c RowCheck) RowCheck {
+		c.Condition = m.one(c.Condition)
+		return c
+	})
+	return t
 }
 
 func (m *mapper) conflict(c *Conflict) *Conflict {

@@ -19,6 +19,8 @@ type Target struct {
 	// Locator is nil in an Insert. It is NULL where an outer join found no row. The locator of a view's row,
 	// which INSTEAD OF triggers write, is that whole row.
 	Locator *Column
+	// Checks come from policies and from the views that are written through.
+	Checks []RowCheck
 }
 
 // Assignment sets the column at Position of a target's Row. Value has the column's type and

@@ -55,6 +55,7 @@ func (r *Runner) applySettings() {
 		view.formats, view.zone = new(formats), formats.Zone()
 	}
 	view.searchPath, view.optimize = values.Get(settings.SearchPath), values.On(settings.Optimizer)
+	view.refusesPolicies = !values.On(settings.RowSecurity)
 	r.defaultModes = txn.Modes{
 		Isolation:  values.Get(settings.DefaultIsolation),
 		ReadOnly:   values.On(settings.DefaultReadOnly),
@@ -133,6 +134,9 @@ func (r *Runner) Show(setting *settings.Setting) string {
 	}
 	return r.settings.Get(setting)
 }
+
+// DottedSettings are those that the client has made up, such as app.tenant.
+func (r *Runner) DottedSettings() map[string]string { return r.settings.Dotted() }
 
 // InitSetting gives a setting the value that the runner starts with, and that RESET restores.
 func (r *Runner) InitSetting(name, value string) error {

@@ -72,10 +72,8 @@ func (f *Frame) Freeze(query *pg.Node) (catalog.Text, *plan.Statement, error) {
 // Bind binds a stored query with the role's rights, and takes its table locks.
 func (f *Frame) Bind(query catalog.Text) (*plan.Statement, error) { return bind.Stored(f, query) }
 
-// BindAs is Bind with another role's rights.
-func (f *Frame) BindAs(query catalog.Text, role catalog.OID) (*plan.Statement, error) {
-	return bind.StoredAs(f, query, role)
-}
+// Outline is Bind with no regard to rights, for a plan that is only looked at.
+func (f *Frame) Outline(query catalog.Text) (*plan.Statement, error) { return bind.Outline(f, query) }
 
 // Render gives a stored query under today's names and enum labels.
 func (f *Frame) Render(query catalog.Text) (string, error) { return bind.Render(f, nil, query) }

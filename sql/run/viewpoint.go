@@ -27,6 +27,8 @@ type meaning struct {
 	// formats is replaced when they change, and is compared by pointer.
 	formats  *settings.Formats
 	optimize bool
+	// refusesPolicies is set by row_security = off.
+	refusesPolicies bool
 	// trigger is the one whose transition tables hide relations of the same name, or zero.
 	trigger catalog.OID
 }
@@ -58,13 +60,16 @@ func (f *Frame) Within(database catalog.OID, work func()) {
 // AsWorker runs work with the rights and the search path that a role's background worker would have.
 func (f *Frame) AsWorker(database, role catalog.OID, work func() error) error {
 	m := f.view.meaning
-	m.database, m.role, m.searchPath = database, role, settings.SearchPath.Default
+	m.database, m.role, m.searchPath, m.refusesPolicies = database, role, settings.SearchPath.Default, false
 	defer f.lookFrom(m)()
 	return work()
 }
 
 // Role is current_user.
 func (f *Frame) Role() catalog.OID { return f.view.role }
+
+// RefusesPolicies reports whether row_security is off.
+func (f *Frame) RefusesPolicies() bool { return f.view.refusesPolicies }
 
 // Zone is the TimeZone setting.
 func (f *Frame) Zone() *time.Location { return f.view.zone }

@@ -104,7 +104,8 @@ func suppliesIdentity(env Env, sequence *catalog.Relation) bool {
 		return false
 	}
 	p := table.Position(sequence.Sequence().Column)
-	return p >= 0 && table.Columns[p].Identity != "" && env.Catalog().Allowed(env.Role(), table, catalog.Insert)
+	return p >= 0 && table.Columns[p].Identity != "" &&
+		env.Catalog().PrivilegesOnAny(env.Role(), table)&catalog.Insert != 0
 }
 
 func openToChange(env Env, id catalog.OID, anyOf catalog.Privilege, function string) (*catalog.Relation, error) {

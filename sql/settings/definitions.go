@@ -22,6 +22,7 @@ var (
 		Name: "TimeZone", Default: "UTC", Kind: String, Context: User, Reported: true, canonical: canonicalTimeZone,
 		Description: "The time zone in which time stamps are read and shown.",
 	}
+	RowSecurity = flag("row_security", "on", "Off makes it an error to use a table whose policies would apply.")
 	Optimizer   = flag("freshet.optimizer", "on", "Rewrites plans to run faster. Results are the same without it.")
 	ColumnCache = flag("freshet.column_cache", "on",
 		"Lets long scans read and fill the column cache. Results are the same without it.")
@@ -70,6 +71,7 @@ const noEffect = " It has no effect."
 
 var all = slices.Concat(
 	[]*Setting{
+		RowSecurity,
 		ApplicationName, ClientMinMessages, SearchPath, TimeZone, Optimizer, ColumnCache, ParallelWorkers,
 		StatementTimeout, LockTimeout, TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout,
 		DefaultIsolation, DefaultReadOnly, DefaultDeferrable, Isolation, ReadOnly, Deferrable,
@@ -142,7 +144,6 @@ var ineffectiveSettings = []*Setting{
 	choice("plpgsql.variable_conflict", "error", "What a name that is both a variable and a column means.",
 		"error", "use_variable", "use_column"),
 	flag("escape_string_warning", "on", "For non-standard strings."+noEffect),
-	flag("row_security", "on", "For row-level security."+noEffect),
 	flag("synchronize_seqscans", "on", plannerHint),
 	flag("jit", "off", plannerHint),
 	flag("enable_seqscan", "on", plannerHint),

@@ -57,6 +57,17 @@ func (v *Values) Lookup(name string) *Setting {
 	return v.custom[strings.ToLower(name)]
 }
 
+// Dotted gives the values of the custom settings that have dotted names.
+func (v *Values) Dotted() map[string]string {
+	values := map[string]string{}
+	for name, setting := range v.custom {
+		if strings.Contains(name, ".") {
+			values[name] = v.Get(setting)
+		}
+	}
+	return values
+}
+
 // Declare is Lookup for a setting about to be set: a new dotted name becomes a custom setting. So does
 // one of PostgreSQL's tuning settings, which has no effect.
 func (v *Values) Declare(name string) (*Setting, error) {

@@ -99,11 +99,12 @@ func indexStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
 }
 
 func columnStatisticsRows(r *reader, table *catalog.Relation, emit func(row)) {
-	if table.Statistics() == nil || !r.cat.Allowed(r.Role(), table, catalog.Select) {
+	if table.Statistics() == nil || r.cat.Restricted(r.Role(), table) {
 		return
 	}
 	for _, column := range table.Columns {
-		if seen, found := table.Statistics().Columns[column.ID]; found {
+		seen, found := table.Statistics().Columns[column.ID]
+		if found && r.cat.PrivilegesOn(r.Role(), table, &column)&catalog.Select != 0 {
 			emit(row{
 				"schemaname": r.nameOf(table.Parent), "tablename": text(table.Name), "attname": text(column.Name),
 				"null_frac": float4(seen.NullShare), "n_distinct": float4(seen.Distinct),

@@ -36,6 +36,7 @@ func attributeRows(r *reader, table *catalog.Relation, emit func(row)) {
 		if table.Partition() != nil {
 			values["attislocal"], values["attinhcount"] = flag(false), number(1)
 		}
+		values["attacl"] = r.acl(column.Grants)
 		emit(values)
 	}
 	for id := catalog.ColumnID(1); id <= table.LastColumn && len(table.Columns) < int(table.LastColumn); id++ {

@@ -42,6 +42,10 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 	own["relhasrules"], own["relhastriggers"] = flag(table.Query() != nil), flag(r.hasTriggers(table))
 	own["relispopulated"], own["relacl"] = flag(!table.Unpopulated()), r.acl(table.Grants)
 	own["reltype"] = number(either(table.RowType != nil, table.ID, 0))
+	own["relrowsecurity"], own["relforcerowsecurity"] = flag(table.RowSecurity().Enabled), flag(table.RowSecurity().Forced)
+	if view := table.View(); view != nil {
+		own["reloptions"] = textArray(view.Options)
+	}
 	if isStored(table) {
 		own["relam"], own["relfilenode"], own["relreplident"] = number(heapMethod), number(table.ID), text("d")
 	}
@@ -85,5 +89,6 @@ func tableRow(r *reader, table *catalog.Relation) row {
 	return row{
 		"schemaname": r.nameOf(table.Parent), "tablename": text(table.Name), "tableowner": r.nameOf(table.Owner),
 		"hasindexes": flag(len(table.Indexes()) > 0), "hastriggers": flag(r.hasTriggers(table)),
+		"rowsecurity": flag(table.RowSecurity().Enabled),
 	}
 }

@@ -54,6 +54,9 @@ func commentRows(r *reader, emit func(row)) {
 		for _, t := range table.Triggers {
 			add(triggerCatalog, t.ID, 0, t.Comment)
 		}
+		for _, p := range table.Policies() {
+			add(policyCatalog, p.ID, 0, p.Comment)
+		}
 		for _, c := range constraintsOf(table) {
 			add(constraintCatalog, c.id, 0, c.comment)
 		}
@@ -94,6 +97,9 @@ func (r *reader) comment(id catalog.OID) (listedIn catalog.OID, comment string) 
 	}
 	if _, t := r.trigger(id); t != nil {
 		return triggerCatalog, t.Comment
+	}
+	if table := r.cat.TableOfPolicy(id); table != nil {
+		return policyCatalog, table.Policy(id).Comment
 	}
 	if _, c := r.domainConstraint(id); c != nil {
 		return constraintCatalog, c.Comment

@@ -1,6 +1,8 @@
 package system
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -187,6 +189,7 @@ func (w dependencyWriter) addRelation(table *catalog.Relation) {
 	w.addIndexes(table)
 	w.addConstraints(table)
 	w.addTriggers(table)
+	w.addPolicies(table)
 }
 
 func (w dependencyWriter) addIndexes(table *catalog.Relation) {
@@ -223,15 +226,40 @@ func (w dependencyWriter) addConstraints(table *catalog.Relation) {
 func roleDependencyRows(r *reader, emit func(row)) {
 	for role := range r.cat.Roles() {
 		for object := range r.cat.Dependents(role.ID) {
-			head, listedIn := object.Head(), catalogOf(object)
-			if !role.BuiltIn() && role.ID != catalog.BootstrapRole && listedIn != 0 && listedIn != roleCatalog {
+			listedIn := catalogOf(object)
+			if role.BuiltIn() || role.ID == catalog.BootstrapRole || listedIn == 0 || listedIn == roleCatalog {
+				continue
+			}
+			eachUseOfRole(object, role.ID, func(user address, kind string) {
 				emit(row{
 					"dbid":    number(either(listedIn == databaseCatalog, 0, r.cat.DatabaseOf(object))),
-					"classid": number(listedIn), "objid": number(head.ID),
-					"refclassid": number(roleCatalog), "refobjid": number(role.ID),
-					"deptype": text(either(head.Owner == role.ID, "o", "a")),
+					"classid": number(user.listedIn), "objid": number(user.id), "objsubid": number(user.column),
+					"refclassid": number(roleCatalog), "refobjid": number(role.ID), "deptype": text(kind),
 				})
-			}
+			})
+		}
+	}
+}
+
+// eachUseOfRole shows where an object has a role: as its owner (o), in its grants (a) or in a policy (r).
+func eachUseOfRole(object catalog.Descriptor, role catalog.OID, visit func(user address, kind string)) {
+	head := object.Head()
+	isParty := func(grant catalog.Grant) bool { return grant.Grantee == role || grant.Grantor == role }
+	if head.Owner == role || slices.ContainsFunc(head.Grants, isParty) {
+		visit(address{listedIn: catalogOf(object), id: head.ID}, either(head.Owner == role, "o", "a"))
+	}
+	table, isRelation := object.(*catalog.Relation)
+	if !isRelation {
+		return
+	}
+	for _, column := range table.Columns {
+		if head.Owner != role && slices.ContainsFunc(column.Grants, isParty) {
+			visit(columnAddress(table.ID, column.ID), "a")
+		}
+	}
+	for _, policy := range table.Policies() {
+		if slices.Contains(policy.Roles, role) {
+			visit(address{listedIn: policyCatalog, id: policy.ID}, "r")
 		}
 	}
 }

@@ -27,6 +27,8 @@ const (
 	predicateNode = "PREDICATE" // of an index
 	conditionNode = "WHEN"      // of a trigger
 	queryNode     = "QUERY"     // of a view
+	usingNode     = "USING"     // of a policy
+	withCheckNode = "WITHCHECK" // of a policy
 
 	partitionKeyNode = "PARTITIONKEY" // of a partitioned table
 	boundNode        = "BOUND"        // of a partition
@@ -49,6 +51,9 @@ func getExpr(r *reader, args []types.Value) types.Value {
 	}
 	if kind == boundNode {
 		return r.partitionBound(table)
+	}
+	if policy := table.Policy(part); policy != nil && (kind == usingNode || kind == withCheckNode) {
+		return r.policySQL(table, either(kind == usingNode, policy.Using, policy.Check), isSet(args, 2))
 	}
 	exprs := r.storedExprs(kind, table, part)
 	return onlyIf(len(exprs) > 0,

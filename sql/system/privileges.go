@@ -9,8 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-const columnPrivileges = catalog.Select | catalog.Insert | catalog.Update | catalog.References
-
 // inquiry answers a question about a role. Its arguments are those that follow the role.
 type inquiry func(r *reader, role catalog.OID, args []types.Value) types.Value
 
@@ -20,7 +18,7 @@ func privilegeFunctions() []declaration {
 	return slices.Concat(
 		inquiries("has_table_privilege", onObject(relation, classCatalog, catalog.TableClass.All()), object),
 		inquiries("has_sequence_privilege", onObject(relation, classCatalog, catalog.SequenceClass.All()), object),
-		inquiries("has_any_column_privilege", onObject(relation, classCatalog, columnPrivileges), object),
+		inquiries("has_any_column_privilege", hasAnyColumnPrivilege, object),
 		inquiries("has_column_privilege", hasColumnPrivilege, object, []*types.Type{types.Text, types.Int2}),
 		inquiries("has_schema_privilege",
 			onObject((*reader).schemaNamed, namespaceCatalog, catalog.SchemaClass.All()), object),
@@ -111,7 +109,7 @@ func onObject(find finder, listedIn catalog.OID, valid catalog.Privilege) inquir
 		}
 		isOwnTemporary := id == r.Path().Temporary && role == r.Role()
 		return flag(isOwnTemporary || r.cat.Privileges(role, object)&plain != 0 ||
-			r.grantable(role, object)&toGrant != 0)
+			r.grantable(role, object, catalog.GrantsOf(object))&toGrant != 0)
 	}
 }
 
@@ -136,12 +134,12 @@ func errPrivilegeType(name string) error {
 	return pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, name)
 }
 
-func (r *reader) grantable(role catalog.OID, object catalog.Descriptor) (held catalog.Privilege) {
+func (r *reader) grantable(role catalog.OID, object catalog.Descriptor, grants []catalog.Grant) (held catalog.Privilege) {
 	if r.cat.Owns(role, object) {
 		return ^held
 	}
 	holders := r.cat.Holders(role, object)
-	for _, grant := range catalog.GrantsOf(object) {
+	for _, grant := range grants {
 		if slices.Contains(holders, grant.Grantee) {
 			held |= grant.Grantable
 		}
@@ -149,16 +147,41 @@ func (r *reader) grantable(role catalog.OID, object catalog.Descriptor) (held ca
 	return held
 }
 
-// hasColumnPrivilege goes by the table, since privileges are not granted on single columns.
 func hasColumnPrivilege(r *reader, role catalog.OID, args []types.Value) types.Value {
 	table := r.cat.Relation(r.identify(args[0], byReg(types.Regclass)))
-	switch byName := args[1].Rep() == types.RepText; {
-	case table == nil, !byName && table.Position(catalog.ColumnID(args[1].Int())) < 0:
+	if table == nil {
 		return types.Null
-	case byName && table.Column(args[1].Text()) == nil:
+	}
+	var column *catalog.Column
+	if args[1].Rep() != types.RepText {
+		column = columnOf(table, catalog.ColumnID(args[1].Int()))
+	} else if column = table.Column(args[1].Text()); column == nil {
 		return r.fail(errNoColumn(table, args[1].Text()))
 	}
-	return onObject(byReg(types.Regclass), classCatalog, columnPrivileges)(r, role, args)
+	if column == nil {
+		return types.Null
+	}
+	return r.hasOnAnyOf(role, table, args[2], *column)
+}
+
+func hasAnyColumnPrivilege(r *reader, role catalog.OID, args []types.Value) types.Value {
+	table := r.cat.Relation(r.identify(args[0], byReg(types.Regclass)))
+	if table == nil {
+		return types.Null
+	}
+	return r.hasOnAnyOf(role, table, args[1], table.Columns...)
+}
+
+func (r *reader) hasOnAnyOf(
+	role catalog.OID, table *catalog.Relation, list types.Value, columns ...catalog.Column,
+) types.Value {
+	plain, toGrant := r.readPrivileges(list.Text(), catalog.ColumnPrivileges)
+	held, grantable := r.cat.Privileges(role, table), r.grantable(role, table, catalog.GrantsOf(table))
+	for _, column := range columns {
+		held |= r.cat.PrivilegesOn(role, table, &column)
+		grantable |= r.grantable(role, table, column.Grants)
+	}
+	return flag(held&plain != 0 || grantable&toGrant != 0)
 }
 
 func hasTypePrivilege(r *reader, role catalog.OID, args []types.Value) types.Value {

@@ -2,9 +2,11 @@ package system
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -19,10 +21,12 @@ var standardColumnRelations = []relation{
 		maximum_cardinality int4, dtd_identifier name, is_self_referencing varchar=NO, is_identity varchar=NO, identity_generation varchar,
 		identity_start varchar, identity_increment varchar, identity_maximum varchar, identity_minimum varchar, identity_cycle varchar=NO,
 		is_generated varchar, generation_expression varchar, is_updatable varchar`},
-	{name: "column_privileges", rows: eachAccessible(columnGrantRows),
-		columns: `grantor name, grantee name, table_catalog name,
-		table_schema name, table_name name, column_name name, privilege_type varchar, is_grantable varchar`},
+	{name: "column_privileges", rows: eachAccessible(columnGrantRows), columns: columnGrantColumns},
+	{name: "role_column_grants", rows: eachAccessible(columnGrantRows), columns: columnGrantColumns},
 }
+
+const columnGrantColumns = `grantor name, grantee name, table_catalog name,
+	table_schema name, table_name name, column_name name, privilege_type varchar, is_grantable varchar`
 
 // standardFunctions are the helpers of PostgreSQL's information_schema that drivers call.
 var standardFunctions = mapped([]declaration{
@@ -56,8 +60,10 @@ func aboutType(name string, measure func(*types.Type, types.Mod) types.Value) de
 }
 
 func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
-	writable := r.writableColumns(table)
 	for i, column := range table.Columns {
+		if !r.cat.Owns(r.Role(), table) && r.cat.PrivilegesOn(r.Role(), table, &column)&catalog.ColumnPrivileges == 0 {
+			continue
+		}
 		t, mod, domain := column.Type, column.Mod, r.cat.Domain(column.TypeID)
 		if domain != nil {
 			t, mod = t.Domain.Over, domain.Mod
@@ -65,7 +71,7 @@ func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
 		values := r.naming("table", table.Parent, table.Name, r.describeType("udt", t, mod))
 		maps.Copy(values, row{
 			"column_name": text(column.Name), "ordinal_position": number(column.ID),
-			"dtd_identifier": digits(int64(column.ID)), "is_updatable": yesOrNo(writable[i]),
+			"dtd_identifier": digits(int64(column.ID)), "is_updatable": yesOrNo(r.takes(table, updates, false, i)),
 			"is_nullable":  yesOrNo(!column.NotNull && (domain == nil || domain.NotNull == nil)),
 			"is_generated": text(either(column.Generated, "ALWAYS", "NEVER")),
 		})
@@ -90,12 +96,16 @@ func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
 }
 
 func columnGrantRows(r *reader, table *catalog.Relation, emit func(row)) {
-	r.grantRows(table, columnPrivileges, func(values row) {
-		for _, column := range table.Columns {
+	for _, column := range table.Columns {
+		grants := slices.Clone(catalog.GrantsOf(table))
+		for _, grant := range column.Grants {
+			grants = command.WithGrant(grants, grant)
+		}
+		r.grantRows(table, grants, catalog.ColumnPrivileges, func(values row) {
 			values["column_name"] = text(column.Name)
 			emit(values)
-		}
-	})
+		})
+	}
 }
 
 // describeType gives the standard's columns about a type, with its name under a prefix.

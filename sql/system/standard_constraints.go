@@ -42,7 +42,7 @@ func eachConstraint(
 	anyOf catalog.Privilege, rows func(r *reader, c constraint, emit func(row)),
 ) func(*reader, func(row)) {
 	return eachAccessible(func(r *reader, table *catalog.Relation, emit func(row)) {
-		if !r.cat.Owns(r.Role(), table) && r.cat.Privileges(r.Role(), table)&anyOf == 0 {
+		if !r.cat.Owns(r.Role(), table) && r.cat.PrivilegesOnAny(r.Role(), table)&anyOf == 0 {
 			return
 		}
 		for _, c := range constraintsOf(table) {

@@ -1,7 +1,9 @@
 package system
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
@@ -81,8 +83,10 @@ func (r *reader) naming(prefix string, schema catalog.OID, name string, values r
 }
 
 func (r *reader) isAccessible(object catalog.Descriptor) bool {
+	table, isRelation := object.(*catalog.Relation)
 	return !r.isOthersTemporary(object.Head().Parent) &&
-		(r.cat.Owns(r.Role(), object) || r.cat.Privileges(r.Role(), object) != 0)
+		(r.cat.Owns(r.Role(), object) || r.cat.Privileges(r.Role(), object) != 0 ||
+			isRelation && r.cat.PrivilegesOnAny(r.Role(), table) != 0)
 }
 
 // eachAccessible makes rows from each table and view. The standard has no materialized views.
@@ -113,7 +117,7 @@ var tableTypes = map[catalog.Kind]string{
 func standardTableRows(r *reader, table *catalog.Relation, emit func(row)) {
 	emit(r.naming("table", table.Parent, table.Name, row{
 		"table_type":         text(either(table.Temporary, "LOCAL TEMPORARY", tableTypes[table.Kind()])),
-		"is_insertable_into": yesOrNo(r.isWritable(table)),
+		"is_insertable_into": yesOrNo(r.takes(table, catalog.OnInsert, false)),
 	}))
 }
 
@@ -121,8 +125,11 @@ func standardViewRows(r *reader, view *catalog.Relation, emit func(row)) {
 	if view.Kind() != catalog.ViewKind {
 		return
 	}
-	writable := yesOrNo(r.isWritable(view))
-	values := r.naming("table", view.Parent, view.Name, row{"is_updatable": writable, "is_insertable_into": writable})
+	values := r.naming("table", view.Parent, view.Name, row{
+		"is_updatable":       yesOrNo(r.takes(view, updates, false)),
+		"is_insertable_into": yesOrNo(r.takes(view, catalog.OnInsert, false)),
+		"check_option":       text(strings.ToUpper(cmp.Or(view.Option(catalog.CheckOption), "none"))),
+	})
 	for column, event := range map[string]catalog.Event{
 		"is_trigger_insertable_into": catalog.OnInsert, "is_trigger_updatable": catalog.OnUpdate,
 		"is_trigger_deletable": catalog.OnDelete,
@@ -169,15 +176,15 @@ func (r *reader) suppliesIdentity(sequence *catalog.Relation) bool {
 }
 
 func tableGrantRows(r *reader, table *catalog.Relation, emit func(row)) {
-	r.grantRows(table, catalog.TableClass.All()&^catalog.Maintain, func(values row) {
+	r.grantRows(table, catalog.GrantsOf(table), catalog.TableClass.All()&^catalog.Maintain, func(values row) {
 		values["with_hierarchy"] = yesOrNo(values["privilege_type"].Text() == "SELECT")
 		emit(values)
 	})
 }
 
 // grantRows has a row for each of these privileges that the role has given or been given.
-func (r *reader) grantRows(table *catalog.Relation, shown catalog.Privilege, emit func(row)) {
-	for _, grant := range catalog.GrantsOf(table) {
+func (r *reader) grantRows(table *catalog.Relation, grants []catalog.Grant, shown catalog.Privilege, emit func(row)) {
+	for _, grant := range grants {
 		if grant.Grantee != 0 && !r.cat.IsMember(r.Role(), grant.Grantee) && !r.cat.IsMember(r.Role(), grant.Grantor) {
 			continue
 		}

@@ -24,7 +24,7 @@ func Register(registry *plug.Registry) {
 		attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
 		dependencyRelations, triggerRelations, foreignRelations, activityRelations, statisticsRelations,
-		extensionRelations, absentRelations,
+		extensionRelations, policyRelations, absentRelations,
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
@@ -37,7 +37,7 @@ func Register(registry *plug.Registry) {
 		databaseFunctions, expressionFunctions, partitionFunctions,
 		indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
-		extensionFunctions,
+		extensionFunctions, policyFunctions, writableFunctions,
 		dependencyFunctions, triggerFunctions, inputFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
 	), s.function)...)
 	registry.Sources[catalog.SystemEngine], registry.Names = s, s

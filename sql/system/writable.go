@@ -1,43 +1,38 @@
 package system
 
 import (
-	"slices"
-
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
-// writableColumns says of each of a relation's columns whether a statement can assign to it. A view
-// is judged by how it is read, since binding a write would take a writer's locks.
-func (r *reader) writableColumns(table *catalog.Relation) []bool {
-	if table.Kind() != catalog.ViewKind || table.Query() == nil {
-		return slices.Repeat([]bool{bind.Writable(table) == nil}, len(table.Columns))
-	}
-	query, err := bind.StoredAs(r.Env, *table.Query(), catalog.BootstrapRole)
-	if err != nil {
-		return make([]bool, len(table.Columns))
-	}
-	return mapped(query.Columns, func(column *plan.Column) bool { return comesFromOneTable(query.Root, column) })
+var writableFunctions = []declaration{
+	function("pg_relation_is_updatable", types.Int4, relationIsUpdatable, types.Regclass, types.Bool),
+	function("pg_column_is_updatable", types.Bool, columnIsUpdatable, types.Regclass, types.Int2, types.Bool),
 }
 
-func (r *reader) isWritable(table *catalog.Relation) bool {
-	return bind.Writable(table) == nil || slices.Contains(r.writableColumns(table), true)
+// takes reports whether a relation takes all of some kinds of write: see [bind.Writes].
+func (r *reader) takes(table *catalog.Relation, events catalog.Event, withTriggers bool, positions ...int) bool {
+	taken, err := bind.Writes(r.Env, table, withTriggers, positions...)
+	r.fail(err)
+	return taken&events == events
 }
 
-// comesFromOneTable follows a column down through nodes that only filter, sort and project.
-func comesFromOneTable(n plan.Node, column *plan.Column) bool {
-	switch n := n.(type) {
-	case *plan.Scan:
-		return bind.Writable(n.Table) == nil
-	case *plan.Filter, *plan.Sort:
-		return comesFromOneTable(plan.Inputs(n)[0], column)
-	case *plan.Project:
-		for _, item := range n.Items {
-			if source, isColumn := item.Expr.(*plan.Column); isColumn && item.Column == column {
-				return comesFromOneTable(n.Input, source)
-			}
+// updates is what the standard calls being updatable.
+const updates = catalog.OnUpdate | catalog.OnDelete
+
+func relationIsUpdatable(r *reader, args []types.Value) types.Value {
+	table, bits := r.cat.Relation(oidOf(args[0])), 0
+	for event, bit := range map[catalog.Event]int{catalog.OnUpdate: 4, catalog.OnInsert: 8, catalog.OnDelete: 16} {
+		if table != nil && r.takes(table, event, args[1].Bool()) {
+			bits |= bit
 		}
 	}
-	return false
+	return number(bits)
+}
+
+func columnIsUpdatable(r *reader, args []types.Value) types.Value {
+	table := r.cat.Relation(oidOf(args[0]))
+	return flag(table != nil && args[1].Int() > 0 &&
+		r.takes(table, updates, args[2].Bool(), table.Position(catalog.ColumnID(args[1].Int()))))
 }

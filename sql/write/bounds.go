@@ -57,9 +57,7 @@ func (w *Writer) checkNewRow(i, stray int) error {
 
 func (w *Writer) errOutsideBounds(batch *types.Batch, i int) error {
 	err := pgerr.New(pgerr.CheckViolation, `new row for relation "%s" violates partition constraint`, w.table.Name)
-	if mayRead(w.env, w.table) {
-		err.Detail = "Failing row contains " + describeRow(w.env, batch.Columns[:len(w.table.Columns)], i) + "."
-	}
+	err.Detail = w.DescribeFailing(batch, i)
 	return about(err, w.env, w.table)
 }
 

@@ -92,9 +92,7 @@ func (w *Writer) checkRow(i int) error {
 	default:
 		return nil
 	}
-	if mayRead(w.env, w.table) {
-		err.Detail = "Failing row contains " + describeRow(w.env, w.written.Columns, i) + "."
-	}
+	err.Detail = w.DescribeFailing(&w.written, i)
 	return about(err, w.env, w.table)
 }
 

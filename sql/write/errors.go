@@ -79,9 +79,43 @@ func about(err *pgerr.Error, env Env, table *catalog.Relation) *pgerr.Error {
 	return err
 }
 
-// mayRead reports whether an error may show the table's values.
-func mayRead(env Env, table *catalog.Relation) bool {
-	return env.Catalog().Allowed(env.Role(), table, catalog.Select)
+// mayRead reports whether an error may show a table's values at some positions.
+func mayRead(env Env, table *catalog.Relation, positions ...int) bool {
+	cat := env.Catalog()
+	return !cat.Restricted(env.Role(), table) &&
+		cat.AuthorizeColumns(env.Role(), table, catalog.Select, positions...) == nil
+}
+
+// DescribeFailing is the DETAIL of an error about row i of a batch. It has only what the role may read.
+func (w *Writer) DescribeFailing(rows *types.Batch, i int) string {
+	w, rows = w.asNamed(rows)
+	var names []string
+	var shown []*types.Vector
+	for position, column := range w.table.Columns {
+		if mayRead(w.env, w.table, position) {
+			names, shown = append(names, column.Name), append(shown, rows.Columns[position])
+		}
+	}
+	switch {
+	case shown == nil:
+		return ""
+	case len(shown) < len(w.table.Columns):
+		return "Failing row contains (" + strings.Join(names, ", ") + ") = " + describeRow(w.env, shown, i) + "."
+	}
+	return "Failing row contains " + describeRow(w.env, shown, i) + "."
+}
+
+// mayReadKey is mayRead for keys over a table, which may be a partition of the one named. An expression takes
+// SELECT on the whole of that.
+func mayReadKey(env Env, named, table *catalog.Relation, keys []catalog.IndexKey) bool {
+	var positions []int
+	for _, key := range keys {
+		if key.Expr != nil {
+			return env.Catalog().SeesAll(env.Role(), named)
+		}
+		positions = append(positions, named.Position(named.Column(table.Columns[table.Position(key.Column)].Name).ID))
+	}
+	return mayRead(env, named, positions...)
 }
 
 func describeValue(env types.Env, t *types.Type, value types.Value) string {

@@ -83,7 +83,7 @@ func (f *finder) errNoPartition(table *catalog.Relation, batch *types.Batch, i i
 	}
 	key, err := eval.NewIndexScope(f.env).CompileList(partitioning.KeyOver(rules, f.rules.Row), f.rules.Row).
 		Eval(&types.Batch{Columns: batch.Columns, Rows: types.Selection{i}})
-	if err == nil && mayRead(f.env, table) {
+	if err == nil && mayReadKey(f.env, f.rules.Table, table, table.Partitioning().Keys) {
 		refusal.Detail = "Partition key of the failing row contains (" +
 			strings.Join(keyNames(table, table.Partitioning().Keys), ", ") + ") = " + describeRow(f.env, key, int(i)) + "."
 	}

@@ -208,13 +208,13 @@ func (w *Writer) errDuplicate(x *index, i int) error {
 }
 
 func (w *Writer) duplicateDetail(x *index, i int) string {
-	switch {
+	switch named, _ := w.asNamed(&w.written); {
+	case !mayReadKey(w.env, named.table, w.table, x.Keys):
+		return ""
 	case w.building:
 		return "Key " + w.describeKey(x, i) + " is duplicated."
-	case mayRead(w.env, w.table):
-		return "Key " + w.describeKey(x, i) + " already exists."
 	}
-	return ""
+	return "Key " + w.describeKey(x, i) + " already exists."
 }
 
 func errDuplicateKey(env Env, table *catalog.Relation, index *catalog.Index, detail string) *pgerr.Error {

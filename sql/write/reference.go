@@ -274,7 +274,7 @@ func (r *reference) errStillReferenced(values []types.Value, action byte) error 
 
 // describe gives "Key (a, b)=(1, 2)".
 func (r *reference) describe(table *catalog.Relation, positions []int, values []types.Value) string {
-	if !mayRead(r.env, table) {
+	if !mayRead(r.env, table, positions...) {
 		return "Key"
 	}
 	names, texts := make([]string, len(values)), make([]string, len(values))

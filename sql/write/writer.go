@@ -33,6 +33,9 @@ import (
 // columns itself. A statement's writes end with Finish. A Writer can serve later statements and
 // transactions for as long as the catalog stays the same.
 type Writer struct {
+	// Screen, if set, may refuse new rows once triggers and generated columns have completed them.
+	Screen func(rows *types.Batch) error
+
 	env     Env
 	table   *catalog.Relation
 	stored  kv.Table
@@ -175,7 +178,21 @@ func (w *Writer) prepare(batch *types.Batch) error {
 	if err := w.rowRules.evaluate(&w.written); err != nil {
 		return err
 	}
+	if named, rows := w.asNamed(&w.written); named.Screen != nil {
+		if err := named.Screen(rows); err != nil {
+			return err
+		}
+	}
 	return w.evaluateIndexes(&w.written)
+}
+
+// asNamed gives the writer of the table that the statement names, whose policies and privileges count, and some
+// rows as that has them.
+func (w *Writer) asNamed(rows *types.Batch) (*Writer, *types.Batch) {
+	if w.routed == nil {
+		return w, rows
+	}
+	return w.routed.root, w.routed.up.of(rows, rows.Rows)
 }
 
 func (w *Writer) evaluateIndexes(batch *types.Batch) error {

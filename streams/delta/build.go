@@ -101,6 +101,8 @@ func (b *builder) translate(n plan.Node, want demand) weighted {
 		return b.translate(n.Input, want)
 	case *plan.Project:
 		return b.project(n, want)
+	case *plan.Barrier:
+		return b.rowByRow(n.Input, want, func(input plan.Node) plan.Node { return &plan.Barrier{Input: input} })
 	case *plan.Shortlist:
 		return b.translate(n.Input, want)
 	case *plan.Expand:

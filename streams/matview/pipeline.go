@@ -18,7 +18,7 @@ func (s *service) nodes(cat *catalog.Catalog) (nodes []pipeline.Node, err error)
 			Kind: pipeline.View, ID: view.ID, Database: spec.Database,
 			Schema: object.NameOf(cat, view.Parent), Name: view.Name,
 			Reads: pipeline.IDs(follow.Beneath(cat, spec.Query)), Fills: view.ID,
-			Access:  func(role catalog.OID) pipeline.Access { return access(cat, role, spec) },
+			Access:  func(role catalog.OID) pipeline.Access { return access(cat, role, view) },
 			Measure: func(now pipeline.Moment) (pipeline.Standing, error) { return s.standing(now, r, spec) },
 		})
 	}
@@ -26,15 +26,15 @@ func (s *service) nodes(cat *catalog.Catalog) (nodes []pipeline.Node, err error)
 }
 
 // access keeps an error from a role that may not read all the sources, since it may quote rows that the view lacks.
-func access(cat *catalog.Catalog, role catalog.OID, spec *upkeep.Spec) pipeline.Access {
-	if cat.Owns(role, spec.Table) {
+func access(cat *catalog.Catalog, role catalog.OID, view *catalog.Relation) pipeline.Access {
+	if cat.Owns(role, view) {
 		return pipeline.Inspected
 	}
-	if cat.Privileges(role, spec.Table) == 0 {
+	if cat.PrivilegesOnAny(role, view) == 0 {
 		return pipeline.Hidden
 	}
-	for _, source := range follow.Beneath(cat, spec.Query) {
-		if !cat.Allowed(role, source, catalog.Select) {
+	for _, source := range follow.Beneath(cat, *view.Query()) {
+		if !cat.SeesAll(role, source) {
 			return pipeline.Listed
 		}
 	}

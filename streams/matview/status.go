@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/pipeline"
 	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
@@ -36,7 +37,7 @@ func (s *service) statusRows(f *run.Frame, emit func(...types.Value)) error {
 			if err != nil {
 				return err
 			}
-			if !cat.Allowed(f.Role(), view, catalog.Select) {
+			if access(cat, f.Role(), view) != pipeline.Inspected {
 				now.lastError = "" // it may quote the data
 			}
 			emit(types.Of(schema.Name), types.Of(view.Name), types.Of(now.clause), types.Int(now.upkeep.Backlog.Changes),

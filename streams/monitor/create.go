@@ -72,6 +72,9 @@ func define(
 		d.Events = []string{inserts}
 	}
 	first, err := d.newStage(env, statement, to)
+	if err == nil && first.hiddenFrom(env.Catalog(), env.Role()) != nil {
+		first, err = d.asResult(env, first)
+	}
 	if err != nil {
 		return d, to, err
 	}

@@ -18,7 +18,7 @@ type Env interface {
 	object.Env
 	follow.Env
 	upkeep.Env
-	BindAs(query catalog.Text, role catalog.OID) (*plan.Statement, error)
+	Outline(query catalog.Text) (*plan.Statement, error)
 	Relation(name []string, mode lock.Mode, need catalog.Privilege) (*catalog.Relation, error)
 	Freeze(query *pg.Node) (catalog.Text, *plan.Statement, error)
 	Compile(root plan.Node) (*run.Program, error)

@@ -22,7 +22,7 @@ func Register(registry *plug.Registry, scheduler *follow.Scheduler, graph *pipel
 	plug.HandleCommand(registry, func(f *run.Frame, statement *syntax.AlterStream) (string, error) {
 		return statement.Command(), alter(f, statement, scheduler.Clock().Now())
 	})
-	registry.Observers = append(registry.Observers, observe)
+	registry.Observers = append(registry.Observers, observe, observeSight)
 	registry.Views = append(registry.Views, streamsView(scheduler.Clock()))
 	scheduler.Plan((&planner{dialer: dialer}).jobs)
 	graph.Add(nodes)
@@ -104,16 +104,12 @@ func (job planned) authorize(cat *catalog.Catalog) error {
 	if cat.IsSuperuser(s.Owner) {
 		return nil
 	}
-	for _, id := range s.Def.Stages[0].reads(cat) {
-		if live := cat.Relation(id); live != nil {
-			if err := cat.Authorize(s.Owner, live, catalog.Select); err != nil {
-				return err
-			}
-		}
+	if err := s.Def.Stages[0].authorize(cat, s.Owner); err != nil {
+		return err
 	}
 	if job.table != nil {
 		if target := findTable(cat, s, job.table); target != nil {
-			if err := cat.Authorize(s.Owner, target, catalog.Insert); err != nil {
+			if err := cat.AuthorizeColumns(s.Owner, target, catalog.Insert); err != nil {
 				return err
 			}
 		}

@@ -143,7 +143,9 @@ func tableChanged(env Env, id catalog.OID, change tableChange) error {
 	env.Notice(pgerr.New(pgerr.SuccessfulCompletion, `dropping stream %s, which reads %s "%s"`, s.Name,
 		before.Kind(), before.Name).
 		WithDetail("Changes that were committed before will still be delivered."))
-	if now := s.Def.current(); now.Journal == nil && before.ID == now.Source.ID && settled(env, s) {
+	// Once the table is gone, nothing could tell that the backlog is not the owner's to have.
+	forfeited := change.after == nil && s.Def.current().watches() && !env.Catalog().SeesAll(s.Owner, before)
+	if now := s.Def.current(); forfeited || now.Journal == nil && before.ID == now.Source.ID && settled(env, s) {
 		return env.DDL().Drop(s.Extra, false)
 	}
 	return drain(env, s, asBefore)

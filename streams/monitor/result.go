@@ -36,11 +36,16 @@ func (s stage) freezeResult(env Env, query *pg.SelectStmt) (catalog.Text, error)
 
 // bindResult binds a query whose privileges have been checked, whoever is now changing its tables.
 func bindResult(env Env, query catalog.Text) (*plan.Statement, error) {
-	return env.BindAs(query, catalog.BootstrapRole)
+	return env.Outline(query)
 }
 
 // resultStage makes a stage that follows the result of a query, under the key that the stream gives or needs.
-func (d *definition) resultStage(env Env, query catalog.Text) (s stage, err error) {
+func (d *definition) resultStage(env Env, query catalog.Text) (stage, error) {
+	return d.keyedStage(env, query, !d.insertsOnly())
+}
+
+// keyedStage is resultStage that is told whether to use a key which follows from the query.
+func (d *definition) keyedStage(env Env, query catalog.Text, infers bool) (s stage, err error) {
 	bound, err := bindResult(env, query)
 	if err != nil {
 		return s, err
@@ -59,7 +64,7 @@ func (d *definition) resultStage(env Env, query catalog.Text) (s stage, err erro
 	switch {
 	case d.Key != nil:
 		return s, s.Journal.keyByNames(d.Key)
-	case shape.Keyed && !d.insertsOnly():
+	case shape.Keyed && infers:
 		s.Journal.Keyed = true
 		s.Journal.keyBy(shape.Key)
 	default:

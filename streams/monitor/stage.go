@@ -36,6 +36,9 @@ type stage struct {
 	// Retracts says that the stage ends by deleting all its rows.
 	Retracts bool `json:"retracts,omitempty"`
 
+	// Cleared marks a closed stage all of whose changes its owner could read in their time.
+	Cleared bool `json:"cleared,omitempty"`
+
 	Migration *migration `json:"migration,omitempty"`
 	// Opened is when the stage began, for the lag of its load or migration.
 	Opened time.Time `json:"opened,omitzero"`

@@ -69,7 +69,7 @@ func awaitable(f *run.Frame, id catalog.OID) (*catalog.Relation, error) {
 			"wait_for cannot run in a transaction whose snapshot is fixed").
 			WithHint("Call it before BEGIN, or use READ COMMITTED.")
 	}
-	return relation, f.Catalog().Authorize(f.Role(), relation, catalog.Select)
+	return relation, f.Catalog().AuthorizeColumns(f.Role(), relation, catalog.Select)
 }
 
 // waiter is one call of wait_for. It takes the nodes from the top down: only when all above a node

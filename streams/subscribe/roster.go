@@ -138,6 +138,8 @@ func requireWritable(f *run.Frame, table *catalog.Relation, needs ...catalog.Pri
 	case table.ReadOnly():
 		return pgerr.New(pgerr.WrongObjectType, `table "%s" is already a read-only copy`, table.Name).
 			WithHint("Use INTO SCHEMA to make another.")
+	case f.Catalog().Restricted(f.Role(), table):
+		return errRestricted(table)
 	}
 	for _, need := range needs {
 		if err := f.Catalog().Authorize(f.Role(), table, need); err != nil {

@@ -129,7 +129,7 @@ func access(cat *catalog.Catalog, role catalog.OID, sub *subscription, table *ca
 	switch {
 	case mayInspect(cat, role, sub):
 		return pipeline.Inspected
-	case table == nil || cat.Allowed(role, table, catalog.Select):
+	case table == nil || cat.SeesAll(role, table):
 		return pipeline.Listed
 	}
 	return pipeline.Hidden

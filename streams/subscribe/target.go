@@ -31,6 +31,8 @@ type target struct {
 	table   *catalog.Relation
 	replica *run.Replica
 	allowed catalog.Privilege
+	// restricted says that policies bind the owner on the table.
+	restricted bool
 	// inputs are the source's columns that the table takes, and identity those of them that find a row.
 	inputs, identity []input
 	// supplied has the inputs' positions in the table.
@@ -54,6 +56,7 @@ func newTarget(f *run.Frame, table *catalog.Relation, shape, layout *source.Tabl
 // bind matches the columns of a shape by name, with the layout's fields and with the table's columns.
 func (t *target) bind(f *run.Frame, table *catalog.Relation, shape *source.Table) (err error) {
 	t.frame, t.table, t.allowed = f, table, f.Catalog().Privileges(f.Role(), table)
+	t.restricted = f.Catalog().Restricted(f.Role(), table)
 	t.inputs, t.identity, t.supplied, t.rows.Columns = nil, nil, nil, nil
 	var identity []int
 	for _, column := range shape.Columns {
@@ -102,6 +105,9 @@ func (t *target) blame(err error, record *source.Record) error {
 }
 
 func (t *target) require(need catalog.Privilege) error {
+	if t.restricted {
+		return errRestricted(t.table)
+	}
 	if t.allowed&need != 0 {
 		return nil
 	}
@@ -216,4 +222,10 @@ func (t *target) parse(vector *types.Vector, i int, in *input, field *source.Fie
 		return err
 	}
 	return vector.Parse(t.frame, i, text)
+}
+
+// errRestricted is for a target whose policies bind the subscription's owner. A replica's writes heed none.
+func errRestricted(table *catalog.Relation) error {
+	return pgerr.New(pgerr.FeatureNotSupported, `cannot replicate into "%s", whose row-level security binds the owner`,
+		table.Name)
 }

@@ -27,7 +27,7 @@ func shapeOf(root plan.Node) (s shape) {
 	}
 	plan.Walk(root, func(n plan.Node) {
 		switch n := n.(type) {
-		case *plan.Scan, *plan.Filter, *plan.Project, *plan.Sort:
+		case *plan.Scan, *plan.Filter, *plan.Barrier, *plan.Project, *plan.Sort:
 		case *plan.Join:
 			s = max(s, joining)
 			if n.Kind != plan.Inner {
@@ -65,7 +65,7 @@ func identify(n plan.Node) (plan.Node, plan.Expr) {
 			scan.Columns = append(slices.Clip(n.Columns), id)
 			return &scan, id
 		}
-	case *plan.Filter, *plan.Sort, *plan.Limit:
+	case *plan.Filter, *plan.Barrier, *plan.Sort, *plan.Limit:
 		input, id := identify(plan.Inputs(n)[0])
 		return plan.MapNode(n, func(plan.Node) plan.Node { return input }, nil), id
 	case *plan.Project:

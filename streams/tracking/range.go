@@ -43,7 +43,17 @@ func RequireHistory(env Env, clock follow.Clock, query catalog.Text, position in
 		request: &request{ends: []plan.Moment{plan.AtPosition}, clock: clock},
 		env:     env, view: view, args: []types.Value{types.Of(position)},
 	}
-	for _, table := range follow.Beneath(env.Catalog(), query) {
+	bound, err := env.Bind(query)
+	if err != nil {
+		return err
+	}
+	tables := follow.Beneath(env.Catalog(), query)
+	plan.Walk(bound.Root, func(n plan.Node) { // policies and functions may read more
+		if scan, isScan := n.(*plan.Scan); isScan {
+			tables = append(tables, scan.Table)
+		}
+	})
+	for _, table := range tables {
 		if table.Kind() == catalog.ViewKind {
 			continue
 		}

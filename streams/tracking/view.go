@@ -64,7 +64,12 @@ func (v *comparison) compile(root plan.Node) (err error) {
 			return err
 		}
 	}
-	root = follow.Replace(root, func(scan *plan.Scan) run.Request { return &pastScan{v, v.windows[scan.Table.ID]} })
+	root = follow.Replace(root, func(scan *plan.Scan) run.Request {
+		if w := v.windows[scan.Table.ID]; w != nil {
+			return &pastScan{v, w}
+		}
+		return nil // a table that only a policy reads counts as it is now
+	})
 	v.program, err = v.env.Compile(withRowID(root))
 	return err
 }

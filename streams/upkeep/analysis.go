@@ -33,6 +33,9 @@ type analysis struct {
 	// Uses lists the relations, routines and types that the query rests on. Meaning sums them up.
 	Uses    []catalog.OID `json:"uses,omitempty"`
 	Meaning string        `json:"meaning"`
+	// Sight sums up what the result owes to who reads it. NamesRole says that the query has current_user.
+	Sight     string `json:"sight,omitempty"`
+	NamesRole bool   `json:"names_role,omitempty"`
 }
 
 type followed struct {
@@ -46,6 +49,8 @@ type followed struct {
 type definition struct {
 	Query  catalog.Text   `json:"query"`
 	Copies catalog.Copies `json:"copies"`
+	// User is current_user.
+	User string `json:"user,omitempty"`
 }
 
 // study is what analyse finds.
@@ -58,7 +63,7 @@ type study struct {
 
 // analyse binds a query as its keeper would, under the transaction's catalog.
 func analyse(env Env, query catalog.Text, t terms) (*study, error) {
-	s := &study{definition: definition{Query: query}}
+	s := &study{definition: definition{Query: query, User: nameOf(env.Draft().Catalog(), t.Role)}}
 	err := env.AsWorker(t.Database, t.Role, func() error {
 		memo, err := env.Draft().Remember(func() (err error) {
 			s.bound, err = env.Bind(query)
@@ -68,6 +73,7 @@ func analyse(env Env, query catalog.Text, t terms) (*study, error) {
 			return err
 		}
 		s.Copies = withoutUnreadPartitions(memo.Objects(), s.bound.Root)
+		s.bound.Root, s.NamesRole = asWorker(s.bound.Root, s.User)
 		if t.Periodic {
 			s.Reason = onSchedule
 			return nil
@@ -82,7 +88,10 @@ func analyse(env Env, query catalog.Text, t terms) (*study, error) {
 	for _, object := range s.Copies {
 		s.Uses = append(s.Uses, object.Head().ID)
 	}
-	s.Meaning, s.Unfit = s.meaningIn(cat), s.refusal != nil
+	s.Meaning, s.Sight, s.Unfit = s.meaningIn(cat), s.sightIn(cat, t.Role), s.refusal != nil
+	// No log tells when a policy's function comes to hide a row.
+	s.Ticks = s.Ticks || s.Unfit && s.Sight != ""
+	s.pinPolicies(cat, t.Role)
 	return s, nil
 }
 
@@ -198,7 +207,9 @@ func isDefinition(object catalog.Descriptor) bool {
 	return !object.Head().BuiltIn()
 }
 
-func (a *analysis) holdsIn(cat *catalog.Catalog) bool { return a.meaningIn(cat) == a.Meaning }
+func (e *edition) holdsIn(cat *catalog.Catalog) bool {
+	return e.meaningIn(cat) == e.Meaning && e.sightIn(cat, e.Role) == e.Sight
+}
 
 // meaningIn sums up all about the objects in use that could change the result while the logs say nothing.
 func (a *analysis) meaningIn(cat *catalog.Catalog) string {
@@ -221,6 +232,9 @@ func (a *analysis) meaningIn(cat *catalog.Catalog) string {
 func (a *analysis) describeRelation(all *bytes.Buffer, relation *catalog.Relation) {
 	if relation.Kind() == catalog.ViewKind {
 		fmt.Fprintln(all, relation.ID, relation.Version, relation.Query().SQL)
+		if relation.HasOption(catalog.SecurityBarrier) {
+			fmt.Fprintln(all, catalog.SecurityBarrier)
+		}
 		for _, name := range relation.Query().Names {
 			fmt.Fprintln(all, name.ID)
 		}
@@ -258,14 +272,15 @@ func Explain(env Env, query *plan.Statement, periodic bool) ([]string, error) {
 	if periodic {
 		return []string{recomputed + onSchedule}, nil
 	}
-	tables, _ := tablesOf(query.Root)
+	root, _ := asWorker(query.Root, nameOf(env.Draft().Catalog(), env.Role()))
+	tables, _ := tablesOf(root)
 	if err := follow.RequireLogged(tables); err != nil {
 		return nil, err
 	}
-	if refusal := refusalOf(query.Root); refusal != nil {
+	if refusal := refusalOf(root); refusal != nil {
 		return nil, refusal
 	}
-	circuit, err := delta.Build(env, query.Root, nil)
+	circuit, err := delta.Build(env, root, nil)
 	if unfit, is := errors.AsType[*reduce.Unfit](err); is {
 		return []string{recomputed + unfit.Reason}, nil
 	} else if err != nil {

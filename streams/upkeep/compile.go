@@ -106,7 +106,7 @@ func (k *Keeper) amend(env Env, editions []*edition, now *study) (changed bool, 
 		return true, k.startAnew(env, now)
 	}
 	last := lists.Last(editions)
-	if last.isOpen() && last.Meaning == now.Meaning && last.terms == k.spec.terms() {
+	if last.isOpen() && last.Meaning == now.Meaning && last.Sight == now.Sight && last.terms == k.spec.terms() {
 		return false, nil
 	}
 	locked, err := lockEditions(env, k.spec.ID)
@@ -153,9 +153,12 @@ func (c *compiled) compileCopies(f *run.Frame, e *edition, d definition) (*plan.
 		})
 	}
 	query, err := f.Bind(d.Query)
-	switch {
-	case err != nil || e.Periodic:
-		return query, err
+	if err != nil {
+		return nil, err
+	}
+	switch query.Root, _ = asWorker(query.Root, d.User); {
+	case e.Periodic:
+		return query, nil
 	case e.Reason != "":
 		c.past, err = f.Compile(follow.Replace(query.Root, c.pastScanOf))
 		return query, err
@@ -179,7 +182,7 @@ func errOtherCircuit() error {
 // isOutdated reports whether a step must compile again, given its first edition and its view's catalog.
 func (c *compiled) isOutdated(e *edition, cat *catalog.Catalog) bool {
 	return c.number != e.Number || c.opener != e.Txn ||
-		cat != c.catalog && slices.ContainsFunc(e.Uses, func(id catalog.OID) bool {
+		cat != c.catalog && slices.ContainsFunc(slices.Concat(e.Uses, rolesBehind(cat, e.Role, e.Uses)), func(id catalog.OID) bool {
 			table := cat.Relation(id)
 			return cat.Get(id) != c.catalog.Get(id) ||
 				c.present != nil && table != nil && !slices.Equal(cat.Tree(table), c.catalog.Tree(table))

@@ -119,6 +119,15 @@ func Check(env Env, spec *Spec) error {
 	return err
 }
 
+// Admits is Check without the notice.
+func Admits(env Env, spec *Spec) error {
+	found, err := analyse(env, spec.Query, spec.terms())
+	if err == nil && found.refusal != nil {
+		return found.refusal
+	}
+	return err
+}
+
 func check(env Env, spec *Spec) (*study, error) {
 	found, err := analyse(env, spec.Query, spec.terms())
 	switch {
@@ -212,14 +221,16 @@ func release(env Env, id catalog.OID) (latest uint32, _ error) {
 
 // Observe starts a new edition of each query whose meaning a statement changes.
 func Observe(f *run.Frame, before, _ catalog.Descriptor, _ bool) error {
-	if relation, isRelation := before.(*catalog.Relation); !isDefinition(before) || isRelation && relation.Temporary {
+	relation, isRelation := before.(*catalog.Relation)
+	_, isRole := before.(*catalog.Role)
+	if !isDefinition(before) && !isRole || isRelation && relation.Temporary {
 		return nil
 	}
 	// Halfway through a statement the catalog may not hold together.
 	f.After(func() error {
 		all, err := readAllEditions(f.Txn().Latest())
 		for _, e := range all {
-			if err == nil && e.isOpen() && slices.Contains(e.Uses, before.Head().ID) && !e.holdsIn(f.Catalog()) {
+			if err == nil && e.isOpen() && (isRole || slices.Contains(e.Uses, before.Head().ID)) && !e.holdsIn(f.Catalog()) {
 				err = renew(f, e.ID)
 			}
 		}
@@ -245,7 +256,7 @@ func renew(env Env, id catalog.OID) error {
 		return err
 	case err != nil:
 		return last.end(env)
-	case found.refusal != nil && !last.Unfit:
+	case found.refusal != nil && !last.Unfit && found.Sight == last.Sight: // no reader may hold up a policy
 		return found.refusal.WithDetail("A materialized view, a data stream or a stream would depend on it.")
 	}
 	return succeed(env, editions, &edition{ID: id, terms: last.terms, analysis: found.analysis}, found.definition)

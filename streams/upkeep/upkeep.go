@@ -75,14 +75,18 @@ type Round struct {
 	Initial bool
 }
 
-// Basis lists the descriptors whose change should restart a job that runs a Keeper.
+// Basis lists the descriptors whose change should restart a job that runs a Keeper. It is never empty.
 func (s *Spec) Basis(cat *catalog.Catalog, more ...catalog.Descriptor) []catalog.Descriptor {
 	basis := slices.Clip(more)
 	if s.Table != nil {
 		basis = append(basis, s.Table)
 	}
+	var sources []catalog.OID
 	for _, source := range follow.Beneath(cat, s.Query) {
-		basis = append(basis, source)
+		basis, sources = append(basis, source), append(sources, source.ID)
+	}
+	for _, role := range rolesBehind(cat, s.Role, sources) {
+		basis = append(basis, cat.Get(role))
 	}
 	return basis
 }

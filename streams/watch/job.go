@@ -28,21 +28,12 @@ func (s *service) jobs(cat *catalog.Catalog) []follow.Job {
 	for _, w := range s.all() {
 		switch w.phase.Load() {
 		case running:
-			jobs = append(jobs, follow.Job{ID: w.spec.ID, Basis: w.basis(cat), Run: w.run, Purpose: purpose})
+			jobs = append(jobs, follow.Job{ID: w.spec.ID, Basis: w.spec.Basis(cat), Run: w.run, Purpose: purpose})
 		case closed:
 			jobs = append(jobs, follow.Job{ID: w.spec.ID, Run: w.discard, Purpose: purpose})
 		}
 	}
 	return jobs
-}
-
-// basis has the role and its groups, so that its rights are checked again when they may have changed. It is never empty.
-func (w *watcher) basis(cat *catalog.Catalog) []catalog.Descriptor {
-	basis := w.spec.Basis(cat, cat.Get(w.spec.Role))
-	for _, group := range cat.Groups(w.spec.Role) {
-		basis = append(basis, cat.Get(group))
-	}
-	return basis
 }
 
 // run keeps the queue filled until something fails, and then lets go of the logs.

@@ -99,6 +99,7 @@ func (s *service) subscribe(f *run.Frame, request run.Subscription) (run.Feed, e
 		ID: id, Query: request.Query, Database: f.Path().Database, Role: f.Role(), Settings: follow.ResultSettings(f),
 		Baseline: true, NewTarget: w.newTarget,
 	}
+	maps.Copy(w.spec.Settings, f.Runner().DottedSettings()) // policies may go by those
 	reader, err := newFeed(w, f.Runner().Kept())
 	if err != nil {
 		return nil, err

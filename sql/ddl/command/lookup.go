@@ -43,6 +43,8 @@ func (c Command) Find(kind pg.ObjectType, name []string) (Object, error) {
 		return c.findExtension(name[0])
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return c.findTrigger(name)
+	case pg.ObjectType_OBJECT_POLICY:
+		return c.findPolicy(name)
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
 		return c.findType(kind, name)
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE,
@@ -117,6 +119,24 @@ func (c Command) findTrigger(name []string) (Object, error) {
 
 func ErrNoTrigger(table *catalog.Relation, name string) error {
 	return pgerr.New(pgerr.UndefinedObject, `trigger "%s" for table "%s" does not exist`, name, table.Name)
+}
+
+// findPolicy takes a policy's name after its table's.
+func (c Command) findPolicy(name []string) (Object, error) {
+	found, err := c.FindRelation(clause.Qualifier(name))
+	if err != nil {
+		return Object{}, err
+	}
+	table := c.Catalog().Relation(found.ID)
+	policy := table.PolicyNamed(lists.Last(name))
+	if policy == nil || found.Part == IndexPart {
+		return Object{}, ErrNoPolicy(table, lists.Last(name))
+	}
+	return PartOf(table.ID, PolicyPart, policy.ID), nil
+}
+
+func ErrNoPolicy(table *catalog.Relation, name string) error {
+	return pgerr.New(pgerr.UndefinedObject, `policy "%s" for table "%s" does not exist`, name, table.Name)
 }
 
 // findType finds what defines a type that a user has made.
@@ -237,6 +257,9 @@ func (c Command) NounAndName(o Object) (noun, name string) {
 	}
 	if o.Part == TriggerPart {
 		return "trigger", c.Catalog().Relation(o.ID).Trigger(o.Sub).Name
+	}
+	if o.Part == PolicyPart {
+		return "policy", c.Catalog().Relation(o.ID).Policy(o.Sub).Name
 	}
 	d := c.Catalog().Get(o.ID)
 	return catalog.Noun(d), d.Head().Name

@@ -27,6 +27,7 @@ const (
 	CheckPart
 	ForeignKeyPart
 	TriggerPart
+	PolicyPart
 )
 
 func PartOf(table catalog.OID, part part, sub catalog.OID) Object { return Object{table, part, sub} }
@@ -84,6 +85,8 @@ func (c Command) Describe(o Object) string {
 		return fmt.Sprintf("constraint %s on %s", o.ForeignKey(table).Name, holder)
 	case TriggerPart:
 		return fmt.Sprintf("trigger %s on %s", table.Trigger(o.Sub).Name, holder)
+	case PolicyPart:
+		return fmt.Sprintf("policy %s on %s", table.Policy(o.Sub).Name, holder)
 	case IndexPart:
 		if index := o.Index(table); index.Constraint != 0 {
 			return fmt.Sprintf("constraint %s on %s", index.Name, holder)

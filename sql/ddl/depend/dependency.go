@@ -107,6 +107,11 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 		list.addConstraints(d)
 		list.addTriggers(d)
 		list.addPartitioning(d)
+		for _, policy := range d.Policies() {
+			for _, text := range policy.Texts() {
+				list.addText(command.PartOf(d.ID, command.PolicyPart, policy.ID), text, false)
+			}
+		}
 	}
 	return list.all
 }

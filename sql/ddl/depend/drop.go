@@ -63,7 +63,7 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	name := clause.NameOf(node)
 	target, err := c.LockNamed(kind, name, lock.AccessExclusive, func(d catalog.Descriptor) error {
 		if schema := c.Catalog().Schema(d.Head().Parent); schema == nil || d.Head().BuiltIn() ||
-			!c.Catalog().Owns(c.Role(), schema) {
+			kind == pg.ObjectType_OBJECT_POLICY || !c.Catalog().Owns(c.Role(), schema) {
 			if err := c.RequireOwner(d); err != nil {
 				return err
 			}
@@ -77,7 +77,7 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 	switch {
 	case pgerr.Is(err, pgerr.UndefinedTable) && kind == pg.ObjectType_OBJECT_INDEX:
 		return target, pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, lists.Last(name))
-	case pgerr.Is(err, pgerr.UndefinedTable) && kind != pg.ObjectType_OBJECT_TRIGGER:
+	case pgerr.Is(err, pgerr.UndefinedTable) && kind != pg.ObjectType_OBJECT_TRIGGER && kind != pg.ObjectType_OBJECT_POLICY:
 		return target, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, command.KindWords(kind),
 			lists.Last(name))
 	case err != nil:
@@ -283,6 +283,9 @@ func (s *doomedSet) removeParts(table *catalog.Relation) {
 	if form := table.Table(); form != nil {
 		form.ForeignKeys = slices.DeleteFunc(form.ForeignKeys, func(x catalog.ForeignKey) bool {
 			return s.has(command.PartOf(id, command.ForeignKeyPart, x.ID))
+		})
+		form.Security.Policies = slices.DeleteFunc(slices.Clone(table.Policies()), func(x catalog.Policy) bool {
+			return s.has(command.PartOf(id, command.PolicyPart, x.ID))
 		})
 	}
 	for i := range table.Columns {

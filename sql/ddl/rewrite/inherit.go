@@ -115,6 +115,7 @@ func (e *Edit) inheritColumns(before, above *catalog.Relation) {
 		position := before.Position(column.ID)
 		if position < 0 {
 			column.NotNullID, column.Missing, column.Comment, column.Recomputed = 0, nil, "", 0
+			column.Grants = nil
 			if slices.Contains(e.Table.ConstraintNames(), column.NotNullName) {
 				column.NotNullName = ""
 			}

@@ -22,6 +22,9 @@ func AlterDefaultPrivileges(c command.Command, stmt *pg.AlterDefaultPrivilegesSt
 	if err != nil {
 		return err
 	}
+	if change.columns != nil {
+		return pgerr.New(pgerr.InvalidGrantOperation, "default privileges cannot be set for columns")
+	}
 	class := grantClasses[stmt.Action.Objtype]
 	change.Privileges = cmp.Or(change.Privileges, class.All())
 	roles, schemas := []catalog.OID{c.Role()}, []command.Object{{}}

@@ -18,8 +18,9 @@ import (
 // GrantChange is a GRANT or REVOKE of privileges, less its objects.
 type GrantChange struct {
 	Revoke bool
-	// Privileges is zero for ALL.
+	// Privileges is zero for ALL, unless there are columns, each with its own.
 	Privileges catalog.Privilege
+	columns    map[string]catalog.Privilege
 	Grantees   []catalog.OID
 	// Option is WITH GRANT OPTION, or in a revoke GRANT OPTION FOR.
 	Option bool
@@ -90,7 +91,9 @@ func readGrant(c command.Command, stmt *pg.GrantStmt) (change GrantChange, err e
 		name := node.GetAccessPriv().PrivName
 		switch privilege := catalog.PrivilegeNamed(name); {
 		case len(node.GetAccessPriv().Cols) > 0:
-			return change, pgerr.Unsupported("a privilege on single columns")
+			if err := change.addColumns(node.GetAccessPriv(), stmt.Objtype); err != nil {
+				return change, err
+			}
 		case privilege == 0:
 			return change, pgerr.New(pgerr.SyntaxError, `unrecognized privilege type "%s"`, name)
 		case privilege&allowed == 0:
@@ -129,30 +132,44 @@ func Grantee(c command.Command, spec *pg.RoleSpec) (catalog.OID, error) {
 }
 
 func GrantOn(c command.Command, id catalog.OID, change GrantChange) error {
-	return command.Update(c, id, func(d catalog.Descriptor) (err error) {
-		head, all, explicit := d.Head(), catalog.ClassOf(d).All(), change.Privileges != 0
-		if !explicit {
-			change.Privileges = all
-		} else if change.Privileges&^all != 0 {
-			return pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type for %s", catalog.Noun(d))
+	return command.Update(c, id, func(d catalog.Descriptor) error {
+		isAll := change.Privileges == 0 && change.columns == nil
+		if isAll {
+			change.Privileges = catalog.ClassOf(d).All()
 		}
-		grantor, grantable := chooseGrantor(c, d, change.Privileges)
-		if grantable == 0 && c.Catalog().Privileges(c.Role(), d)&all == 0 {
-			return c.Catalog().Authorize(c.Role(), d, all)
+		if change.Privileges != 0 {
+			if err := change.applyToObject(c, d, isAll); err != nil {
+				return err
+			}
 		}
-		if grantable == 0 || explicit && grantable != change.Privileges {
-			warnOfShortfall(c, head.Name, change.Revoke, grantable)
+		if relation, isRelation := d.(*catalog.Relation); isRelation {
+			return change.applyToColumns(c, relation)
 		}
-		change.Privileges = grantable
-		head.Grants, err = change.apply(catalog.GrantsOf(d), head.Owner, grantor)
-		return err
+		return nil
 	})
+}
+
+func (g GrantChange) applyToObject(c command.Command, d catalog.Descriptor, isAll bool) (err error) {
+	head, all := d.Head(), catalog.ClassOf(d).All()
+	if g.Privileges&^all != 0 {
+		return pgerr.New(pgerr.InvalidGrantOperation, "invalid privilege type for %s", catalog.Noun(d))
+	}
+	grantor, grantable := chooseGrantor(c, d, catalog.GrantsOf(d), g.Privileges)
+	if grantable == 0 && c.Catalog().Privileges(c.Role(), d)&all == 0 {
+		return c.Catalog().Authorize(c.Role(), d, all)
+	}
+	if grantable == 0 || !isAll && grantable != g.Privileges {
+		warnOfShortfall(c, head.Name, g.Revoke, grantable)
+	}
+	g.Privileges = grantable
+	head.Grants, err = g.apply(catalog.GrantsOf(d), head.Owner, grantor)
+	return err
 }
 
 // chooseGrantor finds the role, of those that the current one can act as, that may grant the most
 // of these privileges.
 func chooseGrantor(
-	c command.Command, d catalog.Descriptor, wanted catalog.Privilege,
+	c command.Command, d catalog.Descriptor, grants []catalog.Grant, wanted catalog.Privilege,
 ) (grantor catalog.OID, grantable catalog.Privilege) {
 	if c.Catalog().Owns(c.Role(), d) {
 		return d.Head().Owner, wanted
@@ -160,7 +177,7 @@ func chooseGrantor(
 	grantor = c.Role()
 	for _, holder := range c.Catalog().Holders(c.Role(), d) {
 		var held catalog.Privilege
-		for _, grant := range catalog.GrantsOf(d) {
+		for _, grant := range grants {
 			if grant.Grantee == holder {
 				held |= grant.Grantable & wanted
 			}
@@ -185,7 +202,10 @@ func warnOfShortfall(c command.Command, name string, revoke bool, done catalog.P
 }
 
 // apply gives a changed copy of a list of grants. The copy is never nil, which would mean the defaults.
-func (g GrantChange) apply(grants []catalog.Grant, owner, grantor catalog.OID) ([]catalog.Grant, error) {
+// above has, for a column, the grants on its relation.
+func (g GrantChange) apply(
+	grants []catalog.Grant, owner, grantor catalog.OID, above ...catalog.Grant,
+) ([]catalog.Grant, error) {
 	grants = append([]catalog.Grant{}, grants...)
 	for _, grantee := range g.Grantees {
 		grant := catalog.Grant{Grantee: grantee, Grantor: grantor, Privileges: g.Privileges}
@@ -205,7 +225,7 @@ func (g GrantChange) apply(grants []catalog.Grant, owner, grantor catalog.OID) (
 			grants = command.WithGrant(grants, grant)
 		}
 	}
-	hadOrphans := revokeOrphans(grants, owner)
+	hadOrphans := revokeOrphans(grants, above, owner)
 	if hadOrphans && !g.How.Cascades() {
 		hint := "Use CASCADE to revoke them too."
 		if g.How == depend.RestrictOnly {
@@ -218,8 +238,11 @@ func (g GrantChange) apply(grants []catalog.Grant, owner, grantor catalog.OID) (
 
 // revokeOrphans removes each privilege that no chain of grant options leads to from the owner,
 // and reports whether there was one.
-func revokeOrphans(grants []catalog.Grant, owner catalog.OID) (found bool) {
+func revokeOrphans(grants, above []catalog.Grant, owner catalog.OID) (found bool) {
 	grantable := map[catalog.OID]catalog.Privilege{owner: ^catalog.Privilege(0)}
+	for _, grant := range above {
+		grantable[grant.Grantee] |= grant.Grantable
+	}
 	for grew := true; grew; {
 		grew = false
 		for _, grant := range grants {

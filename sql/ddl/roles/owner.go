@@ -44,7 +44,7 @@ func GiveTo(c command.Command, id catalog.OID, spec *pg.RoleSpec) error {
 		}
 	}
 	handOver := func(d catalog.Descriptor) error {
-		setOwner(d.Head(), owner)
+		setOwner(d, owner)
 		return nil
 	}
 	if multi := c.Catalog().Multirange(id); multi != nil {
@@ -73,21 +73,26 @@ func requireMayGive(c command.Command, d catalog.Descriptor, owner catalog.OID) 
 }
 
 // setOwner also hands over what the old owner had granted, or had been granted.
-func setOwner(head *catalog.Header, owner catalog.OID) {
+func setOwner(d catalog.Descriptor, owner catalog.OID) {
+	head := d.Head()
 	handOver := func(role catalog.OID) catalog.OID {
 		if role == head.Owner {
 			return owner
 		}
 		return role
 	}
-	if head.Grants != nil {
+	handOverAll := func(old []catalog.Grant) []catalog.Grant {
 		grants := []catalog.Grant{}
-		for _, grant := range head.Grants {
+		for _, grant := range old {
 			grant.Grantee, grant.Grantor = handOver(grant.Grantee), handOver(grant.Grantor)
 			grants = command.WithGrant(grants, grant)
 		}
-		head.Grants = grants
+		return grants
 	}
+	if head.Grants != nil {
+		head.Grants = handOverAll(head.Grants)
+	}
+	mapColumnGrants(d, handOverAll)
 	head.Owner = owner
 }
 
@@ -136,7 +141,7 @@ func ReassignOwned(c command.Command, stmt *pg.ReassignOwnedStmt) error {
 			return nil
 		}
 		return command.Update(c, d.Head().ID, func(d catalog.Descriptor) error {
-			setOwner(d.Head(), owner)
+			setOwner(d, owner)
 			return nil
 		})
 	})
@@ -181,9 +186,26 @@ func revokeAllFrom(d catalog.Descriptor, roles []catalog.OID) {
 		})
 	}
 	d.Head().Grants = without(d.Head().Grants)
+	mapColumnGrants(d, without)
+	if table, ok := d.(*catalog.Relation); ok && table.Table() != nil {
+		table.Table().Security.Policies = policiesWithout(table.Policies(), roles)
+	}
 	if role, ok := d.(*catalog.Role); ok {
 		for i := range role.Defaults {
 			role.Defaults[i].Grants = without(role.Defaults[i].Grants)
 		}
 	}
+}
+
+// policiesWithout takes some roles out of each policy, and leaves out a policy that then has none.
+func policiesWithout(policies []catalog.Policy, roles []catalog.OID) (kept []catalog.Policy) {
+	for _, policy := range policies {
+		policy.Roles = slices.DeleteFunc(slices.Clone(policy.Roles), func(role catalog.OID) bool {
+			return slices.Contains(roles, role)
+		})
+		if len(policy.Roles) > 0 {
+			kept = append(kept, policy)
+		}
+	}
+	return kept
 }

@@ -202,6 +202,10 @@ func dropRole(c command.Command, role *catalog.Role) error {
 
 func describeHolding(c command.Command, role catalog.OID, d catalog.Descriptor) string {
 	head := d.Head()
+	var policy *catalog.Policy
+	if table, isRelation := d.(*catalog.Relation); isRelation {
+		policy = lists.First(table.Policies(), func(p catalog.Policy) bool { return slices.Contains(p.Roles, role) })
+	}
 	switch database := c.Catalog().Database(c.Catalog().DatabaseOf(d)); {
 	case database == nil:
 		return "privileges for default privileges of role " + head.Name
@@ -209,6 +213,8 @@ func describeHolding(c command.Command, role catalog.OID, d catalog.Descriptor) 
 		return "an object in database " + database.Name
 	case head.Owner == role:
 		return "owner of " + c.Describe(command.Object{ID: head.ID})
+	case policy != nil:
+		return "target of " + c.Describe(command.PartOf(head.ID, command.PolicyPart, policy.ID))
 	default:
 		return "privileges for " + c.Describe(command.Object{ID: head.ID})
 	}

@@ -39,7 +39,8 @@ func Recreate(env command.Env, relation *catalog.Relation, clause string) (Stage
 	}
 	stages.Finish, stages.Link = s.lateParts()
 	stages.Finish = append(stages.Finish, s.viewDefaults(FullName(s, relation))...)
-	stages.Attach, stages.Link = s.attach(FullName), append(stages.Link, s.partComments()...)
+	stages.Attach = s.attach(FullName)
+	stages.Link = slices.Concat(stages.Link, s.partComments(), s.rowSecurity(FullName(s, relation)))
 	return stages, s.Err
 }
 
@@ -56,7 +57,8 @@ func (s *Speller) exactView(clause string) string {
 	query, err := bind.Render(s.Env, nil, *s.Table.Query())
 	s.Err = err
 	return fmt.Sprintf("CREATE %s %s%s%s AS %s%s", strings.ToUpper(s.Table.Kind().String()), FullName(s, s.Table),
-		Optional(len(columns) > 0, " "+columnList(s.Table, columns)), Optional(clause != "", " "+clause), query,
+		Optional(len(columns) > 0, " "+columnList(s.Table, columns))+s.viewOptions(),
+		Optional(clause != "", " "+clause), query,
 		Optional(s.Table.Kind() == catalog.MaterializedViewKind, " WITH NO DATA"))
 }
 

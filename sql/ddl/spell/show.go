@@ -66,7 +66,7 @@ func showTables(c command.Command, _ *syntax.ShowTables) (rows [][]types.Value, 
 // spellerFor finds a relation on which the role has some privilege.
 func spellerFor(c command.Command, name *pg.RangeVar) (*Speller, error) {
 	table, err := c.LockRelation(bind.RelationName(name), lock.AccessShare, func(d catalog.Descriptor) error {
-		if c.Catalog().Owns(c.Role(), d) || c.Catalog().Privileges(c.Role(), d) != 0 {
+		if c.Catalog().Owns(c.Role(), d) || c.Catalog().PrivilegesOnAny(c.Role(), d.(*catalog.Relation)) != 0 {
 			return nil
 		}
 		return c.Catalog().Authorize(c.Role(), d, catalog.Select)
@@ -132,6 +132,8 @@ func showCreateTable(c command.Command, stmt *syntax.ShowCreateTable) ([][]types
 			statements = append(statements, s.Index(&index))
 		}
 	}
+	name := shortName(s, s.Table)
+	statements = slices.Concat(statements, s.rowSecurity(name), s.policies(name))
 	return [][]types.Value{
 		{types.Of(s.Table.Name), types.Of(strings.Join(slices.Concat(statements, s.attach(shortName), s.comments()), ";\n"))},
 	}, s.Err
@@ -145,7 +147,8 @@ func (s *Speller) createView() string {
 	query, err := bind.Render(s.Env, nil, *s.Table.Query())
 	s.Err = cmp.Or(s.Err, err)
 	return fmt.Sprintf("CREATE %s%s %s %s AS %s", Optional(s.Table.Temporary, "TEMPORARY "),
-		strings.ToUpper(s.Table.Kind().String()), shortName(s, s.Table), columnList(s.Table, columns), query)
+		strings.ToUpper(s.Table.Kind().String()), shortName(s, s.Table), columnList(s.Table, columns)+s.viewOptions(),
+		query)
 }
 
 func (s *Speller) createTable() string {

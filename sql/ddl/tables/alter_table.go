@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/depend"
 	"github.com/freshetdb/freshet/sql/ddl/partitions"
+	"github.com/freshetdb/freshet/sql/ddl/policies"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/ddl/roles"
 	"github.com/freshetdb/freshet/sql/ddl/triggers"
@@ -86,6 +87,8 @@ var actions = map[pg.AlterTableType]action{
 	pg.AlterTableType_AT_AttachPartition:         {kinds: "p", mode: lock.ShareRowExclusive, run: partitions.Attach},
 	pg.AlterTableType_AT_DetachPartition:         {kinds: "p", run: partitions.Detach},
 	pg.AlterTableType_AT_DetachPartitionFinalize: {kinds: "p", run: partitions.Detach},
+	pg.AlterTableType_AT_EnableRowSecurity:       rowSecurity, pg.AlterTableType_AT_DisableRowSecurity: rowSecurity,
+	pg.AlterTableType_AT_ForceRowSecurity: rowSecurity, pg.AlterTableType_AT_NoForceRowSecurity: rowSecurity,
 
 	pg.AlterTableType_AT_SetRelOptions:   tuning,
 	pg.AlterTableType_AT_ResetRelOptions: tuning,
@@ -99,7 +102,9 @@ var actions = map[pg.AlterTableType]action{
 	pg.AlterTableType_AT_DropOids:        tuning,
 }
 
-// tuning is any action that sets a storage parameter. It is checked, and has no effect.
+var rowSecurity = action{pass: lastPass, kinds: "r", run: policies.Switch}
+
+// tuning is any action that sets a storage parameter. It is checked, and has no effect but on a view.
 var tuning = action{pass: lastPass, kinds: "rfvmi", mode: lock.ShareUpdateExclusive, run: checkTuning}
 
 func onTable(change func(*rewrite.Edit, *pg.AlterTableCmd) error) func(command.Command, catalog.OID, *pg.AlterTableCmd) error {
@@ -276,8 +281,8 @@ func checkTuning(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error
 			return err
 		}
 	}
-	if table.Kind() == catalog.ViewKind {
-		return checkViewOptions(parameters)
+	if table.Kind() == catalog.ViewKind && cmd.Name == "" {
+		return alterViewOptions(c, id, cmd)
 	}
 	return clause.CheckStorageParameters(parameters)
 }

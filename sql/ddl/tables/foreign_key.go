@@ -41,6 +41,10 @@ func addForeignKey(e *rewrite.Edit, constraint *pg.Constraint) error {
 	if err := chooseReferencedIndex(e.Catalog(), &key, parent); err != nil {
 		return err
 	}
+	err = e.Catalog().AuthorizeColumns(e.Role(), parent, catalog.References, parent.Positions(key.Referenced)...)
+	if err != nil && parent != e.Table {
+		return err
+	}
 	if key.Name == "" {
 		key.Name = e.ConstraintName(e.Table, clause.StringsOf(constraint.FkAttrs), "fkey")
 	}
@@ -59,8 +63,12 @@ func referencedTable(e *rewrite.Edit, name *pg.RangeVar) (*catalog.Relation, err
 	}
 	whole := e.Command
 	whole.Only = false
-	parent, err := whole.LockRelation(bind.RelationName(name), lock.ShareRowExclusive,
-		e.RequirePrivilege(catalog.References))
+	parent, err := whole.LockRelation(bind.RelationName(name), lock.ShareRowExclusive, func(d catalog.Descriptor) error {
+		if d.Head().BuiltIn() {
+			return catalog.ErrBuiltIn(d)
+		}
+		return e.Catalog().AuthorizeColumns(e.Role(), d.(*catalog.Relation), catalog.References)
+	})
 	switch {
 	case err != nil:
 		return nil, err

@@ -43,7 +43,10 @@ func expandLikes(e *rewrite.Edit, elements []*pg.Node) (expanded []*pg.Node, lik
 			expanded = append(expanded, element)
 			continue
 		}
-		source, err := bind.Relation(e.Env, bind.RelationName(clause.Relation), lock.AccessShare, catalog.Select)
+		source, err := bind.Relation(e.Env, bind.RelationName(clause.Relation), lock.AccessShare, 0)
+		if err == nil {
+			err = e.Catalog().Authorize(e.Role(), source, catalog.Select)
+		}
 		if err != nil {
 			return nil, nil, err
 		}

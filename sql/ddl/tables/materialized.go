@@ -22,7 +22,11 @@ import (
 )
 
 func freezeMaterialized(c command.Command, view *catalog.Relation, node *pg.Node) (*plan.Statement, error) {
-	text, query, err := freezeView(c, node, "materialized views")
+	freeze := bind.Freeze
+	if view.Unpopulated() {
+		freeze = bind.FreezeView
+	}
+	text, query, err := freezeView(c, node, "materialized views", freeze)
 	switch {
 	case err != nil:
 		return nil, err

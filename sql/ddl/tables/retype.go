@@ -108,6 +108,9 @@ func requireRetypable(e *rewrite.Edit, column *catalog.Column) error {
 		case d.Dependent.Part == command.TriggerPart:
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used in a trigger definition").
 				WithDetail(`%s depends on column "%s"`, e.Describe(d.Dependent), column.Name)
+		case d.Dependent.Part == command.PolicyPart:
+			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used in a policy definition").
+				WithDetail(`%s depends on column "%s"`, e.Describe(d.Dependent), column.Name)
 		case relation != nil && relation.Query() != nil:
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`rule _RETURN on %s depends on column "%s"`, e.Describe(d.Dependent), column.Name)

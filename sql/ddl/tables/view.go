@@ -6,7 +6,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
@@ -18,10 +17,10 @@ import (
 )
 
 func CreateView(c command.Command, stmt *pg.ViewStmt) error {
-	if err := checkViewClauses(stmt); err != nil {
-		return err
+	if stmt.View.Relpersistence == command.UnloggedPersistence {
+		return pgerr.New(pgerr.SyntaxError, "views cannot be unlogged because they do not have storage")
 	}
-	text, query, err := freezeView(c, stmt.Query, "views")
+	text, query, err := freezeView(c, stmt.Query, "views", bind.FreezeView)
 	if err != nil {
 		return err
 	}
@@ -42,36 +41,19 @@ func CreateView(c command.Command, stmt *pg.ViewStmt) error {
 	if err := addResultColumns(view, query, clause.StringsOf(stmt.Aliases)); err != nil {
 		return err
 	}
+	if err := setViewOptions(c, view, optionsGiven(stmt)); err != nil {
+		return err
+	}
 	if existing != 0 && stmt.Replace {
 		return replaceView(c, existing, view)
 	}
 	return c.Create(view)
 }
 
-func checkViewClauses(stmt *pg.ViewStmt) error {
-	if stmt.View.Relpersistence == command.UnloggedPersistence {
-		return pgerr.New(pgerr.SyntaxError, "views cannot be unlogged because they do not have storage")
-	}
-	if stmt.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
-		return pgerr.Unsupported("WITH CHECK OPTION")
-	}
-	return checkViewOptions(stmt.Options)
-}
+// freezer is [bind.Freeze] or [bind.FreezeView].
+type freezer func(bind.Resolver, *pg.Node) (catalog.Text, *plan.Statement, error)
 
-func checkViewOptions(nodes []*pg.Node) error {
-	return lists.Each(nodes, func(node *pg.Node) error {
-		option := node.GetDefElem()
-		if !slices.Contains([]string{"security_barrier", "security_invoker", "check_option"}, option.Defname) {
-			return pgerr.New(pgerr.InvalidParameterValue, `unrecognized parameter "%s"`, option.Defname)
-		}
-		if on, err := clause.OptionBool(option); err == nil && !on {
-			return nil
-		}
-		return pgerr.Unsupported("the view option %s", option.Defname)
-	})
-}
-
-func freezeView(c command.Command, node *pg.Node, noun string) (catalog.Text, *plan.Statement, error) {
+func freezeView(c command.Command, node *pg.Node, noun string, freeze freezer) (catalog.Text, *plan.Statement, error) {
 	if node.GetSelectStmt().GetIntoClause() != nil {
 		return catalog.Text{}, nil, pgerr.New(pgerr.FeatureNotSupported, "%s must not contain SELECT INTO", noun)
 	}
@@ -81,7 +63,7 @@ func freezeView(c command.Command, node *pg.Node, noun string) (catalog.Text, *p
 				"%s must not contain data-modifying statements in WITH", noun)
 		}
 	}
-	return bind.Freeze(c.Env, node)
+	return freeze(c.Env, node)
 }
 
 func usesTemporary(c command.Command, text catalog.Text) bool {
@@ -117,6 +99,6 @@ func replaceView(c command.Command, id catalog.OID, replacement *catalog.Relatio
 	for _, column := range replacement.Columns[len(view.Columns):] {
 		view.AddColumn(column)
 	}
-	view.View().Query = replacement.Query()
+	*view.View() = *replacement.View()
 	return c.Alter(view, false)
 }

@@ -52,6 +52,7 @@ func (op *insert) insertAll(batch *types.Batch) error {
 func (op *insert) insertEach(batch *types.Batch) error {
 	for n := range batch.Rows {
 		op.proposed = types.Batch{Columns: batch.Columns, Rows: batch.Rows[n : n+1]}
+		op.checks.verb = plan.DoInsert
 		written, err := op.writer.TryInsert(&op.proposed, op.conflict.Arbiters, op.set != nil)
 		if err == nil && !written && op.set != nil && len(op.writer.Written().Rows) > 0 {
 			written, err = op.updateExisting()
@@ -68,6 +69,9 @@ func (op *insert) insertEach(batch *types.Batch) error {
 
 func (op *insert) updateExisting() (bool, error) {
 	op.work.load(op.writer.Written(), 0)
+	if err := op.checks.begin(plan.DoUpdate, &op.work.Batch); err != nil {
+		return false, err
+	}
 	if wanted, err := op.work.holds(op.where); err != nil || !wanted {
 		return false, err
 	}

@@ -195,6 +195,9 @@ func (op *modify) act(match plan.Match) error {
 }
 
 func (op *modify) carryOut(a *action) error {
+	if err := op.checks.begin(a.Do, &op.work.Batch); err != nil {
+		return err
+	}
 	if a.Do == plan.DoDelete {
 		return op.writer.Delete()
 	}

@@ -27,6 +27,7 @@ type writing struct {
 	events   []catalog.Event
 	assigned []int
 
+	checks  *rowChecks
 	results *spill.Rows // nil without RETURNING
 	reader  *spill.Reader
 	done    bool
@@ -47,7 +48,7 @@ func newWriting(
 		b.Fail(err)
 		return w, false
 	}
-	w.finish = w.writer.Finish
+	w.finish, w.checks = w.writer.Finish, newRowChecks(b, target, w.writer)
 	return w, true
 }
 
@@ -110,6 +111,9 @@ func (w *writing) Close() {}
 
 // wrote counts some rows, and keeps them for RETURNING.
 func (w *writing) wrote(batch *types.Batch) error {
+	if err := w.checks.judge(plan.OnWritten, w.writer.Written()); err != nil {
+		return err
+	}
 	*w.affected += int64(len(batch.Rows))
 	if w.results == nil || len(batch.Rows) == 0 {
 		return nil

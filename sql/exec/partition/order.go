@@ -43,7 +43,7 @@ func hasOrder(node plan.Node) bool {
 		return n.Kind == plan.Union && hasOrder(n.Inputs[0])
 	case *plan.With:
 		return hasOrder(n.Input)
-	case *plan.Filter, *plan.Project, *plan.Distinct, *plan.Limit, *plan.Expand, *plan.LockRows:
+	case *plan.Filter, *plan.Barrier, *plan.Project, *plan.Distinct, *plan.Limit, *plan.Expand, *plan.LockRows:
 		return hasOrder(plan.Inputs(node)[0])
 	}
 	return false

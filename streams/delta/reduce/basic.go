@@ -37,8 +37,8 @@ func (r *reducer) basic(n plan.Node) ordered {
 	case *plan.With:
 		input := r.basic(n.Input)
 		return ordered{&plan.With{Shared: n.Shared, Body: r.unordered(n.Body), Input: input.Node}, input.order}
-	case *plan.Filter, *plan.Project, *plan.Sort, *plan.Expand, *plan.Limit, *plan.Distinct, *plan.Aggregate,
-		*plan.Window:
+	case *plan.Filter, *plan.Barrier, *plan.Project, *plan.Sort, *plan.Expand, *plan.Limit, *plan.Distinct,
+		*plan.Aggregate, *plan.Window:
 		return r.basicOver(n, r.basic(plan.Inputs(n)[0]))
 	case *plan.Recursive:
 		return ordered{Node: r.refuse(n, "the query is recursive")}

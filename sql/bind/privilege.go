@@ -1,0 +1,40 @@
+package bind
+
+import (
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/plan"
+)
+
+func (b *binder) authorize(object catalog.Descriptor, need catalog.Privilege) {
+	if need != 0 && !b.neverRuns {
+		check(b.session.Catalog().Authorize(b.role, object, need), nowhere)
+	}
+}
+
+// authorizeColumns checks a privilege on the columns at some positions, or with none given on any column.
+func (b *binder) authorizeColumns(relation *catalog.Relation, need catalog.Privilege, positions ...int) {
+	if need != 0 && !b.neverRuns {
+		check(b.session.Catalog().AuthorizeColumns(b.role, relation, need, positions...), nowhere)
+	}
+}
+
+// authorizeRead checks that a relation may stand in FROM, and marks those of its columns that may not be named.
+func (b *binder) authorizeRead(relation *catalog.Relation, columns []*plan.Column) {
+	cat := b.session.Catalog()
+	if b.neverRuns || cat.Allowed(b.role, relation, catalog.Select) {
+		return
+	}
+	b.authorizeColumns(relation, catalog.Select)
+	if b.unreadable == nil {
+		b.unreadable = map[*plan.Column]error{}
+	}
+	for position, column := range columns {
+		b.unreadable[column] = cat.AuthorizeColumns(b.role, relation, catalog.Select, position)
+	}
+}
+
+// read notes that the text names a column.
+func (b *binder) read(column *plan.Column) {
+	check(b.unreadable[column], nowhere)
+	b.used[column] = true
+}
