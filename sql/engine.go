@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/sql/advisory"
 	"github.com/freshetdb/freshet/sql/catalog"
 	_ "github.com/freshetdb/freshet/sql/datatype" // the types that declare themselves
+	"github.com/freshetdb/freshet/sql/datatype/textsearch/queries"
 	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/dump"
 	_ "github.com/freshetdb/freshet/sql/extension" // and the extensions
@@ -61,6 +62,7 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 	}
 	sequences.Register(registry)
 	advisory.Register(registry)
+	queries.Register(registry)
 	trigger.Register(registry)
 	ddl.Register(registry)
 	routine.Register(registry)

@@ -47,6 +47,7 @@ var workloads = []workload{
 	{"audit", audit},
 	{"dashboard", dashboard},
 	{"indexed", indexed},
+	{"search", search},
 	{"drain", drain},
 	{"latency", latency},
 	{"overhead", overhead},

@@ -169,7 +169,7 @@ func (b *binder) onConflict(clause *pg.OnConflictClause, t *writeTarget, s *scop
 		fail(pgerr.SyntaxError, clause.Location,
 			"ON CONFLICT DO UPDATE requires inference specification or constraint name")
 	}
-	conflict := &plan.Conflict{Arbiters: b.arbiters(clause.Infer, t, s)}
+	conflict := &plan.Conflict{Arbiters: b.arbiters(clause, t, s)}
 	if !updates {
 		return conflict
 	}
@@ -203,8 +203,9 @@ func (t *writeTarget) exclude(item *fromItem) []*plan.Column {
 	return proposed
 }
 
-// arbiters finds the unique indexes that a conflict target means; without one, that is all of them.
-func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids []catalog.OID) {
+// arbiters finds the unique and exclusion indexes that a conflict target means; without one, that is all of them.
+func (b *binder) arbiters(clause *pg.OnConflictClause, t *writeTarget, s *scope) (ids []catalog.OID) {
+	infer, toUpdate := clause.Infer, clause.Action == pg.OnConflictAction_ONCONFLICT_UPDATE
 	if infer == nil && t.table.IsPartitioned() {
 		return nil
 	}
@@ -218,12 +219,16 @@ func (b *binder) arbiters(infer *pg.InferClause, t *writeTarget, s *scope) (ids 
 		matches = b.inferIndex(infer, t, s)
 	}
 	for i, index := range t.table.Indexes() {
-		if !index.Unique || !matches(i) || !b.session.Catalog().ReachesAll(t.table, index.ID) {
+		arbitrates := index.Enforces() || index.IsExclusion() && len(infer.GetIndexElems()) == 0
+		if !arbitrates || !matches(i) || !b.session.Catalog().ReachesAll(t.table, index.ID) {
 			continue
 		}
 		if index.Deferrable {
 			fail(pgerr.ObjectNotInPrerequisiteState, nowhere,
 				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+		}
+		if index.IsExclusion() && toUpdate {
+			fail(pgerr.WrongObjectType, nowhere, "ON CONFLICT DO UPDATE not supported with exclusion constraints")
 		}
 		if infer.GetConname() != "" {
 			t.readKey(&index)

@@ -53,8 +53,13 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 	for _, key := range r.ForeignKeys() {
 		ids = append(ids, key.Table)
 	}
+	for _, index := range r.Indexes() {
+		for _, key := range index.Keys {
+			ids = append(ids, key.Extension)
+		}
+	}
 	for _, trigger := range r.Triggers {
-		if trigger.Function != SuppressRedundantUpdates {
+		if BuiltInTriggers[trigger.Function] == "" {
 			ids = append(ids, trigger.Function)
 		}
 		ids = append(ids, trigger.From)

@@ -11,7 +11,7 @@ import (
 type TableTrigger struct {
 	ID   OID    `json:"id"`
 	Name string `json:"name"`
-	// Function is a routine that returns trigger, or SuppressRedundantUpdates.
+	// Function is a routine that returns trigger, or one of BuiltInTriggers.
 	Function OID      `json:"function"`
 	Args     []string `json:"args,omitempty"`
 	Timing   Timing   `json:"timing"`
@@ -34,10 +34,18 @@ type TableTrigger struct {
 	Comment string `json:"comment,omitempty"`
 }
 
-// SuppressRedundantUpdates is the OID of the one built-in trigger function, and SuppressorName its name.
+// BuiltInTriggers names the trigger functions that are part of the program.
+var BuiltInTriggers = map[OID]string{
+	SuppressRedundantUpdates: "suppress_redundant_updates_trigger",
+	UpdateVector:             "tsvector_update_trigger",
+	UpdateVectorByColumn:     "tsvector_update_trigger_column",
+}
+
+// Their OIDs.
 const (
 	SuppressRedundantUpdates OID = 1291
-	SuppressorName               = "suppress_redundant_updates_trigger"
+	UpdateVector             OID = 3752
+	UpdateVectorByColumn     OID = 3753
 )
 
 // Timing is spelled as in SQL.

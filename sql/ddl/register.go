@@ -10,7 +10,6 @@ import (
 
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/databases"
-	"github.com/freshetdb/freshet/sql/ddl/depend"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
 	"github.com/freshetdb/freshet/sql/ddl/enums"
 	"github.com/freshetdb/freshet/sql/ddl/extensions"
@@ -87,7 +86,7 @@ func registerObjects(r *plug.Registry) {
 	handle(r, routines.Create)
 	handle(r, routines.Alter)
 	handle(r, routines.CreateAggregate)
-	handle(r, depend.DropNamed)
+	handle(r, indexes.Drop)
 	handle(r, rename)
 	handle(r, setSchema)
 	handle(r, roles.AlterOwner)

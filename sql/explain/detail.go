@@ -120,6 +120,10 @@ func (d *describer) scan(s *step, n *plan.Scan) {
 		value := d.expr(probe.Value)
 		add(key, "=", either(probe.List, "ANY ("+value+")", value))
 	}
+	for _, search := range access.Searches {
+		value := d.expr(search.Value)
+		add(search.Key, search.By.Operator, either(search.List, "ANY ("+value+")", value))
+	}
 	if lower := access.Lower; lower != nil {
 		add(len(access.Equal), either(lower.Inclusive, ">=", ">"), d.expr(lower.Value))
 	}

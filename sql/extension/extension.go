@@ -4,5 +4,6 @@ package extension
 
 import (
 	_ "github.com/freshetdb/freshet/sql/extension/citext"   // text that ignores case
+	_ "github.com/freshetdb/freshet/sql/extension/trigram"  // pg_trgm
 	_ "github.com/freshetdb/freshet/sql/extension/uuidossp" // UUIDs of versions 1, 3, 4 and 5
 )

@@ -75,14 +75,22 @@ func (o *optimizer) bestIndexPath(scan *plan.Scan, conditions []plan.Expr, want 
 	// narrows the search is preferred.
 	scanCost := max(size, defaultTableRows)
 	bestCost = scanCost
+	search, searchable := o.bestSearch(scan, conditions)
+	if searchable {
+		best, bestCost = search, search.cost
+	}
 	for i := range scan.Table.Indexes() {
+		if !scan.Table.Indexes()[i].Ordered() || scan.Access != nil {
+			continue
+		}
 		keys, usable := o.indexKeys(scan, i, conditions)
-		if !usable || scan.Access != nil || !o.env.Catalog().ReachesAll(scan.Table, scan.Table.Indexes()[i].ID) {
+		if !usable || !o.env.Catalog().ReachesAll(scan.Table, scan.Table.Indexes()[i].ID) {
 			continue
 		}
 		p := o.indexPath(scan, &scan.Table.Indexes()[i], keys, conditions, want.order)
 		cost := p.cost
-		if p.sorted && want.limited {
+		// What is searched for is taken to be too rare to come upon by reading in order.
+		if p.sorted && want.limited && (!searchable || len(p.table.Access.Equal) > 0) {
 			// The rows to read are those among which a few pass the other conditions. That is taken to beat
 			// a scan in any case, as the executor changes to one if it does not.
 			cost = min(cost*min(1, usualLimit/(p.rows*o.share(plan.And(p.residual...))))/2, scanCost)
@@ -195,6 +203,9 @@ func (o *optimizer) indexPath(
 	listed := -1
 	for i, key := range keys {
 		probe, found := m.probe(key, listed < 0)
+		if !found && index.Keys[i].Digested {
+			break
+		}
 		if !found {
 			access.Lower = m.bound(key, builtin.Greater, builtin.GreaterOrEqual)
 			access.Upper = m.bound(key, builtin.Less, builtin.LessOrEqual)
@@ -235,7 +246,7 @@ func servesOrder(
 		if containsEqual(keys[:fixed], e) {
 			continue
 		}
-		if next == len(keys) || !plan.Equal(keys[next], e) {
+		if next == len(keys) || declared[next].Digested || !plan.Equal(keys[next], e) {
 			return false, false
 		}
 		reversed := term.Descending != declared[next].Descending

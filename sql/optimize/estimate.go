@@ -18,6 +18,7 @@ const (
 	defaultListSize  = 10
 	inequalityShare  = 1.0 / 3
 	rangeShare       = 0.005
+	searchShare      = 0.001
 	nullShare        = 0.01
 	unknownShare     = 0.5
 )
@@ -117,6 +118,9 @@ func (e *estimator) scanRows(scan *plan.Scan) float64 {
 	access := scan.Access
 	if access == nil {
 		return rows
+	}
+	if len(access.Searches) > 0 {
+		return rows * searchShare / float64(len(access.Searches))
 	}
 	probes := 1.0
 	for i, probe := range access.Equal {

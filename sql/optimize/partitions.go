@@ -93,7 +93,7 @@ func (o *optimizer) readLeaf(whole *plan.Scan, leaf *catalog.Relation, condition
 	for _, column := range scan.Columns {
 		column.Table, column.ID = leaf.ID, leaf.Column(whole.Table.Columns[whole.Table.Position(column.ID)].Name).ID
 	}
-	if whole.Access != nil {
+	if scan.Access = nil; whole.Access != nil && !whole.Access.Index.Inverted { // a search leaves its conditions
 		scan.Access = new(*whole.Access)
 		scan.Access.Index = o.env.Catalog().IndexIn(leaf, whole.Access.Index.ID)
 		return plan.Where(scan, conditions...)

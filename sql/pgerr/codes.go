@@ -50,6 +50,7 @@ const (
 	InvalidTablesampleArgument                     Code = "2202H"
 	InvalidTimeZoneDisplacementValue               Code = "22009"
 	InvalidUseOfEscapeCharacter                    Code = "2200C"
+	ZeroLengthCharacterString                      Code = "2200F"
 	MostSpecificTypeMismatch                       Code = "2200G"
 	NullValueNotAllowed                            Code = "22004"
 	NumericValueOutOfRange                         Code = "22003"

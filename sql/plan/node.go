@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/opclass"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -42,6 +43,26 @@ type Access struct {
 	Backward     bool
 	// Ordered is set if the plan relies on the index's order.
 	Ordered bool
+	// Searches stand in for all that if the index is inverted. Such an access may yield more rows, in any order, and
+	// the filter above it still has their conditions.
+	Searches []Search
+}
+
+// Search is a condition on one key of an inverted index.
+type Search struct {
+	Key int
+	By  *opclass.Search
+	Probe
+	// Condition is the one that the search was made from. It is only for recognising that in the filter.
+	Condition Expr
+}
+
+// OperandType is the type of the search's value, or of each of its values.
+func (s Search) OperandType() *types.Type {
+	if s.List {
+		return s.Value.Type().Elem
+	}
+	return s.Value.Type()
 }
 
 // Probe is the value that a key column must have, or with List an array of such values.

@@ -143,7 +143,10 @@ func (m *mapper) access(a *Access) *Access {
 		return nil
 	}
 	equal := each(m, a.Equal, func(p Probe) Probe { return Probe{m.one(p.Value), p.List} })
-	return rebuilt(m, a, Access{a.Index, equal, m.bound(a.Lower), m.bound(a.Upper), a.Backward, a.Ordered})
+	searches := each(m, a.Searches, func(s Search) Search {
+		return Search{s.Key, s.By, Probe{m.one(s.Value), s.List}, s.Condition}
+	})
+	return rebuilt(m, a, Access{a.Index, equal, m.bound(a.Lower), m.bound(a.Upper), a.Backward, a.Ordered, searches})
 }
 
 func (m *mapper) pruning(p *Pruning) *Pruning {

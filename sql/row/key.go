@@ -1,6 +1,7 @@
 package row
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
 	"hash/crc64"
 	"slices"
@@ -87,9 +88,16 @@ func appendNull(dst []byte, key catalog.IndexKey) []byte {
 	return append(dst, markNullLast)
 }
 
-// orient inverts the value that starts at start if the column is descending. That reverses the
+// wholeBytes is how much of a value a digested key keeps as it is.
+const wholeBytes = 256
+
+// orient finishes the value that starts at start. If the column is descending it inverts it, which reverses the
 // order, since no value's form is a prefix of another's.
 func orient(dst []byte, start int, key catalog.IndexKey) []byte {
+	if key.Digested && len(dst)-start > wholeBytes {
+		digest := sha256.Sum256(dst[start:])
+		dst = append(dst[:start+wholeBytes], digest[:]...)
+	}
 	for i := start; key.Descending && i < len(dst); i++ {
 		dst[i] = ^dst[i]
 	}

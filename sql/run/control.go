@@ -7,6 +7,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/txn"
+	"github.com/freshetdb/freshet/storage"
 )
 
 // controlTransaction carries out BEGIN, COMMIT and their kin.
@@ -59,6 +60,14 @@ func (f *Frame) endBlock(command string, chain bool) (string, error) {
 		tx.BeginBlock()
 	}
 	return command, nil
+}
+
+// CommitSoFar commits the work of a statement that is not [Frame.InBlock], which goes on at READ COMMITTED.
+func (f *Frame) CommitSoFar() error {
+	tx := f.runner.tx
+	err := tx.Commit()
+	tx.Begin(txn.Isolated(storage.ReadCommitted), f.runner.shared.Now())
+	return err
 }
 
 // warnOutsideBlock warns of a command whose effect would end with its own statement.

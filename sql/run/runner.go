@@ -40,6 +40,7 @@ type Shared struct {
 
 	Progress      longwork.Board
 	Notifications notify.Queue
+	Stakes        write.Stakes
 	// Panics counts the statements that have panicked.
 	Panics atomic.Uint64
 }
@@ -95,7 +96,7 @@ func NewRunner(shared *Shared, database catalog.OID, role *catalog.Role, client 
 		workspace: memory.Workspaces.Account(), kept: Kept{memory: memory.Sessions.Account()},
 	}
 	r.root = r.newFrame()
-	r.deferred = write.NewDeferred(&r.root)
+	r.deferred = write.NewDeferred(&r.root, &shared.Stakes)
 	r.random.Seed(rand.Uint64(), rand.Uint64())
 	r.initConfig(database, role)
 	r.tx.Join(settingChanges{runner: r})

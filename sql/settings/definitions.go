@@ -77,7 +77,7 @@ var all = slices.Concat(
 		DefaultIsolation, DefaultReadOnly, DefaultDeferrable, Isolation, ReadOnly, Deferrable,
 		ReplicationRole, Role, SessionAuthorization, IsSuperuser, MaxConnections,
 	},
-	formatSettings[:], serverFacts, singleValueSettings, ineffectiveSettings,
+	formatSettings[:], serverFacts, singleValueSettings, ineffectiveSettings, searchSettings,
 )
 
 // formatSettings are read by the text forms of values.

@@ -20,6 +20,7 @@ type Kind string
 const (
 	Bool    Kind = "bool"
 	Integer Kind = "integer"
+	Real    Kind = "real"
 	Enum    Kind = "enum"
 	String  Kind = "string"
 )

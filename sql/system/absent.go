@@ -12,10 +12,6 @@ var absentFunctions = []declaration{
 	function("pg_get_statisticsobjdef_columns", types.Text, constant(types.Null), types.Oid),
 	function("pg_statistics_obj_is_visible", types.Bool, constant(types.Null), types.Oid),
 	function("pg_conversion_is_visible", types.Bool, constant(types.Null), types.Oid),
-	function("pg_ts_config_is_visible", types.Bool, constant(types.Null), types.Oid),
-	function("pg_ts_dict_is_visible", types.Bool, constant(types.Null), types.Oid),
-	function("pg_ts_parser_is_visible", types.Bool, constant(types.Null), types.Oid),
-	function("pg_ts_template_is_visible", types.Bool, constant(types.Null), types.Oid),
 	volatile(function("pg_export_snapshot", types.Text, func(r *reader, _ []types.Value) types.Value {
 		return r.fail(pgerr.Unsupported("exporting a snapshot").WithHint("Run pg_dump without --jobs."))
 	})),
@@ -77,17 +73,6 @@ var absentRelations = []relation{
 	{
 		name: "pg_transform", id: 3576,
 		columns: `oid oid, trftype oid, trflang oid, trffromsql regproc, trftosql regproc`,
-	},
-	{name: "pg_ts_config", id: 3602, columns: `oid oid, cfgname name, cfgnamespace oid, cfgowner oid, cfgparser oid`},
-	{name: "pg_ts_config_map", id: 3603, columns: `mapcfg oid, maptokentype int4, mapseqno int4, mapdict oid`},
-	{name: "pg_ts_dict", id: 3600, columns: `oid oid, dictname name, dictnamespace oid, dictowner oid, dicttemplate oid,
-		dictinitoption text`},
-	{name: "pg_ts_parser", id: 3601,
-		columns: `oid oid, prsname name, prsnamespace oid, prsstart regproc, prstoken regproc,
-		prsend regproc, prsheadline regproc, prslextype regproc`},
-	{
-		name: "pg_ts_template", id: 3764,
-		columns: `oid oid, tmplname name, tmplnamespace oid, tmplinit regproc, tmpllexize regproc`,
 	},
 	{name: "pg_user_mapping", id: 1418, columns: `oid oid, umuser oid, umserver oid, umoptions _text`},
 	{name: "pg_user_mappings", columns: `umid oid, srvid oid, srvname name, umuser oid, usename name, umoptions _text`},

@@ -1,12 +1,12 @@
 package system
 
-import "github.com/freshetdb/freshet/sql/catalog"
-
-// The access methods, under the names by which clients know a table and an ordered index.
-const (
-	heapMethod  = 2
-	btreeMethod = 403
+import (
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/opclass"
 )
+
+// heapMethod is the access method by which clients know a table.
+const heapMethod = 2
 
 var classRelations = []relation{
 	{name: "pg_class", id: classCatalog, rows: eachRelation(classRows),
@@ -19,10 +19,6 @@ var classRelations = []relation{
 	{name: "pg_tables", rows: eachOfKind(catalog.TableKind, tableRow),
 		columns: `schemaname name, tablename name, tableowner name,
 		tablespace name, hasindexes bool, hasrules bool=f, hastriggers bool, rowsecurity bool=f`},
-	{name: "pg_am", id: 2601, columns: "oid oid, amname name, amhandler regproc=0, amtype char", rows: listed(
-		row{"oid": number(heapMethod), "amname": text("heap"), "amtype": text("t")},
-		row{"oid": number(btreeMethod), "amname": text("btree"), "amtype": text("i")},
-	)},
 }
 
 func classRows(r *reader, table *catalog.Relation, emit func(row)) {
@@ -64,7 +60,7 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 	emit(own)
 	for _, index := range table.Indexes() {
 		own = class(index.ID, index.Name, "i", len(index.Keys)+len(index.Include))
-		own["relam"], own["relfilenode"] = number(btreeMethod), number(index.ID)
+		own["relam"], own["relfilenode"] = number(opclass.MethodNamed(index.Method).OID), number(index.ID)
 		own["relispartition"] = flag(index.Inherits != 0)
 		partitioned("I")
 		emit(own)

@@ -2,9 +2,12 @@ package system
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/spell"
+	"github.com/freshetdb/freshet/sql/opclass"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -31,6 +34,7 @@ const (
 	primaryKey constraintKind = "p"
 	unique     constraintKind = "u"
 	foreignKey constraintKind = "f"
+	exclusion  constraintKind = "x"
 	byTrigger  constraintKind = "t"
 )
 
@@ -43,7 +47,7 @@ type constraint struct {
 	columns       []catalog.ColumnID
 	notValid      bool
 	catalog.Deferral
-	// index is set for a primary key or a unique constraint, and key for a foreign key.
+	// index is set for a primary key, a unique or an exclusion constraint, and key for a foreign key.
 	index *catalog.Index
 	key   *catalog.ForeignKey
 }
@@ -66,9 +70,9 @@ func constraintsOf(table *catalog.Relation) (list []constraint) {
 	for i, x := range table.Indexes() {
 		if x.Constraint != 0 {
 			list = append(list, constraint{
-				id: x.Constraint, kind: either(x.Primary, primaryKey, unique), name: x.Name,
-				comment: x.ConstraintComment,
-				table:   table, columns: keyColumnIDs(&x), Deferral: x.Deferral, index: &table.Indexes()[i],
+				id: x.Constraint, kind: either(x.Primary, primaryKey, either(x.IsExclusion(), exclusion, unique)),
+				name: x.Name, comment: x.ConstraintComment,
+				table: table, columns: keyColumnIDs(&x), Deferral: x.Deferral, index: &table.Indexes()[i],
 			})
 		}
 	}
@@ -106,6 +110,9 @@ func constraintRows(r *reader, table *catalog.Relation, emit func(row)) {
 		if c.index != nil {
 			values["conindid"] = number(c.index.ID)
 		}
+		if c.kind == exclusion {
+			values["conexclop"] = r.exclusionOperators(table, c.index)
+		}
 		if key := c.key; key != nil {
 			values["conindid"] = number(key.Index)
 			values["confrelid"] = number(key.Table)
@@ -116,6 +123,19 @@ func constraintRows(r *reader, table *catalog.Relation, emit func(row)) {
 		}
 		emit(values)
 	}
+}
+
+func (r *reader) exclusionOperators(table *catalog.Relation, index *catalog.Index) types.Value {
+	var ids []catalog.OID
+	columns := r.indexColumns(table, slices.IndexFunc(table.Indexes(), func(x catalog.Index) bool {
+		return x.ID == index.ID
+	}))
+	for n, column := range columns[:min(len(columns), len(index.Keys))] {
+		class := opclass.Of(index.Method, index.Keys[n].Class, column.Type)
+		operator := builtin.Function{Name: index.Keys[n].Operator, Args: []*types.Type{class.Input, class.Input}}
+		ids = append(ids, newRoutine(&operator).id)
+	}
+	return array(types.Oid, ids, number)
 }
 
 func (r *reader) constraint(id catalog.OID) (constraint, bool) {
@@ -148,6 +168,8 @@ func (r *reader) constraintDefinition(c constraint, pretty bool) string {
 		return "CHECK (" + r.storedSQL(checkNode, c.table, c.id, pretty) + ")"
 	case byTrigger:
 		return "TRIGGER" + either(c.Deferrable, " DEFERRABLE", "") + either(c.InitiallyDeferred, " INITIALLY DEFERRED", "")
+	case exclusion:
+		return spell.ExclusionDefinition(r.Env, c.table, c.index, r.indexText(c.table, c.index, pretty))
 	case foreignKey:
 		return spell.ForeignKeyDefinition(r.Env, c.table, c.key)
 	default:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/spell"
+	"github.com/freshetdb/freshet/sql/opclass"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -14,8 +15,8 @@ import (
 var indexRelations = []relation{
 	{name: "pg_index", id: 2610, rows: eachRelation(indexRows),
 		columns: `indexrelid oid, indrelid oid, indnatts int2, indnkeyatts int2,
-		indisunique bool, indnullsnotdistinct bool, indisprimary bool, indisexclusion bool=f, indimmediate bool, indisclustered bool=f,
-		indisvalid bool=t, indcheckxmin bool=f, indisready bool=t, indislive bool=t, indisreplident bool=f, indkey int2vector,
+		indisunique bool, indnullsnotdistinct bool, indisprimary bool, indisexclusion bool, indimmediate bool, indisclustered bool=f,
+		indisvalid bool, indcheckxmin bool=f, indisready bool, indislive bool, indisreplident bool=f, indkey int2vector,
 		indcollation oidvector, indclass oidvector, indoption int2vector, indexprs pg_node_tree, indpred pg_node_tree`},
 	{
 		name: "pg_indexes", rows: eachRelation(indexDefinitionRows),
@@ -36,15 +37,15 @@ func indexRows(r *reader, table *catalog.Relation, emit func(row)) {
 			"indexrelid": number(index.ID), "indrelid": number(table.ID), "indnatts": number(len(ids)),
 			"indnkeyatts": number(len(keys)),
 			"indisunique": flag(index.Unique), "indnullsnotdistinct": flag(index.NullsNotDistinct),
-			"indisprimary": flag(index.Primary), "indisvalid": flag(r.cat.ReachesAll(table, index.ID)),
+			"indisprimary": flag(index.Primary), "indisexclusion": flag(index.IsExclusion()),
+			"indisvalid": flag(index.State == catalog.Valid && r.cat.ReachesAll(table, index.ID)),
+			"indisready": flag(index.State != catalog.Dead), "indislive": flag(index.State != catalog.Dead),
 			"indimmediate": flag(!index.Deferrable), "indkey": vector(types.Int2, ids, number),
 			"indoption": vector(types.Int2, index.Keys, keyOption),
 			"indcollation": vector(types.Oid, keys, func(c catalog.Column) types.Value {
 				return number(collationOf(c.Type))
 			}),
-			"indclass": vector(types.Oid, keys, func(c catalog.Column) types.Value {
-				return number(operatorClassID(c.Type))
-			}),
+			"indclass": vector(types.Oid, indexClasses(&index, keys), number),
 			"indexprs": onlyIf(slices.Contains(ids, 0), nodeTree(keysNode, table.ID, index.ID)),
 			"indpred":  onlyIf(index.Predicate != nil, nodeTree(predicateNode, table.ID, index.ID)),
 		})
@@ -94,11 +95,16 @@ func (r *reader) indexDefinition(table *catalog.Relation, index *catalog.Index, 
 	if table.IsPartitioned() && !pretty {
 		name = "ONLY " + name
 	}
-	predicate := ""
+	on := name + " USING " + opclass.MethodNamed(index.Method).Name
+	return spell.IndexDefinition(r.Env, table, index, on, r.indexText(table, index, pretty))
+}
+
+func (r *reader) indexText(table *catalog.Relation, index *catalog.Index, pretty bool) spell.IndexText {
+	text := spell.IndexText{Terms: r.indexTerms(table, index, pretty)}
 	if index.Predicate != nil {
-		predicate = r.storedSQL(predicateNode, table, index.ID, pretty)
+		text.Predicate = r.storedSQL(predicateNode, table, index.ID, pretty)
 	}
-	return spell.IndexDefinition(table, index, name+" USING btree", r.indexTerms(table, index, pretty), predicate)
+	return text
 }
 
 // indexTerms writes each of an index's keys and included columns, without its direction.

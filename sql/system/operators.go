@@ -2,8 +2,6 @@ package system
 
 import (
 	"github.com/freshetdb/freshet/sql/builtin"
-	"github.com/freshetdb/freshet/sql/catalog"
-	"github.com/freshetdb/freshet/sql/types"
 )
 
 var operatorRelations = []relation{
@@ -14,13 +12,6 @@ var operatorRelations = []relation{
 	{
 		name: "pg_cast", id: 2605, rows: castRows,
 		columns: "oid oid, castsource oid, casttarget oid, castfunc oid=0, castcontext char, castmethod char=b",
-	},
-	{name: "pg_opclass", id: 2616, rows: operatorClassRows,
-		columns: `oid oid, opcmethod oid, opcname name, opcnamespace oid=11, opcowner oid=10,
-		opcfamily oid, opcintype oid, opcdefault bool=t, opckeytype oid=0`},
-	{
-		name: "pg_opfamily", id: 2753, rows: operatorFamilyRows,
-		columns: "oid oid, opfmethod oid, opfname name, opfnamespace oid=11, opfowner oid=10",
 	},
 }
 
@@ -54,52 +45,5 @@ func castRows(r *reader, emit func(row)) {
 			values["castfunc"], values["castmethod"] = number(newRoutine(cast.Function).id), text("f")
 		}
 		emit(values)
-	}
-}
-
-// operatorClass names the one way in which an index orders a type, and the type that it is declared for.
-func operatorClass(t *types.Type) (name string, over *types.Type) {
-	switch {
-	case t.IsArray() || t == types.AnyArray:
-		return "array_ops", types.AnyArray
-	case t.Category == types.CategoryEnum || t == types.AnyEnum:
-		return "enum_ops", types.AnyEnum
-	case t == types.Varchar:
-		t = types.Text
-	}
-	return t.Name + "_ops", t
-}
-
-// operatorClassID is also the OID of the class's family.
-func operatorClassID(t *types.Type) catalog.OID {
-	name, _ := operatorClass(t)
-	return catalog.SystemViewID("pg_catalog", name, 0)
-}
-
-func orderedTypes() []*types.Type {
-	list := []*types.Type{types.AnyArray, types.AnyEnum}
-	for _, t := range types.Builtins() {
-		if _, over := operatorClass(t); over == t && typeKind(t) == "b" && builtin.Comparer(builtin.Less, t) != nil {
-			list = append(list, t)
-		}
-	}
-	return list
-}
-
-func operatorClassRows(_ *reader, emit func(row)) {
-	for _, t := range orderedTypes() {
-		name, _ := operatorClass(t)
-		id := number(operatorClassID(t))
-		emit(row{
-			"oid": id, "opcmethod": number(btreeMethod), "opcname": text(name), "opcfamily": id,
-			"opcintype": number(t.OID),
-		})
-	}
-}
-
-func operatorFamilyRows(_ *reader, emit func(row)) {
-	for _, t := range orderedTypes() {
-		name, _ := operatorClass(t)
-		emit(row{"oid": number(operatorClassID(t)), "opfmethod": number(btreeMethod), "opfname": text(name)})
 	}
 }

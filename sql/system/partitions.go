@@ -52,7 +52,7 @@ func partitionKeyRows(r *reader, table *catalog.Relation, emit func(row)) {
 	values := row{
 		"partrelid": number(table.ID), "partstrat": text(by.Strategy), "partnatts": number(len(ids)),
 		"partattrs":     vector(types.Int2, ids, number),
-		"partclass":     vector(types.Oid, key, func(e plan.Expr) types.Value { return number(operatorClassID(e.Type())) }),
+		"partclass":     vector(types.Oid, key, func(e plan.Expr) types.Value { return number(orderClassID(e.Type())) }),
 		"partcollation": vector(types.Oid, key, func(e plan.Expr) types.Value { return number(collationOf(e.Type())) }),
 		"partexprs":     onlyIf(slices.Contains(ids, 0), nodeTree(partitionKeyNode, table.ID, 0)),
 	}

@@ -37,7 +37,7 @@ func rangeRow(multi *types.Type) row {
 	subtype := multi.Range.Subtype
 	return row{
 		"rngtypid": number(multi.Range.Single.OID), "rngsubtype": number(subtype.OID), "rngmultitypid": number(multi.OID),
-		"rngcollation": number(collationOf(subtype)), "rngsubopc": number(operatorClassID(subtype.Base())),
+		"rngcollation": number(collationOf(subtype)), "rngsubopc": number(orderClassID(subtype)),
 	}
 }
 

@@ -91,7 +91,8 @@ func builtInRoutines(library *builtin.Library) *routineList {
 		}
 	}
 	add(mapped(library.All(), newRoutine)...)
-	add(suppressor, subscriptHandler, ioRoutines(domainIO)[0], ioRoutines(domainIO)[2])
+	add(builtInTriggers...)
+	add(subscriptHandler, ioRoutines(domainIO)[0], ioRoutines(domainIO)[2])
 	anyEnum := &types.Type{Category: types.CategoryEnum}
 	described := slices.Concat(types.Builtins(), signingTypes, []*types.Type{anyEnum})
 	for _, extension := range builtin.Extensions() {

@@ -46,7 +46,7 @@ func eachConstraint(
 			return
 		}
 		for _, c := range constraintsOf(table) {
-			if c.kind != byTrigger {
+			if c.kind != byTrigger && c.kind != exclusion {
 				rows(r, c, func(values row) { emit(r.naming("constraint", table.Parent, c.name, values)) })
 			}
 		}

@@ -25,6 +25,7 @@ func Register(registry *plug.Registry) {
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
 		dependencyRelations, triggerRelations, foreignRelations, activityRelations, statisticsRelations,
 		extensionRelations, policyRelations, absentRelations,
+		operatorClassRelations, textSearchRelations,
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
 	}
@@ -39,6 +40,7 @@ func Register(registry *plug.Registry) {
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
 		extensionFunctions, policyFunctions, writableFunctions,
 		dependencyFunctions, triggerFunctions, inputFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
+		textSearchFunctions,
 	), s.function)...)
 	registry.Sources[catalog.SystemEngine], registry.Names = s, s
 }

@@ -2,6 +2,7 @@ package system
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,11 +28,11 @@ var triggerFunctions = []declaration{
 	function("pg_get_triggerdef", types.Text, getTriggerDefinition, types.Oid, types.Bool),
 }
 
-// suppressor is the row of pg_proc that a trigger's tgfoid may point at.
-var suppressor = routine{
-	id:       catalog.SuppressRedundantUpdates,
-	Function: &builtin.Function{Name: catalog.SuppressorName, Result: types.Trigger, Volatility: builtin.Volatile},
-}
+// builtInTriggers are the rows of pg_proc that a trigger's tgfoid may point at.
+var builtInTriggers = mapped(slices.Sorted(maps.Keys(catalog.BuiltInTriggers)), func(id catalog.OID) routine {
+	name := catalog.BuiltInTriggers[id]
+	return routine{id: id, Function: &builtin.Function{Name: name, Result: types.Trigger, Volatility: builtin.Volatile}}
+})
 
 // timingBits are those of tgtype, in which 1 stands for FOR EACH ROW.
 var timingBits = map[catalog.Timing]int{catalog.Before: 2, catalog.InsteadOf: 64}

@@ -28,8 +28,11 @@ func Register(r *plug.Registry) {
 
 func fire(f *run.Frame, firing *write.Firing) (types.Value, error) {
 	t, level := firing.Trigger, "STATEMENT"
-	if t.Function == catalog.SuppressRedundantUpdates {
+	switch t.Function {
+	case catalog.SuppressRedundantUpdates:
 		return suppressRedundantUpdate(firing)
+	case catalog.UpdateVector, catalog.UpdateVectorByColumn:
+		return updateVector(f, firing)
 	}
 	if t.ForRow {
 		level = "ROW"
@@ -44,7 +47,7 @@ func fire(f *run.Frame, firing *write.Firing) (types.Value, error) {
 func suppressRedundantUpdate(firing *write.Firing) (types.Value, error) {
 	if t := firing.Trigger; firing.Event != catalog.OnUpdate || t.Timing != catalog.Before || !t.ForRow {
 		return types.Null, pgerr.New(pgerr.TriggerProtocolViolated, "%s: must be called before update, for each row",
-			catalog.SuppressorName)
+			catalog.BuiltInTriggers[t.Function])
 	}
 	old, fresh := types.As[*types.Record](firing.Old).Values, types.As[*types.Record](firing.New).Values
 	for i, column := range firing.Table.Columns {

@@ -60,7 +60,7 @@ func (r *reference) childIndex() (*catalog.Index, []int) {
 			}
 			order = append(order, n)
 		}
-		if index.Predicate == nil && len(order) == len(r.Columns) {
+		if index.Ordered() && index.Predicate == nil && len(order) == len(r.Columns) {
 			return index, order
 		}
 	}

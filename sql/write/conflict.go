@@ -89,25 +89,40 @@ func (w *Writer) claimArbiters(arbiters []catalog.OID, i int) (*kv.Record, error
 	txn := w.txn()
 	unclaimed := txn.Savepoint()
 	for _, x := range w.indexes {
-		if !slices.Contains(arbiters, x.ID) || !x.fresh.load(x, i, nil) || !x.fresh.unique {
+		if !slices.Contains(arbiters, x.ID) || !x.fresh.load(x, i, nil) {
 			continue
 		}
 		if x.Deferrable {
 			return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState,
 				"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
 		}
-		rec, taken, err := txn.ClaimKey(w.ctx(), x.space, x.fresh.key)
-		if err != nil {
-			return nil, err
-		}
-		if taken {
+		if holder, err := w.claimArbiter(x, i); holder != nil || err != nil {
 			// Keeping the key's lock while waiting for the row would deadlock with one who deletes it.
 			txn.RollbackTo(unclaimed)
-			holder := holderOf(x.Index, rec)
-			return new(holder.Clone()), nil
+			return holder, err
 		}
 	}
 	return nil, nil
+}
+
+// claimArbiter claims x.fresh, or returns the row that is in its way.
+func (w *Writer) claimArbiter(x *index, i int) (*kv.Record, error) {
+	if x.excludes != nil {
+		rival, err := w.awaitRival(x, i, 0)
+		if x.excludes.cleared = rival == nil; rival == nil || err != nil {
+			return nil, err
+		}
+		return new(rival.record.Clone()), nil
+	}
+	if !x.fresh.unique {
+		return nil, nil
+	}
+	rec, taken, err := w.txn().ClaimKey(w.ctx(), x.space, x.fresh.key)
+	if !taken || err != nil {
+		return nil, err
+	}
+	holder := holderOf(x.Index, rec)
+	return new(holder.Clone()), nil
 }
 
 // requireVisible refuses to act on a version of a row that the transaction's view does not show.

@@ -16,6 +16,8 @@ type Deferred struct {
 	// earlier has the states that SET CONSTRAINTS has replaced, and that a savepoint may bring back.
 	earlier []deferredState
 	nesting nesting
+	stakes  *Stakes
+	staked  staked
 }
 
 // deferredState lasts from one SET CONSTRAINTS to the next. Meanwhile checks only grows.
@@ -30,7 +32,7 @@ type deferredState struct {
 }
 
 // NewDeferred serves one transaction after another, and makes the checks of their commits in env.
-func NewDeferred(env Env) *Deferred { return &Deferred{env: env} }
+func NewDeferred(env Env, stakes *Stakes) *Deferred { return &Deferred{env: env, stakes: stakes} }
 
 func (d *Deferred) defers(constraint catalog.OID, deferral catalog.Deferral) bool {
 	if !deferral.Deferrable {
@@ -72,7 +74,10 @@ func (d *Deferred) Prepare() (err error) {
 }
 
 // Finish implements txn.Participant.
-func (d *Deferred) Finish(bool) { *d = Deferred{env: d.env} }
+func (d *Deferred) Finish(bool) {
+	d.stakes.withdraw(d)
+	*d = Deferred{env: d.env, stakes: d.stakes}
+}
 
 func (d *Deferred) check(checks *taskList) error {
 	if checks.len == 0 {

@@ -19,6 +19,7 @@ type Env interface {
 	// LockTable waits for a relation's lock, held to the transaction's end, and refreshes Catalog.
 	LockTable(table catalog.OID, mode lock.Mode) error
 	Role() catalog.OID
+	Functions() *builtin.Library
 	// Rules binds a table's defaults, checks and indexes.
 	Rules(table *catalog.Relation) (*plan.Rules, error)
 	// Deferred is the transaction's deferred checks.

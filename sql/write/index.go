@@ -7,6 +7,8 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
+	"github.com/freshetdb/freshet/sql/inverted"
+	"github.com/freshetdb/freshet/sql/opclass"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/row"
@@ -25,6 +27,12 @@ type index struct {
 	space     kv.SpaceID
 	keyExprs  *eval.List
 	predicate *eval.Expr
+	// order has the keys' positions as an entry has them.
+	order []int
+	// inverters has one for each key of an inverted index, and excludes is set for an exclusion constraint.
+	inverters []*opclass.Inverter
+	excludes  *exclusion
+	other     *otherRow // nil until it is needed
 
 	// Of the batch last evaluated: the rows that the index holds, and their key columns.
 	members types.Batch
@@ -34,12 +42,18 @@ type index struct {
 }
 
 func compileIndex(scope *eval.Scope, table *catalog.Relation, rules *plan.Rules, i int) *index {
-	return &index{
+	x := &index{
+		order:     table.Indexes()[i].EntryOrder(),
 		Index:     &table.Indexes()[i],
 		space:     row.IndexSpace(table, &table.Indexes()[i]),
 		keyExprs:  scope.CompileList(rules.Indexes[i].Keys, rules.Row),
 		predicate: scope.Compile(rules.Indexes[i].Predicate, rules.Row),
 	}
+	for n := 0; x.Inverted && n < len(x.Keys); n++ {
+		class := opclass.Of(x.Method, x.Keys[n].Class, rules.Indexes[i].Keys[n].Type())
+		x.inverters = append(x.inverters, class.Inversion())
+	}
+	return x
 }
 
 // indexedColumns lists the columns that an index's keys and predicate read.
@@ -57,6 +71,9 @@ func indexedColumns(table *catalog.Relation, rules *plan.Rules, id catalog.OID) 
 
 func (x *index) evaluate(batch *types.Batch) (err error) {
 	x.members = *batch
+	if x.excludes != nil {
+		x.excludes.cleared = false
+	}
 	if x.predicate != nil {
 		if x.members.Rows, err = x.predicate.Filter(batch); err != nil {
 			return err
@@ -69,9 +86,9 @@ func (x *index) evaluate(batch *types.Batch) (err error) {
 // appendKey appends a row's key columns, and reports whether no other row may have the same.
 func (x *index) appendKey(dst []byte, i int) (key []byte, unique bool) {
 	unique = x.Unique
-	for n, column := range x.columns {
-		dst = row.AppendKeyAt(dst, x.Keys[n], column, i)
-		unique = unique && (x.NullsNotDistinct || !column.Nulls[i])
+	for _, n := range x.order {
+		dst = row.AppendKeyAt(dst, x.Keys[n], x.columns[n], i)
+		unique = unique && (x.NullsNotDistinct || !x.columns[n].Nulls[i])
 	}
 	return dst, unique
 }
@@ -83,6 +100,9 @@ type entry struct {
 	unique  bool
 	key     []byte
 	columns int // the length of the key columns
+	// terms stand in for all that in an inverted index, and lie in gathered.
+	terms    []string
+	gathered inverted.Terms
 }
 
 // load makes e the entry of a row of the batch last evaluated, and reports whether it has one.
@@ -91,7 +111,11 @@ func (e *entry) load(x *index, i int, rowKey []byte) bool {
 	if x.predicate != nil {
 		_, e.present = slices.BinarySearch(x.members.Rows, int32(i))
 	}
-	if e.present {
+	if e.terms = nil; e.present && x.Inverted {
+		e.gathered.Reset()
+		x.gatherTerms(&e.gathered, i)
+		e.terms = e.gathered.List()
+	} else if e.present {
 		e.key, e.unique = x.appendKey(e.key[:0], i)
 		e.columns = len(e.key)
 		if !e.unique || x.Deferrable {
@@ -112,7 +136,10 @@ func (w *Writer) claim(x *index, key []byte, i int) error {
 	if err := checkKeySize(x, key); err != nil {
 		return err
 	}
-	_, taken, err := w.txn().ClaimKey(w.ctx(), x.space, key)
+	holder, taken, err := w.txn().ClaimKey(w.ctx(), x.space, key)
+	if taken && x.State == catalog.Invalid && !w.building { // the entry may be one that has yet to be mended
+		taken, err = w.belongs(x, w.txn().Latest(), &holder)
+	}
 	if taken {
 		return w.errDuplicate(x, i)
 	}
@@ -131,8 +158,13 @@ func checkKeySize(x *index, key []byte) error {
 // addEntry writes x.fresh for the row at position i.
 func (w *Writer) addEntry(x *index, i int, rowID uint64, rowKey []byte) error {
 	e := &x.fresh
+	if x.Inverted {
+		return w.addTerms(x, e.terms, rowKey)
+	}
 	err := checkKeySize(x, e.keyColumns())
 	switch {
+	case err == nil && x.excludes != nil:
+		err = w.exclude(x, i, rowID, rowKey)
 	case err != nil || !e.unique:
 	case x.Deferrable:
 		err = w.claimDeferrable(x, i)
@@ -177,6 +209,10 @@ func countHolders(txn *storage.Txn, space kv.SpaceID, key []byte) (n int, err er
 
 // removeEntry deletes x.stale. Whoever wants its unique key must wait to see if that commits.
 func (w *Writer) removeEntry(x *index) error {
+	if x.Inverted {
+		_, err := w.removeTerms(x, nil)
+		return err
+	}
 	if x.stale.unique {
 		if err := w.txn().LockKey(w.ctx(), x.space, x.stale.keyColumns()); err != nil {
 			return err

@@ -48,7 +48,9 @@ func (w *Writer) considerLoad(withRows bool) (err error) {
 // readsOwnRows reports whether checking a row looks at those inserted before it, which would end a load at once.
 func (w *Writer) readsOwnRows() bool {
 	return w.triggers.intercepts(catalog.OnInsert) ||
-		slices.ContainsFunc(w.indexes, func(x *index) bool { return x.Deferrable }) ||
+		slices.ContainsFunc(w.indexes, func(x *index) bool {
+			return x.Deferrable || x.excludes != nil || x.Unique && x.State == catalog.Invalid && !w.building
+		}) ||
 		slices.ContainsFunc(w.outgoing, func(r *reference) bool { return w.isWithin(r.parent) })
 }
 
@@ -84,6 +86,12 @@ func (w *Writer) loadEntry(target, i int, rowID uint64, rowKey []byte) error {
 	x := w.targets[target]
 	if !x.fresh.load(x, i, rowKey) {
 		return nil
+	}
+	if x.Inverted {
+		return w.eachLooseKey(x.fresh.terms, rowKey, func(key []byte) error {
+			w.load.Add(target, key, 0, nil)
+			return nil
+		})
 	}
 	err := checkKeySize(x, x.fresh.keyColumns())
 	if err == nil {

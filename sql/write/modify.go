@@ -229,11 +229,14 @@ func (w *Writer) updateEntry(x *index, i int, rowKey []byte, moved bool) error {
 		return nil
 	}
 	x.fresh.load(x, i, rowKey)
+	if x.Inverted {
+		return w.updateTerms(x, rowKey, moved)
+	}
 	if !moved && x.fresh.sameColumns(&x.stale) {
 		return nil
 	}
 	if x.stale.present {
-		if x.stale.unique && x.predicate == nil {
+		if x.stale.unique && x.predicate == nil || x.excludes != nil {
 			if err := w.lockForUpdate(); err != nil {
 				return err
 			}

@@ -59,7 +59,7 @@ func NewReplica(env Env, table *catalog.Relation, identity []int) (*Replica, err
 // leadingColumns gives the positions of an index's first columns, for as long as they are among some.
 func leadingColumns(table *catalog.Relation, index *catalog.Index, among []int) (positions []int) {
 	for _, key := range index.Keys {
-		if index.Predicate != nil || !slices.Contains(among, table.Position(key.Column)) {
+		if index.Predicate != nil || !index.Ordered() || !slices.Contains(among, table.Position(key.Column)) {
 			break
 		}
 		positions = append(positions, table.Position(key.Column))

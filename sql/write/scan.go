@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -21,7 +22,7 @@ func (w *Writer) track(work longwork.Work, table *catalog.Relation, name string)
 
 // eachRecord visits the newest records of a space. It does not come upon what visit writes.
 func (w *Writer) eachRecord(space kv.SpaceID, visit func(*kv.Record) error) error {
-	it := w.txn().Latest().Scan(space, kv.Span{}, kv.Forward)
+	it := cmp.Or(w.snapshot, w.txn().Latest()).Scan(space, kv.Span{}, kv.Forward)
 	defer it.Close()
 	for n := 0; it.Next(); n++ {
 		if n%types.BatchSize == 0 {

@@ -99,6 +99,8 @@ func (s *settlement) sortOut(tasks *taskList) (groups []keyGroup, err error) {
 			return nil
 		case t.kind == duplicateKey:
 			return checkDuplicate(s.env, t)
+		case t.kind == excludedKey:
+			return s.checkExcluded(t)
 		}
 		n := slices.IndexFunc(groups, func(g keyGroup) bool { return g.has(t) })
 		if n < 0 {

@@ -1,6 +1,8 @@
 package write
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/longwork"
@@ -56,6 +58,9 @@ func BuildIndex(env Env, table *catalog.Relation, index *catalog.Index) error {
 	x := w.index(index.ID)
 	w.indexes, w.building = append(w.indexes[:0], x), true
 	w.txn().MarkRebuilt(x.space)
+	if x.Inverted {
+		return w.pack(x)
+	}
 	err = w.eachBatch(table, indexedColumns(table, w.rules, x.ID), func(b *storedBatch) error {
 		err := x.evaluate(&b.Batch)
 		if err == nil {
@@ -97,6 +102,8 @@ func Rewrite(env Env, old, next *catalog.Relation, values []plan.Expr) error {
 	defer w.track(longwork.RewriteTable, old, old.Name)()
 	w.stored.Log, w.building = 0, true
 	w.rowRules.skipUnvalidatedChecks()
+	all := w.indexes
+	w.indexes = slices.DeleteFunc(slices.Clone(all), func(x *index) bool { return x.Inverted })
 	convert := w.compileConversion(old, values)
 	for _, space := range next.Spaces() {
 		w.txn().MarkRebuilt(space)
@@ -117,10 +124,15 @@ func Rewrite(env Env, old, next *catalog.Relation, values []plan.Expr) error {
 		}
 		return err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		err = w.Flush()
 	}
-	return w.Flush()
+	for _, x := range all {
+		if err == nil && x.Inverted {
+			err = w.pack(x)
+		}
+	}
+	return err
 }
 
 func (w *Writer) compileConversion(old *catalog.Relation, values []plan.Expr) *eval.List {

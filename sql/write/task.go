@@ -39,6 +39,8 @@ const (
 	lostParent
 	// duplicateKey is a key of a deferrable unique index that two rows held at some time.
 	duplicateKey
+	// excludedKey is the key of a row that has yet to be checked against a deferrable exclusion constraint.
+	excludedKey
 	// firing is an AFTER trigger, which constraint names, for the event in action. Its values are the old row,
 	// and its replacement the new one, both as they are stored.
 	firing

@@ -19,6 +19,8 @@ type Firing struct {
 	Old, New types.Value
 	// OldRows and NewRows are the transition tables that the trigger has asked for, or nil.
 	OldRows, NewRows *Transition
+	// Assigned are the columns that an UPDATE sets, for a BEFORE trigger. nil is all.
+	Assigned []catalog.ColumnID
 }
 
 // triggers are a table's, ready to fire for one writer's rows. A writer of a table without any has none of
@@ -174,7 +176,10 @@ func (ts *triggers) showRow(t *trigger, event catalog.Event, old, fresh rowAt) (
 	if wanted, err := ts.wants(t, event, old, fresh); err != nil || !wanted {
 		return true, err
 	}
-	ts.firing = Firing{Table: ts.table, Trigger: t.TableTrigger, Event: event, Old: ts.record(old), New: ts.record(fresh)}
+	ts.firing = Firing{
+		Table: ts.table, Trigger: t.TableTrigger, Event: event, Old: ts.record(old), New: ts.record(fresh),
+		Assigned: ts.assigned,
+	}
 	returned, err := ts.env.Fire(&ts.firing)
 	ts.firing = Firing{}
 	if err != nil || returned.IsNull() {

@@ -4,7 +4,8 @@
 // Constraints are checked against the newest committed state, whatever the isolation level, under
 // locks that keep the answer true: a key lock for a unique key, and a row lock on the row that a
 // foreign key points at. NOT NULL, CHECK and plain unique keys are checked row by row. Foreign keys
-// and deferrable unique keys are checked when the statement ends, or when the transaction does. A
+// and deferrable unique keys are checked when the statement ends, or when the transaction does. An
+// exclusion constraint is checked as a unique key is, under [Stakes] in place of a key lock. A
 // statement that inserts very many rows goes over to a load, which checks their unique keys in bulk.
 //
 // BEFORE triggers fire as each row is written. AFTER triggers are queued in the statement's [Events], and fire once
@@ -68,14 +69,17 @@ type Writer struct {
 	assigned []int
 	catalog  *catalog.Catalog
 
-	locked  lockedRow
-	written types.Batch // the rows last written, generated columns included
-	value   []byte
-	key     []byte
-	pending taskList // to meet at the statement's end
+	locked   lockedRow
+	written  types.Batch // the rows last written, generated columns included
+	value    []byte
+	key      []byte
+	looseKey []byte
+	pending  taskList // to meet at the statement's end
 	loading
 
 	progress *longwork.Progress // nil unless the writer works on a whole table
+	// snapshot, if set, is what such work reads in place of the newest rows.
+	snapshot kv.Reader
 	// building is set while it fills new indexes with rows that the table already has.
 	building bool
 }
@@ -128,7 +132,13 @@ func newUnreferenced(env Env, table *catalog.Relation) (*Writer, error) {
 		rowRules: compileRowRules(scope, table, rules), nesting: &env.Deferred().nesting,
 	}
 	for i := range table.Indexes() {
+		if table.Indexes()[i].State == catalog.Dead {
+			continue
+		}
 		x := compileIndex(eval.NewIndexScope(env), table, rules, i)
+		if x.IsExclusion() {
+			x.excludes = compileExclusion(env, x.Index, rules.Indexes[i].Keys)
+		}
 		w.indexes = append(w.indexes, x)
 		if x.Space == 0 {
 			w.keyIndex = x

@@ -1,6 +1,9 @@
 package lock
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // breakDeadlocks fails a wait in each cycle of holders that the owner's wait closes. The victim is the owner, unless
 // the cycle has one who can give way, or else one who waits for escalated locks: those stand for much work, and may
@@ -60,12 +63,15 @@ func (s *cycleSearch) from(o *Owner) bool {
 // blockers yields the owners that w waits for, each with whether it holds the lock or is only ahead in the queue.
 func (w *waiter) blockers(yield func(*Owner, bool) bool) {
 	for _, g := range w.entry.grants {
+		if w.watches && !slices.Contains(w.watched, g.owner) {
+			continue
+		}
 		if g.owner != w.owner && g.held()&conflicts[w.mode] != 0 && !yield(g.owner, true) {
 			return
 		}
 	}
 	for _, ahead := range w.entry.queue {
-		if w.jumps || ahead == w || ahead.mode.set()&conflicts[w.mode] != 0 && !yield(ahead.owner, false) {
+		if w.jumps || ahead == w || ahead.delays(w.mode) && !yield(ahead.owner, false) {
 			return
 		}
 	}

@@ -87,6 +87,9 @@ type waiter struct {
 	err   error
 	// rightOfWay says that owners who can give way must do so.
 	rightOfWay bool
+	// watches is set if it wants no lock, and only to see the watched owners let go.
+	watches bool
+	watched []*Owner
 }
 
 func (e *entry) enqueue(r request) *waiter {
@@ -156,7 +159,7 @@ func (e *entry) admits(r request, ahead []*waiter) bool {
 			return false
 		}
 	}
-	return r.jumps || !slices.ContainsFunc(ahead, func(w *waiter) bool { return w.mode.set()&conflicts[r.mode] != 0 })
+	return r.jumps || !slices.ContainsFunc(ahead, func(w *waiter) bool { return w.delays(r.mode) })
 }
 
 func (e *entry) give(r request) {
@@ -183,12 +186,15 @@ func (e *entry) release(o *Owner, mode Mode, sc scope) {
 func (e *entry) settle() {
 	still := e.queue[:0]
 	for _, w := range e.queue {
-		if !e.admits(w.request, still) {
+		switch {
+		case w.watches && w.hasOutlasted():
+			w.wake(nil)
+		case !w.watches && e.admits(w.request, still):
+			e.give(w.request)
+			w.wake(nil)
+		default:
 			still = append(still, w)
-			continue
 		}
-		e.give(w.request)
-		w.wake(nil)
 	}
 	clear(e.queue[len(still):])
 	e.queue = still

@@ -47,7 +47,7 @@ func targetKey(target *catalog.Relation) *catalog.Index {
 	}
 	isComputed := func(part catalog.IndexKey) bool { return part.Expr != nil }
 	for i, index := range target.Indexes() {
-		if index.Unique && index.NullsNotDistinct && index.Predicate == nil &&
+		if index.Enforces() && index.NullsNotDistinct && index.Predicate == nil &&
 			!slices.ContainsFunc(index.Keys, isComputed) {
 			return &target.Indexes()[i]
 		}

@@ -84,6 +84,7 @@ func ConnectionLimit(option *pg.DefElem) (*int32, error) {
 var storageParameters = []string{
 	"fillfactor", "deduplicate_items", "parallel_workers", "toast_tuple_target",
 	"log_autovacuum_min_duration", "user_catalog_table", "n_distinct", "n_distinct_inherited",
+	"fastupdate", "gin_pending_list_limit", "buffering", "pages_per_range", "autosummarize",
 }
 
 func CheckStorageParameters(nodes []*pg.Node) error {

@@ -16,6 +16,8 @@ type Env interface {
 	Draft() *catalog.Draft
 	// InBlock reports whether the transaction may hold other statements than the present one.
 	InBlock() bool
+	// CommitSoFar ends the transaction of a statement that is alone in it, and begins another.
+	CommitSoFar() error
 	Notice(notice *pgerr.Error)
 	// Body gives the variables of a routine that the statement is in.
 	Body() bind.Body

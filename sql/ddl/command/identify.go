@@ -25,6 +25,8 @@ func (c Command) IdentifyIndex(
 	case index.Name != "":
 	case index.Primary:
 		index.Name = c.RelationName(table, nil, "pkey")
+	case index.IsExclusion():
+		index.Name = c.RelationName(table, keyNames, "excl")
 	case constraint:
 		index.Name = c.RelationName(table, keyNames, "key")
 	default:

@@ -182,6 +182,9 @@ func (l *dependencyList) addConstraints(table *catalog.Relation) {
 		for _, text := range index.Texts() {
 			l.addText(self, text, true)
 		}
+		for _, key := range index.Keys {
+			l.add(self, command.Object{ID: key.Extension}, false)
+		}
 	}
 	for _, check := range table.Checks() {
 		l.addText(command.PartOf(table.ID, command.CheckPart, check.ID), &check.Expr, true)

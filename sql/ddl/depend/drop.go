@@ -41,11 +41,6 @@ func WrittenBehavior(written pg.DropBehavior) Behavior {
 const maxListed = 100
 
 func DropNamed(c command.Command, stmt *pg.DropStmt) error {
-	if stmt.Concurrent {
-		if err := c.RequireNoBlock("DROP INDEX CONCURRENTLY"); err != nil {
-			return err
-		}
-	}
 	var targets []command.Object
 	for _, node := range stmt.Objects {
 		target, err := lockToDrop(c, stmt.RemoveType, node)

@@ -1,11 +1,10 @@
-// Package indexes has CREATE INDEX and REINDEX.
+// Package indexes has CREATE INDEX, REINDEX and exclusion constraints.
 package indexes
 
 import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
+	"github.com/freshetdb/freshet/sql/opclass"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/storage/lock"
@@ -22,15 +22,17 @@ import (
 
 const maxIndexColumns = 32
 
-// Create blocks writers while it builds, with CONCURRENTLY too.
+// Create blocks writers while it builds, unless it is CONCURRENTLY.
 func Create(c command.Command, stmt *pg.IndexStmt) error {
+	mode := lock.Share
 	if stmt.Concurrent {
 		if err := c.RequireNoBlock("CREATE INDEX CONCURRENTLY"); err != nil {
 			return err
 		}
+		mode = lock.ShareUpdateExclusive
 	}
 	c.Only = !stmt.Relation.Inh
-	table, err := c.LockRelation(bind.RelationName(stmt.Relation), lock.Share, c.RequireOwner)
+	table, err := c.LockRelation(bind.RelationName(stmt.Relation), mode, c.RequireOwner)
 	if err != nil {
 		return err
 	}
@@ -48,65 +50,86 @@ func Create(c command.Command, stmt *pg.IndexStmt) error {
 			return c.SkipIf(stmt.IfNotExists, catalog.ErrNameTaken(table, stmt.Idxname))
 		}
 	}
-	return rewrite.Table(c, table.ID, func(e *rewrite.Edit) error { return DefineIndex(e, stmt) })
+	if !stmt.Concurrent || table.Temporary {
+		return rewrite.Table(c, table.ID, func(e *rewrite.Edit) error { return DefineIndex(e, stmt) })
+	}
+	return createConcurrently(c, table.ID, stmt)
 }
 
+// DefineIndex adds an index that is no constraint's.
 func DefineIndex(e *rewrite.Edit, stmt *pg.IndexStmt) error {
-	if err := cmp.Or(checkIndexMethod(stmt.AccessMethod), clause.CheckTablespace(stmt.TableSpace),
-		clause.CheckStorageParameters(stmt.Options)); err != nil {
+	index, names, err := readIndex(e, stmt)
+	if err != nil {
 		return err
-	}
-	index := catalog.Index{Name: stmt.Idxname, Unique: stmt.Unique, NullsNotDistinct: stmt.NullsNotDistinct}
-	var names []string
-	for i, node := range slices.Concat(stmt.IndexParams, stmt.IndexIncludingParams) {
-		key, err := Key(e, node.GetIndexElem())
-		switch {
-		case err != nil:
-			return err
-		case i < len(stmt.IndexParams):
-			index.Keys = append(index.Keys, key)
-		case key.Expr != nil:
-			return pgerr.New(pgerr.FeatureNotSupported, "expressions are not supported in included columns")
-		default:
-			index.Include = append(index.Include, key.Column)
-		}
-		names = append(names, keyName(node.GetIndexElem(), names))
-	}
-	if err := lists.Each(command.KeyColumns(&index), func(id catalog.ColumnID) error {
-		return RequireOrdered(e.Table.Columns[e.Table.Position(id)].Type)
-	}); err != nil {
-		return err
-	}
-	if stmt.WhereClause != nil {
-		text, _, err := bind.FreezeExpr(e.Env, e.Table, stmt.WhereClause, bind.Use{Kind: bind.IndexPredicate})
-		if err != nil {
-			return err
-		}
-		index.Predicate = &text
 	}
 	return AddIndex(e, index, names, false)
 }
 
-func checkIndexMethod(method string) error {
-	switch method {
-	case "btree":
-		return nil
-	case "hash", "gin", "gist", "spgist", "brin":
-		return pgerr.Unsupported(`index access method "%s"`, method)
-	default:
-		return pgerr.New(pgerr.UndefinedObject, `access method "%s" does not exist`, method)
+// readIndex also gives what each column adds to a generated name.
+func readIndex(e *rewrite.Edit, stmt *pg.IndexStmt) (index catalog.Index, names []string, err error) {
+	method, err := findMethod(stmt)
+	err = cmp.Or(err, clause.CheckTablespace(stmt.TableSpace), clause.CheckStorageParameters(stmt.Options))
+	if err != nil {
+		return index, nil, err
 	}
+	index = catalog.Index{Name: stmt.Idxname, Unique: stmt.Unique, NullsNotDistinct: stmt.NullsNotDistinct}
+	if method != opclass.BTree {
+		index.Method = method.Name
+	}
+	if err := readKeys(e, &index, stmt); err != nil {
+		return index, nil, err
+	}
+	if index.Include, err = lists.Map(stmt.IndexIncludingParams, func(node *pg.Node) (catalog.ColumnID, error) {
+		key, _, err := indexKey(e, node.GetIndexElem())
+		if key.Expr != nil {
+			err = pgerr.New(pgerr.FeatureNotSupported, "expressions are not supported in included columns")
+		}
+		return key.Column, err
+	}); err != nil {
+		return index, nil, err
+	}
+	for _, node := range slices.Concat(stmt.IndexParams, stmt.IndexIncludingParams) {
+		names = append(names, keyName(node.GetIndexElem(), names))
+	}
+	if stmt.WhereClause != nil {
+		index.Predicate = new(catalog.Text)
+		*index.Predicate, _, err = bind.FreezeExpr(e.Env, e.Table, stmt.WhereClause, bind.Use{Kind: bind.IndexPredicate})
+	}
+	return index, names, err
 }
 
-func RequireOrdered(t *types.Type) error {
-	if t.Ordered() {
-		return nil
+func readKeys(e *rewrite.Edit, index *catalog.Index, stmt *pg.IndexStmt) error {
+	var keyTypes []*types.Type
+	for n, node := range stmt.IndexParams {
+		key, t, err := indexKey(e, node.GetIndexElem())
+		if err == nil {
+			err = declareClass(e, opclass.MethodNamed(index.Method), &key, node.GetIndexElem(), t)
+		}
+		if err != nil {
+			return err
+		}
+		if n < len(stmt.ExcludeOpNames) {
+			key.Operator = lists.Last(clause.NameOf(stmt.ExcludeOpNames[n]))
+		}
+		index.Keys, keyTypes = append(index.Keys, key), append(keyTypes, t)
 	}
-	return pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t)
+	return Classify(e, index, keyTypes)
 }
 
-// Key reads a column or an expression of an index, or of a partition key.
+// Key reads a column or an expression of a partition key.
 func Key(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, error) {
+	key, t, err := indexKey(e, element)
+	if err != nil || len(element.Opclass) == 0 {
+		return key, err
+	}
+	name := lists.Last(clause.StringsOf(element.Opclass))
+	if class := opclass.Named(opclass.BTree, name); class == nil || !class.Accepts(t) {
+		return key, pgerr.Unsupported(`operator class "%s"`, name)
+	}
+	return key, nil
+}
+
+func indexKey(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, *types.Type, error) {
 	key := catalog.IndexKey{Descending: element.Ordering == pg.SortByDir_SORTBY_DESC}
 	key.NullsFirst = element.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		key.Descending && element.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST
@@ -117,31 +140,17 @@ func Key(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, error) {
 	if name != "" {
 		column := e.Table.Column(name)
 		if column == nil {
-			return key, pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, name)
+			return key, nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, name)
 		}
 		key.Column = column.ID
-		return key, checkKeyOrder(element, column.Type)
+		return key, column.Type, clause.CheckCollation(element.Collation, column.Type)
 	}
 	text, bound, err := bind.FreezeExpr(e.Env, e.Table, element.Expr, bind.Use{Kind: bind.IndexKey})
 	if err != nil {
-		return key, err
+		return key, nil, err
 	}
 	key.Expr = &text
-	return key, cmp.Or(RequireOrdered(bound.Expr.Type()), checkKeyOrder(element, bound.Expr.Type()))
-}
-
-// checkKeyOrder accepts the collations and operator classes that give a type's usual order, as
-// the pattern classes do under the C collation.
-func checkKeyOrder(element *pg.IndexElem, t *types.Type) error {
-	if len(element.Opclass) > 0 {
-		class := lists.Last(clause.StringsOf(element.Opclass))
-		forText := t.Category == types.CategoryString &&
-			(class == "text_ops" || strings.HasSuffix(class, "_pattern_ops"))
-		if !forText && class != t.Name+"_ops" {
-			return pgerr.Unsupported(`operator class "%s"`, class)
-		}
-	}
-	return clause.CheckCollation(element.Collation, t)
+	return key, bound.Expr.Type(), clause.CheckCollation(element.Collation, bound.Expr.Type())
 }
 
 // keyName is what a key adds to its index's generated name.
@@ -178,41 +187,4 @@ func AddIndex(e *rewrite.Edit, index catalog.Index, keyNames []string, constrain
 	err := e.IdentifyIndex(e.Table, &index, keyNames, constraint)
 	e.Table.Stored().Indexes = append(e.Table.Indexes(), index)
 	return err
-}
-
-// Reindex builds one index or all of a table's anew.
-func Reindex(c command.Command, stmt *pg.ReindexStmt) error {
-	if stmt.Relation == nil {
-		return pgerr.Unsupported("REINDEX of a schema or a database")
-	}
-	found, err := c.LockNamed(pg.ObjectType_OBJECT_TABLE, bind.RelationName(stmt.Relation), lock.AccessExclusive,
-		c.RequirePrivilege(catalog.Maintain))
-	if err != nil {
-		return err
-	}
-	if stmt.Kind == pg.ReindexObjectType_REINDEX_OBJECT_INDEX {
-		err = c.RequireKind(found, pg.ObjectType_OBJECT_INDEX)
-	} else if kind := c.Catalog().Relation(found.ID).Kind(); found.Part != command.Whole ||
-		kind != catalog.TableKind && kind != catalog.MaterializedViewKind {
-		err = pgerr.New(pgerr.WrongObjectType, `"%s" is not a table or materialized view`, stmt.Relation.Relname)
-	}
-	if err != nil {
-		return err
-	}
-	return c.AsOwner(c.Catalog().Get(found.ID), func() error { return rebuild(c, found) })
-}
-
-// rebuild builds an index again, or all those of a table.
-func rebuild(c command.Command, found command.Object) error {
-	return lists.Each(c.Catalog().Leaves(c.Catalog().Relation(found.ID)), func(leaf *catalog.Relation) error {
-		return rewrite.Table(c, leaf.ID, func(e *rewrite.Edit) error {
-			named := c.Catalog().IndexIn(e.Table, found.Sub)
-			for i := range e.Table.Indexes() {
-				if index := &e.Table.Indexes()[i]; index.Space != 0 && (found.Part == command.Whole || index == named) {
-					index.Space = c.Draft().NewSpace()
-				}
-			}
-			return nil
-		})
-	})
 }

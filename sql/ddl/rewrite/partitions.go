@@ -175,14 +175,20 @@ func (e *Edit) keepInheritedTriggers() error {
 	})
 }
 
-// requireLocalKeys refuses a unique index that one partition could not enforce alone.
+// requireLocalKeys refuses a unique index or an exclusion constraint that one partition could not enforce alone.
 func (e *Edit) requireLocalKeys() error {
 	for _, index := range e.Table.Indexes() {
 		noun := "UNIQUE"
 		if index.Primary {
 			noun = "PRIMARY KEY"
+		} else if index.IsExclusion() {
+			noun = "EXCLUDE"
+			index.Keys = slices.DeleteFunc(slices.Clone(index.Keys), func(key catalog.IndexKey) bool {
+				return key.Operator != "="
+			})
 		}
-		for i := 0; index.Unique && e.Table.IsPartitioned() && i < len(e.Table.Partitioning().Keys); i++ {
+		constrains := index.Unique || noun == "EXCLUDE"
+		for i := 0; constrains && e.Table.IsPartitioned() && i < len(e.Table.Partitioning().Keys); i++ {
 			switch key := e.Table.Partitioning().Keys[i]; {
 			case key.Expr != nil:
 				return pgerr.New(pgerr.FeatureNotSupported, "unsupported %s constraint with partition key definition", noun).

@@ -152,24 +152,56 @@ func ForeignKeyDefinition(session Viewer, table *catalog.Relation, key *catalog.
 		Optional(onDelete != "", " ON DELETE "+onDelete) + spellDeferral(key.Deferral)
 }
 
-// IndexDefinition is a CREATE INDEX statement. on is what stands between ON and the keys, terms has
-// the text of each key, and predicate may be empty.
-func IndexDefinition(
-	table *catalog.Relation, index *catalog.Index, on string, terms []string, predicate string,
-) string {
-	var keys []string
-	for i, key := range index.Keys {
-		keys = append(keys, terms[i]+Optional(key.Descending, " DESC")+
-			Optional(key.NullsFirst && !key.Descending,
-				" NULLS FIRST")+Optional(!key.NullsFirst && key.Descending, " NULLS LAST"))
-	}
-	return fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)", Optional(index.Unique, "UNIQUE "), Quote(index.Name), on,
-		strings.Join(keys, ", ")) +
-		included(table, index) + Optional(index.NullsNotDistinct, " NULLS NOT DISTINCT") +
-		Optional(predicate != "", " WHERE "+predicate)
+// IndexText is the parts of an index that are expressions, as SQL.
+type IndexText struct {
+	// Terms has one for each key. Predicate may be empty.
+	Terms     []string
+	Predicate string
 }
 
-func (s *Speller) Key(index *catalog.Index) string { return KeyDefinition(s.Table, index) }
+// IndexDefinition is a CREATE INDEX statement. on is what stands between ON and the keys.
+func IndexDefinition(session Viewer, table *catalog.Relation, index *catalog.Index, on string, text IndexText) string {
+	return fmt.Sprintf("CREATE %sINDEX %s ON %s (%s)", Optional(index.Unique, "UNIQUE "), Quote(index.Name), on,
+		strings.Join(indexKeys(session, index, text), ", ")) +
+		included(table, index) + Optional(index.NullsNotDistinct, " NULLS NOT DISTINCT") +
+		Optional(text.Predicate != "", " WHERE "+text.Predicate)
+}
+
+// ExclusionDefinition is an EXCLUDE constraint, without its name.
+func ExclusionDefinition(session Viewer, table *catalog.Relation, index *catalog.Index, text IndexText) string {
+	keys := indexKeys(session, index, text)
+	for i, key := range index.Keys {
+		keys[i] += " WITH " + key.Operator
+	}
+	return fmt.Sprintf("EXCLUDE USING %s (%s)", cmp.Or(index.Method, "btree"), strings.Join(keys, ", ")) +
+		included(table, index) + Optional(text.Predicate != "", " WHERE ("+text.Predicate+")") +
+		spellDeferral(index.Deferral)
+}
+
+func indexKeys(session Viewer, index *catalog.Index, text IndexText) (keys []string) {
+	for i, key := range index.Keys {
+		keys = append(keys, text.Terms[i]+operatorClass(session, key)+Optional(key.Descending, " DESC")+
+			Optional(key.NullsFirst && !key.Descending, " NULLS FIRST")+
+			Optional(!key.NullsFirst && key.Descending, " NULLS LAST"))
+	}
+	return keys
+}
+
+func operatorClass(session Viewer, key catalog.IndexKey) string {
+	name := Quote(key.Class)
+	if extension := session.Catalog().Extension(key.Extension); extension != nil && !session.Path().Has(extension.Schema) {
+		name = Quote(session.Catalog().Schema(extension.Schema).Name) + "." + name
+	}
+	return Optional(key.Class != "", " "+name) + Optional(key.ClassOptions != "", " ("+key.ClassOptions+")")
+}
+
+// Key is the constraint that an index enforces, without its name.
+func (s *Speller) Key(index *catalog.Index) string {
+	if index.IsExclusion() {
+		return ExclusionDefinition(s, s.Table, index, s.indexText(index))
+	}
+	return KeyDefinition(s.Table, index)
+}
 
 func (s *Speller) Check(check *catalog.Check) string {
 	return "CONSTRAINT " + Quote(check.Name) + " CHECK (" + s.text(&check.Expr) + ")"
@@ -181,11 +213,16 @@ func (s *Speller) foreignKey(key *catalog.ForeignKey) string {
 
 // Index is the CREATE INDEX statement of an index that is no constraint's.
 func (s *Speller) Index(index *catalog.Index) string {
-	predicate := ""
+	on := shortName(s, s.Table) + Optional(index.Method != "", " USING "+index.Method)
+	return IndexDefinition(s, s.Table, index, on, s.indexText(index))
+}
+
+func (s *Speller) indexText(index *catalog.Index) IndexText {
+	text := IndexText{Terms: s.keyTerms(index.Keys)}
 	if index.Predicate != nil {
-		predicate = s.text(index.Predicate)
+		text.Predicate = s.text(index.Predicate)
 	}
-	return IndexDefinition(s.Table, index, shortName(s, s.Table), s.keyTerms(index.Keys), predicate)
+	return text
 }
 
 func (s *Speller) keyTerms(keys []catalog.IndexKey) (terms []string) {

@@ -104,6 +104,9 @@ func (s *Speller) exactColumn(column *catalog.Column) string {
 func (s *Speller) lateParts() (own, constraints []string) {
 	add := "ALTER TABLE " + FullName(s, s.Table) + " ADD "
 	for _, index := range s.Table.Indexes() {
+		if index.State != catalog.Valid {
+			continue
+		}
 		if index.Constraint == 0 {
 			own = append(own, s.Index(&index))
 		} else if !index.Primary {
@@ -133,7 +136,8 @@ func (s *Speller) partComments() []string {
 		add("COLUMN "+name+"."+Quote(column.Name), column.Comment)
 	}
 	for _, index := range s.Table.Indexes() {
-		add("INDEX "+FullName(s, s.Catalog().Get(s.Table.Parent))+"."+Quote(index.Name), index.Comment)
+		add("INDEX "+FullName(s, s.Catalog().Get(s.Table.Parent))+"."+Quote(index.Name),
+			Optional(index.State == catalog.Valid, index.Comment))
 		constraint(index.Name, index.ConstraintComment)
 	}
 	for _, check := range s.Table.Checks() {

@@ -128,7 +128,7 @@ func showCreateTable(c command.Command, stmt *syntax.ShowCreateTable) ([][]types
 		statements = append(statements, s.createTable())
 	}
 	for _, index := range s.Table.Indexes() {
-		if index.Constraint == 0 {
+		if index.Constraint == 0 && index.State == catalog.Valid {
 			statements = append(statements, s.Index(&index))
 		}
 	}

@@ -48,7 +48,7 @@ func Level(t *catalog.TableTrigger) string { return cmp.Or(Optional(t.ForRow, "R
 
 // TriggerAction is a trigger's EXECUTE FUNCTION clause.
 func TriggerAction(cat *catalog.Catalog, t *catalog.TableTrigger, name func(catalog.Descriptor) string) string {
-	function, args := catalog.SuppressorName, make([]string, len(t.Args))
+	function, args := catalog.BuiltInTriggers[t.Function], make([]string, len(t.Args))
 	if routine := cat.Routine(t.Function); routine != nil {
 		function = name(routine)
 	}

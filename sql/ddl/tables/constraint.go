@@ -18,7 +18,8 @@ import (
 
 // constraintOrder puts each constraint after those that it may repeat or refer to.
 var constraintOrder = map[pg.ConstrType]int{
-	pg.ConstrType_CONSTR_PRIMARY: 1, pg.ConstrType_CONSTR_UNIQUE: 2, pg.ConstrType_CONSTR_FOREIGN: 3,
+	pg.ConstrType_CONSTR_PRIMARY: 1, pg.ConstrType_CONSTR_UNIQUE: 2, pg.ConstrType_CONSTR_EXCLUSION: 2,
+	pg.ConstrType_CONSTR_FOREIGN: 3,
 }
 
 func addConstraints(e *rewrite.Edit, constraints []*pg.Constraint) error {
@@ -37,7 +38,7 @@ func addConstraints(e *rewrite.Edit, constraints []*pg.Constraint) error {
 		case pg.ConstrType_CONSTR_FOREIGN:
 			return addForeignKey(e, constraint)
 		default:
-			return pgerr.Unsupported("an exclusion constraint").At(constraint.Location)
+			return indexes.AddExclusion(e, constraint)
 		}
 	})
 }
@@ -167,6 +168,8 @@ func adoptIndex(e *rewrite.Edit, constraint *pg.Constraint, primary bool) error 
 	case index.Constraint != 0:
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`,
 			name).At(constraint.Location)
+	case index.State != catalog.Valid:
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `index "%s" is not valid`, name).At(constraint.Location)
 	case !index.Unique || len(index.Texts()) > 0 ||
 		slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool { return key.Descending || key.NullsFirst }):
 		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain, ascending columns`, name).

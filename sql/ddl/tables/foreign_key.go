@@ -127,7 +127,7 @@ func chooseReferencedIndex(cat *catalog.Catalog, key *catalog.ForeignKey, parent
 	err := pgerr.New(pgerr.InvalidForeignKey,
 		`there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
 	for _, index := range parent.Indexes() {
-		if !index.Unique || len(index.Texts()) > 0 || !cat.ReachesAll(parent, index.ID) ||
+		if !index.Enforces() || len(index.Texts()) > 0 || !cat.ReachesAll(parent, index.ID) ||
 			!slices.Equal(wanted, slices.Sorted(slices.Values(command.KeyColumns(&index)))) {
 			continue
 		}

@@ -104,7 +104,7 @@ func finishLike(e *rewrite.Edit, l *like) error {
 		}
 	}
 	return lists.Each(l.Table.Indexes(), func(index catalog.Index) error {
-		if !l.includes(likeIndexes) || index.Constraint != 0 {
+		if !l.includes(likeIndexes) || index.Constraint != 0 || index.State != catalog.Valid {
 			return nil
 		}
 		if err := e.RequireStored("indexes", -1); err != nil {

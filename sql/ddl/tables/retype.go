@@ -189,7 +189,7 @@ func retypeDefault(e *rewrite.Edit, column, old *catalog.Column) error {
 	return err
 }
 
-// recheckKeys checks that the indexes and foreign keys on a retyped column can still work.
+// recheckKeys checks that the foreign keys on a retyped column can still work.
 func recheckKeys(e *rewrite.Edit, column *catalog.Column) error {
 	current := func(id catalog.OID) *catalog.Relation {
 		if id == e.Table.ID {
@@ -199,15 +199,12 @@ func recheckKeys(e *rewrite.Edit, column *catalog.Column) error {
 	}
 	return lists.Each(depend.Dependents(e.Command, command.ColumnObject(e.Table.ID, command.ColumnPart, column.ID)),
 		func(d depend.Dependency) error {
-			switch table := current(d.Dependent.ID); {
-			case d.Dependent.Part == command.IndexPart &&
-				slices.Contains(command.KeyColumns(d.Dependent.Index(table)), column.ID):
-				return indexes.RequireOrdered(column.Type)
-			case d.Dependent.Part == command.ForeignKeyPart:
-				key := d.Dependent.ForeignKey(table)
-				return checkKeyColumns(table, current(key.Table), key)
+			if d.Dependent.Part != command.ForeignKeyPart {
+				return nil
 			}
-			return nil
+			table := current(d.Dependent.ID)
+			key := d.Dependent.ForeignKey(table)
+			return checkKeyColumns(table, current(key.Table), key)
 		})
 }
 
@@ -228,6 +225,25 @@ func retypeRules(e *rewrite.Edit) error {
 	}
 	for i := range e.Table.Indexes() {
 		if err := retypeIndex(e, &e.Table.Indexes()[i], old.Indexes[i]); err != nil {
+			return err
+		}
+	}
+	return classifyIndexes(e)
+}
+
+// classifyIndexes gives each key the operator class of its new type, unless it names one.
+func classifyIndexes(e *rewrite.Edit) error {
+	rules, err := e.Rules(e.Table)
+	if err != nil {
+		return err
+	}
+	for i := range e.Table.Indexes() {
+		index := &e.Table.Indexes()[i]
+		var keyTypes []*types.Type
+		for _, key := range rules.Indexes[i].Keys {
+			keyTypes = append(keyTypes, key.Type())
+		}
+		if err := indexes.Classify(e, index, keyTypes); err != nil {
 			return err
 		}
 	}
@@ -255,13 +271,13 @@ func retypeRule(e *rewrite.Edit, text *catalog.Text, old plan.Expr, kind bind.Us
 	if err != nil {
 		return nil, err
 	}
-	retyped, bound, err := bind.FreezeExpr(e.Env, e.Table, node, bind.Use{Kind: kind})
+	retyped, _, err := bind.FreezeExpr(e.Env, e.Table, node, bind.Use{Kind: kind})
 	if err != nil {
 		refusal := pgerr.From(err)
 		refusal.Position = 0 // not in the client's text
 		return nil, refusal
 	}
-	return &retyped, indexes.RequireOrdered(bound.Expr.Type())
+	return &retyped, nil
 }
 
 func hasNewType(e *rewrite.Edit, id catalog.ColumnID) bool {

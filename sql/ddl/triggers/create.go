@@ -7,7 +7,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
@@ -138,16 +137,16 @@ func setCondition(c command.Command, table *catalog.Relation, t *catalog.TableTr
 func setFunction(c command.Command, table *catalog.Relation, t *catalog.TableTrigger, stmt *pg.CreateTrigStmt) error {
 	name := clause.StringsOf(stmt.Funcname)
 	written := strings.Join(name, ".")
-	if strings.TrimPrefix(written, "pg_catalog.") == catalog.SuppressorName {
-		t.Function = catalog.SuppressRedundantUpdates
-		return nil
+	for id, builtIn := range catalog.BuiltInTriggers {
+		if strings.TrimPrefix(written, "pg_catalog.") == builtIn {
+			t.Function = id
+			return nil
+		}
 	}
 	function, err := c.FindRoutine(name, nil)
 	switch {
 	case err != nil:
 		return err
-	case function == nil && strings.HasPrefix(lists.Last(name), "tsvector_update_trigger"):
-		return pgerr.Unsupported("function %s()", written)
 	case function == nil:
 		return pgerr.New(pgerr.UndefinedFunction, "function %s() does not exist", written)
 	case function.Result != types.Trigger.OID:

@@ -33,6 +33,9 @@ type choice struct {
 
 // Table builds a scan with the condition, which may be nil, of the filter above it.
 func Table(b flow.Builder, n *plan.Scan, condition plan.Expr) flow.Operator {
+	if n.Access != nil && n.Access.Index.Inverted {
+		return newSearch(b, n, condition)
+	}
 	index := newScan(b, n, condition)
 	wanted := b.Wanted
 	b.Wanted = nil

@@ -30,6 +30,8 @@ type scan struct {
 	iterator kv.Iterator
 	inSpan   bool
 	fetched  kv.Record
+	// found, if set, gives the rows in place of the spans, and nil at the end.
+	found func() (*kv.Record, error)
 
 	// segments, if set, may take over a span of which rowsInSpan have been read.
 	segments   *segmentScan
@@ -138,15 +140,22 @@ func (s *scan) nextStored() (*types.Batch, error) {
 
 // nextRow gives nil at the end. Where no column is wanted, an index's entry stands for its row.
 func (s *scan) nextRow() (*kv.Record, error) {
+	if s.found != nil {
+		return s.found()
+	}
 	record, err := s.nextEntry()
 	if record == nil || s.space == s.table.Space() || len(s.out.Columns) == 0 {
 		return record, err
 	}
 	record, err = s.get(s.table.Space(), record.Value)
 	if record == nil && err == nil {
-		err = pgerr.New(pgerr.IndexCorrupted, "index %q refers to a row that does not exist", s.spans.index.Name)
+		err = errNoRow(s.spans.index)
 	}
 	return record, err
+}
+
+func errNoRow(index *catalog.Index) error {
+	return pgerr.New(pgerr.IndexCorrupted, "index %q refers to a row that does not exist", index.Name)
 }
 
 func (s *scan) nextEntry() (*kv.Record, error) {

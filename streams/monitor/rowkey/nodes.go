@@ -91,7 +91,7 @@ func tableShape(table *catalog.Relation) (s Shape) {
 				key = append(key, at)
 			}
 		}
-		if index.Unique && index.Predicate == nil && len(key) == len(index.Keys) && (index.Primary || !s.Keyed) {
+		if index.Enforces() && index.Predicate == nil && len(key) == len(index.Keys) && (index.Primary || !s.Keyed) {
 			s.Key, s.Keyed = key, true
 		}
 	}

@@ -123,9 +123,10 @@ func (e Editor) addKeys(id catalog.OID, table *source.Table) error {
 		}
 	}
 	findsRows := func(index catalog.Index) bool {
-		return index.Predicate == nil && !slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool {
+		isOther := func(key catalog.IndexKey) bool {
 			return key.Column == 0 || !slices.Contains(table.Identity, local.Columns[local.Position(key.Column)].Name)
-		})
+		}
+		return index.Ordered() && index.Predicate == nil && !slices.ContainsFunc(index.Keys, isOther)
 	}
 	if len(table.Identity) == 0 || slices.ContainsFunc(e.Catalog().Relation(id).Indexes(), findsRows) {
 		return nil

@@ -1,0 +1,83 @@
+package opclass
+
+import (
+	"encoding/binary"
+	"hash/fnv"
+
+	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/inverted"
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/jsonb"
+)
+
+// A document has a term for each scalar: a hash of the scalar and of the keys that lead to it. jsonb_ops adds one for
+// each text that the operator ? would find.
+
+func init() {
+	contains := Search{Operator: "@>", Query: jsonbContains}
+	Register(&Class{Method: GIN, Name: "jsonb_path_ops", Input: types.JSONB, Inverter: &Inverter{
+		Terms: leafTerms, Searches: []Search{contains},
+	}}, &Class{Method: GIN, Name: "jsonb_ops", Input: types.JSONB, Default: true, Inverter: &Inverter{
+		Terms: leafAndKeyTerms,
+		Searches: []Search{
+			contains, TextsSearch("?|", inverted.Any, keyTerm), TextsSearch("?&", inverted.All, keyTerm),
+			{"?", types.Text, func(_ builtin.Env, _ *types.Type, key types.Value) inverted.Query {
+				return inverted.Term(keyTerm(key.Text()))
+			}},
+		},
+	}})
+}
+
+func keyTerm(key string) string { return "k" + key }
+
+// eachLeaf visits the term of each scalar in v, to which path leads.
+func eachLeaf(v *jsonb.Value, path []byte, visit func(term []byte)) {
+	switch v.Kind() {
+	case jsonb.Object, jsonb.Array:
+		for _, member := range v.Members() {
+			if v.Kind() == jsonb.Object {
+				eachLeaf(member.Value, append(append(path, member.Key...), 0), visit)
+			} else {
+				eachLeaf(member.Value, path, visit)
+			}
+		}
+		return
+	case jsonb.Number:
+		path = v.Number().AppendKey(path)
+	default:
+		path = append(path, v.Text()...)
+	}
+	hash := fnv.New64a()
+	hash.Write(path)
+	var term [9]byte
+	visit(binary.BigEndian.AppendUint64(append(term[:0], byte(v.Kind())), hash.Sum64()))
+}
+
+const usualPathBytes = 128
+
+func leafTerms(_ *types.Type, value types.Value, terms *inverted.Terms) {
+	eachLeaf(types.As[*jsonb.Value](value), make([]byte, 0, usualPathBytes), terms.AddBytes)
+}
+
+func leafAndKeyTerms(t *types.Type, value types.Value, terms *inverted.Terms) {
+	leafTerms(t, value, terms)
+	document := types.As[*jsonb.Value](value)
+	if document.Kind() == jsonb.String {
+		terms.Add(keyTerm(document.Text()))
+	}
+	for _, member := range document.Members() {
+		if document.Kind() == jsonb.Object {
+			terms.Add(keyTerm(member.Key))
+		} else if member.Value.Kind() == jsonb.String {
+			terms.Add(keyTerm(member.Value.Text()))
+		}
+	}
+}
+
+func jsonbContains(_ builtin.Env, _ *types.Type, operand types.Value) inverted.Query {
+	var leaves []inverted.Query
+	eachLeaf(types.As[*jsonb.Value](operand), nil, func(term []byte) {
+		leaves = append(leaves, inverted.Term(string(term)))
+	})
+	return inverted.All(leaves...).Rechecked()
+}
