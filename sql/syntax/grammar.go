@@ -45,6 +45,10 @@ func ParseTypeName(text string) (*pg_query.TypeName, error) {
 
 // DeparseQuery writes a statement as text that [ParseQuery] reads back.
 func DeparseQuery(node *pg_query.Node) (string, error) {
+	node, err := forDeparsing(node)
+	if err != nil {
+		return "", err
+	}
 	sql, err := pg_query.Deparse(&pg_query.ParseResult{
 		Version: grammarVersion, Stmts: []*pg_query.RawStmt{{Stmt: node}},
 	})
@@ -153,6 +157,8 @@ var grammarCodes = []struct {
 	{"precision for type float", pgerr.InvalidParameterValue},
 	{"role name \"", pgerr.ReservedName},
 	{"cannot be used as a role name", pgerr.ReservedName},
+	{"unrecognized JSON encoding", pgerr.InvalidParameterValue},
+	{"supported in JSON_TABLE path", pgerr.FeatureNotSupported},
 	{"not yet implemented", pgerr.FeatureNotSupported},
 	{"no longer supported", pgerr.FeatureNotSupported},
 	{"constraints cannot be marked", pgerr.FeatureNotSupported},
