@@ -128,6 +128,10 @@ func (b *binder) subscriptArray(e plan.Expr, steps []*pg.Node, s *scope, at int3
 		fail(pgerr.DatatypeMismatch, at, "cannot subscript type %s because it does not support subscripting",
 			e.Type().Display)
 	}
+	if len(steps) > types.MaxArrayDims {
+		fail(pgerr.ProgramLimitExceeded, at, "number of array dimensions (%d) exceeds the maximum allowed (%d)",
+			len(steps), types.MaxArrayDims)
+	}
 	result := &plan.Subscript{Array: e, T: e.Type().Elem}
 	sliced := slices.ContainsFunc(steps, func(step *pg.Node) bool { return step.GetAIndices().IsSlice })
 	for _, step := range steps {
@@ -161,7 +165,12 @@ func (b *binder) jsonPath(steps []*pg.Node, s *scope, at int32) plan.Expr {
 		if step.GetAIndices().IsSlice {
 			fail(pgerr.DatatypeMismatch, at, "jsonb subscript does not support slices")
 		}
-		return b.cast(b.expr(step.GetAIndices().Uidx, s), types.Text, types.NoMod, at)
+		key := b.expr(step.GetAIndices().Uidx, s)
+		if t := key.Type(); !canCoerce(t, types.Int4, builtin.Implicit) && !canCoerce(t, types.Text, builtin.Implicit) {
+			panic(problem(pgerr.DatatypeMismatch, at, "subscript type %s is not supported", t).
+				hint("jsonb subscript must be coercible to either integer or text."))
+		}
+		return b.cast(key, types.Text, types.NoMod, at)
 	})
 	return makeArray(types.Text.Array, path)
 }

@@ -63,12 +63,11 @@ func (b *binder) expr(node *pg.Node, s *scope) plan.Expr {
 		return b.grouping(n.GroupingFunc, s)
 	case *pg.Node_MergeSupportFunc:
 		return mergeAction(s, n.MergeSupportFunc.Location)
-	case *pg.Node_JsonIsPredicate:
-		return b.isJSON(n.JsonIsPredicate, s)
-	case *pg.Node_JsonObjectConstructor, *pg.Node_JsonArrayConstructor, *pg.Node_JsonObjectAgg, *pg.Node_JsonArrayAgg:
-		return b.constructJSON(node, s)
 	case *pg.Node_SetToDefault:
 		panic(problem(pgerr.SyntaxError, n.SetToDefault.Location, "DEFAULT is not allowed in this context"))
+	}
+	if e := b.jsonSyntax(node, s); e != nil {
+		return e
 	}
 	panic(unbuiltSyntax(node))
 }

@@ -74,6 +74,8 @@ func (b *binder) fromEntry(entry *pg.Node, s *scope) (plan.Node, []*fromItem) {
 		node, item = b.derivedTable(n.RangeSubselect, s)
 	case *pg.Node_RangeFunction:
 		node, item = b.tableFunction(n.RangeFunction, s.in("functions in FROM"))
+	case *pg.Node_JsonTable:
+		node, item = b.jsonTable(n.JsonTable, s.in("functions in FROM"))
 	case *pg.Node_RangeTableSample:
 		if clause, ok := syntax.Changes(entry); ok {
 			node, item = b.changes(clause, s)

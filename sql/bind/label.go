@@ -67,8 +67,16 @@ func keywordLabel(node *pg.Node) string {
 		return "merge_action"
 	case *pg.Node_JsonObjectConstructor:
 		return "json_object"
-	case *pg.Node_JsonArrayConstructor:
+	case *pg.Node_JsonArrayConstructor, *pg.Node_JsonArrayQueryConstructor:
 		return "json_array"
+	case *pg.Node_JsonParseExpr:
+		return "json"
+	case *pg.Node_JsonScalarExpr:
+		return "json_scalar"
+	case *pg.Node_JsonSerializeExpr:
+		return "json_serialize"
+	case *pg.Node_JsonFuncExpr:
+		return strings.ToLower(string(jsonOps[n.JsonFuncExpr.Op]))
 	case *pg.Node_JsonObjectAgg:
 		return "json_objectagg"
 	case *pg.Node_JsonArrayAgg:

@@ -108,18 +108,6 @@ func unbuiltSyntax(node *pg.Node) failure {
 
 func syntaxName(node *pg.Node) string {
 	switch n := node.GetNode().(type) {
-	case *pg.Node_JsonFuncExpr:
-		return strings.TrimSuffix(n.JsonFuncExpr.Op.String(), "_OP")
-	case *pg.Node_JsonTable:
-		return "JSON_TABLE"
-	case *pg.Node_JsonParseExpr:
-		return "JSON()"
-	case *pg.Node_JsonScalarExpr:
-		return "JSON_SCALAR"
-	case *pg.Node_JsonSerializeExpr:
-		return "JSON_SERIALIZE"
-	case *pg.Node_JsonArrayQueryConstructor:
-		return "JSON_ARRAY of a query"
 	case *pg.Node_XmlExpr:
 		return xmlName(n.XmlExpr.Op)
 	case *pg.Node_XmlSerialize:

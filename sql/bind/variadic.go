@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -35,10 +36,11 @@ func (b *binder) variadicCall(node *pg.FuncCall, args []plan.Expr) plan.Expr {
 // spread calls a function with the elements of its last argument in that argument's place.
 func spread(function *builtin.Function) func(*builtin.Call, []types.Value) (types.Value, error) {
 	return func(call *builtin.Call, args []types.Value) (types.Value, error) {
-		if last(args).IsNull() {
+		fixed, array := len(args)-1, types.As[*types.Array](last(args))
+		if array == nil && function.Name != "format" { // which alone takes NULL for no arguments
 			return types.Null, nil
 		}
-		fixed, array := len(args)-1, types.As[*types.Array](last(args))
+		array = cmp.Or(array, &types.Array{})
 		values := slices.Concat(args[:fixed], array.Values)
 		if !function.SeesNull && slices.ContainsFunc(values, types.Value.IsNull) {
 			return types.Null, nil

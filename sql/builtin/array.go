@@ -91,7 +91,7 @@ func chosenDim(args []types.Value) types.Dim {
 }
 
 func eachValue(values []types.Value) Generator {
-	return eachOf(values, func(out []*types.Vector, v types.Value) { out[0].Append(v) })
+	return EachOf(values, func(out []*types.Vector, v types.Value) { out[0].Append(v) })
 }
 
 func generateSubscripts(_ *Call, args []types.Value) (Generator, error) {

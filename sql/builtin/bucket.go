@@ -70,9 +70,11 @@ func numericBucket(x, from, to decimal.Decimal, count int64) (int64, error) {
 	return bucket.Coefficient, err
 }
 
-// floatBucket halves the values first, so that their differences cannot overflow.
 func floatBucket(x, from, to float64, count int64) (int64, error) {
-	return int64(float64(count) * ((x/2 - from/2) / (to/2 - from/2))), nil
+	if isInfinite(to - from) {
+		x, from, to = x/2, from/2, to/2
+	}
+	return int64(float64(count) * ((x - from) / (to - from))), nil
 }
 
 // thresholdBucket counts the sorted thresholds that a value has reached.

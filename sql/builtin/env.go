@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/types"
@@ -16,7 +15,7 @@ type Env interface {
 	// StatementStart is when the client's present message arrived.
 	StatementStart() time.Time
 	// Random is the generator that setseed makes repeatable.
-	Random() *rand.PCG
+	Random() *Random
 
 	// Conform checks a value, which may be NULL, against the domains in its type.
 	Conform(t *types.Type, value types.Value) error

@@ -38,6 +38,10 @@ type Function struct {
 	// SeesNull passes NULL arguments to the implementation. Otherwise a row with a NULL argument
 	// gives NULL, yields no rows or is left out of the aggregate.
 	SeesNull bool
+	// Deferred counts the last arguments of a Scalar that are computed only when it asks [Call.Deferred] for them.
+	Deferred int
+	// Syntax is set when the function is written with keywords of its own, and not called by its name.
+	Syntax *Syntax
 	// Costly says that one row may take long, however small its arguments are.
 	Costly bool
 	// Comparison says that this is an ordering operator which agrees with the arguments' key
@@ -52,6 +56,9 @@ type Function struct {
 	// NamesZone says that the last text argument is a time zone. The function counts as immutable, as in PostgreSQL,
 	// although the session's zone has a say in an abbreviation.
 	NamesZone bool
+	// ConvertsTimes says that the function reads or prints times by the session's zone and styles. It too counts as
+	// immutable, as in PostgreSQL, and uses the default settings for an index.
+	ConvertsTimes bool
 	// Procedure is run with CALL and not inside a query. It is implemented by Rows.
 	Procedure bool
 	// OrderedSet requires WITHIN GROUP, whose sort keys follow the direct arguments in Args.
@@ -102,6 +109,16 @@ const (
 	GreaterOrEqual
 )
 
+// Syntax is how a call is written. Calls of equal Syntax do the same.
+type Syntax struct {
+	// Format is for package fmt. Its first operand is the result's type, and the arguments follow.
+	Format string
+	// Typed is an argument, counted from 1, to which the syntax gives its type: a constant there needs no cast.
+	Typed int
+	// Mod is the modifier that the result meets.
+	Mod types.Mod
+}
+
 // Spatial gives the positions of a point's coordinates and of a geometry among the arguments.
 type Spatial struct{ X, Y, Shape int }
 
@@ -117,6 +134,8 @@ type Call struct {
 
 	// Order is how an aggregate's input is sorted.
 	Order []Direction
+	// Deferred computes one of the arguments that the kernel was not given, for one row.
+	Deferred func(arg int, row int32) (types.Value, error)
 
 	// ignoresCase makes that the default of a pattern.
 	ignoresCase bool

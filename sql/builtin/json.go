@@ -115,6 +115,15 @@ var jsonTests = []Function{
 	fn("is_json", types.Bool, Ternary(isJSON), types.Text, types.Text, types.Bool),
 }
 
+// WithUniqueKeys stands behind JSON(… WITH UNIQUE KEYS).
+var WithUniqueKeys = new(fn("json", types.JSON, Unary(func(text string) (string, error) {
+	unique, err := isJSON(text, "any", true)
+	if err == nil && !unique {
+		err = pgerr.New(pgerr.DuplicateJSONObjectKeyValue, "duplicate JSON object key value")
+	}
+	return text, err
+}), types.JSON))
+
 func isJSON(text, kind string, uniqueKeys bool) (bool, error) {
 	v, err := jsonb.ParseVerbatim(text)
 	if pgerr.Is(err, pgerr.InvalidTextRepresentation) {
@@ -188,7 +197,7 @@ func (t jsonType) eachMember(suffix string, kind jsonb.Kind, columns []types.Fie
 		if err != nil {
 			return nil, err
 		}
-		return eachOf(document.Members(), func(out []*types.Vector, member jsonb.Member) {
+		return EachOf(document.Members(), func(out []*types.Vector, member jsonb.Member) {
 			for i, column := range columns {
 				if column.Name == "key" {
 					out[i].Append(types.Of(member.Key))
@@ -200,8 +209,8 @@ func (t jsonType) eachMember(suffix string, kind jsonb.Kind, columns []types.Fie
 	}
 }
 
-// eachOf yields a row for each item.
-func eachOf[T any](items []T, emit func(out []*types.Vector, item T)) Generator {
+// EachOf yields a row for each item.
+func EachOf[T any](items []T, emit func(out []*types.Vector, item T)) Generator {
 	return func(out []*types.Vector, limit int) (int, error) {
 		n := min(limit, len(items))
 		for _, item := range items[:n] {

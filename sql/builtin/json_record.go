@@ -8,6 +8,26 @@ import (
 	"github.com/freshetdb/freshet/sql/types/jsonb"
 )
 
+func init() {
+	register([]Function{
+		fn("jsonb_populate_record_valid", types.Bool, OnValues(canPopulate), types.AnyElement, types.JSONB).
+			seesNull().stable(),
+	})
+}
+
+func canPopulate(call *Call, args []types.Value) (types.Value, error) {
+	maker := recordMaker{jsonType{types.JSONB}, "jsonb_populate_record", false}
+	_, err := maker.records(call.Env, call.Args[0], args)
+	if err == nil {
+		return types.Of(true), nil
+	}
+	code := pgerr.From(err).Code
+	if pgerr.DataException.Covers(code) || pgerr.IntegrityConstraintViolation.Covers(code) {
+		return types.Of(false), nil
+	}
+	return types.Null, err
+}
+
 func (t jsonType) recordFunctions() []Function {
 	return []Function{
 		t.recordFunction("_to_record", false, types.Row, t.Type),
@@ -159,6 +179,11 @@ func recordFromJSON(env types.Env, object *jsonb.Value, t *types.Type, base type
 		record.Values[i] = value
 	}
 	return types.Of(record), nil
+}
+
+// FromJSON fills an array or a row from a document, as json_populate_record fills a field. It checks no domain.
+func FromJSON(env types.Env, v *jsonb.Value, t *types.Type) (types.Value, error) {
+	return fromJSON(env, v, t, types.Null)
 }
 
 // fromJSON converts a value. base matters only to a row, whose missing keys it stands in for.

@@ -3,14 +3,16 @@ package builtin
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/jsonb"
 )
 
-func init() { register(jsonbOperators, jsonbEditors, jsonbCasts, jsonPathRefusals()) }
+func init() {
+	register(jsonbOperators, jsonbEditors, jsonbDeletions("-", "#-"),
+		jsonbDeletions("jsonb_delete", "jsonb_delete_path"), jsonbCasts)
+}
 
 var jsonbOperators = []Function{
 	fn("@>", types.Bool, interruptible(func(stop Interruption, a, b *jsonb.Value) (bool, error) {
@@ -43,16 +45,6 @@ func jsonbHasAll(stop Interruption, v *jsonb.Value, keys *types.Array) (bool, er
 
 var jsonbEditors = []Function{
 	fn("||", types.JSONB, Binary((*jsonb.Value).Concat), types.JSONB, types.JSONB),
-	fn("-", types.JSONB, Binary(func(v *jsonb.Value, key string) (*jsonb.Value, error) {
-		return v.Without(key)
-	}), types.JSONB, types.Text),
-	fn("-", types.JSONB, Binary(func(v *jsonb.Value, keys *types.Array) (*jsonb.Value, error) {
-		return v.Without(presentTexts(keys.Values)...)
-	}), types.JSONB, types.Text.Array),
-	fn("-", types.JSONB, Binary((*jsonb.Value).WithoutElement), types.JSONB, types.Int4),
-	fn("#-", types.JSONB, OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
-		return editJSONB(args[0], args[1], jsonb.Delete, types.Null)
-	}), types.JSONB, types.Text.Array),
 	fn("jsonb_set", types.JSONB, OnValues(jsonbSet), types.JSONB, types.Text.Array, types.JSONB, types.Bool).
 		named("jsonb_in", "path", "replacement", "create_if_missing").defaults(types.Of(true)),
 	fn("jsonb_set_lax", types.JSONB, OnValues(jsonbSetLax), types.JSONB, types.Text.Array, types.JSONB,
@@ -64,20 +56,20 @@ var jsonbEditors = []Function{
 		named("jsonb_in", "path", "replacement", "insert_after").defaults(types.Of(false)),
 }
 
-// jsonPathRefusals tells a user of the path language that it is missing, not that a name is wrong.
-func jsonPathRefusals() []Function {
-	refuse := failing(pgerr.Unsupported("the SQL/JSON path language"))
-	functions := []Function{
-		fn("@?", types.Bool, refuse, types.JSONB, types.Text), fn("@@", types.Bool, refuse, types.JSONB, types.Text),
+// jsonbDeletions are operators, and functions too.
+func jsonbDeletions(member, atPath string) []Function {
+	return []Function{
+		fn(member, types.JSONB, Binary(func(v *jsonb.Value, key string) (*jsonb.Value, error) {
+			return v.Without(key)
+		}), types.JSONB, types.Text),
+		fn(member, types.JSONB, Binary(func(v *jsonb.Value, keys *types.Array) (*jsonb.Value, error) {
+			return v.Without(presentTexts(keys.Values)...)
+		}), types.JSONB, types.Text.Array),
+		fn(member, types.JSONB, Binary((*jsonb.Value).WithoutElement), types.JSONB, types.Int4),
+		fn(atPath, types.JSONB, OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
+			return editJSONB(args[0], args[1], jsonb.Delete, types.Null)
+		}), types.JSONB, types.Text.Array),
 	}
-	for _, name := range []string{"exists", "match", "query", "query_array", "query_first"} {
-		result := types.JSONB
-		if !strings.HasPrefix(name, "query") {
-			result = types.Bool
-		}
-		functions = append(functions, fn("jsonb_path_"+name, result, refuse, types.JSONB, types.Any).variadic())
-	}
-	return functions
 }
 
 func editJSONB(document, path types.Value, edit jsonb.Edit, value types.Value) (types.Value, error) {

@@ -38,7 +38,8 @@ var (
 	otherOperatorNames = map[string]string{
 		"numeric+": "numeric_add", "numeric-": "numeric_sub", "numeric*": "numeric_mul", "numeric/": "numeric_div",
 		"interval+": "interval_pl", "interval-": "interval_mi", "text||": "textcat", "bytea||": "byteacat",
-		"jsonb||": "jsonb_concat", "text=": "texteq", "text<>": "textne",
+		"jsonb||": "jsonb_concat", "jsonb@>": "jsonb_contains", "jsonb<@": "jsonb_contained", "text=": "texteq",
+		"text<>": "textne",
 	}
 )
 
@@ -50,7 +51,7 @@ func underOwnName(operator Function) (_ Function, isNamed bool) {
 	t := operator.Args[0]
 	name := otherOperatorNames[t.Name+operator.Name]
 	if suffix := cmp.Or(arithmeticSuffixes[operator.Name], comparisonSuffixes[operator.Name]); suffix != "" &&
-		(t.IsInteger() || t.IsFloat()) {
+		(t.IsInteger() || t.IsFloat() || t == types.Bool) {
 		name = t.Name + suffix
 	}
 	operator.Name, operator.Comparison = name, 0

@@ -1,10 +1,11 @@
 package builtin
 
 import (
-	"encoding/binary"
+	"fmt"
 	"math"
 	"math/big"
-	"math/rand/v2"
+	"strconv"
+	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
@@ -23,11 +24,8 @@ var randomFunctions = []Function{
 	fn("setseed", types.Void, OnValues(setSeed), types.Float8).volatile(),
 }
 
-func drawing(draw func(random *rand.Rand, args []types.Value) (types.Value, error)) Scalar {
-	return PerCall(func(call *Call) Scalar {
-		random := rand.New(call.Env.Random())
-		return OnValues(func(_ *Call, args []types.Value) (types.Value, error) { return draw(random, args) })
-	})
+func drawing(draw func(random *Random, args []types.Value) (types.Value, error)) Scalar {
+	return OnValues(func(call *Call, args []types.Value) (types.Value, error) { return draw(call.Env.Random(), args) })
 }
 
 func setSeed(call *Call, args []types.Value) (types.Value, error) {
@@ -36,36 +34,34 @@ func setSeed(call *Call, args []types.Value) (types.Value, error) {
 		return types.Null, pgerr.New(pgerr.InvalidParameterValue,
 			"setseed parameter %.6g is out of allowed range [-1,1]", seed)
 	}
-	call.Env.Random().Seed(math.Float64bits(seed), 0)
+	call.Env.Random().seed(uint64(int64(seed * (1<<52 - 1))))
 	return types.Of(""), nil
 }
 
-func randomFraction(random *rand.Rand, _ []types.Value) (types.Value, error) {
-	return types.Of(random.Float64()), nil
+func randomFraction(random *Random, _ []types.Value) (types.Value, error) {
+	return types.Of(random.fraction()), nil
 }
 
-func randomNormal(random *rand.Rand, args []types.Value) (types.Value, error) {
-	return types.Of(args[0].Float() + args[1].Float()*random.NormFloat64()), nil
+// randomNormal is the transform of Box and Muller.
+func randomNormal(random *Random, args []types.Value) (types.Value, error) {
+	radius := math.Sqrt(-2 * math.Log(1-random.fraction()))
+	normal := radius * math.Sin(2*math.Pi*(1-random.fraction()))
+	return types.Of(args[0].Float() + float64(args[1].Float()*normal)), nil
 }
 
 func errBoundsReversed() error {
 	return pgerr.New(pgerr.InvalidParameterValue, "lower bound must be less than or equal to upper bound")
 }
 
-func randomInteger(random *rand.Rand, args []types.Value) (types.Value, error) {
+func randomInteger(random *Random, args []types.Value) (types.Value, error) {
 	low, high := args[0].Int(), args[1].Int()
-	switch choices := uint64(high-low) + 1; {
-	case low > high:
+	if low > high {
 		return types.Null, errBoundsReversed()
-	case choices == 0: // every bigint
-		return types.Int(random.Uint64()), nil
-	default:
-		return types.Int(low + int64(random.Uint64N(choices))), nil
 	}
+	return types.Int(low + int64(random.upTo(uint64(high-low)))), nil
 }
 
-// randomDecimal draws 64 bits more than the range needs, which leaves no measurable bias.
-func randomDecimal(random *rand.Rand, args []types.Value) (types.Value, error) {
+func randomDecimal(random *Random, args []types.Value) (types.Value, error) {
 	low, high := types.As[decimal.Decimal](args[0]), types.As[decimal.Decimal](args[1])
 	span := high.Sub(low)
 	switch {
@@ -74,11 +70,34 @@ func randomDecimal(random *rand.Rand, args []types.Value) (types.Value, error) {
 	case span.Sign() < 0:
 		return types.Null, errBoundsReversed()
 	}
-	choices := span.Add(decimal.New(1, int(span.Scale)))
-	var noise []byte
-	for 2*len(noise) < choices.Magnitude()+int(choices.Scale)+16 {
-		noise = binary.BigEndian.AppendUint64(noise, random.Uint64())
+	most := strings.TrimLeft(strings.Replace(span.String(), ".", "", 1), "0")
+	offset, _ := new(big.Int).SetString("0"+randomDigits(random, most, int(span.Scale)), 10) // they are digits
+	return types.Of(low.Add(decimal.FromBig(offset, int(span.Scale)))), nil
+}
+
+// randomDigits gives as many digits as most has, and no greater a number. To draw as PostgreSQL does, it goes by
+// groups of four on each side of the point: four groups at a time while there are as many, and then one.
+func randomDigits(random *Random, most string, scale int) string {
+	if most == "" {
+		return ""
 	}
-	offset, err := decimal.FromBig(new(big.Int).SetBytes(noise), int(span.Scale)).Mod(choices)
-	return types.Of(low.Add(offset)), err
+	draw := func(most string) string {
+		n, _ := strconv.ParseUint(most, 10, 64) // sixteen digits fit
+		return fmt.Sprintf("%0*d", len(most), random.upTo(n))
+	}
+	const nines = "9999999999999999"
+	lead := min(len(most), len(nines)-(scale-len(most))&3)
+	for {
+		digits := []byte(draw(most[:lead]))
+		for len(most)-len(digits) >= len(nines) {
+			groups := draw(nines)
+			digits = append(digits, groups[12:]+groups[8:12]+groups[4:8]+groups[:4]...)
+		}
+		for len(digits) < len(most) {
+			digits = append(digits, draw(nines[:min(4, len(most)-len(digits))])...)
+		}
+		if string(digits) <= most {
+			return string(digits)
+		}
+	}
 }

@@ -5,6 +5,7 @@ package datatype
 import (
 	_ "github.com/freshetdb/freshet/sql/datatype/bitstring"  // bit, bit varying
 	_ "github.com/freshetdb/freshet/sql/datatype/inet"       // inet, cidr
+	_ "github.com/freshetdb/freshet/sql/datatype/jsonpath"   // jsonpath
 	_ "github.com/freshetdb/freshet/sql/datatype/lsn"        // pg_lsn
 	_ "github.com/freshetdb/freshet/sql/datatype/macaddr"    // macaddr, macaddr8
 	_ "github.com/freshetdb/freshet/sql/datatype/money"      // money

@@ -62,6 +62,9 @@ func (c *compiler) node(e plan.Expr) Node {
 	case *plan.Param:
 		return &uniform{source: &param{c.scope.program, e.Index}, typ: e.T}
 	case *plan.Call:
+		if e.Func.Deferred > 0 {
+			return c.deferring(e)
+		}
 		e = fused(e)
 		return c.call(e.Func, c.compileAll(e.Args), typesOf(e.Args), e.T)
 	case *plan.Cast:

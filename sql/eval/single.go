@@ -42,7 +42,7 @@ func (c *compiler) single(e plan.Expr) Node {
 		}
 		return node
 	case *plan.Call:
-		if !e.Func.Costly && !e.T.CanBeLarge() {
+		if !e.Func.Costly && e.Func.Deferred == 0 && !e.T.CanBeLarge() {
 			return c.singleCall(e.Func, e.Args, e.T)
 		}
 	case *plan.Cast:

@@ -56,6 +56,9 @@ func (p *printer) expr(e plan.Expr) string {
 	case *plan.Param:
 		return "$" + strconv.Itoa(e.Index+1)
 	case *plan.Call:
+		if e.Func.Syntax != nil {
+			return p.syntax(e)
+		}
 		return p.call(e.Func, e.Args)
 	case *plan.Cast:
 		return p.cast(e)
@@ -235,6 +238,17 @@ func (p *printer) operatorName(f *builtin.Function) string {
 		return "OPERATOR(" + qualifier + f.Name + ")"
 	}
 	return f.Name
+}
+
+func (p *printer) syntax(e *plan.Call) string {
+	operands := []any{TypeName(p.env, e.T, e.Func.Syntax.Mod)}
+	for i, arg := range e.Args {
+		if constant, is := arg.(*plan.Const); is && i == e.Func.Syntax.Typed-1 && !constant.Value.IsNull() {
+			arg = &plan.Const{Value: types.Of(constant.T.Text(p.env, constant.Value)), T: types.Unknown}
+		}
+		operands = append(operands, p.operand(arg, bySum, true))
+	}
+	return fmt.Sprintf(e.Func.Syntax.Format, operands...)
 }
 
 func (p *printer) choice(subject string, e *plan.Case, shown func(condition plan.Expr) plan.Expr) string {

@@ -14,6 +14,9 @@ import (
 func (o *optimizer) readsZoneDifferently(e plan.Expr) bool {
 	return e != nil && plan.Contains(e, func(e plan.Expr) bool {
 		call, ok := e.(*plan.Call)
+		if ok && call.Func.ConvertsTimes {
+			return !o.hasDefaultTimeSettings()
+		}
 		if !ok || !call.Func.NamesZone {
 			return false
 		}
@@ -22,6 +25,14 @@ func (o *optimizer) readsZoneDifferently(e plan.Expr) bool {
 			return slices.Contains(redefined, strings.ToUpper(name.Value.Text()))
 		}
 		return redefined != nil
+	})
+}
+
+func (o *optimizer) hasDefaultTimeSettings() bool {
+	return !slices.ContainsFunc([]string{"TimeZone", "DateStyle", "IntervalStyle"}, func(name string) bool {
+		own, _ := o.env.Setting(name)
+		usual, _ := types.UTC.Setting(name)
+		return own != usual
 	})
 }
 

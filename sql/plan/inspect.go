@@ -70,6 +70,10 @@ func ModOf(e Expr) types.Mod {
 		return e.Mod
 	case *Cast:
 		return e.Mod
+	case *Call:
+		if e.Func.Syntax != nil {
+			return e.Func.Syntax.Mod
+		}
 	case *Let:
 		return ModOf(e.Body)
 	case *Subscript:
@@ -190,7 +194,9 @@ func sameOperation(a, b Expr) bool {
 	case *Quantified:
 		return a.All == b.(*Quantified).All && a.Op.Name == b.(*Quantified).Op.Name
 	case *Call:
-		return a.Func.Name == b.(*Call).Func.Name && a.Func.Schema == b.(*Call).Func.Schema
+		f, g := a.Func, b.(*Call).Func
+		return f.Name == g.Name && f.Schema == g.Schema &&
+			(f.Syntax == nil || g.Syntax == nil || *f.Syntax == *g.Syntax)
 	case *Field:
 		return a.Index == b.(*Field).Index
 	case *Subscript:

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/bind"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/explain"
@@ -104,7 +104,7 @@ func (f *Frame) ReadsClock(work func() error) (bool, error) {
 func (f *Frame) StatementStart() time.Time { return f.runner.statementStart }
 
 // Random is the generator that setseed makes repeatable.
-func (f *Frame) Random() *rand.PCG { return &f.runner.random }
+func (f *Frame) Random() *builtin.Random { return &f.runner.random }
 
 // Drawn is the values that the runner has taken from sequences.
 func (f *Frame) Drawn() *Drawn { return &f.runner.drawn }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/internal/valuesize"
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/exec"
 	"github.com/freshetdb/freshet/sql/longwork"
@@ -70,7 +70,7 @@ type Runner struct {
 	config
 	variables variables
 	drawn     Drawn
-	random    rand.PCG
+	random    builtin.Random
 
 	root        Frame
 	guards      map[*types.Type]*cachedGuard
@@ -97,7 +97,6 @@ func NewRunner(shared *Shared, database catalog.OID, role *catalog.Role, client 
 	}
 	r.root = r.newFrame()
 	r.deferred = write.NewDeferred(&r.root, &shared.Stakes)
-	r.random.Seed(rand.Uint64(), rand.Uint64())
 	r.initConfig(database, role)
 	r.tx.Join(settingChanges{runner: r})
 	r.mailbox = shared.Notifications.NewMailbox(r.tx)

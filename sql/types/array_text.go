@@ -2,6 +2,7 @@ package types
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -127,6 +128,8 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 		lower, lowerErr := strconv.ParseInt(lowerText, 10, 32)
 		upper, upperErr := strconv.ParseInt(upperText, 10, 32)
 		switch {
+		case errors.Is(lowerErr, strconv.ErrRange) || errors.Is(upperErr, strconv.ErrRange):
+			return nil, pgerr.New(pgerr.ProgramLimitExceeded, "array bound is out of integer range")
 		case !closed || lowerErr != nil || upperErr != nil:
 			return nil, p.malformed(`"[" must introduce explicitly-specified array dimensions.`)
 		case upper < lower:

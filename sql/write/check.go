@@ -53,14 +53,21 @@ func (r *rowRules) evaluate(batch *types.Batch) error {
 		}
 		batch.Columns[g.position] = values
 	}
-	for i := range r.checks {
+	// A rule may count on those before it, so it sees no row that has broken one.
+	for i := 0; i < len(r.checks) && len(batch.Rows) > 0; i++ {
+		c := &r.checks[i]
 		var err error
-		if r.checks[i].results, err = r.checks[i].condition.Eval(batch); err != nil {
+		if c.results, err = c.condition.Eval(batch); err != nil {
 			return err
+		}
+		if i+1 < len(r.checks) && slices.ContainsFunc(batch.Rows, c.isBroken) {
+			batch = &types.Batch{Columns: batch.Columns, Rows: slices.DeleteFunc(slices.Clone(batch.Rows), c.isBroken)}
 		}
 	}
 	return nil
 }
+
+func (c *check) isBroken(i int32) bool { return !c.results.Nulls[i] && !types.Data[bool](c.results)[i] }
 
 // violation returns the first rule that a row of the evaluated batch breaks, if any.
 func (r *rowRules) violation(batch *types.Batch, i int) (*catalog.Column, *catalog.Check) {
@@ -70,7 +77,7 @@ func (r *rowRules) violation(batch *types.Batch, i int) (*catalog.Column, *catal
 		}
 	}
 	for _, c := range r.checks {
-		if !c.results.Nulls[i] && !types.Data[bool](c.results)[i] {
+		if c.isBroken(int32(i)) {
 			return nil, c.Check
 		}
 	}

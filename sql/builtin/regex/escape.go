@@ -62,7 +62,8 @@ func (t *translator) atBackReference() bool {
 
 func (t *translator) backReference() error {
 	digits := t.take(decimalDigits, len(t.rest))
-	if number, _ := strconv.Atoi(digits); number > len(t.groupClosed) || !t.groupClosed[number-1] {
+	if number, _ := strconv.Atoi(digits); number > len(t.groupClosed) || !t.groupClosed[number-1] ||
+		len(t.open) > 0 && t.open[len(t.open)-1].inLookaround {
 		return invalid("invalid backreference number")
 	}
 	t.backtracks = true

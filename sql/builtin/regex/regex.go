@@ -107,6 +107,13 @@ func compileLinear(source string, longest bool) (*regexp.Regexp, error) {
 	return linear, err
 }
 
+// StoppedBy is the same pattern for another statement, which may be running at the same time.
+func (r *Regex) StoppedBy(stop func() error) *Regex {
+	own := *r
+	own.stop = stop
+	return &own
+}
+
 // compileError words what the translator leaves for Go's parser to find.
 func compileError(err error) error {
 	problem, ok := errors.AsType[*syntax.Error](err)

@@ -32,3 +32,13 @@ CREATE TABLE desks AS SELECT B'101' AS bits, inet '10.0.0.1/8' AS ip, money '123
     tstzrange('2024-01-01 00:00Z', NULL) AS let, rota(shift('08:00', '12:00'), shift('13:00', '17:00')) AS hours;
 CREATE VIEW mornings AS SELECT hours * rota(shift(NULL, '10:00')) AS hours, bits & bit '110' AS bits FROM desks;
 ALTER TYPE shift RENAME TO turn;
+
+CREATE TABLE parcels (
+    doc jsonb CHECK (JSON_EXISTS(doc, '$.items[*] ? (@.n > $least)' PASSING 0 AS least)),
+    filter jsonpath DEFAULT '$.items[*].n',
+    label title GENERATED ALWAYS AS (JSON_VALUE(doc, '$.label' RETURNING title DEFAULT 'it''s' ON EMPTY)) STORED
+);
+CREATE INDEX ON parcels (JSON_QUERY(doc, '$.items[*].n' WITH WRAPPER));
+INSERT INTO parcels (doc) VALUES ('{"items": [{"n": 1, "tags": ["a"]}, {"n": 2}]}');
+CREATE VIEW parcel_items AS SELECT i.*, JSON_OBJECT('all': jsonb_path_query_array(doc, filter)) AS siblings
+FROM parcels, JSON_TABLE(doc, '$.items[*]' COLUMNS (n int, NESTED '$.tags[*]' COLUMNS (tag title PATH '$'))) i;

@@ -2,6 +2,7 @@ package calendar
 
 import (
 	"math"
+	"strconv"
 	"strings"
 )
 
@@ -141,7 +142,7 @@ func (d *decoder) colonClock(text string) (err error) {
 
 func splitColons(text string) (hour, minute, micros int64, err error) {
 	s := scanner{rest: text}
-	hour, _ = s.number()
+	hour, _ = strconv.ParseInt(s.while(isDigit), 10, 64) // too many saturate, and are refused below
 	s.skip(':')
 	minute, _ = s.number()
 	var second int64

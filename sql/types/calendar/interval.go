@@ -88,11 +88,17 @@ func (v Interval) Add(w Interval) (Interval, error) {
 
 // Sub is v - w.
 func (v Interval) Sub(w Interval) (Interval, error) {
-	negated, err := w.Negate()
-	if err != nil {
-		return Interval{}, err
+	if sign := w.Infinite(); sign != 0 {
+		return v.Add(infiniteInterval(-sign))
 	}
-	return v.Add(negated)
+	if v.Infinite() != 0 {
+		return v, nil
+	}
+	micros := v.Micros - w.Micros
+	if (micros < v.Micros) != (w.Micros > 0) {
+		return Interval{}, outOfRange("interval")
+	}
+	return newInterval(int64(v.Months)-int64(w.Months), int64(v.Days)-int64(w.Days), micros)
 }
 
 // Mul is v × factor.
@@ -230,7 +236,8 @@ func (v Interval) Restrict(fields Fields, digits int) (Interval, error) {
 		return v.Truncate(last), nil
 	}
 	rounded := Round(v.Micros, digits)
-	if rounded != 0 && (rounded < 0) != (v.Micros < 0) {
+	isAtLimit := digits < 6 && !IsFinite(v.Micros) && v.Infinite() == 0 // which Round takes for infinity
+	if isAtLimit || rounded != 0 && (rounded < 0) != (v.Micros < 0) {
 		return Interval{}, outOfRange("interval")
 	}
 	v.Micros = rounded

@@ -19,15 +19,17 @@ func ParseInterval(text string, fields Fields, env Env) (Interval, error) {
 
 // intervalSum gathers the quantities of an interval.
 type intervalSum struct {
-	months, days, micros int64
-	overflow             bool
+	years, months, days, micros int64
+	// overflow is set once a field has been out of its own range.
+	overflow bool
 }
 
 // add takes whole+fraction of a unit. A fraction spills into the smaller fields, except that
 // years are rounded to months.
 func (s *intervalSum) add(whole int64, fraction float64, unit Unit) {
 	size := unitSizes[unit]
-	s.addTo(&s.months, whole, int64(size.Months))
+	s.addTo(&s.years, whole, int64(size.Months/12))
+	s.addTo(&s.months, whole, int64(size.Months%12))
 	s.addTo(&s.days, whole, int64(size.Days))
 	s.addTo(&s.micros, whole, size.Micros)
 	if size.Months > 1 {
@@ -43,14 +45,22 @@ func (s *intervalSum) add(whole int64, fraction float64, unit Unit) {
 func (s *intervalSum) addTo(field *int64, count, size int64) {
 	product, fits := mulExact(count, size)
 	sum, stillFits := addExact(*field, product)
-	*field, s.overflow = sum, s.overflow || !fits || !stillFits
+	*field, s.overflow = sum, s.overflow || !fits || !stillFits || field != &s.micros && sum != int64(int32(sum))
+}
+
+func (s *intervalSum) negate() {
+	for _, field := range []*int64{&s.years, &s.months, &s.days, &s.micros} {
+		count := *field
+		*field, s.overflow = 0, s.overflow || count == math.MinInt64
+		s.addTo(field, -count, 1)
+	}
 }
 
 func (s *intervalSum) interval() (Interval, error) {
-	if s.overflow || s.days != int64(int32(s.days)) {
+	if s.overflow {
 		return Interval{}, errField
 	}
-	return newInterval(s.months, s.days, s.micros)
+	return newInterval(s.years*12+s.months, s.days, s.micros)
 }
 
 // wordyInterval reads tokens from the right, so that a unit is known before its number.
@@ -90,11 +100,10 @@ func parseWordyInterval(text string, fields Fields, sqlStandard bool) (Interval,
 	if w.seen == 0 || w.named {
 		return Interval{}, errSyntax
 	}
-	v, err := w.interval()
-	if err == nil && ago {
-		return v.Negate()
+	if ago {
+		w.negate()
 	}
-	return v, err
+	return w.interval()
 }
 
 // spreadLeadingMinus applies SQL's rule that a lone leading sign covers every field.
@@ -142,13 +151,17 @@ func (w *wordyInterval) token(t token) error {
 		w.add(whole, 0, Year)
 		whole, w.unit = sign*months, Month
 	}
-	w.add(whole, float64(sign)*s.fraction(), w.unit)
+	fraction := s.fraction()
+	w.add(whole, float64(sign)*fraction, w.unit)
 	if s.rest != "" || w.unit == 0 {
 		return errSyntax
 	}
 	unit := w.unit
 	if unit == Hour {
 		w.unit = Day
+	}
+	if unit == Second && fraction != 0 {
+		return w.mark(1<<Second | 1<<Millisecond | 1<<Microsecond)
 	}
 	return w.mark(1 << unit)
 }
@@ -200,7 +213,7 @@ func (s *intervalSum) addISO(text, letters string, units []Unit, separator byte,
 	in := scanner{rest: text}
 	for position := 0; in.rest != ""; position++ {
 		sign := in.sign()
-		number, err := strconv.ParseFloat(in.while(digitOr(".")), 64)
+		number, err := strconv.ParseFloat(in.while(digitOr(".eE")), 64)
 		unit := strings.IndexByte(letters, in.peek())
 		if byPosition && position < 3 && (in.rest == "" || in.peek() == separator) {
 			unit = position

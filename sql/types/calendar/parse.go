@@ -162,6 +162,9 @@ func twoDigits(text string) int64 {
 
 // parseOffset reads +H, +HHMM or +HH:MM[:SS] as microseconds east of UTC.
 func parseOffset(text string) (int64, error) {
+	if strings.HasSuffix(text, ":") {
+		text += "0"
+	}
 	s := scanner{rest: text}
 	if c := s.peek(); c != '+' && c != '-' {
 		return 0, errSyntax

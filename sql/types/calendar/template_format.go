@@ -151,6 +151,9 @@ func (s *subject) appendOther(dst []byte, it *item) []byte {
 		if s.year == 0 && s.month == 0 {
 			return dst
 		}
+		if s.isInterval && s.year*12+s.month < 0 { // counted back from December
+			return it.appendName(dst, romanMonths[floorMod(s.month, 12)], 4)
+		}
 		return it.appendName(dst, romanMonths[floorMod(s.month-1, 12)], 4)
 	case "AM", "PM", "A.M.", "P.M.":
 		return it.appendMarker(dst, s.hour%24 >= 12, "PM", "AM")

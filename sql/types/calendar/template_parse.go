@@ -48,8 +48,12 @@ type reading struct {
 	named                      NamedZone
 }
 
+func newReading(text string, env Env) *reading {
+	return &reading{scanner: scanner{rest: text}, text: text, env: env, values: map[string]int64{}, fractionDigits: 6}
+}
+
 func (t *Template) parse(text string, env Env) (m moment, fractionDigits int, err error) {
-	r := reading{scanner: scanner{rest: text}, text: text, env: env, values: map[string]int64{}, fractionDigits: 6}
+	r := newReading(text, env)
 	for i := 0; i < len(t.items) && r.rest != "" && err == nil; i++ {
 		it := &t.items[i]
 		r.exact = r.exact || it.keyword == "FX"
@@ -60,7 +64,7 @@ func (t *Template) parse(text string, env Env) (m moment, fractionDigits int, er
 			r.literal(it)
 			continue
 		}
-		err = r.field(it, it.fill || it.ordinal != "" || !t.digitsAt(i+1))
+		err = r.field(it, t.isGreedy(i))
 		r.spare = 0
 		r.skipSpace()
 	}
@@ -68,6 +72,10 @@ func (t *Template) parse(text string, env Env) (m moment, fractionDigits int, er
 		m, err = r.moment()
 	}
 	return m, r.fractionDigits, inputError(err, "timestamp", text)
+}
+
+func (t *Template) isGreedy(i int) bool {
+	return t.items[i].fill || t.items[i].ordinal != "" || !t.digitsAt(i+1)
 }
 
 // digitsAt reports whether an item stands for digits, so that a number before it has a fixed width.
@@ -151,6 +159,7 @@ func (r *reading) field(it *item, greedy bool) error {
 		if err != nil {
 			return err
 		}
+		r.skipOrdinal(it)
 		return r.set(it, "YYYY", thousands*1000+rest)
 	}
 	return r.numeric(it, greedy)
@@ -189,11 +198,14 @@ func (r *reading) numeric(it *item, greedy bool) error {
 	case "ID":
 		field, n = "D", n%7+1
 	}
-	if it.ordinal != "" {
-		r.character()
+	r.skipOrdinal(it)
+	return r.set(it, field, n)
+}
+
+func (r *reading) skipOrdinal(it *item) {
+	for range it.ordinal {
 		r.character()
 	}
-	return r.set(it, field, n)
 }
 
 func (r *reading) integer(it *item, width int, greedy bool) (int64, error) {

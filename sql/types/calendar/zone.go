@@ -77,11 +77,15 @@ func (z *Zone) Instant(local int64) (int64, error) {
 	if !IsFinite(local) {
 		return local, nil
 	}
+	return CheckTimestamp(local - z.offsetOfLocal(local))
+}
+
+func (z *Zone) offsetOfLocal(local int64) int64 {
 	before, after := z.Offset(local-MicrosPerDay), z.Offset(local+MicrosPerDay)
 	if before != after && z.Offset(local-after) != after {
-		return CheckTimestamp(local - before)
+		return before
 	}
-	return CheckTimestamp(local - after)
+	return after
 }
 
 // NamedLocal is Local, but under an abbreviation it keeps to that: summer time is the same in winter.

@@ -147,6 +147,11 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 	case d.IsZero() || d.Abs().Cmp(one) == 0:
 	case isSmall && e.IsWhole() && absolute(n) <= math.MaxInt32:
 		size = float64(n) * d.leadingLog10()
+	case d.log10() == 0: // d is nearer to 1 than a float can tell, and e may be greater than any
+		product, err := d.Abs().Sub(one).Mul(e)
+		if size = product.Float64() * math.Log10E; err != nil {
+			return d, err
+		}
 	default:
 		size = e.Float64() * d.log10()
 	}
@@ -157,7 +162,7 @@ func (d Decimal) Pow(e Decimal) (Decimal, error) {
 		return New(0, maxChosenScale), nil
 	}
 	scale := chooseScale(int(size), d, e)
-	if n, ok := e.Int64(); ok && e.IsWhole() && absolute(n) <= 4*maxWholeDigits/uint64(d.big().BitLen()+1) {
+	if n, ok := e.Int64(); ok && e.IsWhole() && absolute(n) <= 4*maxWholeDigits/uint64(max(d.big().BitLen(), 1)) {
 		return d.exactPow(n, scale)
 	}
 	return approximate(int(size), scale, func(c *apd.Context, result *apd.Decimal) (apd.Condition, error) {

@@ -11,7 +11,7 @@ import (
 // Concat is the operator ||: two objects are merged, and anything else is joined as arrays.
 func (v *Value) Concat(other *Value) (*Value, error) {
 	if v.kind == Object && other.kind == Object {
-		return newObject(slices.Concat(v.Members(), other.Members()))
+		return NewObject(slices.Concat(v.Members(), other.Members()))
 	}
 	return NewArray(slices.Concat(v.asElements(), other.asElements()))
 }

@@ -110,7 +110,7 @@ func (p *parser) value() (v *Value, err error) {
 	case p.accept('"'):
 		var text string
 		if text, err = p.quoted(); !p.checkOnly {
-			v = newString(text)
+			v = NewString(text)
 		}
 	default:
 		v, err = p.unquoted()

@@ -73,14 +73,25 @@ var null, yes, no = &Value{}, &Value{kind: Boolean, boolean: true}, &Value{kind:
 // NewNull is JSON's null.
 func NewNull() *Value { return null }
 
-// newString makes a string.
-func newString(text string) *Value { return &Value{kind: String, text: text} }
+// NewString makes a string.
+func NewString(text string) *Value { return &Value{kind: String, text: text} }
+
+// NewNumber makes a number, which must be finite.
+func NewNumber(number decimal.Decimal) *Value { return &Value{kind: Number, number: number} }
+
+// NewBool is true or false.
+func NewBool(truth bool) *Value {
+	if truth {
+		return yes
+	}
+	return no
+}
 
 // NewArray makes an array, and keeps elements.
 func NewArray(elements []Member) (*Value, error) { return newContainer(Array, elements).checked() }
 
-// newObject makes an object, and keeps members. Of members with one key, the last stays.
-func newObject(members []Member) (*Value, error) {
+// NewObject makes an object, and keeps members. Of members with one key, the last stays.
+func NewObject(members []Member) (*Value, error) {
 	return newContainer(Object, sortMembers(members)).checked()
 }
 
