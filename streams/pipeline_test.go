@@ -38,7 +38,7 @@ func TestPipelineBlamesTheFirstObstacle(t *testing.T) {
 	w.Exec("INSERT INTO t VALUES (0)")
 	w.Await(states, "public.s|blocked|public.v;public.v|failing|NULL;public.x|blocked|public.v")
 	clock.Advance(time.Minute)
-	w.Expect("SELECT lag, backlog, error FROM freshet.pipeline ORDER BY name",
+	w.Expect("SELECT lag::interval(0), backlog, error FROM freshet.pipeline ORDER BY name",
 		"00:01:00|0|NULL;00:01:00|1|division by zero;00:01:00|0|NULL")
 	w.Fails("SELECT freshet.wait_for('x', '10 ms')", "57014", "view public.v is behind")
 
@@ -65,6 +65,15 @@ func TestWaitForReadsYourWrites(t *testing.T) {
 	w.Fails("SELECT freshet.wait_for('relationalai.data.d', timeout => '1 ms')", "57014", "data stream")
 }
 
+func TestPipelineSeesThroughFunctions(t *testing.T) {
+	w := newWorld(t)
+	w.Exec("CREATE MATERIALIZED VIEW v REFRESH ON CHANGE AS SELECT 100 / id AS n FROM t",
+		"CREATE FUNCTION f() RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT n FROM v'",
+		"CREATE MATERIALIZED VIEW x REFRESH ON CHANGE AS SELECT * FROM f()", "INSERT INTO t VALUES (0)")
+	w.Await(states, "public.v|failing|NULL;public.x|blocked|public.v")
+	w.Fails("SELECT freshet.wait_for('x', '10 ms')", "57014", "view public.v is behind")
+}
+
 func TestWaitForRefusesWhatItCannotPromise(t *testing.T) {
 	w := newWorld(t)
 	w.Exec("CREATE MATERIALIZED VIEW still AS TABLE t", "CREATE ROLE stranger LOGIN", "SELECT freshet.wait_for('t')")
@@ -82,13 +91,13 @@ func TestAScheduleIsNotBehindUntilItIsDue(t *testing.T) {
 	w := newWorldAt(t, clock)
 	w.Exec("CREATE MATERIALIZED VIEW hourly REFRESH EVERY 1 HOUR AS TABLE t", "INSERT INTO t VALUES (1)")
 	clock.Advance(30 * time.Minute)
-	w.Expect("SELECT state, lag FROM freshet.pipeline", "ok|00:30:00")
+	w.Expect("SELECT state, lag::interval(0) FROM freshet.pipeline", "ok|00:30:00")
 	w.Fails("SELECT freshet.wait_for('hourly', '1 ms')", "57014", "public.hourly is behind")
 
 	blocker := w.server.Connect()
 	blocker.Exec("BEGIN", "LOCK t")
 	clock.Advance(31 * time.Minute)
-	w.Expect("SELECT state, lag FROM freshet.pipeline", "behind|01:01:00")
+	w.Expect("SELECT state, lag::interval(0) FROM freshet.pipeline", "behind|01:01:00")
 	blocker.Exec("COMMIT")
 	w.Await("SELECT state, lag, (TABLE hourly) FROM freshet.pipeline", "ok|00:00:00|1")
 }

@@ -4,6 +4,7 @@
 //	go run ./bench/upkeep load   a first load: time, peak memory, and a writer's latency meanwhile
 //	go run ./bench/upkeep lag    a copy's lag under pgbench
 //	go run ./bench/upkeep view   the cost of a change to an ON CHANGE view, at two table sizes
+//	go run ./bench/upkeep churn  changes a second through an outer join, max and a top ten
 package main
 
 import (
@@ -21,6 +22,7 @@ type commands struct {
 	Load   firstLoad `cmd:"" help:"Load a large table into a data stream while it is written to."`
 	Lag    lag       `cmd:"" help:"Time commits until they reach a copy, while pgbench runs."`
 	View   viewCost  `cmd:"" help:"Compare the cost of a change to a view of a small and of a large table."`
+	Churn  churn     `cmd:"" help:"Count changes a second through an outer join, max and a top ten."`
 }
 
 func main() {

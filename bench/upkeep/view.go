@@ -21,7 +21,7 @@ const query = `SELECT region, count(*) AS sales, sum(amount) AS total, avg(amoun
 func (v *viewCost) Run(server *rig.Server) error {
 	var costs [2]time.Duration
 	for i, rows := range []int{v.Small, v.Large} {
-		if err := build(server, rows); err != nil {
+		if err := build(server, rows, query); err != nil {
 			return err
 		}
 		times, cpu, err := v.measure(server, rows)
@@ -29,7 +29,7 @@ func (v *viewCost) Run(server *rig.Server) error {
 			return err
 		}
 		costs[i] = cpu / time.Duration(v.Changes)
-		fmt.Printf("%d rows: %v of CPU a change, with its commit and the polling; until the view has it: %s\n", rows,
+		fmt.Printf("%d rows: %v of CPU a change, with its commit and the wait; until the view has it: %s\n", rows,
 			costs[i], spread(times))
 		if err := awaitSame(server, "sum(sales), sum(total)", "m", "("+query+") q"); err != nil {
 			return err
@@ -42,8 +42,10 @@ func (v *viewCost) Run(server *rig.Server) error {
 	return nil
 }
 
-// build gives each customer ten sales.
-func build(server *rig.Server, rows int) error {
+const awaitView = "SELECT freshet.wait_for('m', '1 hour')"
+
+// build gives each customer ten sales, and keeps a query as the view m.
+func build(server *rig.Server, rows int, query string) error {
 	if err := server.Exec("CREATE TABLE sales (id int PRIMARY KEY, customer int, amount int)",
 		"CREATE TABLE customers (id int, region int)"); err != nil {
 		return err
@@ -54,15 +56,7 @@ func build(server *rig.Server, rows int) error {
 	if err := server.Load("customers", "n, n % 1000", rows/10+1); err != nil {
 		return err
 	}
-	if err := server.Exec("CREATE MATERIALIZED VIEW m REFRESH ON CHANGE AS "+query,
-		"SET created = clock_timestamp()"); err != nil {
-		return err
-	}
-	// A change shows only once the upkeep has built its state.
-	if err := server.Exec("UPDATE sales SET amount = amount + 1 WHERE id = 1"); err != nil {
-		return err
-	}
-	return await(server, "backlog = 0 AND last_success > $created FROM freshet.materialized_views")
+	return server.Exec("CREATE MATERIALIZED VIEW m REFRESH ON CHANGE AS "+query, awaitView)
 }
 
 func (v *viewCost) measure(server *rig.Server, rows int) (times []time.Duration, cpu time.Duration, _ error) {
@@ -73,10 +67,7 @@ func (v *viewCost) measure(server *rig.Server, rows int) (times []time.Duration,
 	for range v.Changes {
 		began := time.Now()
 		if err := server.Exec(fmt.Sprintf("UPDATE sales SET amount = amount + 1 WHERE id = %d",
-			1+rand.IntN(rows))); err != nil {
-			return nil, 0, err
-		}
-		if err := await(server, "backlog = 0 FROM freshet.materialized_views"); err != nil {
+			1+rand.IntN(rows)), awaitView); err != nil {
 			return nil, 0, err
 		}
 		times = append(times, time.Since(began))

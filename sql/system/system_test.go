@@ -57,7 +57,7 @@ func TestFunctionsAndTheirCallersSurviveARestart(t *testing.T) {
 	server.Connect().Exec(shop)
 	db := server.Restart()
 	db.Expect("SELECT gross FROM by_key WHERE name = 'Ada'", "15.000")
-	db.Fails("DROP FUNCTION shop.tax", "2BP01")
+	db.Fails("DROP FUNCTION shop.tax(numeric, numeric)", "2BP01")
 	db.Fails("ALTER TABLE shop.people DROP CONSTRAINT people_pkey", "2BP01")
 }
 

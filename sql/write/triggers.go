@@ -245,15 +245,18 @@ func (w *Writer) Begin(event catalog.Event, assigned []int) error {
 	})
 }
 
-// assign counts as set the generated columns that depend on those that are.
+// assign counts as set the generated columns that depend on those that are, or all if a trigger may set others.
 func (ts *triggers) assign(positions []int) {
 	set := plan.ColumnSet{}
 	for _, position := range positions {
 		set.Add(ts.rules.Row[position])
 	}
 	ts.assigned = []catalog.ColumnID{}
+	setsOthers := slices.ContainsFunc(ts.all, func(t trigger) bool {
+		return t.Timing == catalog.Before && t.ForRow && t.Events&catalog.OnUpdate != 0
+	})
 	for n, column := range ts.table.Columns {
-		if set[ts.rules.Row[n]] || column.Generated && plan.Uses(ts.rules.Defaults[n]).Meets(set) {
+		if set[ts.rules.Row[n]] || column.Generated && (setsOthers || plan.Uses(ts.rules.Defaults[n]).Meets(set)) {
 			ts.assigned = append(ts.assigned, column.ID)
 		}
 	}

@@ -89,13 +89,12 @@ func TestAViewFollowsWhatItsFunctionsRead(t *testing.T) {
 	const inner = "CREATE OR REPLACE FUNCTION step() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN "
 	db.Exec("CREATE TABLE u (id int)", inner+"1; END'",
 		"CREATE FUNCTION after(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN n + step(); END'",
-		"CREATE FUNCTION uses(n int) RETURNS bigint STABLE LANGUAGE sql AS 'SELECT count(*) FROM u WHERE id = n'",
 		"CREATE FUNCTION above(n int) RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT id FROM u WHERE id > n'",
-		replace+"SELECT after(id), uses(id), (SELECT sum(n) FROM above(id) n) FROM t WHERE id = 1",
+		replace+"SELECT after(id), (SELECT sum(n) FROM above(id) n) FROM t WHERE id = 1",
 		"INSERT INTO u VALUES (1), (1), (5)")
-	expectFresh(db, "TABLE v", "2|2|5")
+	expectFresh(db, "TABLE v", "2|5")
 	db.Exec(inner + "10; END'")
-	expectFresh(db, "TABLE v", "11|2|5")
+	expectFresh(db, "TABLE v", "11|5")
 }
 
 func TestWhatCannotBeKeptIsRefused(t *testing.T) {

@@ -17,7 +17,7 @@ func (s *service) nodes(cat *catalog.Catalog) (nodes []pipeline.Node, err error)
 		nodes = append(nodes, pipeline.Node{
 			Kind: pipeline.View, ID: view.ID, Database: spec.Database,
 			Schema: object.NameOf(cat, view.Parent), Name: view.Name,
-			Reads: pipeline.IDs(follow.Beneath(cat, spec.Query)), Fills: view.ID,
+			Reads: pipeline.IDs(follow.Beneath(cat, spec.Query)), Fills: view.ID, Kept: spec.ID,
 			Access:  func(role catalog.OID) pipeline.Access { return access(cat, role, spec) },
 			Measure: func(now pipeline.Moment) (pipeline.Standing, error) { return s.standing(now, r, spec) },
 		})

@@ -16,7 +16,7 @@ func (s *service) nodes(cat *catalog.Catalog) (nodes []pipeline.Node, err error)
 		nodes = append(nodes, pipeline.Node{
 			Kind: pipeline.DataStream, ID: copied.ID, Database: cat.DatabaseOf(copied),
 			Schema: object.NameOf(cat, copied.Parent), Name: copied.Name,
-			Reads: pipeline.Beneath(cat, []catalog.OID{found.Def.Source}), Fills: copied.ID,
+			Reads: pipeline.Beneath(cat, []catalog.OID{found.Def.Source}), Fills: copied.ID, Kept: copied.ID,
 			Access:  func(role catalog.OID) pipeline.Access { return access(cat, role, found) },
 			Measure: func(now pipeline.Moment) (pipeline.Standing, error) { return s.standing(now, found) },
 		})

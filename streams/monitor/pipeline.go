@@ -51,6 +51,12 @@ func nodeOf(cat *catalog.Catalog, s *stream) (pipeline.Node, error) {
 		Access:  func(role catalog.OID) pipeline.Access { return access(cat, role, s) },
 		Measure: func(now pipeline.Moment) (pipeline.Standing, error) { return standingOf(now, s, to) },
 	}
+	for _, stage := range s.Def.Stages {
+		node.Relays = node.Relays || stage.Result != nil || stage.Tracking != nil
+		if stage.Result != nil {
+			node.Kept = stage.Journal.Rows.ID
+		}
+	}
 	if to.Def.Medium == sink.Table {
 		if target := findTable(cat, s, to.Def.Table()); target != nil {
 			node.Fills, node.To = target.ID, ""

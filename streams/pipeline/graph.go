@@ -7,6 +7,7 @@ import (
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/streams/object"
+	"github.com/freshetdb/freshet/streams/upkeep"
 )
 
 // Graph is the nodes of one version of the catalog, with the edges between them.
@@ -33,7 +34,7 @@ type Vertex struct {
 func (p *Pipeline) Read(store *storage.Store) (*Graph, error) {
 	now := p.present(store)
 	defer now.View.Release()
-	g, err := p.graphOf(now.Catalog)
+	g, err := p.graphOf(now)
 	if err != nil {
 		return nil, err
 	}
@@ -56,16 +57,35 @@ func (p *Pipeline) measure(v *Vertex, now Moment) Standing {
 	return standing
 }
 
-func (p *Pipeline) graphOf(cat *catalog.Catalog) (*Graph, error) {
+func (p *Pipeline) graphOf(now Moment) (*Graph, error) {
 	var nodes []Node
 	for _, list := range p.listers {
-		some, err := list(cat)
+		some, err := list(now.Catalog)
 		if err != nil {
 			return nil, err
 		}
 		nodes = append(nodes, some...)
 	}
-	return link(cat, nodes), nil
+	for i := range nodes {
+		if err := nodes[i].addFollowed(now.View); err != nil {
+			return nil, err
+		}
+	}
+	return link(now.Catalog, nodes), nil
+}
+
+// addFollowed adds to the Reads what the catalog does not tell of: the tables that a query reads through functions.
+func (n *Node) addFollowed(view *storage.View) error {
+	if n.Kept == 0 {
+		return nil
+	}
+	tables, err := upkeep.TablesOf(view, n.Kept)
+	for _, table := range tables {
+		if !slices.Contains(n.Reads, table) {
+			n.Reads = append(n.Reads, table)
+		}
+	}
+	return err
 }
 
 func link(cat *catalog.Catalog, nodes []Node) *Graph {

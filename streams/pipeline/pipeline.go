@@ -49,6 +49,10 @@ type Node struct {
 	// writes, if any.
 	Reads []catalog.OID
 	Fills catalog.OID
+	// Kept is the ID of its [upkeep.Spec], if it has one. The tables which that follows count among the Reads.
+	Kept catalog.OID
+	// Relays says that a change takes two commits to pass it, and counts as new after the first.
+	Relays bool
 	// From and To name what it reads or writes outside the server, without secrets.
 	From, To string
 

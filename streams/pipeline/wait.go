@@ -90,6 +90,8 @@ type waiter struct {
 type goal struct {
 	// through is the time up to which it must show all changes.
 	through time.Time
+	// inRelay says that a node which relays has yet to take those changes through their first commit.
+	inRelay bool
 	// atSource is the test of a node that follows something outside. It is nil until that has answered.
 	atSource Reached
 	// refusal is why the source has not.
@@ -134,21 +136,32 @@ func (w *waiter) firstLate(ctx context.Context) (*Vertex, error) {
 func (w *waiter) checkNext(ctx context.Context) (*Vertex, error) {
 	now := w.present(w.frame.Txn().Store())
 	defer now.View.Release()
-	if err := w.trace(now.Catalog); err != nil {
+	if err := w.trace(now); err != nil {
 		return nil, err
 	}
 	for _, v := range w.path {
 		g := w.progress[v.ID]
 		if g == nil {
-			g = &goal{through: slices.MaxFunc([]time.Time{now.Now, now.View.Time()}, time.Time.Compare)}
+			g = &goal{through: w.latest(), inRelay: v.Relays}
 			w.progress[v.ID] = g
 		}
 		if !g.met {
 			v.Standing = w.measure(v, now)
-			return v, g.check(ctx, v)
+			err := g.check(ctx, v)
+			if g.met && g.inRelay {
+				*g = goal{through: w.latest(), met: v.Since.IsZero()}
+			}
+			return v, err
 		}
 	}
 	return nil, nil
+}
+
+// latest is a time that no commit so far is after.
+func (w *waiter) latest() time.Time {
+	now := w.present(w.frame.Txn().Store())
+	defer now.View.Release()
+	return slices.MaxFunc([]time.Time{now.Now, now.View.Time()}, time.Time.Compare)
 }
 
 func (g *goal) check(ctx context.Context, v *Vertex) (err error) {
@@ -167,7 +180,8 @@ func (g *goal) check(ctx context.Context, v *Vertex) (err error) {
 }
 
 // trace finds the path anew, if DDL has come since it was last found.
-func (w *waiter) trace(cat *catalog.Catalog) (err error) {
+func (w *waiter) trace(now Moment) (err error) {
+	cat := now.Catalog
 	if w.graph != nil && w.graph.Catalog == cat {
 		return nil
 	}
@@ -175,7 +189,7 @@ func (w *waiter) trace(cat *catalog.Catalog) (err error) {
 	if w.graph != nil && w.graph.Catalog.Relation(id) != nil && cat.Relation(id) == nil {
 		return pgerr.New(pgerr.UndefinedTable, `relation "%s" was dropped during the wait`, w.relation.Name)
 	}
-	if w.graph, err = w.graphOf(cat); err != nil {
+	if w.graph, err = w.graphOf(now); err != nil {
 		return err
 	}
 	if view := cat.Relation(id); view != nil && view.MaterializedView() != nil && w.graph.feeders[id] == nil {

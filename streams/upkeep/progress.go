@@ -30,6 +30,8 @@ type progress struct {
 	Skips   uint64      `json:"skips,omitempty"`
 	// Failure is why the target could not be brought up to the last round.
 	Failure *failure `json:"failure,omitempty"`
+	// Unshown is the time of the oldest change that has left the logs and has not reached the target, or zero.
+	Unshown time.Time `json:"unshown,omitzero"`
 
 	work
 	format1
@@ -79,6 +81,13 @@ func (f *failure) asError() error {
 		return nil
 	}
 	return pgerr.New(f.Code, "%s", f.Message)
+}
+
+// withhold notes that the target has yet to show a change of some time.
+func (p *progress) withhold(changed time.Time) {
+	if p.Unshown.IsZero() || changed.Before(p.Unshown) {
+		p.Unshown = changed
+	}
 }
 
 // forget gives back the spaces of the work on an edition.

@@ -56,6 +56,13 @@ func (s *step) recompute() error {
 func (s *step) passCommits() error {
 	if !s.exact && !s.Initial {
 		for i, table := range s.tables {
+			passed, err := s.view.Backlog(follow.LogOf(table.ID), s.Places[i].At)
+			if err != nil {
+				return err
+			}
+			if passed.Changes > 0 {
+				s.withhold(passed.Oldest)
+			}
 			s.Places[i].At = s.endOf(table.ID)
 		}
 		s.Commit = s.view.Position()

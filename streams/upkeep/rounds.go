@@ -92,6 +92,7 @@ func (s *step) beginCommit(next *changelog.Change) (begun bool, err error) {
 		return false, s.settle()
 	}
 	s.Commit, s.Unfinished = next.Position, true
+	s.withhold(next.Time)
 	return true, s.setClock(next.Time)
 }
 

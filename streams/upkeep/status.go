@@ -18,7 +18,8 @@ type Status struct {
 	Position  kv.Position
 	// Loading says that there is work to do whatever the Backlog.
 	Loading bool
-	// Backlog is what the logs of the Tables hold that no step has handled.
+	// Backlog is what the logs of the Tables hold that no step has handled. Changes that have been handled, and that
+	// the target does not show yet, make it older and at least one.
 	Backlog changelog.Backlog
 	Tables  []catalog.OID
 	// Ticks says that the result can change as time passes, and Due is when that calls for a step, or zero.
@@ -46,11 +47,18 @@ func (s Status) IsDue(now time.Time) bool {
 
 // Owed is the Backlog, in which a step that the clock calls for counts as one change.
 func (s Status) Owed(now time.Time) changelog.Backlog {
-	owed := s.Backlog
-	if !s.Due.IsZero() && !now.Before(s.Due) && (owed.Changes == 0 || s.Due.Before(owed.Oldest)) {
-		owed.Changes, owed.Oldest = max(owed.Changes, 1), s.Due
+	if now.Before(s.Due) {
+		return s.Backlog
 	}
-	return owed
+	return reachingBack(s.Backlog, s.Due)
+}
+
+// reachingBack makes a backlog stand for a change of some time too, unless that is zero.
+func reachingBack(backlog changelog.Backlog, changed time.Time) changelog.Backlog {
+	if !changed.IsZero() && (backlog.Changes == 0 || changed.Before(backlog.Oldest)) {
+		backlog.Changes, backlog.Oldest = max(backlog.Changes, 1), changed
+	}
+	return backlog
 }
 
 // Steps estimates how many steps it takes to be Current.
@@ -100,7 +108,21 @@ func StatusOf(view *storage.View, id catalog.OID) (Status, error) {
 	}
 	// A round may have fed all its changes, and still have to hand over their difference.
 	status.Loading = status.Loading || p.Unfinished && status.Backlog.Changes == 0
+	if !status.Finished {
+		status.Backlog = reachingBack(status.Backlog, p.Unshown)
+	}
 	return status, nil
+}
+
+// TablesOf lists the tables whose logs a target's query now follows. They include those that its functions read.
+func TablesOf(view *storage.View, id catalog.OID) (tables []catalog.OID, _ error) {
+	editions, err := readEditions(view, id)
+	if len(editions) > 0 {
+		for _, table := range lists.Last(editions).Tables {
+			tables = append(tables, table.ID)
+		}
+	}
+	return tables, err
 }
 
 func (s *Status) addBacklog(view *storage.View, e *edition, p progress, table int) error {

@@ -212,10 +212,12 @@ func (s *step) publish(fault error) (err error) {
 	s.unsettled, s.txnID = false, 0
 	if fault != nil {
 		s.Failure = &failure{pgerr.From(fault).Code, pgerr.From(fault).Message}
+		s.withhold(s.Clock)
 		return nil
 	}
 	s.difference.Clear()
 	s.Failure, s.Initial, s.Published, s.batch.Published = nil, false, s.started, true
+	s.Unshown = time.Time{}
 	if !s.Unfinished {
 		s.Shown = s.Commit
 	}
