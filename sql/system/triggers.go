@@ -66,9 +66,14 @@ func getTriggerDefinition(r *reader, args []types.Value) types.Value {
 	}
 	pretty := isSet(args, 1)
 	name := func(d catalog.Descriptor) string {
-		return either(d == catalog.Descriptor(table) && !pretty, r.cat.QualifiedName(d), r.cat.VisibleName(r.Path(), d))
+		return either(d == catalog.Descriptor(table) && !pretty, r.cat.QualifiedName(d), r.plainName(d))
 	}
 	return text(spell.Trigger(r.cat, table, t, spell.TriggerNames{Name: name, Condition: r.condition(table, t, pretty)}))
+}
+
+// plainName is the shortest name that finds an object, without the empty signature of a trigger's function.
+func (r *reader) plainName(d catalog.Descriptor) string {
+	return strings.TrimSuffix(r.cat.VisibleName(r.Path(), d), "()")
 }
 
 // condition is a trigger's WHEN, or "".
@@ -92,7 +97,7 @@ func standardTriggerRows(r *reader, table *catalog.Relation, emit func(row)) {
 	}
 	order := map[string]int{}
 	for _, t := range table.Triggers {
-		action := spell.TriggerAction(r.cat, &t, func(d catalog.Descriptor) string { return r.cat.VisibleName(r.Path(), d) })
+		action := spell.TriggerAction(r.cat, &t, r.plainName)
 		for _, event := range (t.Events &^ catalog.OnTruncate).Each() {
 			occasion := fmt.Sprint(event, t.Timing, t.ForRow)
 			order[occasion]++
