@@ -11,8 +11,8 @@ func TestParseReadsThePushableForms(t *testing.T) {
 	for text, want := range map[string]string{
 		"(`a` > 1) AND ((`s` = 'o''brien') OR (`s` IS NULL)) AND (`d` BETWEEN '2021-01-02' AND '2021-02-01')": "((`a` > 1) AND ((`s` = 'o''brien') OR (`s` IS NULL)) AND (`d` BETWEEN '2021-01-02' AND '2021-02-01'))",
 		"a not in (-1, 2.50, null, -9223372036854775808)":                                                     "(NOT (`a` IN (-1, 2.50, NULL, -9223372036854775808)))",
-		"`x``y` != 1e20 or b = TRUE":        "((`x``y` <> 1e+20) OR (`b` = true))",
-		`not s like "a%" and s is not null`: "((NOT (`s` LIKE 'a%')) AND (`s` IS NOT NULL))",
+		"`x``y` != 1e20 or b = TRUE":                                                                          "((`x``y` <> 1e+20) OR (`b` = true))",
+		`not s like "a%" and s is not null`:                                                                   "((NOT (`s` LIKE 'a%')) AND (`s` IS NOT NULL))",
 	} {
 		expr, err := Parse(text)
 		if err != nil {

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/commit"
@@ -214,19 +213,4 @@ func (c *Catalog) startingChanges() []change {
 		}
 	}
 	return changes
-}
-
-// withDependentRoutines adds the routines that cannot outlive some objects. Nothing else that is permanent
-// may use a temporary type.
-func (c *Catalog) withDependentRoutines(objects []Descriptor) []Descriptor {
-	for i := 0; i < len(objects); i++ {
-		for _, id := range oidsOf(objects[i]) {
-			for routine := range find[*Routine](c, entry{scope: id, list: dependents}) {
-				if !slices.Contains(objects, Descriptor(routine)) {
-					objects = append(objects, routine)
-				}
-			}
-		}
-	}
-	return objects
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
-	"github.com/freshetdb/freshet/storage/kv"
 	"github.com/freshetdb/freshet/streams/delta"
 	"github.com/freshetdb/freshet/streams/delta/reduce"
 	"github.com/freshetdb/freshet/streams/follow"
@@ -229,13 +228,6 @@ func (a *analysis) describeRelation(all *bytes.Buffer, relation *catalog.Relatio
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:12])
-}
-
-func (a *analysis) logs() (logs []kv.LogID) {
-	for _, table := range a.Tables {
-		logs = append(logs, follow.LogOf(table.ID))
-	}
-	return logs
 }
 
 // onSchedule is the Reason of a Periodic query.

@@ -203,7 +203,7 @@ func release(env Env, id catalog.OID) (latest uint32, _ error) {
 		return 0, err
 	}
 	p.forget(txn)
-	p.format1.release(txn, id)
+	p.release(txn, id)
 	return latest, txn.Delete(recordSpace, progressKey(id))
 }
 

@@ -121,7 +121,7 @@ func (s *step) perform(f *run.Frame) error {
 // begin starts an edition, in the middle of the commit that opened it.
 func (s *step) begin() error {
 	s.began = true
-	s.progress.work = work{
+	s.work = work{
 		Edition: s.edition.Number, Commit: s.view.Position(), Unfinished: true, Clock: s.edition.Began, Circuit: s.shape,
 	}
 	for _, table := range s.edition.Tables {

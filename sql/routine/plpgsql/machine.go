@@ -169,7 +169,7 @@ func (m *Machine) stack(own string) string {
 func (m *Machine) locate(err error) *pgerr.Error {
 	failure := run.WithoutPosition(err)
 	if !m.located {
-		failure.Within("%s", m.Where())
+		failure = failure.Within("%s", m.Where())
 	}
 	m.located, m.running = false, nil
 	return failure
