@@ -55,7 +55,7 @@ func (t jsonType) builders() []Function {
 		plain.objectFunctions(), strict.objectFunctions(), unique.objectFunctions(), both.objectFunctions(),
 		[]Function{
 			fn("to_"+t.Name, t.Type, OnValues(func(call *Call, args []types.Value) (types.Value, error) {
-				return t.fromText(call.Args[0].AppendJSON(call.Env, nil, args[0]))
+				return t.fromText(call.Args[0].AppendJSON(call.Env, make([]byte, 0, 128), args[0]))
 			}), types.AnyElement).zoned(),
 			fn(t.Name+"_object", t.Type, OnValues(t.objectFromPairs), types.Text.Array),
 			fn(t.Name+"_object", t.Type, OnValues(t.objectFromLists), types.Text.Array, types.Text.Array),

@@ -106,6 +106,10 @@ func (v *Vector) GetInto(value *Value, i int) {
 	switch data := v.data.(type) {
 	case *typedColumn[int64]:
 		*value = Value{rep: RepInt, word: data.values[i]}
+	case *typedColumn[bool]:
+		if *value = (Value{rep: RepBool}); data.values[i] {
+			value.word = 1
+		}
 	case *typedColumn[float64]:
 		*value = Value{rep: RepFloat, word: int64(math.Float64bits(data.values[i]))}
 	case *typedColumn[string]:

@@ -188,6 +188,9 @@ func (p *parser) container(kind Kind, closer byte) (*Value, error) {
 	if p.depth > p.maxDepth {
 		return nil, nesting.TooDeep("JSON", p.maxDepth)
 	}
+	if p.pending == nil && !p.checkOnly {
+		p.pending = make([]Member, 0, 8)
+	}
 	base := len(p.pending)
 	for first := true; !p.accept(closer); first = false {
 		if !first && !p.accept(',') {
