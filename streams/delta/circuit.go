@@ -63,9 +63,10 @@ type input struct {
 	decoder *row.Decoder
 }
 
-// Begin gives the circuit its state, which it keeps up to date. What it holds is charged to an account.
-func (c *Circuit) Begin(txn *storage.Txn, state *State, account *memory.Account) {
-	c.store = store{txn, state, account}
+// Begin gives the circuit its state, which it keeps up to date with the state's filter, if it has one. What it holds is
+// charged to an account.
+func (c *Circuit) Begin(txn *storage.Txn, state *State, written *KeyFilter, account *memory.Account) {
+	c.store = store{txn, state, written, account}
 }
 
 // Start feeds the rows that come from no table. It is called once in the life of a state.

@@ -34,7 +34,8 @@ type State struct {
 type store struct {
 	txn *storage.Txn
 	*State
-	memory *memory.Account
+	written *KeyFilter
+	memory  *memory.Account
 }
 
 func errCorruptState() error {
@@ -43,6 +44,9 @@ func errCorruptState() error {
 
 // get gives nil for a key that is absent. No value is empty.
 func (s *store) get(key []byte) ([]byte, error) {
+	if s.written.lacks(key) {
+		return nil, nil
+	}
 	record, _, err := s.txn.Latest().Get(s.Space, key)
 	return record.Value, err
 }
@@ -51,6 +55,8 @@ func (s *store) get(key []byte) ([]byte, error) {
 func (s *store) replace(key, old, value []byte) error {
 	if old != nil {
 		s.Bytes -= int64(len(key) + len(old))
+	} else {
+		s.written.add(key)
 	}
 	if value == nil {
 		return s.txn.Delete(s.Space, key)

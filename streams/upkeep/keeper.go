@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/changelog"
 	"github.com/freshetdb/freshet/storage/kv"
+	"github.com/freshetdb/freshet/streams/delta"
 	"github.com/freshetdb/freshet/streams/follow"
 )
 
@@ -33,6 +34,9 @@ type Keeper struct {
 	// bookmark is what a load has learnt of the changes since its start.
 	bookmark       storage.Bookmark
 	bookmarkMemory memory.Account
+	// written is the filter of the state in a space, from the start of its load until the end.
+	written      *delta.KeyFilter
+	writtenSpace kv.SpaceID
 	// shown is the load that is under way, if one is.
 	shown follow.Report
 }
@@ -66,6 +70,7 @@ func NewKeeper(task *follow.Task, spec *Spec) (*Keeper, error) {
 func (k *Keeper) Close() {
 	k.shown.End()
 	k.dropBookmark()
+	k.dropFilter()
 	k.worker.Close()
 }
 
@@ -194,6 +199,11 @@ func (k *Keeper) showLoad(s *step) {
 		k.shown.Begin(k.worker, longwork.On(k.spec.Table, longwork.InitialLoad))
 	}
 	k.shown.Rows.Add(int64(s.batch.Read))
+}
+
+func (k *Keeper) dropFilter() {
+	k.written.Close()
+	k.written = nil
 }
 
 func (k *Keeper) dropBookmark() {

@@ -114,7 +114,10 @@ func (s *step) perform(f *run.Frame) error {
 	if s.circuit == nil {
 		return s.recompute()
 	}
-	s.circuit.Begin(s.txn, &s.State, f.Memory())
+	if s.Scan == nil || s.writtenSpace != s.State.Space {
+		s.dropFilter()
+	}
+	s.circuit.Begin(s.txn, &s.State, s.written, f.Memory())
 	return s.advance()
 }
 
@@ -137,6 +140,8 @@ func (s *step) begin() error {
 	s.From = 0
 	if s.circuit != nil {
 		s.State.Space, s.Scan = s.txn.Store().NewSpace(), &scan{}
+		s.dropFilter()
+		s.written, s.writtenSpace = delta.NewKeyFilter(), s.State.Space
 	}
 	return nil
 }
