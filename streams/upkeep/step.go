@@ -114,14 +114,17 @@ func (s *step) perform(f *run.Frame) error {
 	if s.circuit == nil {
 		return s.recompute()
 	}
-	s.circuit.Begin(s.txn, &s.State, f.Memory())
+	if s.Scan == nil || s.writtenSpace != s.State.Space {
+		s.dropFilter()
+	}
+	s.circuit.Begin(s.txn, &s.State, s.written, f.Memory())
 	return s.advance()
 }
 
 // begin starts an edition, in the middle of the commit that opened it.
 func (s *step) begin() error {
 	s.began = true
-	s.progress.work = work{
+	s.work = work{
 		Edition: s.edition.Number, Commit: s.view.Position(), Unfinished: true, Clock: s.edition.Began, Circuit: s.shape,
 	}
 	for _, table := range s.edition.Tables {
@@ -137,6 +140,8 @@ func (s *step) begin() error {
 	s.From = 0
 	if s.circuit != nil {
 		s.State.Space, s.Scan = s.txn.Store().NewSpace(), &scan{}
+		s.dropFilter()
+		s.written, s.writtenSpace = delta.NewKeyFilter(), s.State.Space
 	}
 	return nil
 }
@@ -212,10 +217,12 @@ func (s *step) publish(fault error) (err error) {
 	s.unsettled, s.txnID = false, 0
 	if fault != nil {
 		s.Failure = &failure{pgerr.From(fault).Code, pgerr.From(fault).Message}
+		s.withhold(s.Clock)
 		return nil
 	}
 	s.difference.Clear()
 	s.Failure, s.Initial, s.Published, s.batch.Published = nil, false, s.started, true
+	s.Unshown = time.Time{}
 	if !s.Unfinished {
 		s.Shown = s.Commit
 	}
