@@ -60,7 +60,7 @@ func build(server *rig.Server, rows int, query string) error {
 }
 
 func (v *viewCost) measure(server *rig.Server, rows int) (times []time.Duration, cpu time.Duration, _ error) {
-	before, err := server.CPU()
+	before, err := awaitIdle(server)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -74,4 +74,16 @@ func (v *viewCost) measure(server *rig.Server, rows int) (times []time.Duration,
 	}
 	after, err := server.CPU()
 	return times, after - before, err
+}
+
+// awaitIdle lets the compactions that follow a load end, and gives the server's CPU time.
+func awaitIdle(server *rig.Server) (time.Duration, error) {
+	const glance, idleBelow = time.Second, 30 * time.Millisecond
+	for before := -idleBelow; ; time.Sleep(glance) {
+		now, err := server.CPU()
+		if err != nil || now-before < idleBelow {
+			return now, err
+		}
+		before = now
+	}
 }
