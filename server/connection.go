@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -22,7 +23,8 @@ type connection struct {
 	socket  net.Conn
 	wire    *wire.Conn
 	session *session.Session
-	// binding identifies the certificate of an encrypted connection.
+	// secured is set for an encrypted connection, and binding then identifies its certificate.
+	secured       *tls.Conn
 	binding       scram.ChannelBinding
 	loginDeadline time.Time
 

@@ -41,9 +41,9 @@ func (c *connection) encryption() wire.Encryption {
 	if c.server.certificate == nil {
 		return nil
 	}
-	return func(socket net.Conn) (secured *tls.Conn) {
-		secured, c.binding = c.server.certificate.secure(socket, wire.ALPN)
-		return secured
+	return func(socket net.Conn) *tls.Conn {
+		c.secured, c.binding = c.server.certificate.secure(socket, wire.ALPN)
+		return c.secured
 	}
 }
 
@@ -61,7 +61,10 @@ func (c *connection) openSession(startup wire.Startup) error {
 	if err := c.authenticate(login.User); err != nil {
 		return err
 	}
-	login.Address, login.ServerAddress = c.socket.RemoteAddr(), c.socket.LocalAddr()
+	login.Socket = session.Socket{Client: c.socket.RemoteAddr(), Server: c.socket.LocalAddr()}
+	if c.secured != nil {
+		login.Socket.TLS = new(c.secured.ConnectionState())
+	}
 	c.setDeadline(time.Time{})
 	c.session, err = c.server.engine.Connect(login, c)
 	return err

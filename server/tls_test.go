@@ -55,6 +55,9 @@ func TestTLSIsOfferedOrRequired(t *testing.T) {
 			if got := value(t, conn, "current_setting('ssl')"); got != "on" {
 				t.Errorf("ssl is %s", got)
 			}
+			if got := value(t, conn, "(SELECT version FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid())"); got != "TLSv1.3" {
+				t.Errorf("the version is %s", got)
+			}
 		}
 		if _, err := dial(t, s, as("postgres", "root")+"&sslmode=disable"); required {
 			mustFail(t, err, "28000", "--require-tls")

@@ -98,6 +98,9 @@ func (t *Txn) ID() uint64 {
 	return t.id
 }
 
+// NeedsID reports whether the transaction has an id, or will take one to commit.
+func (t *Txn) NeedsID() bool { return t.id != 0 || t.Wrote() }
+
 // Wrote reports whether the transaction has anything to commit.
 func (t *Txn) Wrote() bool { return t.writes.Count() > 0 || len(t.effects) > 0 }
 

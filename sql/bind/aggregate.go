@@ -11,21 +11,12 @@ import (
 )
 
 func (b *binder) aggregateCall(node *pg.FuncCall, s *scope) plan.Expr {
-	// An aggregate belongs to the innermost query whose columns it uses.
-	var references []int
-	for outer := s; outer != nil; outer = outer.parent {
-		references = append(references, outer.level.references)
-	}
-	call := b.aggregate(node, s.in("aggregate function calls"))
-	home := s
-	for i, outer := 0, s; outer != nil; i, outer = i+1, outer.parent {
-		if outer.level.references != references[i] {
-			home = outer
-			break
-		}
-	}
+	var call plan.FuncCall
+	home := s.owner(func() { call = b.aggregate(node, s.in("aggregate function calls")) })
+	uses := plan.Uses(slices.Concat(call.Args, sortExprs(call.Order), []plan.Expr{call.Filter})...)
+	isNested := slices.ContainsFunc(home.level.aggregates, func(inner plan.FuncCall) bool { return uses[inner.Column] })
 	switch {
-	case home.clause == "aggregate function calls":
+	case isNested || home.clause == "aggregate function calls":
 		fail(pgerr.GroupingError, node.Location, "aggregate function calls cannot be nested")
 	case home.permits&permitAggregates == 0:
 		fail(pgerr.GroupingError, node.Location, "aggregate functions are not allowed in %s", home.clause)
@@ -33,6 +24,21 @@ func (b *binder) aggregateCall(node *pg.FuncCall, s *scope) plan.Expr {
 		fail(pgerr.WrongObjectType, node.Location, "window function %s requires an OVER clause", call.Func.Name)
 	}
 	return addCall(&home.level.aggregates, call)
+}
+
+// owner binds an aggregate's arguments, and gives the query that it belongs to: the innermost whose columns they use.
+func (s *scope) owner(bind func()) *scope {
+	var references []int
+	for outer := s; outer != nil; outer = outer.parent {
+		references = append(references, outer.level.references)
+	}
+	bind()
+	for i, outer := 0, s; outer != nil; i, outer = i+1, outer.parent {
+		if outer.level.references != references[i] {
+			return outer
+		}
+	}
+	return s
 }
 
 // addCall appends a call unless its twin is there, and returns the column of the one that stays.

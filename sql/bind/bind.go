@@ -30,6 +30,8 @@ type Options struct {
 	// Now, unless it is zero, is the time that constants such as 'now' and 'today' mean. Otherwise
 	// they are read each time that the plan runs.
 	Now time.Time
+	// Places asks for [plan.Statement.Places].
+	Places bool
 	Body
 }
 
@@ -41,6 +43,9 @@ func Statement(session Resolver, node *pg.Node, options Options) (statement *pla
 	b.allowParams = !options.LiftLiterals
 	b.lifting = options.LiftLiterals && len(options.ParamTypes) == 0
 	b.returns, b.wantedRows = options.Returns, options.Limit
+	if options.Places {
+		b.cursorQuery = node.GetSelectStmt()
+	}
 	return b.inBody(options.Body).statement(node), nil
 }
 
@@ -96,6 +101,9 @@ type progress struct {
 	writes       bool
 	locks        []plan.TableLock
 	locked       map[plan.TableLock]bool
+	// cursorQuery is the statement, if it is to have places.
+	cursorQuery *pg.SelectStmt
+	places      []catalog.OID
 	// procedure is the call of a user's procedure that the statement is, if it is one.
 	procedure *plan.Call
 	// inlines lets functions' bodies take the place of their calls, and openRoutines are those being put in.
@@ -148,7 +156,7 @@ func (b *binder) statement(node *pg.Node) *plan.Statement {
 	result := b.wholeQuery(node)
 	b.settleParams()
 	return &plan.Statement{
-		Root: result.node, Command: command(node), Columns: result.columns, Procedure: b.procedure,
+		Root: result.node, Command: command(node), Columns: result.columns, Places: b.places, Procedure: b.procedure,
 		Writes: b.writes, Locks: b.locks, Params: b.params, Literals: b.literals, Dated: b.readClock && !b.now.IsZero(),
 	}
 }
@@ -193,6 +201,9 @@ func (b *binder) query(node *pg.Node, outer *scope, place placement) output {
 	case *pg.Node_DeleteStmt:
 		return b.with(n.DeleteStmt.WithClause, outer, place, func(s *scope) output { return b.delete(n.DeleteStmt, s) })
 	case *pg.Node_MergeStmt:
+		if n.MergeStmt.WithClause.GetRecursive() {
+			fail(pgerr.SyntaxError, nowhere, "WITH RECURSIVE is not supported for MERGE statement")
+		}
 		return b.with(n.MergeStmt.WithClause, outer, place, func(s *scope) output { return b.merge(n.MergeStmt, s) })
 	case *pg.Node_CallStmt:
 		return b.callProcedure(n.CallStmt.Funccall)

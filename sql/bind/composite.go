@@ -51,20 +51,25 @@ func makeArray(t *types.Type, args []plan.Expr) plan.Expr {
 }
 
 func (b *binder) rowExpr(node *pg.RowExpr, s *scope) *plan.MakeRow {
-	var args []plan.Expr
+	return makeRow(mapped(b.starredList(&node.Args, s), provisional))
+}
+
+// starredList binds values, among which a star stands for a row's fields. It takes the list by address so that
+// the renamer can spell those out.
+func (b *binder) starredList(list *[]*pg.Node, s *scope) (values []plan.Expr) {
 	var spelled []*pg.Node
-	for _, arg := range node.Args {
-		if fields, expanded := b.expandStar(arg, s); expanded {
-			args = append(args, mapped(fields, func(f field) plan.Expr { return f.expr })...)
-			spelled = append(spelled, b.renamer.starColumns(arg, fields, s)...)
-		} else {
-			args, spelled = append(args, provisional(b.expr(arg, s))), append(spelled, arg)
+	for _, node := range *list {
+		if fields, expanded := b.expandStar(node, s); expanded {
+			values = append(values, mapped(fields, func(f field) plan.Expr { return f.expr })...)
+			spelled = append(spelled, b.renamer.starColumns(node, fields, s)...)
+		} else if values = append(values, b.expr(node, s)); b.renamer != nil {
+			spelled = append(spelled, node)
 		}
 	}
 	if b.renamer != nil {
-		node.Args = spelled
+		*list = spelled
 	}
-	return makeRow(args)
+	return values
 }
 
 func makeRow(args []plan.Expr) *plan.MakeRow {

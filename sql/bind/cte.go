@@ -20,6 +20,8 @@ type cte struct {
 	scans   int
 	// bind is set until binding starts. In WITH RECURSIVE a query is bound when it is first needed.
 	bind func()
+	// isSelf marks what a recursive query's name means inside it.
+	isSelf bool
 	// hidden counts the last columns, which a recursive query's own reference does not offer.
 	hidden int
 	// lastScan is the latest reference.
@@ -142,6 +144,8 @@ func (s *scope) findCTE(name *pg.RangeVar) *cte {
 func (b *binder) scanCTE(c *cte, name *pg.RangeVar) (plan.Node, *fromItem) {
 	c.ensureBound()
 	switch {
+	case c.body == nil && !c.isSelf && !c.writes():
+		fail(pgerr.FeatureNotSupported, name.Location, "mutual recursion between WITH items is not implemented")
 	case c.body == nil:
 		fail(pgerr.InvalidRecursion, name.Location,
 			"recursive query \"%s\" does not have the form non-recursive-term UNION [ALL] recursive-term", name.Relname)

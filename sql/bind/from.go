@@ -211,21 +211,6 @@ func (b *binder) sequenceState(sequence *catalog.Relation, item *fromItem) plan.
 	return project(&plan.Expand{Input: plan.OneRow(), Calls: []plan.SetCall{state}}, columns, values)
 }
 
-// sample binds TABLESAMPLE. Rows are not kept in pages, so SYSTEM picks single rows as BERNOULLI does.
-func (b *binder) sample(sample *pg.RangeTableSample, s *scope) (plan.Node, *fromItem) {
-	at := sample.Location
-	if method := lastWord(sample.Method); method != "system" && method != "bernoulli" {
-		fail(pgerr.UndefinedObject, at, "tablesample method %s does not exist", method)
-	}
-	if sample.Repeatable != nil || len(sample.Args) != 1 {
-		panic(unsupported(at, "TABLESAMPLE with REPEATABLE or more than one argument"))
-	}
-	node, item := b.readRelation(sample.Relation.GetRangeVar())
-	percent := b.require(b.expr(sample.Args[0], s.barring().in("TABLESAMPLE")), types.Float8, "TABLESAMPLE", at)
-	draw := b.operator("*", at, b.callBuiltin("random", at), &plan.Const{Value: types.Of(100.0), T: types.Float8})
-	return plan.Where(node, b.operator("<", at, draw, percent)), item
-}
-
 var moments = map[syntax.BoundKind]struct {
 	moment plan.Moment
 	t      *types.Type

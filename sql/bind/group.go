@@ -36,13 +36,14 @@ type groupingCall struct {
 }
 
 func (b *binder) grouping(node *pg.GroupingFunc, s *scope) plan.Expr {
+	call := groupingCall{column: plan.NewColumn("grouping", types.Int4), at: node.Location}
+	s = s.owner(func() { call.args = b.exprs(node.Args, s) })
 	if s.permits&permitAggregates == 0 {
 		fail(pgerr.GroupingError, node.Location, "grouping operations are not allowed in %s", s.clause)
 	}
 	if len(node.Args) > 31 {
 		fail(pgerr.TooManyArguments, node.Location, "GROUPING must have fewer than 32 arguments")
 	}
-	call := groupingCall{plan.NewColumn("grouping", types.Int4), b.exprs(node.Args, s), node.Location}
 	for _, earlier := range s.level.groupings {
 		if sameExprs(earlier.args, call.args) {
 			return earlier.column

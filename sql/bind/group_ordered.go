@@ -15,6 +15,9 @@ const maxCallVariants = 64
 // call that is written so.
 func (g *grouper) orderedSetValue(call plan.FuncCall) plan.Expr {
 	direct := call.DirectArgs()
+	for _, arg := range direct {
+		g.restate(arg) // fails for a column that is not grouped
+	}
 	choice, seen := &plan.Case{Else: call.Column}, plan.SetOf(call.Column)
 	columns := mapped(g.node.Sets, func(set []int) *plan.Column {
 		variant := call

@@ -73,8 +73,9 @@ func (b *binder) rowLock(node *plan.LockRows, item *fromItem) *plan.RowLock {
 		panic(unsupported(nowhere, "locking the rows of \"%s\", which is not a table,", item.alias))
 	case len(item.hosts) > 0:
 		fail(pgerr.FeatureNotSupported, nowhere, "FOR UPDATE cannot be applied to the nullable side of an outer join")
-	case scan.Locator != nil:
-		return &node.Locks[slices.IndexFunc(node.Locks, func(l plan.RowLock) bool { return l.Locator == scan.Locator })]
+	}
+	if i := slices.IndexFunc(node.Locks, func(l plan.RowLock) bool { return l.Locator == scan.Locator }); i >= 0 {
+		return &node.Locks[i]
 	}
 	b.lockTable(scan.Table.ID, lock.RowShare)
 	b.lockPartitions(scan.Table, lock.RowShare)
@@ -90,7 +91,9 @@ func (b *binder) rowLock(node *plan.LockRows, item *fromItem) *plan.RowLock {
 
 // locate makes a scan say where its rows are.
 func locate(scan *plan.Scan) plan.Target {
-	scan.Locator = plan.NewColumn("locator", types.Bytea)
+	if scan.Locator == nil {
+		scan.Locator = plan.NewColumn("locator", types.Bytea)
+	}
 	return plan.Target{Table: scan.Table, Row: scan.Columns, Locator: scan.Locator}
 }
 

@@ -29,6 +29,9 @@ func (b *binder) delete(stmt *pg.DeleteStmt, outer *scope) output {
 
 // rowsToModify joins the target to the other tables of an UPDATE or DELETE, and filters the rows.
 func (b *binder) rowsToModify(t *writeTarget, from []*pg.Node, where *pg.Node, outer *scope) (*plan.Modify, *scope) {
+	if current := where.GetCurrentOfExpr(); current != nil {
+		t.current, where = b.currentRow(current, t), nil
+	}
 	input, target := t.scan()
 	s := newScope(outer).seeing(t.item)
 	if len(from) > 0 {

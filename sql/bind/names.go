@@ -91,7 +91,16 @@ func (b *binder) typeName(name *pg.TypeName) (*types.Type, types.Mod) {
 	return t, mod
 }
 
+// standardDomains are those of information_schema, whose views have the base types in their place.
+var standardDomains = map[string]*types.Type{
+	"sql_identifier": types.Name, "character_data": types.Varchar, "yes_or_no": types.Varchar,
+	"cardinal_number": types.Int4, "time_stamp": types.Timestamptz,
+}
+
 func (b *binder) findType(name []string, at int32) *types.Type {
+	if len(name) == 2 && name[0] == "information_schema" && standardDomains[name[1]] != nil {
+		return standardDomains[name[1]]
+	}
 	written := catalog.FrozenName{Written: name, IsType: true}
 	if meant := b.meaning(written); meant != nil {
 		if b.session.Catalog().Extension(meant.ID) != nil {

@@ -9,7 +9,7 @@ import (
 
 // recursive binds a query of WITH RECURSIVE, which need not in fact refer to itself.
 func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
-	stmt, self := def.Ctequery.GetSelectStmt(), &cte{def: def, shared: &plan.Shared{Name: def.Ctename}}
+	stmt, self := def.Ctequery.GetSelectStmt(), &cte{def: def, shared: &plan.Shared{Name: def.Ctename}, isSelf: true}
 	s := newScope(outer)
 	s.ctes = []*cte{self}
 	if stmt.Op != pg.SetOperation_SETOP_UNION {

@@ -102,6 +102,13 @@ func (r *renamer) relation(name *pg.RangeVar, item *fromItem) {
 	}
 }
 
+// functionAlias names the one column of a function in FROM, as PostgreSQL does.
+func (r *renamer) functionAlias(alias *pg.Alias, item *fromItem) {
+	if r != nil && !r.keepObjectNames && item.scalar && alias != nil {
+		alias.Colnames = []*pg.Node{pg.MakeStrNode(item.fields[0].name)}
+	}
+}
+
 func (r *renamer) withQuery(name string) {
 	if r != nil {
 		r.withQueries = append(r.withQueries, name)

@@ -31,6 +31,8 @@ type Resolver interface {
 	ScanOf(table *catalog.Relation) (plan.Request, error)
 	// Transition finds a transition table of the trigger whose function is running, or gives nil.
 	Transition(name string) (*catalog.Relation, plan.Request)
+	// CurrentRow describes a read of the row that a cursor is on, given the cursor's name.
+	CurrentRow() plan.Request
 	// ChangesOf describes a CHANGES clause. ends has AT and, if given, END.
 	ChangesOf(table *catalog.Relation, mode plan.ChangesMode, ends []plan.Moment) (plan.Request, error)
 }

@@ -38,7 +38,7 @@ func (b *binder) selectStmt(stmt *pg.SelectStmt, outer *scope, place placement) 
 // then stacks the operators in SQL's order of evaluation.
 func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) output {
 	level := s.level
-	level.windowDefs = stmt.WindowClause
+	level.windowDefs = uniqueWindows(stmt.WindowClause)
 	input := b.from(stmt.FromClause, s)
 	where := b.where(stmt.WhereClause, s, place == asStatement)
 	if len(stmt.GroupClause) > 0 || len(stmt.DistinctClause) > 0 {
@@ -77,7 +77,12 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 			targets[i].expr = groups.restate(targets[i].expr)
 		}
 	}
+	width := len(targets)
+	if stmt == b.cursorQuery {
+		targets = append(targets, b.placeTargets(s, tail, isGrouped)...)
+	}
 	result := b.finish(node, targets, tail)
+	result.columns = result.columns[:width]
 	for i, literal := range untyped {
 		if result.untyped == nil {
 			result.untyped = map[*plan.Column]plan.Expr{}
@@ -96,9 +101,6 @@ func restateAbove(node, base plan.Node, restate func(plan.Expr) plan.Expr) plan.
 }
 
 func (b *binder) where(node *pg.Node, s *scope, lift bool) plan.Expr {
-	if node.GetCurrentOfExpr() != nil {
-		panic(unsupported(nowhere, "WHERE CURRENT OF"))
-	}
 	if lift {
 		return b.condition(node, s.in("WHERE", permitLifting), "WHERE")
 	}
@@ -185,18 +187,17 @@ func targetExprs(targets []target) []plan.Expr {
 }
 
 func (b *binder) values(lists []*pg.Node, outer *scope) output {
-	s := newScope(outer).in("VALUES")
-	rows := mapped(lists, func(list *pg.Node) []plan.Expr {
-		items := list.GetList().Items
-		if len(items) != len(lists[0].GetList().Items) {
-			fail(pgerr.SyntaxError, location(items[0]), "VALUES lists must all be the same length")
+	s, first := newScope(outer).in("VALUES"), lists[0].GetList().Items
+	rows := mapped(lists, func(list *pg.Node) []plan.Expr { return b.starredList(&list.GetList().Items, s) })
+	for i, row := range rows {
+		if len(row) != len(rows[0]) {
+			fail(pgerr.SyntaxError, location(lists[i].GetList().Items[0]), "VALUES lists must all be the same length")
 		}
-		return b.exprs(items, s)
-	})
+	}
 	node := &plan.Values{Rows: rows}
 	for i := range rows[0] {
 		cells := b.unify(mapped(rows, func(row []plan.Expr) plan.Expr { return row[i] }), "VALUES",
-			location(lists[0].GetList().Items[i]))
+			location(first[min(i, len(first)-1)]))
 		for r, cell := range cells {
 			rows[r][i] = cell
 		}

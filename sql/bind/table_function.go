@@ -42,6 +42,7 @@ func (b *binder) tableFunction(node *pg.RangeFunction, s *scope) (plan.Node, *fr
 	result := b.projectTargets(rows, targets)
 	item := newItem(first.label, result.columns).rename(node.Alias)
 	item.scalar = isScalar && !node.Ordinality
+	b.renamer.functionAlias(node.Alias, item)
 	if len(calls) == 1 && !node.Ordinality && first.result.Base().IsComposite() &&
 		len(targets) == len(first.result.Fields) {
 		item.row, item.rowType = exprsOf(result.columns), first.result.Base()

@@ -52,6 +52,9 @@ func (b *binder) tail(stmt *pg.SelectStmt, targets []target, s *scope) *tail {
 	for i, key := range t.distinct {
 		t.distinct[i] = b.ordered(key, "equality", nowhere)
 	}
+	if t.withTies && stmt.LimitCount.GetAConst().GetIsnull() {
+		fail(pgerr.InvalidRowCountInLimitClause, nowhere, "row count cannot be null in FETCH FIRST ... WITH TIES clause")
+	}
 	t.count, t.offset = b.limit(stmt.LimitCount, s, "LIMIT"), b.limit(stmt.LimitOffset, s, "OFFSET")
 	return t
 }

@@ -28,6 +28,8 @@ type writeTarget struct {
 	today func(entry *pg.ResTarget) string
 	// viewRows is set if table is a view, which its INSTEAD OF triggers write. It binds a read of that.
 	viewRows func() plan.Node
+	// current takes the place of the table's scan under WHERE CURRENT OF.
+	current *plan.Foreign
 	// barrier is nil unless policies restrict the table. They are put beneath it last, by [writeTarget.applyPolicies].
 	barrier *plan.Barrier
 	// isRead says that the statement takes SELECT, even if it names no column.
@@ -132,7 +134,11 @@ func (t *writeTarget) scan() (rows plan.Node, target plan.Target) {
 		rows, target = t.scanIntercepted()
 	} else {
 		scan := &plan.Scan{Table: t.table, Alias: t.item.alias, Columns: t.row}
-		rows, target = plan.Where(scan, t.layers[0].filter), locate(scan)
+		rows, target = scan, locate(scan)
+		if t.current != nil {
+			t.current.Columns, rows = scan.Output(), t.current
+		}
+		rows = plan.Where(rows, t.layers[0].filter)
 	}
 	if t.barrier != nil {
 		t.barrier.Input, rows = rows, t.barrier

@@ -32,6 +32,9 @@ func requireNoTrail(def *pg.CommonTableExpr) {
 // newTrail declares the added columns, so that the query's reference to itself carries them.
 func (b *binder) newTrail(self *cte) *trail {
 	t := &trail{binder: b, self: self}
+	if self.def.SearchClause != nil || self.def.CycleClause != nil {
+		checkTerms(self.def)
+	}
 	if search := self.def.SearchClause; search != nil {
 		key := t.keyOf(search.SearchColList, search.Location)
 		if search.SearchBreadthFirst {
@@ -44,6 +47,24 @@ func (b *binder) newTrail(self *cte) *trail {
 		t.declareCycle(cycle)
 	}
 	return t
+}
+
+// checkTerms requires plain terms, of which the second itself reads the rows of the round before.
+func checkTerms(def *pg.CommonTableExpr) {
+	const message = "with a SEARCH or CYCLE clause, the %s side of the UNION must be a SELECT"
+	hides := func(node *pg.Node) bool { return node.GetCommonTableExpr().Ctename == def.Ctename }
+	switch union := def.Ctequery.GetSelectStmt(); {
+	case union.Larg.Larg != nil:
+		fail(pgerr.FeatureNotSupported, def.Location, message, "left")
+	case union.Rarg.Larg != nil:
+		fail(pgerr.SyntaxError, def.Location, message, "right")
+	case slices.ContainsFunc(union.Rarg.WithClause.GetCtes(), hides):
+		panic(errNotAtTopLevel(def.Location))
+	}
+}
+
+func errNotAtTopLevel(at int32) failure {
+	return unsupported(at, "SEARCH or CYCLE with a recursive reference that is not at the top level of its term")
 }
 
 func (t *trail) declare(name string, value trailColumn) {
@@ -64,6 +85,9 @@ func (t *trail) keyOf(list []*pg.Node, at int32) func(row []plan.Expr) []plan.Ex
 		}
 		return position
 	})
+	if len(slices.Compact(slices.Sorted(slices.Values(positions)))) < len(positions) {
+		fail(pgerr.DuplicateColumn, at, "a column of SEARCH or CYCLE is specified more than once")
+	}
 	return func(row []plan.Expr) []plan.Expr { return mapped(positions, func(i int) plan.Expr { return row[i] }) }
 }
 
@@ -133,7 +157,7 @@ func exposing(node plan.Node, columns []*plan.Column, at int32) plan.Node {
 	}
 	projection, ok := node.(*plan.Project)
 	if !ok {
-		panic(unsupported(at, "SEARCH or CYCLE with a recursive reference that is not at the top level of its term"))
+		panic(errNotAtTopLevel(at))
 	}
 	return &plan.Project{
 		Input: exposing(projection.Input, columns, at), Items: slices.Concat(projection.Items, plan.Pass(columns...)),

@@ -114,8 +114,6 @@ func syntaxName(node *pg.Node) string {
 		return "XMLSERIALIZE"
 	case *pg.Node_RangeTableFunc:
 		return "XMLTABLE"
-	case *pg.Node_CurrentOfExpr:
-		return "WHERE CURRENT OF"
 	}
 	return "this kind of expression"
 }

@@ -21,7 +21,11 @@ func (b *binder) variadicCall(node *pg.FuncCall, args []plan.Expr) plan.Expr {
 	if array.Type().Elem == nil {
 		fail(pgerr.DatatypeMismatch, location(last(node.Args)), "VARIADIC argument must be an array")
 	}
-	call := b.resolve(words(node.Funcname), append(fixed, plan.Null(array.Type().Elem)), nil, node.Location)
+	call := b.resolve(words(node.Funcname), append(slices.Clip(fixed), plan.Null(array.Type().Elem)), nil, node.Location)
+	if !call.function.Variadic && call.function.ID != 0 {
+		panic(problem(pgerr.UndefinedFunction, node.Location, "function %s does not exist",
+			signatureOf(words(node.Funcname), args)))
+	}
 	if !call.function.Variadic || call.function.Scalar == nil {
 		panic(unsupported(node.Location, "VARIADIC in a call of %s", call.function.Name))
 	}

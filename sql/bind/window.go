@@ -6,9 +6,11 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/datatype/timetz"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/calendar"
 )
 
 // The bits of the grammar's frame options. An end's bit is the start's, doubled.
@@ -53,6 +55,18 @@ func sameWindow(a, b *plan.Window) bool {
 	return sameExprs(a.Partition, b.Partition) && sameOrder(a.Order, b.Order) && a.Frame.Unit == b.Frame.Unit &&
 		a.Frame.Exclude == b.Frame.Exclude && sameBound(a.Frame.Start, b.Frame.Start) &&
 		sameBound(a.Frame.End, b.Frame.End)
+}
+
+func uniqueWindows(defs []*pg.Node) []*pg.Node {
+	seen := map[string]bool{}
+	for _, node := range defs {
+		def := node.GetWindowDef()
+		if seen[def.Name] {
+			fail(pgerr.WindowingError, def.Location, "window \"%s\" is already defined", def.Name)
+		}
+		seen[def.Name] = true
+	}
+	return defs
 }
 
 // inherit completes an OVER clause from the named windows that it refers to.
@@ -114,12 +128,16 @@ func (b *binder) window(def *pg.WindowDef, s *scope) *plan.Window {
 	case options&frameExcludeTies != 0:
 		frame.Exclude = plan.ExcludeTies
 	}
-	frame.Start = b.frameBound(window, options, def.StartOffset, s)
-	frame.End = b.frameBound(window, options>>1, def.EndOffset, s)
+	frame.Start = b.frameBound(window, def, false, s)
+	frame.End = b.frameBound(window, def, true, s)
 	return window
 }
 
-func (b *binder) frameBound(window *plan.Window, options int32, offset *pg.Node, s *scope) plan.FrameBound {
+func (b *binder) frameBound(window *plan.Window, def *pg.WindowDef, isEnd bool, s *scope) plan.FrameBound {
+	options, offset := def.FrameOptions, def.StartOffset
+	if isEnd {
+		options, offset = options>>1, def.EndOffset
+	}
 	bound := plan.FrameBound{
 		Unbounded: options&(frameUnboundedPreceding|frameUnboundedFollowing) != 0,
 		Following: options&(frameUnboundedFollowing|frameOffsetFollowing) != 0,
@@ -138,6 +156,7 @@ func (b *binder) frameBound(window *plan.Window, options int32, offset *pg.Node,
 		fail(pgerr.WindowingError, at, "RANGE with offset PRECEDING/FOLLOWING requires exactly one ORDER BY column")
 	}
 	key := window.Order[0]
+	key.Expr = b.rangeKey(key.Expr)
 	keyType, offsetType := rangeTypes(key.Expr.Type())
 	if keyType == nil || !canCoerce(bound.Offset.Type(), offsetType, builtin.Implicit) {
 		panic(unsupported(at, "RANGE with an offset of type %s over a column of type %s", bound.Offset.Type().Display,
@@ -149,7 +168,36 @@ func (b *binder) frameBound(window *plan.Window, options int32, offset *pg.Node,
 		move = "+"
 	}
 	bound.Edge = b.operator(move, at, bound.EdgeKey, bound.Offset)
+	if offsetType != types.Int8 {
+		bound.Edge = b.endlessEdge(bound, move == "-", isEnd != key.Descending)
+	}
 	return bound
+}
+
+// endlessEdge gives a meaning to an infinite move back from an infinite key: that bound leaves out no row.
+func (b *binder) endlessEdge(bound plan.FrameBound, movesDown, isUpper bool) plan.Expr {
+	infinity := func(t *types.Type, isPositive bool) plan.Expr {
+		value, err := t.Parse(b.session, map[bool]string{true: "infinity", false: "-infinity"}[isPositive])
+		check(err, nowhere)
+		return &plan.Const{Value: value, T: t}
+	}
+	isInfinite := func(e plan.Expr, isPositive bool) plan.Expr {
+		return b.predicate("=", e, infinity(e.Type(), isPositive), nowhere)
+	}
+	return &plan.Case{Else: bound.Edge, Whens: []plan.When{{
+		If:   plan.And(isInfinite(bound.Offset, true), isInfinite(bound.EdgeKey, movesDown)),
+		Then: infinity(bound.Edge.Type(), isUpper),
+	}}}
+}
+
+// rangeKey measures a time with a zone as an interval, which does not wrap around at midnight.
+func (b *binder) rangeKey(key plan.Expr) plan.Expr {
+	if key.Type() != timetz.Type {
+		return key
+	}
+	seconds := b.callBuiltin("date_part", nowhere, &plan.Const{Value: types.Of("epoch"), T: types.Text}, key)
+	second := &plan.Const{Value: types.Of(calendar.Interval{Micros: 1_000_000}), T: types.Interval}
+	return b.operator("*", nowhere, second, seconds)
 }
 
 // rangeTypes gives a type in which a sort key can be moved without overflow, and the offset's type.

@@ -98,18 +98,21 @@ func (m *floatMoments) add(x float64) (offset float64, err error) {
 	return float64(x*m.count) - m.sum, err
 }
 
+func (m *floatMoments) addWhole(x float64) error {
+	offset, err := m.add(x)
+	if err == nil {
+		m.deviations, err = addDeviation(m.deviations, offset*offset/m.weight(), m.sum)
+	}
+	return err
+}
+
 // weight divides the products of offsets. Those of a first value are zero, or NaN if it is infinite.
 func (m *floatMoments) weight() float64 { return m.count * max(m.count-1, 1) }
 
 func addFloatMoments(moments []floatMoments, groups []int32, args []*types.Vector, rows types.Selection) error {
 	values := types.Data[float64](args[0])
 	for _, i := range rows {
-		m := &moments[groups[i]]
-		offset, err := m.add(values[i])
-		if err == nil {
-			m.deviations, err = addDeviation(m.deviations, offset*offset/m.weight(), m.sum)
-		}
-		if err != nil {
+		if err := moments[groups[i]].addWhole(values[i]); err != nil {
 			return err
 		}
 	}

@@ -12,4 +12,5 @@ import (
 	_ "github.com/freshetdb/freshet/sql/datatype/ranges"     // int4range and its kin
 	_ "github.com/freshetdb/freshet/sql/datatype/textsearch" // tsvector, tsquery, regconfig
 	_ "github.com/freshetdb/freshet/sql/datatype/timetz"     // time with time zone
+	_ "github.com/freshetdb/freshet/sql/datatype/xid8"       // xid8
 )

@@ -97,7 +97,7 @@ func (p *printer) expr(e plan.Expr) string {
 	return fmt.Sprintf("%T", e)
 }
 
-func either(condition bool, yes, no string) string {
+func either[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes
 	}

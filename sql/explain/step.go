@@ -44,11 +44,13 @@ type step struct {
 	stats                *exec.Stats
 }
 
-// property has a value or a list of them.
+// property has a value or a list of them. In a document it may instead have members, or plans that have those.
 type property struct {
 	name, value string
 	list        []string
 	isNumber    bool
+	members     []property
+	plans       [][]property
 }
 
 func (s *step) set(name, value string) {

@@ -47,6 +47,7 @@ const (
 	InvalidRegularExpression                       Code = "2201B"
 	InvalidRowCountInLimitClause                   Code = "2201W"
 	InvalidRowCountInResultOffsetClause            Code = "2201X"
+	InvalidTablesampleRepeat                       Code = "2202G"
 	InvalidTablesampleArgument                     Code = "2202H"
 	InvalidTimeZoneDisplacementValue               Code = "22009"
 	InvalidUseOfEscapeCharacter                    Code = "2200C"

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/freshetdb/freshet/sql/types"
+import (
+	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/types"
+)
 
 // Statement is a bound query or write. It holds for the catalog version, role and search path
 // under which it was bound.
@@ -11,6 +14,8 @@ type Statement struct {
 	// Columns are the result, which is Root's output. They are nil for a write without RETURNING,
 	// and empty for a SELECT of no columns.
 	Columns []*Column
+	// Places, in a cursor's query, are the tables for whose rows Root yields a locator each, after Columns.
+	Places []catalog.OID
 	// Procedure is the call, in a CALL of a user's procedure. Root then gives its arguments, and not Columns.
 	Procedure *Call
 	// Writes says that the statement changes or locks rows, at any level.

@@ -279,6 +279,8 @@ type Cursors interface {
 	// HoldCursor lets a cursor outlast the transaction, however that ends.
 	HoldCursor(name string) error
 	CloseCursor(name string) error
+	// CursorPlace is the locator of the table's row that a cursor is on.
+	CursorPlace(name string, table *catalog.Relation) (string, error)
 }
 
 // Checkpoint is [txn.Transaction.Checkpoint].

@@ -113,11 +113,33 @@ func (f *Frame) Body() bind.Body {
 	case st.body != nil:
 		return *st.body
 	}
+	return withArguments(st.params, f.args)
+}
+
+func withArguments(params []*types.Type, values []types.Value) bind.Body {
 	args := bind.Arguments{Function: &builtin.Function{}}
-	for i, t := range st.params {
-		args.Values = append(args.Values, &plan.Const{Value: f.args[i], T: t})
+	for i, t := range params {
+		args.Values = append(args.Values, &plan.Const{Value: values[i], T: t})
 	}
 	return bind.Body{Variables: args}
+}
+
+// BindExecute binds the SELECT that an EXECUTE names, with its arguments as constants.
+func (f *Frame) BindExecute(stmt *pg.ExecuteStmt) (*plan.Statement, error) {
+	if f.runner.client == nil {
+		return nil, pgerr.Unsupported("EXECUTE in background work")
+	}
+	st, args, err := f.runner.client.ResolveExecute(f, stmt)
+	if err == nil {
+		err = f.Parse(st)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if st.Node().GetSelectStmt() == nil {
+		return nil, pgerr.New(pgerr.WrongObjectType, "prepared statement is not a SELECT")
+	}
+	return bind.Statement(f, st.Node(), bind.Options{Body: withArguments(st.params, args), Now: st.preparedAt})
 }
 
 // call runs a user's procedure, once the plan that computes its arguments has ended.

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"time"
+
 	"github.com/freshetdb/freshet/sql/explain"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
@@ -12,9 +14,16 @@ func ExplainColumns(_ *Frame, st *Statement) ([]*plan.Column, error) {
 	return columnsOf([]types.Field{options.Column()}), err
 }
 
-// Explain carries out an EXPLAIN, given the prepared query that it is about.
-func (f *Frame) Explain(st, query *Statement, args []types.Value, emit Emitter) (Outcome, error) {
+// Explain carries out an EXPLAIN. prepare gives the query that it is about, and that query's arguments.
+func (f *Frame) Explain(
+	st *Statement, prepare func(explain.Options) (*Statement, []types.Value, error), emit Emitter,
+) (Outcome, error) {
 	options, err := explain.ParseOptions(st.Node().GetExplainStmt().Options)
+	if err != nil {
+		return Outcome{}, err
+	}
+	start := time.Now()
+	query, args, err := prepare(options)
 	if err == nil && options.Analyze {
 		err = f.refuseWrites(query.plan.Statement)
 	}
@@ -22,7 +31,9 @@ func (f *Frame) Explain(st, query *Statement, args []types.Value, emit Emitter) 
 		return Outcome{}, err
 	}
 	f.runner.beginStatement()
-	lines, err := explain.Run(f, query.plan.optimized, args, options)
+	lines, err := explain.Run(f, explain.Query{
+		Root: query.plan.optimized, Params: args, Planning: time.Since(start), Bytes: query.plan.bytes,
+	}, options)
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -119,7 +119,7 @@ func (f *Frame) makePlan(st *Statement, liftLiterals bool) error {
 }
 
 func (f *Frame) bindPlan(p *queryPlan, st *Statement, liftLiterals bool) (err error) {
-	options := bind.Options{ParamTypes: st.params, LiftLiterals: liftLiterals, Now: st.preparedAt}
+	options := bind.Options{ParamTypes: st.params, LiftLiterals: liftLiterals, Now: st.preparedAt, Places: st.forCursor}
 	if st.body != nil {
 		options.Body = *st.body
 	}

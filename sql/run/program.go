@@ -81,14 +81,16 @@ func (f *Frame) programFor(query *queryPlan) (*Program, error) {
 	return p, err
 }
 
-// Measure runs an optimised tree to its end, discards the rows, and returns each node's figures.
-func (f *Frame) Measure(root plan.Node, args []types.Value) (map[plan.Node]*exec.Stats, error) {
+// Measure runs an optimised tree to its end, shows its rows to visit, which may be nil, and returns each node's figures.
+func (f *Frame) Measure(
+	root plan.Node, args []types.Value, visit func(*types.Batch) error,
+) (map[plan.Node]*exec.Stats, error) {
 	stats := map[plan.Node]*exec.Stats{}
 	p, err := f.build(root, stats)
 	if err != nil {
 		return nil, err
 	}
-	return stats, p.Run(args, nil)
+	return stats, p.Run(args, visit)
 }
 
 // Open starts a run, which reads what the transaction's present statement sees. The run keeps args

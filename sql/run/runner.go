@@ -10,6 +10,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/freshetdb/freshet/internal/memory"
 	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/builtin"
@@ -48,6 +50,8 @@ type Shared struct {
 // Client is what a runner needs of the session that it works for.
 type Client interface {
 	Cursors
+	// ResolveExecute gives the prepared query that an EXECUTE names, and its arguments.
+	ResolveExecute(f *Frame, stmt *pg.ExecuteStmt) (*Statement, []types.Value, error)
 	Notice(severity string, notice *pgerr.Error)
 	// VacateDatabase is [Frame.VacateDatabase].
 	VacateDatabase(database catalog.OID, force bool) error

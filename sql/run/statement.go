@@ -31,6 +31,8 @@ type Statement struct {
 	variablesVersion uint64
 	// inner is set for the query within a PREPARE, a DECLARE or an EXPLAIN, and stands in for parsed.
 	inner *pg.Node
+	// forCursor has a query tell where its rows are.
+	forCursor bool
 
 	// body is set for a statement of a routine's.
 	body *bind.Body
@@ -205,7 +207,7 @@ func (f *Frame) CheckSyntax(st *Statement) error {
 
 // PrepareWithin prepares the query that a statement contains, which shares its parameters.
 func (f *Frame) PrepareWithin(outer *Statement, query *pg.Node) (*Statement, error) {
-	return f.prepareInner(outer, query, outer.params, outer.simple)
+	return f.prepareInner(outer, Statement{inner: query, params: outer.params, simple: outer.simple})
 }
 
 // DescribeWithin is PrepareWithin for a query that will not run, and so keeps no locks.
@@ -216,23 +218,21 @@ func (f *Frame) DescribeWithin(outer *Statement, query *pg.Node) (*Statement, er
 
 // PrepareApart prepares the query that a statement contains, with parameters of its own.
 func (f *Frame) PrepareApart(outer *Statement, query *pg.Node, params []*types.Type) (*Statement, error) {
-	return f.prepareInner(outer, query, params, false)
+	return f.prepareInner(outer, Statement{inner: query, params: params})
 }
 
-func (f *Frame) prepareInner(outer *Statement, query *pg.Node, params []*types.Type, simple bool) (*Statement, error) {
-	inner := &syntax.Standard{Node: query}
-	kind := f.runner.shared.Features.kindOf(inner)
-	if kind != planned || isSelectInto(query) {
+// prepareInner completes a statement that has its query and parameters.
+func (f *Frame) prepareInner(outer *Statement, st Statement) (*Statement, error) {
+	inner := &syntax.Standard{Node: st.inner}
+	st.kind = f.runner.shared.Features.kindOf(inner)
+	if st.kind != planned || isSelectInto(st.inner) && outer.Node().GetDeclareCursorStmt() == nil {
 		return nil, pgerr.Unsupported("%s inside %s", inner.Command(), outer.Command())
 	}
-	st := &Statement{
-		text: outer.text, source: outer.source.Clone(), parsed: outer.parsed, kind: kind, inner: query,
-		params: params, simple: simple,
-	}
+	st.text, st.source, st.parsed = outer.text, outer.source.Clone(), outer.parsed
 	if outer.body != nil {
 		st.body = &bind.Body{Variables: outer.body.Variables}
 	}
-	return st, f.Prepare(st)
+	return &st, f.Prepare(&st)
 }
 
 func isSelectInto(node *pg.Node) bool {

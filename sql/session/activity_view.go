@@ -1,8 +1,6 @@
 package session
 
 import (
-	"net"
-
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
@@ -52,9 +50,8 @@ func (r *report) addDetails(row record, waitsForLock bool) {
 	row["backend_start"] = timeValue(r.started)
 	row["state_change"] = timeValue(r.changed)
 	row["state"] = types.Of("active")
-	if address, ok := r.address.(*net.TCPAddr); ok {
-		row["client_addr"], row["client_port"] = types.Of(address.IP.String()), types.Int(address.Port)
-	} else if r.address != nil {
+	row["client_addr"], row["client_port"] = hostAndPort(r.address)
+	if r.address != nil && row["client_port"].IsNull() {
 		row["client_port"] = types.Int(-1) // a Unix socket
 	}
 	if !r.queryStart.IsZero() {

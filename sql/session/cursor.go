@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -12,7 +13,11 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-type cursorOptions struct{ scroll, hold, binary bool }
+type cursorOptions struct {
+	scroll, hold, binary bool
+	// unasked marks a cursor that scrolls without having said SCROLL, which it does only within maxUnaskedBytes.
+	unasked bool
+}
 
 // The bits of DeclareCursorStmt.Options.
 const (
@@ -38,7 +43,11 @@ func (s *Session) declareCursor(f *run.Frame, st *run.Statement, _ run.Emitter) 
 	if st.Subscribe() != nil {
 		return run.Tagged(command), s.declareFeed(f, st, options)
 	}
-	query, err := f.PrepareWithin(st, stmt.Query)
+	prepare := f.PrepareCursor
+	if options.hold {
+		prepare = f.PrepareWithin
+	}
+	query, err := prepare(st, stmt.Query)
 	if err != nil {
 		return run.Outcome{}, err
 	}
@@ -46,7 +55,25 @@ func (s *Session) declareCursor(f *run.Frame, st *run.Statement, _ run.Emitter) 
 		return run.Outcome{},
 			pgerr.Unsupported("a cursor that changes rows, or that locks them and is SCROLL or WITH HOLD,")
 	}
+	if !options.scroll && !has(cursorNoScroll) && !query.Writes() && scrollsUnasked(query.Plan().Root) {
+		options.scroll, options.unasked = true, true
+	}
 	return run.Tagged(command), s.openCursor(stmt.Portalname, query, f.Args(), options)
+}
+
+// scrollsUnasked reports whether PostgreSQL could run a query backwards, and so needs no SCROLL for it.
+func scrollsUnasked(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Join, *plan.Aggregate, *plan.Window, *plan.Distinct:
+		return false
+	case *plan.Values:
+		return len(n.Rows) > 1
+	case *plan.Sort, *plan.Expand:
+		return true
+	case *plan.With:
+		return scrollsUnasked(n.Input)
+	}
+	return !slices.ContainsFunc(plan.Inputs(node), func(input plan.Node) bool { return !scrollsUnasked(input) })
 }
 
 func (s *Session) newCursor(
@@ -65,7 +92,7 @@ func (s *Session) openCursor(name string, query *run.Statement, args []types.Val
 	if err != nil {
 		return err
 	}
-	if err := cursor.start(s.frame); err != nil || !options.scroll {
+	if err := cursor.start(s.frame); err != nil || !options.scroll || options.unasked {
 		return err
 	}
 	return s.portals.store(cursor)

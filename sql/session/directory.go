@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"math"
+	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,6 +43,8 @@ func NewDirectory(shared *run.Shared, registry *plug.Registry, maxConnections in
 	}
 	d.defineKinds(registry.Features)
 	registry.AddFunctions(d.functions()...)
+	registry.AddFunctions(d.endFunctions("inet_client", func(s Socket) net.Addr { return s.Client })...)
+	registry.AddFunctions(d.endFunctions("inet_server", func(s Socket) net.Addr { return s.Server })...)
 	registry.Views = append(registry.Views, d.views()...)
 	return d
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/freshetdb/freshet/internal/version"
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/datatype/xid8"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/calendar"
 )
 
 // functions are those that read or steer sessions.
@@ -26,15 +28,22 @@ func (d *Directory) functions() []run.Function {
 		fact("current_database", types.Name, func(f *run.Frame) types.Value { return nameOf(f, f.Path().Database) }),
 		fact("current_schema", types.Name, func(f *run.Frame) types.Value { return nameOf(f, f.Path().Creation) }),
 		fact("pg_my_temp_schema", types.Oid, func(f *run.Frame) types.Value { return types.Int(f.Path().Temporary) }),
-		fact("txid_current", types.Int8, func(f *run.Frame) types.Value { return types.Int(f.Txn().ID()) }),
+		transactionID("txid_current", types.Int8, types.Int[uint64], true),
+		transactionID("txid_current_if_assigned", types.Int8, types.Int[uint64], false),
+		transactionID("pg_current_xact_id", xid8.Type, xid8.Of, true),
+		transactionID("pg_current_xact_id_if_assigned", xid8.Type, xid8.Of, false),
+		fact("pg_conf_load_time", types.Timestamptz, func(*run.Frame) types.Value { return timeValue(d.started) }),
+		action("current_query", types.Text, d.currentQuery),
 		fact("pg_postmaster_start_time", types.Timestamptz, func(*run.Frame) types.Value {
 			return timeValue(d.started)
 		}),
 		reading("current_schemas", types.Name.Array, currentSchemas, types.Bool),
 		reading("current_setting", types.Text, currentSetting, types.Text),
 		reading("current_setting", types.Text, currentSetting, types.Text, types.Bool),
-		set,
+		set, allSettings(),
 		action("pg_sleep", types.Void, sleepSeconds, types.Float8),
+		action("pg_sleep_for", types.Void, sleepFor, types.Interval),
+		action("pg_sleep_until", types.Void, sleepUntil, types.Timestamptz),
 		action("pg_cancel_backend", types.Bool,
 			d.signal("cancel query", backend.cancelStatement, errCancelled), types.Int4),
 		action("pg_terminate_backend", types.Bool,
@@ -63,6 +72,24 @@ func reading(name string, result *types.Type, compute sessionFunction, args ...*
 // fact declares a stable function of no arguments.
 func fact(name string, result *types.Type, read func(*run.Frame) types.Value) run.Function {
 	return reading(name, result, func(f *run.Frame, _ []types.Value) (types.Value, error) { return read(f), nil })
+}
+
+// transactionID declares a function that gives the transaction's id. Unless it is to assign one, that is NULL
+// for a transaction that has neither written nor been asked.
+func transactionID(name string, result *types.Type, value func(uint64) types.Value, assign bool) run.Function {
+	return fact(name, result, func(f *run.Frame) types.Value {
+		if !assign && !f.Txn().NeedsID() {
+			return types.Null
+		}
+		return value(f.Txn().ID())
+	})
+}
+
+func (d *Directory) currentQuery(f *run.Frame, _ []types.Value) (types.Value, error) {
+	if s := d.sessionOf(f); s != nil {
+		return types.Of(s.snapshot().query), nil
+	}
+	return types.Null, nil
 }
 
 // nameOf is NULL for an object that does not exist.
@@ -113,7 +140,20 @@ func setConfig(f *run.Frame, args []types.Value) (types.Value, error) {
 
 func sleepSeconds(f *run.Frame, args []types.Value) (types.Value, error) {
 	const longestSeconds = 1e9 // within a Duration
-	return types.Of(""), sleep(f.Context(), time.Duration(min(args[0].Float(), longestSeconds)*float64(time.Second)))
+	seconds := max(0, min(args[0].Float(), longestSeconds))
+	return types.Of(""), sleep(f.Context(), time.Duration(seconds*float64(time.Second)))
+}
+
+func sleepFor(f *run.Frame, args []types.Value) (types.Value, error) {
+	const secondsPerDay, daysPerMonth = 86400, 30
+	span := types.As[calendar.Interval](args[0])
+	days := float64(span.Months)*daysPerMonth + float64(span.Days)
+	return sleepSeconds(f, []types.Value{types.Of(days*secondsPerDay + float64(span.Micros)/1e6)})
+}
+
+func sleepUntil(f *run.Frame, args []types.Value) (types.Value, error) {
+	micros := float64(args[0].Int()) - float64(calendar.FromTime(time.Now()))
+	return sleepSeconds(f, []types.Value{types.Of(micros / 1e6)})
 }
 
 func (d *Directory) signal(verb string, send func(backend, *pgerr.Error), reason *pgerr.Error) sessionFunction {

@@ -1,16 +1,19 @@
 package session
 
 import (
+	"cmp"
 	"io"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	pgcopy "github.com/freshetdb/freshet/sql/copy"
 	"github.com/freshetdb/freshet/sql/ddl/tables"
+	"github.com/freshetdb/freshet/sql/explain"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/txn"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 // handler runs a statement that is about a session, in that statement's frame.
@@ -28,8 +31,8 @@ func (d *Directory) defineKinds(features *run.Features) {
 	run.Define[*pg.DiscardStmt](features, d.kind(run.Kind{}, (*Session).discard))
 	run.Define[*syntax.Subscribe](features, subscribeKind)
 	run.Define[*syntax.Use](features, d.kind(run.Kind{}, (*Session).use))
-	explain := run.Kind{Columns: run.ExplainColumns, Query: explainedQuery}
-	run.Define[*pg.ExplainStmt](features, d.kind(explain, (*Session).explain))
+	explaining := run.Kind{Columns: run.ExplainColumns, Query: explainedQuery}
+	run.Define[*pg.ExplainStmt](features, d.kind(explaining, (*Session).explain))
 }
 
 func (d *Directory) kind(kind run.Kind, handle handler) *run.Kind {
@@ -46,26 +49,32 @@ func (d *Directory) kind(kind run.Kind, handle handler) *run.Kind {
 // sessionOf is nil for a frame of a background worker.
 func (d *Directory) sessionOf(f *run.Frame) *Session { return d.session(f.Runner().ProcessID()) }
 
+// explainedQuery is nil for an EXECUTE.
 func explainedQuery(st *run.Statement) *pg.Node {
-	if query := st.Node().GetExplainStmt().Query; query.GetExecuteStmt() == nil {
-		return query
+	query := st.Node().GetExplainStmt().Query
+	query = cmp.Or(query.GetDeclareCursorStmt().GetQuery(), query.GetCreateTableAsStmt().GetQuery(), query)
+	if query.GetExecuteStmt() != nil {
+		return nil
 	}
-	return nil
+	return query
 }
 
-// explain is EXPLAIN, of a query or of an EXECUTE.
-func (s *Session) explain(f *run.Frame, st *run.Statement, emit run.Emitter) (_ run.Outcome, err error) {
-	var query *run.Statement
-	explained, args := st.Node().GetExplainStmt().Query, f.Args()
-	if execute := explained.GetExecuteStmt(); execute != nil {
-		query, args, err = s.resolveExecute(f, execute)
-	} else {
-		query, err = f.PrepareWithin(st, explained)
-	}
-	if err != nil {
-		return run.Outcome{}, err
-	}
-	return f.Explain(st, query, args, emit)
+// explain is EXPLAIN of a query, of a statement that holds one, or of an EXECUTE.
+func (s *Session) explain(f *run.Frame, st *run.Statement, emit run.Emitter) (run.Outcome, error) {
+	return f.Explain(st, func(options explain.Options) (query *run.Statement, _ []types.Value, err error) {
+		whole := st.Node().GetExplainStmt().Query
+		switch inner, create := explainedQuery(st), whole.GetCreateTableAsStmt(); {
+		case create != nil && options.Analyze:
+			err = pgerr.Unsupported("EXPLAIN ANALYZE of a statement that creates a relation")
+		case inner == nil:
+			return s.resolveExecute(f, cmp.Or(create.GetQuery(), whole).GetExecuteStmt())
+		case options.Generic:
+			query, err = f.PrepareApart(st, inner, st.Params())
+		default:
+			query, err = f.PrepareWithin(st, inner)
+		}
+		return query, f.Args(), err
+	}, emit)
 }
 
 // copy joins the client's data to package copy, which knows the formats.

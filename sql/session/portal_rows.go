@@ -16,17 +16,19 @@ type rowWindow struct {
 	// position is the number of the last row passed, from 1. It is one more once the end was hit.
 	position int64
 	atEnd    bool
-	// unsent is the rest of the operators' last batch.
-	unsent types.Batch
+	// unsent is the rest of the operators' last batch, in which lastSent is the position of the row before.
+	unsent   types.Batch
+	lastSent int32
 	// broken says that the operators failed, so that the rows are incomplete.
 	broken bool
 
 	// stored is nil, or holds the rows that are numbered from base+1 on.
-	stored   *spill.Rows
-	reader   *spill.Reader
-	budget   storeBudget
-	base     int64
-	reversed types.Selection
+	stored      *spill.Rows
+	reader      *spill.Reader
+	budget      storeBudget
+	base        int64
+	reversed    types.Selection
+	storedBytes int
 }
 
 // storeBudget keeps few of a portal's rows in memory, as it may keep them for good.
@@ -37,6 +39,9 @@ type storeBudget struct {
 }
 
 const residentBytes = 256 << 10
+
+// maxUnaskedBytes spares an export, which never turns back, a copy of all its rows on disk.
+const maxUnaskedBytes = 16 << 20
 
 func (b *storeBudget) Grow(bytes int) error             { return b.memory.Overdraw(bytes) }
 func (b *storeBudget) Spent() bool                      { return b.memory.Held() > residentBytes }
@@ -60,6 +65,7 @@ func (w *rowWindow) store(batch types.Batch) error {
 		w.stored = spill.NewRows(columnTypes, &w.budget)
 		w.reader = w.stored.NewReader()
 	}
+	w.storedBytes += spill.BatchBytes(batch.Columns, batch.Rows)
 	return w.stored.Append(batch.Columns, batch.Rows)
 }
 
@@ -116,12 +122,18 @@ func (p *portal) forward(limit int64, emit run.Emitter) (count int64, err error)
 		n := int64(len(batch.Rows))
 		w.position, w.atEnd, count = w.position+max(n, 1), n == 0, count+n
 		if n > 0 && emit != nil && p.statement.Columns() != nil {
-			if err := emit(batch); err != nil {
+			if err := emit(p.visible(batch)); err != nil {
 				return count, err
 			}
 		}
 	}
 	return count, nil
+}
+
+// visible leaves out the locators that follow a cursor's columns.
+func (p *portal) visible(batch types.Batch) types.Batch {
+	batch.Columns = batch.Columns[:len(p.statement.Columns())]
+	return batch
 }
 
 // nextRows returns up to limit of the rows after the position, and none at the end.
@@ -137,6 +149,10 @@ func (p *portal) nextRows(limit int64) (types.Batch, error) {
 		if batch == nil {
 			return types.Batch{}, err
 		}
+		if p.unasked && w.storedBytes > maxUnaskedBytes {
+			w.budget.release()
+			p.scroll, w.stored, w.storedBytes = false, nil, 0
+		}
 		if p.scroll {
 			if err := w.store(*batch); err != nil {
 				return types.Batch{}, err
@@ -147,7 +163,7 @@ func (p *portal) nextRows(limit int64) (types.Batch, error) {
 	}
 	n := min(int64(len(w.unsent.Rows)), limit)
 	batch := types.Batch{Columns: w.unsent.Columns, Rows: w.unsent.Rows[:n]}
-	w.unsent.Rows = w.unsent.Rows[n:]
+	w.lastSent, w.unsent.Rows = w.unsent.Rows[n-1], w.unsent.Rows[n:]
 	return batch, nil
 }
 
@@ -163,7 +179,7 @@ func (p *portal) backward(limit int64, emit run.Emitter) (count int64, err error
 		if n > 0 && emit != nil {
 			batch, err := w.storedBefore(n)
 			if err == nil {
-				err = emit(batch)
+				err = emit(p.visible(batch))
 			}
 			if err != nil {
 				return count, err

@@ -114,6 +114,11 @@ func (s *Session) execute(f *run.Frame, outer *run.Statement, emit run.Emitter) 
 	return outcome, nil
 }
 
+// ResolveExecute implements [run.Client].
+func (c runnerClient) ResolveExecute(f *run.Frame, stmt *pg.ExecuteStmt) (*run.Statement, []types.Value, error) {
+	return c.session.resolveExecute(f, stmt)
+}
+
 // resolveExecute returns the query that an EXECUTE names, prepared, and the values to run it with.
 func (s *Session) resolveExecute(f *run.Frame, stmt *pg.ExecuteStmt) (*run.Statement, []types.Value, error) {
 	st, err := s.statementNamed(stmt.Name)

@@ -7,7 +7,6 @@ package session
 
 import (
 	"context"
-	"net"
 	"time"
 
 	"github.com/freshetdb/freshet/sql/catalog"
@@ -29,7 +28,7 @@ type Session struct {
 	client                  Client
 	processID, cancelSecret uint32
 	loginDatabase           catalog.OID
-	serverAddress           net.Addr
+	socket                  Socket
 	// counts are those of the current database.
 	counts *databaseCounts
 
@@ -50,8 +49,7 @@ type Session struct {
 type Login struct {
 	User, Database string
 	Settings       []Assignment
-	// Address and ServerAddress are the two ends of the socket.
-	Address, ServerAddress net.Addr
+	Socket         Socket
 }
 
 // Assignment is a setting's value at login.
@@ -73,7 +71,7 @@ func (d *Directory) Connect(login Login, client Client) (*Session, error) {
 		return nil, err
 	}
 	s := d.newSession(database.ID, role, client)
-	s.activity.address, s.serverAddress = login.Address, login.ServerAddress
+	s.activity.address, s.socket = login.Socket.Client, login.Socket
 	for _, stored := range cat.LoginSettings(database.ID, role.ID) {
 		if err := s.runner.InitSetting(stored.Name, stored.Value); err != nil {
 			d.shared.Log.Warn().Err(err).Str("role", role.Name).Msg("ignoring a stored setting")

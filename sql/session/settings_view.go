@@ -1,12 +1,33 @@
 package session
 
 import (
+	"slices"
 	"strconv"
 
+	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/run"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/types"
 )
+
+const settingColumns = `name text, setting text, unit text, category text, short_desc text, extra_desc text,
+	context text, vartype text, source text, min_val text, max_val text, enumvals _text, boot_val text, reset_val text,
+	sourcefile text, sourceline int4, pending_restart bool`
+
+// allSettings is pg_settings as a function.
+func allSettings() run.Function {
+	layout := plug.NewLayout(settingColumns)
+	function := reading("pg_show_all_settings", types.Row, nil)
+	function.Columns = layout.Columns
+	function.RowsIn = run.OnRows(func(f *run.Frame, _ []types.Value) (rows [][]types.Value, _ error) {
+		emit := layout.Emitter(func(row ...types.Value) { rows = append(rows, slices.Clone(row)) })
+		for _, row := range settingRows(f) {
+			emit(row)
+		}
+		return rows, nil
+	})
+	return function
+}
 
 func settingRows(f *run.Frame) []record {
 	var rows []record

@@ -16,16 +16,17 @@ import (
 // views are the system views whose rows are the state of sessions.
 func (d *Directory) views() []plug.View {
 	return []plug.View{
-		sessionView("pg_catalog", "pg_settings", settingRows,
-			`name text, setting text, unit text, category text, short_desc text,
-			extra_desc text, context text, vartype text, source text, min_val text, max_val text, enumvals _text, boot_val text,
-			reset_val text, sourcefile text, sourceline int4, pending_restart bool`),
+		sessionView("pg_catalog", "pg_settings", settingRows, settingColumns),
 		sessionView("pg_catalog", "pg_stat_activity", d.activityRows,
 			`datid oid, datname name, pid int4, leader_pid int4, usesysid oid,
-			usename name, application_name text, client_addr text, client_hostname text, client_port int4, backend_start timestamptz,
+			usename name, application_name text, client_addr inet, client_hostname text, client_port int4, backend_start timestamptz,
 			xact_start timestamptz, query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text,
 			state text, backend_xid xid, backend_xmin xid, query_id int8, query text, backend_type text`),
 		sessionView("pg_catalog", "pg_stat_database", d.databaseRows, databaseColumns),
+		sessionView("pg_catalog", "pg_stat_ssl", d.socketRows(describeTLS),
+			"pid int4, ssl bool, version text, cipher text, bits int4, client_dn text, client_serial numeric, issuer_dn text"),
+		sessionView("pg_catalog", "pg_stat_gssapi", d.socketRows(func(Socket) record { return record{} }),
+			"pid int4, gss_authenticated bool=f, principal text, encrypted bool=f, credentials_delegated bool=f"),
 		sessionView("pg_catalog", "pg_prepared_statements", d.own((*Session).statementRows),
 			"name text, statement text, prepare_time timestamptz, parameter_types _regtype, result_types _regtype, from_sql bool"),
 		sessionView("pg_catalog", "pg_cursors", d.own((*Session).cursorRows),

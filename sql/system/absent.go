@@ -1,6 +1,7 @@
 package system
 
 import (
+	"github.com/freshetdb/freshet/sql/datatype/lsn"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
 )
@@ -18,6 +19,13 @@ var absentFunctions = []declaration{
 	// There are no publications, standbys or counts of scans.
 	function("pg_relation_is_publishable", types.Bool, constant(flag(false)), types.Regclass),
 	function("pg_is_in_recovery", types.Bool, constant(flag(false))),
+	function("pg_last_xact_replay_timestamp", types.Timestamptz, constant(types.Null)),
+	function("pg_last_wal_receive_lsn", lsn.Type, constant(types.Null)),
+	function("pg_last_wal_replay_lsn", lsn.Type, constant(types.Null)),
+	function("pg_jit_available", types.Bool, constant(flag(false))),
+	// Statistics are read as they stand, so there is nothing to flush or to forget.
+	volatile(function("pg_stat_clear_snapshot", types.Void, constant(text("")))),
+	volatile(function("pg_stat_force_next_flush", types.Void, constant(text("")))),
 	function("pg_stat_get_numscans", types.Int8, constant(types.Null), types.Oid),
 }
 
@@ -66,6 +74,16 @@ var absentRelations = []relation{
 		columns: `pid int4, datid oid, datname name, relid oid, phase text, heap_blks_total int8,
 		heap_blks_scanned int8, heap_blks_vacuumed int8, index_vacuum_count int8, max_dead_tuple_bytes int8,
 		dead_tuple_bytes int8, num_dead_item_ids int8, indexes_total int8, indexes_processed int8, delay_time float8`},
+	{name: "pg_stat_replication",
+		columns: `pid int4, usesysid oid, usename name, application_name text, client_addr inet, client_hostname text,
+		client_port int4, backend_start timestamptz, backend_xmin xid, state text, sent_lsn pg_lsn, write_lsn pg_lsn,
+		flush_lsn pg_lsn, replay_lsn pg_lsn, write_lag interval, flush_lag interval, replay_lag interval,
+		sync_priority int4, sync_state text, reply_time timestamptz`},
+	{name: "pg_stat_wal_receiver",
+		columns: `pid int4, status text, receive_start_lsn pg_lsn, receive_start_tli int4, written_lsn pg_lsn,
+		flushed_lsn pg_lsn, received_tli int4, last_msg_send_time timestamptz, last_msg_receipt_time timestamptz,
+		latest_end_lsn pg_lsn, latest_end_time timestamptz, slot_name text, sender_host text, sender_port int4,
+		conninfo text`},
 	{name: "pg_stat_user_functions",
 		columns: `funcid oid, schemaname name, funcname name, calls int8, total_time float8, self_time float8`},
 	{name: "pg_statistic_ext", id: 3381, columns: `oid oid, stxrelid oid, stxname name, stxnamespace oid, stxowner oid,

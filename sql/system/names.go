@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -13,7 +15,7 @@ import (
 
 var nameFunctions = []declaration{
 	toReg(types.Regclass), toReg(types.Regtype), toReg(types.Regnamespace), toReg(types.Regrole), toReg(types.Regproc),
-	toReg(types.Regprocedure),
+	toReg(types.Regprocedure), function("to_regtypemod", types.Int4, toTypeModifier, types.Text),
 	function("pg_table_is_visible", types.Bool, isTableVisible, types.Oid),
 	function("pg_type_is_visible", types.Bool, isTypeVisible, types.Oid),
 	function("pg_function_is_visible", types.Bool, isFunctionVisible, types.Oid),
@@ -128,6 +130,31 @@ func (r *reader) withName(written string) []routine {
 	return r.routinesNamed(name)
 }
 
+func (r *reader) argumentType(name *pg.TypeName) (*types.Type, error) {
+	for _, t := range signingTypes {
+		if name.Names[len(name.Names)-1].GetString_().GetSval() == t.Name {
+			return t, nil
+		}
+	}
+	t, _, err := bind.TypeName(r.Env, name)
+	return t, err
+}
+
+func toTypeModifier(r *reader, args []types.Value) types.Value {
+	if toReg(types.Regtype).scalar(r, args).IsNull() {
+		return types.Null
+	}
+	name, err := syntax.ParseTypeName(args[0].Text())
+	if err != nil {
+		return r.fail(err)
+	}
+	_, mod, err := bind.TypeName(r.Env, name)
+	if err != nil {
+		return r.fail(err)
+	}
+	return number(mod)
+}
+
 // withSignature borrows the grammar of DROP FUNCTION.
 func (r *reader) withSignature(written string) []routine {
 	statement, _ := syntax.ParseQuery("DROP FUNCTION " + written)
@@ -143,7 +170,7 @@ func (r *reader) withSignature(written string) []routine {
 	}
 	var args []catalog.OID
 	for _, arg := range signature.Objargs {
-		t, _, err := bind.TypeName(r.Env, arg.GetTypeName())
+		t, err := r.argumentType(arg.GetTypeName())
 		if err != nil {
 			r.fail(err)
 			return nil

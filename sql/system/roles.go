@@ -133,6 +133,24 @@ func membershipRows(r *reader, emit func(row)) {
 	}
 }
 
+func enabledRoleRows(r *reader, emit func(row)) {
+	for role := range r.cat.Roles() {
+		if r.cat.IsMember(r.Role(), role.ID) {
+			emit(row{"role_name": text(role.Name)})
+		}
+	}
+}
+
+func applicableRoleRows(r *reader, emit func(row)) {
+	for role := range r.cat.Roles() {
+		for _, m := range role.MemberOf {
+			if r.cat.IsMember(r.Role(), role.ID) {
+				emit(row{"grantee": text(role.Name), "role_name": r.nameOf(m.Group), "is_grantable": yesOrNo(m.Admin)})
+			}
+		}
+	}
+}
+
 func settingsByDatabase(settings []catalog.Setting) map[catalog.OID][]string {
 	lists := map[catalog.OID][]string{}
 	for _, s := range settings {

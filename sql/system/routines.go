@@ -49,6 +49,13 @@ var domainIO = &types.Type{OID: types.Any.OID, Name: "domain", Display: types.An
 // ioRoutines gives a type's input, output, receive and send entries.
 func ioRoutines(t *types.Type) [4]routine {
 	prefix := cmp.Or(t.IOPrefix, t.Name+"_")
+	// Reading a value takes its type's OID and modifier too, where those matter.
+	var more []*types.Type
+	if t.Category == types.CategoryEnum && !t.IsDomain() {
+		more = []*types.Type{types.Oid}
+	} else if t == domainIO || t.IsArray() || t.Rep == types.RepRecord || t.Range != nil || t.HasMod() {
+		more = []*types.Type{types.Oid, types.Int4}
+	}
 	switch {
 	case t.IsArray():
 		prefix, t = "array_", types.AnyArray
@@ -65,8 +72,8 @@ func ioRoutines(t *types.Type) [4]routine {
 		prefix = t.Name
 	}
 	io := [4]routine{
-		entry(prefix+"in", t, cstringType), entry(prefix+"out", cstringType, t),
-		entry(prefix+"recv", t, internalType), entry(prefix+"send", types.Bytea, t),
+		entry(prefix+"in", t, slices.Insert(slices.Clone(more), 0, cstringType)...), entry(prefix+"out", cstringType, t),
+		entry(prefix+"recv", t, slices.Insert(more, 0, internalType)...), entry(prefix+"send", types.Bytea, t),
 	}
 	for _, p := range io {
 		p.Extension = t.Extension

@@ -19,6 +19,8 @@ var standardTableRelations = []relation{
 		character_repertoire name=UCS, form_of_use name=UTF8, default_collate_catalog name, default_collate_schema name=pg_catalog,
 		default_collate_name name=C`,
 		rows: func(r *reader, emit func(row)) { emit(row{"default_collate_catalog": r.databaseName()}) }},
+	{name: "enabled_roles", columns: "role_name name", rows: enabledRoleRows},
+	{name: "applicable_roles", columns: "grantee name, role_name name, is_grantable varchar", rows: applicableRoleRows},
 	{name: "schemata", rows: schemaRows,
 		columns: `catalog_name name, schema_name name, schema_owner name, default_character_set_catalog name,
 		default_character_set_schema name, default_character_set_name name, sql_path varchar`},

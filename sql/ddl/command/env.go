@@ -1,6 +1,8 @@
 package command
 
 import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
@@ -21,6 +23,7 @@ type Env interface {
 	Notice(notice *pgerr.Error)
 	// Body gives the variables of a routine that the statement is in.
 	Body() bind.Body
+	BindExecute(stmt *pg.ExecuteStmt) (*plan.Statement, error)
 	CheckRoutine(routine *catalog.Routine) error
 	// AsOwner runs work as an object's owner.
 	AsOwner(object catalog.Descriptor, work func() error) error

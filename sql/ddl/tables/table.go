@@ -110,7 +110,9 @@ func CreateFromQuery(
 		return nil, "", err
 	}
 	table = c.Catalog().Relation(table.ID)
-	if into.SkipData {
+	if into.SkipData && stmt.Query.GetExecuteStmt() != nil {
+		return table, "SELECT 0", nil
+	} else if into.SkipData {
 		return table, tag, nil
 	}
 	count, err := fill(c, table, query.Root)
@@ -121,8 +123,8 @@ func defineByQuery(
 	c command.Command, table *catalog.Relation, stmt *pg.CreateTableAsStmt,
 ) (query *plan.Statement, err error) {
 	switch {
-	case stmt.Query.GetSelectStmt() == nil:
-		err = pgerr.Unsupported("CREATE TABLE AS EXECUTE")
+	case stmt.Query.GetExecuteStmt() != nil:
+		query, err = c.BindExecute(stmt.Query.GetExecuteStmt())
 	case table.Kind() == catalog.MaterializedViewKind:
 		table.MaterializedView().Unpopulated = stmt.Into.SkipData
 		query, err = freezeMaterialized(c, table, stmt.Query)

@@ -31,6 +31,9 @@ func (m *Machine) open(statement *plsyntax.Open) error {
 			return err
 		}
 	}
+	if query := statement.Query.Static; query != nil {
+		m.texts[query.ID].isCursor = true
+	}
 	st, args, err := m.prepareRows(statement.Query, pgerr.InvalidCursorDefinition)
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type text struct {
 	args      []types.Value
 	// limit is how many rows are wanted at most, or zero for all.
 	limit int64
+	// isCursor marks the query of an OPEN.
+	isCursor bool
 
 	// plan is what the rest was derived from. single is nil unless the text is a plain expression, which can
 	// then be computed for as long as stamp holds.
@@ -146,6 +148,9 @@ func (t *text) prepare() error {
 		}
 		if len(statements) != 1 {
 			return pgerr.New(pgerr.SyntaxError, "expected one statement, found %d", len(statements))
+		}
+		if t.isCursor {
+			statements[0].ForCursor()
 		}
 		t.statement, t.uses, t.args, t.single, t.appends = statements[0], nil, nil, nil, appendage{}
 	}
