@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/datatype/jsonpath"
 	"github.com/freshetdb/freshet/sql/inverted"
 	"github.com/freshetdb/freshet/sql/types"
 	"github.com/freshetdb/freshet/sql/types/jsonb"
@@ -15,12 +16,14 @@ import (
 
 func init() {
 	contains := Search{Operator: "@>", Query: jsonbContains}
+	exists, matches := pathSearch("@?", jsonpath.LeafQuery.ToExist), pathSearch("@@", jsonpath.LeafQuery.ToMatch)
 	Register(&Class{Method: GIN, Name: "jsonb_path_ops", Input: types.JSONB, Inverter: &Inverter{
-		Terms: leafTerms, Searches: []Search{contains},
+		Terms: leafTerms, Searches: []Search{contains, exists, matches},
 	}}, &Class{Method: GIN, Name: "jsonb_ops", Input: types.JSONB, Default: true, Inverter: &Inverter{
 		Terms: leafAndKeyTerms,
 		Searches: []Search{
-			contains, TextsSearch("?|", inverted.Any, keyTerm), TextsSearch("?&", inverted.All, keyTerm),
+			contains, exists, matches,
+			TextsSearch("?|", inverted.Any, keyTerm), TextsSearch("?&", inverted.All, keyTerm),
 			{"?", types.Text, func(_ builtin.Env, _ *types.Type, key types.Value) inverted.Query {
 				return inverted.Term(keyTerm(key.Text()))
 			}},
@@ -80,4 +83,23 @@ func jsonbContains(_ builtin.Env, _ *types.Type, operand types.Value) inverted.Q
 		leaves = append(leaves, inverted.Term(string(term)))
 	})
 	return inverted.All(leaves...).Rechecked()
+}
+
+func pathSearch(operator string, query func(jsonpath.LeafQuery, *jsonpath.Path) inverted.Query) Search {
+	return Search{operator, jsonpath.Type, func(_ builtin.Env, _ *types.Type, operand types.Value) inverted.Query {
+		path, err := jsonpath.Load(operand.Text())
+		if err != nil {
+			return inverted.Everything // and the operator itself reports it
+		}
+		return query(leafQuery, path)
+	}}
+}
+
+func leafQuery(keys []string, scalar *jsonb.Value) (query inverted.Query) {
+	var path []byte
+	for _, key := range keys {
+		path = append(append(path, key...), 0)
+	}
+	eachLeaf(scalar, path, func(term []byte) { query = inverted.Term(string(term)) })
+	return query
 }
