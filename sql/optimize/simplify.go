@@ -37,6 +37,9 @@ func (o *optimizer) simplifyStep(e plan.Expr) plan.Expr {
 		if !e.Func.SeesNull && slices.ContainsFunc(e.Args, isNull) {
 			return plan.Null(e.T)
 		}
+		if e.Func.ConvertsTimes {
+			return e // the plan may outlive the settings
+		}
 	}
 	return o.fold(e)
 }
