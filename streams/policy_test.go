@@ -54,6 +54,21 @@ func TestCopiesFollowPoliciesAndRoles(t *testing.T) {
 	w.copiesHave("1;2;3")
 }
 
+func TestCopiesFollowThePoliciesOfAPartitionedTable(t *testing.T) {
+	w := guarded(t)
+	w.Exec("ALTER TABLE docs RENAME TO low",
+		"CREATE TABLE docs (body text, id int PRIMARY KEY, reader name) PARTITION BY RANGE (id)",
+		"ALTER TABLE docs SET CHANGE_TRACKING = TRUE",
+		"ALTER TABLE docs ATTACH PARTITION low FOR VALUES FROM (0) TO (10)",
+		"CREATE TABLE high PARTITION OF docs DEFAULT", "GRANT SELECT ON docs TO ann")
+	w.keepCopies()
+	w.copiesHave("1;2")
+	w.Exec(ownDocs, "INSERT INTO docs VALUES ('secret', 13, 'bob'), ('14', 14, 'ann')")
+	w.copiesHave("1;14")
+	w.Exec("UPDATE docs SET id = 11, reader = 'bob' WHERE id = 1")
+	w.copiesHave("14")
+}
+
 func TestAPolicysTablesAreFollowedAndItsRowsCauseNoError(t *testing.T) {
 	w := guarded(t)
 	w.Exec("CREATE TABLE shared (doc int)", "INSERT INTO shared VALUES (1)", "GRANT SELECT ON shared TO ann",

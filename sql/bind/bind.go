@@ -111,6 +111,9 @@ type progress struct {
 	openRoutines               []catalog.OID
 	// neverRuns waives privileges and policies, when a text is bound only to be stored, described or written out again.
 	neverRuns bool
+	// defersDenial keeps the first missing privilege in denial, so that a statement's other faults are told first.
+	defersDenial bool
+	denial       error
 	// invoker is whose rights count in a security_invoker view.
 	invoker catalog.OID
 	// unreadable has the columns that the text may not name, each with the error.
@@ -152,9 +155,10 @@ func newBinder(session Resolver) *binder {
 }
 
 func (b *binder) statement(node *pg.Node) *plan.Statement {
-	b.inlines = b.renamer == nil
+	b.inlines, b.defersDenial = b.renamer == nil, true
 	result := b.wholeQuery(node)
 	b.settleParams()
+	check(b.denial, nowhere)
 	return &plan.Statement{
 		Root: result.node, Command: command(node), Columns: result.columns, Places: b.places, Procedure: b.procedure,
 		Writes: b.writes, Locks: b.locks, Params: b.params, Literals: b.literals, Dated: b.readClock && !b.now.IsZero(),
@@ -177,6 +181,8 @@ type output struct {
 	columns []*plan.Column
 	// untyped has, for a query bound asOperand, the literal that stands in place of a column.
 	untyped map[*plan.Column]plan.Expr
+	// from has the items of a query that is a single SELECT.
+	from *scope
 }
 
 // values are the output's columns as expressions, with untyped literals still open to coercion.

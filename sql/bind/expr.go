@@ -174,6 +174,9 @@ func (b *binder) typeCast(node *pg.TypeCast, s *scope) plan.Expr {
 	} else {
 		e = b.expr(node.Arg, s)
 	}
+	if t == types.Unknown && e.Type() == t {
+		return e
+	}
 	e = b.cast(e, t, mod, node.Location)
 	b.spellRow(node.Arg, t)
 	return e

@@ -85,6 +85,7 @@ func (b *binder) fromEntry(entry *pg.Node, s *scope) (plan.Node, []*fromItem) {
 	default:
 		panic(unbuiltSyntax(entry))
 	}
+	item.binder = b
 	b.renamer.item(item)
 	return node, []*fromItem{item}
 }
@@ -95,7 +96,7 @@ func (b *binder) derivedTable(sub *pg.RangeSubselect, s *scope) (plan.Node, *fro
 	}
 	query := b.query(sub.Subquery, s.in("FROM clause of their own query level"), asSubquery)
 	item := newItem("", query.columns).rename(sub.Alias)
-	item.readsTables = len(sub.Subquery.GetSelectStmt().GetFromClause()) > 0
+	item.query, item.readsTables = query, len(sub.Subquery.GetSelectStmt().GetValuesLists()) == 0
 	return query.node, item
 }
 
@@ -110,7 +111,8 @@ func (b *binder) readRelation(name *pg.RangeVar) (plan.Node, *fromItem) {
 	case table.Engine() != "":
 		return b.foreignScan(table, item.alias, columns), item
 	case table.Kind() == catalog.ViewKind:
-		return b.view(table, columns), item
+		item.query = b.view(table, columns)
+		return item.query.node, item
 	case table.Kind() == catalog.SequenceKind:
 		return b.sequenceState(table, item), item
 	case table.Unpopulated():
@@ -163,7 +165,7 @@ func (b *binder) foreignScan(table *catalog.Relation, alias string, columns []*p
 }
 
 // view binds a view's query, as the given columns.
-func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node {
+func (b *binder) view(view *catalog.Relation, columns []*plan.Column) output {
 	defer inStoredText()
 	query := b.enterView(view).query(parseQuery(*view.Query()), nil, asSubquery)
 	values := make([]plan.Expr, len(columns))
@@ -173,7 +175,7 @@ func (b *binder) view(view *catalog.Relation, columns []*plan.Column) plan.Node 
 			values[i] = b.cast(values[i], column.T, column.Mod, nowhere)
 		}
 	}
-	return project(b.behindBarrier(view, query.node), columns, values)
+	return output{node: project(b.behindBarrier(view, query.node), columns, values), columns: columns, from: query.from}
 }
 
 // behindBarrier heeds a view's security_barrier.

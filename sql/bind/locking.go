@@ -19,8 +19,11 @@ var rowStrengths = map[pg.LockClauseStrength]plan.RowStrength{
 	pg.LockClauseStrength_LCS_FORUPDATE:      plan.ForUpdate,
 }
 
-// locking binds FOR UPDATE and its kin, less the node's input. It is nil if nothing is locked.
-func (b *binder) locking(stmt *pg.SelectStmt, s *scope, isGrouped bool, recheck plan.Expr) *plan.LockRows {
+// locking binds FOR UPDATE and its kin, less the node's input. It is nil if nothing is locked. It restates the
+// targets over the tables beneath views and subqueries, so that they show the versions that were locked.
+func (b *binder) locking(
+	stmt *pg.SelectStmt, s *scope, isGrouped bool, recheck plan.Expr, targets []target,
+) *plan.LockRows {
 	if len(stmt.LockingClause) == 0 {
 		return nil
 	}
@@ -31,9 +34,12 @@ func (b *binder) locking(stmt *pg.SelectStmt, s *scope, isGrouped bool, recheck 
 	node := &plan.LockRows{Recheck: recheck}
 	for _, entry := range stmt.LockingClause {
 		clause := entry.GetLockingClause()
-		for _, item := range lockedItems(clause, s) {
+		named := lockedItems(clause, s)
+		for _, item := range named {
 			b.renamer.itemNamed(item)
-			rowLock := b.rowLock(node, item)
+		}
+		for _, item := range itemsBeneath(named) {
+			rowLock := item.binder.rowLock(node, item)
 			rowLock.Strength = max(rowLock.Strength, rowStrengths[clause.Strength])
 			rowLock.NoWait = rowLock.NoWait || clause.WaitPolicy == pg.LockWaitPolicy_LockWaitError
 			rowLock.SkipLocked = !rowLock.NoWait &&
@@ -44,6 +50,7 @@ func (b *binder) locking(stmt *pg.SelectStmt, s *scope, isGrouped bool, recheck 
 		return nil
 	}
 	b.writes = true
+	reachThrough(node, s.items, targets)
 	return node
 }
 
@@ -60,6 +67,10 @@ func lockedItems(clause *pg.LockingClause, s *scope) (items []*fromItem) {
 	if items != nil {
 		return items
 	}
+	return lockableItems(s)
+}
+
+func lockableItems(s *scope) []*fromItem {
 	return slices.DeleteFunc(slices.Clone(s.items), func(item *fromItem) bool {
 		return item.table == nil && !item.readsTables
 	})
@@ -69,10 +80,10 @@ func lockedItems(clause *pg.LockingClause, s *scope) (items []*fromItem) {
 func (b *binder) rowLock(node *plan.LockRows, item *fromItem) *plan.RowLock {
 	scan := item.scan
 	switch {
+	case item.table != nil && item.table.Kind() == catalog.MaterializedViewKind:
+		fail(pgerr.WrongObjectType, nowhere, "cannot lock rows in materialized view \"%s\"", item.table.Name)
 	case scan == nil || scan.Table.Kind() != catalog.TableKind:
 		panic(unsupported(nowhere, "locking the rows of \"%s\", which is not a table,", item.alias))
-	case len(item.hosts) > 0:
-		fail(pgerr.FeatureNotSupported, nowhere, "FOR UPDATE cannot be applied to the nullable side of an outer join")
 	}
 	if i := slices.IndexFunc(node.Locks, func(l plan.RowLock) bool { return l.Locator == scan.Locator }); i >= 0 {
 		return &node.Locks[i]

@@ -23,7 +23,10 @@ const (
 func (t *writeTarget) policyChecks(
 	verb plan.Verb, moment plan.CheckMoment, mustSee bool, format string,
 ) (checks []plan.RowCheck) {
-	demands := t.layers[0].demands(t.table, t.row, verbCommands[verb], moment == plan.OnProposed)
+	var demands []demand
+	if moment != plan.OnMet {
+		demands = t.layers[0].demands(t.table, t.row, verbCommands[verb], moment == plan.OnProposed)
+	}
 	if mustSee {
 		demands = append(demands, t.layers[0].demands(t.table, t.row, catalog.Select, false)...)
 	}
@@ -49,7 +52,8 @@ func (t *writeTarget) insertPolicies(n *plan.Insert) []plan.RowCheck {
 		return checks
 	}
 	return slices.Concat(checks,
-		t.policyChecks(plan.DoUpdate, plan.OnExisting, t.reads(), conflictingFails),
+		t.policyChecks(plan.DoInsert, plan.OnMet, t.reads(), conflictingFails),
+		t.policyChecks(plan.DoUpdate, plan.OnExisting, false, conflictingFails),
 		t.policyChecks(plan.DoUpdate, plan.OnProposed, t.reads(), newRowFails))
 }
 

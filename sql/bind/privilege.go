@@ -5,16 +5,25 @@ import (
 	"github.com/freshetdb/freshet/sql/plan"
 )
 
+// deny takes the outcome of a check of privileges.
+func (b *binder) deny(err error) {
+	if !b.defersDenial {
+		check(err, nowhere)
+	} else if b.denial == nil {
+		b.denial = err
+	}
+}
+
 func (b *binder) authorize(object catalog.Descriptor, need catalog.Privilege) {
 	if need != 0 && !b.neverRuns {
-		check(b.session.Catalog().Authorize(b.role, object, need), nowhere)
+		b.deny(b.session.Catalog().Authorize(b.role, object, need))
 	}
 }
 
 // authorizeColumns checks a privilege on the columns at some positions, or with none given on any column.
 func (b *binder) authorizeColumns(relation *catalog.Relation, need catalog.Privilege, positions ...int) {
 	if need != 0 && !b.neverRuns {
-		check(b.session.Catalog().AuthorizeColumns(b.role, relation, need, positions...), nowhere)
+		b.deny(b.session.Catalog().AuthorizeColumns(b.role, relation, need, positions...))
 	}
 }
 
@@ -35,6 +44,6 @@ func (b *binder) authorizeRead(relation *catalog.Relation, columns []*plan.Colum
 
 // read notes that the text names a column.
 func (b *binder) read(column *plan.Column) {
-	check(b.unreadable[column], nowhere)
+	b.deny(b.unreadable[column])
 	b.used[column] = true
 }

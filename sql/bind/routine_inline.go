@@ -116,7 +116,7 @@ func (b *binder) tryInlining(function *builtin.Function, args []plan.Expr, attem
 		return
 	}
 	trial := *b.progress
-	trial.writes, trial.locks = false, slices.Clip(b.locks)
+	trial.writes, trial.defersDenial, trial.locks = false, false, slices.Clip(b.locks)
 	trial.openRoutines = append(slices.Clip(b.openRoutines), function.ID)
 	inner := (&binder{progress: &trial, role: b.session.Role(), openViews: b.openViews}).inBody(body)
 	err = func() (err error) {

@@ -72,6 +72,9 @@ type fromItem struct {
 	aliased, scalar bool
 	// readsTables marks a subquery or aliased join whose rows FOR UPDATE would have to lock.
 	readsTables bool
+	// query is that of a subquery or a view, and binder has the rights with which the item is read.
+	query  output
+	binder *binder
 	// read is nil but in what a statement writes to. It has the columns that the text uses.
 	read plan.ColumnSet
 	// barrier, if policies restrict the table, stands above its scan.

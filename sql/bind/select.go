@@ -50,7 +50,7 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 	tail := b.tail(stmt, targets, s)
 	groups := b.groupBy(stmt, targets, s)
 	isGrouped := len(stmt.GroupClause) > 0 || having != nil || len(level.aggregates) > 0 || len(level.groupings) > 0
-	tail.lock = b.locking(stmt, s, isGrouped, plan.And(where, joinConditions(input)))
+	tail.lock = b.locking(stmt, s, isGrouped, plan.And(where, joinConditions(input)), targets)
 	keysUseSets := level.sets.supplyAny(slices.Concat(sortExprs(tail.order), tail.distinct, groups.keys))
 
 	node := plan.Where(input, where)
@@ -83,6 +83,7 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 	}
 	result := b.finish(node, targets, tail)
 	result.columns = result.columns[:width]
+	result.from = s
 	for i, literal := range untyped {
 		if result.untyped == nil {
 			result.untyped = map[*plan.Column]plan.Expr{}

@@ -70,7 +70,7 @@ func (b *binder) reach(name *pg.RangeVar, need catalog.Privilege) (t *writeTarge
 	top.item.read = plan.ColumnSet{}
 	switch t = (&writeTarget{table: table, row: top.columns}); {
 	case isIntercepted(table, need):
-		t.viewRows = func() plan.Node { return b.view(table, top.columns) }
+		t.viewRows = func() plan.Node { return b.view(table, top.columns).node }
 	case table.Kind() == catalog.ViewKind && table.View() != nil:
 		t = top.writeThrough(need)
 	default:

@@ -46,9 +46,10 @@ type RowCheck struct {
 // CheckMoment says which version of a row a RowCheck judges.
 type CheckMoment uint8
 
-// The moments. The first two are for policies, and the last is for a view's CHECK OPTION.
+// The moments. The last is for a view's CHECK OPTION, and the others are for policies.
 const (
-	OnExisting CheckMoment = iota // the row that is about to be changed
+	OnMet      CheckMoment = iota // the row that ON CONFLICT has met, before its WHERE sees it
+	OnExisting                    // the row that is about to be changed
 	OnProposed                    // the new row after BEFORE triggers, ahead of the table's constraints
 	OnWritten
 )

@@ -18,6 +18,8 @@ type config struct {
 	sessionRole catalog.OID
 	// definer, unless it is zero, is the role that a routine has put in place of the settings' own.
 	definer catalog.OID
+	// confined is set within [Frame.AsOwner].
+	confined bool
 	// roleIDs holds what each name meant when it was set as a role, so a rename changes nothing.
 	roleIDs      map[string]catalog.OID
 	defaultModes txn.Modes
@@ -75,11 +77,29 @@ func (r *Runner) setDefiner(role catalog.OID) {
 }
 
 // AsOwner runs work as the owner of an object whose definition may call routines, so that nobody who merely
-// rebuilds the object lends those their own rights.
+// rebuilds the object lends those their own rights. Nor may work leave anything in the session that would act later.
 func (f *Frame) AsOwner(object catalog.Descriptor, work func() error) error {
-	defer f.runner.setDefiner(f.runner.definer)
-	f.runner.setDefiner(object.Head().Owner)
-	return work()
+	r := f.runner
+	definer, confined, mark, waiting := r.definer, r.confined, r.settings.Mark(), f.Deferred().Waiting()
+	defer func() {
+		r.confined = confined
+		r.settings.RollbackTo(mark)
+		r.setDefiner(definer)
+	}()
+	r.confined = true
+	r.setDefiner(object.Head().Owner)
+	if err := work(); err != nil || f.Deferred().Waiting() <= waiting {
+		return err
+	}
+	return f.RequireUnconfined("fire deferred trigger")
+}
+
+// RequireUnconfined refuses, within [Frame.AsOwner], an action whose effect would outlast that.
+func (f *Frame) RequireUnconfined(action string) error {
+	if f.runner.confined {
+		return pgerr.New(pgerr.InsufficientPrivilege, "cannot %s within security-restricted operation", action)
+	}
+	return nil
 }
 
 // settingChanges has the settings follow the transactions.

@@ -22,6 +22,10 @@ func (f *Frame) Fire(firing *write.Firing) (types.Value, error) {
 	outer := r.firings
 	defer func() { r.firings = outer }()
 	r.firings = firings{current: firing, caller: r.activation, depth: outer.depth + 1}
+	if firing.Role != 0 && firing.Role != r.view.role {
+		defer r.setDefiner(r.definer)
+		r.setDefiner(firing.Role)
+	}
 	return r.shared.Features.Fire(f, firing)
 }
 

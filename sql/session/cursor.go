@@ -40,6 +40,9 @@ func (s *Session) declareCursor(f *run.Frame, st *run.Statement, _ run.Emitter) 
 	if !options.hold && !f.InBlock() {
 		return run.Outcome{}, txn.ErrNeedsBlock(command)
 	}
+	if err := f.RequireUnconfined("create a cursor WITH HOLD"); err != nil && options.hold {
+		return run.Outcome{}, err
+	}
 	if st.Subscribe() != nil {
 		return run.Tagged(command), s.declareFeed(f, st, options)
 	}

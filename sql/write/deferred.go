@@ -47,6 +47,9 @@ func (d *Deferred) defers(constraint catalog.OID, deferral catalog.Deferral) boo
 	return deferral.InitiallyDeferred
 }
 
+// Waiting counts the checks and triggers that are put off.
+func (d *Deferred) Waiting() int { return d.checks.len }
+
 // Mark implements txn.Participant.
 func (d *Deferred) Mark() int {
 	d.marked = true

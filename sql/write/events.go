@@ -116,7 +116,7 @@ func (f *firer) fire(t *task) (err error) {
 		f.decoder = row.NewDecoder(table, nil)
 	}
 	trigger, event := table.Trigger(t.constraint), catalog.Event(t.action)
-	f.firing = Firing{Table: table, Trigger: trigger, Event: event}
+	f.firing = Firing{Table: table, Trigger: trigger, Event: event, Role: t.role}
 	if trigger.ForRow && event != catalog.OnInsert {
 		f.firing.Old, err = f.decode(t.values)
 	}

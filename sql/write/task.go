@@ -28,6 +28,8 @@ type taskHeader struct {
 	// constraint is of table, and written is the table whose write gave rise to the task.
 	constraint, table, written catalog.OID
 	deferral                   catalog.Deferral
+	// role is whose write queued a trigger.
+	role catalog.OID
 }
 
 type taskKind uint8

@@ -21,6 +21,8 @@ type Firing struct {
 	OldRows, NewRows *Transition
 	// Assigned are the columns that an UPDATE sets, for a BEFORE trigger. nil is all.
 	Assigned []catalog.ColumnID
+	// Role is zero but for a trigger that was queued, which runs as the role that wrote.
+	Role catalog.OID
 }
 
 // triggers are a table's, ready to fire for one writer's rows. A writer of a table without any has none of
@@ -226,7 +228,7 @@ func (ts *triggers) after(event catalog.Event, old, fresh rowAt) error {
 func (ts *triggers) taskHeader(t *trigger, event catalog.Event) taskHeader {
 	return taskHeader{
 		kind: firing, action: byte(event), constraint: t.ID, table: ts.table.ID, written: ts.table.ID,
-		deferral: t.Deferral,
+		deferral: t.Deferral, role: ts.env.Role(),
 	}
 }
 

@@ -72,7 +72,7 @@ func Update[D catalog.Descriptor](c Command, id catalog.OID, change func(D) erro
 }
 
 func (c Command) put(before, after catalog.Descriptor, cascade bool) error {
-	if err := c.checkTypeUse(after); err != nil {
+	if err := cmp.Or(c.authorizeTypes(before, after), c.checkTypeUse(after)); err != nil {
 		return err
 	}
 	if err := c.Draft().Put(after); err != nil {

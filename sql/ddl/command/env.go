@@ -27,6 +27,7 @@ type Env interface {
 	CheckRoutine(routine *catalog.Routine) error
 	// AsOwner runs work as an object's owner.
 	AsOwner(object catalog.Descriptor, work func() error) error
+	RequireUnconfined(action string) error
 	// Observe tells the observers of a change.
 	Observe(before, after catalog.Descriptor, cascade bool) error
 	// RequireUnused refuses a table that a statement outside this one is reading or writing.

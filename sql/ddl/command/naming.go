@@ -153,6 +153,9 @@ func fitName(table, middle, label string) string {
 
 // temporarySchema is the session's own schema in the current database, made on first need.
 func (c Command) temporarySchema() (*catalog.Schema, error) {
+	if err := c.RequireUnconfined("create temporary table"); err != nil {
+		return nil, err
+	}
 	database := c.Catalog().Database(c.Path().Database)
 	if database.BuiltIn() || !c.Catalog().Allowed(c.Role(), database, catalog.Temporary) {
 		return nil, pgerr.New(pgerr.InsufficientPrivilege,

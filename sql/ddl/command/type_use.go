@@ -1,6 +1,8 @@
 package command
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
@@ -8,21 +10,51 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// checkTypeUse refuses a relation or a type that would contain itself, or outlive a temporary type.
-func (c Command) checkTypeUse(d catalog.Descriptor) error {
-	var parts []*types.Type
+// partsOf lists the types of which a relation or a type is made.
+func partsOf(d catalog.Descriptor) (parts []catalog.OID) {
 	switch d := d.(type) {
 	case *catalog.Domain:
-		parts = append(parts, c.Catalog().Type(d.Over))
+		return []catalog.OID{d.Over}
 	case *catalog.Range:
-		parts = append(parts, c.Catalog().Type(d.Over))
+		return []catalog.OID{d.Over}
 	case *catalog.Relation:
 		for _, column := range d.Columns {
-			parts = append(parts, c.Catalog().Type(column.TypeID))
+			parts = append(parts, column.TypeID)
 		}
 	}
+	return parts
+}
+
+// typesNamedBy adds those of a routine's signature.
+func typesNamedBy(d catalog.Descriptor) []catalog.OID {
+	routine, isRoutine := d.(*catalog.Routine)
+	if !isRoutine {
+		return partsOf(d)
+	}
+	named := []catalog.OID{routine.Result}
+	for _, param := range routine.Params {
+		named = append(named, param.Type)
+	}
+	return named
+}
+
+// authorizeTypes checks USAGE on the types that an object comes to depend on.
+func (c Command) authorizeTypes(before, after catalog.Descriptor) error {
+	had := typesNamedBy(before)
+	return lists.Each(typesNamedBy(after), func(id catalog.OID) error {
+		definer := c.Catalog().TypeDefiner(id)
+		if definer == nil || catalog.ClassOf(definer) != catalog.TypeClass || slices.Contains(had, id) {
+			return nil
+		}
+		return c.Catalog().Authorize(c.Role(), definer, catalog.Usage)
+	})
+}
+
+// checkTypeUse refuses a relation or a type that would contain itself, or outlive a temporary type.
+func (c Command) checkTypeUse(d catalog.Descriptor) error {
 	head := d.Head()
-	return lists.Each(parts, func(part *types.Type) error {
+	return lists.Each(partsOf(d), func(id catalog.OID) error {
+		part := c.Catalog().Type(id)
 		if part == nil || types.ByOID(part.OID) != nil {
 			return nil // Put tells of one that has been dropped
 		}

@@ -14,16 +14,22 @@ import (
 
 // membershipChange is a GRANT or REVOKE of a role.
 type membershipChange struct {
-	revoke bool
+	revoke, cascade bool
+	// grantor is zero without GRANTED BY.
+	grantor catalog.OID
 	// options has the values given for admin, inherit and set. A revoke with any keeps the membership.
 	options map[string]bool
 }
 
-func GrantRoles(c command.Command, stmt *pg.GrantRoleStmt) error {
-	if err := checkGrantedBy(c, stmt.Grantor); err != nil {
-		return err
+func GrantRoles(c command.Command, stmt *pg.GrantRoleStmt) (err error) {
+	change := membershipChange{
+		revoke: !stmt.IsGrant, cascade: stmt.Behavior == pg.DropBehavior_DROP_CASCADE, options: map[string]bool{},
 	}
-	change := membershipChange{revoke: !stmt.IsGrant, options: map[string]bool{}}
+	if stmt.Grantor != nil {
+		if change.grantor, err = c.RoleOf(stmt.Grantor); err != nil {
+			return err
+		}
+	}
 	for _, node := range stmt.Opt {
 		option := node.GetDefElem()
 		if !slices.Contains([]string{"admin", "inherit", "set"}, option.Defname) {
@@ -76,30 +82,39 @@ func changeMemberships(c command.Command, groups, members []catalog.OID, change 
 			return pgerr.New(pgerr.UndefinedObject, "role %d was concurrently dropped", id)
 		case id == catalog.DatabaseOwner:
 			return pgerr.New(pgerr.FeatureNotSupported, `role "%s" cannot have explicit members`, group.Name)
+		case slices.Contains(members, catalog.DatabaseOwner):
+			return pgerr.New(pgerr.FeatureNotSupported, `role "pg_database_owner" cannot be a member of any role`)
 		case !c.Catalog().CanAdminister(c.Role(), id) || group.Superuser && !c.IsSuperuser():
 			return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to %s role "%s"`, verb, group.Name).
 				WithDetail(`Only roles with the ADMIN option on role "%s" may %s this role.`, group.Name, verb)
 		}
+		grantor, err := change.grantorFor(c, group)
+		if err != nil {
+			return err
+		}
 		return lists.Each(members, func(member catalog.OID) error {
-			return command.Update(c, member, func(member *catalog.Role) error {
-				return changeMembership(c, member, group, change)
+			wasAdmin := isAdmin(c, member, id)
+			err := command.Update(c, member, func(member *catalog.Role) error {
+				return changeMembership(c, member, group, grantor, change)
 			})
+			if err != nil || !wasAdmin || isAdmin(c, member, id) {
+				return err
+			}
+			return revokeGrantedBy(c, member, id, change.cascade)
 		})
 	})
 }
 
 // changeMembership keeps one membership for a member and a group, whoever granted it, so that any
 // administrator of the group can revoke it.
-func changeMembership(c command.Command, member, group *catalog.Role, change membershipChange) error {
-	grantor := c.CurrentRole()
-	if grantor.Superuser {
-		grantor = c.Catalog().Role(catalog.BootstrapRole)
-	}
+func changeMembership(c command.Command, member, group, grantor *catalog.Role, change membershipChange) error {
 	matches := func(m catalog.Membership) bool { return m.Group == group.ID }
 	switch existing := lists.First(member.MemberOf, matches); {
 	case existing == nil && change.revoke:
 		c.Noticef(pgerr.Warning, `role "%s" has not been granted membership in role "%s" by role "%s"`, member.Name,
 			group.Name, grantor.Name)
+	case change.options["admin"] && !change.revoke && isSourceOf(c, member.ID, grantor.ID, group.ID):
+		return pgerr.New(pgerr.InvalidGrantOperation, "ADMIN option cannot be granted back to your own grantor")
 	case existing == nil:
 		if slices.Contains(c.Catalog().Groups(group.ID), member.ID) {
 			return pgerr.New(pgerr.InvalidGrantOperation, `role "%s" is a member of role "%s"`, group.Name, member.Name)

@@ -169,6 +169,9 @@ func DropOwned(c command.Command, stmt *pg.DropOwnedStmt) error {
 		}
 	}
 	err = lists.Each(roles, func(role catalog.OID) error {
+		if err := revokeGrantedBy(c, role, 0, true); err != nil {
+			return err
+		}
 		return c.ForgetDefaults(role, func(defaults catalog.DefaultGrants) bool {
 			return defaults.Database == c.Path().Database
 		})

@@ -88,7 +88,7 @@ func applyRoleOptions(c command.Command, role *catalog.Role, given clause.Option
 			continue
 		}
 		on := given[name].Arg.GetBoolean().GetBoolval()
-		if on != *flag && !c.IsSuperuser() && !*roleFlags(c.CurrentRole())[name] {
+		if exists := role.ID != 0; (on || exists) && !c.IsSuperuser() && !*roleFlags(c.CurrentRole())[name] {
 			return pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", action).
 				WithDetail("Only a role that has an attribute may give it or take it away.")
 		}
@@ -150,7 +150,8 @@ func Alter(c command.Command, stmt *pg.AlterRoleStmt) error {
 }
 
 func Drop(c command.Command, stmt *pg.DropRoleStmt) error {
-	return lists.Each(stmt.Roles, func(node *pg.Node) error {
+	var dropped []*catalog.Role
+	err := lists.Each(stmt.Roles, func(node *pg.Node) error {
 		spec := node.GetRoleSpec()
 		if spec.Roletype != pg.RoleSpecType_ROLESPEC_CSTRING {
 			return pgerr.New(pgerr.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
@@ -159,8 +160,13 @@ func Drop(c command.Command, stmt *pg.DropRoleStmt) error {
 		if err != nil {
 			return c.SkipIf(stmt.MissingOk, err)
 		}
+		dropped = append(dropped, c.Catalog().Role(id))
 		return dropRole(c, c.Catalog().Role(id))
 	})
+	if err != nil {
+		return err
+	}
+	return lists.Each(dropped, func(role *catalog.Role) error { return requireNoneGranted(c, role) })
 }
 
 func dropRole(c command.Command, role *catalog.Role) error {
@@ -181,13 +187,7 @@ func dropRole(c command.Command, role *catalog.Role) error {
 	}
 	for _, d := range slices.Collect(c.Catalog().Dependents(role.ID)) {
 		if member, ok := d.(*catalog.Role); ok {
-			err := command.Update(c, member.ID, func(member *catalog.Role) error {
-				member.MemberOf = slices.DeleteFunc(member.MemberOf, func(m catalog.Membership) bool {
-					return m.Group == role.ID
-				})
-				return nil
-			})
-			if err != nil {
+			if err := leaveGroup(c, member.ID, role.ID); err != nil {
 				return err
 			}
 		}

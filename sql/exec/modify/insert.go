@@ -69,10 +69,13 @@ func (op *insert) insertEach(batch *types.Batch) error {
 
 func (op *insert) updateExisting() (bool, error) {
 	op.work.load(op.writer.Written(), 0)
-	if err := op.checks.begin(plan.DoUpdate, &op.work.Batch); err != nil {
+	if err := op.checks.judge(plan.OnMet, &op.work.Batch); err != nil {
 		return false, err
 	}
 	if wanted, err := op.work.holds(op.where); err != nil || !wanted {
+		return false, err
+	}
+	if err := op.checks.begin(plan.DoUpdate, &op.work.Batch); err != nil {
 		return false, err
 	}
 	updated, err := op.set.apply(op.work)
