@@ -90,7 +90,7 @@ func catchUp(c command.Command, id catalog.OID) error {
 
 func createConcurrently(c command.Command, table catalog.OID, stmt *pg.IndexStmt) error {
 	var id catalog.OID
-	err := rewrite.Table(c, table, func(e *rewrite.Edit) error {
+	err := build(c, table, func(e *rewrite.Edit) error {
 		if err := DefineIndex(e, stmt); err != nil {
 			return err
 		}

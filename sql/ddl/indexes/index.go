@@ -50,10 +50,22 @@ func Create(c command.Command, stmt *pg.IndexStmt) error {
 			return c.SkipIf(stmt.IfNotExists, catalog.ErrNameTaken(table, stmt.Idxname))
 		}
 	}
-	if !stmt.Concurrent || table.Temporary {
-		return rewrite.Table(c, table.ID, func(e *rewrite.Edit) error { return DefineIndex(e, stmt) })
+	if stmt.Concurrent && !table.Temporary {
+		return createConcurrently(c, table.ID, stmt)
 	}
-	return createConcurrently(c, table.ID, stmt)
+	return build(c, table.ID, func(e *rewrite.Edit) error { return DefineIndex(e, stmt) })
+}
+
+// build defines an index as the current role, and fills it as the table's owner.
+func build(c command.Command, table catalog.OID, define func(*rewrite.Edit) error) error {
+	edit, err := rewrite.Start(c, table)
+	if err != nil {
+		return err
+	}
+	if err := define(edit); err != nil {
+		return err
+	}
+	return c.AsOwner(edit.Table, edit.Save)
 }
 
 // DefineIndex adds an index that is no constraint's.
