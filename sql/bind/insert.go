@@ -63,6 +63,8 @@ func (in *inserter) fullRow(values []plan.Expr, sources []*pg.Node) []plan.Expr 
 	for i, value := range values {
 		if value != nil {
 			in.place(row, i, value, at(i))
+		} else if i < len(in.listed) && len(in.listed[i].GetResTarget().Indirection) > 0 {
+			fail(pgerr.FeatureNotSupported, at(i), "cannot set a part of a column to DEFAULT")
 		}
 	}
 	for position, value := range row {

@@ -35,6 +35,8 @@ type Function struct {
 	Volatility Volatility
 	// ReadsTables marks a user's routine that may read tables which the plan does not show.
 	ReadsTables bool
+	// SeesEffects marks a volatile function whose result tells what other calls have done for the present row.
+	SeesEffects bool
 	// SeesNull passes NULL arguments to the implementation. Otherwise a row with a NULL argument
 	// gives NULL, yields no rows or is left out of the aggregate.
 	SeesNull bool

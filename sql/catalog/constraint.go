@@ -13,6 +13,8 @@ type Check struct {
 	ID   OID    `json:"id"`
 	Name string `json:"name"`
 	Expr Text   `json:"expr"`
+	// NoInherit keeps the table from being partitioned, and means nothing else.
+	NoInherit bool `json:"no_inherit,omitempty"`
 	// NotValid says that rows older than the constraint have not been checked.
 	NotValid bool   `json:"not_valid,omitempty"`
 	Comment  string `json:"comment,omitempty"`
@@ -31,6 +33,8 @@ type ForeignKey struct {
 	OnUpdate  string `json:"on_update"`
 	OnDelete  string `json:"on_delete"`
 	MatchFull bool   `json:"match_full,omitempty"`
+	// Cleared, if not empty, are those of Columns that ON DELETE SET NULL or SET DEFAULT changes.
+	Cleared []ColumnID `json:"cleared,omitempty"`
 	// Inherits, in a partition, is the key of the table above of which this is a part.
 	Inherits OID `json:"inherits,omitempty"`
 	Deferral

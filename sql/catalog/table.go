@@ -15,6 +15,11 @@ type Table struct {
 	Partition    *Partition    `json:"partition,omitempty"`
 	// Security binds the statements that name this table. A partition has its own.
 	Security RowSecurity `json:"security,omitzero"`
+	// ReplicaIdentity, spelled as in pg_class, ReplicaIndex and ClusterIndex only record what ALTER TABLE has said.
+	// The indexes may have been dropped.
+	ReplicaIdentity string `json:"replica_identity,omitempty"`
+	ReplicaIndex    OID    `json:"replica_index,omitempty"`
+	ClusterIndex    OID    `json:"cluster_index,omitempty"`
 	// OnCommit is what each commit does to a temporary table.
 	OnCommit OnCommit `json:"on_commit,omitempty"`
 	// ReadOnly marks a table that only Freshet writes, such as a data stream's copy.

@@ -85,7 +85,7 @@ func (p *pieces) String() string { return p.first + string(p.rest) }
 
 // cutEscaped decodes the text-format field at the start of text.
 func (o *options) cutEscaped(text string) (value string, end int, err error) {
-	if rest, isNull := strings.CutPrefix(text, `\N`); isNull && o.null == `\N` &&
+	if rest, isNull := strings.CutPrefix(text, o.null); isNull && o.null != "" &&
 		(rest == "" || rest[0] == o.delimiter) {
 		return "", len(o.null), nil
 	}

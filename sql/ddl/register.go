@@ -53,6 +53,8 @@ func registerRelations(r *plug.Registry) {
 	handle(r, policies.Create)
 	handle(r, policies.Alter)
 	handle(r, statistics.Vacuum)
+	handle(r, statistics.CreateExtended)
+	handle(r, func(command.Command, *pg.AlterStatsStmt) error { return nil })
 	plug.HandleCommand(r, func(f *run.Frame, n *pg.CreateTableAsStmt) (string, error) {
 		_, tag, err := tables.CreateFromQuery(command.Command{Env: f}, n, &syntax.CreateTable{})
 		return tag, err
@@ -105,9 +107,28 @@ func registerRoles(r *plug.Registry) {
 	handle(r, roles.DropOwned)
 }
 
+// isAboutStatistics reports whether a statement for any kind of object names one of [statistics.CreateExtended].
+func isAboutStatistics[S any](statement S) bool {
+	var kind pg.ObjectType
+	switch s := any(statement).(type) {
+	case *pg.DropStmt:
+		kind = s.RemoveType
+	case *pg.CommentStmt:
+		kind = s.Objtype
+	case *pg.RenameStmt:
+		kind = s.RenameType
+	case interface{ GetObjectType() pg.ObjectType }:
+		kind = s.GetObjectType()
+	}
+	return kind == pg.ObjectType_OBJECT_STATISTIC_EXT
+}
+
 // handle registers a statement whose tag is its own name.
 func handle[S any](r *plug.Registry, do func(command.Command, S) error) {
 	plug.HandleCommand(r, func(f *run.Frame, statement S) (string, error) {
+		if isAboutStatistics(statement) {
+			return "", nil
+		}
 		return "", do(command.Command{Env: f}, statement)
 	})
 }

@@ -41,10 +41,22 @@ func hashValue(t *types.Type, value types.Value) uint64 {
 		return hashSeed
 	case t.IsFloat() && !math.IsNaN(value.Float()):
 		return lookup3.Sum(binary.LittleEndian.AppendUint64(nil, math.Float64bits(value.Float())), hashSeed)
+	case t.IsArray():
+		return hashArray(types.As[*types.Array](value))
 	case t == types.Numeric:
 		return hashNumeric(t.AppendBinary(types.UTC, nil, value))
 	}
 	return lookup3.Sum(t.AppendKey(nil, value), hashSeed)
+}
+
+func hashArray(array *types.Array) uint64 {
+	hash := uint64(1)
+	for _, element := range array.Values {
+		if hash *= 31; !element.IsNull() {
+			hash += hashValue(array.Elem.Base(), element)
+		}
+	}
+	return hash
 }
 
 // hashInteger folds the high half in so that equal integers of any width hash alike.

@@ -61,6 +61,9 @@ func (f *Frame) reset(name string, local bool) error {
 		return f.unsetVariables(name)
 	}
 	setting, err := f.runner.settings.Declare(name)
+	if setting == settings.Isolation || setting == settings.ReadOnly || setting == settings.Deferrable {
+		return pgerr.New(pgerr.FeatureNotSupported, `parameter "%s" cannot be reset`, name)
+	}
 	if err == nil {
 		_, err = f.runner.Set(setting, f.runner.settings.ResetValue(setting), local)
 	}

@@ -29,8 +29,8 @@ type Env interface {
 func Register(registry *plug.Registry) {
 	registry.AddFunctions(
 		declare("nextval", func(f *run.Frame) builtin.Scalar { return nextval(f) }, types.Regclass),
-		declare("currval", onValues(currval), types.Regclass),
-		declare("lastval", onValues(lastval)),
+		seeingEffects(declare("currval", onValues(currval), types.Regclass)),
+		seeingEffects(declare("lastval", onValues(lastval))),
 		declare("setval", onValues(setval), types.Regclass, types.Int8),
 		declare("setval", onValues(setval), types.Regclass, types.Int8, types.Bool),
 	)
@@ -39,6 +39,11 @@ func Register(registry *plug.Registry) {
 func declare(name string, scalar func(*run.Frame) builtin.Scalar, args ...*types.Type) run.Function {
 	declared := builtin.Function{Name: name, Args: args, Result: types.Int8, Volatility: builtin.Volatile}
 	return run.Function{Function: declared, ScalarIn: scalar}
+}
+
+func seeingEffects(f run.Function) run.Function {
+	f.SeesEffects = true
+	return f
 }
 
 func onValues(compute func(Env, []types.Value) (types.Value, error)) func(*run.Frame) builtin.Scalar {

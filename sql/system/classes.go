@@ -45,6 +45,9 @@ func classRows(r *reader, table *catalog.Relation, emit func(row)) {
 	if isStored(table) {
 		own["relam"], own["relfilenode"], own["relreplident"] = number(heapMethod), number(table.ID), text("d")
 	}
+	if form := table.Table(); form != nil && form.ReplicaIdentity != "" {
+		own["relreplident"] = text(form.ReplicaIdentity)
+	}
 	if table.Partition() != nil {
 		own["relispartition"], own["relpartbound"] = flag(true), nodeTree(boundNode, table.ID, 0)
 	}

@@ -47,7 +47,7 @@ func (t *Transaction) Checkpoint() Checkpoint {
 func (t *Transaction) Release(name string) error {
 	index, err := t.findSavepoint("RELEASE SAVEPOINT", name)
 	if err == nil {
-		t.savepoints = t.savepoints[:index]
+		t.modes.ReadOnly, t.savepoints = t.savepoints[index].readOnly, t.savepoints[:index]
 	}
 	return err
 }

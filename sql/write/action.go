@@ -174,6 +174,9 @@ func (r *reference) updateChild(w *Writer, t *task) (err error) {
 	}
 	updated := types.Batch{Columns: slices.Clone(w.Locked().Columns), Rows: types.All(1)}
 	for n, p := range r.childColumns {
+		if t.replacement == "" && r.Cleared != nil && !slices.Contains(r.Cleared, r.Columns[n]) {
+			continue
+		}
 		value := types.Null
 		switch {
 		case t.action == cascade && !replacement[n].IsNull():

@@ -1,6 +1,8 @@
 package write
 
 import (
+	"slices"
+
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/eval"
 	"github.com/freshetdb/freshet/sql/longwork"
@@ -44,7 +46,8 @@ func (w *Writer) firstStray(batch *types.Batch) (int, error) {
 
 // checkNewRow is checkRow of a row that may be the stray one.
 func (w *Writer) checkNewRow(i, stray int) error {
-	if i == stray && w.routed != nil {
+	inherited := func(t catalog.TableTrigger) bool { return t.Inherits != 0 && t.Timing == catalog.Before }
+	if i == stray && w.routed != nil && slices.ContainsFunc(w.table.Triggers, inherited) {
 		return pgerr.New(pgerr.FeatureNotSupported,
 			"moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported").
 			WithDetail(`Before executing the trigger, the row was to be in partition "%s".`, w.table.Name)

@@ -207,7 +207,7 @@ func (w *Writer) needParent(r *reference, i int) error {
 func (w *Writer) loseParentKeys(written *types.Batch, i int, movedTo *catalog.Relation) error {
 	for _, r := range w.incoming {
 		replaced := written != nil && (movedTo == nil || w.env.Catalog().IsBeneath(movedTo, r.parent.ID))
-		if replaced && sameAt(r.heldColumns, &w.locked.batch, written, i) || w.env.OnReplica() {
+		if replaced && r.keepsKey(&w.locked.batch, written, i) || w.env.OnReplica() {
 			continue
 		}
 		r.values = pick(r.values[:0], &w.locked.batch, r.heldColumns, 0)
@@ -226,6 +226,13 @@ func (w *Writer) loseParentKeys(written *types.Batch, i int, movedTo *catalog.Re
 		}
 	}
 	return nil
+}
+
+// keepsKey reports whether an update leaves the children nothing to do. A cascade also hands on a change between equal
+// values, such as from 1.0 to 1.00.
+func (r *reference) keepsKey(locked, written *types.Batch, i int) bool {
+	return sameAt(r.heldColumns, locked, written, i) &&
+		(r.OnUpdate[0] != cascade || packValues(locked, r.heldColumns, 0) == packValues(written, r.heldColumns, i))
 }
 
 func (r *reference) taskHeader(kind taskKind, action byte) taskHeader {

@@ -275,6 +275,12 @@ func (l *leaf) moveOut(batch *types.Batch) error {
 	if err != nil {
 		return err
 	}
+	for _, r := range l.incoming {
+		if r.parent.IsPartitioned() && l.env.Catalog().IsBeneath(r.parent, l.root.table.ID) {
+			return pgerr.New(pgerr.FeatureNotSupported, `cannot move a row between partitions of "%s" while a foreign key `+
+				`points at "%s", which is one of them`, l.root.table.Name, r.parent.Name)
+		}
+	}
 	if err := l.remove(true); err != nil || len(l.written.Rows) == 0 {
 		return err
 	}

@@ -2,6 +2,9 @@ package clause
 
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/freshetdb/freshet/sql/bind"
 )
@@ -39,3 +42,19 @@ func StringsOf(nodes []*pg.Node) []string {
 }
 
 func Qualifier(name []string) []string { return name[:len(name)-1] }
+
+// ColumnsNamedIn lists the last word of each column reference in an expression, which may be absent.
+func ColumnsNamedIn(expr *pg.Node) (names []string) {
+	if expr == nil {
+		return nil
+	}
+	_ = protorange.Range(expr.ProtoReflect(), func(path protopath.Values) error { // only the visitor can fail
+		if message, isMessage := path.Index(-1).Value.Interface().(protoreflect.Message); isMessage {
+			if ref, isRef := message.Interface().(*pg.ColumnRef); isRef {
+				names = append(names, ref.Fields[len(ref.Fields)-1].GetString_().GetSval())
+			}
+		}
+		return nil
+	})
+	return names
+}

@@ -68,6 +68,9 @@ func (c Command) NewRelation(name *pg.RangeVar, kind catalog.Kind) (*catalog.Rel
 	if err != nil {
 		return nil, 0, err
 	}
+	if schema.Temporary && name.Relpersistence == UnloggedPersistence {
+		return nil, 0, pgerr.New(pgerr.InvalidTableDefinition, "only temporary relations may be created in temporary schemas")
+	}
 	relation := &catalog.Relation{
 		Header: catalog.Header{Parent: schema.ID, Name: name.Relname},
 		Form:   catalog.NewForm(kind), Temporary: schema.Temporary,

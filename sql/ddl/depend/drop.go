@@ -44,6 +44,9 @@ func DropNamed(c command.Command, stmt *pg.DropStmt) error {
 	var targets []command.Object
 	for _, node := range stmt.Objects {
 		target, err := lockToDrop(c, stmt.RemoveType, node)
+		if err == nil && stmt.Concurrent && c.Catalog().Relation(target.ID).IsPartitioned() {
+			return pgerr.New(pgerr.FeatureNotSupported, "cannot drop a partitioned index concurrently")
+		}
 		if err == nil {
 			targets = append(targets, target)
 		} else if err := c.SkipIf(stmt.MissingOk, err); err != nil {

@@ -73,7 +73,7 @@ func (e *Edit) Save() error {
 	if e.Before == nil {
 		store = func() error { return e.Create(e.Table) }
 	}
-	if err := e.requireLocalKeys(); err != nil {
+	if err := cmp.Or(e.requireLocalKeys(), e.requireInheritable()); err != nil {
 		return err
 	}
 	if err := store(); err != nil {

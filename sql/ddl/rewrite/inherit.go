@@ -166,7 +166,8 @@ func (e *Edit) inheritIndexes(h heir, before *catalog.Relation) error {
 			return nil
 		}
 		if own := lists.First(e.Table.Indexes(), func(own catalog.Index) bool {
-			return own.Inherits == 0 && e.FitsIndex(h.above, &index, &own) && e.Catalog().ReachesAll(e.Table, own.ID)
+			return own.Inherits == 0 && e.FitsIndex(h.above, &index, &own) &&
+				(!e.joins() || e.Catalog().ReachesAll(e.Table, own.ID))
 		}); own != nil {
 			own.Inherits = index.ID
 			return nil
@@ -181,6 +182,11 @@ func (e *Edit) inheritIndexes(h heir, before *catalog.Relation) error {
 		e.Table.Stored().Indexes = append(e.Table.Indexes(), own)
 		return err
 	})
+}
+
+// joins reports whether the table, or one above it, is becoming a partition. Every index that is whole must stay so.
+func (e *Edit) joins() bool {
+	return e.Before == nil || e.Before.Partition() == nil && e.Table.Partition() != nil || e.above != nil && e.above.joins()
 }
 
 // FitsIndex reports whether an index of the partition can be its part of one of the table above.
@@ -217,7 +223,7 @@ func keyLabels(table *catalog.Relation, index *catalog.Index) (labels []string) 
 func (e *Edit) inheritForeignKeys(h heir, _ *catalog.Relation) error {
 	return lists.Each(h.above.ForeignKeys(), func(key catalog.ForeignKey) error {
 		whole := key.ID
-		key.Columns, key.Comment, key.Inherits = h.columns(key.Columns), "", whole
+		key.Columns, key.Cleared, key.Comment, key.Inherits = h.columns(key.Columns), h.columns(key.Cleared), "", whole
 		key.NotValid = key.NotValid && e.Before != nil
 		own := lists.First(e.Table.ForeignKeys(), func(own catalog.ForeignKey) bool { return own.Inherits == whole })
 		if own == nil {

@@ -105,9 +105,9 @@ func (e *Edit) Conform(above, part *catalog.Relation) error {
 		case !e.sameText(part, &own.Expr, heir{above, part}.text(&check.Expr)):
 			return pgerr.New(pgerr.DatatypeMismatch, `child table "%s" has different definition for check constraint "%s"`,
 				part.Name, check.Name)
-		case own.NotValid && !check.NotValid:
+		case own.NotValid && !check.NotValid || own.NoInherit:
 			return pgerr.New(pgerr.InvalidObjectDefinition,
-				`constraint "%s" conflicts with NOT VALID constraint on child table "%s"`, check.Name, part.Name)
+				`constraint "%s" conflicts with a NOT VALID or NO INHERIT one on child table "%s"`, check.Name, part.Name)
 		}
 		return nil
 	})
@@ -173,6 +173,14 @@ func (e *Edit) keepInheritedTriggers() error {
 		}
 		return nil
 	})
+}
+
+func (e *Edit) requireInheritable() error {
+	if e.Table.IsPartitioned() && slices.ContainsFunc(e.Table.Checks(), func(c catalog.Check) bool { return c.NoInherit }) {
+		return pgerr.New(pgerr.InvalidTableDefinition, `cannot add NO INHERIT constraint to partitioned table "%s"`,
+			e.Table.Name)
+	}
+	return nil
 }
 
 // requireLocalKeys refuses a unique index or an exclusion constraint that one partition could not enforce alone.

@@ -41,6 +41,7 @@ func Recreate(env command.Env, relation *catalog.Relation, clause string) (Stage
 	stages.Finish = append(stages.Finish, s.viewDefaults(FullName(s, relation))...)
 	stages.Attach = s.attach(FullName)
 	stages.Link = slices.Concat(stages.Link, s.partComments(), s.rowSecurity(FullName(s, relation)))
+	stages.Finish = append(stages.Finish, s.marks()...)
 	return stages, s.Err
 }
 
@@ -122,6 +123,26 @@ func (s *Speller) lateParts() (own, constraints []string) {
 		constraints = append(constraints, add+s.foreignKey(&key)+Optional(key.NotValid, " NOT VALID"))
 	}
 	return own, constraints
+}
+
+// marks are the table's REPLICA IDENTITY and CLUSTER ON.
+func (s *Speller) marks() (statements []string) {
+	table, alter := s.Table.Table(), "ALTER TABLE "+FullName(s, s.Table)
+	if table == nil {
+		return nil
+	}
+	if identity := map[string]string{"f": "FULL", "n": "NOTHING"}[table.ReplicaIdentity]; identity != "" {
+		statements = append(statements, alter+" REPLICA IDENTITY "+identity)
+	}
+	for _, index := range table.Indexes {
+		if index.ID == table.ReplicaIndex {
+			statements = append(statements, alter+" REPLICA IDENTITY USING INDEX "+Quote(index.Name))
+		}
+		if index.ID == table.ClusterIndex {
+			statements = append(statements, alter+" CLUSTER ON "+Quote(index.Name))
+		}
+	}
+	return statements
 }
 
 func (s *Speller) partComments() []string {

@@ -77,8 +77,11 @@ var actions = map[pg.AlterTableType]action{
 		run: onTable(func(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
 			return validateConstraint(e, cmd.Name)
 		})},
-	pg.AlterTableType_AT_SetLogged:   {pass: lastPass, kinds: "rS", run: onTable(setLogged)},
-	pg.AlterTableType_AT_SetUnLogged: {pass: lastPass, kinds: "rS", run: onTable(setLogged)},
+	pg.AlterTableType_AT_SetLogged:       {pass: lastPass, kinds: "rS", run: onTable(setLogged)},
+	pg.AlterTableType_AT_SetUnLogged:     {pass: lastPass, kinds: "rS", run: onTable(setLogged)},
+	pg.AlterTableType_AT_ClusterOn:       {pass: lastPass, kinds: "r", run: onTable(setCluster)},
+	pg.AlterTableType_AT_DropCluster:     {pass: lastPass, kinds: "r", run: onTable(setCluster)},
+	pg.AlterTableType_AT_ReplicaIdentity: {pass: lastPass, kinds: "r", run: onTable(setReplicaIdentity)},
 	pg.AlterTableType_AT_ChangeOwner: {pass: lastPass, kinds: "rfvmS",
 		run: func(c command.Command, table catalog.OID, cmd *pg.AlterTableCmd) error {
 			return roles.GiveTo(c, table, cmd.Newowner)
@@ -205,6 +208,7 @@ func Alter(c command.Command, stmt *pg.AlterTableStmt) error {
 	slices.SortStableFunc(cmds, func(a, b *pg.AlterTableCmd) int {
 		return cmp.Compare(actionOf(a).pass, actionOf(b).pass)
 	})
+	cmds = dropAfterUse(cmds)
 	c.Only = !stmt.Relation.Inh || actionOf(cmds[0]).kinds == "p"
 	target, err := c.LockOwned(stmt.Objtype, bind.RelationName(stmt.Relation), mode)
 	if err != nil {
@@ -217,13 +221,35 @@ func Alter(c command.Command, stmt *pg.AlterTableStmt) error {
 		return err
 	}
 	if target.Part == command.IndexPart && cmds[0].Subtype == pg.AlterTableType_AT_AttachPartition &&
-		c.Catalog().Relation(target.ID).IsPartitioned() {
+		c.Catalog().Relation(target.ID).IsPartitioned() && stmt.Objtype == pg.ObjectType_OBJECT_INDEX {
 		return partitions.AttachIndex(c, target, cmds[0])
 	}
 	if err := lists.Each(cmds, func(cmd *pg.AlterTableCmd) error { return checkApplies(c, target, cmd) }); err != nil {
 		return err
 	}
 	return runActions(c, target.ID, cmds)
+}
+
+// dropAfterUse puts off, until the types have changed, the drops of the columns that a USING reads.
+func dropAfterUse(cmds []*pg.AlterTableCmd) []*pg.AlterTableCmd {
+	read, end := map[string]bool{}, 0
+	for i, cmd := range cmds {
+		if actionOf(cmd).pass == typePass {
+			end = i + 1
+			for _, name := range clause.ColumnsNamedIn(cmd.Def.GetColumnDef().RawDefault) {
+				read[name] = read[name] || name != cmd.Name
+			}
+		}
+	}
+	var early, late []*pg.AlterTableCmd
+	for _, cmd := range cmds[:end] {
+		if cmd.Subtype == pg.AlterTableType_AT_DropColumn && read[cmd.Name] {
+			late = append(late, cmd)
+		} else {
+			early = append(early, cmd)
+		}
+	}
+	return slices.Concat(early, late, cmds[end:])
 }
 
 // requireSettled refuses a table with checks that are still put off, in it or in one of its tree that has its rows.
@@ -284,19 +310,10 @@ func checkTuning(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error
 	if table.Kind() == catalog.ViewKind && cmd.Name == "" {
 		return alterViewOptions(c, id, cmd)
 	}
+	if table.IsPartitioned() && cmd.Subtype == pg.AlterTableType_AT_SetRelOptions {
+		return errPartitionedStorage()
+	}
 	return clause.CheckStorageParameters(parameters)
-}
-
-func setLogged(e *rewrite.Edit, cmd *pg.AlterTableCmd) error {
-	if e.Table.IsPartitioned() {
-		return pgerr.New(pgerr.WrongObjectType, `cannot change logged status of partitioned table "%s"`, e.Table.Name)
-	}
-	if e.Table.Temporary {
-		return pgerr.New(pgerr.InvalidTableDefinition,
-			`cannot change logged status of table "%s" because it is temporary`, e.Table.Name)
-	}
-	e.Table.Unlogged = cmd.Subtype == pg.AlterTableType_AT_SetUnLogged
-	return nil
 }
 
 func addColumn(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
@@ -338,6 +355,12 @@ func dropConstraint(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) er
 	}
 	if found.Part == command.NotNullPart {
 		return onColumn(dropNotNull)(c, id, &pg.AlterTableCmd{Name: found.Column(c.Catalog().Relation(id)).Name})
+	}
+	if found.Part == command.ForeignKeyPart {
+		parent := c.Catalog().Relation(found.ForeignKey(c.Catalog().Relation(id)).Table)
+		if err := requireSettled(c, parent, "ALTER TABLE"); err != nil {
+			return err
+		}
 	}
 	return dropPart(c, found, cmd)
 }

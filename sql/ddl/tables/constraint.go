@@ -49,14 +49,13 @@ func notValid(e *rewrite.Edit, constraint *pg.Constraint) bool {
 }
 
 func addCheck(e *rewrite.Edit, constraint *pg.Constraint) error {
-	if constraint.IsNoInherit && e.Table.IsPartitioned() {
-		return errNoInherit(e.Table)
-	}
 	text, _, err := bind.FreezeExpr(e.Env, e.Table, constraint.RawExpr, bind.Use{Kind: bind.Check})
 	if err != nil {
 		return err
 	}
-	check := catalog.Check{Name: constraint.Conname, Expr: text, NotValid: notValid(e, constraint)}
+	check := catalog.Check{
+		Name: constraint.Conname, Expr: text, NoInherit: constraint.IsNoInherit, NotValid: notValid(e, constraint),
+	}
 	if check.Name == "" {
 		columns := text.OwnColumns()
 		if len(columns) > 1 {
@@ -67,10 +66,6 @@ func addCheck(e *rewrite.Edit, constraint *pg.Constraint) error {
 	err = e.NewIDs(&check.ID)
 	e.Table.Checked().Checks = append(e.Table.Checks(), check)
 	return err
-}
-
-func errNoInherit(table *catalog.Relation) error {
-	return pgerr.New(pgerr.InvalidTableDefinition, `cannot add NO INHERIT constraint to partitioned table "%s"`, table.Name)
 }
 
 func deferralOf(constraint *pg.Constraint) catalog.Deferral {

@@ -21,9 +21,6 @@ func addForeignKey(e *rewrite.Edit, constraint *pg.Constraint) error {
 	if err := e.RequireStored("foreign key constraints", constraint.Location); err != nil {
 		return err
 	}
-	if len(constraint.FkDelSetCols) > 0 {
-		return pgerr.Unsupported("a column list after ON DELETE SET NULL or SET DEFAULT").At(constraint.Location)
-	}
 	parent, err := referencedTable(e, constraint.Pktable)
 	if err != nil {
 		return err
@@ -33,6 +30,9 @@ func addForeignKey(e *rewrite.Edit, constraint *pg.Constraint) error {
 		MatchFull: constraint.FkMatchtype == "f", Deferral: deferralOf(constraint), NotValid: notValid(e, constraint),
 	}
 	if key.Columns, err = foreignKeyColumns(e.Table, constraint.FkAttrs); err != nil {
+		return err
+	}
+	if key.Cleared, err = clearedColumns(e.Table, key.Columns, constraint.FkDelSetCols); err != nil {
 		return err
 	}
 	if key.Referenced, err = foreignKeyColumns(parent, constraint.PkAttrs); err != nil {
@@ -106,9 +106,27 @@ func foreignKeyColumns(table *catalog.Relation, names []*pg.Node) ([]catalog.Col
 		if column := table.Column(name); column != nil {
 			return column.ID, nil
 		}
+		if catalog.IsSystemColumn(name) {
+			return 0, pgerr.New(pgerr.FeatureNotSupported, "system columns cannot be used in foreign keys")
+		}
 		return 0, pgerr.New(pgerr.UndefinedColumn,
 			`column "%s" referenced in foreign key constraint does not exist`, name)
 	})
+}
+
+// clearedColumns reads the list after ON DELETE SET NULL or SET DEFAULT.
+func clearedColumns(table *catalog.Relation, key []catalog.ColumnID, names []*pg.Node) (cleared []catalog.ColumnID, _ error) {
+	listed, err := foreignKeyColumns(table, names)
+	for _, id := range listed {
+		if !slices.Contains(key, id) {
+			return nil, pgerr.New(pgerr.InvalidColumnReference,
+				`column "%s" referenced in ON DELETE SET action must be part of foreign key`, table.Columns[table.Position(id)].Name)
+		}
+		if !slices.Contains(cleared, id) {
+			cleared = append(cleared, id)
+		}
+	}
+	return cleared, err
 }
 
 // chooseReferencedIndex sets the key's Index, and its Referenced columns if they were left out.

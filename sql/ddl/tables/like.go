@@ -43,10 +43,7 @@ func expandLikes(e *rewrite.Edit, elements []*pg.Node) (expanded []*pg.Node, lik
 			expanded = append(expanded, element)
 			continue
 		}
-		source, err := bind.Relation(e.Env, bind.RelationName(clause.Relation), lock.AccessShare, 0)
-		if err == nil {
-			err = e.Catalog().Authorize(e.Role(), source, catalog.Select)
-		}
+		source, err := likeSource(e, bind.RelationName(clause.Relation))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -61,6 +58,17 @@ func expandLikes(e *rewrite.Edit, elements []*pg.Node) (expanded []*pg.Node, lik
 		expanded, likes = append(expanded, statement.GetCreateStmt().TableElts...), append(likes, l)
 	}
 	return expanded, likes, nil
+}
+
+func likeSource(e *rewrite.Edit, name []string) (*catalog.Relation, error) {
+	if found, _ := e.Catalog().FindRelation(e.Path(), name); found != nil && found.Kind() == catalog.CompositeKind {
+		return e.LockRelation(name, lock.AccessShare, e.RequirePrivilege(catalog.Usage))
+	}
+	source, err := bind.Relation(e.Env, name, lock.AccessShare, 0)
+	if err != nil {
+		return nil, err
+	}
+	return source, e.Catalog().Authorize(e.Role(), source, catalog.Select)
 }
 
 func (l *like) parse(sql string) (*pg.Node, error) {
@@ -101,6 +109,11 @@ func finishLike(e *rewrite.Edit, l *like) error {
 	if l.includes(likeComments) {
 		for _, column := range l.Table.Columns {
 			e.Table.Column(column.Name).Comment = column.Comment
+		}
+		for _, check := range l.Table.Checks() {
+			if own := lists.First(e.Table.Checks(), func(c catalog.Check) bool { return c.Name == check.Name }); own != nil {
+				own.Comment = check.Comment
+			}
 		}
 	}
 	return lists.Each(l.Table.Indexes(), func(index catalog.Index) error {

@@ -25,7 +25,7 @@ import (
 func Create(c command.Command, stmt *pg.CreateStmt, additions *syntax.CreateTable) error {
 	switch {
 	case stmt.Partspec != nil && len(stmt.Options) > 0:
-		return pgerr.New(pgerr.WrongObjectType, "cannot specify storage parameters for a partitioned table")
+		return errPartitionedStorage()
 	case len(stmt.InhRelations) > 0 && stmt.Partbound == nil:
 		return pgerr.Unsupported("table inheritance")
 	case stmt.OfTypename != nil:
@@ -59,6 +59,10 @@ func Create(c command.Command, stmt *pg.CreateStmt, additions *syntax.CreateTabl
 		return partitions.Join(edit, above, stmt.Partbound)
 	}
 	return edit.Save()
+}
+
+func errPartitionedStorage() error {
+	return pgerr.New(pgerr.WrongObjectType, "cannot specify storage parameters for a partitioned table")
 }
 
 func defineTable(e *rewrite.Edit, stmt *pg.CreateStmt, additions *syntax.CreateTable) error {

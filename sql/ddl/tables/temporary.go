@@ -45,6 +45,13 @@ func applyOnCommit(c command.Command, table *catalog.Relation) error {
 	case table.OnCommit() == catalog.DropTable:
 		return depend.Drop(c, depend.CascadeQuietly, command.Object{ID: table.ID})
 	case table.OnCommit() == catalog.DeleteRows && c.Txn().Wrote():
+		for _, key := range c.Catalog().ReferencesTo(table) {
+			if key.From.OnCommit() == "" {
+				return pgerr.New(pgerr.FeatureNotSupported, "unsupported ON COMMIT and foreign key combination").
+					WithDetail(`Table "%s" references "%s", but they do not have the same ON COMMIT setting.`,
+						key.From.Name, table.Name)
+			}
+		}
 		// Emptying it is DDL, which costs the plans that use it, so an empty table is left alone.
 		rows := c.Txn().Latest().Scan(table.Space(), kv.Span{}, kv.Forward)
 		hasRows, err := rows.Next(), rows.Err()

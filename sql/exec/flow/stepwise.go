@@ -24,7 +24,7 @@ func CallsVolatileRoutine(e plan.Expr) bool {
 func callsDirectly(e plan.Expr) bool {
 	return plan.Contains(e, func(e plan.Expr) bool {
 		call, isCall := e.(*plan.Call)
-		return isCall && call.Func.ID != 0 && call.Func.Volatility == builtin.Volatile
+		return isCall && (call.Func.ID != 0 && call.Func.Volatility == builtin.Volatile || call.Func.SeesEffects)
 	})
 }
 
