@@ -137,3 +137,22 @@ func TestDamagedFileFailsOnlyItsReaders(t *testing.T) {
 	db.Fails("BACKUP TO 'backup'", "XX001")
 	db.Expect("SELECT n FROM other", "1")
 }
+
+func TestCheckComparesACombinedCopyWithItsPartitions(t *testing.T) {
+	for table, want := range map[string]string{
+		"whole": "is missing from the combined copy", "part": "has rows that no partition has: 1",
+	} {
+		fs := vfs.NewMem()
+		s := start(t, fs, "data")
+		s.connect().Exec(`CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY LIST (id) CHANGE_TRACKING = TRUE;
+			CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole VALUES (1), (2); ALTER TABLE whole ADD n int DEFAULT 1`)
+		s.stop()
+		requireSound(t, fs, "data")
+		tamper(table, false, func(txn *storage.Txn, in kv.Table, rec kv.Record) error {
+			return txn.DeleteRow(in, &rec)
+		})(t, fs)
+		if output, sound := check(t, fs, "data"); sound || !strings.Contains(output, want) {
+			t.Error(output)
+		}
+	}
+}

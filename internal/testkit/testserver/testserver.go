@@ -11,6 +11,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/server"
+	"github.com/freshetdb/freshet/sql/catalog"
 )
 
 // Server is a Freshet on a free loopback port, which stops when the test ends.
@@ -66,6 +67,9 @@ func (s *Server) HTTPAddr() string { return s.running.HTTPAddr() }
 
 // Cursors counts the cursors that hold on to the change log.
 func (s *Server) Cursors() int { return len(s.running.Store().Cursors()) }
+
+// Catalog is the latest that has been committed.
+func (s *Server) Catalog() *catalog.Catalog { return catalog.Latest(s.running.Store()) }
 
 // Connect logs in as the superuser.
 func (s *Server) Connect() *sqltest.Conn {
