@@ -145,7 +145,8 @@ func TestCheckComparesACombinedCopyWithItsPartitions(t *testing.T) {
 		fs := vfs.NewMem()
 		s := start(t, fs, "data")
 		s.connect().Exec(`CREATE TABLE whole (id int PRIMARY KEY) PARTITION BY LIST (id) CHANGE_TRACKING = TRUE;
-			CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole VALUES (1), (2); ALTER TABLE whole ADD n int DEFAULT 1`)
+			CREATE TABLE part PARTITION OF whole DEFAULT; INSERT INTO whole VALUES (1), (2);
+			ALTER TABLE whole ADD n int DEFAULT 1`)
 		s.stop()
 		requireSound(t, fs, "data")
 		tamper(table, false, func(txn *storage.Txn, in kv.Table, rec kv.Record) error {

@@ -44,6 +44,12 @@ func (b *binder) tableOID(item *fromItem) plan.Expr {
 		item.holder, err = partitioning.Holder(b.session, item.table, row)
 		check(err, nowhere)
 	}
+	for column := range plan.Uses(item.holder) { // it tells of the key, so that must be readable
+		check(b.unreadable[column], nowhere)
+	}
+	if item.read != nil {
+		item.read.AddUses(item.holder)
+	}
 	return item.holder
 }
 

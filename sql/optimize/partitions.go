@@ -47,7 +47,7 @@ func (o *optimizer) expandPartitions(n plan.Node) plan.Node {
 // values. Each leaf is filtered by the first so many conditions.
 func (o *optimizer) unionOfLeaves(scan *plan.Scan, conditions []plan.Expr, pushed int) (plan.Node, error) {
 	pruner, err := partitioning.NewPruner(o.env, scan.Table, scan.Columns,
-		append(o.accessConditions(scan, conditions), conditions...))
+		slices.DeleteFunc(append(o.accessConditions(scan, conditions), conditions...), o.readsZoneDifferently))
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,9 @@ func NewPruner(env Env, table *catalog.Relation, row []*plan.Column, conditions 
 	return p, err
 }
 
-func (p *Pruner) newLevel(env Env, table *catalog.Relation, row []*plan.Column, conditions []plan.Expr) (*level, error) {
+func (p *Pruner) newLevel(
+	env Env, table *catalog.Relation, row []*plan.Column, conditions []plan.Expr,
+) (*level, error) {
 	layout, err := LayoutOf(env, table)
 	if err != nil {
 		return nil, err

@@ -46,6 +46,7 @@ type constraint struct {
 	table         *catalog.Relation
 	columns       []catalog.ColumnID
 	notValid      bool
+	noInherit     bool
 	catalog.Deferral
 	// index is set for a primary key, a unique or an exclusion constraint, and key for a foreign key.
 	index *catalog.Index
@@ -64,7 +65,7 @@ func constraintsOf(table *catalog.Relation) (list []constraint) {
 	for _, c := range table.Checks() {
 		list = append(list, constraint{
 			id: c.ID, kind: check, name: c.Name, comment: c.Comment, table: table, columns: c.Expr.OwnColumns(),
-			notValid: c.NotValid,
+			notValid: c.NotValid, noInherit: c.NoInherit,
 		})
 	}
 	for i, x := range table.Indexes() {
@@ -97,7 +98,7 @@ func constraintRows(r *reader, table *catalog.Relation, emit func(row)) {
 			"conrelid": number(table.ID), "conkey": onlyIf(len(c.columns) > 0, array(types.Int2, c.columns, number)),
 			"condeferrable": flag(c.Deferrable), "condeferred": flag(c.InitiallyDeferred),
 			"convalidated": flag(!c.notValid),
-			"connoinherit": flag(c.kind != check && c.kind != notNull),
+			"connoinherit": flag(c.noInherit || c.kind != check && c.kind != notNull),
 			"conbin":       onlyIf(c.kind == check, nodeTree(checkNode, table.ID, c.id)),
 			"confupdtype":  text(" "), "confdeltype": text(" "), "confmatchtype": text(" "),
 		}
@@ -117,6 +118,7 @@ func constraintRows(r *reader, table *catalog.Relation, emit func(row)) {
 			values["conindid"] = number(key.Index)
 			values["confrelid"] = number(key.Table)
 			values["confkey"] = array(types.Int2, key.Referenced, number)
+			values["confdelsetcols"] = onlyIf(key.Cleared != nil, array(types.Int2, key.Cleared, number))
 			values["confupdtype"] = text(cmp.Or(key.OnUpdate, "a"))
 			values["confdeltype"] = text(cmp.Or(key.OnDelete, "a"))
 			values["confmatchtype"] = text(either(key.MatchFull, "f", "s"))
@@ -165,7 +167,7 @@ func (r *reader) constraintDefinition(c constraint, pretty bool) string {
 	case notNull:
 		return "NOT NULL " + quote(columnOf(c.table, c.columns[0]).Name)
 	case check:
-		return "CHECK (" + r.storedSQL(checkNode, c.table, c.id, pretty) + ")"
+		return "CHECK (" + r.storedSQL(checkNode, c.table, c.id, pretty) + ")" + either(c.noInherit, " NO INHERIT", "")
 	case byTrigger:
 		return "TRIGGER" + either(c.Deferrable, " DEFERRABLE", "") + either(c.InitiallyDeferred, " INITIALLY DEFERRED", "")
 	case exclusion:

@@ -43,6 +43,7 @@ const (
 	normal    = "n" // dropped only with CASCADE
 	automatic = "a" // dropped without a word
 	internal  = "i" // a part of the other's implementation
+	partOf    = "P" // a partition's part of what the table above has
 	member    = "e" // a member of an extension
 )
 
@@ -195,6 +196,9 @@ func (w dependencyWriter) addRelation(table *catalog.Relation) {
 func (w dependencyWriter) addIndexes(table *catalog.Relation) {
 	for _, index := range table.Indexes() {
 		self := columnAddress(index.ID, 0)
+		if index.Inherits != 0 {
+			w.add(self, columnAddress(index.Inherits, 0), partOf)
+		}
 		if index.Constraint != 0 {
 			w.add(self, address{listedIn: constraintCatalog, id: index.Constraint}, internal)
 			continue
@@ -211,6 +215,9 @@ func (w dependencyWriter) addConstraints(table *catalog.Relation) {
 	for _, c := range constraintsOf(table) {
 		self := address{listedIn: constraintCatalog, id: c.id}
 		w.addColumns(self, table.ID, c.columns, automatic)
+		if whole := w.inherited(c); whole != 0 && (c.index != nil || c.key != nil) {
+			w.add(self, address{listedIn: constraintCatalog, id: whole}, partOf)
+		}
 		if c.key != nil {
 			w.addColumns(self, c.key.Table, c.key.Referenced, normal)
 			w.add(self, columnAddress(c.key.Index, 0), normal)

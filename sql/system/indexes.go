@@ -38,8 +38,10 @@ func indexRows(r *reader, table *catalog.Relation, emit func(row)) {
 			"indnkeyatts": number(len(keys)),
 			"indisunique": flag(index.Unique), "indnullsnotdistinct": flag(index.NullsNotDistinct),
 			"indisprimary": flag(index.Primary), "indisexclusion": flag(index.IsExclusion()),
-			"indisvalid": flag(index.State == catalog.Valid && r.cat.ReachesAll(table, index.ID)),
-			"indisready": flag(index.State != catalog.Dead), "indislive": flag(index.State != catalog.Dead),
+			"indisreplident": flag(table.Table() != nil && table.Table().ReplicaIndex == index.ID),
+			"indisclustered": flag(table.Table() != nil && table.Table().ClusterIndex == index.ID),
+			"indisvalid":     flag(index.State == catalog.Valid && r.cat.ReachesAll(table, index.ID)),
+			"indisready":     flag(index.State != catalog.Dead), "indislive": flag(index.State != catalog.Dead),
 			"indimmediate": flag(!index.Deferrable), "indkey": vector(types.Int2, ids, number),
 			"indoption": vector(types.Int2, index.Keys, keyOption),
 			"indcollation": vector(types.Oid, keys, func(c catalog.Column) types.Value {

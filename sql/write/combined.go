@@ -107,7 +107,8 @@ func Combine(env Env, table *catalog.Relation) error {
 // Contribute adds the rows of a table that has become a partition to the copies above it.
 func Contribute(env Env, partition *catalog.Relation) error {
 	env.Txn().BeginStatement()
-	return eachCopied(env, partition, env.Catalog().Ancestors(partition), func(c *combinedCopy, id uint64, at rowAt) error {
+	above := env.Catalog().Ancestors(partition)
+	return eachCopied(env, partition, above, func(c *combinedCopy, id uint64, at rowAt) error {
 		return c.write(env.Txn(), id, rowAt{}, at)
 	})
 }
@@ -118,7 +119,8 @@ func Withdraw(env Env, partition *catalog.Relation) error {
 		return nil
 	}
 	env.Txn().BeginStatement()
-	return eachCopied(env, partition, env.Catalog().Ancestors(partition), func(c *combinedCopy, id uint64, at rowAt) error {
+	above := env.Catalog().Ancestors(partition)
+	return eachCopied(env, partition, above, func(c *combinedCopy, id uint64, at rowAt) error {
 		return c.write(env.Txn(), id, at, rowAt{})
 	})
 }
@@ -137,7 +139,8 @@ func verifyCombined(env Env, table *catalog.Relation, report storage.Report) err
 			surplus--
 			err = decoder.Append(held.Columns, got.Value)
 		}
-		if err == nil && (!found || got.RowID != rowID || !bytes.Equal(row.Append(nil, table, held.Columns, 0), want.Value)) {
+		if err == nil &&
+			(!found || got.RowID != rowID || !bytes.Equal(row.Append(nil, table, held.Columns, 0), want.Value)) {
 			report(fmt.Errorf("row %s is missing from the combined copy", describeRow(env, at.batch.Columns, at.i)))
 		}
 		return err

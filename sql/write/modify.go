@@ -18,8 +18,8 @@ type lockedRow struct {
 	batch types.Batch
 }
 
-// Lock locks the row that a scan saw in the table or in one of its leaves and, unless it is gone, makes its newest version the one that
-// Locked shows and that Update or Delete changes. Those strengthen the lock if they need to.
+// Lock locks the row that a scan saw in the table or in one of its leaves and, unless it is gone, makes its newest
+// version the one that Locked shows and that Update or Delete changes. Those strengthen the lock if need be.
 func (w *Writer) Lock(table catalog.OID, seen *kv.Record, mode lock.Mode) (storage.RowStatus, error) {
 	return w.lockIn(table, lock.RowExclusive, func(holder *Writer) (storage.RowStatus, error) {
 		return holder.lockSeen(seen, mode)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/storage/lock"
 )
@@ -52,6 +53,7 @@ func (e *Edit) columnChange() (change columnChange) {
 // keyedBy reports whether a column's values may be in stored keys, which a dropped field would leave out of order.
 func keyedBy(table *catalog.Relation, column *catalog.Column) bool {
 	return table.Kind() == catalog.MaterializedViewKind || table.ContentKeyed() ||
+		command.InPartitionKey(table, column.ID) ||
 		slices.ContainsFunc(table.Indexes(), func(index catalog.Index) bool {
 			return slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool {
 				return key.Column == column.ID || key.Expr != nil

@@ -149,7 +149,8 @@ func ForeignKeyDefinition(session Viewer, table *catalog.Relation, key *catalog.
 	return fmt.Sprintf("FOREIGN KEY %s REFERENCES %s%s", columnList(table, key.Columns), shortName(session, parent),
 		columnList(parent, key.Referenced)) +
 		Optional(key.MatchFull, " MATCH FULL") + Optional(onUpdate != "", " ON UPDATE "+onUpdate) +
-		Optional(onDelete != "", " ON DELETE "+onDelete) + spellDeferral(key.Deferral)
+		Optional(onDelete != "", " ON DELETE "+onDelete) +
+		Optional(key.Cleared != nil, " "+columnList(table, key.Cleared)) + spellDeferral(key.Deferral)
 }
 
 // IndexText is the parts of an index that are expressions, as SQL.
@@ -204,7 +205,8 @@ func (s *Speller) Key(index *catalog.Index) string {
 }
 
 func (s *Speller) Check(check *catalog.Check) string {
-	return "CONSTRAINT " + Quote(check.Name) + " CHECK (" + s.text(&check.Expr) + ")"
+	return "CONSTRAINT " + Quote(check.Name) + " CHECK (" + s.text(&check.Expr) + ")" +
+		Optional(check.NoInherit, " NO INHERIT")
 }
 
 func (s *Speller) foreignKey(key *catalog.ForeignKey) string {

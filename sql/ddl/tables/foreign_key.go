@@ -115,7 +115,9 @@ func foreignKeyColumns(table *catalog.Relation, names []*pg.Node) ([]catalog.Col
 }
 
 // clearedColumns reads the list after ON DELETE SET NULL or SET DEFAULT.
-func clearedColumns(table *catalog.Relation, key []catalog.ColumnID, names []*pg.Node) (cleared []catalog.ColumnID, _ error) {
+func clearedColumns(
+	table *catalog.Relation, key []catalog.ColumnID, names []*pg.Node,
+) (cleared []catalog.ColumnID, _ error) {
 	listed, err := foreignKeyColumns(table, names)
 	for _, id := range listed {
 		if !slices.Contains(key, id) {
