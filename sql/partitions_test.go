@@ -44,7 +44,8 @@ func randomCondition(random *rand.Rand, depth int) string {
 	case kind == 7:
 		return fmt.Sprintf("%s IN (%s, %s)", column, randomValue(random), randomValue(random))
 	}
-	return fmt.Sprintf("%s %s %s", column, []string{"=", "=", "<", "<=", ">", ">=", "<>"}[random.IntN(7)], randomValue(random))
+	return fmt.Sprintf("%s %s %s", column, []string{"=", "=", "<", "<=", ">", ">=", "<>"}[random.IntN(7)],
+		randomValue(random))
 }
 
 func TestAPartitionedTableAnswersAsAPlainOne(t *testing.T) {
@@ -60,7 +61,8 @@ func TestAPartitionedTableAnswersAsAPlainOne(t *testing.T) {
 		case 0:
 			both("UPDATE %s SET a = b, b = c, c = a WHERE " + condition)
 		case 20:
-			both("SELECT n, count(*) FROM generate_series(0, 8) n, LATERAL (SELECT FROM %s WHERE a = n AND " + condition +
+			both("SELECT n, count(*) FROM generate_series(0, 8) n, LATERAL (SELECT FROM %s WHERE a = n AND " +
+				condition +
 				" LIMIT 1000) t GROUP BY n ORDER BY n")
 		}
 	}
@@ -70,8 +72,10 @@ func TestAPartitionedTableAnswersAsAPlainOne(t *testing.T) {
 func TestALargeInsertNamesItsDuplicate(t *testing.T) {
 	db := testserver.Start(t).Connect()
 	db.Exec("CREATE TABLE big (k int PRIMARY KEY) PARTITION BY RANGE (k)",
-		"CREATE TABLE low PARTITION OF big FOR VALUES FROM (0) TO (40000)", "CREATE TABLE high PARTITION OF big DEFAULT")
-	db.Fails("INSERT INTO big SELECT CASE n WHEN 39000 THEN 7 ELSE n END FROM generate_series(1, 80000) n", "23505", "low_pkey")
+		"CREATE TABLE low PARTITION OF big FOR VALUES FROM (0) TO (40000)",
+		"CREATE TABLE high PARTITION OF big DEFAULT")
+	db.Fails("INSERT INTO big SELECT CASE n WHEN 39000 THEN 7 ELSE n END FROM generate_series(1, 80000) n", "23505",
+		"low_pkey")
 	db.Exec("INSERT INTO big SELECT generate_series(1, 80000)")
 	db.Expect("SELECT tableoid::regclass, count(*) FROM big GROUP BY 1 ORDER BY 2", "low|39999;high|40001")
 }

@@ -11,7 +11,8 @@ import (
 func TestACombinedCopyLastsAsLongAsItsFollowers(t *testing.T) {
 	clock := streamtest.NewClock()
 	w := newWorldAt(t, clock)
-	w.Exec("CREATE TABLE parted (id int) PARTITION BY LIST (id)", "CREATE TABLE one PARTITION OF parted FOR VALUES IN (1)",
+	w.Exec("CREATE TABLE parted (id int) PARTITION BY LIST (id)",
+		"CREATE TABLE one PARTITION OF parted FOR VALUES IN (1)",
 		"INSERT INTO parted VALUES (1)", "CREATE TABLE two AS SELECT 2 AS id")
 	combined := func() string {
 		clock.Advance(time.Hour)

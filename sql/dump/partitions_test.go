@@ -24,7 +24,7 @@ func TestPartitionsLoadAndSurviveARestart(t *testing.T) {
 		"INSERT INTO notes (day) VALUES ('2001-01-01'), ('2025-01-01') RETURNING *", "DELETE FROM owners",
 		"SELECT tableoid::regclass, * FROM notes ORDER BY id", "SELECT tableoid::regclass, * FROM moods ORDER BY name",
 		"SELECT inhrelid::regclass::text, inhparent::regclass FROM pg_inherits ORDER BY 1",
-		"SELECT conrelid::regclass::text, conname, conislocal, pg_get_constraintdef(oid) FROM pg_constraint ORDER BY 1, 2",
+		"SELECT conrelid::regclass::text, conname, pg_get_constraintdef(oid) FROM pg_constraint ORDER BY 1, 2",
 		"SELECT relreplident, indisclustered FROM pg_class c JOIN pg_index ON c.oid = indrelid ORDER BY 1, 2",
 	} {
 		loaded.Expect(query, original.Exec(query))

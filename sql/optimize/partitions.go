@@ -62,7 +62,8 @@ func (o *optimizer) unionOfLeaves(scan *plan.Scan, conditions []plan.Expr, pushe
 		return &plan.Values{Columns: scan.Output()}, nil
 	}
 	union, positions := &plan.SetOp{Kind: plan.Union, All: true, Columns: scan.Output()}, map[catalog.OID]int{}
-	backward := scan.Access != nil && scan.Access.Ordered && scan.Access.Backward != scan.Access.Index.Keys[0].Descending
+	backward := scan.Access != nil && scan.Access.Ordered &&
+		scan.Access.Backward != scan.Access.Index.Keys[0].Descending
 	for i, leaf := range inDirection(leaves, backward) {
 		union.Inputs, positions[leaf.ID] = append(union.Inputs, o.readLeaf(scan, leaf, conditions[:pushed])), i
 	}

@@ -163,7 +163,9 @@ func (w boundWriter) compare(column int, operator string, bound catalog.BoundVal
 }
 
 func (w boundWriter) among(listed []catalog.BoundValue) []string {
-	values := slices.DeleteFunc(slices.Clone(listed), func(value catalog.BoundValue) bool { return value.Stored == nil })
+	values := slices.DeleteFunc(slices.Clone(listed), func(value catalog.BoundValue) bool {
+		return value.Stored == nil
+	})
 	key, matches := w.sql(w.Key()[0], false), []string(nil)
 	if len(values) == 1 {
 		matches = append(matches, w.compare(0, "=", values[0]))
@@ -193,7 +195,8 @@ func (w boundWriter) beyond(limit []catalog.BoundValue, first int, operator stri
 		inclusive := operator == ">" && i == len(limit)-1 ||
 			i+1 < len(limit) && limit[i+1].Extreme == either[int8](operator == ">", -1, 1)
 		last := w.compare(i, operator+either(inclusive, "=", ""), limit[i])
-		arms, equal = append(arms, joined("AND", append(slices.Clip(equal), last))), append(equal, w.compare(i, "=", limit[i]))
+		arms, equal = append(arms, joined("AND", append(slices.Clip(equal), last))),
+			append(equal, w.compare(i, "=", limit[i]))
 	}
 	if arms == nil {
 		return nil

@@ -193,10 +193,12 @@ func appendParts(ids []catalog.OID, cat *catalog.Catalog, table *catalog.Relatio
 	index := lists.First(table.Indexes(), func(x catalog.Index) bool { return x.Constraint == id })
 	for _, part := range cat.Partitions(table) {
 		var own catalog.OID
-		if key := lists.First(part.ForeignKeys(), func(k catalog.ForeignKey) bool { return k.Inherits == id }); key != nil {
+		key := lists.First(part.ForeignKeys(), func(k catalog.ForeignKey) bool { return k.Inherits == id })
+		trigger := lists.First(part.Triggers, func(t catalog.TableTrigger) bool { return t.Inherits == id })
+		if key != nil {
 			own = key.ID
-		} else if t := lists.First(part.Triggers, func(t catalog.TableTrigger) bool { return t.Inherits == id }); t != nil {
-			own = t.ID
+		} else if trigger != nil {
+			own = trigger.ID
 		} else if index != nil && cat.IndexIn(part, index.ID) != nil {
 			own = cat.IndexIn(part, index.ID).Constraint
 		}

@@ -84,8 +84,9 @@ func (f *finder) errNoPartition(table *catalog.Relation, batch *types.Batch, i i
 	key, err := eval.NewIndexScope(f.env).CompileList(partitioning.KeyOver(rules, f.rules.Row), f.rules.Row).
 		Eval(&types.Batch{Columns: batch.Columns, Rows: types.Selection{i}})
 	if err == nil && mayReadKey(f.env, f.rules.Table, table, table.Partitioning().Keys) {
-		refusal.Detail = "Partition key of the failing row contains (" +
-			strings.Join(keyNames(table, table.Partitioning().Keys), ", ") + ") = " + describeRow(f.env, key, int(i)) + "."
+		names := strings.Join(keyNames(table, table.Partitioning().Keys), ", ")
+		refusal.Detail = "Partition key of the failing row contains (" + names + ") = " +
+			describeRow(f.env, key, int(i)) + "."
 	}
 	return about(refusal, f.env, table)
 }

@@ -277,8 +277,9 @@ func (l *leaf) moveOut(batch *types.Batch) error {
 	}
 	for _, r := range l.incoming {
 		if r.parent.IsPartitioned() && l.env.Catalog().IsBeneath(r.parent, l.root.table.ID) {
-			return pgerr.New(pgerr.FeatureNotSupported, `cannot move a row between partitions of "%s" while a foreign key `+
-				`points at "%s", which is one of them`, l.root.table.Name, r.parent.Name)
+			return pgerr.New(pgerr.FeatureNotSupported,
+				`cannot move a row between partitions of "%s" while a foreign key points at "%s", one of them`,
+				l.root.table.Name, r.parent.Name)
 		}
 	}
 	if err := l.remove(true); err != nil || len(l.written.Rows) == 0 {

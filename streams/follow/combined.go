@@ -16,7 +16,9 @@ const combinedGrace = 5 * time.Minute
 func CombinedJobs(cat *catalog.Catalog) (jobs []Job) {
 	for table := range cat.CombinedTables() {
 		if !table.Tracked {
-			jobs = append(jobs, Job{ID: table.ID, Run: func(task *Task) error { return releaseCombined(task, table.ID) }})
+			jobs = append(jobs, Job{ID: table.ID, Run: func(task *Task) error {
+				return releaseCombined(task, table.ID)
+			}})
 		}
 	}
 	return jobs

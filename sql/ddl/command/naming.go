@@ -69,7 +69,8 @@ func (c Command) NewRelation(name *pg.RangeVar, kind catalog.Kind) (*catalog.Rel
 		return nil, 0, err
 	}
 	if schema.Temporary && name.Relpersistence == UnloggedPersistence {
-		return nil, 0, pgerr.New(pgerr.InvalidTableDefinition, "only temporary relations may be created in temporary schemas")
+		return nil, 0, pgerr.New(pgerr.InvalidTableDefinition,
+			"only temporary relations may be created in temporary schemas")
 	}
 	relation := &catalog.Relation{
 		Header: catalog.Header{Parent: schema.ID, Name: name.Relname},

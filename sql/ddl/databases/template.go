@@ -101,7 +101,9 @@ func requireCopyable(c command.Command, d catalog.Descriptor) error {
 				return refusal.WithDetail("It refreshes itself.")
 			}
 		}
-		if d.Stored() != nil && slices.ContainsFunc(d.Columns, func(column catalog.Column) bool { return namesObjects(column.Type) }) {
+		if d.Stored() != nil && slices.ContainsFunc(d.Columns, func(column catalog.Column) bool {
+			return namesObjects(column.Type)
+		}) {
 			return refusal.WithDetail("It has a column of regclass or a type of that kind.")
 		}
 	}

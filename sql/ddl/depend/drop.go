@@ -67,7 +67,8 @@ func lockToDrop(c command.Command, kind pg.ObjectType, node *pg.Node) (command.O
 			}
 		}
 		// Queries lock from the top down, and so must we.
-		if table, _ := d.(*catalog.Relation); table != nil && table.Partition() != nil && kind == pg.ObjectType_OBJECT_TABLE {
+		if table, _ := d.(*catalog.Relation); table != nil && table.Partition() != nil &&
+			kind == pg.ObjectType_OBJECT_TABLE {
 			return c.LockTable(table.Partition().Of, lock.AccessExclusive)
 		}
 		return nil

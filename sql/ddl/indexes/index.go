@@ -40,7 +40,8 @@ func Create(c command.Command, stmt *pg.IndexStmt) error {
 		return command.ErrWrongKind(table, `cannot create index on relation "%s"`, table.Name)
 	}
 	if stmt.Concurrent && table.IsPartitioned() {
-		return pgerr.New(pgerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, table.Name)
+		return pgerr.New(pgerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`,
+			table.Name)
 	}
 	if stmt.Idxname != "" {
 		if err := c.Draft().LockName(table.Parent, stmt.Idxname); err != nil {

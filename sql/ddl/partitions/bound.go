@@ -84,7 +84,8 @@ func (r *boundReader) readHash() error {
 }
 
 func (r *boundReader) errOverlap(sibling *catalog.Relation) error {
-	return r.fail(pgerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, r.Table.Name, sibling.Name)
+	return r.fail(pgerr.InvalidObjectDefinition, `partition "%s" would overlap partition "%s"`, r.Table.Name,
+		sibling.Name)
 }
 
 func (r *boundReader) readList() error {
@@ -128,7 +129,8 @@ var extremes = map[string]int8{"minvalue": -1, "maxvalue": 1}
 
 func (r *boundReader) limit(keyword string, nodes []*pg.Node) (limit []catalog.BoundValue, err error) {
 	if len(nodes) != len(r.siblings.Key()) {
-		return nil, r.fail(pgerr.InvalidTableDefinition, "%s must specify exactly one value per partitioning column", keyword)
+		return nil, r.fail(pgerr.InvalidTableDefinition, "%s must specify exactly one value per partitioning column",
+			keyword)
 	}
 	for i, node := range nodes {
 		var value catalog.BoundValue

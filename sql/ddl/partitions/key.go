@@ -31,7 +31,8 @@ func DefineKey(e *rewrite.Edit, spec *pg.PartitionSpec) (err error) {
 	case len(spec.PartParams) > maxKeyColumns:
 		return pgerr.New(pgerr.TooManyColumns, "cannot partition using more than %d columns", maxKeyColumns)
 	case len(spec.PartParams) > 1 && by.Strategy == catalog.ByList:
-		return pgerr.New(pgerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
+		return pgerr.New(pgerr.InvalidObjectDefinition,
+			`cannot use "list" partition strategy with more than one column`)
 	}
 	by.Keys, err = lists.Map(spec.PartParams, func(node *pg.Node) (catalog.IndexKey, error) {
 		return readKey(e, node.GetPartitionElem())

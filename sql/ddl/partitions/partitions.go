@@ -129,7 +129,8 @@ func checkAttachable(c command.Command, above, part *catalog.Relation) error {
 	case part.Kind() == catalog.ExternalKind:
 		return pgerr.Unsupported("an external table as a partition")
 	case part.Kind() != catalog.TableKind:
-		return command.ErrWrongKind(part, `ALTER action ATTACH PARTITION cannot be performed on relation "%s"`, part.Name)
+		return command.ErrWrongKind(part, `ALTER action ATTACH PARTITION cannot be performed on relation "%s"`,
+			part.Name)
 	case part.ReadOnly():
 		return command.ErrReadOnly(part)
 	case part.Partition() != nil:
@@ -138,9 +139,12 @@ func checkAttachable(c command.Command, above, part *catalog.Relation) error {
 		return pgerr.New(pgerr.DuplicateTable, "circular inheritance not allowed").
 			WithDetail(`"%s" is already a child of "%s".`, above.Name, part.Name)
 	case identity != nil:
-		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `table "%s" being attached contains an identity column "%s"`,
+		return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+			`table "%s" being attached contains an identity column "%s"`,
 			part.Name, identity.Name)
-	case slices.ContainsFunc(part.Triggers, func(t catalog.TableTrigger) bool { return t.ForRow && t.OldTable+t.NewTable != "" }):
+	case slices.ContainsFunc(part.Triggers, func(t catalog.TableTrigger) bool {
+		return t.ForRow && t.OldTable+t.NewTable != ""
+	}):
 		return pgerr.Unsupported("a row trigger with transition tables on a partition")
 	case slices.ContainsFunc(above.ForeignKeys(), func(key catalog.ForeignKey) bool { return key.Table == part.ID }):
 		return pgerr.New(pgerr.FeatureNotSupported,
@@ -164,13 +168,14 @@ func Detach(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
 			return err
 		}
 	}
-	part, err := c.LockRelation(bind.RelationName(written.Name), lock.AccessExclusive, func(d catalog.Descriptor) error {
+	requirePartition := func(d catalog.Descriptor) error {
 		if bound := d.(*catalog.Relation).Partition(); bound == nil || bound.Of != id {
-			return pgerr.New(pgerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, d.Head().Name,
-				above.Name)
+			return pgerr.New(pgerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`,
+				d.Head().Name, above.Name)
 		}
 		return nil
-	})
+	}
+	part, err := c.LockRelation(bind.RelationName(written.Name), lock.AccessExclusive, requirePartition)
 	switch {
 	case err != nil:
 		return err
@@ -181,7 +186,8 @@ func Detach(c command.Command, id catalog.OID, cmd *pg.AlterTableCmd) error {
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
 			"cannot detach partitions concurrently when a default partition exists")
 	}
-	if err := cmp.Or(c.RequireUnused(above), requireSettled(c, part), write.CheckUnreferenced(c.Env, part)); err != nil {
+	if err := cmp.Or(c.RequireUnused(above), requireSettled(c, part),
+		write.CheckUnreferenced(c.Env, part)); err != nil {
 		return err
 	}
 	if err := write.Withdraw(c.Env, part); err != nil {

@@ -53,7 +53,8 @@ func (h heir) text(text *catalog.Text) *catalog.Text {
 
 // index leaves out all that is the index's own, such as its name.
 func (h heir) index(index catalog.Index) catalog.Index {
-	index.Keys, index.Include, index.Predicate = slices.Clone(index.Keys), h.columns(index.Include), h.text(index.Predicate)
+	index.Keys, index.Include = slices.Clone(index.Keys), h.columns(index.Include)
+	index.Predicate = h.text(index.Predicate)
 	for i, key := range index.Keys {
 		index.Keys[i].Column, index.Keys[i].Expr = h.column(key.Column), h.text(key.Expr)
 	}
@@ -186,7 +187,8 @@ func (e *Edit) inheritIndexes(h heir, before *catalog.Relation) error {
 
 // joins reports whether the table, or one above it, is becoming a partition. Every index that is whole must stay so.
 func (e *Edit) joins() bool {
-	return e.Before == nil || e.Before.Partition() == nil && e.Table.Partition() != nil || e.above != nil && e.above.joins()
+	isJoining := e.Before == nil || e.Before.Partition() == nil && e.Table.Partition() != nil
+	return isJoining || e.above != nil && e.above.joins()
 }
 
 // FitsIndex reports whether an index of the partition can be its part of one of the table above.
@@ -244,7 +246,8 @@ func (e *Edit) inheritForeignKeys(h heir, _ *catalog.Relation) error {
 
 func fitsKey(wanted, own catalog.ForeignKey) bool {
 	free := own.Inherits == 0
-	own.ID, own.Name, own.Comment, own.Inherits, own.NotValid = wanted.ID, wanted.Name, "", wanted.Inherits, wanted.NotValid
+	own.ID, own.Name, own.Comment = wanted.ID, wanted.Name, ""
+	own.Inherits, own.NotValid = wanted.Inherits, wanted.NotValid
 	return free && reflect.DeepEqual(wanted, own)
 }
 
@@ -257,7 +260,8 @@ func (e *Edit) inheritTriggers(h heir, before *catalog.Relation) error {
 		whole := t.ID
 		own := lists.First(e.Table.Triggers, func(own catalog.TableTrigger) bool { return own.Inherits == whole })
 		if namesake := e.Table.TriggerNamed(t.Name); t.ForRow && namesake != nil && namesake != own {
-			return pgerr.New(pgerr.DuplicateObject, `trigger "%s" for relation "%s" already exists`, t.Name, e.Table.Name)
+			return pgerr.New(pgerr.DuplicateObject, `trigger "%s" for relation "%s" already exists`, t.Name,
+				e.Table.Name)
 		}
 		if t.ForRow != (own != nil) && before.Trigger(whole) != nil && before.Trigger(whole).ForRow != t.ForRow {
 			return pgerr.Unsupported("replacing a trigger of a partitioned table with one of another level")

@@ -103,11 +103,13 @@ func (e *Edit) Conform(above, part *catalog.Relation) error {
 		case own == nil:
 			return pgerr.New(pgerr.DatatypeMismatch, `child table is missing constraint "%s"`, check.Name)
 		case !e.sameText(part, &own.Expr, heir{above, part}.text(&check.Expr)):
-			return pgerr.New(pgerr.DatatypeMismatch, `child table "%s" has different definition for check constraint "%s"`,
+			return pgerr.New(pgerr.DatatypeMismatch,
+				`child table "%s" has different definition for check constraint "%s"`,
 				part.Name, check.Name)
 		case own.NotValid && !check.NotValid || own.NoInherit:
 			return pgerr.New(pgerr.InvalidObjectDefinition,
-				`constraint "%s" conflicts with a NOT VALID or NO INHERIT one on child table "%s"`, check.Name, part.Name)
+				`constraint "%s" conflicts with a NOT VALID or NO INHERIT one on child table "%s"`,
+				check.Name, part.Name)
 		}
 		return nil
 	})
@@ -176,7 +178,9 @@ func (e *Edit) keepInheritedTriggers() error {
 }
 
 func (e *Edit) requireInheritable() error {
-	if e.Table.IsPartitioned() && slices.ContainsFunc(e.Table.Checks(), func(c catalog.Check) bool { return c.NoInherit }) {
+	if e.Table.IsPartitioned() && slices.ContainsFunc(e.Table.Checks(), func(c catalog.Check) bool {
+		return c.NoInherit
+	}) {
 		return pgerr.New(pgerr.InvalidTableDefinition, `cannot add NO INHERIT constraint to partitioned table "%s"`,
 			e.Table.Name)
 	}
@@ -199,12 +203,14 @@ func (e *Edit) requireLocalKeys() error {
 		for i := 0; constrains && e.Table.IsPartitioned() && i < len(e.Table.Partitioning().Keys); i++ {
 			switch key := e.Table.Partitioning().Keys[i]; {
 			case key.Expr != nil:
-				return pgerr.New(pgerr.FeatureNotSupported, "unsupported %s constraint with partition key definition", noun).
+				return pgerr.New(pgerr.FeatureNotSupported, "unsupported %s constraint with partition key definition",
+					noun).
 					WithDetail("%s constraints cannot be used when partition keys include expressions.", noun)
 			case !slices.Contains(command.KeyColumns(&index), key.Column):
 				return pgerr.New(pgerr.FeatureNotSupported,
 					"%s constraint on partitioned table must include all partitioning columns", noun).
-					WithDetail(`%s constraint on table "%s" lacks column "%s" which is part of the partition key.`, noun,
+					WithDetail(`%s constraint on table "%s" lacks column "%s" which is part of the partition key.`,
+						noun,
 						e.Table.Name, e.Table.Columns[e.Table.Position(key.Column)].Name)
 			}
 		}

@@ -97,7 +97,9 @@ func (s *Speller) exactColumn(column *catalog.Column) string {
 			map[string]string{"a": "ALWAYS", "d": "BY DEFAULT"}[column.Identity], FullName(s, sequence),
 			spellSeries(sequence.Sequence()))
 	}
-	renamed := column.NotNullName != "" && column.NotNullName != s.Table.Name+"_"+column.Name+"_not_null"
+	// Partitions are made first, and may have a partitioned table's usual name.
+	renamed := column.NotNullName != "" &&
+		(s.Table.IsPartitioned() || column.NotNullName != s.Table.Name+"_"+column.Name+"_not_null")
 	return text + Optional(column.NotNull, Optional(renamed, " CONSTRAINT "+Quote(column.NotNullName))+" NOT NULL")
 }
 

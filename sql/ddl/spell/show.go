@@ -135,7 +135,8 @@ func showCreateTable(c command.Command, stmt *syntax.ShowCreateTable) ([][]types
 	name := shortName(s, s.Table)
 	statements = slices.Concat(statements, s.rowSecurity(name), s.policies(name))
 	return [][]types.Value{
-		{types.Of(s.Table.Name), types.Of(strings.Join(slices.Concat(statements, s.attach(shortName), s.comments()), ";\n"))},
+		{types.Of(s.Table.Name),
+			types.Of(strings.Join(slices.Concat(statements, s.attach(shortName), s.comments()), ";\n"))},
 	}, s.Err
 }
 

@@ -254,9 +254,8 @@ func dropAfterUse(cmds []*pg.AlterTableCmd) []*pg.AlterTableCmd {
 
 // requireSettled refuses a table with checks that are still put off, in it or in one of its tree that has its rows.
 func requireSettled(c command.Command, table *catalog.Relation, statement string) error {
-	return lists.Each(append(c.Catalog().Tree(table), c.Catalog().Ancestors(table)...), func(t *catalog.Relation) error {
-		return c.Deferred().RequireSettled(t, statement)
-	})
+	kin := append(c.Catalog().Tree(table), c.Catalog().Ancestors(table)...)
+	return lists.Each(kin, func(t *catalog.Relation) error { return c.Deferred().RequireSettled(t, statement) })
 }
 
 func runActions(c command.Command, table catalog.OID, cmds []*pg.AlterTableCmd) error {

@@ -140,11 +140,13 @@ func refineColumn(e *rewrite.Edit, definition *pg.ColumnDef) ([]*pg.Constraint, 
 	switch kind := clauses.value.GetContype(); {
 	case kind == pg.ConstrType_CONSTR_IDENTITY:
 		return nil, pgerr.Unsupported("an identity column of a partition's own")
-	case clauses.value != nil && (column.Identity != "" || column.Generated != (kind == pg.ConstrType_CONSTR_GENERATED)):
+	case clauses.value != nil &&
+		(column.Identity != "" || column.Generated != (kind == pg.ConstrType_CONSTR_GENERATED)):
 		return nil, pgerr.New(pgerr.InvalidColumnDefinition,
 			`column "%s" of a partition must be generated exactly as its parent's is`, column.Name)
 	}
-	column.NotNull, column.NotNullName = column.NotNull || clauses.notNull, cmp.Or(clauses.notNullName, column.NotNullName)
+	column.NotNull, column.NotNullName = column.NotNull || clauses.notNull,
+		cmp.Or(clauses.notNullName, column.NotNullName)
 	return clauses.constraints, nil
 }
 

@@ -122,7 +122,8 @@ func clearedColumns(
 	for _, id := range listed {
 		if !slices.Contains(key, id) {
 			return nil, pgerr.New(pgerr.InvalidColumnReference,
-				`column "%s" referenced in ON DELETE SET action must be part of foreign key`, table.Columns[table.Position(id)].Name)
+				`column "%s" referenced in ON DELETE SET action must be part of foreign key`,
+				table.Columns[table.Position(id)].Name)
 		}
 		if !slices.Contains(cleared, id) {
 			cleared = append(cleared, id)

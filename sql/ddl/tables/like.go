@@ -111,7 +111,9 @@ func finishLike(e *rewrite.Edit, l *like) error {
 			e.Table.Column(column.Name).Comment = column.Comment
 		}
 		for _, check := range l.Table.Checks() {
-			if own := lists.First(e.Table.Checks(), func(c catalog.Check) bool { return c.Name == check.Name }); own != nil {
+			if own := lists.First(e.Table.Checks(), func(c catalog.Check) bool {
+				return c.Name == check.Name
+			}); own != nil {
 				own.Comment = check.Comment
 			}
 		}

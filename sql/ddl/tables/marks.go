@@ -50,7 +50,9 @@ func requireLoggedParents(e *rewrite.Edit) error {
 		lists.Each(e.Table.ForeignKeys(), func(key catalog.ForeignKey) error {
 			return refuse(e.Table, e.Catalog().Relation(key.Table))
 		}),
-		lists.Each(e.Catalog().ReferencesTo(e.Table), func(key catalog.Reference) error { return refuse(key.From, e.Table) }),
+		lists.Each(e.Catalog().ReferencesTo(e.Table), func(key catalog.Reference) error {
+			return refuse(key.From, e.Table)
+		}),
 	)
 }
 

@@ -96,7 +96,8 @@ func requireRetypable(e *rewrite.Edit, column *catalog.Column) error {
 		return pgerr.New(pgerr.InvalidTableDefinition, `cannot alter inherited column "%s"`, column.Name)
 	case command.InPartitionKey(e.Table, column.ID):
 		return pgerr.New(pgerr.InvalidTableDefinition,
-			`cannot alter column "%s" because it is part of the partition key of relation "%s"`, column.Name, e.Table.Name)
+			`cannot alter column "%s" because it is part of the partition key of relation "%s"`,
+			column.Name, e.Table.Name)
 	case e.Only && len(e.Catalog().Partitions(e.Table)) > 0:
 		return pgerr.New(pgerr.InvalidTableDefinition,
 			`type of inherited column "%s" must be changed in child tables too`, column.Name)
