@@ -101,6 +101,9 @@ func (b *binder) use(e plan.Expr, home *scope, at int32) plan.Expr {
 }
 
 func (b *binder) wholeRow(item *fromItem, home *scope, at int32) plan.Expr {
+	if item.isOld {
+		panic(unsupported(at, "the whole row old in RETURNING"))
+	}
 	if item.scalar {
 		return b.use(item.fields[0].expr, home, at)
 	}

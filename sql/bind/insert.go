@@ -133,6 +133,9 @@ func (b *binder) insert(stmt *pg.InsertStmt, outer *scope) output {
 	if stmt.OnConflictClause != nil {
 		node.Conflict = b.onConflict(stmt.OnConflictClause, t, s)
 	}
+	if node.Returning {
+		s = b.offerOld(t, s)
+	}
 	return b.returning(node, stmt.ReturningList, t, s)
 }
 

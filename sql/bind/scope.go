@@ -83,6 +83,8 @@ type fromItem struct {
 	keepsNames bool
 	// isOwnTable marks the table of a stored expression, which any name means: the text may have an earlier one.
 	isOwnTable bool
+	// isOld marks the old of RETURNING.
+	isOld bool
 	// joined hides the fields from names without a qualifier, as a join offers them instead.
 	joined bool
 	// barred is in the query but out of this clause's reach, such as a neighbour without LATERAL.

@@ -30,6 +30,8 @@ type writeTarget struct {
 	viewRows func() plan.Node
 	// current takes the place of the table's scan under WHERE CURRENT OF.
 	current *plan.Foreign
+	// old is like row, if RETURNING may name it.
+	old []*plan.Column
 	// barrier is nil unless policies restrict the table. They are put beneath it last, by [writeTarget.applyPolicies].
 	barrier *plan.Barrier
 	// isRead says that the statement takes SELECT, even if it names no column.
@@ -188,6 +190,7 @@ func (t *writeTarget) assigned(index int, need catalog.Privilege) int {
 func (b *binder) returning(node plan.Node, list []*pg.Node, t *writeTarget, s *scope) output {
 	s.level.isReturning = true
 	targets := b.targets(&list, s.in("RETURNING"))
+	b.readOld(node, t, s)
 	if t.reads() {
 		t.authorizeReads()
 	}

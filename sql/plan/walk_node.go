@@ -46,7 +46,7 @@ func MapNode(n Node, input func(Node) Node, expr func(Expr) Expr) Node {
 	case *Recursive:
 		return rebuilt(&m, n, Recursive{n.Shared, m.input(n.Seed), m.input(n.Step), n.Distinct, n.Columns})
 	case *Insert:
-		return rebuilt(&m, n, Insert{m.target(n.Target), m.input(n.Input), m.conflict(n.Conflict), n.Returning})
+		return rebuilt(&m, n, Insert{m.target(n.Target), m.input(n.Input), m.conflict(n.Conflict), n.Old, n.Returning})
 	case *Modify:
 		actions := each(&m, n.Actions, func(a Action) Action {
 			return Action{a.Match, m.one(a.Condition), a.Do, m.assignments(a.Set)}

@@ -30,11 +30,13 @@ type Assignment struct {
 	Value    Expr
 }
 
-// Insert adds the rows of Input, whose columns match Row by position. It yields Row alone.
+// Insert adds the rows of Input, whose columns match Row by position. It yields Row, and then Old.
 type Insert struct {
 	Target
 	Input    Node
 	Conflict *Conflict
+	// Old is nil or like Row. It has a row as it was before Conflict updated it, and else NULLs.
+	Old []*Column
 	// Returning is false when nothing reads the node's rows, which it then need not yield.
 	Returning bool
 }
@@ -128,7 +130,7 @@ const (
 )
 
 // Output implements Node.
-func (n *Insert) Output() []*Column { return n.Row }
+func (n *Insert) Output() []*Column { return slices.Concat(n.Row, n.Old) }
 
 // Output implements Node.
 func (n *Modify) Output() []*Column { return appendColumn(rowThenRest(n.Row, n.Input), n.ActionName) }

@@ -112,6 +112,10 @@ var serverFacts = []*Setting{
 	fixed("max_function_args", "100", Integer, "The most arguments of a function."),
 	fixed("max_prepared_transactions", "0", Integer, "The most transactions prepared for two-phase commit."),
 	fixed("block_size", "8192", Integer, "The size of the pages in which the catalogs count."),
+	fixed("autovacuum", "off", Bool, "There is nothing to vacuum."),
+	fixed("autovacuum_naptime", "1min", String, "For autovacuum."+noEffect),
+	fixed("autovacuum_vacuum_threshold", "50", Integer, "For autovacuum."+noEffect),
+	fixed("autovacuum_vacuum_scale_factor", "0.2", String, "For autovacuum."+noEffect),
 	fixed("fsync", "on", Bool, "Whether commits are synced to disk."),
 	fixed("ssl", "off", Bool, "Whether the server offers TLS."),
 }

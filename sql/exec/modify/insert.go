@@ -16,6 +16,10 @@ type insert struct {
 	work  *workRow
 	where *eval.Expr
 	set   *assignments
+	// old has a vector for each of the node's Old, and before its values, if the last row was an update.
+	old    []*types.Vector
+	before []types.Value
+	result types.Batch
 }
 
 // Insert makes the operator of an INSERT, with or without ON CONFLICT.
@@ -25,6 +29,9 @@ func Insert(b flow.Builder, n *plan.Insert) flow.Operator {
 		return nil
 	}
 	op := &insert{writing: w, conflict: n.Conflict}
+	for _, column := range n.Old {
+		op.old = append(op.old, types.NewVector(column.T))
+	}
 	op.consume, op.events = op.insertAll, []catalog.Event{catalog.OnInsert}
 	if n.Conflict == nil {
 		return op
@@ -46,19 +53,34 @@ func (op *insert) insertAll(batch *types.Batch) error {
 	if err := op.run.Tick(len(batch.Rows)); err != nil {
 		return err
 	}
-	return op.wrote(op.writer.Written())
+	return op.wrote(op.withOld(op.writer.Written()))
+}
+
+func (op *insert) withOld(written *types.Batch) *types.Batch {
+	if op.old == nil || len(written.Rows) == 0 {
+		return written
+	}
+	for i, column := range op.old {
+		value := types.Null
+		if len(op.before) > 0 {
+			value = op.before[i]
+		}
+		column.Fill(written.Rows.Span(), value)
+	}
+	op.result.Columns, op.result.Rows = append(append(op.result.Columns[:0], written.Columns...), op.old...), written.Rows
+	return &op.result
 }
 
 func (op *insert) insertEach(batch *types.Batch) error {
 	for n := range batch.Rows {
 		op.proposed = types.Batch{Columns: batch.Columns, Rows: batch.Rows[n : n+1]}
-		op.checks.verb = plan.DoInsert
+		op.checks.verb, op.before = plan.DoInsert, op.before[:0]
 		written, err := op.writer.TryInsert(&op.proposed, op.conflict.Arbiters, op.set != nil)
 		if err == nil && !written && op.set != nil && len(op.writer.Written().Rows) > 0 {
 			written, err = op.updateExisting()
 		}
 		if err == nil && written {
-			err = op.wrote(op.writer.Written())
+			err = op.wrote(op.withOld(op.writer.Written()))
 		}
 		if err != nil {
 			return err
@@ -77,6 +99,9 @@ func (op *insert) updateExisting() (bool, error) {
 	}
 	if err := op.checks.begin(plan.DoUpdate, &op.work.Batch); err != nil {
 		return false, err
+	}
+	for _, column := range op.work.Columns[:len(op.old)] {
+		op.before = append(op.before, column.Get(0))
 	}
 	updated, err := op.set.apply(op.work)
 	if err != nil {
