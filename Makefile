@@ -31,11 +31,13 @@ fuzz: prerequisites
 lint: prerequisites
 	GOFLAGS= "$$(scripts/install-linter)" run ./...
 
-# The tests whose names start with TestInterop, against real PostgreSQL, MySQL, MariaDB, librdkafka and Chromium.
+# The tests whose names start with TestInterop, against real PostgreSQL, MySQL, MariaDB, librdkafka and Chromium,
+# and the applications that docs/connecting.md lists.
 interop: prerequisites
 	scripts/install-postgres
 	scripts/install-mysql
 	scripts/install-debian chromium mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java
+	for language in node go; do scripts/install-applications $$language || exit; done
 	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
 
 # Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.
