@@ -167,6 +167,10 @@ func (b *binder) frameBound(window *plan.Window, def *pg.WindowDef, isEnd bool, 
 	if bound.Following != key.Descending {
 		move = "+"
 	}
+	if keyType == timetz.Type {
+		bound.Edge = &plan.Call{Func: timetz.Slide(move), Args: []plan.Expr{bound.EdgeKey, bound.Offset}, T: keyType}
+		return bound
+	}
 	bound.Edge = b.operator(move, at, bound.EdgeKey, bound.Offset)
 	if offsetType != types.Int8 {
 		bound.Edge = b.endlessEdge(bound, move == "-", isEnd != key.Descending)
@@ -213,7 +217,7 @@ func rangeTypes(key *types.Type) (wide, offset *types.Type) {
 		return types.Timestamp, types.Interval
 	case types.Time, types.Interval:
 		return types.Interval, types.Interval
-	case types.Timestamptz:
+	case types.Timestamptz, timetz.Type:
 		return key, types.Interval
 	}
 	return nil, nil

@@ -88,7 +88,9 @@ func (r *respeller) names(tree *pg.Node) error {
 		case *pg.TypeName:
 			node.Names = r.qualified(node.Names, func(name catalog.FrozenName) bool { return name.IsType })
 		case *pg.FuncCall:
-			node.Funcname = r.qualified(node.Funcname, func(name catalog.FrozenName) bool { return name.IsFunction })
+			node.Funcname = r.qualified(node.Funcname, func(name catalog.FrozenName) bool {
+				return name.IsFunction || name.IsType && r.cat.Range(name.ID) != nil // its constructor
+			})
 		case *pg.ColumnRef:
 			r.column(node)
 		}

@@ -122,6 +122,7 @@ func testTypes(t *testing.T, o *origin, db *sqltest.Conn) {
 		"regclass": "pg_class", "box[]": "{(1,1),(0,0);(2,2),(0,0)}", "inet": "10.0.0.1/8", "int4range": "[1,3)",
 		"bit(3)": "101", "timetz": "01:02:03+04", "tsvector": "'a':1", "pg_lsn": "1/2", "money": "-1234.5",
 		"money[]": "{1}", "cidr": "::/0", "macaddr": "08002b010203", "varbit": "", "tstzmultirange": "{[2024-01-02 03:04Z,)}",
+		"moodrange": "[low,high]", "hours": "{[01:00,02:00)}", "timerange[]": "{empty}", "words": "[a,b]",
 	}
 	var definitions, values, texts []string
 	for typeName, value := range columns {
@@ -133,7 +134,9 @@ func testTypes(t *testing.T, o *origin, db *sqltest.Conn) {
 		return fmt.Sprintf("INSERT INTO t VALUES (%d, %s)", id, strings.Join(values, ", "))
 	}
 	o.Exec("CREATE TYPE mood AS ENUM ('low', 'high')", "CREATE DOMAIN positive AS int CHECK (VALUE > 0)",
-		"CREATE TYPE place AS (name text, m mood, n positive)",
+		"CREATE TYPE place AS (name text, m mood, n positive)", "CREATE TYPE moodrange AS RANGE (subtype = mood)",
+		"CREATE TYPE timerange AS RANGE (subtype = time, multirange_type_name = hours)",
+		"CREATE TYPE words AS RANGE (subtype = text)",
 		"CREATE TABLE t (id int PRIMARY KEY, "+strings.Join(definitions, ", ")+")", insert(1), "INSERT INTO t VALUES (2)",
 		"ALTER DATABASE "+o.Exec("SELECT current_database()")+" SET datestyle = 'German'")
 	db.Exec(o.subscribe("FOR TABLE t"), "SELECT freshet.wait_for('t')")
@@ -146,7 +149,7 @@ func testTypes(t *testing.T, o *origin, db *sqltest.Conn) {
 	db.Expect("SELECT enum_range(NULL::mood), 1::positive, '(a,mid,1)'::place", "{sunk,mid,high}|1|(a,mid,1)")
 	db.Fails("SELECT 0::positive", "23514")
 	kept := `SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass
-		AND atttypid::regtype::text ~ 'money|inet|cidr|macaddr|bit|range|lsn|^time with' ORDER BY attnum`
+		AND atttypid::regtype::text ~ 'money|inet|cidr|macaddr|bit|range|hours|lsn|^time with' ORDER BY attnum`
 	db.Expect(kept, o.Exec(kept))
 }
 

@@ -103,6 +103,19 @@ func subtract(v int64, span calendar.Interval) (int64, error) {
 	return add(v, span)
 }
 
+// Slide is the operator + or - for the edge of a window's frame, which does not go round the clock. Its result is
+// good only for comparing.
+func Slide(operator string) *builtin.Function {
+	const beyondAll = 3 * calendar.MicrosPerDay
+	return new(builtin.Fn(operator, Type, builtin.Pure2(func(v int64, span calendar.Interval) int64 {
+		distance := min(max(span.Micros, 0), beyondAll) << offsetBits
+		if operator == "-" {
+			return v - distance
+		}
+		return v + distance
+	}), Type, types.Interval))
+}
+
 func hasField(unit calendar.Unit) bool {
 	return unit < calendar.Day || unit == calendar.Epoch || unit >= calendar.Timezone
 }

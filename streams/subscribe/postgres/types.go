@@ -29,6 +29,7 @@ type remoteType struct {
 	Kind, Display     string
 	Mod               types.Mod
 	Labels            []source.Label
+	Ranges            *source.Ranges
 	PlainMoney        bool
 	Checks            map[string]string
 	Attributes        []attribute
@@ -109,6 +110,8 @@ func (known typeSet) translate(id types.OID, mod types.Mod, depth int, lacks fun
 		return known.translate(t.Base, t.Mod, depth+1, lacks)
 	case t.Kind == "d":
 		defined.Base, defined.Checks = new(known.translate(t.Base, t.Mod, depth+1, lacks)), t.Checks
+	case t.Ranges != nil && (shared(t.Base) != nil || known[t.Base] != nil && known[t.Base].Kind == "e"):
+		defined.Base, defined.Ranges = new(known.translate(t.Base, types.NoMod, depth+1, lacks)), t.Ranges
 	case len(t.Attributes) > 0:
 		for _, a := range t.Attributes {
 			field := source.Column{ID: a.ID, Name: a.Name, Type: known.translate(a.Type, a.Mod, depth+1, lacks)}

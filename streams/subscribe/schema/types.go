@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -54,6 +55,8 @@ func (e Editor) define(name source.Name, definition *source.Definition) error {
 		return err
 	}
 	switch {
+	case definition.Ranges != nil:
+		return e.defineRanges(*definition.Ranges, *definition.Base)
 	case definition.Base != nil:
 		base, err := e.makeType(*definition.Base)
 		if err == nil {
@@ -75,6 +78,26 @@ func (e Editor) define(name source.Name, definition *source.Definition) error {
 		labels[i] = syntax.QuoteLiteral(label.Name)
 	}
 	return e.exec("CREATE TYPE %s AS ENUM (%s)", name, strings.Join(labels, ", "))
+}
+
+// defineRanges lets the multirange have its default name if the source's is taken, as it is after a range is renamed.
+func (e Editor) defineRanges(names source.Ranges, subtype source.Type) error {
+	attributes, err := e.makeType(subtype)
+	single := e.LocalName(names.Single)
+	if err := cmp.Or(err, e.makeSchema(single.Schema)); err != nil {
+		return err
+	}
+	if names.Multi != nil {
+		multi := e.LocalName(*names.Multi)
+		taken, err := e.findType(multi)
+		if err := cmp.Or(err, e.makeSchema(multi.Schema)); err != nil {
+			return err
+		}
+		if taken == nil {
+			attributes += ", multirange_type_name = " + multi.String()
+		}
+	}
+	return e.exec("CREATE TYPE %s AS RANGE (subtype = %s)", single, attributes)
 }
 
 func hasLabel(t *types.Type, name string) bool {

@@ -108,14 +108,22 @@ type Type struct {
 // Builtin is the Type for one of Freshet's.
 func Builtin(t *types.Type, mod types.Mod) Type { return Type{Builtin: t.OID, Mod: mod} }
 
-// Definition is a domain if it has a Base, a composite type if it has Fields, and otherwise an enum.
+// Definition is a composite type if it has Fields, and an enum unless it has a Base. With one it is a domain, or
+// else one of the Ranges over that.
 type Definition struct {
 	Name   Name     `json:"name"`
 	Labels []Label  `json:"labels,omitempty"`
 	Base   *Type    `json:"base,omitempty"`
 	Fields []Column `json:"fields,omitempty"`
+	Ranges *Ranges  `json:"ranges,omitempty"`
 	// Checks are a domain's constraints, each as "CHECK (…)" under its name.
 	Checks map[string]string `json:"checks,omitempty"`
+}
+
+// Ranges names a range type and its multirange type, which has no name at a source that is too old for those.
+type Ranges struct {
+	Single Name  `json:"single"`
+	Multi  *Name `json:"multi,omitempty"`
 }
 
 // Label is a value of an enum. Its ID outlasts a rename, or is zero.
