@@ -75,8 +75,8 @@ func inferPolymorphism(wants, have []*types.Type) (p polymorphism, consistent bo
 			p.exact.element = t
 		}
 	}
-	if !p.exact.agrees() ||
-		slices.Contains(wants, types.AnyEnum) && (p.exact.element == nil || p.exact.element.Category != types.CategoryEnum) {
+	if !p.exact.agrees() || slices.Contains(wants, types.AnyEnum) &&
+		(p.exact.element == nil || p.exact.element.Category != types.CategoryEnum) {
 		return p, false
 	}
 	consistent = p.compatible.share(compatible, wants)

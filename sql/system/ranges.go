@@ -36,8 +36,9 @@ func rangeRows(r *reader, emit func(row)) {
 func rangeRow(multi *types.Type) row {
 	subtype := multi.Range.Subtype
 	return row{
-		"rngtypid": number(multi.Range.Single.OID), "rngsubtype": number(subtype.OID), "rngmultitypid": number(multi.OID),
-		"rngcollation": number(collationOf(subtype)), "rngsubopc": number(orderClassID(subtype)),
+		"rngtypid": number(multi.Range.Single.OID), "rngmultitypid": number(multi.OID),
+		"rngsubtype": number(subtype.OID), "rngcollation": number(collationOf(subtype)),
+		"rngsubopc": number(orderClassID(subtype)),
 	}
 }
 

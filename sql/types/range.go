@@ -36,7 +36,8 @@ type Span struct{ Lower, Upper Cut }
 func NewRange(oid, arrayOID OID, name string, subtype *Type, next Successor) *Type {
 	r := &Range{Subtype: subtype, next: next}
 	r.Single = r.newType(oid, arrayOID, name, "range_", Codec[string]{
-		Parse: r.parseRange, AppendText: r.appendRange, ParseBinary: r.parseBinaryRange, AppendBinary: r.appendBinaryRange,
+		Parse: r.parseRange, AppendText: r.appendRange,
+		ParseBinary: r.parseBinaryRange, AppendBinary: r.appendBinaryRange,
 	})
 	return r.Single
 }

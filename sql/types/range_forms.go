@@ -69,7 +69,8 @@ func (r *Range) read(env Env, w writtenRange) (_ string, err error) {
 }
 
 func errMalformed(kind, text, problem string) error {
-	return pgerr.New(pgerr.InvalidTextRepresentation, `malformed %s literal: "%s"`, kind, text).WithDetail("%s", problem)
+	return pgerr.New(pgerr.InvalidTextRepresentation, `malformed %s literal: "%s"`, kind, text).
+		WithDetail("%s", problem)
 }
 
 func (r *Range) parseRange(env Env, text string) (string, error) {

@@ -98,7 +98,8 @@ func concat(parts ...string) (string, error) {
 var functions = []builtin.Function{
 	builtin.Fn("length", types.Int4, builtin.Pure(length), Bit),
 	builtin.Fn("bit_length", types.Int4, builtin.Pure(length), Bit),
-	builtin.Fn("octet_length", types.Int4, builtin.Pure(func(bits string) int64 { return (length(bits) + 7) / 8 }), Bit),
+	builtin.Fn("octet_length", types.Int4,
+		builtin.Pure(func(bits string) int64 { return (length(bits) + 7) / 8 }), Bit),
 	builtin.Fn("bit_count", types.Int8,
 		builtin.Pure(func(bits string) int64 { return int64(strings.Count(bits, "1")) }), Bit),
 	builtin.Fn("position", types.Int4, builtin.Pure2(position), Bit, Bit),

@@ -118,9 +118,11 @@ func distance(x, y string) (int64, error) {
 }
 
 var functions = []builtin.Function{
-	builtin.Fn("abbrev", types.Text, of(func(p netip.Prefix) string { return string(appendText(nil, p, false)) }), Inet),
+	builtin.Fn("abbrev", types.Text,
+		of(func(p netip.Prefix) string { return string(appendText(nil, p, false)) }), Inet),
 	builtin.Fn("abbrev", types.Text, of(abbreviate), Cidr),
-	builtin.Fn("host", types.Text, of(func(p netip.Prefix) string { return string(appendAddress(nil, p.Addr())) }), Inet),
+	builtin.Fn("host", types.Text,
+		of(func(p netip.Prefix) string { return string(appendAddress(nil, p.Addr())) }), Inet),
 	builtin.Fn("family", types.Int4, of(family), Inet),
 	builtin.Fn("masklen", types.Int4, of(func(p netip.Prefix) int64 { return int64(p.Bits()) }), Inet),
 	builtin.Fn("network", Cidr, of(network), Inet),

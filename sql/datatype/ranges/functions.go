@@ -41,7 +41,8 @@ func onHull(ifEmpty types.Value, f func(l line, hull types.Span) types.Value) bu
 var conversions = []builtin.Function{
 	builtin.Fn("multirange", types.AnyMultirange, builtin.OnValues(makeMultirange), types.AnyRange),
 	builtin.Fn("range_merge", types.AnyRange,
-		onHull(types.Of(""), func(l line, s types.Span) types.Value { return types.Of(l.Hold(s)) }), types.AnyMultirange),
+		onHull(types.Of(""), func(l line, s types.Span) types.Value { return types.Of(l.Hold(s)) }),
+		types.AnyMultirange),
 	builtin.RowsFn("unnest", types.AnyRange, unnest, types.AnyMultirange),
 }
 

@@ -19,7 +19,9 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-var attributes = []string{"subtype", "subtype_opclass", "collation", "canonical", "subtype_diff", "multirange_type_name"}
+var attributes = []string{
+	"subtype", "subtype_opclass", "collation", "canonical", "subtype_diff", "multirange_type_name",
+}
 
 // Create is CREATE TYPE … AS RANGE.
 func Create(c command.Command, stmt *pg.CreateRangeStmt) error {
