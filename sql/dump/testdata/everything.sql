@@ -99,6 +99,7 @@ ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO guest;
 ALTER DEFAULT PRIVILEGES FOR ROLE clerk IN SCHEMA "My Schema" GRANT USAGE ON SEQUENCES TO team;
 CREATE DOMAIN code AS text DEFAULT 'x' CHECK (VALUE <> '');
 CREATE TYPE pair AS (label code, m mood);
+CREATE TYPE moods AS RANGE (subtype = mood);
 CREATE TABLE paired (p pair);
 INSERT INTO paired VALUES (ROW('a b', 'sad'));
 CREATE SUBSCRIPTION upstream CONNECTION 'host=127.0.0.1 port=1 user=u dbname=d' PUBLICATION p WITH (connect = false);
