@@ -19,6 +19,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl"
 	"github.com/freshetdb/freshet/sql/dump"
 	_ "github.com/freshetdb/freshet/sql/extension" // and the extensions
+	"github.com/freshetdb/freshet/sql/extension/statements"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plug"
 	"github.com/freshetdb/freshet/sql/routine"
@@ -67,6 +68,7 @@ func Open(store *storage.Store, registry *plug.Registry, options Options) (*Engi
 	ddl.Register(registry)
 	routine.Register(registry)
 	dump.Register(registry)
+	statements.Register(registry)
 	directory := session.NewDirectory(shared, registry, options.MaxConnections)
 	system.Register(registry)
 	if err := catalog.Open(context.Background(), store, systemViews(registry), registry.NewDefinition); err != nil {

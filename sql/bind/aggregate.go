@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
+	"github.com/freshetdb/freshet/sql/types"
 )
 
 func (b *binder) aggregateCall(node *pg.FuncCall, s *scope) plan.Expr {
@@ -74,7 +75,8 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 		resolved.args = b.hypotheticalArgs(node, args, len(order))
 	}
 	call := plan.FuncCall{
-		Column: plan.NewColumn(resolved.function.Name, resolved.result), Func: resolved.function, Args: resolved.args,
+		Column: resultColumn(resolved.function.Name, resolved.result, args), Func: resolved.function,
+		Args:     resolved.args,
 		Distinct: node.AggDistinct, Order: order, Filter: b.condition(node.AggFilter, s.in("FILTER"), "FILTER"),
 	}
 	if fields := b.fieldsAmong(args); fields != nil && call.Func.ID == 0 {
@@ -88,8 +90,19 @@ func (b *binder) aggregate(node *pg.FuncCall, s *scope) plan.FuncCall {
 			fail(pgerr.InvalidColumnReference, location(node.AggOrder[0].GetSortBy().Node),
 				"in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
 		}
+		call.Args = b.distinctArgs(call)
 	}
+	call.Order = b.keyedOrder(order)
 	return call
+}
+
+// distinctArgs are in the order of their collations, in which the aggregate then sees them.
+func (b *binder) distinctArgs(call plan.FuncCall) []plan.Expr {
+	use := builtin.UsesOrder
+	if call.Column.T == types.Int8 { // a count shows no order
+		use = builtin.UsesEquality
+	}
+	return b.keys(mapped(call.Args, plan.Unkeyed), use)
 }
 
 // hypotheticalArgs gives each direct argument and its sort key their common type.
@@ -100,7 +113,8 @@ func (b *binder) hypotheticalArgs(node *pg.FuncCall, args []plan.Expr, keys int)
 	}
 	for i := range keys {
 		pair := b.unify([]plan.Expr{args[i], args[keys+i]}, "WITHIN GROUP", node.Location)
-		args[i], args[keys+i] = pair[0], pair[1]
+		c := b.collation(node.Location, pair...)
+		args[i], args[keys+i] = plan.Keyed(pair[0], c), plan.Keyed(pair[1], c)
 	}
 	return args
 }

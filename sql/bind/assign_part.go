@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -43,6 +44,10 @@ func (p partAssignment) within(whole plan.Expr, name string, mod types.Mod, step
 	case subscripts < 0 && whole.Type() == types.JSONB:
 		return p.callBuiltin("jsonb_assign", p.at, whole, p.jsonPath(steps, p.scope, p.at),
 			p.part(whole, name, mod, nil))
+	case subscripts < 0 && builtin.SubscriptsOf(whole.Type()) != nil:
+		old := p.keyedPart(whole, steps, p.scope, p.at)
+		args := append(slices.Clip(old.Args), p.part(old, name, mod, nil))
+		return &plan.Call{Func: builtin.SubscriptsOf(whole.Type()).Set, Args: args, T: whole.Type()}
 	case subscripts < 0:
 		subscripts = len(steps)
 	}

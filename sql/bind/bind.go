@@ -73,6 +73,8 @@ type binder struct {
 	*progress
 	// role is whose privileges count: the session's, or inside a view its owner's.
 	role catalog.OID
+	// database, unless it is zero, has the locale in place of the session's.
+	database catalog.OID
 	// frozen, while binding stored text, is what its names meant when it was written.
 	frozen []catalog.FrozenName
 	stored bool

@@ -160,5 +160,10 @@ func (b *binder) ordered(e plan.Expr, purpose string, at int32) plan.Expr {
 	if !e.Type().Ordered() {
 		fail(pgerr.UndefinedFunction, at, "could not identify an %s operator for type %s", purpose, e.Type().Display)
 	}
+	if purpose == "ordering" {
+		b.checkRowKey(e, builtin.UsesOrder)
+	} else {
+		b.checkRowKey(e, builtin.UsesEquality)
+	}
 	return e
 }

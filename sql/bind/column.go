@@ -167,7 +167,7 @@ func (s *scope) allFields(at int32) (fields []field) {
 
 // columnFor makes a column to hold an expression, and keeps what is known of its origin.
 func (b *binder) columnFor(name string, e plan.Expr) *plan.Column {
-	column := &plan.Column{Name: name, T: e.Type(), Mod: plan.ModOf(e)}
+	column := &plan.Column{Name: name, T: e.Type(), Mod: plan.ModOf(e), Collating: collatingOf(nowhere, e)}
 	if source, ok := e.(*plan.Column); ok {
 		column.Table, column.ID = source.Table, source.ID
 	}
@@ -193,6 +193,8 @@ func project(input plan.Node, columns []*plan.Column, values []plan.Expr) *plan.
 
 func tableColumns(table *catalog.Relation) []*plan.Column {
 	return mapped(table.Columns, func(c catalog.Column) *plan.Column {
-		return &plan.Column{Name: c.Name, T: c.Type, Mod: c.Mod, Table: table.ID, ID: c.ID}
+		return &plan.Column{
+			Name: c.Name, T: c.Type, Mod: c.Mod, Collating: plan.Declared(c.Collation), Table: table.ID, ID: c.ID,
+		}
 	})
 }

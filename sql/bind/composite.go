@@ -119,6 +119,8 @@ func (b *binder) subscript(e plan.Expr, steps []*pg.Node, s *scope, at int32) pl
 	switch t := e.Type(); {
 	case t == types.JSONB:
 		return b.operator("#>", at, e, b.jsonPath(steps, s, at))
+	case builtin.SubscriptsOf(t) != nil:
+		return b.keyedPart(e, steps, s, at)
 	case t == types.Name && len(steps) == 1:
 		// A name can be read as an array of its characters, counted from zero.
 		place := b.operator("+", at, b.arrayIndex(steps[0].GetAIndices().Uidx, s),

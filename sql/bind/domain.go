@@ -154,6 +154,8 @@ func (b *binder) storedDomainCheck(domain *catalog.Domain, stored catalog.Check)
 
 func (b *binder) domainCheck(domain *catalog.Domain, node *pg.Node) plan.DomainCheck {
 	value := &plan.Column{Name: "value", T: b.session.Catalog().Type(domain.Over), Mod: domain.Mod}
+	value.Collating = plan.Declared(domain.Collation)
+	b.within(domain)
 	s := newScope(nil).seeing(newItem("", []*plan.Column{value})).in(useClauses[Check], forbidSubqueries)
 	return plan.DomainCheck{Value: value, Condition: b.condition(node, s, "CHECK")}
 }

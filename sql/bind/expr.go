@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -179,17 +178,6 @@ func (b *binder) typeCast(node *pg.TypeCast, s *scope) plan.Expr {
 	}
 	e = b.cast(e, t, mod, node.Location)
 	b.spellRow(node.Arg, t)
-	return e
-}
-
-func (b *binder) collate(node *pg.CollateClause, s *scope) plan.Expr {
-	e := b.expr(node.Arg, s)
-	if t := elementOf(e.Type()); t.Category != types.CategoryString && t != types.Unknown {
-		fail(pgerr.DatatypeMismatch, node.Location, "collations are not supported by type %s", e.Type().Display)
-	}
-	if name := lastWord(node.Collname); !slices.Contains([]string{"C", "POSIX", "default", "ucs_basic"}, name) {
-		panic(unsupported(node.Location, "collation \"%s\"", name))
-	}
 	return e
 }
 

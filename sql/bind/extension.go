@@ -7,6 +7,8 @@ import (
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -77,4 +79,22 @@ func (r *renamer) operator(node *pg.A_Expr, function *builtin.Function) {
 	if r.renamesObjects() && function.Extension != "" && node.Kind == pg.A_Expr_Kind_AEXPR_OP {
 		node.Name = r.extensionName(function.Extension, function.Name)
 	}
+}
+
+// extensionLacks reports whether a function would be one of the database's extensions', were it implemented.
+func (b *binder) extensionLacks(name []string) bool {
+	return slices.ContainsFunc(builtin.Extensions(), func(e *builtin.Extension) bool {
+		return slices.Contains(e.Lacks, last(name)) &&
+			b.session.Catalog().ExtensionNamed(b.session.Path().Database, e.Name) != nil
+	})
+}
+
+// keyedPart binds whole[key] for a type that has [builtin.Subscripts].
+func (b *binder) keyedPart(whole plan.Expr, steps []*pg.Node, s *scope, at int32) *plan.Call {
+	get := builtin.SubscriptsOf(whole.Type()).Get
+	if len(steps) > 1 || steps[0].GetAIndices().IsSlice {
+		fail(pgerr.FeatureNotSupported, at, "%s allows only one subscript", whole.Type())
+	}
+	key := b.require(b.expr(steps[0].GetAIndices().Uidx, s), get.Args[1], "a subscript", at)
+	return &plan.Call{Func: get, Args: []plan.Expr{whole, key}, T: get.Result}
 }

@@ -192,7 +192,7 @@ func (b *binder) enterView(view *catalog.Relation) *binder {
 		fail(pgerr.InvalidObjectDefinition, nowhere,
 			"infinite recursion detected in rules for relation \"%s\"", view.Name)
 	}
-	inner := b.forText(*view.Query(), view.Owner)
+	inner := b.forText(*view.Query(), view.Owner).within(view)
 	if view.HasOption(catalog.SecurityInvoker) {
 		inner.role = b.invoker
 	}

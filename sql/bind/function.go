@@ -103,6 +103,9 @@ func (b *binder) typeFunction(node *pg.FuncCall, overloads []*builtin.Function, 
 			return e
 		}
 	}
+	if last(name) == "pg_collation_for" {
+		return b.collationName(args[0], node.Location)
+	}
 	if last(name) == "pg_typeof" {
 		if _, isParam := args[0].(*plan.Param); isParam {
 			args[0] = b.known(args[0])
@@ -181,7 +184,7 @@ func (b *binder) resolveAmong(
 	default:
 		return b.invoke(chosen[0], args, at)
 	}
-	isUnbuilt := len(names) == 0 && postgresAccepts("function", name, typesOf(args)) ||
+	isUnbuilt := b.extensionLacks(name) || len(names) == 0 && postgresAccepts("function", name, typesOf(args)) ||
 		len(names) > 0 && len(candidates) == 0 && postgresAcceptsNamed(name, names)
 	signature := noun + " " + signatureOf(name, args)
 	if len(chosen) == 0 && isUnbuilt {
@@ -216,7 +219,7 @@ func (b *binder) setCall(call invocation) plan.SetCall {
 	if len(fields) == 0 {
 		fields = []types.Field{{Name: call.function.Name, Type: call.result}}
 	}
-	set.Columns = mapped(fields, func(f types.Field) *plan.Column { return plan.NewColumn(f.Name, f.Type) })
+	set.Columns = mapped(fields, func(f types.Field) *plan.Column { return resultColumn(f.Name, f.Type, call.args) })
 	return set
 }
 

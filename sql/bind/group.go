@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
@@ -144,11 +145,12 @@ func (g *grouper) key(e plan.Expr) int {
 	if i := indexOf(g.keys, e); i >= 0 {
 		return i
 	}
-	column := g.columnFor("key", e)
+	compared := g.binder.key(e, builtin.UsesEquality)
+	column := g.columnFor("key", compared)
 	if source, ok := e.(*plan.Column); ok {
 		column.Name, column.Qualifier = source.Name, source.Qualifier
 	}
-	g.keys, g.node.Keys = append(g.keys, e), append(g.node.Keys, plan.Item{Column: column, Expr: e})
+	g.keys, g.node.Keys = append(g.keys, e), append(g.node.Keys, plan.Item{Column: column, Expr: compared})
 	return len(g.keys) - 1
 }
 
@@ -207,7 +209,7 @@ func (g *grouper) restate(e plan.Expr) plan.Expr {
 		return e
 	}
 	if i := indexOf(g.keys, e); i >= 0 {
-		return g.node.Keys[i].Column
+		return plan.Unkeyed(g.node.Keys[i].Column)
 	}
 	switch column, isColumn := e.(*plan.Column); {
 	case !isColumn:
@@ -246,7 +248,7 @@ func (g *grouper) dependentColumn(column *plan.Column) plan.Expr {
 			for i := range g.node.Sets {
 				g.node.Sets[i] = append(g.node.Sets[i], position)
 			}
-			return g.node.Keys[position].Column
+			return plan.Unkeyed(g.node.Keys[position].Column)
 		}
 	}
 	at := cmp.Or(g.scope.level.firstUse[column], nowhere)

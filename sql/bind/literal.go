@@ -97,6 +97,10 @@ func (b *binder) settleParams() {
 func (b *binder) giveType(e plan.Expr, t *types.Type) plan.Expr {
 	spelling := b.spellings[e]
 	switch e := e.(type) {
+	case *plan.Cast:
+		if e.Collate != nil {
+			return withCollation(b.giveType(e.Arg, t), e.Collate)
+		}
 	case *plan.Param:
 		if spelling != nil {
 			b.readLiteral(spelling, t, t.Parse)

@@ -202,8 +202,9 @@ func (b *binder) same(left, right plan.Expr, at int32) plan.Expr {
 
 func (b *binder) nullIf(left, right plan.Expr, at int32) plan.Expr {
 	equal := b.predicate("=", left, right, at)
-	return b.once(equal.Args[0], func(value plan.Expr) plan.Expr {
-		test := &plan.Call{Func: equal.Func, Args: []plan.Expr{value, equal.Args[1]}, T: types.Bool}
+	return b.once(plan.Unkeyed(equal.Args[0]), func(value plan.Expr) plan.Expr {
+		compared := plan.Keyed(value, equal.Args[0].Type().Order)
+		test := &plan.Call{Func: equal.Func, Args: []plan.Expr{compared, equal.Args[1]}, T: types.Bool}
 		null := &plan.Cast{Arg: plan.Null(value.Type()), T: value.Type(), Mod: plan.ModOf(value)}
 		return &plan.Case{Whens: []plan.When{{If: test, Then: null}}, Else: value}
 	})
@@ -290,9 +291,14 @@ func (b *binder) quantified(name string, left, array plan.Expr, all bool, at int
 			fail(pgerr.WrongObjectType, at, "op ANY/ALL (array) requires array on right side")
 		}
 	}
-	test := b.predicate(name, left, plan.Null(element), at)
-	if want := test.Args[1].Type(); want.OID != element.OID {
+	var standIn plan.Expr = plan.Null(element)
+	if element.Collatable() {
+		standIn = resultColumn("", element, []plan.Expr{array})
+	}
+	test := b.predicate(name, left, standIn, at)
+	if want := test.Args[1].Type().Uncollated(); want.OID != element.OID {
 		array = b.cast(array, arrayOf(want, at), types.NoMod, at)
 	}
+	array = plan.Keyed(array, test.Args[1].Type().Order)
 	return &plan.Quantified{Op: test.Func, Left: test.Args[0], Array: array, All: all}
 }

@@ -162,7 +162,7 @@ func (b *binder) invoke(c candidate, args []plan.Expr, at int32) invocation {
 	}
 	call.result = p.resolve(function.Result, at)
 	call.columns = p.resolveFields(function.Columns, at)
-	return call
+	return b.collated(call, at)
 }
 
 func (p polymorphism) resolveFields(fields []types.Field, at int32) (resolved []types.Field) {

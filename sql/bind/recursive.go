@@ -3,6 +3,7 @@ package bind
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 )
@@ -33,6 +34,7 @@ func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
 					def.Ctename, i+1, first.T.Format(first.Mod), column.T.Format(column.Mod)).
 					hint("Cast the output of the non-recursive term to the correct type."))
 			}
+			b.checkRecursiveCollation(def, seed.columns[i], column, !stmt.All)
 		}
 		node := &plan.Recursive{
 			Shared: self.shared, Seed: seed.node, Step: b.operand(step, steps), Distinct: !stmt.All, Columns: columns,
@@ -40,6 +42,17 @@ func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
 		trail.addTo(node)
 		return output{node: node, columns: node.Columns}
 	})
+}
+
+func (b *binder) checkRecursiveCollation(def *pg.CommonTableExpr, first, overall *plan.Column, distinct bool) {
+	if plan.CollatingOf(first).Collation.OID() != plan.CollatingOf(overall).Collation.OID() {
+		panic(problem(pgerr.CollationMismatch, def.Location,
+			`recursive query "%s" column "%s" has another collation in its non-recursive term than overall`,
+			def.Ctename, first.Name).hint("Use the COLLATE clause to set the collation of the non-recursive term."))
+	}
+	if distinct && b.key(overall, builtin.UsesEquality) != plan.Expr(overall) {
+		panic(unsupported(def.Location, "a recursive UNION under a nondeterministic collation"))
+	}
 }
 
 // checkRecursion refuses a self-reference in the places where working round by round gives wrong rows.

@@ -78,7 +78,9 @@ func (b *binder) noteFunction(node *pg.FuncCall, function *builtin.Function) {
 }
 
 // sameFunction holds for two calls of a routine too, though each has a copy of its declaration.
-func sameFunction(a, b *builtin.Function) bool { return a == b || a.ID != 0 && a.ID == b.ID }
+func sameFunction(a, b *builtin.Function) bool {
+	return a == b || a.ID != 0 && a.ID == b.ID || a.Letters != nil && a.IsNamedLike(b)
+}
 
 // VariadicElement is the type of the values that a routine's VARIADIC parameter gathers.
 func VariadicElement(array *types.Type) *types.Type {

@@ -60,6 +60,7 @@ func FreezeExpr(
 }
 
 func (b *binder) tableExpr(table *catalog.Relation, row []*plan.Column, node *pg.Node, use Use) plan.Expr {
+	b.within(table)
 	item := newItem(table.Name, row)
 	item.setTable(table)
 	item.isOwnTable = b.stored
@@ -103,7 +104,7 @@ func checkUse(table *catalog.Relation, e plan.Expr, kind UseKind, at int32) {
 func Rules(session Resolver, table *catalog.Relation) (rules *plan.Rules, err error) {
 	defer catch(&err)
 	defer inStoredText()
-	b := newBinder(session)
+	b := newBinder(session).within(table)
 	rules = &plan.Rules{Table: table, Row: tableColumns(table)}
 	stored := func(text *catalog.Text, use Use) plan.Expr {
 		if text == nil {
@@ -132,11 +133,17 @@ func Rules(session Resolver, table *catalog.Relation) (rules *plan.Rules, err er
 		return stored(key.Expr, Use{Kind: IndexKey})
 	}
 	rules.Indexes = mapped(table.Indexes(), func(index catalog.Index) plan.IndexRules {
+		if index.IsOutdated() {
+			panic(problem(pgerr.IndexCorrupted, nowhere, `index "%s" was built by another version of its collation`,
+				index.Name).hint("The server could not rebuild it: see its log. Drop it, and create it again."))
+		}
 		predicate := stored(index.Predicate, Use{Kind: IndexPredicate})
 		return plan.IndexRules{Keys: mapped(index.Keys, keyExpr), Predicate: predicate}
 	})
 	if table.IsPartitioned() {
-		rules.PartitionKey = mapped(table.Partitioning().Keys, keyExpr)
+		rules.PartitionKey = mapped(table.Partitioning().Keys, func(key catalog.IndexKey) plan.Expr {
+			return plan.Keyed(keyExpr(key), key.Order)
+		})
 	}
 	b.addConditions(rules)
 	return rules, nil

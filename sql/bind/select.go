@@ -84,6 +84,9 @@ func (b *binder) plainSelect(stmt *pg.SelectStmt, s *scope, place placement) out
 	result := b.finish(node, targets, tail)
 	result.columns = result.columns[:width]
 	result.from = s
+	for i := 0; i < len(result.columns) && place != asOperand; i++ {
+		result.columns[i].Collating = result.columns[i].Collating.Weakened()
+	}
 	for i, literal := range untyped {
 		if result.untyped == nil {
 			result.untyped = map[*plan.Column]plan.Expr{}
@@ -210,6 +213,7 @@ func (b *binder) values(lists []*pg.Node, outer *scope) output {
 // commonColumn makes a column that takes its values from several expressions of one type.
 func (b *binder) commonColumn(name string, sources []plan.Expr) *plan.Column {
 	column := &plan.Column{Name: name, T: sources[0].Type(), Mod: plan.CommonMod(sources)}
+	column.Collating = collatingOf(nowhere, sources...).Weakened()
 	if fields := b.fieldsAmong(sources); fields != nil {
 		b.rowFields[column] = fields
 	}

@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 )
@@ -21,11 +22,21 @@ func (b *binder) setOperation(stmt *pg.SelectStmt, outer *scope) output {
 
 func (b *binder) combine(stmt *pg.SelectStmt, left, right output) output {
 	lefts, rights, columns := b.align(stmt, left, right)
-	kind := setKinds[stmt.Op]
+	kind, compared := setKinds[stmt.Op], slices.Clone(columns)
+	for i := 0; i < len(columns) && (!stmt.All || kind != plan.Union); i++ {
+		if key := b.key(columns[i], builtin.UsesEquality); key != plan.Expr(columns[i]) {
+			order := key.Type().Order
+			lefts[i], rights[i] = plan.Keyed(lefts[i], order), plan.Keyed(rights[i], order)
+			compared[i] = b.columnFor(columns[i].Name, key)
+		}
+	}
 	inputs := []plan.Node{b.operand(left, lefts), b.operand(right, rights)}
-	var node plan.Node = &plan.SetOp{Kind: kind, All: stmt.All || kind == plan.Union, Inputs: inputs, Columns: columns}
+	var node plan.Node = &plan.SetOp{Kind: kind, All: stmt.All || kind == plan.Union, Inputs: inputs, Columns: compared}
 	if kind == plan.Union && !stmt.All {
-		node = &plan.Distinct{Input: node, Keys: exprsOf(columns)}
+		node = &plan.Distinct{Input: node, Keys: exprsOf(compared)}
+	}
+	if !slices.Equal(compared, columns) {
+		node = project(node, columns, mapped(exprsOf(compared), plan.Unkeyed))
 	}
 	return output{node: node, columns: columns}
 }

@@ -48,6 +48,7 @@ func (b *binder) meaning(name catalog.FrozenName) *catalog.FrozenName {
 func indexOfName(names []catalog.FrozenName, name catalog.FrozenName) int {
 	return slices.IndexFunc(names, func(other catalog.FrozenName) bool {
 		return other.IsType == name.IsType && other.IsFunction == name.IsFunction && other.ReadAs == name.ReadAs &&
+			other.IsCollation == name.IsCollation &&
 			(!name.IsFunction || other.ID == name.ID) && // a name may mean several overloads
 			slices.Equal(other.Written, name.Written)
 	})
@@ -78,7 +79,7 @@ func Outline(session Resolver, text catalog.Text) (statement *plan.Statement, er
 
 // forText is a binder for stored text that the statement uses.
 func (b *binder) forText(text catalog.Text, role catalog.OID) *binder {
-	return &binder{progress: b.progress, role: role, frozen: text.Names, stored: true}
+	return &binder{progress: b.progress, role: role, database: b.database, frozen: text.Names, stored: true}
 }
 
 func parseQuery(text catalog.Text) *pg.Node {

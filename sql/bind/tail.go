@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 	"github.com/freshetdb/freshet/sql/types"
@@ -128,6 +129,8 @@ func (b *binder) finish(node plan.Node, targets []target, t *tail) output {
 	// Removing duplicates first leaves less to sort, unless the order chooses among them.
 	distinctFirst := t.distinct != nil && containsAll(t.distinct, sortExprs(t.order)) &&
 		containsAll(t.distinct, targetExprs(targets))
+	t.order, t.distinct = b.keyedOrder(t.order), b.keys(t.distinct, builtin.UsesEquality)
+	node = b.computeKeys(node, targets, t)
 	if distinctFirst {
 		node = &plan.Distinct{Input: node, Keys: t.distinct}
 	}

@@ -107,9 +107,9 @@ func extendWindow(defs []*pg.Node, def *pg.WindowDef) *pg.WindowDef {
 func (b *binder) window(def *pg.WindowDef, s *scope) *plan.Window {
 	window := &plan.Window{
 		Partition: mapped(def.PartitionClause, func(node *pg.Node) plan.Expr {
-			return b.ordered(b.expr(node, s), "equality", location(node))
+			return b.key(b.ordered(b.expr(node, s), "equality", location(node)), builtin.UsesEquality)
 		}),
-		Order: b.sortKeys(def.OrderClause, func(node *pg.Node) plan.Expr { return b.expr(node, s) }),
+		Order: b.keyedOrder(b.sortKeys(def.OrderClause, func(node *pg.Node) plan.Expr { return b.expr(node, s) })),
 	}
 	frame, options := &window.Frame, def.FrameOptions
 	switch {

@@ -187,10 +187,10 @@ func extreme(beats Comparison) Scalar {
 			}
 			best.Copy(args[0], rows)
 			for _, arg := range args[1:] {
-				compare := best.Comparer(arg)
+				compare := arg.Comparer(best) // only the argument has a collation
 				better = better[:0]
 				for _, i := range rows {
-					if best.Nulls[i] || !arg.Nulls[i] && beats.Holds(-compare(i, i)) {
+					if best.Nulls[i] || !arg.Nulls[i] && beats.Holds(compare(i, i)) {
 						better = append(better, i)
 					}
 				}

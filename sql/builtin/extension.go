@@ -16,6 +16,8 @@ type Extension struct {
 	// Script makes those of its objects that are ordinary ones, such as views. It runs with the extension's schema
 	// first on the search path.
 	Script []string
+	// Lacks names the functions of PostgreSQL's extension that are not implemented.
+	Lacks []string
 }
 
 var extensions []*Extension
@@ -61,3 +63,37 @@ func (f Function) withCalls(adjust func(*Call)) Function {
 	}
 	return f
 }
+
+// Aliases is a function, and the same under other names.
+func Aliases(f Function, names ...string) []Function {
+	functions := []Function{f}
+	for _, f.Name = range names {
+		functions = append(functions, f)
+	}
+	return functions
+}
+
+// NamedComparisons declares the functions behind a type's ordering operators, such as ltree_lt and ltree_cmp.
+func NamedComparisons(prefix string, t *types.Type) []Function {
+	functions := []Function{fn(prefix+"cmp", types.Int4, OnValues(func(_ *Call, args []types.Value) (types.Value, error) {
+		return types.Int(t.Compare(args[0], args[1])), nil
+	}), t, t)}
+	for op := Equal; op <= GreaterOrEqual; op++ {
+		functions = append(functions, fn(prefix+comparisonSuffixes[op.String()], types.Bool, comparing(op), t, t))
+	}
+	return functions
+}
+
+// Subscripts read value[key], and give the value after value[key] := element.
+type Subscripts struct{ Get, Set *Function }
+
+var subscripts = map[*types.Type]*Subscripts{}
+
+// RegisterSubscripts lets an extension's type take one subscript. Call it from an init function.
+func RegisterSubscripts(t *types.Type, get, set Function) {
+	get.Extension, set.Extension = t.Extension, t.Extension
+	subscripts[t] = &Subscripts{&get, &set}
+}
+
+// SubscriptsOf is nil unless the type has registered some.
+func SubscriptsOf(t *types.Type) *Subscripts { return subscripts[t] }

@@ -249,6 +249,7 @@ func cutIdentifier(text string) (name, rest string) {
 		}
 		return name[1:], rest
 	}
+	const caseBit = 'a' - 'A'
 	for i, r := range text {
 		letter := r >= 0x80 || r == '_' || r|caseBit >= 'a' && r|caseBit <= 'z'
 		if !letter && (i == 0 || !strings.ContainsRune("0123456789$", r)) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Function is one overload. An operator is a function named by its symbol, with one argument if
@@ -55,6 +56,8 @@ type Function struct {
 	Sized func(mod types.Mod) Scalar
 	// Spatial is set when the function can be true only for a point within a geometry's envelope.
 	Spatial *Spatial
+	// Letters is set by [Function.Under].
+	Letters *collation.Collation
 	// NamesZone says that the last text argument is a time zone. The function counts as immutable, as in PostgreSQL,
 	// although the session's zone has a say in an abbreviation.
 	NamesZone bool
@@ -85,6 +88,11 @@ type Function struct {
 // IsOperator reports whether the function is named by a symbol.
 func (f *Function) IsOperator() bool {
 	return f.ID == 0 && strings.ContainsAny(f.Name, "+-*/<>=~!@#%^&|`?")
+}
+
+// IsNamedLike reports whether two functions that take the same types are one.
+func (f *Function) IsNamedLike(other *Function) bool {
+	return f.Name == other.Name && f.Schema == other.Schema && collation.Alike(f.Letters, other.Letters)
 }
 
 // Volatility says on what a function's result depends.
@@ -141,7 +149,9 @@ type Call struct {
 
 	// ignoresCase makes that the default of a pattern.
 	ignoresCase bool
-	patterns    regexCache
+	// letters is nil for those of ASCII.
+	letters  *collation.Collation
+	patterns regexCache
 }
 
 // Direction is the way in which one key is sorted.

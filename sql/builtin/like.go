@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // patternSubjects are matched as they are, so char(n) keeps its padding.
@@ -34,19 +35,27 @@ func init() {
 type likeMode struct {
 	negated, ignoreCase, bytewise bool
 	stop                          Interruption
+	letters                       *collation.Collation
 }
 
 func like(mode likeMode) Scalar {
 	return PerCall(func(call *Call) Scalar {
 		mode := mode
 		mode.stop, mode.ignoreCase = InterruptionOf(call.Env), mode.ignoreCase || call.ignoresCase
+		mode.letters = call.letters
+		if loose := call.Args[0].Order; loose != nil {
+			return Binary(func(text, pattern string) (bool, error) {
+				matches, err := mode.matchLoosely(loose, text, pattern)
+				return matches != mode.negated, err
+			})
+		}
 		source, matcher := "", mode.compile("")
 		return Binary(func(text, pattern string) (bool, error) {
 			if pattern != source {
 				source, matcher = pattern, mode.compile(pattern)
 			}
 			if mode.ignoreCase {
-				text = lowerASCII(text)
+				text = mode.letters.Lower(text)
 			}
 			matches, err := matcher(text)
 			return matches != mode.negated, err
@@ -57,7 +66,7 @@ func like(mode likeMode) Scalar {
 // compile searches for whole substrings when % is the pattern's only special character.
 func (mode likeMode) compile(pattern string) func(text string) (bool, error) {
 	if mode.ignoreCase {
-		pattern = lowerASCII(pattern)
+		pattern = mode.letters.Lower(pattern)
 	}
 	const mostParts = 1 << 10
 	parts := strings.SplitN(pattern, "%", mostParts)
@@ -84,7 +93,7 @@ func (mode likeMode) match(text, pattern string) (bool, error) {
 		case pattern == "%":
 			return true, nil
 		case pattern == `\`:
-			return false, pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+			return false, errTrailingEscape()
 		case strings.HasPrefix(pattern, "%"):
 			pattern = pattern[1:]
 			retryText, retryPattern = text, pattern
@@ -102,6 +111,10 @@ func (mode likeMode) match(text, pattern string) (bool, error) {
 		}
 	}
 	return strings.Trim(pattern, "%") == "", nil
+}
+
+func errTrailingEscape() error {
+	return pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
 }
 
 func (mode likeMode) skipOne(text string) string {

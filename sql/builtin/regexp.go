@@ -68,7 +68,9 @@ func (call *Call) regexOptions(flags string) (regex.Options, error) {
 	if call.ignoresCase {
 		flags = "i" + flags
 	}
-	return regex.ParseFlags(flags)
+	options, err := regex.ParseFlags(flags)
+	options.Unicode = call.letters.KnowsUnicode()
+	return options, err
 }
 
 func regexOperator(flags string, want bool) Scalar {

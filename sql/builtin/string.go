@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/internal/valuesize"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 func init() {
@@ -46,10 +47,10 @@ var stringFunctions = []Function{
 	fn("ascii", types.Int4, pure(firstCodePoint), types.Text),
 	fn("chr", types.Text, Unary(characterOf), types.Int4),
 
-	textFn("lower", pure(lowerASCII)),
-	textFn("casefold", pure(lowerASCII)),
-	textFn("upper", pure(upperASCII)),
-	textFn("initcap", pure(capitalizeWords)),
+	textFn("lower", recasing((*collation.Collation).Lower)),
+	textFn("casefold", recasing((*collation.Collation).Fold)),
+	textFn("upper", recasing((*collation.Collation).Upper)),
+	textFn("initcap", recasing((*collation.Collation).Capitalize)),
 	textFn("reverse", pure(reverseText)),
 	textFn("left", pure2(leftPart), types.Int4),
 	textFn("right", pure2(rightPart), types.Int4),
@@ -177,40 +178,8 @@ func characterOf(code int64) (string, error) {
 	return string(rune(code)), nil
 }
 
-// The C collation knows the case of ASCII letters only.
-func lowerASCII(s string) string { return flipCase(s, 'A', 'Z') }
-func upperASCII(s string) string { return flipCase(s, 'a', 'z') }
-
-const caseBit = 'a' - 'A'
-
-// flipCase changes the case of the letters in a range, and allocates only if there are some.
-func flipCase(s string, first, last byte) string {
-	var flipped []byte
-	for i := range len(s) {
-		if s[i] >= first && s[i] <= last {
-			if flipped == nil {
-				flipped = []byte(s)
-			}
-			flipped[i] ^= caseBit
-		}
-	}
-	if flipped == nil {
-		return s
-	}
-	return string(flipped)
-}
-
-func capitalizeWords(s string) string {
-	text, inWord := []byte(lowerASCII(s)), false
-	for i, c := range text {
-		letter := c >= 'a' && c <= 'z'
-		if letter && !inWord {
-			text[i] ^= caseBit
-		}
-		inWord = letter || c >= '0' && c <= '9'
-	}
-	return string(text)
-}
+func lowerASCII(s string) string { return collation.C.Lower(s) }
+func upperASCII(s string) string { return collation.C.Upper(s) }
 
 func reversed[T any](items []T) []T {
 	slices.Reverse(items)

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/storage"
 )
 
@@ -146,7 +147,7 @@ func bootstrapDescriptors() []Descriptor {
 		&Database{Header: Header{
 			ID: BootstrapDatabase, Name: "postgres", Owner: BootstrapRole,
 			Comment: "default administrative connection database",
-		}},
+		}, Collation: collation.Initial},
 		PublicSchema(bootstrapSchema, BootstrapDatabase),
 	}
 }

@@ -239,6 +239,8 @@ func Noun(d Descriptor) string {
 		return "database"
 	case *Schema:
 		return "schema"
+	case *Collation:
+		return "collation"
 	case *Extension:
 		return "extension"
 	case *Role:

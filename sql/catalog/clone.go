@@ -13,6 +13,8 @@ func Clone[D Descriptor](original D) D {
 		clone = &database
 	case *Schema:
 		clone = new(*d)
+	case *Collation:
+		clone = new(*d)
 	case *Extension:
 		clone = new(*d)
 	case *Role:

@@ -8,12 +8,14 @@ import (
 	"encoding/json"
 
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // OID identifies an object. It is unique across databases and never reused.
 type OID = types.OID
 
-// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Range, *Routine, *Extension or *Extra.
+// Descriptor is a *Database, *Schema, *Role, *Relation, *Enum, *Domain, *Range, *Routine, *Collation, *Extension
+// or *Extra.
 type Descriptor interface{ Head() *Header }
 
 // Header is what all descriptors share.
@@ -49,6 +51,8 @@ type Database struct {
 	Closed          bool      `json:"closed,omitempty"` // ALLOW_CONNECTIONS false
 	Template        bool      `json:"template,omitempty"`
 	Settings        []Setting `json:"settings,omitempty"`
+	// Collation is nil in a database of storage format 1, whose locale is C.
+	Collation *collation.Collation `json:"collation,omitempty"`
 }
 
 // Setting is a value that ALTER DATABASE or ALTER ROLE gives a setting at login.
@@ -175,10 +179,11 @@ func (t *Text) OwnColumns() (ids []ColumnID) {
 // FrozenName is the meaning that a name had when a Text was written.
 type FrozenName struct {
 	// Written is the name's parts as the text spells them.
-	Written    []string `json:"written"`
-	IsType     bool     `json:"is_type,omitempty"`
-	IsFunction bool     `json:"is_function,omitempty"`
-	ID         OID      `json:"id"`
+	Written     []string `json:"written"`
+	IsType      bool     `json:"is_type,omitempty"`
+	IsFunction  bool     `json:"is_function,omitempty"`
+	IsCollation bool     `json:"is_collation,omitempty"`
+	ID          OID      `json:"id"`
 	// ReadAs is set for a name inside a constant: to regtype or one of its kin, or to the enum whose
 	// labels the text spells. It is also the composite type whose fields the text names or counts.
 	// A regclass is recorded as any other name of a relation.

@@ -1,10 +1,13 @@
 package catalog
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/storage/kv"
 )
 
@@ -31,6 +34,7 @@ func (d *Draft) Duplicate(objects []Descriptor, from, to OID) (map[OID]OID, erro
 	}
 	for _, object := range copies {
 		eachField(reflect.ValueOf(object), func(id *OID) { *id = ids[*id] })
+		eachField(reflect.ValueOf(object), func(c *collation.Collation) { c.ID = cmp.Or(uint32(ids[OID(c.ID)]), c.ID) })
 		eachField(reflect.ValueOf(object), func(space *kv.SpaceID) {
 			if *space != 0 {
 				*space = d.NewSpace()
@@ -47,7 +51,7 @@ func (d *Draft) renumber(ids map[OID]OID, from, to OID) (err error) {
 	ids[from] = to
 	for _, id := range slices.Sorted(maps.Keys(ids)) {
 		switch holder := d.view.holder(id); {
-		case id == from || id < FirstUserID:
+		case id == from || id < FirstUserID || types.ByOID(id) != nil:
 		case holder != nil && d.view.DatabaseOf(holder) != from:
 			err = d.holdReferences(nil, &Extra{Uses: []OID{holder.Head().ID}})
 		case holder != nil && id == rowArrayID(holder.Head().ID):

@@ -28,6 +28,7 @@ const (
 	schemaNames     list = "schema"
 	relationNames   list = "relation"
 	routineNames    list = "routine"
+	collationNames  list = "collation"
 	extensionNames  list = "extension"
 	typeNames       list = "type"
 	constraintNames list = "constraint"
@@ -186,6 +187,8 @@ func namesOf(d Descriptor) []entry {
 		names[0].list = roleNames
 	case *Schema:
 		names[0].list = schemaNames
+	case *Collation:
+		names[0].list = collationNames
 	case *Extension:
 		names[0].list = extensionNames
 	case *Enum, *Domain, *Range:

@@ -3,6 +3,7 @@ package catalog
 import (
 	"slices"
 
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/storage/kv"
 )
 
@@ -60,6 +61,10 @@ type IndexKey struct {
 	Digested bool `json:"digested,omitempty"`
 	// Operator is that of an exclusion constraint.
 	Operator string `json:"operator,omitempty"`
+	// Collation is nil unless the key was declared with one. Order is the collation that its entries were made by,
+	// from wherever it comes, and nil if they are in the order of the type.
+	Collation *collation.Collation `json:"collation,omitempty"`
+	Order     *collation.Collation `json:"order,omitempty"`
 }
 
 // Texts lists the index's key expressions and its predicate.

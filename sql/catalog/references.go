@@ -17,7 +17,7 @@ func referencesOf(d Descriptor) []OID {
 	case *Routine:
 		ids = append(ids, d.Uses()...)
 	case *Domain:
-		ids = append(ids, d.Over)
+		ids = append(ids, d.Over, UsersCollation(d.Collation))
 		for _, text := range d.Texts() {
 			for _, name := range text.Names {
 				ids = append(ids, name.ID)
@@ -48,7 +48,15 @@ func (r *Relation) appendReferences(ids []OID) []OID {
 		if column.TypeID >= FirstUserID {
 			ids = append(ids, column.TypeID)
 		}
-		ids = appendGrantees(append(ids, column.Sequence), column.Grants)
+		ids = appendGrantees(append(ids, column.Sequence, UsersCollation(column.Collation)), column.Grants)
+	}
+	for i := 0; r.IsPartitioned() && i < len(r.Partitioning().Keys); i++ {
+		ids = append(ids, UsersCollation(r.Partitioning().Keys[i].Collation))
+	}
+	for _, index := range r.Indexes() {
+		for _, key := range index.Keys {
+			ids = append(ids, UsersCollation(key.Collation))
+		}
 	}
 	for _, key := range r.ForeignKeys() {
 		ids = append(ids, key.Table)

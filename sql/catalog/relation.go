@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Kind is a relation's kind, spelled as in pg_class.relkind.
@@ -84,10 +85,12 @@ type Column struct {
 	ID   ColumnID `json:"id"`
 	Name string   `json:"name"`
 	// Type is resolved from TypeID by the catalog version that holds the relation.
-	Type    *types.Type `json:"-"`
-	TypeID  OID         `json:"type"`
-	Mod     types.Mod   `json:"mod"`
-	NotNull bool        `json:"not_null,omitempty"`
+	Type   *types.Type `json:"-"`
+	TypeID OID         `json:"type"`
+	Mod    types.Mod   `json:"mod"`
+	// Collation is nil if it is the type's.
+	Collation *collation.Collation `json:"collation,omitempty"`
+	NotNull   bool                 `json:"not_null,omitempty"`
 	// NotNullID and NotNullName identify the constraint behind NotNull in a table.
 	NotNullID   OID    `json:"not_null_id,omitempty"`
 	NotNullName string `json:"not_null_name,omitempty"`

@@ -28,6 +28,7 @@ type record struct {
 	Routine   *Routine   `json:"routine,omitempty"`
 	Extra     *Extra     `json:"extra,omitempty"`
 	Extension *Extension `json:"extension,omitempty"`
+	Collation *Collation `json:"collation,omitempty"`
 }
 
 // unreadExtra is an extra whose definition has to wait until its kind is known.
@@ -49,7 +50,7 @@ func (e *unreadExtra) read(definitions Definitions) (Descriptor, error) {
 func encode(d Descriptor) ([]byte, error) {
 	return json.Marshal(record{
 		as[*Database](d), as[*Schema](d), as[*Role](d), as[*Relation](d), as[*Enum](d), as[*Domain](d),
-		as[*Range](d), as[*Routine](d), as[*Extra](d), as[*Extension](d),
+		as[*Range](d), as[*Routine](d), as[*Extra](d), as[*Extension](d), as[*Collation](d),
 	})
 }
 
@@ -78,6 +79,8 @@ func decode(data []byte, definitions Definitions) (Descriptor, error) {
 		return r.Range, nil
 	case r.Routine != nil:
 		return r.Routine, nil
+	case r.Collation != nil:
+		return r.Collation, nil
 	case r.Extension != nil:
 		return r.Extension, nil
 	case r.Extra != nil:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Definer is a descriptor that defines a type of its own OID, with an array type: an *Enum, a *Domain,
@@ -22,9 +23,10 @@ type Domain struct {
 	Header
 	ArrayID OID `json:"array_id"`
 	// Over and Mod are the type that it was declared over.
-	Over    OID       `json:"over"`
-	Mod     types.Mod `json:"mod"`
-	Default *Text     `json:"default,omitempty"`
+	Over      OID                  `json:"over"`
+	Mod       types.Mod            `json:"mod"`
+	Collation *collation.Collation `json:"collation,omitempty"`
+	Default   *Text                `json:"default,omitempty"`
 	// NotNull is nil unless the domain refuses NULL. Its Expr is empty.
 	NotNull *Check `json:"not_null,omitempty"`
 	// Checks are in the order of their names, in which they are tried.
@@ -207,6 +209,7 @@ func (c *Catalog) withTypes(d Descriptor) Descriptor {
 		if over := c.Type(d.Over); over != nil && (d.Type == nil || d.Type.Name != d.Name || d.Type.Domain.Over != over) {
 			d = Clone(d)
 			d.Type = types.NewDomain(d.ID, d.ArrayID, d.Name, over, d.Mod)
+			d.Type.Domain.Collation = d.Collation
 		}
 		return d
 	case *Range:
@@ -243,7 +246,7 @@ func (r *Relation) withRowType() *Relation {
 }
 
 func (c *Column) asField() (types.Field, types.Attribute) {
-	return types.Field{Name: c.Name, Type: c.Type}, types.Attribute{ID: int(c.ID), Mod: c.Mod}
+	return types.Field{Name: c.Name, Type: c.Type}, types.Attribute{ID: int(c.ID), Mod: c.Mod, Collation: c.Collation}
 }
 
 // HasRowType reports whether RowType describes the columns, as it may not in a copy that is being changed.

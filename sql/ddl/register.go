@@ -8,6 +8,7 @@ package ddl
 import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/freshetdb/freshet/sql/ddl/collations"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/databases"
 	"github.com/freshetdb/freshet/sql/ddl/domains"
@@ -87,12 +88,21 @@ func registerObjects(r *plug.Registry) {
 	handle(r, ranges.Create)
 	handle(r, routines.Create)
 	handle(r, routines.Alter)
-	handle(r, routines.CreateAggregate)
+	handle(r, define)
+	handle(r, collations.Refresh)
 	handle(r, indexes.Drop)
 	handle(r, rename)
 	handle(r, setSchema)
 	handle(r, roles.AlterOwner)
 	handle(r, comment)
+}
+
+// define takes the statements that the grammar has as one.
+func define(c command.Command, stmt *pg.DefineStmt) error {
+	if stmt.Kind == pg.ObjectType_OBJECT_COLLATION {
+		return collations.Create(c, stmt)
+	}
+	return routines.CreateAggregate(c, stmt)
 }
 
 func registerRoles(r *plug.Registry) {

@@ -28,6 +28,7 @@ type Engine interface {
 // SettleDefinitions upgrades the definitions of storage format 1, which were read anew under each
 // caller's settings. Each gets the meaning that it has for its owner at login, in a transaction of its
 // own, so a start that is cut short loses nothing. One that no longer binds is logged and left as it is.
+// An index of an older version of its collation is built again.
 func SettleDefinitions(ctx context.Context, engine Engine, log zerolog.Logger) error {
 	for _, object := range unsettled(engine.Catalog()) {
 		name := engine.Catalog().QualifiedName(object)
@@ -65,7 +66,8 @@ func unsettled(cat *catalog.Catalog) (objects []catalog.Descriptor) {
 
 func isSettled(object catalog.Descriptor) bool {
 	if relation, ok := object.(*catalog.Relation); ok {
-		return !slices.ContainsFunc(relation.Texts(), func(text *catalog.Text) bool { return !text.Settled })
+		return !slices.ContainsFunc(relation.Texts(), func(text *catalog.Text) bool { return !text.Settled }) &&
+			!slices.ContainsFunc(relation.Indexes(), func(index catalog.Index) bool { return index.IsOutdated() })
 	}
 	if function, ok := object.(*catalog.Routine); ok {
 		return function.Settled

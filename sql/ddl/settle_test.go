@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/internal/testkit/sqltest"
 	"github.com/freshetdb/freshet/internal/testkit/testserver"
 	"github.com/freshetdb/freshet/server"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // startOnFormat1 serves the folder that testdata/format1.sql describes.
@@ -44,6 +45,28 @@ func TestOldConstantsGetOneMeaning(t *testing.T) {
 
 	db.Exec(`ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'`)
 	db.Expect(`SELECT * FROM unhappy`, "blue")
+}
+
+func TestOldDatabasesStayInTheCLocale(t *testing.T) {
+	db := startOnFormat1(t).Connect()
+	db.Expect(`SELECT datcollate, upper('é') FROM pg_database WHERE datname = current_database()`, "C|é")
+	db.Exec(`CREATE DATABASE newer`, `USE newer`)
+	db.Expect(`SELECT upper('é')`, "É")
+}
+
+func TestIndexesOfAnOlderCollationAreBuiltAgain(t *testing.T) {
+	running := testserver.Start(t)
+	db := running.Connect()
+	db.Exec(`CREATE TABLE towns (name text COLLATE "sv-x-icu" PRIMARY KEY, river text COLLATE unicode UNIQUE)`,
+		`INSERT INTO towns VALUES ('Åre', 'b'), ('Ystad', 'C')`, `CREATE TABLE idle (name text COLLATE unicode UNIQUE)`)
+
+	defer func(version string) { collation.KeyVersion = version }(collation.KeyVersion)
+	collation.KeyVersion = "newer"
+	db.Fails(`INSERT INTO idle VALUES ('a')`, "XX002")
+	db = running.Restart()
+	db.Exec(`INSERT INTO idle VALUES ('a')`)
+	db.Fails(`INSERT INTO towns VALUES ('Åre')`, "23505")
+	db.Expect(`SELECT name FROM towns WHERE river > 'B'`, "Ystad")
 }
 
 func TestOldFunctionsKeepWhatTheyCall(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"github.com/freshetdb/freshet/internal/testkit/testserver"
 )
 
-func TestExtensionsLoadAndSurviveARestart(t *testing.T) {
+func TestExtensionsAndCollationsLoadAndSurviveARestart(t *testing.T) {
 	fixture, err := os.ReadFile("testdata/extensions.sql")
 	sqltest.Must(t, err)
 	source, target := testserver.Start(t), testserver.Start(t)
@@ -20,10 +20,12 @@ func TestExtensionsLoadAndSurviveARestart(t *testing.T) {
 
 	loaded := target.Connect()
 	for _, query := range []string{
-		"TABLE early", "SELECT extname, extnamespace::regnamespace FROM pg_extension ORDER BY 1",
+		"TABLE early", "TABLE top", "SELECT datname, datcollate, upper('é') FROM pg_database ORDER BY 1",
+		"SELECT extname, extnamespace::regnamespace FROM pg_extension ORDER BY 1",
 	} {
 		loaded.Expect(query, original.Exec(query))
 	}
+	loaded.Fails("INSERT INTO shelves VALUES ('TOP')", "23505")
 	loaded.Fails("INSERT INTO people (mail) VALUES ('ANN')", "23505")
 	loaded.Fails("INSERT INTO people (mail) VALUES ('root')", "23514")
 }

@@ -13,9 +13,7 @@ import (
 // namespaces makes the databases and their schemas. A new database has the schema public.
 func (s *script) namespaces() {
 	for database := range s.catalog.Databases() {
-		if database.Name != initialName {
-			s.add("CREATE DATABASE %s", s.name(database))
-		}
+		s.createDatabase(database)
 		s.handOver(database)
 		s.enter(database)
 		if public := s.catalog.SchemaNamed(database.ID, "public"); public == nil || public.External != nil {
@@ -43,6 +41,7 @@ type table struct {
 // that is derived from them, so that no stream takes the load for changes.
 func (s *script) objects(all []catalog.Descriptor) {
 	s.survey(all)
+	s.collations(all)
 	var functions []*catalog.Routine
 	var domains []*catalog.Domain
 	var ranges []*catalog.Range
@@ -50,6 +49,7 @@ func (s *script) objects(all []catalog.Descriptor) {
 	var derived []catalog.Descriptor
 	for _, object := range all {
 		switch object := object.(type) {
+		case *catalog.Collation:
 		case *catalog.Enum:
 			s.ensure(object.ID)
 		case *catalog.Range:
@@ -110,7 +110,7 @@ func (s *script) survey(all []catalog.Descriptor) {
 	s.begun, s.unmade = map[catalog.OID]bool{}, map[catalog.OID]bool{}
 	for _, object := range all {
 		switch object := object.(type) {
-		case *catalog.Enum, *catalog.Domain, *catalog.Range:
+		case *catalog.Enum, *catalog.Domain, *catalog.Range, *catalog.Collation:
 			s.holdsNames[object.Head().Parent] = true
 		case *catalog.Relation:
 			s.unmade[object.ID] = true

@@ -46,6 +46,13 @@ func bindingOf(e plan.Expr) binding {
 		return never
 	case *plan.Test:
 		return byOperator
+	case *plan.Cast:
+		if e.Collate != nil {
+			return never
+		}
+		if e.T.Order != nil {
+			return bindingOf(e.Arg)
+		}
 	case *plan.Let:
 		return bindingOf(e.Body)
 	case *plan.Call:

@@ -121,7 +121,9 @@ func (p *printer) infix(left plan.Expr, operator string, right plan.Expr) string
 
 // choices writes the constants of an IN list one by one, as PostgreSQL does outside EXPLAIN.
 func (p *printer) choices(e plan.Expr) string {
-	if cast, ok := e.(*plan.Cast); ok && p.subplan == nil && bindingOf(cast.Arg) == atom {
+	if cast, ok := e.(*plan.Cast); ok && cast.T.Order != nil {
+		return p.choices(cast.Arg)
+	} else if ok && cast.Collate == nil && p.subplan == nil && bindingOf(cast.Arg) == atom {
 		return p.group(p.choices(cast.Arg)) + "::" + TypeName(p.env, cast.T, cast.Mod)
 	}
 	constant, ok := e.(*plan.Const)
@@ -156,7 +158,7 @@ func (p *printer) column(column *plan.Column) string {
 // TypeName spells a type so that the session reads it back the same. It avoids "character", which
 // without a length would mean character(1).
 func TypeName(env types.Env, t *types.Type, mod types.Mod) string {
-	if types.ByOID(t.OID) == nil || t.Extension != "" {
+	if t = t.Uncollated(); types.ByOID(t.OID) == nil || t.Extension != "" {
 		if name, found := env.ObjectName(types.Regtype, t.OID); found {
 			return name
 		}
@@ -186,6 +188,13 @@ func (p *printer) constant(e *plan.Const, mod types.Mod) string {
 }
 
 func (p *printer) cast(e *plan.Cast) string {
+	if e.Collate != nil {
+		name, _ := p.env.ObjectName(types.Regcollation, types.OID(e.Collate.ID))
+		return p.group(p.operand(e.Arg, atom, true) + " COLLATE " + name)
+	}
+	if e.T.Order != nil || e.Arg.Type().Order != nil {
+		return p.expr(e.Arg) // the collation follows from the operands
+	}
 	if e.Keyword != "" {
 		return e.Keyword + either(e.Mod == types.NoMod, "", fmt.Sprintf("(%d)", e.Mod))
 	}

@@ -110,7 +110,7 @@ func narrows(access *plan.Access) bool {
 // conditions repeat its predicate.
 func (o *optimizer) indexKeys(scan *plan.Scan, position int, conditions []plan.Expr) (keys []plan.Expr, usable bool) {
 	index := &scan.Table.Indexes()[position]
-	if len(index.Texts()) == 0 {
+	if len(index.Texts()) == 0 && !index.IsCollated() {
 		for _, key := range index.Keys {
 			keys = append(keys, scanColumn(scan, key.Column))
 		}
@@ -129,8 +129,8 @@ func (o *optimizer) indexKeys(scan *plan.Scan, position int, conditions []plan.E
 	for _, column := range rules.Row {
 		values[column] = scanColumn(scan, column.ID)
 	}
-	for _, key := range rules.Indexes[position].Keys {
-		keys = append(keys, plan.Unwrap(o.simplifyExpr(plan.Substitute(key, values))))
+	for i, key := range rules.Indexes[position].Keys {
+		keys = append(keys, plan.Keyed(plan.Unwrap(o.simplifyExpr(plan.Substitute(key, values))), index.Keys[i].Order))
 	}
 	required := o.restate(plan.Conjuncts(rules.Indexes[position].Predicate), values)
 	return keys, !slices.ContainsFunc(required, func(e plan.Expr) bool { return !containsEqual(conditions, e) })
@@ -181,6 +181,7 @@ func comparisonsOf(key, condition plan.Expr) (_ []plan.Comparison, exact bool) {
 }
 
 func (m *matcher) probe(key plan.Expr, allowList bool) (plan.Probe, bool) {
+	key = plan.Equated(key)
 	c, found := m.take(key, func(c plan.Comparison) bool { return c.Op == builtin.Equal && !c.List })
 	if !found && allowList {
 		c, found = m.take(key, func(c plan.Comparison) bool { return c.List })

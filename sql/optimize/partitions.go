@@ -111,7 +111,7 @@ func (o *optimizer) accessConditions(scan *plan.Scan, conditions []plan.Expr) (t
 	position := slices.IndexFunc(scan.Table.Indexes(), func(x catalog.Index) bool { return x.ID == access.Index.ID })
 	keys, _ := o.indexKeys(scan, position, conditions)
 	for i, probe := range access.Equal {
-		c := plan.Comparison{Subject: keys[i], Op: builtin.Equal, Value: probe.Value, List: probe.List}
+		c := plan.Comparison{Subject: plan.Equated(keys[i]), Op: builtin.Equal, Value: probe.Value, List: probe.List}
 		taken = append(taken, c.Expr())
 	}
 	within := func(bound *plan.Bound, op, inclusive builtin.Comparison) {
@@ -134,7 +134,7 @@ func (o *optimizer) keepsOrder(table *catalog.Relation, index *catalog.Index) bo
 		return true
 	}
 	first := table.Position(index.Keys[0].Column)
-	return first >= 0 && !slices.ContainsFunc(o.env.Catalog().Tree(table), func(part *catalog.Relation) bool {
+	return first >= 0 && !index.IsCollated() && !slices.ContainsFunc(o.env.Catalog().Tree(table), func(part *catalog.Relation) bool {
 		if part != table && part.Partition().Default {
 			return true
 		}

@@ -108,6 +108,9 @@ func (r reader) terms(condition plan.Expr) (terms []term) {
 	}
 	for _, c := range comparisons {
 		column := r.column(c.Subject)
+		if column < 0 && c.Op == builtin.Equal {
+			column = slices.IndexFunc(r.key, func(key plan.Expr) bool { return plan.Equal(plan.Equated(key), c.Subject) })
+		}
 		if column < 0 || c.Op == builtin.NotEqual || plan.Uses(c.Value).Meets(r.own) || plan.HasSubquery(c.Value) ||
 			plan.VolatilityOf(c.Value) == builtin.Volatile {
 			continue

@@ -110,6 +110,7 @@ const (
 	InvalidTransactionTermination                  Code = "2D000"
 	FunctionExecutedNoReturnStatement              Code = "2F005"
 	InvalidCursorName                              Code = "34000"
+	ExternalRoutineInvocationException             Code = "39000"
 	SavepointException                             Code = "3B000"
 	InvalidSavepointSpecification                  Code = "3B001"
 	TriggerProtocolViolated                        Code = "39P01"

@@ -13,6 +13,7 @@ import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Expr is a scalar expression.
@@ -23,6 +24,8 @@ type Column struct {
 	Name string
 	T    *types.Type
 	Mod  types.Mod
+	// Collating is of use only while binding.
+	Collating Collating
 	// Qualifier is the alias under which EXPLAIN shows the column.
 	Qualifier string
 	// Table and ID say which column of which relation this is, unchanged, or are zero.
@@ -67,6 +70,8 @@ type Cast struct {
 	Implicit bool
 	// Keyword is set when the text spells the whole expression as a word, such as CURRENT_DATE.
 	Keyword string
+	// Collate is set when the whole cast is a COLLATE clause.
+	Collate *collation.Collation
 }
 
 // Logic is AND or OR. A row that one argument decides is not shown to the later ones.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Null is NULL of a type.
@@ -163,7 +164,11 @@ func Equal(a, b Expr) bool {
 	if a == b {
 		return true
 	}
-	if a == nil || b == nil || reflect.TypeOf(a) != reflect.TypeOf(b) || a.Type().OID != b.Type().OID {
+	if x, y := keyedValue(a), keyedValue(b); x != nil && y != nil {
+		return types.SameKeys(a.Type(), b.Type()) && Equal(x, y)
+	}
+	if a == nil || b == nil || reflect.TypeOf(a) != reflect.TypeOf(b) || a.Type().OID != b.Type().OID ||
+		!collation.Alike(a.Type().Order, b.Type().Order) {
 		return false
 	}
 	if let, ok := a.(*Let); ok {
@@ -186,17 +191,16 @@ func sameOperation(a, b Expr) bool {
 	case *Param:
 		return a.Index == b.(*Param).Index
 	case *Cast:
-		return a.Mod == b.(*Cast).Mod
+		return a.Mod == b.(*Cast).Mod && a.Collate.OID() == b.(*Cast).Collate.OID()
 	case *Logic:
 		return a.Or == b.(*Logic).Or
 	case *Test:
 		return a.Is == b.(*Test).Is && a.Negated == b.(*Test).Negated
 	case *Quantified:
-		return a.All == b.(*Quantified).All && a.Op.Name == b.(*Quantified).Op.Name
+		return a.All == b.(*Quantified).All && a.Op.IsNamedLike(b.(*Quantified).Op)
 	case *Call:
 		f, g := a.Func, b.(*Call).Func
-		return f.Name == g.Name && f.Schema == g.Schema &&
-			(f.Syntax == nil || g.Syntax == nil || *f.Syntax == *g.Syntax)
+		return f.IsNamedLike(g) && (f.Syntax == nil || g.Syntax == nil || *f.Syntax == *g.Syntax)
 	case *Field:
 		return a.Index == b.(*Field).Index
 	case *Subscript:

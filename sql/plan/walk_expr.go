@@ -10,7 +10,7 @@ func MapOperands(e Expr, f func(Expr) Expr) Expr {
 	case *Call:
 		return rebuilt(&m, e, Call{e.Func, m.all(e.Args), e.T})
 	case *Cast:
-		return rebuilt(&m, e, Cast{m.one(e.Arg), e.T, e.Mod, e.Convert, e.Fit, e.Implicit, e.Keyword})
+		return rebuilt(&m, e, Cast{m.one(e.Arg), e.T, e.Mod, e.Convert, e.Fit, e.Implicit, e.Keyword, e.Collate})
 	case *Logic:
 		return rebuilt(&m, e, Logic{e.Or, m.all(e.Args)})
 	case *Not:

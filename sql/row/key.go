@@ -62,13 +62,16 @@ func AppendKey(dst []byte, key catalog.IndexKey, t *types.Type, value types.Valu
 	if value.IsNull() {
 		return appendNull(dst, key)
 	}
+	if key.Order != nil {
+		return orient(t.AppendCollatedKey(append(dst, markValue), key.Order, value), len(dst)+1, key)
+	}
 	return orient(t.AppendKey(append(dst, markValue), value), len(dst)+1, key)
 }
 
 // AppendKeyAt is AppendKey of position i of a vector.
 func AppendKeyAt(dst []byte, key catalog.IndexKey, column *types.Vector, i int) []byte {
-	if column.Nulls[i] {
-		return appendNull(dst, key)
+	if column.Nulls[i] || key.Order != nil {
+		return AppendKey(dst, key, column.Type, column.Get(i))
 	}
 	return orient(column.AppendKey(append(dst, markValue), i), len(dst)+1, key)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/settings"
 	"github.com/freshetdb/freshet/sql/txn"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // config is a runner's settings, with the form of them that it acts on.
@@ -151,12 +152,20 @@ func (r *Runner) Show(setting *settings.Setting) string {
 		return settings.FormatBool(modes.ReadOnly)
 	case settings.Deferrable:
 		return settings.FormatBool(modes.Deferrable)
+	case settings.Collate:
+		return r.locale().Locale
+	case settings.Ctype:
+		return cmp.Or(r.locale().Ctype, r.locale().Locale)
 	}
 	return r.settings.Get(setting)
 }
 
 // DottedSettings are those that the client has made up, such as app.tenant.
 func (r *Runner) DottedSettings() map[string]string { return r.settings.Dotted() }
+
+func (r *Runner) locale() *collation.Collation {
+	return r.root.Catalog().Database(r.view.database).Locale()
+}
 
 // InitSetting gives a setting the value that the runner starts with, and that RESET restores.
 func (r *Runner) InitSetting(name, value string) error {

@@ -27,6 +27,7 @@ type Features struct {
 	// DDL gives the DDL that a frame may do.
 	DDL   func(f *Frame) DDL
 	Names Names
+	Meter Meter
 	// Fire runs a trigger's function.
 	Fire func(f *Frame, firing *write.Firing) (types.Value, error)
 	// NewRoutines makes what runs one runner's routines.

@@ -41,6 +41,8 @@ type portal struct {
 	rows rowWindow
 	// outcome is known once the statement has run to its end.
 	outcome run.Outcome
+	// record adds up the runs of a portal whose database is metered.
+	record run.Record
 	// keptBytes is the portal's share of the kept memory, and countedBytes that of its rows, which pay for themselves.
 	keptBytes, countedBytes int
 }
@@ -62,8 +64,8 @@ func (s *Session) portalNamed(name, noun string) (*portal, error) {
 	return p, nil
 }
 
-// runPortal sends the client limit rows of a portal, which is then suspended, or all that there are.
-func (s *Session) runPortal(p *portal, limit int64) (_ run.Outcome, suspended bool, err error) {
+// advance sends the client limit rows of a portal, which is then suspended, or all that there are.
+func (s *Session) advance(p *portal, limit int64) (_ run.Outcome, suspended bool, err error) {
 	if p.started && p.statement.Columns() == nil {
 		return run.Outcome{}, false, p.errCannotRun()
 	}

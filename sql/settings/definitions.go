@@ -99,14 +99,19 @@ var formatSettings = [...]*Setting{
 		"Above zero, floats are shown exactly; otherwise this many digits are added to their precision."),
 }
 
+// The locale of the session's database.
+var (
+	Collate = fixed("lc_collate", "C", String, "The order of text.")
+	Ctype   = fixed("lc_ctype", "C", String, "The classification of characters.")
+)
+
 var serverFacts = []*Setting{
 	reported(fixed("server_version", "18.0", String, "The version of PostgreSQL that the server follows.")),
 	fixed("server_version_num", "180000", Integer, "The version of PostgreSQL that the server follows, as a number."),
 	reported(fixed("server_encoding", "UTF8", String, "The encoding of stored text.")),
 	reported(fixed("integer_datetimes", "on", Bool, "Whether times are held as integers.")),
 	reported(fixed("in_hot_standby", "off", Bool, "Whether the server is a standby.")),
-	fixed("lc_collate", "C", String, "The order of text."),
-	fixed("lc_ctype", "C", String, "The classification of characters."),
+	Collate, Ctype,
 	fixed("max_identifier_length", "63", Integer, "The most bytes in a name."),
 	fixed("max_index_keys", "32", Integer, "The most columns in an index."),
 	fixed("max_function_args", "100", Integer, "The most arguments of a function."),

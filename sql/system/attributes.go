@@ -61,7 +61,7 @@ func attributeRow(relation catalog.OID, column catalog.Column) row {
 		"atttypid": number(t.OID), "atttypmod": number(column.Mod), "attlen": number(t.Size),
 		"attndims": number(either(t.IsArray(), 1, 0)),
 		"attbyval": flag(isByValue(t)), "attalign": text(alignment(t)), "attstorage": text(storageMode(t)),
-		"attcollation": number(collationOf(t)),
+		"attcollation": number(collationOf(t, column.Collation)),
 		"attnotnull":   flag(column.NotNull), "atthasdef": flag(column.Default != nil),
 		"attidentity": text(column.Identity), "attgenerated": text(either(column.Generated, "s", "")),
 	}
@@ -72,14 +72,17 @@ func (r *reader) indexColumns(table *catalog.Relation, position int) (columns []
 	for i, id := range indexColumnIDs(&table.Indexes()[position]) {
 		column := catalog.Column{ID: catalog.ColumnID(i + 1)}
 		if own := columnOf(table, id); own != nil {
-			column.Name, column.Type, column.Mod = own.Name, own.Type, own.Mod
+			column.Name, column.Type, column.Mod, column.Collation = own.Name, own.Type, own.Mod, own.Collation
 		} else if rules := r.rules(table); rules != nil {
 			key := rules.Indexes[position].Keys[i]
 			column.Name = keyLabel(table.Indexes()[position].Keys[i].Expr)
 			column.Type = key.Type()
-			column.Mod = plan.ModOf(key)
+			column.Mod, column.Collation = plan.ModOf(key), plan.CollatingOf(key).Collation
 		} else {
 			return nil
+		}
+		if keys := table.Indexes()[position].Keys; i < len(keys) && keys[i].Collation != nil {
+			column.Collation = keys[i].Collation
 		}
 		columns = append(columns, column)
 	}

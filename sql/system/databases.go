@@ -17,8 +17,8 @@ var databaseRelations = []relation{
 	// daticulocale is the name under which psql 15 and 16 ask for datlocale.
 	{name: "pg_database", id: databaseCatalog, rows: databaseRows,
 		columns: `oid oid, datname name, datdba oid, encoding int4,
-		datlocprovider char=c, datistemplate bool, datallowconn bool, dathasloginevt bool=f, datconnlimit int4, datfrozenxid xid=0,
-		datminmxid xid=0, dattablespace oid, datcollate text=C, datctype text=C, datlocale text, daticurules text,
+		datlocprovider char, datistemplate bool, datallowconn bool, dathasloginevt bool=f, datconnlimit int4, datfrozenxid xid=0,
+		datminmxid xid=0, dattablespace oid, datcollate text, datctype text, datlocale text, daticurules text,
 		datcollversion text, datacl _aclitem, daticulocale text`},
 	{
 		name: "pg_namespace", id: namespaceCatalog, rows: namespaceRows,
@@ -49,12 +49,12 @@ var databaseFunctions = []declaration{
 
 func databaseRows(r *reader, emit func(row)) {
 	for d := range r.cat.Databases() {
-		emit(row{
+		emit(describeLocale(d.Locale(), row{
 			"oid": number(d.ID), "datname": text(d.Name), "datdba": number(d.Owner), "encoding": number(utf8Encoding),
 			"datistemplate": flag(d.Template), "datallowconn": flag(!d.Closed),
 			"datconnlimit":  connectionLimit(d.ConnectionLimit),
 			"dattablespace": number(defaultTablespace), "datacl": r.acl(d.Grants),
-		})
+		}))
 	}
 }
 

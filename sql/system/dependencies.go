@@ -173,6 +173,7 @@ func (w dependencyWriter) addRelation(table *catalog.Relation) {
 	}
 	for _, column := range table.Columns {
 		w.add(columnAddress(table.ID, column.ID), w.addressOf(column.TypeID), normal)
+		w.add(columnAddress(table.ID, column.ID), w.addressOf(catalog.UsersCollation(column.Collation)), normal)
 		if column.Default != nil {
 			value := address{listedIn: defaultCatalog, id: defaultID(table.ID, column.ID)}
 			w.add(value, columnAddress(table.ID, column.ID), either(column.Generated, internal, automatic))
@@ -204,6 +205,9 @@ func (w dependencyWriter) addIndexes(table *catalog.Relation) {
 			continue
 		}
 		w.addColumns(self, table.ID, indexColumnIDs(&index), automatic)
+		for _, key := range index.Keys {
+			w.add(self, w.addressOf(catalog.UsersCollation(key.Collation)), normal)
+		}
 		for _, stored := range index.Texts() {
 			w.addColumns(self, table.ID, stored.OwnColumns(), automatic)
 			w.addText(self, stored)

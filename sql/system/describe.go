@@ -33,6 +33,8 @@ func (r *reader) describe(a address) string {
 		return either(r.cat.Database(a.id) != nil, "database "+r.nameOf(a.id).Text(), "")
 	case extensionCatalog:
 		return r.describeExtension(a.id)
+	case collationCatalog:
+		return named("collation", types.Regcollation)
 	case operatorCatalog:
 		return named("operator", types.Regprocedure)
 	case classCatalog:

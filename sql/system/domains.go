@@ -131,6 +131,7 @@ func standardDomainRows(r *reader, emit func(row)) {
 	for domain := range all[*catalog.Domain](r) {
 		if r.isAccessible(domain) {
 			values := r.describeType("udt", domain.Type.Domain.Over, domain.Mod)
+			r.namingCollation(domain.Type.OwnCollation(), values)
 			values["domain_default"] = r.domainDefault(domain, false)
 			emit(r.naming("domain", domain.Parent, domain.Name, values))
 		}
@@ -161,6 +162,7 @@ func standardAttributeRows(r *reader, composite *catalog.Relation, emit func(row
 func (w dependencyWriter) addDomain(domain *catalog.Domain) {
 	self := w.addressOf(domain.ID)
 	w.add(self, w.addressOf(domain.Over), normal)
+	w.add(self, w.addressOf(catalog.UsersCollation(domain.Collation)), normal)
 	if domain.Default != nil {
 		w.addText(self, domain.Default)
 	}

@@ -45,7 +45,7 @@ func indexRows(r *reader, table *catalog.Relation, emit func(row)) {
 			"indimmediate": flag(!index.Deferrable), "indkey": vector(types.Int2, ids, number),
 			"indoption": vector(types.Int2, index.Keys, keyOption),
 			"indcollation": vector(types.Oid, keys, func(c catalog.Column) types.Value {
-				return number(collationOf(c.Type))
+				return number(collationOf(c.Type, c.Collation))
 			}),
 			"indclass": vector(types.Oid, indexClasses(&index, keys), number),
 			"indexprs": onlyIf(slices.Contains(ids, 0), nodeTree(keysNode, table.ID, index.ID)),

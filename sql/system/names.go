@@ -21,7 +21,7 @@ var nameFunctions = []declaration{
 	function("pg_function_is_visible", types.Bool, isFunctionVisible, types.Oid),
 	function("pg_operator_is_visible", types.Bool, isFunctionVisible, types.Oid),
 	// These exist only in pg_catalog, which is always on the path.
-	function("pg_collation_is_visible", types.Bool, constant(flag(true)), types.Oid),
+	toReg(types.Regcollation),
 	function("pg_opclass_is_visible", types.Bool, constant(flag(true)), types.Oid),
 	function("pg_opfamily_is_visible", types.Bool, constant(flag(true)), types.Oid),
 	setFunction("pg_get_keywords", []types.Field{

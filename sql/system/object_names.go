@@ -46,6 +46,8 @@ func (r *reader) objectName(regType *types.Type, id catalog.OID) (string, bool) 
 		}
 	case types.Regproc, types.Regprocedure:
 		return r.routineName(regType, id)
+	case types.Regcollation:
+		return r.collationName(id)
 	}
 	return "", false
 }
@@ -84,6 +86,8 @@ func (r *reader) objectID(regType *types.Type, text string) (catalog.OID, error)
 	}
 	cat, written := r.cat, strings.Join(name, ".")
 	switch regType {
+	case types.Regcollation:
+		return r.collationID(name)
 	case types.Regclass:
 		id, err := cat.FindRelationID(r.Path(), name)
 		if id == 0 && err == nil {

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,11 +50,15 @@ func partitionKeyRows(r *reader, table *catalog.Relation, emit func(row)) {
 		return
 	}
 	key, ids := r.rules(table).PartitionKey, keyColumnIDs(&catalog.Index{Keys: by.Keys})
+	collations := make([]uint32, len(key))
+	for i, e := range key {
+		collations[i] = collationOf(e.Type(), cmp.Or(by.Keys[i].Collation, plan.CollatingOf(e).Collation))
+	}
 	values := row{
 		"partrelid": number(table.ID), "partstrat": text(by.Strategy), "partnatts": number(len(ids)),
 		"partattrs":     vector(types.Int2, ids, number),
 		"partclass":     vector(types.Oid, key, func(e plan.Expr) types.Value { return number(orderClassID(e.Type())) }),
-		"partcollation": vector(types.Oid, key, func(e plan.Expr) types.Value { return number(collationOf(e.Type())) }),
+		"partcollation": vector(types.Oid, collations, number),
 		"partexprs":     onlyIf(slices.Contains(ids, 0), nodeTree(partitionKeyNode, table.ID, 0)),
 	}
 	for _, part := range r.cat.Partitions(table) {
@@ -70,11 +75,14 @@ func getPartitionKey(r *reader, args []types.Value) types.Value {
 		return types.Null
 	}
 	terms := mapped(r.rules(table).PartitionKey, func(key plan.Expr) string {
-		if column, isColumn := key.(*plan.Column); isColumn {
+		if column, isColumn := plan.Unkeyed(key).(*plan.Column); isColumn {
 			return quote(column.Name)
 		}
-		return r.keyTerm(key, false)
+		return r.keyTerm(plan.Unkeyed(key), false)
 	})
+	for i, key := range table.Partitioning().Keys {
+		terms[i] += r.cat.SpellCollation(r.Path(), key.Collation)
+	}
 	return text(table.Partitioning().Strategy.String() + " (" + strings.Join(terms, ", ") + ")")
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 var rangeRelation = relation{name: "pg_range", id: 3541, rows: rangeRows,
@@ -24,7 +25,7 @@ func rangeRows(r *reader, emit func(row)) {
 		}
 		values := rangeRow(multi.Type)
 		if single.Collation != "" {
-			values["rngcollation"] = number(cCollation)
+			values["rngcollation"] = number(collation.C.ID)
 		}
 		if diff := single.Diff; diff != nil {
 			values["rngsubdiff"] = number(cmp.Or(diff.ID, builtInID("", diff.Name, diff.Args)))
@@ -37,7 +38,7 @@ func rangeRow(multi *types.Type) row {
 	subtype := multi.Range.Subtype
 	return row{
 		"rngtypid": number(multi.Range.Single.OID), "rngmultitypid": number(multi.OID),
-		"rngsubtype": number(subtype.OID), "rngcollation": number(collationOf(subtype)),
+		"rngsubtype": number(subtype.OID), "rngcollation": number(collationOf(subtype, nil)),
 		"rngsubopc": number(orderClassID(subtype)),
 	}
 }

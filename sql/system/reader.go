@@ -140,6 +140,8 @@ func catalogOf(d catalog.Descriptor) catalog.OID {
 		return either(d.Kind() == catalog.CompositeKind, typeCatalog, classCatalog)
 	case *catalog.Enum, *catalog.Domain, *catalog.Range:
 		return typeCatalog
+	case *catalog.Collation:
+		return collationCatalog
 	case *catalog.Extension:
 		return extensionCatalog
 	case *catalog.Routine:

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -75,6 +76,7 @@ func standardColumnRows(r *reader, table *catalog.Relation, emit func(row)) {
 			"is_nullable":  yesOrNo(!column.NotNull && (domain == nil || domain.NotNull == nil)),
 			"is_generated": text(either(column.Generated, "ALWAYS", "NEVER")),
 		})
+		r.namingCollation(cmp.Or(column.Collation, column.Type.OwnCollation()), values)
 		if domain != nil {
 			r.naming("domain", domain.Parent, domain.Name, values)
 		}

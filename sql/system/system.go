@@ -24,7 +24,7 @@ func Register(registry *plug.Registry) {
 		attributeRelations, indexRelations, constraintRelations, sequenceRelations,
 		viewRelations, typeRelations, routineRelations, operatorRelations, roleRelations, commentRelations,
 		dependencyRelations, triggerRelations, foreignRelations, activityRelations, statisticsRelations,
-		extensionRelations, policyRelations, absentRelations,
+		extensionRelations, collationRelations, policyRelations, absentRelations,
 		operatorClassRelations, textSearchRelations,
 	) {
 		registry.Views = append(registry.Views, s.declare("pg_catalog", r))
@@ -38,7 +38,7 @@ func Register(registry *plug.Registry) {
 		databaseFunctions, expressionFunctions, partitionFunctions,
 		indexFunctions, constraintFunctions, sequenceFunctions, viewFunctions,
 		typeFunctions, routineFunctions, roleFunctions, aclFunctions, privilegeFunctions(), commentFunctions,
-		extensionFunctions, policyFunctions, writableFunctions,
+		extensionFunctions, collationFunctions, policyFunctions, writableFunctions,
 		dependencyFunctions, triggerFunctions, inputFunctions, nameFunctions, sizeFunctions, foreignFunctions, absentFunctions, standardFunctions,
 		textSearchFunctions,
 	), s.function)...)

@@ -9,13 +9,6 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// The collations. All of them order by code point.
-const (
-	defaultCollation = 100
-	cCollation       = 950
-	posixCollation   = 951
-)
-
 var typeRelations = []relation{
 	{name: "pg_type", id: typeCatalog, rows: typeRows,
 		columns: `oid oid, typname name, typnamespace oid=11, typowner oid=10, typlen int2,
@@ -28,18 +21,6 @@ var typeRelations = []relation{
 		name: "pg_enum", id: 3501, rows: enumRows,
 		columns: "oid oid, enumtypid oid, enumsortorder float4, enumlabel name",
 	},
-	{name: "pg_collation", id: 3456,
-		columns: `oid oid, collname name, collnamespace oid=11, collowner oid=10, collprovider char=c,
-		collisdeterministic bool=t, collencoding int4=-1, collcollate text, collctype text, colllocale text, collicurules text,
-		collversion text, colliculocale text`,
-		rows: listed(
-			row{"oid": number(defaultCollation), "collname": text("default"), "collprovider": text("d")},
-			row{"oid": number(cCollation), "collname": text("C"), "collcollate": text("C"), "collctype": text("C")},
-			row{
-				"oid": number(posixCollation), "collname": text("POSIX"), "collcollate": text("POSIX"),
-				"collctype": text("POSIX"),
-			},
-		)},
 }
 
 var typeFunctions = []declaration{
@@ -113,7 +94,7 @@ func typeRow(t *types.Type) row {
 		"oid": number(t.OID), "typname": text(t.Name), "typlen": number(t.Size), "typbyval": flag(isByValue(t)),
 		"typtype":     text(typeKind(t)),
 		"typcategory": text(string(rune(t.Category))), "typispreferred": flag(t.Preferred), "typdelim": text(","),
-		"typalign": text(alignment(t)), "typstorage": text(storageMode(t)), "typcollation": number(collationOf(t)),
+		"typalign": text(alignment(t)), "typstorage": text(storageMode(t)), "typcollation": number(collationOf(t, nil)),
 	}
 	if t.Elem != nil && !t.IsDomain() {
 		values["typelem"], values["typsubscript"] = number(t.Elem.OID), number(subscriptHandler.id)
@@ -179,18 +160,6 @@ func storageMode(t *types.Type) string {
 		return "p"
 	}
 	return "x"
-}
-
-func collationOf(t *types.Type) int {
-	switch t = t.Base(); {
-	case t.Elem != nil:
-		return collationOf(t.Elem)
-	case t == types.Name:
-		return cCollation
-	case t.Category == types.CategoryString || t == types.NodeTree:
-		return defaultCollation
-	}
-	return 0
 }
 
 func enumRows(r *reader, emit func(row)) {

@@ -3,6 +3,8 @@ package types
 import (
 	"cmp"
 	"slices"
+
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // The built-in types, with PostgreSQL's OIDs for each and for its array.
@@ -43,6 +45,7 @@ var (
 	Regprocedure = builtin(2202, 2207, "regprocedure", "regprocedure", CategoryNumeric, RepInt, 4)
 	Regnamespace = builtin(4089, 4090, "regnamespace", "regnamespace", CategoryNumeric, RepInt, 4)
 	Regrole      = builtin(4096, 4097, "regrole", "regrole", CategoryNumeric, RepInt, 4)
+	Regcollation = builtin(4191, 4192, "regcollation", "regcollation", CategoryNumeric, RepInt, 4)
 	Int2Vector   = builtin(22, 1006, "int2vector", "int2vector", CategoryArray, RepArray, Varying).of(Int2)
 	OidVector    = builtin(30, 1013, "oidvector", "oidvector", CategoryArray, RepArray, Varying).of(Oid)
 	AclItem      = builtin(1033, 1034, "aclitem", "aclitem", CategoryUser, RepText, 16)
@@ -194,7 +197,8 @@ func (t *Type) IsFloat() bool { return t == Float4 || t == Float8 }
 
 // IsReg reports whether t is regclass or one of its kin: an OID that prints as a name.
 func (t *Type) IsReg() bool {
-	return t == Regclass || t == Regtype || t == Regproc || t == Regprocedure || t == Regnamespace || t == Regrole
+	return t == Regclass || t == Regtype || t == Regproc || t == Regprocedure || t == Regnamespace || t == Regrole ||
+		t == Regcollation
 }
 
 // IsPolymorphic reports whether t stands for other types in a signature.
@@ -203,7 +207,9 @@ func (t *Type) IsPolymorphic() bool {
 }
 
 // SameKeys reports whether equal values of two types have equal keys, in one order.
-func SameKeys(a, b *Type) bool { return keyFamily(a).OID == keyFamily(b).OID }
+func SameKeys(a, b *Type) bool {
+	return keyFamily(a.Uncollated()).OID == keyFamily(b.Uncollated()).OID && collation.Alike(a.Order, b.Order)
+}
 
 func keyFamily(t *Type) *Type {
 	switch t = t.Base(); {

@@ -5,12 +5,15 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Attribute is a composite type's field as the catalog has it. IDs rise from 1 and are never reused.
 type Attribute struct {
 	ID  int
 	Mod Mod
+	// Collation is nil unless the field was declared with one.
+	Collation *collation.Collation
 }
 
 // NewComposite makes a named row type and its array type.

@@ -1,5 +1,9 @@
 package types
 
+import (
+	"github.com/freshetdb/freshet/sql/types/collation"
+)
+
 // Domain is what a domain adds to the type that it is over. Its constraints are not here: they are
 // expressions, which the binder puts wherever a value enters the domain.
 type Domain struct {
@@ -8,6 +12,8 @@ type Domain struct {
 	// Base is the first type beneath that is no domain, and Mod its modifier.
 	Base *Type
 	Mod  Mod
+	// Collation is nil unless the domain was declared with one.
+	Collation *collation.Collation
 }
 
 // NewDomain makes a domain and its array type. Values are read, stored and ordered as the base's are.

@@ -31,6 +31,7 @@ func init() {
 	}
 	Define(Varchar, limitedTextCodec(Varchar, "varchar"))
 	Define(Bpchar, bpcharCodec())
+	Bpchar.Comparand = TrimPadding
 	Define(Name, nameCodec())
 	Define(Char, charCodec())
 	Define(Void, voidCodec())

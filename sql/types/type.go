@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // OID identifies a type or any other catalog object.
@@ -67,6 +68,11 @@ type Type struct {
 	Domain *Domain
 	// Extension names the extension that the type belongs to, if any.
 	Extension string
+	// Comparand, if set, is the part of a string type's value that counts when it is compared.
+	Comparand func(string) string
+	// Order and plain are nil but in what [Type.Collated] has made.
+	Order *collation.Collation
+	plain *Type
 	// constrained says that a domain is to be found in the type, at some depth.
 	constrained bool
 

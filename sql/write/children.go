@@ -7,6 +7,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/row"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/storage"
 	"github.com/freshetdb/freshet/storage/kv"
 )
@@ -55,7 +56,7 @@ func (r *reference) childIndex() (*catalog.Index, []int) {
 		var order []int
 		for _, key := range index.Keys {
 			n := slices.Index(r.Columns, key.Column)
-			if n < 0 || !r.sameKeys(n) || slices.Contains(order, n) {
+			if n < 0 || !r.sameKeys(n) || !r.equatesAlike(key, n) || slices.Contains(order, n) {
 				break
 			}
 			order = append(order, n)
@@ -65,6 +66,12 @@ func (r *reference) childIndex() (*catalog.Index, []int) {
 		}
 	}
 	return nil, nil
+}
+
+// equatesAlike reports whether a key of the child's index takes the same values for equal as the parent's does.
+func (r *reference) equatesAlike(key catalog.IndexKey, n int) bool {
+	parents := r.index.Keys[slices.Index(r.keyOrder, n)].Order
+	return key.Order.EqualsByBytes() && parents.EqualsByBytes() || collation.Alike(key.Order, parents)
 }
 
 // buildIndex takes in the rows that have one of the keys, or if those do not fit in memory, all rows.

@@ -28,12 +28,13 @@ func StartOracle(t testing.TB) Oracle {
 	return Oracle{server.Port}
 }
 
-// NewDatabase makes a database for the length of the test and returns its name. It has the C
-// collation, unless the clauses of CREATE DATABASE choose another provider.
+// NewDatabase makes a database for the length of the test and returns its name. It has the locale
+// C.UTF-8, unless the clauses of CREATE DATABASE choose another provider.
 func (o Oracle) NewDatabase(t testing.TB, clauses ...string) string {
 	t.Helper()
 	admin, name := Connect(t, o.URL("postgres")), "test_"+strings.ToLower(rand.Text())
-	admin.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING UTF8 LOCALE 'C' " + strings.Join(clauses, " "))
+	admin.Exec("CREATE DATABASE " + name + " TEMPLATE template0 ENCODING UTF8 LOCALE 'C.UTF-8' " +
+		strings.Join(clauses, " "))
 	t.Cleanup(func() { admin.Exec("DROP DATABASE " + name + " WITH (FORCE)") })
 	return name
 }

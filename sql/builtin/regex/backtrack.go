@@ -22,13 +22,14 @@ type backtracker struct {
 	text                string
 	match               Match
 	steps, limit, depth int
+	wide                bool
 }
 
 // continuation matches the rest of the pattern from an offset.
 type continuation func(offset int) bool
 
 func (r *Regex) backtrack(text string, from int) (best Match, _ error) {
-	b := backtracker{text: text, match: slices.Repeat(Match{-1}, 2*r.groups+2), limit: maxSteps}
+	b := backtracker{text: text, match: slices.Repeat(Match{-1}, 2*r.groups+2), limit: maxSteps, wide: r.isWide}
 	consider := func(end int) (done bool) {
 		if best == nil || end > best[1] {
 			best, b.limit = slices.Clone(b.match), min(b.limit, b.steps+maxStepsToImprove)
@@ -93,14 +94,17 @@ func (b *backtracker) node(node *syntax.Regexp, at int, rest continuation) bool 
 	}
 }
 
-// context lists the anchors that hold at an offset. They only tell ASCII characters apart.
+// context lists the anchors that hold at an offset.
 func (b *backtracker) context(at int) syntax.EmptyOp {
 	before, after := rune(-1), rune(-1)
 	if at > 0 {
-		before = rune(b.text[at-1])
+		before, _ = utf8.DecodeLastRuneInString(b.text[:at])
 	}
 	if at < len(b.text) {
-		after = rune(b.text[at])
+		after, _ = utf8.DecodeRuneInString(b.text[at:])
+	}
+	if b.wide {
+		before, after = asASCII(before), asASCII(after)
 	}
 	return syntax.EmptyOpContext(before, after)
 }

@@ -12,8 +12,7 @@ var (
 	characterEscapes = map[rune]rune{
 		'a': 7, 'b': 8, 'B': '\\', 'e': 27, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v',
 	}
-	// classEscapes are as they would stand inside brackets.
-	classEscapes = map[rune]string{'d': `\d`, 'D': `\D`, 'w': `\w`, 'W': `\W`, 's': "[:space:]", 'S': "[:^space:]"}
+	classEscapes = map[rune]string{'d': "digit", 'D': "^digit", 'w': "word", 'W': "^word", 's': "space", 'S': "^space"}
 	constraints  = map[rune]string{'A': `\A`, 'Z': `\z`, 'y': `\b`, 'Y': `\B`, 'm': wordStart, 'M': wordEnd}
 	namedClasses = " alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit "
 )
@@ -29,8 +28,9 @@ func errEscape() error { return invalid(`invalid escape \ sequence`) }
 
 func (t *translator) emitConstraint(text string) {
 	t.looksBack = true
-	t.backtracks = t.backtracks || text == wordStart || text == wordEnd
-	t.emitFixed(text)
+	isAboutWords := text != `\A` && text != `\z`
+	t.backtracks = t.backtracks || text == wordStart || text == wordEnd || isAboutWords && t.wide
+	t.emitFixed(strings.Replace(text, `\w`, "["+t.class("word")+"]", 1))
 }
 
 // escape reads what follows a backslash outside brackets.
@@ -42,7 +42,7 @@ func (t *translator) escape() error {
 	case constraints[letter] != "":
 		t.emitConstraint(constraints[t.next()])
 	case classEscapes[letter] != "":
-		t.emitAtom("[" + classEscapes[t.next()] + "]")
+		t.emitAtom("[" + t.class(classEscapes[t.next()]) + "]")
 	case t.atBackReference():
 		return t.backReference()
 	default:
@@ -149,7 +149,7 @@ func (t *translator) bracketItem() (item string, isClass bool, err error) {
 		if strings.Contains(name, " ") || !strings.Contains(namedClasses, " "+name+" ") {
 			err = invalid("invalid character class")
 		}
-		return "[:" + name + ":]", true, err
+		return t.class(name), true, err
 	case t.accept("[.") || t.accept("[="):
 		item = escaped(t.next())
 		if !t.accept(".]") && !t.accept("=]") {
@@ -159,7 +159,7 @@ func (t *translator) bracketItem() (item string, isClass bool, err error) {
 	case !t.accept(`\`):
 		return escaped(t.next()), false, nil
 	case t.rest != "" && classEscapes[rune(t.rest[0])] != "":
-		return classEscapes[t.next()], true, nil
+		return t.class(classEscapes[t.next()]), true, nil
 	}
 	r, err := t.escapedCharacter()
 	return escaped(r), false, err

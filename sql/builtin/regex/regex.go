@@ -2,13 +2,14 @@
 //
 // A pattern is translated for Go's regexp, which takes linear time. The few constructs that it
 // lacks (back references and lookaround) send a pattern to a small backtracking matcher instead,
-// whose work is bounded. Character classes and case cover ASCII only, as in the C locale.
+// whose work is bounded. Classes and case cover ASCII, as in the C locale, unless [Options] ask for more.
 package regex
 
 import (
 	"errors"
 	"regexp"
 	"regexp/syntax"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/freshetdb/freshet/internal/valuesize"
@@ -19,6 +20,8 @@ import (
 type Options struct {
 	// Global is not about the pattern: it asks the caller for every match.
 	Global bool
+	// Unicode has classes, words and case know all letters.
+	Unicode bool
 
 	ignoreCase, expanded, literal bool
 	// stopAtNewline keeps . and [^…] from matching a newline; lineAnchors lets ^ and $ match at one.
@@ -68,6 +71,9 @@ type Regex struct {
 	inContext *regexp.Regexp
 	// tree is set in place of linear, for the backtracker.
 	tree *syntax.Regexp
+	// wide is nil unless a text beyond ASCII needs another translation, in which isWide is set.
+	wide   func() (*Regex, error)
+	isWide bool
 }
 
 // Compile translates and compiles a pattern. Its searches end early once stop returns an error.
@@ -75,7 +81,17 @@ func Compile(pattern string, options Options, stop func() error) (*Regex, error)
 	if err := checkPattern(pattern); err != nil {
 		return nil, err
 	}
-	t := translator{rest: pattern, options: options}
+	t := &translator{rest: pattern, options: options}
+	r, err := t.compile(stop)
+	if err == nil && options.Unicode && (t.knowsLetters || t.options.ignoreCase) {
+		r.wide = sync.OnceValues(func() (*Regex, error) {
+			return (&translator{rest: pattern, options: options, wide: true}).compile(stop)
+		})
+	}
+	return r, err
+}
+
+func (t *translator) compile(stop func() error) (*Regex, error) {
 	source, err := t.translate(stop)
 	if err != nil {
 		return nil, err
@@ -86,7 +102,7 @@ func Compile(pattern string, options Options, stop func() error) (*Regex, error)
 	}
 	r := &Regex{groups: len(t.groupClosed), instructions: instructions(tree), stop: stop, longest: t.prefersLongest()}
 	if t.backtracks {
-		r.tree = tree
+		r.tree, r.isWide = tree, t.wide
 		return r, nil
 	}
 	if err := valuesize.Check(r.Bytes()); err != nil {
@@ -148,6 +164,10 @@ func (m Match) Span(group int) (start, end int, ok bool) {
 
 // Matches reports whether the pattern occurs in text.
 func (r *Regex) Matches(text string) (bool, error) {
+	r, err := r.suitedTo(text)
+	if err != nil {
+		return false, err
+	}
 	if r.linear != nil && !r.isLong(text) {
 		return r.linear.MatchString(text), r.stop()
 	}
@@ -157,7 +177,10 @@ func (r *Regex) Matches(text string) (bool, error) {
 
 // FindAll lists up to limit matches that start at or after a byte offset; a negative limit is none.
 // Unlike Go's, it counts an empty match that comes straight after another match.
-func (r *Regex) FindAll(text string, from, limit int) (matches []Match, _ error) {
+func (r *Regex) FindAll(text string, from, limit int) (matches []Match, err error) {
+	if r, err = r.suitedTo(text); err != nil {
+		return nil, err
+	}
 	for from <= len(text) && len(matches) != limit {
 		match, err := r.find(text, from)
 		if err != nil || match == nil {

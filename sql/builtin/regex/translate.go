@@ -48,6 +48,8 @@ type openGroup struct {
 type translator struct {
 	rest    string
 	options Options
+	// wide translates for all of Unicode, and knowsLetters says that this would make a difference.
+	wide, knowsLetters bool
 
 	pieces      []piece
 	open        []openGroup
@@ -167,7 +169,7 @@ func (t *translator) emitFixed(text string) {
 }
 
 func (t *translator) emitLiteral(r rune) {
-	t.emitAtom(choose(r >= utf8.RuneSelf, "(?-i:"+escaped(r)+")", escaped(r)))
+	t.emitAtom(choose(r >= utf8.RuneSelf && !t.wide, "(?-i:"+escaped(r)+")", escaped(r)))
 }
 
 func escaped(r rune) string { return fmt.Sprintf(`\x{%x}`, r) }

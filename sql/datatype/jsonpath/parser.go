@@ -187,6 +187,7 @@ func compilePattern(pattern, flags string) (*regex.Regex, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Unicode = true // a path is parsed apart from any database
 	return regex.Compile(pattern, options, func() error { return nil })
 }
 

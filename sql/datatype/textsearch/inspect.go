@@ -25,7 +25,7 @@ func inspectionFunctions() []builtin.Function {
 		{Name: "dictionary", Type: Dictionary}, {Name: "lexemes", Type: types.Text.Array},
 	}
 	functions := []builtin.Function{
-		builtin.Fn("ts_lexize", types.Text.Array, builtin.Binary(lexize), Dictionary, types.Text),
+		builtin.Fn("ts_lexize", types.Text.Array, builtin.OnValues(lexize), Dictionary, types.Text),
 		builtin.Fn("get_current_ts_config", Config, builtin.OnValues(currentConfig)).With(builtin.Stable),
 		tableFn("ts_debug", debugRows, steps, Config, types.Text),
 		tableFn("ts_debug", debugRows, steps, types.Text).With(builtin.Stable),
@@ -46,12 +46,18 @@ func currentConfig(call *builtin.Call, _ []types.Value) (types.Value, error) {
 	return types.Int(l.Config), nil
 }
 
-func lexize(dictionary int64, word string) (*types.Array, error) {
-	l := language.WithDictionary(dictionary)
-	if l == nil {
-		return nil, pgerr.New(pgerr.UndefinedObject, "text search dictionary %d does not exist", dictionary)
+// lexize is NULL for a word that a filter leaves as it is.
+func lexize(_ *builtin.Call, args []types.Value) (types.Value, error) {
+	l, word := language.WithDictionary(args[0].Int()), args[1].Text()
+	switch {
+	case l == nil:
+		return types.Null, pgerr.New(pgerr.UndefinedObject, "text search dictionary %d does not exist", args[0].Int())
+	case l.Filter == nil:
+		return types.Of(lexemesOf(l, word)), nil
+	case l.Filter(word) == word:
+		return types.Null, nil
 	}
-	return lexemesOf(l, word), nil
+	return types.Of(textArray([]string{l.Filter(word)})), nil
 }
 
 func lexemesOf(l *language.Language, word string) *types.Array {

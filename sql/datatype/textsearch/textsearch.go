@@ -6,11 +6,13 @@
 package textsearch
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/datatype/textsearch/language"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/syntax"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -61,9 +63,12 @@ func defineName(
 		id, _ := identify(l)
 		return int64(id), nil
 	}
-	c.AppendText = func(_ types.Env, buf []byte, v int64) []byte {
-		for _, l := range language.All {
-			if id, name := identify(l); int64(id) == v {
+	c.AppendText = func(env types.Env, buf []byte, v int64) []byte {
+		for _, l := range slices.Concat(language.All, language.Filters) {
+			if id, name := identify(l); int64(id) == v && v != 0 {
+				if schema := env.ExtensionQualifier(l.Extension); schema != "" {
+					name = syntax.QuoteName(schema) + "." + name
+				}
 				return append(buf, name...)
 			}
 		}

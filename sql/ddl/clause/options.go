@@ -123,24 +123,6 @@ func CheckStorage(accessMethod, tablespace string, parameters []*pg.Node) error 
 	return CheckStorageParameters(parameters)
 }
 
-// SortsByCodePoint reports whether a collation or a locale orders text as Freshet does.
-func SortsByCodePoint(name string) bool {
-	return slices.Contains([]string{"c", "posix", "default", "ucs_basic", "c.utf8", "c.utf-8"}, strings.ToLower(name))
-}
-
-func CheckCollation(nodes []*pg.Node, t *types.Type) error {
-	if len(nodes) == 0 {
-		return nil
-	}
-	if t.Category != types.CategoryString && (t.Elem == nil || t.Elem.Category != types.CategoryString) {
-		return pgerr.New(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
-	}
-	if name := lists.Last(StringsOf(nodes)); !SortsByCodePoint(name) {
-		return pgerr.Unsupported(`collation "%s"`, name)
-	}
-	return nil
-}
-
 // Language reads the language of a routine or a DO block, as a descriptor has it.
 func Language(option *pg.DefElem) (string, error) {
 	switch name := OptionText(option); strings.ToLower(name) {

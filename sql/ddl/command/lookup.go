@@ -39,6 +39,8 @@ func (c Command) Find(kind pg.ObjectType, name []string) (Object, error) {
 			return Object{ID: schema.ID}, nil
 		}
 		return Object{}, pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name[0])
+	case pg.ObjectType_OBJECT_COLLATION:
+		return c.findCollation(name)
 	case pg.ObjectType_OBJECT_EXTENSION:
 		return c.findExtension(name[0])
 	case pg.ObjectType_OBJECT_TRIGGER:
@@ -91,6 +93,20 @@ func (c Command) FindRelation(name []string) (Object, error) {
 	}
 	_, err = c.Catalog().FindRelation(c.Path(), name) // refuses another session's temporary table
 	return Object{ID: id}, err
+}
+
+func (c Command) findCollation(name []string) (Object, error) {
+	found, err := c.Catalog().FindCollation(c.Path(), name)
+	switch {
+	case err != nil:
+		return Object{}, err
+	case found == nil:
+		return Object{}, c.absent(name, pgerr.UndefinedObject, "collation")
+	case catalog.UsersCollation(found) == 0:
+		return Object{}, pgerr.New(pgerr.InsufficientPrivilege, `permission denied: collation "%s" is built in`,
+			strings.Join(name, "."))
+	}
+	return Object{ID: catalog.OID(found.ID)}, nil
 }
 
 func (c Command) findExtension(name string) (Object, error) {

@@ -10,9 +10,11 @@ import (
 	"github.com/freshetdb/freshet/internal/lists"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
+	"github.com/freshetdb/freshet/sql/ddl/collations"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/ddl/depend"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -32,6 +34,9 @@ func Create(c command.Command, stmt *pg.CreatedbStmt) error {
 	if err != nil {
 		return err
 	}
+	if database.Collation, err = newLocale(options, template); err != nil {
+		return err
+	}
 	err = lists.Each(stmt.Options, func(node *pg.Node) error {
 		return applyCreationOption(c, database, node.GetDefElem())
 	})
@@ -45,6 +50,19 @@ func Create(c command.Command, stmt *pg.CreatedbStmt) error {
 		return copyTemplate(c, template, database)
 	}
 	return c.Create(catalog.PublicSchema(0, database.ID))
+}
+
+// newLocale keeps to that of a template, by which its indexes were built.
+func newLocale(options clause.Options, template *catalog.Database) (*collation.Collation, error) {
+	if template == nil {
+		return collations.Locale(options, collation.Initial)
+	}
+	locale, err := collations.Locale(options, template.Locale())
+	if err == nil && !collation.Alike(locale, template.Locale()) {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "new locale is incompatible with that of the template database").
+			WithHint("Use the same locale as in the template database, or use template0 as template.")
+	}
+	return locale, err
 }
 
 func applyCreationOption(c command.Command, database *catalog.Database, option *pg.DefElem) error {
@@ -65,11 +83,8 @@ func applyCreationOption(c command.Command, database *catalog.Database, option *
 		supported = true
 	case "encoding":
 		supported = supported || slices.Contains([]string{"utf8", "utf-8", "unicode", "6"}, strings.ToLower(value))
-	case "locale", "lc_collate", "lc_ctype", "builtin_locale":
-		supported = supported || clause.SortsByCodePoint(value)
-	case "locale_provider":
-		supported = supported || value == "libc" || value == "builtin"
-	case "strategy", "icu_locale", "icu_rules", "collation_version", "oid":
+	case "icu_rules":
+	case "strategy", "collation_version", "oid":
 	default:
 		return applyDatabaseOption(database, option)
 	}
@@ -81,6 +96,9 @@ func applyCreationOption(c command.Command, database *catalog.Database, option *
 
 // applyDatabaseOption applies an option that ALTER DATABASE takes too.
 func applyDatabaseOption(database *catalog.Database, option *pg.DefElem) (err error) {
+	if collations.IsLocaleOption(option.Defname) {
+		return nil
+	}
 	switch option.Defname {
 	case "connection_limit":
 		database.ConnectionLimit, err = clause.ConnectionLimit(option)
@@ -107,10 +125,14 @@ func Update(c command.Command, name string, change func(*catalog.Database) error
 }
 
 func Alter(c command.Command, stmt *pg.AlterDatabaseStmt) error {
-	if _, err := clause.OptionsOf(stmt.Options); err != nil {
+	options, err := clause.OptionsOf(stmt.Options)
+	if err != nil {
 		return err
 	}
 	return Update(c, stmt.Dbname, func(database *catalog.Database) error {
+		if err := changeLocale(c, database, options); err != nil {
+			return err
+		}
 		err := lists.Each(stmt.Options, func(node *pg.Node) error {
 			return applyDatabaseOption(database, node.GetDefElem())
 		})
@@ -119,6 +141,25 @@ func Alter(c command.Command, stmt *pg.AlterDatabaseStmt) error {
 		}
 		return err
 	})
+}
+
+// changeLocale takes only an empty database, since indexes, checks and views have been bound under the old one.
+func changeLocale(c command.Command, database *catalog.Database, options clause.Options) error {
+	locale, err := collations.Locale(options, database.Locale())
+	if err != nil || collation.Alike(locale, database.Locale()) {
+		return err
+	}
+	for schema := range c.Catalog().Schemas(database.ID) {
+		if schema.Parent == database.ID && slices.Collect(c.Catalog().Children(schema.ID)) != nil {
+			return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+				`cannot change the locale of database "%s", which is not empty`, database.Name)
+		}
+	}
+	database.Collation = locale
+	if database.ID == c.Path().Database {
+		return nil
+	}
+	return c.VacateDatabase(database.ID, false)
 }
 
 func Drop(c command.Command, stmt *pg.DropdbStmt) error {

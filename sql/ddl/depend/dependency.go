@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 // Dependency says that one object cannot outlive another.
@@ -83,6 +84,7 @@ func dependenciesOf(cat *catalog.Catalog, d catalog.Descriptor) []Dependency {
 		}
 	case *catalog.Domain:
 		list.add(self, command.Object{ID: d.Over}, false)
+		list.addCollation(self, d.Collation)
 		list.addText(self, d.Default, false)
 		for _, check := range d.Checks {
 			list.addText(command.PartOf(d.ID, command.CheckPart, check.ID), &check.Expr, false)
@@ -129,6 +131,12 @@ func (l *dependencyList) add(dependent, on command.Object, automatic bool) {
 	l.all = append(l.all, Dependency{dependent, on, automatic})
 }
 
+func (l *dependencyList) addCollation(dependent command.Object, c *collation.Collation) {
+	if id := catalog.UsersCollation(c); id != 0 {
+		l.add(dependent, command.Object{ID: id}, false)
+	}
+}
+
 func (l *dependencyList) addEach(
 	dependent command.Object, table catalog.OID, columns []catalog.ColumnID, automatic bool,
 ) {
@@ -167,6 +175,7 @@ func (l *dependencyList) addColumns(relation *catalog.Relation) {
 			self = command.Object{ID: relation.ID} // a view cannot lose one column
 		}
 		l.add(self, command.Object{ID: column.TypeID}, false)
+		l.addCollation(self, column.Collation)
 		if column.Generated {
 			l.addText(self, column.Default, false)
 		} else {
@@ -179,6 +188,9 @@ func (l *dependencyList) addConstraints(table *catalog.Relation) {
 	for _, index := range table.Indexes() {
 		self := command.PartOf(table.ID, command.IndexPart, index.ID)
 		l.addEach(self, table.ID, append(command.KeyColumns(&index), index.Include...), true)
+		for _, key := range index.Keys {
+			l.addCollation(self, key.Collation)
+		}
 		for _, text := range index.Texts() {
 			l.addText(self, text, true)
 		}
@@ -217,6 +229,7 @@ func (l *dependencyList) addPartitioning(table *catalog.Relation) {
 	self := command.Object{ID: table.ID}
 	for i := 0; table.IsPartitioned() && i < len(table.Partitioning().Keys); i++ {
 		key := table.Partitioning().Keys[i]
+		l.addCollation(command.Object{ID: table.ID}, key.Collation)
 		l.addText(self, key.Expr, false)
 		if key.Column != 0 {
 			l.add(self, command.ColumnObject(table.ID, command.ColumnPart, key.Column), false)

@@ -57,7 +57,8 @@ func setBase(c command.Command, domain *catalog.Domain, stmt *pg.CreateDomainStm
 	if beneath := c.Catalog().Domain(over.OID); beneath != nil {
 		domain.Default = beneath.Default
 	}
-	return clause.CheckCollation(stmt.CollClause.GetCollname(), over)
+	domain.Collation, err = bind.Collation(c.Env, clause.StringsOf(stmt.CollClause.GetCollname()), over)
+	return err
 }
 
 // checkClauses refuses clauses that repeat or contradict each other.

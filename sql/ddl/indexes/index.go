@@ -142,12 +142,15 @@ func Key(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, error) {
 	return key, nil
 }
 
-func indexKey(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, *types.Type, error) {
-	key := catalog.IndexKey{Descending: element.Ordering == pg.SortByDir_SORTBY_DESC}
+func indexKey(e *rewrite.Edit, element *pg.IndexElem) (key catalog.IndexKey, _ *types.Type, err error) {
+	key = catalog.IndexKey{Descending: element.Ordering == pg.SortByDir_SORTBY_DESC}
 	key.NullsFirst = element.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		key.Descending && element.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST
-	name := element.Name
-	if fields := element.Expr.GetColumnRef().GetFields(); len(fields) == 1 {
+	name, expr, collation := element.Name, element.Expr, element.Collation
+	if collated := expr.GetCollateClause(); collated != nil && collation == nil {
+		expr, collation = collated.Arg, collated.Collname
+	}
+	if fields := expr.GetColumnRef().GetFields(); len(fields) == 1 {
 		name = clause.StringsOf(fields)[0]
 	}
 	if name != "" {
@@ -156,14 +159,16 @@ func indexKey(e *rewrite.Edit, element *pg.IndexElem) (catalog.IndexKey, *types.
 			return key, nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, name)
 		}
 		key.Column = column.ID
-		return key, column.Type, clause.CheckCollation(element.Collation, column.Type)
+		key.Collation, err = bind.Collation(e.Env, clause.StringsOf(collation), column.Type)
+		return key, column.Type, err
 	}
-	text, bound, err := bind.FreezeExpr(e.Env, e.Table, element.Expr, bind.Use{Kind: bind.IndexKey})
+	text, bound, err := bind.FreezeExpr(e.Env, e.Table, expr, bind.Use{Kind: bind.IndexKey})
 	if err != nil {
 		return key, nil, err
 	}
 	key.Expr = &text
-	return key, bound.Expr.Type(), clause.CheckCollation(element.Collation, bound.Expr.Type())
+	key.Collation, err = bind.Collation(e.Env, clause.StringsOf(collation), bound.Expr.Type())
+	return key, bound.Expr.Type(), err
 }
 
 // keyName is what a key adds to its index's generated name.
@@ -184,6 +189,8 @@ func exprName(expr *pg.Node) string {
 		return lists.Last(clause.StringsOf(n.FuncCall.Funcname))
 	case *pg.Node_TypeCast:
 		return cmp.Or(exprName(n.TypeCast.Arg), lists.Last(clause.StringsOf(n.TypeCast.TypeName.Names)))
+	case *pg.Node_CollateClause:
+		return exprName(n.CollateClause.Arg)
 	case *pg.Node_CoalesceExpr:
 		return "coalesce"
 	case *pg.Node_CaseExpr:

@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 const maxKeyColumns = 32
@@ -35,7 +36,11 @@ func DefineKey(e *rewrite.Edit, spec *pg.PartitionSpec) (err error) {
 			`cannot use "list" partition strategy with more than one column`)
 	}
 	by.Keys, err = lists.Map(spec.PartParams, func(node *pg.Node) (catalog.IndexKey, error) {
-		return readKey(e, node.GetPartitionElem())
+		key, err := readKey(e, node.GetPartitionElem())
+		if err == nil {
+			key.Order, err = keyOrder(e, key, by.Strategy)
+		}
+		return key, err
 	})
 	if err != nil {
 		return err
@@ -50,6 +55,18 @@ func DefineKey(e *rewrite.Edit, spec *pg.PartitionSpec) (err error) {
 		err = indexes.RequireOrdered(t)
 	}
 	return err
+}
+
+// keyOrder is nil unless the key's collation has a say in where rows go.
+func keyOrder(e *rewrite.Edit, key catalog.IndexKey, strategy catalog.Strategy) (*collation.Collation, error) {
+	order, err := bind.KeyCollation(e.Env, e.Table, key)
+	switch {
+	case order.SortsByBytes(), order.EqualsByBytes() && strategy != catalog.ByRange:
+		return nil, err
+	case strategy == catalog.ByHash:
+		return nil, pgerr.Unsupported("hash partitioning under a nondeterministic collation")
+	}
+	return order, err
 }
 
 func readKey(e *rewrite.Edit, element *pg.PartitionElem) (catalog.IndexKey, error) {

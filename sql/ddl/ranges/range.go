@@ -17,6 +17,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 )
 
 var attributes = []string{
@@ -87,7 +88,7 @@ func define(c command.Command, single *catalog.Range, given clause.Options) erro
 			subtype)
 	}
 	single.Over = subtype.OID
-	if single.Collation, err = readCollation(given["collation"], subtype); err != nil {
+	if single.Collation, err = readCollation(c, given["collation"], subtype); err != nil {
 		return err
 	}
 	if single.Diff, err = readDiff(c, given["subtype_diff"], subtype); err != nil {
@@ -96,17 +97,24 @@ func define(c command.Command, single *catalog.Range, given clause.Options) erro
 	return checkOperatorClass(given["subtype_opclass"], subtype.Base())
 }
 
-func readCollation(option *pg.DefElem, subtype *types.Type) (string, error) {
-	if option == nil {
-		return "", nil
+// readCollation takes those that sort by code point, as all ranges do.
+func readCollation(c command.Command, option *pg.DefElem, subtype *types.Type) (string, error) {
+	var name []string
+	if option != nil {
+		name = clause.NameOf(option.Arg)
 	}
-	switch name := lists.Last(clause.NameOf(option.Arg)); {
-	case cmp.Or(subtype.Elem, subtype).Category != types.CategoryString:
+	if name != nil && !subtype.Collatable() {
 		return "", pgerr.New(pgerr.WrongObjectType, "range collation specified but subtype does not support collation")
-	case !clause.SortsByCodePoint(name):
-		return "", pgerr.Unsupported(`a range type with the collation "%s"`, name)
-	case name == "default":
-		return "", nil
+	}
+	named, err := bind.Collation(c.Env, name, subtype)
+	if named == collation.Default {
+		named = nil
+	}
+	switch order := cmp.Or(named, subtype.OwnCollation(), c.Catalog().Database(c.Path().Database).Locale()); {
+	case err == nil && subtype.Collatable() && !order.SortsByBytes():
+		return "", pgerr.Unsupported("a range type in the order of a language").WithHint(`Give it COLLATION = "C".`)
+	case named == nil:
+		return "", err
 	}
 	return "C", nil
 }

@@ -34,6 +34,8 @@ type Edit struct {
 	// above is the edit from which this one follows. The topmost has those that have been saved beneath it.
 	above *Edit
 	saved []*Edit
+	// rekeyed says that the rows' keys take another order.
+	rekeyed bool
 }
 
 func startEdit(c command.Command, table, before *catalog.Relation) *Edit {
@@ -69,6 +71,9 @@ func Table(c command.Command, id catalog.OID, change func(*Edit) error) error {
 }
 
 func (e *Edit) Save() error {
+	if err := e.orderIndexes(); err != nil {
+		return err
+	}
 	store := e.saveChanges
 	if e.Before == nil {
 		store = func() error { return e.Create(e.Table) }
@@ -148,7 +153,8 @@ func (e *Edit) respace(values []plan.Expr) {
 // that as its Missing value instead.
 func (e *Edit) planRows() (values []plan.Expr, rewrite bool, err error) {
 	values = make([]plan.Expr, len(e.Table.Columns))
-	rewrite = keyIndexID(e.Before) != keyIndexID(e.Table) || e.Before.ContentKeyed() != e.Table.ContentKeyed()
+	rewrite = keyIndexID(e.Before) != keyIndexID(e.Table) || e.Before.ContentKeyed() != e.Table.ContentKeyed() ||
+		e.rekeyed
 	for i := range e.Table.Columns {
 		column := &e.Table.Columns[i]
 		values[i] = e.Values[column.ID]

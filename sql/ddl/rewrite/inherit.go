@@ -203,6 +203,9 @@ func (e *Edit) FitsIndex(above *catalog.Relation, index, own *catalog.Index) boo
 			return false
 		}
 		had.Keys[i].Expr = key.Expr
+		if own := &had.Keys[i]; sameOrder(*own, key) && own.Collation.OID() == key.Collation.OID() {
+			own.Order, own.Collation = key.Order, key.Collation
+		}
 	}
 	had.Predicate, had.Primary = wanted.Predicate, had.Primary && wanted.Primary
 	return reflect.DeepEqual(wanted, had)

@@ -8,6 +8,7 @@ import (
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/command"
 	"github.com/freshetdb/freshet/sql/pgerr"
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/sql/write"
 )
 
@@ -122,6 +123,9 @@ func conformColumn(column *catalog.Column, part *catalog.Relation) error {
 		return mismatch(`column "%s" is missing from child table "%s"`)
 	case own.TypeID != column.TypeID || own.Mod != column.Mod:
 		return mismatch(`column "%s" has a different type in child table "%s"`)
+	case own.Collation.OID() != column.Collation.OID():
+		return pgerr.New(pgerr.CollationMismatch, `child table "%s" has different collation for column "%s"`,
+			part.Name, column.Name)
 	case column.NotNull && !own.NotNull:
 		return mismatch(`column "%s" in child table "%s" must be marked NOT NULL`)
 	case column.Generated && !own.Generated:
@@ -206,7 +210,9 @@ func (e *Edit) requireLocalKeys() error {
 				return pgerr.New(pgerr.FeatureNotSupported, "unsupported %s constraint with partition key definition",
 					noun).
 					WithDetail("%s constraints cannot be used when partition keys include expressions.", noun)
-			case !slices.Contains(command.KeyColumns(&index), key.Column):
+			case !slices.ContainsFunc(index.Keys, func(own catalog.IndexKey) bool {
+				return own.Column == key.Column && (own.Order.EqualsByBytes() || collation.Alike(own.Order, key.Order))
+			}):
 				return pgerr.New(pgerr.FeatureNotSupported,
 					"%s constraint on partitioned table must include all partitioning columns", noun).
 					WithDetail(`%s constraint on table "%s" lacks column "%s" which is part of the partition key.`,

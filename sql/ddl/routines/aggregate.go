@@ -17,7 +17,7 @@ import (
 	"github.com/freshetdb/freshet/sql/types"
 )
 
-// CreateAggregate is the one form of the grammar's DefineStmt that there is.
+// CreateAggregate refuses the other forms of the grammar's DefineStmt.
 func CreateAggregate(c command.Command, stmt *pg.DefineStmt) error {
 	if stmt.Kind != pg.ObjectType_OBJECT_AGGREGATE {
 		return pgerr.Unsupported("CREATE %s", syntax.ObjectWords(stmt.Kind))

@@ -181,7 +181,8 @@ func ExclusionDefinition(session Viewer, table *catalog.Relation, index *catalog
 
 func indexKeys(session Viewer, index *catalog.Index, text IndexText) (keys []string) {
 	for i, key := range index.Keys {
-		keys = append(keys, text.Terms[i]+operatorClass(session, key)+Optional(key.Descending, " DESC")+
+		term := text.Terms[i] + session.Catalog().SpellCollation(session.Path(), key.Collation)
+		keys = append(keys, term+operatorClass(session, key)+Optional(key.Descending, " DESC")+
 			Optional(key.NullsFirst && !key.Descending, " NULLS FIRST")+
 			Optional(!key.NullsFirst && key.Descending, " NULLS LAST"))
 	}

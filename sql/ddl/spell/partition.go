@@ -61,7 +61,11 @@ func (s *Speller) partitionBy() string {
 	if by == nil {
 		return ""
 	}
-	return " PARTITION BY " + by.Strategy.String() + " (" + strings.Join(s.keyTerms(by.Keys), ", ") + ")"
+	terms := s.keyTerms(by.Keys)
+	for i, key := range by.Keys {
+		terms[i] += s.Catalog().SpellCollation(s.Path(), key.Collation)
+	}
+	return " PARTITION BY " + by.Strategy.String() + " (" + strings.Join(terms, ", ") + ")"
 }
 
 // attach has the statement that makes the table a partition, if it is one.

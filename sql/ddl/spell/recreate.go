@@ -88,7 +88,7 @@ func (s *Speller) exactTable() string {
 }
 
 func (s *Speller) exactColumn(column *catalog.Column) string {
-	text := Quote(column.Name) + " " + s.TypeName(column)
+	text := Quote(column.Name) + " " + s.ColumnType(column)
 	if column.Identity == "" {
 		text += s.Value(column)
 	} else {

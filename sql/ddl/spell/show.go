@@ -160,7 +160,7 @@ func (s *Speller) createTable() string {
 			elements = append(elements, Quote(column.Name)+" "+serialNames[column.Type])
 		} else {
 			elements = append(elements,
-				Quote(column.Name)+" "+s.TypeName(&column)+s.Value(&column)+Optional(column.NotNull, " NOT NULL"))
+				Quote(column.Name)+" "+s.ColumnType(&column)+s.Value(&column)+Optional(column.NotNull, " NOT NULL"))
 		}
 	}
 	for _, index := range table.Indexes() {

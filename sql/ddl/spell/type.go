@@ -21,7 +21,7 @@ func RecreateDomain(env command.Env, domain *catalog.Domain) (stages DomainStage
 	s := &Speller{Command: command.Command{Env: env}}
 	name := FullName(s, domain)
 	stages.Create = "CREATE DOMAIN " + name + " AS " +
-		s.TypeName(&catalog.Column{Type: domain.Type.Domain.Over, Mod: domain.Mod})
+		s.ColumnType(&catalog.Column{Type: domain.Type.Domain.Over, Mod: domain.Mod, Collation: domain.Collation})
 	alter := "ALTER DOMAIN " + name
 	if domain.Default != nil {
 		value := s.keep(bind.RenderDomainExpr(env, domain, *domain.Default, bind.Default))
@@ -52,7 +52,7 @@ func RecreateDomain(env command.Env, domain *catalog.Domain) (stages DomainStage
 func (s *Speller) exactComposite() string {
 	attributes := make([]string, len(s.Table.Columns))
 	for i, column := range s.Table.Columns {
-		attributes[i] = Quote(column.Name) + " " + s.TypeName(&column)
+		attributes[i] = Quote(column.Name) + " " + s.ColumnType(&column)
 	}
 	return "CREATE TYPE " + FullName(s, s.Table) + " AS (" + strings.Join(attributes, ", ") + ")"
 }

@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/internal/lists"
+	"github.com/freshetdb/freshet/sql/bind"
 	"github.com/freshetdb/freshet/sql/catalog"
 	"github.com/freshetdb/freshet/sql/ddl/clause"
 	"github.com/freshetdb/freshet/sql/ddl/command"
@@ -96,19 +97,22 @@ func serialType(name *pg.TypeName) *types.Type {
 	return serialTypes[lists.Last(clause.StringsOf(name.Names))]
 }
 
-func columnType(c command.Command, definition *pg.ColumnDef) (*types.Type, types.Mod, error) {
-	t, mod, err := c.UsableType(definition.TypeName)
-	if err != nil {
-		return nil, 0, err
+// setType gives a column the type and the collation of its definition.
+func setType(c command.Command, column *catalog.Column, definition *pg.ColumnDef) (err error) {
+	if column.Type, column.Mod, err = c.UsableType(definition.TypeName); err != nil {
+		return err
 	}
-	return t, mod, clause.CheckCollation(definition.CollClause.GetCollname(), t)
+	column.TypeID = column.Type.OID
+	name := clause.StringsOf(definition.CollClause.GetCollname())
+	column.Collation, err = bind.Collation(c.Env, name, column.Type)
+	return err
 }
 
 // declareColumn adds a column without its default, and gives its constraints as a table's.
 func declareColumn(e *rewrite.Edit, definition *pg.ColumnDef) (constraints []*pg.Constraint, err error) {
 	column := catalog.Column{Name: definition.Colname, Type: serialType(definition.TypeName), Mod: types.NoMod}
 	if column.Type == nil {
-		if column.Type, column.Mod, err = columnType(e.Command, definition); err != nil {
+		if err := setType(e.Command, &column, definition); err != nil {
 			return nil, err
 		}
 	} else if len(definition.TypeName.ArrayBounds) > 0 {

@@ -17,7 +17,7 @@ func CreateComposite(c command.Command, stmt *pg.CompositeTypeStmt) error {
 	}
 	for _, node := range stmt.Coldeflist {
 		column := catalog.Column{Name: node.GetColumnDef().Colname}
-		if column.Type, column.Mod, err = columnType(c, node.GetColumnDef()); err != nil {
+		if err := setType(c, &column, node.GetColumnDef()); err != nil {
 			return err
 		}
 		if err := appendColumn(composite, column); err != nil {

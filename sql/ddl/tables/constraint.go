@@ -166,7 +166,9 @@ func adoptIndex(e *rewrite.Edit, constraint *pg.Constraint, primary bool) error 
 	case index.State != catalog.Valid:
 		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `index "%s" is not valid`, name).At(constraint.Location)
 	case !index.Unique || len(index.Texts()) > 0 ||
-		slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool { return key.Descending || key.NullsFirst }):
+		slices.ContainsFunc(index.Keys, func(key catalog.IndexKey) bool {
+			return key.Descending || key.NullsFirst || key.Collation != nil
+		}):
 		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain, ascending columns`, name).
 			WithDetail("Cannot create a primary key or unique constraint using such an index.").At(constraint.Location)
 	}

@@ -1,6 +1,7 @@
 package tables
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -14,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/sql/ddl/rewrite"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/types"
+	"github.com/freshetdb/freshet/sql/types/collation"
 	"github.com/freshetdb/freshet/storage/lock"
 )
 
@@ -179,9 +181,18 @@ func checkKeyColumns(child, parent *catalog.Relation, key *catalog.ForeignKey) e
 				key.Name).WithDetail(
 				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,
 				from.Name, to.Name, from.Type, to.Type)
+		case !equateAlike(&from, &to):
+			return pgerr.New(pgerr.CollationMismatch, `foreign key constraint "%s" cannot be implemented`, key.Name).
+				WithDetail(`Key columns "%s" and "%s" have different collations, and one is nondeterministic.`,
+					from.Name, to.Name)
 		}
 	}
 	return nil
+}
+
+func equateAlike(from, to *catalog.Column) bool {
+	a, b := cmp.Or(from.Collation, from.Type.OwnCollation()), cmp.Or(to.Collation, to.Type.OwnCollation())
+	return a.EqualsByBytes() && b.EqualsByBytes() || collation.Alike(a, b)
 }
 
 // widens reports whether one type becomes another without being asked to.

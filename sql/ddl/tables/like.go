@@ -88,7 +88,7 @@ func (l *like) elements() []string {
 			option = likeIdentity
 		}
 		elements = append(elements,
-			spell.Quote(column.Name)+" "+l.TypeName(&column)+spell.Optional(l.includes(option), l.Value(&column))+
+			spell.Quote(column.Name)+" "+l.ColumnType(&column)+spell.Optional(l.includes(option), l.Value(&column))+
 				spell.Optional(column.NotNullName != "", " CONSTRAINT "+spell.Quote(column.NotNullName)+" NOT NULL"))
 	}
 	for _, check := range l.Table.Checks() {

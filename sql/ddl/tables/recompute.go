@@ -12,7 +12,7 @@ import (
 // succeeds at all. using may be nil.
 func keepsValues(e *rewrite.Edit, column, old *catalog.Column, using *pg.Node) bool {
 	if cast := using.GetTypeCast(); cast != nil {
-		t, mod, err := columnType(e.Command, &pg.ColumnDef{TypeName: cast.TypeName})
+		t, mod, err := e.UsableType(cast.TypeName)
 		if err != nil || t.OID != column.TypeID || mod != column.Mod {
 			return false
 		}

@@ -47,21 +47,20 @@ func changeTypes(e *rewrite.Edit, cmds []*pg.AlterTableCmd) error {
 
 func changeType(e *rewrite.Edit, column *catalog.Column, cmd *pg.AlterTableCmd) error {
 	definition, old := cmd.Def.GetColumnDef(), *column
-	t, mod, err := columnType(e.Command, definition)
+	err := setType(e.Command, column, definition)
 	if err != nil {
 		return err
 	}
-	if err := checkColumnType(column.Name, t); err != nil {
+	if err := checkColumnType(column.Name, column.Type); err != nil {
 		return err
 	}
 	if err := requireRetypable(e, column); err != nil {
 		return err
 	}
-	column.Type, column.TypeID, column.Mod = t, t.OID, mod
 	if !keepsValues(e, column, &old, definition.RawDefault) {
 		column.Recomputed++
 	}
-	if definition.RawDefault != nil || !holdsAll(column, &old) {
+	if definition.RawDefault != nil || !holdsAll(column, &old) || column.Collation.OID() != old.Collation.OID() {
 		if e.Values[column.ID], err = conversion(e, column, definition.RawDefault); err != nil {
 			return err
 		}
@@ -69,7 +68,7 @@ func changeType(e *rewrite.Edit, column *catalog.Column, cmd *pg.AlterTableCmd) 
 		e.Table.Version = e.Before.Version + 1
 	}
 	if column.Sequence != 0 {
-		if !t.IsInteger() {
+		if !column.Type.IsInteger() {
 			return errIdentityType()
 		}
 		as := &pg.DefElem{Arg: &pg.Node{Node: &pg.Node_TypeName{TypeName: definition.TypeName}}}

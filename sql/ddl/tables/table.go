@@ -157,6 +157,13 @@ func addResultColumns(relation *catalog.Relation, query *plan.Statement, names [
 		if column.Type == types.Unknown {
 			column.Type = types.Text
 		}
+		if result.Collating.Strength == plan.Indeterminate {
+			return pgerr.New(pgerr.IndeterminateCollation, `no collation was derived for column "%s"`, column.Name).
+				WithHint("Use the COLLATE clause to set the collation explicitly.")
+		}
+		if c := result.Collating.Collation; c.OID() != column.Type.OwnCollation().OID() {
+			column.Collation = c
+		}
 		if err := appendColumn(relation, column); err != nil {
 			return err
 		}

@@ -94,6 +94,8 @@ func replaceView(c command.Command, id catalog.OID, replacement *catalog.Relatio
 		case column.TypeID != old.TypeID || column.Mod != old.Mod:
 			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
 				old.Name, old.Type.Format(old.Mod), column.Type.Format(column.Mod))
+		case column.Collation.OID() != old.Collation.OID():
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change collation of view column "%s"`, old.Name)
 		}
 	}
 	for _, column := range replacement.Columns[len(view.Columns):] {

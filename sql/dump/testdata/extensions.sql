@@ -1,3 +1,4 @@
+ALTER DATABASE postgres LOCALE 'C';
 CREATE SCHEMA tools;
 CREATE EXTENSION citext SCHEMA tools;
 CREATE EXTENSION "uuid-ossp";
@@ -6,3 +7,12 @@ CREATE DOMAIN address AS tools.citext CHECK (VALUE <> 'ROOT');
 CREATE TABLE people (id uuid DEFAULT uuid_generate_v4(), mail address UNIQUE, others tools.citext[]);
 CREATE VIEW early AS SELECT id, mail::text, tools.strpos(mail, 'N') FROM people WHERE mail LIKE 'A%' AND mail < 'B';
 INSERT INTO people (mail, others) VALUES ('ann', '{Annie}'), ('bob', NULL);
+CREATE EXTENSION hstore;
+CREATE EXTENSION pg_stat_statements SCHEMA tools;
+CREATE COLLATION tools.loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+CREATE DOMAIN label AS text COLLATE tools.loose;
+CREATE TABLE shelves (name label PRIMARY KEY, town text COLLATE "sv-x-icu" CHECK (town COLLATE "C" > 'A'), notes hstore);
+CREATE INDEX ON shelves (town COLLATE tools.loose);
+CREATE VIEW top AS SELECT name::text, notes -> 'a' AS a FROM shelves WHERE town COLLATE tools.loose = 'ÅRE' ORDER BY town;
+INSERT INTO shelves VALUES ('Top', 'Åre', 'a=>1');
+CREATE DATABASE swedish LOCALE 'sv_SE.UTF-8';

@@ -70,7 +70,7 @@ func measureScan(b flow.Builder, n *plan.Scan, op flow.Operator, condition plan.
 	return b.Measure(n, op)
 }
 
-func isComputed(key catalog.IndexKey) bool { return key.Expr != nil }
+func isComputed(key catalog.IndexKey) bool { return key.Expr != nil || key.Order != nil }
 
 func allRepeatable(exprs []plan.Expr) bool {
 	return !slices.ContainsFunc(exprs, func(e plan.Expr) bool { return !flow.Repeatable(e) })

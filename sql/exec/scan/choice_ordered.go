@@ -137,7 +137,7 @@ func (w wholeScan) order() (order []plan.SortKey) {
 	}
 	for _, key := range keys {
 		order = append(order, plan.SortKey{
-			Expr: w.column(key), Descending: key.Descending != access.Backward,
+			Expr: plan.Keyed(w.column(key), key.Order), Descending: key.Descending != access.Backward,
 			NullsFirst: key.NullsFirst != access.Backward,
 		})
 	}

@@ -4,24 +4,26 @@
 package citext
 
 import (
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/freshetdb/freshet/sql/builtin"
+	"github.com/freshetdb/freshet/sql/datatype/inet"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
 // Type is citext.
 var Type = types.Declare(&types.Type{
 	OID: types.FirstExtensionOID, Name: "citext", Extension: "citext", Category: types.CategoryString,
-	Rep: types.RepText, Size: types.Varying,
+	Rep: types.RepText, Size: types.Varying, Comparand: strings.ToLower,
 }, types.FirstExtensionOID+1)
 
 func init() {
 	types.Define(Type, codec())
 	builtin.RegisterExtension(builtin.Extension{
 		Name: "citext", Version: "1.8", Trusted: true, Comment: "data type for case-insensitive character strings",
-	}, builtin.Comparisons(Type), builtin.MinMax(Type), casts, orderFunctions(), patternFunctions(), stringFunctions)
+		Lacks: []string{"citext_hash", "citext_hash_extended"},
+	}, builtin.Comparisons(Type), builtin.MinMax(Type), casts(), orderFunctions(), patternFunctions(), stringFunctions)
 }
 
 func compare(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
@@ -34,35 +36,33 @@ func codec() types.Codec[string] {
 	return c
 }
 
-var casts = []builtin.Function{
-	builtin.CastFn(Type, types.Text, builtin.Implicit, nil),
-	builtin.CastFn(Type, types.Varchar, builtin.Implicit, nil),
-	builtin.CastFn(Type, types.Bpchar, builtin.Assignment, nil),
-	builtin.CastFn(types.Text, Type, builtin.Assignment, nil),
-	builtin.CastFn(types.Varchar, Type, builtin.Assignment, nil),
-	builtin.CastFn(types.Bpchar, Type, builtin.Assignment, builtin.Pure(types.TrimPadding)),
-	builtin.CastFn(types.Bool, Type, builtin.Assignment, builtin.Pure(strconv.FormatBool)),
+// casts include those to text that are not by the text form.
+func casts() []builtin.Function {
+	list := []builtin.Function{
+		builtin.CastFn(Type, types.Text, builtin.Implicit, nil),
+		builtin.CastFn(Type, types.Varchar, builtin.Implicit, nil),
+		builtin.CastFn(Type, types.Bpchar, builtin.Assignment, nil),
+		builtin.CastFn(types.Text, Type, builtin.Assignment, nil),
+	}
+	for _, toText := range builtin.Declared(types.Text.Name) {
+		if slices.Contains([]*types.Type{types.Varchar, types.Bpchar, types.Bool, inet.Inet}, toText.Args[0]) {
+			list = append(list, builtin.CastFn(toText.Args[0], Type, builtin.Assignment, toText.Scalar))
+		}
+	}
+	return list
 }
 
 // orderFunctions are the comparisons under their other names.
 func orderFunctions() []builtin.Function {
-	order := builtin.Pure2(func(a, b string) int64 { return int64(compare(a, b)) })
-	functions := []builtin.Function{
-		builtin.Fn("citext_cmp", types.Int4, order, Type, Type),
-		builtin.Fn("citext_pattern_cmp", types.Int4, order, Type, Type),
-		builtin.Fn("citext_smaller", Type, picking(builtin.Less), Type, Type),
-		builtin.Fn("citext_larger", Type, picking(builtin.Greater), Type, Type),
-	}
-	for i, suffix := range []string{"eq", "ne", "lt", "le", "gt", "ge"} {
-		op := builtin.Equal + builtin.Comparison(i)
-		holds := builtin.Pure2(func(a, b string) bool { return op.Holds(compare(a, b)) })
-		functions = append(functions, builtin.Fn("citext_"+suffix, types.Bool, holds, Type, Type))
-		if op >= builtin.Less {
-			functions = append(functions, builtin.Fn("citext_pattern_"+suffix, types.Bool, holds, Type, Type),
-				builtin.Fn("~"+op.String()+"~", types.Bool, holds, Type, Type))
+	functions := slices.Concat(builtin.NamedComparisons("citext_", Type), builtin.NamedComparisons("citext_pattern_", Type))
+	for _, operator := range builtin.Comparisons(Type) {
+		if operator.Comparison >= builtin.Less {
+			operator.Name, operator.Comparison = "~"+operator.Name+"~", 0
+			functions = append(functions, operator)
 		}
 	}
-	return functions
+	return append(functions, builtin.Fn("citext_smaller", Type, picking(builtin.Less), Type, Type),
+		builtin.Fn("citext_larger", Type, picking(builtin.Greater), Type, Type))
 }
 
 func picking(beats builtin.Comparison) builtin.Scalar {

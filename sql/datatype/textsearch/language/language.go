@@ -39,6 +39,9 @@ type Language struct {
 	Name string
 	// Config and Dictionary are the OIDs of the two.
 	Config, Dictionary types.OID
+	// Extension and Filter are set for a dictionary that comes with an extension, and has no configuration.
+	Extension string
+	Filter    func(word string) string
 	// stem is nil for Simple.
 	stem      func(*snowballstem.Env) bool
 	stopWords func() map[string]bool
@@ -61,6 +64,9 @@ var All = []*Language{
 	snowball("swedish", 13321, swedish.Stem), snowball("tamil", 13323, tamil.Stem),
 	snowball("turkish", 13325, turkish.Stem),
 }
+
+// Filters are the dictionaries of extensions, each of which adds its own when the program starts.
+var Filters []*Language
 
 // absent are PostgreSQL's other languages, for which there is no stemmer here.
 var absent = strings.Fields("armenian basque catalan estonian greek hindi indonesian lithuanian nepali serbian yiddish")
@@ -94,7 +100,11 @@ func WithConfig(id int64) *Language {
 
 // WithDictionary is nil if no dictionary has an OID.
 func WithDictionary(id int64) *Language {
-	return find(func(l *Language) bool { return int64(l.Dictionary) == id })
+	is := func(l *Language) bool { return int64(l.Dictionary) == id }
+	if i := slices.IndexFunc(Filters, is); i >= 0 {
+		return Filters[i]
+	}
+	return find(is)
 }
 
 // Named finds a configuration by a name as SQL writes it.
@@ -104,6 +114,11 @@ func Named(name string) (*Language, error) {
 
 // DictionaryNamed finds a dictionary likewise.
 func DictionaryNamed(name string) (*Language, error) {
+	for _, filter := range Filters {
+		if name[strings.LastIndex(name, ".")+1:] == filter.Name {
+			return filter, nil
+		}
+	}
 	return named("dictionary", name, (*Language).DictionaryName)
 }
 
@@ -126,7 +141,7 @@ func named(noun, written string, nameOf func(*Language) string) (*Language, erro
 
 // DictionaryName is the name of the language's own dictionary.
 func (l *Language) DictionaryName() string {
-	if l == Simple {
+	if l.stem == nil {
 		return l.Name
 	}
 	return l.Name + "_stem"
