@@ -213,6 +213,8 @@ func (p *printer) call(f *builtin.Function, args []plan.Expr) string {
 		if name, found := p.env.ObjectName(types.Regproc, f.ID); found {
 			return name + "(" + p.list(args) + ")"
 		}
+	case f.Result != nil && f.Result.Range != nil && f.Name == f.Result.Name: // a constructor
+		return TypeName(p.env, f.Result, types.NoMod) + "(" + p.list(args) + ")"
 	case f.IsOperator() && len(args) == 1:
 		return p.group(p.operatorName(f) + " " + p.operand(args[0], byOperator, false))
 	case f.IsOperator():
