@@ -1,12 +1,17 @@
 package bind
 
 import (
+	"slices"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/pgerr"
 	"github.com/freshetdb/freshet/sql/plan"
 )
+
+// unhashable are the types whose duplicates PostgreSQL refuses to remove in a recursion.
+var unhashable = []string{"bit", "varbit", "money", "tsvector", "tsquery"}
 
 // recursive binds a query of WITH RECURSIVE, which need not in fact refer to itself.
 func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
@@ -28,6 +33,9 @@ func (b *binder) recursive(def *pg.CommonTableExpr, outer *scope) output {
 		checkRecursion(stmt, step.node, self)
 		_, steps, columns := b.align(stmt, seed, step)
 		for i, column := range columns {
+			if !stmt.All && slices.Contains(unhashable, elementOf(column.T.Base()).Name) {
+				panic(unsupported(def.Location, "a recursive UNION without ALL over the type %s", column.T.Display))
+			}
 			if first := seed.columns[i]; first.T.OID != column.T.OID || first.Mod != column.Mod {
 				panic(problem(pgerr.DatatypeMismatch, def.Location,
 					"recursive query \"%s\" column %d has type %s in non-recursive term but type %s overall",

@@ -79,7 +79,7 @@ func everyOrder() family {
 		method: BTree, name: "*_ops", isDefault: true, inputs: "anyarray anyenum record anyrange anymultirange",
 		irregularlyNamed: map[string]string{"hstore": "btree_hstore_ops"},
 	}
-	for _, t := range types.Builtins() {
+	for _, t := range knownTypes() {
 		if t.Category != types.CategoryPseudo && inputName(t) == t.Name && t.Ordered() {
 			f.inputs += " " + t.Name
 		}
@@ -89,7 +89,7 @@ func everyOrder() family {
 
 func orderedClasses() (classes []*Class) {
 	for _, f := range append([]family{everyOrder()}, families...) {
-		for _, t := range types.Builtins() {
+		for _, t := range knownTypes() {
 			if slices.Contains(strings.Fields(f.inputs), t.Name) {
 				classes = append(classes, f.classOf(t, classes))
 			}
@@ -132,4 +132,13 @@ func (c *Class) Operator(library *builtin.Library, t *types.Type, name string) *
 		}
 	}
 	return nil
+}
+
+// knownTypes are the built-in types and those of every extension.
+func knownTypes() []*types.Type {
+	known := types.Builtins()
+	for _, extension := range builtin.Extensions() {
+		known = slices.Concat(known, types.OfExtension(extension.Name))
+	}
+	return known
 }
