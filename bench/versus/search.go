@@ -49,7 +49,8 @@ func (v vocabulary) draw(random *rand.Rand, count int) string {
 }
 
 func (v vocabulary) writeListing(out io.Writer, id int, random *rand.Rand) {
-	fmt.Fprintf(out, `%d,"{""seller"": %d, ""kind"": ""k%d"", ""ships"": {""from"": ""c%d""}, ""sizes"": [%d, %d]}",%s,%s`+"\n",
+	const details = `"{""seller"": %d, ""kind"": ""k%d"", ""ships"": {""from"": ""c%d""}, ""sizes"": [%d, %d]}"`
+	fmt.Fprintf(out, "%d,"+details+",%s,%s\n",
 		id, random.IntN(20_000), random.IntN(100), random.IntN(20), random.IntN(10), random.IntN(10),
 		v.draw(random, 3), v.draw(random, 20))
 }
@@ -124,7 +125,8 @@ func (t *trial) warmListings() error {
 		return t.postgres.Exec("CREATE EXTENSION pg_prewarm",
 			"SELECT pg_prewarm(oid) FROM pg_class WHERE relname ~ '^(listings|by_)'")
 	}, func() error {
-		return t.freshet.Exec("SET freshet.column_cache = off", "SELECT max(title) FROM listings", "RESET freshet.column_cache")
+		return t.freshet.Exec("SET freshet.column_cache = off", "SELECT max(title) FROM listings",
+			"RESET freshet.column_cache")
 	})
 }
 

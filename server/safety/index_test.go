@@ -24,7 +24,8 @@ func writeWhile(s instance, draw func(r *rand.Rand) string, codes []string, work
 			for n := 0; n < 100 || !done.Load(); n++ {
 				statement := draw(r)
 				_, err := db.Try(statement)
-				if err != nil && !slices.ContainsFunc(codes, func(code string) bool { return strings.Contains(err.Error(), code) }) {
+				isFailure := func(code string) bool { return strings.Contains(err.Error(), code) }
+				if err != nil && !slices.ContainsFunc(codes, isFailure) {
 					s.t.Errorf("%s: %v", statement, err)
 					return
 				}
@@ -43,7 +44,8 @@ func TestIndexesBuiltUnderWritesAreSound(t *testing.T) {
 	writeWhile(s, func(r *rand.Rand) string {
 		id, n := r.IntN(400), r.IntN(5)
 		return []string{
-			fmt.Sprintf("UPDATE t SET u = nextval('fresh'), n = %d, tags = '{%d,%d}' WHERE id = %d", n, n, r.IntN(7), id),
+			fmt.Sprintf("UPDATE t SET u = nextval('fresh'), n = %d, tags = '{%d,%d}' WHERE id = %d",
+				n, n, r.IntN(7), id),
 			fmt.Sprintf("INSERT INTO t VALUES (%d, nextval('fresh'), %d, '{%d}') ON CONFLICT (id) DO NOTHING", id, n, n),
 			fmt.Sprintf("DELETE FROM t WHERE id = %d", id),
 		}[r.IntN(3)]

@@ -52,7 +52,8 @@ func drawQuery(r *rand.Rand, depth int) (Query, func(terms []string) bool) {
 	}
 	need := 1 + r.IntN(len(parts))
 	return AtLeast(need, parts...), func(terms []string) bool {
-		return len(slices.DeleteFunc(slices.Clone(tests), func(test func([]string) bool) bool { return !test(terms) })) >= need
+		fails := func(test func([]string) bool) bool { return !test(terms) }
+		return len(slices.DeleteFunc(slices.Clone(tests), fails)) >= need
 	}
 }
 

@@ -18,7 +18,9 @@ func init() {
 				}
 				return inverted.All(elements...)
 			}),
-			byElements("&&", func(elements []inverted.Query, _ bool) inverted.Query { return inverted.Any(elements...) }),
+			byElements("&&", func(elements []inverted.Query, _ bool) inverted.Query {
+				return inverted.Any(elements...)
+			}),
 			byElements("<@", func(elements []inverted.Query, _ bool) inverted.Query {
 				return inverted.Any(append(elements, inverted.Term(""))...).Rechecked()
 			}),

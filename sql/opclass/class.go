@@ -19,7 +19,7 @@ import (
 type Method struct {
 	Name string
 	OID  types.OID
-	// Excludes says that it may enforce an exclusion constraint.
+	// These say whether it takes an exclusion constraint, INCLUDE, and more than one key.
 	Excludes, Includes, ManyKeys bool
 }
 
@@ -121,7 +121,7 @@ func first(wanted func(*Class) bool) *Class {
 	return nil
 }
 
-// Accepts reports whether the class can index a type.
+// Accepts reports whether the class can index a type. Trigrams ignore case, so they suit citext too.
 func (c *Class) Accepts(t *types.Type) bool {
 	t = t.Base()
 	if c.Inverter != nil && c.Input == types.Text && t.Name == "citext" {

@@ -2,7 +2,6 @@ package opclass
 
 import (
 	"encoding/binary"
-	"hash/fnv"
 
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/datatype/jsonpath"
@@ -33,33 +32,42 @@ func init() {
 
 func keyTerm(key string) string { return "k" + key }
 
+// pathHash is 64-bit FNV-1a. Unlike hash/fnv's it is a value, so that all the members of an object go on from one.
+type pathHash uint64
+
+const emptyPath pathHash = 14695981039346656037
+
+func (h pathHash) with(text string) pathHash {
+	for i := range len(text) {
+		h = (h ^ pathHash(text[i])) * 1099511628211
+	}
+	return h
+}
+
 // eachLeaf visits the term of each scalar in v, to which path leads.
-func eachLeaf(v *jsonb.Value, path []byte, visit func(term []byte)) {
+func eachLeaf(v *jsonb.Value, path pathHash, visit func(term []byte)) {
+	var room [32]byte
 	switch v.Kind() {
-	case jsonb.Object, jsonb.Array:
+	case jsonb.Object:
 		for _, member := range v.Members() {
-			if v.Kind() == jsonb.Object {
-				eachLeaf(member.Value, append(append(path, member.Key...), 0), visit)
-			} else {
-				eachLeaf(member.Value, path, visit)
-			}
+			eachLeaf(member.Value, path.with(member.Key).with("\x00"), visit)
+		}
+		return
+	case jsonb.Array:
+		for _, member := range v.Members() {
+			eachLeaf(member.Value, path, visit)
 		}
 		return
 	case jsonb.Number:
-		path = v.Number().AppendKey(path)
+		path = path.with(string(v.Number().AppendKey(room[:0])))
 	default:
-		path = append(path, v.Text()...)
+		path = path.with(v.Text())
 	}
-	hash := fnv.New64a()
-	hash.Write(path)
-	var term [9]byte
-	visit(binary.BigEndian.AppendUint64(append(term[:0], byte(v.Kind())), hash.Sum64()))
+	visit(binary.BigEndian.AppendUint64(append(room[:0], byte(v.Kind())), uint64(path)))
 }
 
-const usualPathBytes = 128
-
 func leafTerms(_ *types.Type, value types.Value, terms *inverted.Terms) {
-	eachLeaf(types.As[*jsonb.Value](value), make([]byte, 0, usualPathBytes), terms.AddBytes)
+	eachLeaf(types.As[*jsonb.Value](value), emptyPath, terms.AddBytes)
 }
 
 func leafAndKeyTerms(t *types.Type, value types.Value, terms *inverted.Terms) {
@@ -79,7 +87,7 @@ func leafAndKeyTerms(t *types.Type, value types.Value, terms *inverted.Terms) {
 
 func jsonbContains(_ builtin.Env, _ *types.Type, operand types.Value) inverted.Query {
 	var leaves []inverted.Query
-	eachLeaf(types.As[*jsonb.Value](operand), nil, func(term []byte) {
+	eachLeaf(types.As[*jsonb.Value](operand), emptyPath, func(term []byte) {
 		leaves = append(leaves, inverted.Term(string(term)))
 	})
 	return inverted.All(leaves...).Rechecked()

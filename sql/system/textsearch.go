@@ -17,7 +17,8 @@ var textSearchRelations = []relation{
 	{name: "pg_ts_config_map", id: 3603, rows: eachLanguage(configMapRows),
 		columns: `mapcfg oid, maptokentype int4, mapseqno int4=1, mapdict oid`},
 	{name: "pg_ts_dict", id: 3600, rows: eachLanguage(dictionaryRow),
-		columns: `oid oid, dictname name, dictnamespace oid=11, dictowner oid=10, dicttemplate oid, dictinitoption text`},
+		columns: `oid oid, dictname name, dictnamespace oid=11, dictowner oid=10, dicttemplate oid,
+		dictinitoption text`},
 	{name: "pg_ts_parser", id: 3601, rows: listed(row{"oid": number(textsearch.ParserID), "prsname": text("default")}),
 		columns: `oid oid, prsname name, prsnamespace oid=11, prsstart regproc, prstoken regproc,
 		prsend regproc, prsheadline regproc, prslextype regproc`},
@@ -47,7 +48,9 @@ func configRow(l *searched.Language, emit func(row)) {
 func configMapRows(l *searched.Language, emit func(row)) {
 	for kind := token.ASCIIWord; kind <= token.LastKind; kind++ {
 		if dictionary := l.DictionaryFor(kind); dictionary != nil {
-			emit(row{"mapcfg": number(l.Config), "maptokentype": number(int(kind)), "mapdict": number(dictionary.Dictionary)})
+			emit(row{
+				"mapcfg": number(l.Config), "maptokentype": number(int(kind)), "mapdict": number(dictionary.Dictionary),
+			})
 		}
 	}
 }

@@ -24,7 +24,7 @@ func updateVector(env builtin.Env, firing *write.Firing) (types.Value, error) {
 	t := firing.Trigger
 	if t.Timing != catalog.Before || !t.ForRow || firing.New.IsNull() || len(t.Args) < 3 {
 		return types.Null, pgerr.New(pgerr.TriggerProtocolViolated,
-			"%s must fire before insert or update, for each row, with a tsvector column, a configuration and text columns",
+			"%s must fire before each row is written, with a tsvector column, a configuration and text columns",
 			catalog.BuiltInTriggers[t.Function])
 	}
 	u := vectorUpdate{firing, types.As[*types.Record](firing.New)}

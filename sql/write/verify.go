@@ -72,14 +72,15 @@ type audit struct {
 }
 
 // run reads some columns of the table, or with nil all, and shows visit each row.
-func (a auditor) run(indexes []*index, columns []catalog.ColumnID, visit func(i int, key []byte, id uint64)) (err error) {
+func (a auditor) run(
+	indexes []*index, columns []catalog.ColumnID, visit func(i int, key []byte, id uint64),
+) (err error) {
 	a.snapshot = a.txn()
 	audits := make([]audit, len(indexes))
 	for n, x := range indexes {
 		if audits[n].index = x; x.Inverted {
-			audits[n].terms, err = inverted.NewAudit(a.snapshot, x.space, a.interrupted, func(entry, rowKey []byte) error {
-				return a.stray(x, entry, rowKey)
-			})
+			stray := func(entry, rowKey []byte) error { return a.stray(x, entry, rowKey) }
+			audits[n].terms, err = inverted.NewAudit(a.snapshot, x.space, a.interrupted, stray)
 			defer audits[n].terms.Close()
 		}
 		if err != nil {

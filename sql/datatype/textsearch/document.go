@@ -80,9 +80,10 @@ func Analyze(env builtin.Env, l *language.Language, texts ...string) (string, er
 
 func documentFunctions() []builtin.Function {
 	query := func(name string, read func(*analyzer, string) (string, error)) []builtin.Function {
-		return configurable(name, Query, func(call *builtin.Call, l *language.Language, args []types.Value) (types.Value, error) {
+		compute := func(call *builtin.Call, l *language.Language, args []types.Value) (types.Value, error) {
 			return boxed(read(newAnalyzer(call.Env, l), args[0].Text()))
-		}, types.Text)
+		}
+		return configurable(name, Query, compute, types.Text)
 	}
 	return slices.Concat(
 		configurable("to_tsvector", Vector, vectorOfText, types.Text),

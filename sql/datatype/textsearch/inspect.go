@@ -68,7 +68,8 @@ func checkParser(call *builtin.Call, parser types.Value) error {
 	if parser.Int() == ParserID || strings.TrimPrefix(strings.ToLower(parser.Text()), "pg_catalog.") == "default" {
 		return nil
 	}
-	return pgerr.New(pgerr.UndefinedObject, `text search parser "%s" does not exist`, call.Args[0].Text(call.Env, parser))
+	return pgerr.New(pgerr.UndefinedObject, `text search parser "%s" does not exist`,
+		call.Args[0].Text(call.Env, parser))
 }
 
 func kindRows(call *builtin.Call, args []types.Value) (rows [][]types.Value, _ error) {
@@ -78,7 +79,9 @@ func kindRows(call *builtin.Call, args []types.Value) (rows [][]types.Value, _ e
 	return rows, checkParser(call, args[0])
 }
 
-func tokenRows(call *builtin.Call, text string, describe func(token.Token) []types.Value) (rows [][]types.Value, err error) {
+func tokenRows(
+	call *builtin.Call, text string, describe func(token.Token) []types.Value,
+) (rows [][]types.Value, err error) {
 	const rowBytes = 512
 	scanner, stop := token.NewScanner(text), builtin.InterruptionOf(call.Env)
 	for t, found := scanner.Next(); found && err == nil; t, found = scanner.Next() {

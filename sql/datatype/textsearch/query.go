@@ -91,7 +91,8 @@ func (n *node) pack() (string, error) {
 		case operand:
 			packed = append(append(append(packed, 1, byte(part.weights), byteOf(part.prefix)), part.lexeme...), 0)
 		case followedBy:
-			packed = binary.BigEndian.AppendUint16(append(packed, 2, byte(part.op)), uint16(min(part.distance, maxDistance)))
+			distance := uint16(min(part.distance, maxDistance))
+			packed = binary.BigEndian.AppendUint16(append(packed, 2, byte(part.op)), distance)
 		default:
 			packed = append(packed, 2, byte(part.op))
 		}

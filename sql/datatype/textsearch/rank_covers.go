@@ -49,7 +49,7 @@ func (r *ranking) hits() (all stretch) {
 	return all
 }
 
-// nextCover finds the first stretch that meets the query and has no shorter end that does. It is empty if there is none.
+// nextCover finds the stretch that meets the query and ends first, at its shortest. It is empty if there is none.
 func (r *ranking) nextCover(hits stretch) (start, end int) {
 	for end = 1; end <= len(hits) && r.stop() == nil; end++ {
 		if r.query.matches(hits[:end]) {

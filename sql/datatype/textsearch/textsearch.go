@@ -83,10 +83,11 @@ func defineName(
 	}
 	types.Define(t, c)
 	asOID := builtin.Pure(func(id int64) int64 { return int64(uint32(id)) })
+	asInt4 := builtin.Pure(func(id int64) int64 { return int64(int32(id)) })
 	builtin.Register(builtin.Comparisons(t), []builtin.Function{
 		builtin.CastFn(t, types.Oid, builtin.Implicit, asOID), builtin.CastFn(types.Oid, t, builtin.Implicit, asOID),
 		builtin.CastFn(types.Int4, t, builtin.Implicit, asOID), builtin.CastFn(t, types.Int8, builtin.Assignment, asOID),
-		builtin.CastFn(t, types.Int4, builtin.Assignment, builtin.Pure(func(id int64) int64 { return int64(int32(id)) })),
+		builtin.CastFn(t, types.Int4, builtin.Assignment, asInt4),
 	})
 }
 

@@ -123,7 +123,9 @@ func filterWeights(v string, letters *types.Array) (string, error) {
 		}
 		wanted |= 1 << weight
 	}
-	return edited(v, func(o occurrence) (position, bool) { return o.at, o.at != 0 && wanted != 0 && wanted.admits(o.at) })
+	return edited(v, func(o occurrence) (position, bool) {
+		return o.at, o.at != 0 && wanted != 0 && wanted.admits(o.at)
+	})
 }
 
 func vectorOfArray(lexemes *types.Array) (string, error) {

@@ -57,7 +57,7 @@ func RequireOrdered(t *types.Type) error {
 func errNoDefaultClass(method *opclass.Method, t *types.Type) error {
 	return pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "%s"`,
 		t, method.Name).
-		WithHint("You must specify an operator class for the index or define a default operator class for the data type.")
+		WithHint("Name an operator class for the key, or use another method.")
 }
 
 // declareClass gives a key the class that its element names, with its options.

@@ -21,8 +21,8 @@ func AddExclusion(e *rewrite.Edit, constraint *pg.Constraint) error {
 		stmt.IndexParams, stmt.ExcludeOpNames = append(stmt.IndexParams, items[0]), append(stmt.ExcludeOpNames, items[1])
 	}
 	for _, name := range constraint.Including {
-		element := &pg.IndexElem{Name: name.GetString_().Sval}
-		stmt.IndexIncludingParams = append(stmt.IndexIncludingParams, &pg.Node{Node: &pg.Node_IndexElem{IndexElem: element}})
+		element := &pg.Node_IndexElem{IndexElem: &pg.IndexElem{Name: name.GetString_().Sval}}
+		stmt.IndexIncludingParams = append(stmt.IndexIncludingParams, &pg.Node{Node: element})
 	}
 	index, names, err := readIndex(e, stmt)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 // A text's terms are its trigrams. Patterns look for those of its folded form, which differs only for the few letters
-// that share a capital, such as σ and ς, and which no collation's ILIKE tells apart less well.
+// that share a capital, such as σ and ς. So no ILIKE, under any locale, matches a text that lacks them.
 
 func init() {
 	inverter := &opclass.Inverter{Terms: addTerms, Searches: []opclass.Search{

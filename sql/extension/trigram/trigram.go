@@ -27,10 +27,12 @@ func init() {
 			RETURN pg_catalog.set_config('` + whole.setting + `', $1::text, false)::real`},
 	}, whole.functions(), word.functions(), strictWord.functions(), []builtin.Function{
 		builtin.Fn("show_trgm", types.Text.Array, builtin.Pure(show), types.Text),
-		builtin.Fn("show_limit", types.Float4, builtin.OnValues(func(call *builtin.Call, _ []types.Value) (types.Value, error) {
-			return types.Of(float64(float32(whole.threshold(call.Env)))), nil
-		})).With(builtin.Stable),
+		builtin.Fn("show_limit", types.Float4, builtin.OnValues(showLimit)).With(builtin.Stable),
 	})
+}
+
+func showLimit(call *builtin.Call, _ []types.Value) (types.Value, error) {
+	return types.Of(float64(float32(whole.threshold(call.Env)))), nil
 }
 
 // trigram is three ASCII characters, or else three bytes of a checksum of the three.
@@ -48,7 +50,8 @@ func trigramOf(a, b, c rune) trigram {
 func (t trigram) order() int { return int(int8(t[0]))<<16 + int(int8(t[1]))<<8 + int(int8(t[2])) }
 
 func isWordCharacter(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Nl, unicode.Other_Alphabetic)
+	return unicode.IsLetter(r) || unicode.IsDigit(r) ||
+		r >= utf8.RuneSelf && unicode.In(r, unicode.Nl, unicode.Other_Alphabetic)
 }
 
 // unknown stands in a text for what a pattern leaves open, of which no trigram is made. No value has it.
@@ -96,11 +99,13 @@ func setOf(spare []trigram, text string) []trigram {
 	return set
 }
 
+func isUnprintable(r rune) bool { return r >= utf8.RuneSelf || r != ' ' && !isWordCharacter(r) }
+
 func show(text string) *types.Array {
 	var values []types.Value
 	for _, t := range setOf(nil, text) {
 		shown := string(t[:])
-		if strings.ContainsFunc(shown, func(r rune) bool { return r >= utf8.RuneSelf || r != ' ' && !isWordCharacter(r) }) {
+		if strings.ContainsFunc(shown, isUnprintable) {
 			shown = fmt.Sprintf("0x%x", shown)
 		}
 		values = append(values, types.Of(shown))

@@ -42,7 +42,8 @@ func eachRow(f *run.Frame, text string, columns []*types.Type, visit func(values
 	}
 	isOfType := func(column *plan.Column, t *types.Type) bool { return column.T.Base() == t }
 	if st.Empty() || !st.IsQuery() || st.Writes() || !slices.EqualFunc(st.Columns(), columns, isOfType) {
-		return pgerr.New(pgerr.InvalidParameterValue, "the query must only read, and return columns of the types %v", columns)
+		return pgerr.New(pgerr.InvalidParameterValue, "the query must only read, and return columns of the types %v",
+			columns)
 	}
 	outer := f.Txn().Pin()
 	defer outer.Release()
@@ -82,14 +83,15 @@ func statistics(f *run.Frame, args []types.Value) (rows [][]types.Value, _ error
 		return f.Memory().Grow(grown)
 	})
 	for _, word := range slices.Backward(slices.Sorted(maps.Keys(uses))) {
-		rows = append(rows, []types.Value{types.Of(word), types.Int(uses[word].documents), types.Int(uses[word].occurrences)})
+		use := uses[word]
+		rows = append(rows, []types.Value{types.Of(word), types.Int(use.documents), types.Int(use.occurrences)})
 	}
 	return rows, err
 }
 
 func rewrite(f *run.Frame, args []types.Value) (types.Value, error) {
-	query := args[0].Text()
-	err := eachRow(f, args[1].Text(), []*types.Type{textsearch.Query, textsearch.Query}, func(rule []string) (err error) {
+	query, columns := args[0].Text(), []*types.Type{textsearch.Query, textsearch.Query}
+	err := eachRow(f, args[1].Text(), columns, func(rule []string) (err error) {
 		query, err = textsearch.Rewrite(query, rule[0], rule[1])
 		return err
 	})
