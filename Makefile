@@ -36,8 +36,9 @@ lint: prerequisites
 interop: prerequisites
 	scripts/install-postgres
 	scripts/install-mysql
-	scripts/install-debian chromium mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java
-	for language in node go; do scripts/install-applications $$language || exit; done
+	scripts/install-debian chromium mariadb-server kcat default-jdk-headless libpostgresql-jdbc-java \
+		ruby ruby-activerecord ruby-pg
+	for language in node python go; do scripts/install-applications $$language || exit; done
 	go test -count=1 -tags interop -timeout 30m -run '^TestInterop' ./...
 
 # Rewrite the expected output in sql/testdata/postgres from real PostgreSQL.

@@ -87,10 +87,28 @@ func TestInteropRiver(t *testing.T) {
 
 func TestInteropPgBoss(t *testing.T)         { onNode(t, "pg-boss") }
 func TestInteropGraphileWorker(t *testing.T) { onNode(t, "graphile-worker") }
+func TestInteropSequelize(t *testing.T)      { onNode(t, "sequelize") }
+func TestInteropTypeORM(t *testing.T)        { onNode(t, "typeorm") }
+func TestInteropKnex(t *testing.T)           { onNode(t, "knex") }
 
 func onNode(t *testing.T, name string) {
 	folder := installed(t, "node")
 	onBothServers(t, name, func(t *testing.T, d database) string {
 		return output(t, d.command(t, folder+"/bin/node", "testdata/"+name+".cjs"), "NODE_PATH="+folder+"/node_modules")
+	})
+}
+
+func TestInteropActiveRecord(t *testing.T) {
+	onBothServers(t, "activerecord", func(t *testing.T, d database) string {
+		return output(t, d.command(t, "ruby", "testdata/activerecord.rb"))
+	})
+}
+
+func TestInteropDjango(t *testing.T) {
+	python := installed(t, "python") + "/bin/python"
+	onBothServers(t, "django", func(t *testing.T, d database) string {
+		project := t.TempDir() // Django writes its migrations there.
+		sqltest.Must(t, os.CopyFS(project, os.DirFS("testdata/django")))
+		return output(t, d.command(t, python, project+"/run.py"), "DJANGO_SETTINGS_MODULE=settings")
 	})
 }
