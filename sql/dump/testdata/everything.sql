@@ -103,3 +103,6 @@ CREATE TYPE moods AS RANGE (subtype = mood);
 CREATE TABLE paired (p pair);
 INSERT INTO paired VALUES (ROW('a b', 'sad'));
 CREATE SUBSCRIPTION upstream CONNECTION 'host=127.0.0.1 port=1 user=u dbname=d' PUBLICATION p WITH (connect = false);
+CREATE EXTENSION citext;
+CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
+CREATE TABLE named_loosely (a citext UNIQUE, b text COLLATE loose);
