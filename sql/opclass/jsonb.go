@@ -104,9 +104,9 @@ func pathSearch(operator string, query func(jsonpath.LeafQuery, *jsonpath.Path) 
 }
 
 func leafQuery(keys []string, scalar *jsonb.Value) (query inverted.Query) {
-	var path []byte
+	path := emptyPath
 	for _, key := range keys {
-		path = append(append(path, key...), 0)
+		path = path.with(key).with("\x00")
 	}
 	eachLeaf(scalar, path, func(term []byte) { query = inverted.Term(string(term)) })
 	return query
