@@ -37,6 +37,10 @@ func (r *reader) describe(a address) string {
 		return named("collation", types.Regcollation)
 	case operatorCatalog:
 		return named("operator", types.Regprocedure)
+	case opclassCatalog:
+		return describeClass("operator class", a.id)
+	case opfamilyCatalog:
+		return describeClass("operator family", a.id)
 	case classCatalog:
 		if table := r.cat.Relation(a.id); table != nil {
 			return ofColumn(table, a.column, named(table.Kind().String(), types.Regclass))

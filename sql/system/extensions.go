@@ -3,6 +3,7 @@ package system
 import (
 	"github.com/freshetdb/freshet/sql/builtin"
 	"github.com/freshetdb/freshet/sql/catalog"
+	"github.com/freshetdb/freshet/sql/opclass"
 	"github.com/freshetdb/freshet/sql/types"
 )
 
@@ -115,6 +116,12 @@ func (w dependencyWriter) addExtensions() {
 			w.addMember(address{listedIn: procCatalog, id: p.id}, extension)
 			if p.IsOperator() {
 				w.addMember(address{listedIn: operatorCatalog, id: p.id}, extension)
+			}
+		}
+		for _, class := range opclass.All() {
+			if class.Extension == extension.Name {
+				w.addMember(address{listedIn: opclassCatalog, id: operatorClassID(class)}, extension)
+				w.addMember(address{listedIn: opfamilyCatalog, id: operatorClassID(class)}, extension)
 			}
 		}
 		for object := range w.cat.Dependents(extension.ID) {

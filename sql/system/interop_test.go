@@ -93,6 +93,7 @@ func TestInteropDumpRestores(t *testing.T) {
 	for _, route := range [][2]string{{"Freshet", "Freshet"}, {"Freshet", "PostgreSQL"}, {"PostgreSQL", "Freshet"}} {
 		t.Run(route[0]+" to "+route[1], func(t *testing.T) {
 			from, to := kinds[route[0]](t).withShop(), kinds[route[1]](t)
+			from.psql("-f", "testdata/library.sql")
 			archive := filepath.Join(t.TempDir(), "shop.dump")
 			from.run("pg_dump", "--format=custom", "--file", archive)
 			to.run("pg_restore", "--exit-on-error", archive)
@@ -100,7 +101,8 @@ func TestInteropDumpRestores(t *testing.T) {
 				return d.psql("-c", `\d "Visits"`, "-c", `\di`, "-c", `\dp "Visits"`, "-c",
 					"SELECT * FROM shop.people ORDER BY id",
 					"-c", "SELECT * FROM by_key, busy, over_total ORDER BY id", "-c",
-					"INSERT INTO shop.people DEFAULT VALUES RETURNING id, name")
+					"INSERT INTO shop.people DEFAULT VALUES RETURNING id, name",
+					"-c", `\d library.*`, "-c", "SELECT * FROM library.books, library.loans ORDER BY day")
 			}
 			requireSame(t, contents(to), contents(from))
 		})

@@ -10,11 +10,11 @@ import (
 
 var operatorClassRelations = []relation{
 	{name: "pg_am", id: 2601, columns: "oid oid, amname name, amhandler regproc=0, amtype char", rows: methodRows},
-	{name: "pg_opclass", id: 2616, rows: eachClass(operatorClassRow),
+	{name: "pg_opclass", id: opclassCatalog, rows: eachClass(operatorClassRow),
 		columns: `oid oid, opcmethod oid, opcname name, opcnamespace oid, opcowner oid=10,
 		opcfamily oid, opcintype oid, opcdefault bool, opckeytype oid=0`},
 	{
-		name: "pg_opfamily", id: 2753, rows: eachClass(operatorFamilyRow),
+		name: "pg_opfamily", id: opfamilyCatalog, rows: eachClass(operatorFamilyRow),
 		columns: "oid oid, opfmethod oid, opfname name, opfnamespace oid, opfowner oid=10",
 	},
 }
@@ -35,6 +35,16 @@ func operatorClassID(class *opclass.Class) catalog.OID {
 		return catalog.SystemViewID("pg_catalog", class.Name, 0)
 	}
 	return catalog.SystemViewID(class.Method.Name, class.Name, 0)
+}
+
+// describeClass is empty if no class has the OID.
+func describeClass(noun string, id catalog.OID) string {
+	for _, class := range opclass.All() {
+		if operatorClassID(class) == id {
+			return noun + " " + class.Name + " for access method " + class.Method.Name
+		}
+	}
+	return ""
 }
 
 func orderClassID(t *types.Type) catalog.OID {

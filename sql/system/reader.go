@@ -21,7 +21,9 @@ const (
 	defaultCatalog    catalog.OID = 2604
 	constraintCatalog catalog.OID = 2606
 	namespaceCatalog  catalog.OID = 2615
+	opclassCatalog    catalog.OID = 2616
 	operatorCatalog   catalog.OID = 2617
+	opfamilyCatalog   catalog.OID = 2753
 	ruleCatalog       catalog.OID = 2618
 	extensionCatalog  catalog.OID = 3079
 )
