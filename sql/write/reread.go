@@ -30,7 +30,8 @@ func (w *Writer) reread(x *index, r kv.Reader, rowKey []byte) (_ *otherRow, err 
 			column.Fill(1, types.Null)
 		}
 	}
-	other, found := x.other, false
+	var found bool
+	other := x.other
 	other.fresh.present, other.fresh.terms = false, nil
 	if other.record, found, err = r.Get(w.stored.Space, rowKey); !found || err != nil {
 		return other, err

@@ -32,16 +32,16 @@ func ItemOf(env types.Env, t *types.Type, v types.Value) (Item, error) {
 	if v.IsNull() {
 		return Item{JSON: jsonb.NewNull()}, nil
 	}
-	switch t = t.Base(); {
-	case t == types.JSONB:
+	switch t = t.Base(); t {
+	case types.JSONB:
 		return Item{JSON: types.As[*jsonb.Value](v)}, nil
-	case t == types.Date:
+	case types.Date:
 		return stamped(calendar.Stamp{Shape: shapeOf(t), Date: v.Int()}), nil
-	case t == types.Time:
+	case types.Time:
 		return stamped(calendar.Stamp{Shape: shapeOf(t), Clock: v.Int()}), nil
-	case t == types.Timestamp || t == types.Timestamptz:
+	case types.Timestamp, types.Timestamptz:
 		return stamped(calendar.Stamp{Shape: shapeOf(t)}.At(v.Int())), nil
-	case t == timetz.Type:
+	case timetz.Type:
 		clock, offset := timetz.Split(v.Int())
 		return stamped(calendar.Stamp{Shape: shapeOf(t), Clock: clock, Offset: offset}), nil
 	}

@@ -95,7 +95,7 @@ func (r *boundReader) readList() error {
 		if err != nil {
 			return err
 		}
-		if name := fmt.Sprint(value.Stored == nil, value.Stored); !seen[name] {
+		if name := fmt.Sprint(value.Stored == nil, string(value.Stored)); !seen[name] {
 			seen[name], r.bound.In = true, append(r.bound.In, value)
 		}
 	}
