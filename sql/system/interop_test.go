@@ -102,7 +102,8 @@ func TestInteropDumpRestores(t *testing.T) {
 					"SELECT * FROM shop.people ORDER BY id",
 					"-c", "SELECT * FROM by_key, busy, over_total ORDER BY id", "-c",
 					"INSERT INTO shop.people DEFAULT VALUES RETURNING id, name",
-					"-c", `\d library.*`, "-c", "SELECT * FROM library.books, library.loans ORDER BY day")
+					"-c", `\d library.books`, "-c", `\d library.rooms`, "-c", `\d library.loans_2020`,
+					"-c", "SELECT * FROM library.books, library.loans ORDER BY day")
 			}
 			requireSame(t, contents(to), contents(from))
 		})
