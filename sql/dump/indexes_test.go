@@ -1,24 +1,9 @@
 package dump_test
 
-import (
-	"os"
-	"testing"
-
-	"github.com/freshetdb/freshet/internal/testkit/sqltest"
-	"github.com/freshetdb/freshet/internal/testkit/testserver"
-)
+import "testing"
 
 func TestIndexesLoadAsTheyWereDeclared(t *testing.T) {
-	fixture, err := os.ReadFile("testdata/indexes.sql")
-	sqltest.Must(t, err)
-	source, target := testserver.Start(t), testserver.Start(t)
-	load(t, source.Connect(), string(fixture))
-	original := source.Restart()
-	script := scriptOf(t, source)
-	load(t, target.Connect(), script)
-	expectSameLines(t, script, scriptOf(t, target))
-
-	loaded := target.Connect()
+	original, loaded := roundTrip(t, "testdata/indexes.sql")
 	const definitions = "SELECT indexdef FROM pg_indexes WHERE tablename = 'stays' ORDER BY 1"
 	loaded.Expect(definitions, original.Exec(definitions))
 	loaded.Expect("SELECT words FROM stays WHERE guest ILIKE '%NIKA'", "'bett':2 'zwei':1")

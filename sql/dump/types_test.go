@@ -1,24 +1,9 @@
 package dump_test
 
-import (
-	"os"
-	"testing"
-
-	"github.com/freshetdb/freshet/internal/testkit/sqltest"
-	"github.com/freshetdb/freshet/internal/testkit/testserver"
-)
+import "testing"
 
 func TestTypesAndTriggersLoadAndSurviveARestart(t *testing.T) {
-	fixture, err := os.ReadFile("testdata/types.sql")
-	sqltest.Must(t, err)
-	source, target := testserver.Start(t), testserver.Start(t)
-	load(t, source.Connect(), string(fixture))
-	original := source.Restart()
-	script := scriptOf(t, source)
-	load(t, target.Connect(), script)
-	expectSameLines(t, script, scriptOf(t, target))
-
-	loaded := target.Connect()
+	original, loaded := roundTrip(t, "testdata/types.sql")
 	for _, query := range []string{
 		"TABLE visits", "SELECT * FROM all_named()", "INSERT INTO places (name) VALUES ('pier') RETURNING *",
 		"INSERT INTO visits VALUES (2)", "INSERT INTO named VALUES (3)", "TABLE notes", "TABLE desks", "TABLE mornings",
